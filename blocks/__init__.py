@@ -1,0 +1,1 @@
+"""Prefect blocks, which hand the settings to a run."""

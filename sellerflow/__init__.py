@@ -1,0 +1,1 @@
+"""The logic of sellerflow. Nothing in this package imports Prefect."""
