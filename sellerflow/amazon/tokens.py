@@ -1,0 +1,86 @@
+"""Login with Amazon: trade a refresh token for access tokens."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+import httpx
+import msgspec
+
+from sellerflow.amazon.transport import decode, quote, send
+from sellerflow.clock import Clock
+from sellerflow.errors import AuthRejected
+from sellerflow.settings import Credentials
+
+_RENEW_AHEAD = timedelta(minutes=2)
+
+
+class Grant(msgspec.Struct):
+    access_token: str
+    expires_in: int
+    refresh_token: str | None = None
+
+
+class _Refusal(msgspec.Struct):
+    error: str = ""
+
+
+async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key: str) -> Grant:
+    """Post one grant. `key` is the settings table that holds the credentials, for the message."""
+    doing = "while asking for an access token"
+    response = await send(http, doing, "POST", url, data=form)
+    if response.status_code == 200:
+        return decode(response, Grant, doing)
+    if response.status_code not in (400, 401):
+        raise AuthRejected(f"the token service answered {response.status_code}: check {key}.token_url")
+    error = quote(decode(response, _Refusal, doing).error)
+    if error == "invalid_grant":
+        raise AuthRejected(
+            "Amazon refused the refresh token (invalid_grant): it is revoked, expired or another app's. "
+            f"Authorise the app again and put the new token in {key}.refresh_token"
+        )
+    raise AuthRejected(f"Amazon refused the app ({error}): check {key}.client_id and {key}.client_secret")
+
+
+class TokenSource:
+    """The current access token for one set of credentials, shared by every task of a run."""
+
+    def __init__(
+        self, http: httpx.AsyncClient, clock: Clock, credentials: Credentials, *, default_url: str, key: str
+    ) -> None:
+        self._http = http
+        self._clock = clock
+        self._credentials = credentials
+        self._url = credentials.token_url or default_url
+        self._key = key
+        self._lock = asyncio.Lock()
+        self._current: tuple[str, datetime] | None = None
+        self._refusal: str | None = None
+
+    async def get(self) -> str:
+        async with self._lock:
+            # A refusal stands for the whole run, so that a hundred tasks do not each ask again.
+            if self._refusal:
+                raise AuthRejected(self._refusal)
+            if self._current is None or self._current[1] <= self._clock.now():
+                self._current = await self._renew()
+            return self._current[0]
+
+    def discard(self, token: str) -> None:
+        """Forget a token that Amazon refused, unless another task has already replaced it."""
+        if self._current and self._current[0] == token:
+            self._current = None
+
+    async def _renew(self) -> tuple[str, datetime]:
+        form = {
+            "grant_type": "refresh_token",
+            "refresh_token": self._credentials.refresh_token.get_secret_value(),
+            "client_id": self._credentials.client_id,
+            "client_secret": self._credentials.client_secret.get_secret_value(),
+        }
+        asked_at = self._clock.now()
+        try:
+            grant = await exchange(self._http, self._url, form, self._key)
+        except AuthRejected as error:
+            self._refusal = str(error)
+            raise
+        return grant.access_token, asked_at + timedelta(seconds=grant.expires_in) - _RENEW_AHEAD

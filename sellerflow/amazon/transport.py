@@ -1,0 +1,90 @@
+"""What every call to Amazon shares: one HTTP client, and the errors that mean the same everywhere.
+
+httpx's own errors and log lines can hold a signed URL, so none of them gets past this module.
+"""
+
+import logging
+import platform
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from importlib.metadata import version
+from typing import IO, Any, TypeVar
+
+import httpx
+import msgspec
+
+from sellerflow.errors import AnswerLost, MalformedReport, ReportFailed, Throttled, Unreachable
+
+T = TypeVar("T")
+
+_SECRET = re.compile(r"Atz[ar](?:\||%7C)[^\s\"']+|(?<=\?)\S*(?:Signature|X-Amz-)\S*", re.IGNORECASE)
+_LONGEST_DETAIL = 400
+
+
+def new_client() -> httpx.AsyncClient:
+    for name in ("httpx", "httpcore"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    agent = f"sellerflow/{version('sellerflow')} (Language=Python/{platform.python_version()})"
+    return httpx.AsyncClient(headers={"User-Agent": agent}, timeout=httpx.Timeout(60, connect=15, pool=None))
+
+
+@contextmanager
+def _network_errors(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol) as error:
+        cause = quote(str(error)) or type(error).__name__
+        raise Unreachable(f"could not connect to {error.request.url.host} {doing} ({cause})") from None
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        raise AnswerLost(f"the connection to Amazon broke {doing} ({type(error).__name__})") from None
+
+
+async def send(http: httpx.AsyncClient, doing: str, method: str, url: str, **options: Any) -> httpx.Response:
+    """Make one call, and raise for a broken connection, a 429 or a 5xx. `doing` reads "while polling"."""
+    with _network_errors(doing):
+        response = await http.request(method, url, **options)
+    _raise_if_busy(response, doing)
+    return response
+
+
+def _raise_if_busy(response: httpx.Response, doing: str) -> None:
+    if response.status_code == 429:
+        seconds = response.headers.get("Retry-After", "")
+        wait = timedelta(seconds=int(seconds)) if re.fullmatch(r"[0-9]{1,6}", seconds) else None
+        raise Throttled(f"Amazon answered 429 (too many requests) {doing}", wait)
+    if response.status_code >= 500:
+        raise AnswerLost(f"Amazon answered {response.status_code} {doing}")
+
+
+def decode(response: httpx.Response, shape: type[T], doing: str) -> T:
+    try:
+        return msgspec.json.decode(response.content, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise AnswerLost(f"Amazon's answer {doing} could not be read ({quote(str(error))})") from None
+
+
+def quote(text: str) -> str:
+    """Fit outside text into a message: one printable line, of bounded length, with no token or signature."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: _LONGEST_DETAIL * 8]).split())
+    line = _SECRET.sub("[hidden]", line)
+    return line if len(line) <= _LONGEST_DETAIL else line[:_LONGEST_DETAIL] + "..."
+
+
+async def download(http: httpx.AsyncClient, url: str, into: IO[bytes], *, limit: int) -> None:
+    """Stream a signed link into a file, byte for byte. Storage refuses Amazon's API headers, so none is sent."""
+    doing = "while downloading a report"
+    with _network_errors(doing):
+        async with http.stream("GET", url, headers={"Accept-Encoding": "identity"}) as response:
+            _raise_if_busy(response, doing)
+            if response.status_code != 200:
+                raise LinkRefused(f"the report's download link was refused ({response.status_code})")
+            async for chunk in response.aiter_raw():
+                if response.num_bytes_downloaded > limit:
+                    raise MalformedReport(f"the download is larger than the limit of {limit >> 20:,} MiB")
+                into.write(chunk)
+
+
+class LinkRefused(ReportFailed):
+    """A signed link has expired. Asking for the report again signs a new one."""

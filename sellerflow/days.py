@@ -1,0 +1,73 @@
+"""Runs of days, and the fewest windows that cover them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True, order=True)
+class Window:
+    """The days from `start` to `end`, both included."""
+
+    start: date
+    end: date
+
+    def __iter__(self) -> Iterator[date]:
+        return (self.start + DAY * offset for offset in range(len(self)))
+
+    def __len__(self) -> int:
+        return max((self.end - self.start).days + 1, 0)
+
+    def __contains__(self, day: date) -> bool:
+        return self.start <= day <= self.end
+
+    def __and__(self, other: "Window") -> "Window":
+        """The days in both. The result is empty, and so false, when they share none."""
+        return Window(max(self.start, other.start), min(self.end, other.end))
+
+    def __str__(self) -> str:
+        return str(self.start) if self.start == self.end else f"{self.start} to {self.end}"
+
+
+def last_days(count: int, end: date) -> Window:
+    return Window(end - DAY * (count - 1), end)
+
+
+def plan_windows(days: Iterable[date], longest: int) -> list[Window]:
+    """Cover `days` with the fewest windows of at most `longest` days, newest first.
+
+    A window may span days that were not asked for, since reading a day again does no harm.
+    """
+    windows: list[Window] = []
+    for day in sorted(set(days), reverse=True):
+        if windows and (windows[-1].end - day).days < longest:
+            windows[-1] = Window(day, windows[-1].end)
+        else:
+            windows.append(Window(day, day))
+    return windows
+
+
+def runs(days: Iterable[date]) -> list[Window]:
+    """Group days into unbroken runs, oldest first."""
+    found: list[Window] = []
+    for day in sorted(set(days)):
+        if found and found[-1].end + DAY == day:
+            found[-1] = Window(found[-1].start, day)
+        else:
+            found.append(Window(day, day))
+    return found
+
+
+def describe_days(days: Iterable[date], most: int = 3) -> str:
+    """Name days for a message: `9 days (2026-03-01 to 2026-03-09)`."""
+    found = runs(days)
+    count = sum(map(len, found))
+    named = ", ".join(map(str, found[:most])) + (", ..." if len(found) > most else "")
+    return f"{count} {'day' if count == 1 else 'days'} ({named})"
+
+
+def start_of(day: date, zone: tzinfo) -> datetime:
+    """When `day` begins in `zone`. In UTC, so that adding to it is not skewed by daylight saving."""
+    return datetime.combine(day, time(), zone).astimezone(UTC)

@@ -1,0 +1,1 @@
+"""Judging every source, and telling people."""

@@ -1,0 +1,56 @@
+"""What a freshness check says about one source, and about all of them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class State(StrEnum):
+    HEALTHY = "healthy"
+    NOTICE = "notice"
+    """Worth knowing, and no alarm: the exit status stays 0."""
+    STALE = "stale"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    kind: str
+    """The job that the source belongs to: `ads`, `settlements`, `feeds` or `alerts`."""
+    account: str = ""
+    marketplace: str = ""
+    subject: str
+    """What is judged within them, such as `SP campaigns` or `price`. It is the same at every check."""
+    state: State
+    reason: str = ""
+    """What is wrong or worth knowing."""
+    fix: str = ""
+    """What to run or change."""
+    since: datetime | None = None
+    """When the trouble began."""
+    last_good: datetime | None = None
+    last_error: str = ""
+
+    @property
+    def name(self) -> str:
+        """Names the source to people, and identifies it from one check to the next."""
+        return " ".join(filter(None, (self.kind, self.account, self.marketplace, self.subject)))
+
+
+@dataclass(frozen=True)
+class Health:
+    checked_at: datetime
+    verdicts: tuple[Verdict, ...]
+
+    def having(self, state: State) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.state is state]
+
+    @property
+    def healthy(self) -> bool:
+        return not self.having(State.STALE)
+
+    @property
+    def headline(self) -> str:
+        stale, healthy = len(self.having(State.STALE)), len(self.having(State.HEALTHY))
+        if stale:
+            return f"{stale} of {stale + healthy} sources {'is' if stale == 1 else 'are'} stale"
+        return f"All {healthy} sources are healthy" if healthy > 1 else "Nothing is stale"

@@ -1,0 +1,52 @@
+"""What a run works with: its settings, clock, warehouse and HTTP client."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sellerflow.clock import Clock
+from sellerflow.settings import Settings
+from sellerflow.warehouse.connection import Warehouse
+from sellerflow.warehouse.migrate import migrate
+from sellerflow.warehouse.private import PrivatePostgres
+
+if TYPE_CHECKING:
+    import httpx
+
+
+@dataclass
+class Runtime:
+    settings: Settings
+    clock: Clock
+    warehouse: Warehouse
+
+    @cached_property
+    def http(self) -> "httpx.AsyncClient":
+        # Made on first use: importing httpx and reading certificates would double the time of `status`.
+        from sellerflow.amazon.transport import new_client
+
+        return new_client()
+
+
+def database_url(settings: Settings) -> str:
+    """The warehouse's URL. With no `database_url` set, this starts the private Postgres."""
+    if settings.database_url:
+        return settings.database_url.get_secret_value()
+    return PrivatePostgres(settings.home).start()
+
+
+@asynccontextmanager
+async def open_runtime(settings: Settings, clock: Clock | None = None) -> AsyncIterator[Runtime]:
+    """Connect to the warehouse and migrate it."""
+    url = await asyncio.to_thread(database_url, settings)
+    async with aclosing(Warehouse(url)) as warehouse:
+        await migrate(warehouse)
+        runtime = Runtime(settings, clock or Clock(), warehouse)
+        try:
+            yield runtime
+        finally:
+            if "http" in vars(runtime):
+                await runtime.http.aclose()

@@ -1,0 +1,78 @@
+"""The `[accounts.NAME]` tables."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+
+from sellerflow.amazon.marketplaces import MARKETPLACES, Region, country_code
+from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
+
+
+def _account_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", name):
+        raise ValueError("an account's name takes lower-case letters, digits, - and _")
+    return name
+
+
+def _skip_rule(text: str) -> str:
+    parts = [country_code(part) for part in text.split(":")]
+    rule = ":".join(parts)
+    where = "|".join([*MARKETPLACES, "[0-9]+"])
+    if not re.fullmatch(rf"({where})(:S[PBD])?|S[PBD]", rule):
+        raise ValueError(f'{text!r} is not a marketplace, profile id, ad product or pair such as "PL:SB"')
+    return rule
+
+
+AccountName = Annotated[str, AfterValidator(_account_name)]
+
+
+class Credentials(Table):
+    client_id: Word
+    """The app's Login with Amazon client id."""
+    client_secret: SecretWord
+    """The app's client secret."""
+    refresh_token: SecretWord
+    """The token that the seller's consent gave the app."""
+    endpoint: Endpoint | None = None
+    """The API's address. Absent: Amazon's, for the account's region."""
+    token_url: Endpoint | None = None
+    """The token service's address. Absent: Amazon's."""
+
+
+class AdsAccess(Credentials):
+    skip: list[Annotated[str, AfterValidator(_skip_rule)]] = Field(default=[])
+    """What is neither pulled nor judged: a marketplace (SE), a product (SB), both (PL:SD) or a profile id."""
+
+    def skips(self, product: str, *places: str) -> bool:
+        """Whether `product` is turned off in any of `places`, each a marketplace or a profile id."""
+        return not {product, *places, *(f"{place}:{product}" for place in places)}.isdisjoint(self.skip)
+
+
+class Account(Table):
+    region: Region
+    """Amazon's region: na, eu or fe."""
+    seller_id: Word
+    """The merchant token, from Seller Central's Account Info page."""
+    marketplaces: list[MarketplaceCode] = Field(min_length=1)
+    """Country codes, all in the account's region."""
+    feed_mode: Literal["live", "shadow", "off"] = "live"
+    """live sends feeds; shadow builds and shows them, and sends nothing; off does neither."""
+    ads: AdsAccess | None = None
+    """Credentials for the Ads API. Absent: no ad pulls."""
+    sp_api: Credentials | None = None
+    """Credentials for the Selling Partner API. Absent: no feeds or settlements."""
+
+    @field_validator("region", "feed_mode", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("marketplaces")
+    @classmethod
+    def _in_region(cls, codes: list[str], info: ValidationInfo) -> list[str]:
+        region = info.data.get("region")
+        for code in codes:
+            if region and MARKETPLACES[code].region != region:
+                raise ValueError(f"{code} is in region {MARKETPLACES[code].region}, not {region}")
+        return list(dict.fromkeys(codes))

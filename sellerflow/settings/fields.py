@@ -1,0 +1,86 @@
+"""The kinds of value that settings take."""
+
+from datetime import timedelta
+from typing import Annotated
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    SecretStr,
+    WithJsonSchema,
+)
+
+from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
+from sellerflow.durations import parse_duration, spell_duration
+
+
+class Table(BaseModel):
+    """One table of the settings. The docstring under a field is its help text."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+        validate_default=True,
+    )
+
+
+def _positive(duration: timedelta) -> timedelta:
+    if not duration:
+        raise ValueError("must be more than zero")
+    return duration
+
+
+def _marketplace(text: str) -> str:
+    code = country_code(text)
+    if code not in MARKETPLACES:
+        raise ValueError(f"{text!r} is not a marketplace; use one of {', '.join(MARKETPLACES)}")
+    return code
+
+
+def _one_word(text: str) -> str:
+    if not (text and text.isascii() and text.isprintable()) or " " in text:
+        raise ValueError("must be one word of plain characters, as Amazon shows it")
+    return text
+
+
+def _secret_word(secret: SecretStr) -> SecretStr:
+    return SecretStr(_one_word(secret.get_secret_value().strip()))
+
+
+def _endpoint(url: str) -> str:
+    parts = urlsplit(url)
+    local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost", "::1")
+    if not (local or (parts.scheme == "https" and parts.hostname)) or parts.port == 0:
+        raise ValueError("must be an https URL, or an http one on this machine")
+    return url.rstrip("/")
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError('must be a time zone name such as "UTC" or "Europe/Berlin"') from None
+    return name
+
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(parse_duration),
+    PlainSerializer(spell_duration, when_used="json"),
+    WithJsonSchema({"type": "string"}),
+]
+Interval = Annotated[Duration, AfterValidator(_positive)]
+MarketplaceCode = Annotated[str, AfterValidator(_marketplace)]
+Word = Annotated[str, AfterValidator(_one_word)]
+SecretWord = Annotated[SecretStr, AfterValidator(_secret_word)]
+Endpoint = Annotated[str, AfterValidator(_endpoint)]
+ZoneName = Annotated[str, AfterValidator(_zone)]

@@ -1,0 +1,98 @@
+"""Read the settings from `sellerflow.toml` and the environment, and name the key that is wrong."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic_settings
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from sellerflow.errors import SettingsError
+from sellerflow.settings.model import Settings
+
+
+class _Layered(BaseSettings, Settings):
+    """The settings with the environment laid over the arguments."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="SELLERFLOW_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def settings_path() -> Path:
+    """The file that `SELLERFLOW_CONFIG` names, or else `sellerflow.toml` in the working folder."""
+    return Path(os.environ.get("SELLERFLOW_CONFIG") or "sellerflow.toml").expanduser()
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Read the settings file, lay the environment over it, and check the result.
+
+    Raises:
+        SettingsError: with one line that names the key.
+    """
+    optional = path is None and not os.environ.get("SELLERFLOW_CONFIG")
+    path = path or settings_path()
+    values = {} if optional and not path.exists() else _read(path)
+    if unknown := sorted(values.keys() - Settings.model_fields.keys()):
+        raise SettingsError(f"{unknown[0]}: unknown setting")
+    try:
+        settings = Settings.model_construct(**dict(_Layered(**values)))
+    except ValidationError as error:
+        raise _settings_error(error) from None
+    except pydantic_settings.SettingsError as error:
+        raise SettingsError(f'{error}: write a list or table as JSON, such as ["GB", "DE"]') from None
+    if not settings.accounts:
+        where = f"{path} has none" if path.exists() else f"there is no {path} in this folder"
+        raise SettingsError(f"accounts: no account is set, because {where}. Add an [accounts.NAME] table")
+    return settings
+
+
+def parse_settings(values: Mapping[str, Any]) -> Settings:
+    """Check settings given as nested mappings. The environment plays no part."""
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise _settings_error(error) from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
+
+
+def _settings_error(error: ValidationError) -> SettingsError:
+    # A misspelt key also leaves the right one missing, and the misspelling is the news.
+    problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    return SettingsError("; ".join(map(_explain, problems[:5])))
+
+
+def _explain(problem: ErrorDetails) -> str:
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part != "[key]")
+    reason = {
+        "extra_forbidden": "unknown setting",
+        "missing": "required, and not set",
+        "model_type": "must be a table",
+        "too_short": "must not be empty",
+    }.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input should", "must"))
+    return " ".join((f"{key}: {reason}" if key else reason).split())

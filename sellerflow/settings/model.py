@@ -1,0 +1,71 @@
+"""The whole of the settings."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import Field, SecretStr, field_validator
+
+from sellerflow.settings.accounts import Account, AccountName
+from sellerflow.settings.ads import AdsSettings
+from sellerflow.settings.fields import Interval, Table, ZoneName
+
+
+class AdsFreshness(Table):
+    stale_after: Interval = timedelta(hours=26)
+    """How old the last good pull may be, and how long a finished day may stay missing."""
+
+
+class Freshness(Table):
+    ads: AdsFreshness = AdsFreshness()
+
+
+class Settings(Table):
+    database_url: SecretStr | None = None
+    """The warehouse, Postgres 15 or newer. Absent: a private Postgres under home."""
+    home: Path = Path("~/.sellerflow")
+    """The folder for the private Postgres and the local Prefect server. Usually set as SELLERFLOW_HOME."""
+    timezone: ZoneName = "UTC"
+    """The time zone of the schedules."""
+    accounts: dict[AccountName, Account] = Field(default={})
+    ads: AdsSettings = AdsSettings()
+    freshness: Freshness = Freshness()
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("database_url")
+    @classmethod
+    def _postgres_url(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is None:
+            return None
+        scheme, _, rest = secret.get_secret_value().strip().partition("://")
+        url = f"postgresql://{rest}"
+        try:
+            # A bare @ or / in a password moves part of it into another field, which errors would show.
+            parts = conninfo_to_dict(url)
+            garbled = any("@" in str(parts.get(name, "")) for name in ("host", "port", "dbname"))
+        except psycopg.Error:
+            garbled = True
+        if garbled or scheme.partition("+")[0] not in ("postgresql", "postgres"):
+            raise ValueError(
+                "must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+                "with any @, / or % in the password percent-encoded"
+            )
+        return SecretStr(url)
+
+    @field_validator("accounts")
+    @classmethod
+    def _each_store_once(cls, accounts: dict[str, Account]) -> dict[str, Account]:
+        owners: dict[tuple[str, str], str] = {}
+        for name, account in accounts.items():
+            owner = owners.setdefault((account.seller_id, account.region), name)
+            if owner != name:
+                raise ValueError(
+                    f"{owner} and {name} have the same seller_id and region. Amazon gives them one quota, "
+                    "one stock and one ledger, so list all their marketplaces in one account"
+                )
+        return accounts

@@ -1,0 +1,1 @@
+"""Postgres: connections, migrations, the private cluster and the record of coverage."""

@@ -1,0 +1,38 @@
+-- name: has_ledger
+SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'sellerflow' AND tablename = 'migrations') AS present
+
+-- name: create_ledger
+-- CREATE SCHEMA IF NOT EXISTS needs a right on the database even when an administrator has made the schema.
+DO $$
+DECLARE wanted text;
+BEGIN
+    FOREACH wanted IN ARRAY ARRAY['sellerflow', 'raw', 'analytics'] LOOP
+        IF to_regnamespace(wanted) IS NULL THEN
+            EXECUTE 'CREATE SCHEMA ' || quote_ident(wanted);
+        END IF;
+    END LOOP;
+END $$;
+CREATE TABLE sellerflow.migrations (
+    name text PRIMARY KEY,
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE sellerflow.migrations IS 'The migrations that have been applied.';
+COMMENT ON COLUMN sellerflow.migrations.name IS 'The migration''s file name, without its ending.';
+COMMENT ON COLUMN sellerflow.migrations.applied_at IS 'When it was applied.';
+
+-- name: applied
+SELECT name FROM sellerflow.migrations
+
+-- name: record
+INSERT INTO sellerflow.migrations (name) VALUES (%(name)s)
+
+-- name: user_relations
+-- A table of ours is marked by the name of its primary key, which survives a dump and restore.
+SELECT n.nspname || '.' || c.relname AS name,
+       EXISTS (
+           SELECT FROM pg_constraint k
+           WHERE k.conrelid = c.oid AND k.conname::text = 'sellerflow_' || c.relname || '_key'
+       ) AS marked
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname IN ('raw', 'analytics')

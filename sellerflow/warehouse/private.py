@@ -1,0 +1,118 @@
+"""The private Postgres that serves as the warehouse when no `database_url` is set.
+
+It has no TCP port. Its socket lies inside a folder that only this user can enter, which is its whole
+access control. It starts on demand and stays up, so that commands, workers and the user's own queries
+can share it.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from sellerflow.errors import WarehouseError
+from sellerflow.warehouse.programs import find_programs, server_user
+
+_SOCKET = ".s.PGSQL.5432"
+_LONGEST_SOCKET_PATH = 100
+_CONFIGURATION = """
+listen_addresses = ''
+port = 5432
+unix_socket_directories = '.'
+unix_socket_permissions = 0700
+max_wal_size = 2GB
+log_checkpoints = off
+"""
+
+
+class PrivatePostgres:
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "postgres"
+        self._data = self._folder / "data"
+
+    def start(self) -> str:
+        """Create the cluster if it is missing, start it if it is down, and return its URL."""
+        with self._locked():
+            if not self.is_running():
+                if not self._data.exists():
+                    self._create()
+                if failure := self._control("start", "--log", "{data}/server.log"):
+                    raise WarehouseError(
+                        f"the private Postgres did not start ({failure}). See {self._data / 'server.log'}"
+                    )
+            return f"postgresql://sellerflow@/postgres?host={quote(str(self._socket_folder()))}&port=5432"
+
+    def stop(self) -> None:
+        """Stop the server if it is up. The data stays."""
+        if not self._data.exists():
+            return
+        with self._locked():
+            if self.is_running() and (failure := self._control("stop", "--mode", "fast")):
+                raise WarehouseError(f"the private Postgres did not stop ({failure})")
+            if (link := self._socket_folder()) != self._data:
+                link.unlink()
+
+    def is_running(self) -> bool:
+        if not self._data.exists():
+            return False
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self._socket_folder() / _SOCKET)) == 0
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _own_folder(self._folder)
+            with (self._folder / "lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                yield
+        except OSError as error:
+            raise WarehouseError(
+                f"cannot keep the private Postgres in {self._folder}: {error.strerror}. "
+                "Set SELLERFLOW_HOME to a folder that you can write to"
+            ) from None
+
+    def _create(self) -> None:
+        programs = find_programs()
+        # Built aside and moved into place, so that a kill half-way leaves no half cluster.
+        draft = self._folder / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(mode=0o700)
+        if user := server_user():
+            os.chown(draft, user.pw_uid, user.pw_gid)
+        options = ("--username=sellerflow", "--auth=trust", "--encoding=UTF8", "--locale=C")
+        if failure := programs.run_on(draft, "initdb", *options):
+            raise WarehouseError(f"the private Postgres could not be created ({failure})")
+        with (draft / "postgresql.conf").open("a") as configuration:
+            configuration.write(_CONFIGURATION)
+        draft.rename(self._data)
+
+    def _control(self, *arguments: str) -> str:
+        programs = find_programs(int((self._data / "PG_VERSION").read_text()))
+        return programs.run_on(self._data, "pg_ctl", "--wait", "--timeout=300", *arguments)
+
+    def _socket_folder(self) -> Path:
+        """The data folder, or a short link to it where its path does not fit a socket's address."""
+        if len(bytes(self._data / _SOCKET)) <= _LONGEST_SOCKET_PATH and "," not in str(self._data):
+            return self._data
+        links = Path(f"/tmp/sellerflow-{os.geteuid()}")
+        _own_folder(links)
+        link = links / hashlib.sha256(bytes(self._data)).hexdigest()[:16]
+        if not link.is_symlink():
+            link.symlink_to(self._data)
+        return link
+
+
+def _own_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.geteuid() or status.st_mode & 0o077:
+        raise WarehouseError(
+            f"{folder} guards the private Postgres, so it must be a folder of yours that nobody else can "
+            f"enter. Run `chmod 700 {folder}` as its owner, or set SELLERFLOW_HOME to another place"
+        )

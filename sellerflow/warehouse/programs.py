@@ -1,0 +1,103 @@
+"""Find the machine's PostgreSQL programs, and run them as a user that Postgres accepts."""
+
+import os
+import pwd
+import re
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sellerflow.errors import WarehouseError
+
+_OLDEST = 15
+_PACKAGED = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
+)
+
+
+def server_user() -> pwd.struct_passwd | None:
+    """The user that the server runs as in place of root, which Postgres refuses. None for anyone else."""
+    if os.geteuid() != 0:
+        return None
+    try:
+        return pwd.getpwnam("postgres")
+    except KeyError:
+        return pwd.getpwnam("nobody")
+
+
+@dataclass(frozen=True)
+class Programs:
+    folder: Path
+
+    def major(self) -> int:
+        found = re.search(r"\) (\d+)", self._run("postgres", ["--version"]).stdout)
+        return int(found[1]) if found else 0
+
+    def run_on(self, data: Path, name: str, *arguments: str) -> str:
+        """Run a program on a data folder, `{data}` in its arguments. Return what it said if it failed."""
+        handle = os.open(data, os.O_RDONLY)
+        try:
+            # Root's stand-in cannot pass through root's folders, so it reaches the data by an open handle.
+            # For anyone else, "." keeps the path's odd characters out of the shell that pg_ctl runs.
+            where, cwd = (f"/proc/self/fd/{handle}", Path("/")) if server_user() else (".", data)
+            filled = [argument.format(data=where) for argument in ("--pgdata={data}", *arguments)]
+            result = self._run(name, filled, cwd, [handle])
+        finally:
+            os.close(handle)
+        return "" if result.returncode == 0 else " ".join(result.stderr.split()) or "no reason given"
+
+    def _run(
+        self, name: str, arguments: list[str], cwd: Path = Path("/"), handles: Sequence[int] = ()
+    ) -> subprocess.CompletedProcess[str]:
+        user = server_user()
+        return subprocess.run(
+            [self.folder / name, *arguments],
+            cwd=cwd,
+            pass_fds=handles,
+            # PGPORT, PGDATA and their kin belong to the user's other databases.
+            env={"PATH": os.defpath, "LC_ALL": "C"},
+            user=user and user.pw_uid,
+            group=user and user.pw_gid,
+            extra_groups=user and [],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            start_new_session=True,
+            check=False,
+        )
+
+
+def find_programs(major: int | None = None) -> Programs:
+    """The first programs of version 15 or newer, or of exactly `major`, which existing data demands."""
+    barred = ""
+    for folder in _candidates():
+        try:
+            found = Programs(folder).major()
+        except PermissionError:
+            barred = f" Those in {folder} are closed to other users, and Postgres will not run as root."
+            continue
+        if found == major if major else found >= _OLDEST:
+            return Programs(folder)
+    wanted = f"{major}, which made the private database," if major else f"{_OLDEST} or newer"
+    apt, conda = (f"postgresql-{major}", f"postgresql={major}") if major else ("postgresql", "postgresql")
+    raise WarehouseError(
+        f"PostgreSQL {wanted} is not installed.{barred} Install it with `sudo apt-get install {apt}`, "
+        f"`brew install postgresql@{major or 17}` or `conda install -c conda-forge {conda}`; "
+        "or set database_url to a server of your own"
+    )
+
+
+def _candidates() -> Iterator[Path]:
+    folders = [Path(folder) for folder in os.get_exec_path()]
+    for pattern in _PACKAGED:
+        folders += sorted(Path("/").glob(pattern), reverse=True)
+    folders += [Path(prefix, "bin") for prefix in (os.environ.get("CONDA_PREFIX"), sys.prefix) if prefix]
+    for folder in folders:
+        if all(os.access(folder / name, os.X_OK) for name in ("postgres", "initdb", "pg_ctl")):
+            yield (folder / "postgres").resolve().parent

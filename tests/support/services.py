@@ -1,0 +1,64 @@
+"""Fixtures that every test can use: real servers on this machine, and the simulated clock."""
+
+import itertools
+import os
+import socket
+from datetime import UTC, datetime
+from pathlib import Path
+
+import hypothesis
+import psycopg
+import pytest
+from psycopg import sql
+
+from sellerflow.warehouse.private import PrivatePostgres
+from tests.support.simclock import SimClock
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+_numbers = itertools.count()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def create_database(server_url):
+    name = f"test_{next(_numbers)}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+    return server_url.replace("/postgres?", f"/{name}?")
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """The URL of a throwaway Postgres."""
+    server = PrivatePostgres(tmp_path_factory.mktemp("pg"))
+    url = server.start()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("ALTER SYSTEM SET fsync = off")
+        connection.execute("SELECT pg_reload_conf()")
+    yield url
+    server.stop()
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty database."""
+    return create_database(postgres)
+
+
+@pytest.fixture
+def clock():
+    return SimClock(datetime(2026, 11, 2, 6, tzinfo=UTC))
+
+
+@pytest.fixture(scope="session")
+def specs():
+    """The folder of Amazon's own schemas."""
+    if not (folder := os.environ.get("SELLERFLOW_AMAZON_SPECS")):
+        pytest.skip("SELLERFLOW_AMAZON_SPECS does not name a folder of Amazon's schemas")
+    return Path(folder)
