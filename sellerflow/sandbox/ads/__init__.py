@@ -1,0 +1,1 @@
+"""Amazon Ads: the advertisers, their figures, and the APIs that report them."""

@@ -1,0 +1,142 @@
+"""Who advertises what: profiles, their campaigns, and the parts that a campaign divides into."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ..world import MARKETPLACES, Marketplace, draw
+
+PRODUCTS = ("SP", "SB", "SD")
+
+
+@dataclass
+class Profile:
+    profile_id: str
+    account: str
+    marketplace: str
+    type: str
+    seller_id: str
+    read_only: bool = False
+
+    @property
+    def store(self) -> Marketplace:
+        return MARKETPLACES[self.marketplace]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    id: int
+    name: str
+    goods: str
+    always_on: bool
+    clicks: int
+    """On an ordinary day."""
+    bid: int
+    """In the currency's smallest unit, as are the price and the budget."""
+    price: int
+    budget: int
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one row of a report is about: a campaign, or a share of one."""
+
+    campaign: Campaign
+    percent: int
+    ad_group_id: int
+    ad_group_name: str
+    ad_id: int
+    asin: str
+    sku: str
+    target_id: int
+    keyword: str
+    match_type: str
+    search_term: str
+    placement: str
+    purchased_asin: str
+
+
+@dataclass(frozen=True)
+class Grain:
+    products: tuple[str, ...]
+    percents: tuple[int, ...]
+    """Each part's share of its campaign. Amazon's finer reports need not add up to the whole."""
+
+
+GRAINS = {
+    "campaigns": Grain(PRODUCTS, (100,)),
+    "ad_groups": Grain(PRODUCTS, (60, 40)),
+    "products": Grain(PRODUCTS, (40, 37, 18)),
+    "targeting": Grain(PRODUCTS, (38, 39, 20)),
+    "search_terms": Grain(("SP", "SB"), (30, 32, 18, 5)),
+    "placements": Grain(("SP", "SB"), (50, 30, 20)),
+    "purchased_products": Grain(PRODUCTS, (45, 30)),
+}
+
+_GOODS = (
+    "Crème brûlée torch",
+    'Skillet 12", cast iron',
+    "Küchenwaage",
+    "Chef's knife",
+    "Jamón stand",
+    "Żeliwny garnek",
+    "Bento box 弁当箱",
+    "Salt & pepper mills",
+)
+_AIMS = ("Auto", "Exact, top sellers", 'Brand "defence"', "Rivals | broad", "Été – promo 20%")  # noqa: RUF001
+_PLACEMENTS = ("Top of Search on-Amazon", "Detail Page on-Amazon", "Other on-Amazon")
+_MATCH_TYPES = ("EXACT", "PHRASE", "BROAD")
+
+
+def _id(number: int, long: bool) -> int:
+    """Fifteen digits, or eighteen and odd, which no float can hold."""
+    return (10**17 + number % (8 * 10**17)) | 1 if long else 10**14 + number % (4 * 10**14)
+
+
+def _asin(number: int) -> str:
+    return f"B0{number % 16**8:08X}"
+
+
+@lru_cache(maxsize=8192)
+def campaign(seed: int, profile_id: str, dollar: int, product: str, index: int) -> Campaign:
+    number, _, aim, clicks, bid, price, *_ = draw(seed, profile_id, product, index)
+    goods = _GOODS[(int(profile_id) + index) % len(_GOODS)]
+    clicks = 30 + clicks % (160 if product == "SP" else 60)
+    bid = (35 + bid % 90) * dollar // 100
+    return Campaign(
+        id=_id(number, long=index % 3 == 0),
+        name=f"{product} {index + 1} | {goods} | {_AIMS[aim % len(_AIMS)]}",
+        goods=goods,
+        always_on=index == 0,
+        clicks=clicks,
+        bid=bid,
+        price=(18 + price % 40) * dollar - 1,
+        budget=(2 * clicks * bid // 1000 + 1) * 1000,
+    )
+
+
+@lru_cache(maxsize=8192)
+def parts(whole: Campaign, grain: str) -> tuple[Part, ...]:
+    return tuple(_part(whole, place, percent) for place, percent in enumerate(GRAINS[grain].percents))
+
+
+def _part(whole: Campaign, place: int, percent: int) -> Part:
+    group = place % 2
+    ad, asin, purchased, *_ = draw(whole.id, "ad", place)
+    # The fourth search term shares the second's keyword, so a keyword alone is not a key.
+    target = 1 if place == 3 else place
+    keyword = ("{}", "best {}", "{} gift")[target].format(whole.goods.lower())
+    return Part(
+        campaign=whole,
+        percent=percent,
+        ad_group_id=_id(draw(whole.id, "group", group)[0], long=group == 1),
+        ad_group_name=f"{whole.goods} | {('Core', 'Discovery')[group]}",
+        ad_id=_id(ad, long=place == 1),
+        asin=_asin(asin),
+        sku=f"SKU-{asin % 10**6:06}",
+        target_id=_id(draw(whole.id, "target", target)[0], long=target == 2),
+        keyword=keyword,
+        match_type=_MATCH_TYPES[target],
+        search_term="*" if place == 3 else keyword + ("", " set", " ideas")[place],
+        placement=_PLACEMENTS[target],
+        purchased_asin=_asin(purchased),
+    )

@@ -1,0 +1,119 @@
+"""A request for a v3 report: whether Amazon would take it, and the rows it asks for."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+from typing import Annotated, Literal
+
+import msgspec
+
+from ..world import Marketplace
+from .access import bad_request
+from .figures import Activity
+from .state import Row
+from .types_v3 import AD_PRODUCTS, DIMENSIONS, METRICS, REPORT_TYPES, ReportType
+
+_Names = Annotated[list[str], msgspec.Meta(min_length=1)]
+
+
+class Filter(msgspec.Struct, frozen=True):
+    field: str
+    values: _Names
+
+
+class Configuration(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    ad_product: str
+    report_type_id: str
+    group_by: _Names
+    columns: _Names
+    time_unit: Literal["DAILY", "SUMMARY"]
+    format: Literal["GZIP_JSON"]
+    filters: list[Filter] | None = None
+
+
+class Order(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    start_date: date
+    end_date: date
+    configuration: Configuration
+    name: str | None = None
+
+
+def parse(body: object) -> Order:
+    try:
+        return msgspec.convert(body, Order)
+    except msgspec.ValidationError as problem:
+        raise bad_request(f"Invalid request body: {problem}") from None
+
+
+def _listed(names: Iterable[str]) -> str:
+    return f"({', '.join(names)})"
+
+
+def _check_names(field: str, given: Iterable[str], allowed: Iterable[str]) -> None:
+    known = dict.fromkeys(allowed)
+    if invalid := [name for name in given if name not in known]:
+        raise bad_request(
+            f"configuration {field} includes invalid values: {_listed(invalid)}. Allowed values: {_listed(known)}"
+        )
+
+
+def report_type(asked: Configuration) -> ReportType:
+    _check_names("adProduct", [asked.ad_product], AD_PRODUCTS)
+    kinds = [kind for kind in REPORT_TYPES if kind.product == AD_PRODUCTS[asked.ad_product]]
+    _check_names("reportTypeId", [asked.report_type_id], (kind.id for kind in kinds))
+    groupings = {", ".join(sorted(kind.group_by)): kind for kind in kinds if kind.id == asked.report_type_id}
+    grouping = ", ".join(sorted(asked.group_by))
+    if grouping not in groupings:
+        allowed = " or ".join(f"({each})" for each in groupings)
+        raise bad_request(
+            f"configuration groupBy includes invalid values: ({grouping}). Allowed values: {allowed}"
+        )
+    kind = groupings[grouping]
+    _check_names("columns", asked.columns, kind.columns)
+    for column in ("startDate", "endDate") if asked.time_unit == "DAILY" else ("date",):
+        if column in asked.columns:
+            raise bad_request(f"configuration {column} is not a supported column for this time unit")
+    if invalid := [each.field for each in asked.filters or () if each.field not in kind.filters]:
+        raise bad_request(
+            f"configuration filters includes fields: {_listed(invalid)} which are invalid for groupBys: "
+            f"{grouping}. Allowed fields: {_listed(kind.filters)}"
+        )
+    return kind
+
+
+def check_dates(order: Order, kind: ReportType, store: Marketplace, now: datetime) -> None:
+    start, end = order.start_date, order.end_date
+    if start > end:
+        raise bad_request(f"startDate ({start}) must be equal to or before endDate ({end})")
+    if end > store.day(now):
+        raise bad_request(f"endDate ({end}) must not be in the future")
+    if (days := (end - start).days) > kind.range_days:
+        raise bad_request(
+            f"startDate to endDate range ({days} days) must not exceed maximum range ({kind.range_days} days)"
+        )
+    # Amazon does not say whether retention counts from UTC's today or the profile's, so the stricter holds.
+    floor = max(now.date(), store.day(now)) - timedelta(kind.retention_days)
+    if start < floor:
+        raise bad_request(
+            f"startDate ({start}) must be equal to or after report type data retention start date ({floor})"
+        )
+
+
+def rows(order: Order, kind: ReportType, activity: Iterable[Activity]) -> list[Row]:
+    asked, metrics = order.configuration, METRICS[kind.product]
+    readers = {
+        **DIMENSIONS,
+        **metrics,
+        "startDate": lambda _: order.start_date.isoformat(),
+        "endDate": lambda _: order.end_date.isoformat(),
+    }
+    columns = [(name, readers[name]) for name in asked.columns]
+    summed = metrics.keys() & set(asked.columns)
+    found: dict[object, Row] = {}
+    for each in activity:
+        if asked.filters and any(readers[rule.field](each) not in rule.values for rule in asked.filters):
+            continue
+        row: Row = {name: read(each) for name, read in columns}
+        first = found.setdefault(each.part if asked.time_unit == "SUMMARY" else len(found), row)
+        if first is not row:
+            first.update({name: first[name] + row[name] for name in summed})
+    return list(found.values())

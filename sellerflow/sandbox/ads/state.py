@@ -1,0 +1,100 @@
+"""The Ads side of the sandbox that a test reads and steers, whichever reporting API is in use."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from operator import add
+from typing import Any, Literal
+
+from ..world import MARKETPLACES, World, draw
+from .entities import GRAINS, PRODUCTS, Profile
+from .figures import Activity, History, Totals, console_window
+
+Row = dict[str, Any]
+_PROCESSING = timedelta(seconds=20)
+
+
+@dataclass(eq=False)
+class Report:
+    id: str
+    account: str
+    profile_id: str
+    marketplace: str
+    product: str
+    report: str
+    """The grain, as `Ads.totals` names it."""
+    start: date
+    end: date
+    created_at: datetime
+    name: str | None
+    configuration: dict[str, Any]
+    ready_at: datetime | None = None
+    fails: bool = False
+    file: bytes = field(default=b"", repr=False)
+
+    def status(self, at: datetime) -> str:
+        if self.ready_at is None or at < self.ready_at - min(
+            _PROCESSING, (self.ready_at - self.created_at) / 10
+        ):
+            return "PENDING"
+        if at < self.ready_at:
+            return "PROCESSING"
+        return "FAILED" if self.fails else "COMPLETED"
+
+
+class Ads:
+    def __init__(self, world: World, campaigns: int) -> None:
+        self._world = world
+        self._profiles_made: list[tuple[str, str]] = []
+        self.campaigns = campaigns
+        self.restated_days = 42
+        self.queue_time: timedelta | Callable[[Report], timedelta | None] | None = timedelta(seconds=850)
+        self.reports: dict[str, Report] = {}
+        self.profiles: list[Profile] = []
+        self.ineligible: dict[tuple[str, str], Literal["empty", "400", "401"]] = {}
+        self.edit_rows: Callable[[Report, list[Row]], list[Row]] | None = None
+        self.edit_file: Callable[[Report, bytes], bytes] | None = None
+        self.fail_report: Callable[[Report], bool] | None = None
+        for account in world.accounts.values():
+            for marketplace in account.marketplaces:
+                self.add_profile(account.name, marketplace)
+
+    def add_profile(
+        self, account: str, marketplace: str, type: str = "seller", seller_id: str | None = None
+    ) -> Profile:
+        """Give the account's Ads credentials another profile, which may be another seller's."""
+        if marketplace not in MARKETPLACES:
+            raise ValueError(f"No marketplace {marketplace!r}. Use a code such as GB.")
+        owner = self._world.accounts[account]
+        earlier = self._profiles_made.count((account, marketplace))
+        self._profiles_made.append((account, marketplace))
+        number, size, *_ = draw(self._world.seed, "profile", account, marketplace, earlier)
+        profile_id = (2**53 + number % (9 * 10**14)) | 1 if size % 3 == 0 else 10**14 + number % (4 * 10**15)
+        profile = Profile(str(profile_id), account, marketplace, type, seller_id or owner.seller_id)
+        self.profiles.append(profile)
+        return profile
+
+    def activity(
+        self, profile: Profile, product: str, grain: str, start: date, end: date, at: datetime
+    ) -> Iterator[Activity]:
+        if profile.type != "agency" and (profile.marketplace, product) not in self.ineligible:
+            history = History(self._world.seed, self.campaigns, self.restated_days)
+            yield from history.activity(profile, product, grain, start, end, at)
+
+    def totals(
+        self, start: date, end: date, report: str = "campaigns", at: datetime | None = None
+    ) -> dict[tuple[str, str, date], Totals]:
+        """The truth as of `at`, by marketplace, product and day, in the console's attribution window."""
+        if report not in GRAINS:
+            raise ValueError(f"No report {report!r}. Use one of {list(GRAINS)}.")
+        at = at or self._world.now()
+        totals: dict[tuple[str, str, date], Totals] = {}
+        for profile in self.profiles:
+            for product in PRODUCTS:
+                window = console_window(profile, product)
+                for row in self.activity(profile, product, report, start, end, at):
+                    key = (profile.marketplace, product, row.day)
+                    conversions = row.purchases(window), row.sales(window), row.units(window)
+                    figures = Totals(row.impressions, row.clicks, row.cost, *conversions)
+                    totals[key] = Totals(*map(add, totals[key], figures)) if key in totals else figures
+        return totals

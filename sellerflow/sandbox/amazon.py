@@ -1,0 +1,100 @@
+"""The sandbox as its users hold it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from .ads.access import ADS_PATH, Access
+from .ads.reporting_v3 import ReportingV3
+from .ads.state import Ads
+from .gateway import Gateway
+from .login import TOKEN_PATH, Login
+from .server import Server
+from .storage import Storage
+from .world import DEFAULT_ACCOUNTS, World
+
+
+class Sandbox:
+    """A local Amazon, served on 127.0.0.1 for the length of a `with` block."""
+
+    def __init__(
+        self,
+        *,
+        now: Callable[[], datetime] | None = None,
+        seed: int = 1,
+        campaigns: int = 3,
+        accounts: Mapping[str, Sequence[str]] | None = None,
+        port: int = 0,
+    ) -> None:
+        self._port = port
+        self._server: Server | None = None
+        self._world = world = World(
+            now or (lambda: datetime.now(UTC)), seed, DEFAULT_ACCOUNTS if accounts is None else accounts
+        )
+        self._storage = Storage(world)
+        self.login = Login(world)
+        self.ads = Ads(world, campaigns)
+        access = Access(self.login, self.ads)
+        apis = (self.login, self._storage, access, ReportingV3(world, self.ads, access, self._storage))
+        self._gateway = Gateway(world, (operation for api in apis for operation in api.operations()))
+        self.calls = self._gateway.calls
+        self.faults = self._gateway.faults
+
+    def __enter__(self) -> Self:
+        self._server = Server(self._gateway.app, self._port)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._server:
+            self._server.stop()
+            self._server = None
+        # A client would take the 500 for one of Amazon's and retry, which hides a broken hook.
+        if self._gateway.crashes:
+            raise RuntimeError("The sandbox or one of its hooks failed.") from self._gateway.crashes[0]
+
+    @property
+    def url(self) -> str:
+        if self._server is None:
+            raise RuntimeError("The sandbox is not running. Use it in a `with` block.")
+        return self._server.url
+
+    def settings(self) -> dict[str, Any]:
+        """The part of sellerflow.toml that points at this sandbox."""
+        accounts = {}
+        for name, account in self._world.accounts.items():
+            credentials = self.login.credentials[name, "ads"]
+            accounts[name] = {
+                "region": account.region,
+                "seller_id": account.seller_id,
+                "marketplaces": list(account.marketplaces),
+                "ads": {
+                    "client_id": credentials.client_id,
+                    "client_secret": credentials.client_secret,
+                    "refresh_token": credentials.refresh_token,
+                    "endpoint": self.url + ADS_PATH.format(region=account.region),
+                    "token_url": self.url + TOKEN_PATH,
+                },
+            }
+        return {"accounts": accounts}
+
+    def count(self, operation: str, status: int | None = None, **match: object) -> int:
+        """How many calls had this operation ("*" for any), and these values in their other fields."""
+        return sum(
+            operation in ("*", call.operation)
+            and status in (None, call.status)
+            and all(getattr(call, name) == value for name, value in match.items())
+            for call in list(self.calls)
+        )
+
+    def revoke(self, account: str) -> None:
+        """Refuse the account's refresh tokens. Access tokens already given live out their hour."""
+        self.login.revoked.add(self._world.accounts[account].name)
+
+    def restore(self, account: str) -> None:
+        self.login.revoked.discard(account)
+
+    def expire_tokens(self) -> None:
+        self.login.expire_tokens()
+
+    def expire_links(self) -> None:
+        self._storage.expire_links()

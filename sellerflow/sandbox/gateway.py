@@ -1,0 +1,100 @@
+"""The path that every request takes: routing, faults and the call log."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import msgspec
+from starlette import requests
+from starlette.applications import Starlette
+from starlette.responses import Response
+from starlette.routing import Route
+
+from .faults import Faults, damaged
+from .wire import Answer, Operation, Refusal, Request
+from .world import World
+
+
+@dataclass(frozen=True)
+class Call:
+    at: datetime
+    operation: str
+    account: str | None
+    marketplace: str | None
+    product: str | None
+    status: int
+    """The answer's status, even if it never arrived; 0 for a dropped request."""
+    path: str
+    body: Any
+    fault: str | None
+
+
+class Gateway:
+    def __init__(self, world: World, operations: Iterable[Operation]) -> None:
+        operations = list(operations)
+        self._world = world
+        self.calls: list[Call] = []
+        self.crashes: list[Exception] = []
+        self.faults = Faults(world.seed, {operation.name for operation in operations})
+        self.app = Starlette(
+            routes=[
+                Route(each.path, partial(self._serve, each), methods=[each.method]) for each in operations
+            ]
+        )
+        self.app.router.redirect_slashes = False
+
+    async def _serve(self, operation: Operation, http: requests.Request) -> Response:
+        content = await http.body()
+        request = Request(
+            http.url.path, http.path_params, http.query_params, http.headers, content, _decoded(content)
+        )
+        try:
+            answer, fault = self._exchange(operation, request)
+        except Exception as crash:
+            self.crashes.append(crash)
+            raise
+        if fault in ("drop", "lose_answer", "truncate"):
+            http.state.hang_up(_first_half(answer) if fault == "truncate" else b"")
+        headers = {"x-amz-rid": self._world.text(20, "request", len(self.calls)).upper(), **answer.headers}
+        return Response(answer.content, answer.status, headers, answer.media_type)
+
+    def _exchange(self, operation: Operation, request: Request) -> tuple[Answer, str | None]:
+        at, subject = self._world.now(), operation.subject(request)
+        fault = self.faults.strike(operation.name, subject)
+        kind = fault.kind if fault else None
+        if fault and kind in ("throttle", "error", "drop"):
+            answer = fault.refusal(operation)
+        else:
+            try:
+                answer = operation.answer(request)
+            except Refusal as refusal:
+                answer = refusal.answer
+        self.calls.append(
+            Call(
+                at=at,
+                operation=operation.name,
+                account=subject.account,
+                marketplace=subject.marketplace,
+                product=subject.product,
+                status=0 if kind == "drop" else answer.status,
+                path=request.path,
+                body=request.json,
+                fault=kind,
+            )
+        )
+        return damaged(answer) if kind == "corrupt" else answer, kind
+
+
+def _decoded(content: bytes) -> Any:
+    try:
+        return msgspec.json.decode(content)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def _first_half(answer: Answer) -> bytes:
+    size = len(answer.content)
+    head = f"HTTP/1.1 {answer.status} \r\ncontent-type: {answer.media_type}\r\ncontent-length: {size}\r\n\r\n"
+    return head.encode() + answer.content[: size // 2]

@@ -1,0 +1,93 @@
+"""An S3 that serves files through signed links."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
+from xml.sax.saxutils import escape
+
+from .wire import Answer, Operation, Refusal, Request, Subject
+from .world import World
+
+_STAMP = "%Y%m%dT%H%M%SZ"
+
+
+@dataclass(frozen=True)
+class _File:
+    subject: Subject
+    read: Callable[[], bytes | None]
+
+
+class Storage:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._files: dict[str, _File] = {}
+        # Links name the signing session that made them; starting another ends them all.
+        self._session = 0
+
+    def operations(self) -> list[Operation]:
+        return [Operation("download", "GET", "/s3/{key:path}", self._subject, self._get, _injected_error)]
+
+    def put(self, key: str, subject: Subject, read: Callable[[], bytes | None]) -> None:
+        """Offer a file. `read` runs at each download, and gives None once the file is gone."""
+        self._files[key] = _File(subject, read)
+
+    def link(self, request: Request, key: str, life: timedelta) -> tuple[str, datetime]:
+        """A freshly signed link on the host that `request` came to, and when it ends."""
+        signed_at = self._world.now().replace(microsecond=0)
+        query = {
+            "X-Amz-Security-Token": self._security_token(),
+            "X-Amz-Algorithm": "AWS4-HMAC-SHA256",
+            "X-Amz-Date": signed_at.strftime(_STAMP),
+            "X-Amz-SignedHeaders": "host",
+            "X-Amz-Expires": str(int(life.total_seconds())),
+            "X-Amz-Credential": f"SANDBOX/{signed_at:%Y%m%d}/us-east-1/s3/aws4_request",
+        }
+        query["X-Amz-Signature"] = self._signature(key, query)
+        return f"http://{request.headers['host']}/s3/{key}?{urlencode(query)}", signed_at + life
+
+    def expire_links(self) -> None:
+        self._session += 1
+
+    def _security_token(self) -> str:
+        return f"sandbox/{self._world.text(32, 'session', self._session)}+=="
+
+    def _signature(self, key: str, query: dict[str, str]) -> str:
+        return self._world.text(64, "signature", key, sorted(query.items()))
+
+    def _subject(self, request: Request) -> Subject:
+        file = self._files.get(request.params["key"])
+        return file.subject if file else Subject()
+
+    def _get(self, request: Request) -> Answer:
+        key, query = request.params["key"], dict(request.query)
+        signature = query.pop("X-Amz-Signature", None)
+        if signature is None:
+            raise Refusal(_error(403, "AccessDenied", "Access Denied"))
+        if "authorization" in request.headers:
+            raise Refusal(_error(400, "InvalidArgument", "Only one auth mechanism allowed"))
+        if any(name.startswith("x-amz-") for name in request.headers):
+            text = "There were headers present in the request which were not signed"
+            raise Refusal(_error(403, "AccessDenied", text))
+        if signature != self._signature(key, query):
+            text = "The request signature we calculated does not match the signature you provided."
+            raise Refusal(_error(403, "SignatureDoesNotMatch", text))
+        signed_at = datetime.strptime(query["X-Amz-Date"], _STAMP).replace(tzinfo=UTC)
+        expires_at = signed_at + timedelta(seconds=int(query["X-Amz-Expires"]))
+        if self._world.now() >= expires_at or query["X-Amz-Security-Token"] != self._security_token():
+            raise Refusal(_error(403, "AccessDenied", "Request has expired"))
+        file = self._files.get(key)
+        content = file.read() if file else None
+        if content is None:
+            raise Refusal(_error(404, "NoSuchKey", "The specified key does not exist."))
+        return Answer(200, content, "application/octet-stream")
+
+
+def _error(status: int, code: str, message: str) -> Answer:
+    body = f"<Error><Code>{code}</Code><Message>{escape(message)}</Message></Error>"
+    return Answer(status, f'<?xml version="1.0" encoding="UTF-8"?>\n{body}'.encode(), "application/xml")
+
+
+def _injected_error(status: int, text: str) -> Answer:
+    codes = {403: "AccessDenied", 404: "NoSuchKey", 429: "SlowDown", 503: "SlowDown"}
+    return _error(status, codes.get(status, "InternalError"), text)

@@ -1,0 +1,69 @@
+"""Requests, answers and operations, as the simulated APIs see them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    params: Mapping[str, str]
+    query: Mapping[str, str]
+    headers: Mapping[str, str]
+    content: bytes
+    json: Any
+    """The decoded body, or None if it is not JSON."""
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    content: bytes
+    media_type: str = "application/json"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Refusal(Exception):
+    """Ends a request with an error answer."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Whom a request concerns, as far as it shows."""
+
+    account: str | None = None
+    marketplace: str | None = None
+    product: str | None = None
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    method: str
+    path: str
+    subject: Callable[[Request], Subject]
+    """Runs before faults are chosen, so it changes nothing and refuses nothing."""
+    answer: Callable[[Request], Answer]
+    error: Callable[[int, str], Answer]
+    """Words an injected error in this API's own format."""
+
+
+def json_answer(body: object, status: int = 200) -> Answer:
+    return Answer(status, encode(body))
+
+
+def timestamp(at: datetime) -> str:
+    return at.isoformat(timespec="milliseconds").replace("+00:00", "Z")
