@@ -10,7 +10,7 @@ from ..world import Marketplace
 from .access import bad_request
 from .figures import Activity
 from .state import Row
-from .types_v3 import AD_PRODUCTS, DIMENSIONS, METRICS, REPORT_TYPES, ReportType
+from .types_v3 import AD_PRODUCTS, DIMENSIONS, METRICS, REPORT_TYPES, Reader, ReportType
 
 _Names = Annotated[list[str], msgspec.Meta(min_length=1)]
 
@@ -52,7 +52,8 @@ def _check_names(field: str, given: Iterable[str], allowed: Iterable[str]) -> No
     known = dict.fromkeys(allowed)
     if invalid := [name for name in given if name not in known]:
         raise bad_request(
-            f"configuration {field} includes invalid values: {_listed(invalid)}. Allowed values: {_listed(known)}"
+            f"configuration {field} includes invalid values: {_listed(invalid)}. "
+            f"Allowed values: {_listed(known)}"
         )
 
 
@@ -100,7 +101,7 @@ def check_dates(order: Order, kind: ReportType, store: Marketplace, now: datetim
 
 def rows(order: Order, kind: ReportType, activity: Iterable[Activity]) -> list[Row]:
     asked, metrics = order.configuration, METRICS[kind.product]
-    readers = {
+    readers: dict[str, Reader] = {
         **DIMENSIONS,
         **metrics,
         "startDate": lambda _: order.start_date.isoformat(),

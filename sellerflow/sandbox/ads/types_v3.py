@@ -50,7 +50,8 @@ _PROMOTED = "promotedAsin promotedSku"
 
 # fmt: off
 REPORT_TYPES = (
-    _type("spCampaigns", "campaign", "campaigns", 95, f"{_SP} {_BUDGET} campaignBudgetType", "campaignStatus"),
+    _type("spCampaigns", "campaign", "campaigns", 95,
+          f"{_SP} {_BUDGET} campaignBudgetType", "campaignStatus"),
     _type("spCampaigns", "campaign adGroup", "ad_groups", 95, f"{_SP} {_GROUP} adStatus"),
     _type("spCampaigns", "campaign campaignPlacement", "placements", 95, f"{_SP} placementClassification"),
     _type("spAdvertisedProduct", "advertiser", "products", 95,
