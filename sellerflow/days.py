@@ -1,8 +1,10 @@
 """Runs of days, and the fewest windows that cover them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from sellerflow.errors import BadInput
 
 DAY = timedelta(days=1)
 
@@ -49,6 +51,14 @@ def plan_windows(days: Iterable[date], longest: int) -> list[Window]:
     return windows
 
 
+def days_to_reread(recent: Window, stamps: Mapping[date, datetime], zone: tzinfo) -> set[date]:
+    """The recent days, and older ones whose last reading came too early because nights were missed."""
+    return {
+        *recent,
+        *(day for day, read in stamps.items() if (read.astimezone(zone).date() - day).days < len(recent)),
+    }
+
+
 def runs(days: Iterable[date]) -> list[Window]:
     """Group days into unbroken runs, oldest first."""
     found: list[Window] = []
@@ -71,3 +81,14 @@ def describe_days(days: Iterable[date], most: int = 3) -> str:
 def start_of(day: date, zone: tzinfo) -> datetime:
     """When `day` begins in `zone`. In UTC, so that adding to it is not skewed by daylight saving."""
     return datetime.combine(day, time(), zone).astimezone(UTC)
+
+
+def requested_range(start: date | None, end: date | None) -> Window | None:
+    """Check a pair of dates that a person gave. None if they gave neither."""
+    if start is None and end is None:
+        return None
+    if start is None or end is None:
+        raise BadInput("give both a start and an end date, or neither")
+    if start > end:
+        raise BadInput(f"the start date {start} is after the end date {end}")
+    return Window(start, end)

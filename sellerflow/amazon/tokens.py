@@ -14,6 +14,10 @@ from sellerflow.settings import Credentials
 _RENEW_AHEAD = timedelta(minutes=2)
 
 
+class TokenRefused(AuthRejected):
+    """The credentials give no access token, so every call with them fails."""
+
+
 class Grant(msgspec.Struct):
     access_token: str
     expires_in: int
@@ -31,14 +35,14 @@ async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key:
     if response.status_code == 200:
         return decode(response, Grant, doing)
     if response.status_code not in (400, 401):
-        raise AuthRejected(f"the token service answered {response.status_code}: check {key}.token_url")
+        raise TokenRefused(f"the token service answered {response.status_code}: check {key}.token_url")
     error = quote(decode(response, _Refusal, doing).error)
     if error == "invalid_grant":
-        raise AuthRejected(
+        raise TokenRefused(
             "Amazon refused the refresh token (invalid_grant): it is revoked, expired or another app's. "
             f"Authorise the app again and put the new token in {key}.refresh_token"
         )
-    raise AuthRejected(f"Amazon refused the app ({error}): check {key}.client_id and {key}.client_secret")
+    raise TokenRefused(f"Amazon refused the app ({error}): check {key}.client_id and {key}.client_secret")
 
 
 class TokenSource:
@@ -60,7 +64,7 @@ class TokenSource:
         async with self._lock:
             # A refusal stands for the whole run, so that a hundred tasks do not each ask again.
             if self._refusal:
-                raise AuthRejected(self._refusal)
+                raise TokenRefused(self._refusal)
             if self._current is None or self._current[1] <= self._clock.now():
                 self._current = await self._renew()
             return self._current[0]
@@ -80,7 +84,7 @@ class TokenSource:
         asked_at = self._clock.now()
         try:
             grant = await exchange(self._http, self._url, form, self._key)
-        except AuthRejected as error:
+        except TokenRefused as error:
             self._refusal = str(error)
             raise
         return grant.access_token, asked_at + timedelta(seconds=grant.expires_in) - _RENEW_AHEAD

@@ -1,8 +1,9 @@
 """What a freshness check says about one source, and about all of them."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class State(StrEnum):
@@ -10,6 +11,11 @@ class State(StrEnum):
     NOTICE = "notice"
     """Worth knowing, and no alarm: the exit status stays 0."""
     STALE = "stale"
+
+
+class Loss(NamedTuple):
+    source_id: int
+    through: date
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +35,8 @@ class Verdict:
     """When the trouble began."""
     last_good: datetime | None = None
     last_error: str = ""
+    loss: Loss | None = None
+    """Set on a notice of days lost for good, which is given only until it has been reported."""
 
     @property
     def name(self) -> str:

@@ -7,11 +7,13 @@ from pydantic import Field
 
 from sellerflow.settings.fields import Duration, Interval, Table
 
+ReportName = Literal["campaigns"]
+
 
 class AdsSettings(Table):
     api: Literal["v3"] = "v3"
     """Which of Amazon's reporting APIs to use."""
-    reports: list[Literal["campaigns"]] = Field(default=["campaigns"], min_length=1)
+    reports: list[ReportName] = Field(default=["campaigns"], min_length=1)
     """The reports to pull, each into its own table."""
     lookback_days: int = Field(default=30, ge=1, le=3650)
     """How many days every night reads again, because Amazon restates them."""

@@ -8,13 +8,18 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import Field, SecretStr, field_validator
 
 from sellerflow.settings.accounts import Account, AccountName
-from sellerflow.settings.ads import AdsSettings
+from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.fields import Interval, Table, ZoneName
 
 
 class AdsFreshness(Table):
     stale_after: Interval = timedelta(hours=26)
     """How old the last good pull may be, and how long a finished day may stay missing."""
+    reports: dict[ReportName, Interval] = Field(default={})
+    """A threshold of its own for a report, in place of stale_after."""
+
+    def threshold(self, report: str) -> timedelta:
+        return next((value for name, value in self.reports.items() if name == report), self.stale_after)
 
 
 class Freshness(Table):

@@ -10,6 +10,7 @@ import hypothesis
 import psycopg
 import pytest
 from psycopg import sql
+from psycopg.rows import namedtuple_row
 
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.simclock import SimClock
@@ -24,6 +25,12 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def query(database, statement, *values):
+    with psycopg.connect(database, row_factory=namedtuple_row) as connection:
+        cursor = connection.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
 
 
 def create_database(server_url):

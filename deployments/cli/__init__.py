@@ -1,0 +1,65 @@
+"""The `sellerflow` command.
+
+Each command imports what it needs when it runs, so that `--help` and `status` never load Prefect.
+"""
+
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from deployments import terminal
+from deployments.cli import database, pulls, status, trial
+from sellerflow.errors import BadInput, SellerflowError
+
+app = typer.Typer(
+    name="sellerflow",
+    help="Keep a seller's ad spend and settlements in Postgres, and their stock, prices and listings on Amazon.",
+    epilog="Example: sellerflow demo\n\nExit status: 0 done or healthy, 1 failed or stale, 2 bad settings or input.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for commands in (trial, pulls, status):
+    app.add_typer(commands.app)
+app.add_typer(database.app, name="db")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        terminal.show(f"sellerflow {version('sellerflow')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show logs, and a traceback for an error.")
+    ] = False,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """The options are read in `main`, which accepts them after the command's name too."""
+
+
+def main() -> None:
+    terminal.verbose = "--verbose" in sys.argv
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        # Unwinding, rather than dying on the spot, stops the servers that the command started.
+        if signal.getsignal(stop) is signal.SIG_DFL:
+            signal.signal(stop, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app([argument for argument in sys.argv[1:] if argument != "--verbose"], prog_name="sellerflow")
+    except Exception as error:
+        if terminal.verbose:
+            terminal.show_traceback()
+        expected = isinstance(error, SellerflowError)
+        terminal.complain(
+            str(error) if expected else f"unexpected {type(error).__name__}; --verbose shows where"
+        )
+        sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,0 +1,17 @@
+"""Option types that several commands share."""
+
+from datetime import date
+from typing import Any
+
+import typer
+
+
+def _parse_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date. Write it as YYYY-MM-DD") from None
+
+
+def day_option(help: str) -> Any:
+    return typer.Option(parser=_parse_day, metavar="DATE", help=help)

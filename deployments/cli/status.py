@@ -1,0 +1,35 @@
+"""The command that shows health without starting Prefect."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from sellerflow.health.verdict import Health
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: sellerflow status --json")
+def status(json: Annotated[bool, typer.Option("--json", help="Print every source as JSON.")] = False) -> None:
+    """Show the health of every source. Exits 1 if one is stale."""
+    import asyncio
+
+    from deployments.health_view import health_json, show_health, show_sources
+
+    health = asyncio.run(_check())
+    if json:
+        typer.echo(health_json(health))
+    else:
+        show_sources(health)
+        show_health(health)
+    raise typer.Exit(0 if health.healthy else 1)
+
+
+async def _check() -> "Health":
+    from sellerflow.health.check import check_health
+    from sellerflow.runtime import open_runtime
+    from sellerflow.settings import load_settings
+
+    async with open_runtime(load_settings()) as runtime:
+        return await check_health(runtime)

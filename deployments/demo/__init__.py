@@ -1,0 +1,28 @@
+"""`sellerflow demo`: the real flows, against the sandbox, in scratch state."""
+
+import asyncio
+
+from deployments import terminal
+from deployments.demo.ads import first_night, outage
+from deployments.demo.stage import Stage, scratch_stage
+from deployments.runs import connect_prefect
+
+_SCENES = (first_night, outage)
+
+
+def run_demo() -> bool:
+    """Play every scene, and return whether each went as it says."""
+    terminal.show("sellerflow demo", "bold")
+    terminal.show("All data is simulated: Amazon is a local sandbox, and its clock skips the waiting.")
+    terminal.show("Prefect, Postgres and HTTP are real. Nothing of yours is read or changed.")
+    with scratch_stage() as stage:
+        return asyncio.run(_play(stage))
+
+
+async def _play(stage: Stage) -> bool:
+    await connect_prefect(stage.settings)
+    for scene in _SCENES:
+        if not await scene(stage):
+            terminal.complain("the demo did not go as it should; --verbose shows the logs")
+            return False
+    return True

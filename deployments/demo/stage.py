@@ -1,0 +1,79 @@
+"""What the demo's scenes play on: a sandbox, a scratch Postgres, a scratch Prefect and a clock that skips."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from blocks.launch import Launch
+from deployments import terminal
+from deployments.progress import TerminalWatcher
+from deployments.runs import run_flow
+from sellerflow.clock import Clock
+from sellerflow.sandbox import Sandbox
+from sellerflow.settings import Settings, parse_settings
+from sellerflow.warehouse.private import PrivatePostgres
+
+
+class SkippingClock(Clock):
+    """Every wait takes a moment of real time, and then the clock jumps to its end."""
+
+    async def sleep(self, duration: timedelta) -> None:
+        until = self.now() + duration
+        await asyncio.sleep(min(duration.total_seconds(), 0.5))
+        self.offset += max(until - self.now(), timedelta())
+
+
+@dataclass
+class Stage:
+    amazon: Sandbox
+    clock: Clock
+    settings: Settings
+    scenes: int = 0
+
+    def announce(self, title: str) -> None:
+        self.scenes += 1
+        terminal.show()
+        terminal.show(f"{self.scenes}. {title}", "bold")
+
+    async def run(self, entrypoint: str, watcher: TerminalWatcher, **parameters: object) -> bool:
+        """Run a flow, and return whether it completed."""
+        with watcher:
+            state = await run_flow(entrypoint, Launch(self.settings, self.clock, watcher), **parameters)
+        if not state.is_completed():
+            terminal.complain(state.message or f"{entrypoint} ended {state.name}")
+        return state.is_completed()
+
+
+@contextmanager
+def scratch_stage() -> Iterator[Stage]:
+    for name in [name for name in os.environ if name.startswith(("PREFECT_", "SELLERFLOW_", "PG"))]:
+        del os.environ[name]
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sellerflow-demo-")))
+        # Prefect also reads .env and prefect.toml from the working folder.
+        stack.enter_context(chdir(home))
+        stack.callback(PrivatePostgres(home).stop)
+        stack.callback(_stop_prefect)
+        clock = SkippingClock(timedelta(days=-10))
+        amazon = stack.enter_context(Sandbox(now=clock.now))
+        ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
+        yield Stage(amazon, clock, parse_settings({"home": home, "ads": ads, **amazon.settings()}))
+
+
+def _stop_prefect() -> None:
+    """Stop the temporary server before its folder goes, rather than when the process exits."""
+    if "prefect.server.api.server" in sys.modules:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+        from prefect.server.api.server import SubprocessASGIServer
+
+        APILogWorker.drain_all(timeout=10)
+        EventsWorker.drain_all(timeout=10)
+        SubprocessASGIServer().stop()

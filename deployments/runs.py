@@ -1,0 +1,61 @@
+"""Run a flow in this process, for a command."""
+
+import asyncio
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from blocks.launch import Launch, launched
+from deployments import terminal
+from deployments.prefect_environment import has_server, prepare_prefect
+from deployments.progress import TerminalWatcher
+from sellerflow.errors import Unreachable
+from sellerflow.runtime import open_runtime
+from sellerflow.settings import Settings
+
+if TYPE_CHECKING:
+    from prefect.client.schemas.objects import State
+
+
+async def connect_prefect(settings: Settings) -> None:
+    """Import Prefect, and reach its server or start a temporary one."""
+    prepare_prefect(settings.home, verbose=terminal.verbose)
+    with terminal.working("Connecting to Prefect" if has_server() else "Starting a temporary Prefect server"):
+        from prefect import get_client
+
+        try:
+            async with get_client() as client:
+                await client.hello()
+        except Exception as error:
+            where = "at PREFECT_API_URL" if has_server() else "that was started for this run"
+            raise Unreachable(
+                f"the Prefect server {where} does not answer ({type(error).__name__}). Check PREFECT_API_URL "
+                "and PREFECT_API_AUTH_STRING; without them a temporary server is used"
+            ) from error
+
+
+async def run_flow(entrypoint: str, launch: Launch, **parameters: object) -> "State[Any]":
+    """Run the flow at a dotted path, which is imported only now, and return its final state."""
+    module, _, name = entrypoint.rpartition(".")
+    flow = getattr(importlib.import_module(module), name)
+    with launched(launch):
+        state: State[Any] = await flow(**parameters, return_state=True)
+    return state
+
+
+def run_command(entrypoint: str, settings: Settings, **parameters: object) -> int:
+    """Run a flow with progress and a summary, and return the command's exit status."""
+    return asyncio.run(_run_command(entrypoint, settings, parameters))
+
+
+async def _run_command(entrypoint: str, settings: Settings, parameters: dict[str, object]) -> int:
+    if not has_server():
+        # Nobody watches a temporary server, so a database that is down need not wait for one to start.
+        async with open_runtime(settings):
+            pass
+    await connect_prefect(settings)
+    with TerminalWatcher() as watcher:
+        state = await run_flow(entrypoint, Launch(settings, watcher=watcher), **parameters)
+    if not state.is_completed():
+        for line in (state.message or f"the run ended {state.name}").splitlines():
+            terminal.complain(line)
+    return 0 if state.is_completed() and watcher.healthy else 1

@@ -1,0 +1,45 @@
+"""Writing to the terminal. Text is never read as markup, since much of it comes from Amazon or the user."""
+
+import traceback
+from contextlib import AbstractContextManager, nullcontext
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+verbose = False
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text without the control characters that could drive the terminal."""
+    return Text("".join(c if c.isprintable() or c == "\n" else " " for c in text), style)
+
+
+def show(what: RenderableType = "", style: str = "") -> None:
+    """Print a result. A line of text is never broken, so that it can be searched and copied."""
+    if isinstance(what, str):
+        out.print(plain(what, style), soft_wrap=True)
+    else:
+        out.print(what)
+
+
+def complain(message: str) -> None:
+    err.print(Text("error: ", "bold red") + plain(message), soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    err.print(Text("warning: ", "bold yellow") + plain(message), soft_wrap=True)
+
+
+def working(doing: str) -> AbstractContextManager[object]:
+    """A spinner around long work. Nothing is drawn when the output is piped."""
+    return err.status(plain(doing)) if err.is_terminal else nullcontext()
+
+
+def show_traceback() -> None:
+    traceback.print_exc()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

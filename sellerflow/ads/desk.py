@@ -1,0 +1,49 @@
+"""What the ad pulls of one run share, and what they need from a reporting API."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import datetime
+from typing import IO, Protocol
+
+from sellerflow.ads.requests import Order, Request
+from sellerflow.ads.staging import Rows
+from sellerflow.amazon.ads import AdsClient, ReportState
+from sellerflow.days import Window
+from sellerflow.pulls import Policy
+from sellerflow.runtime import Runtime
+
+
+class Reporting(Protocol):
+    """One of Amazon's reporting APIs."""
+
+    async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
+        """Request `window` and store the request. None if Amazon keeps none of its days."""
+
+    async def state(self, order: Order, request: Request) -> ReportState | None:
+        """None if Amazon does not know the report."""
+
+    async def delete(self, order: Order, request: Request) -> None: ...
+
+    def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows: ...
+
+
+class Desk:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.settings = ads = runtime.settings.ads
+        self.policy = Policy(ads.retries, ads.retry_delay, ads.max_wait + ads.load_timeout)
+        self.clients = {
+            name: AdsClient(
+                runtime.http,
+                runtime.clock,
+                account.ads,
+                account=name,
+                region=account.region,
+                concurrency=ads.concurrent_requests,
+            )
+            for name, account in runtime.settings.accounts.items()
+            if account.ads
+        }
+        # Few enough to bound memory and open files, and to leave connections for the pulls that are polling.
+        self.fetching = asyncio.Semaphore(8)
+        self.loading = asyncio.Semaphore(3)

@@ -1,0 +1,29 @@
+"""The pull that lists an account's profiles."""
+
+from sellerflow.ads.desk import Desk
+from sellerflow.ads.profiles import choose_profiles, record_failed_discovery, store_profiles
+from sellerflow.backoff import Backoff
+from sellerflow.errors import SellerflowError
+from sellerflow.pulls import Pulled
+
+
+class DiscoverProfiles:
+    def __init__(self, desk: Desk, account: str) -> None:
+        self.name = f"{account} profiles"
+        self.policy = desk.policy
+        self._desk = desk
+        self._account = account
+        self._backoff = Backoff(desk.runtime.clock, desk.settings.poll_interval)
+
+    async def run(self) -> Pulled:
+        runtime, account, ads = self._desk.runtime, self._account, self._desk.settings
+        # Every account's pulls wait for this, so it backs off only briefly. Stored profiles serve if it fails.
+        deadline = runtime.clock.now() + min(ads.poll_interval * 3, ads.max_wait)
+        try:
+            listed = await self._backoff.call(self._desk.clients[account].profiles, deadline)
+            profiles = choose_profiles(listed, account, runtime.settings)
+        except SellerflowError as error:
+            await record_failed_discovery(runtime.warehouse, account, str(error))
+            raise
+        await store_profiles(runtime.warehouse, runtime.settings, account, profiles, runtime.clock.now())
+        return Pulled()

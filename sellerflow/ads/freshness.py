@@ -1,0 +1,88 @@
+"""Judge each ads source from its coverage. Rows play no part, since a day without spend has none."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from sellerflow.ads.profiles import Discovery, Profile, read_discoveries, read_profiles
+from sellerflow.ads.sources import Source, wanted
+from sellerflow.health.coverage import judge_coverage, lost_days
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+from sellerflow.warehouse.coverage import read_coverage
+
+
+async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
+    settings = runtime.settings
+    discoveries = await read_discoveries(runtime.warehouse)
+    profiles = await read_profiles(runtime.warehouse, settings)
+    coverage = await read_coverage(runtime.warehouse, "ads")
+    neighbours = Counter((profile.account, profile.marketplace) for profile in profiles)
+    verdicts = [
+        verdict
+        for name in settings.accounts
+        for verdict in _judge_account(name, settings, discoveries.get(name, Discovery()), profiles)
+    ]
+    for key, (profile, product, report) in wanted(profiles, settings).items():
+        shared = neighbours[profile.account, profile.marketplace] > 1
+        blank = Verdict(
+            kind="ads",
+            account=profile.account,
+            marketplace=profile.marketplace,
+            subject=f"{product} {report.name}" + (f" of profile {profile.profile_id}" if shared else ""),
+            state=State.STALE,
+        )
+        if profile.vanished_at:
+            verdicts.append(_vanished(blank, profile, profile.profile_id if shared else profile.marketplace))
+        elif key not in coverage:
+            verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
+        else:
+            source = Source(profile, product, report, coverage[key])
+            healable = source.healable(settings, now)
+            threshold = settings.freshness.ads.threshold(report.name)
+            verdicts.append(judge_coverage(blank, source.coverage, healable, profile.zone, threshold, now))
+            verdicts += lost_days(blank, source.coverage, healable)
+    return verdicts
+
+
+def _vanished(blank: Verdict, profile: Profile, rule: str) -> Verdict:
+    return replace(
+        blank,
+        reason="Amazon no longer lists its advertising profile",
+        since=profile.vanished_at,
+        fix=f'Restore the login\'s access in the advertising console, or add "{rule}" to '
+        f"accounts.{profile.account}.ads.skip.",
+    )
+
+
+def _judge_account(
+    name: str, settings: Settings, discovery: Discovery, profiles: Sequence[Profile]
+) -> Iterator[Verdict]:
+    """What is wrong before any source exists: no discovery yet, or marketplaces without a profile."""
+    account = settings.accounts[name]
+    if not account.ads:
+        return
+    verdict = partial(Verdict, kind="ads", account=name, subject="profiles", last_error=discovery.error)
+    found = {profile.marketplace for profile in profiles if profile.account == name}
+    bare = [code for code in account.marketplaces if code not in found and code not in account.ads.skip]
+    if not bare:
+        return
+    if not discovery.succeeded_at:
+        yield verdict(state=State.STALE, reason="never loaded", fix="Run `sellerflow nightly`.")
+    elif not found:
+        yield verdict(
+            state=State.STALE,
+            reason="the login has no advertising profile in any of the account's marketplaces",
+            fix=f"Authorise the user who runs the ads, or remove the table accounts.{name}.ads.",
+        )
+    else:
+        for code in bare:
+            yield verdict(
+                marketplace=code,
+                state=State.NOTICE,
+                reason="Amazon lists no advertising profile, so nothing is pulled",
+                fix=f'If you do not advertise there, add "{code}" to accounts.{name}.ads.skip.',
+            )

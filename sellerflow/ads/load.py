@@ -1,0 +1,115 @@
+"""Replace stored days with a report's rows: in one transaction with their coverage, and never with older figures."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from psycopg.sql import Identifier
+
+from sellerflow.ads.reports import Report
+from sellerflow.ads.requests import Order, Request, close_request, record_doubt
+from sellerflow.ads.sources import Source
+from sellerflow.ads.staging import Rows, listed, stage
+from sellerflow.days import Window
+from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.warehouse.coverage import claim_days, days_read_since, lock_source, record_good_pull
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+
+@dataclass
+class Loaded:
+    rows: int = 0
+    days: int = 0
+    doubted: tuple[Source, ...] = ()
+    """Sources for which the report was empty and was not believed."""
+    overruled: int = 0
+    """Stored rows that an empty report removed, because a person asked for its dates."""
+
+
+async def load_report(
+    warehouse: Warehouse, order: Order, request: Request, rows: Rows, now: datetime
+) -> Loaded:
+    loaded = Loaded()
+    async with warehouse.transaction() as session:
+        counts = await stage(session, order.report, rows, request.window)
+        # Always in the order of their ids, so that two loads cannot wait for each other.
+        for source in sorted(order.sources, key=lambda source: source.id):
+            await _load_source(session, source, request, counts.get(source.id, 0), loaded)
+        await close_request(session, request, "loaded", now)
+    return loaded
+
+
+async def _load_source(
+    session: Session, source: Source, request: Request, count: int, loaded: Loaded
+) -> None:
+    stamp = request.requested_at
+    window = request.window & Window(date.min, source.profile.yesterday(stamp))
+    await lock_source(session, source.id)
+    if not (count or request.overrule) and await _is_doubtful(session, source, window, stamp):
+        await session.execute(_SQL["raise_doubt"], source_id=source.id, start=window.start)
+        await record_doubt(session, request, source.id)
+        loaded.doubted += (source,)
+        return
+    if days := await claim_days(session, source.id, window, stamp, request.api):
+        removed = await replace_days(session, source, days)
+        await session.execute(_SQL["end_doubt"], source_id=source.id, end=days[-1])
+        loaded.rows += count
+        loaded.days += len(days)
+        loaded.overruled += removed if request.overrule and not count else 0
+    if window.end >= source.profile.yesterday(request.planned_at):
+        await record_good_pull(session, source.id, stamp)
+
+
+async def _is_doubtful(session: Session, source: Source, window: Window, stamp: datetime) -> bool:
+    """Whether an empty report contradicts stored rows, or follows one that did.
+
+    Without the second, a request for yesterday alone would meet no stored row and pass as a day of no spend.
+    """
+    days = set(window) - await days_read_since(session, source.id, window, stamp)
+    report = source.report
+    statement = _SQL["doubtful"].format(table=_table(report), evidence=Identifier(report.evidence))
+    return bool(days and (await session.fetch_one(statement, **_scope(source, sorted(days)))).doubtful)
+
+
+async def replace_days(session: Session, source: Source, days: list[date]) -> int:
+    """Make a source's stored rows for `days` equal its staged ones. Return how many stored rows went."""
+    report, profile = source.report, source.profile
+    values = (*report.labels, *report.metrics)
+    parts = {
+        "table": _table(report),
+        "keys": listed("{0}", report.keys),
+        "staged_keys": listed("coalesce({0}, '') AS {0}", report.keys),
+        "grouped_keys": listed("coalesce(staged.{0}, '')", report.keys),
+        "same_keys": listed("old.{0} = coalesce(new.{0}, '')", report.keys, " AND "),
+        "labels": listed("max({0}) AS {0}", report.labels),
+        "metrics": listed("sum({0}) AS {0}", report.metrics),
+        "values": listed("{0}", values),
+        "old_values": listed("old.{0}", values),
+        "new_values": listed("new.{0}", values),
+        "new_keys": listed("new.{0}", report.keys),
+    }
+    scope = _scope(source, days)
+    await session.execute(_SQL["plan_for_bulk"])
+    removed = await session.execute(_SQL["delete_vanished"].format(**parts), **scope)
+    await session.execute(
+        _SQL["merge"].format(**parts),
+        **scope,
+        account=profile.account,
+        marketplace=profile.marketplace,
+        currency=profile.currency,
+    )
+    return removed
+
+
+def _table(report: Report) -> Identifier:
+    return Identifier("raw", report.table)
+
+
+def _scope(source: Source, days: list[date]) -> dict[str, object]:
+    return {
+        "source_id": source.id,
+        "profile_id": source.profile.profile_id,
+        "product": source.product,
+        "days": days,
+    }

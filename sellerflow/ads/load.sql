@@ -1,0 +1,39 @@
+-- name: doubtful
+SELECT doubted_from IS NOT NULL OR EXISTS (
+    SELECT FROM {table}
+    WHERE profile_id = %(profile_id)s AND ad_product = %(product)s AND date = ANY (%(days)s) AND {evidence} > 0
+) AS doubtful
+FROM sellerflow.sources
+WHERE id = %(source_id)s
+
+-- name: raise_doubt
+UPDATE sellerflow.sources SET doubted_from = coalesce(doubted_from, %(start)s) WHERE id = %(source_id)s
+
+-- name: end_doubt
+UPDATE sellerflow.sources SET doubted_from = NULL WHERE id = %(source_id)s AND doubted_from <= %(end)s
+
+-- name: plan_for_bulk
+-- Neither table has statistics for these rows yet, and a nested loop chosen on that guess takes quadratic time.
+SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'
+
+-- name: delete_vanished
+DELETE FROM {table} old
+WHERE old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
+  AND NOT EXISTS (SELECT FROM staged new WHERE new.source_id = %(source_id)s AND new.date = old.date AND {same_keys})
+
+-- name: merge
+-- Only changed rows are written: most of a nightly re-read is as it was.
+MERGE INTO {table} old
+USING (
+    SELECT date, {staged_keys}, coalesce(max(currency), %(currency)s) AS currency, {labels}, {metrics}
+    FROM staged
+    WHERE source_id = %(source_id)s AND date = ANY (%(days)s)
+    GROUP BY date, {grouped_keys}
+) new
+ON old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
+   AND old.date = new.date AND {same_keys}
+WHEN MATCHED AND (old.account, old.currency, {old_values}) IS DISTINCT FROM (%(account)s, new.currency, {new_values})
+    THEN UPDATE SET (account, currency, {values}) = (%(account)s, new.currency, {new_values})
+WHEN NOT MATCHED
+    THEN INSERT (account, profile_id, marketplace, ad_product, date, currency, {keys}, {values})
+    VALUES (%(account)s, %(profile_id)s, %(marketplace)s, %(product)s, new.date, new.currency, {new_keys}, {new_values})

@@ -1,0 +1,53 @@
+-- name: open
+SELECT * FROM sellerflow.report_requests WHERE closed_at IS NULL ORDER BY end_date DESC, id
+
+-- name: resume
+UPDATE sellerflow.report_requests SET overrule = overrule OR (%(overrule)s AND start_date = %(start)s)
+WHERE id = (
+    SELECT max(id) FROM sellerflow.report_requests
+    WHERE closed_at IS NULL AND api = %(api)s AND source_ids = %(source_ids)s::integer[] AND end_date = %(end)s
+      AND start_date <= %(start)s AND (start_date = %(start)s OR NOT %(overrule)s)
+)
+RETURNING *
+
+-- name: store
+-- A conflict is a report that another worker stored first, or a stuck one that Amazon would not cancel.
+INSERT INTO sellerflow.report_requests AS r
+    (api, account, report_id, source_ids, start_date, end_date, planned_at, requested_at, overrule, replacements)
+VALUES (
+    %(api)s, %(account)s, %(report_id)s, %(source_ids)s::integer[], %(start)s, %(end)s, %(planned_at)s,
+    %(requested_at)s, %(overrule)s,
+    coalesce((
+        SELECT CASE outcome WHEN 'loaded' THEN 0 WHEN 'stuck' THEN replacements + 1 ELSE replacements END
+        FROM sellerflow.report_requests
+        WHERE source_ids = %(source_ids)s::integer[] AND end_date = %(end)s AND outcome <> 'superseded'
+        ORDER BY id DESC LIMIT 1
+    ), 0)
+)
+ON CONFLICT (api, report_id, source_ids) DO UPDATE
+SET outcome = NULL, closed_at = NULL, overrule = r.overrule OR excluded.overrule,
+    replacements = greatest(r.replacements, excluded.replacements)
+RETURNING *
+
+-- name: close
+UPDATE sellerflow.report_requests SET outcome = %(outcome)s, closed_at = %(now)s
+WHERE id = %(id)s AND (closed_at IS NULL OR %(outcome)s = 'loaded')
+
+-- name: queue_time
+UPDATE sellerflow.report_requests SET queue_time = %(queue_time)s WHERE id = %(id)s
+
+-- name: bad_download
+UPDATE sellerflow.report_requests SET bad_downloads = bad_downloads + 1 WHERE id = %(id)s RETURNING bad_downloads
+
+-- name: doubt
+UPDATE sellerflow.report_requests
+SET doubted_source_ids = array_remove(doubted_source_ids, %(source_id)s::integer) || %(source_id)s::integer
+WHERE id = %(id)s
+
+-- name: doubted_twice
+SELECT s.id
+FROM sellerflow.sources s
+JOIN sellerflow.report_requests r ON s.id = ANY (r.doubted_source_ids)
+WHERE s.doubted_from IS NOT NULL AND r.closed_at > %(since)s
+GROUP BY s.id
+HAVING count(*) >= 2

@@ -1,0 +1,75 @@
+"""Stream a report's rows into a temporary table, and check them before anything stored is touched."""
+
+import asyncio
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import psycopg
+from psycopg.sql import SQL, Composed, Identifier
+
+from sellerflow.ads.reports import Report
+from sellerflow.amazon.transport import quote
+from sellerflow.days import Window
+from sellerflow.errors import MalformedReport
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+Batch = tuple[int, Iterable[Sequence[object]]]
+"""A source's id, and some of its rows."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A report's rows, read when they are iterated."""
+
+    columns: Sequence[str]
+    batches: Iterator[Batch]
+
+
+def listed(template: str, columns: Iterable[str], separator: str = ", ") -> Composed:
+    """Repeat a fragment of SQL for each column, which `{0}` stands for."""
+    return SQL(separator).join(SQL(template).format(Identifier(column)) for column in columns)
+
+
+async def stage(session: Session, report: Report, rows: Rows, window: Window) -> dict[int, int]:
+    """Fill the table `staged`, which lasts until the transaction ends. Return each source's number of rows."""
+    await session.execute(
+        _SQL["create"].format(
+            texts=listed("{0} text", (*report.keys, *report.labels)),
+            metrics=listed("{0} numeric", report.metrics),
+        )
+    )
+    statement = _SQL["copy"].format(columns=listed("{0}", rows.columns))
+    pieces = map(_as_csv, rows.batches)
+    try:
+        async with session.connection.cursor().copy(statement) as copy:
+            # Decoding runs in a thread, so that other reports are polled meanwhile.
+            while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+                await copy.write(piece)
+    except (psycopg.DataError, psycopg.IntegrityError) as error:
+        cause = quote(error.diag.message_primary or "a value cannot be stored")
+        raise MalformedReport(f"the downloaded report is damaged ({cause})") from None
+    summary = _SQL["summary"].format(
+        total=listed("coalesce(sum({0}), 0)", report.metrics, " + "), first_key=Identifier(report.keys[0])
+    )
+    found = await session.fetch(summary, start=window.start, end=window.end)
+    for source in found:
+        if source.strays:
+            raise MalformedReport(f"the downloaded report has rows outside the days asked for, {window}")
+        if source.nameless or not source.total.is_finite():
+            raise MalformedReport(
+                "the downloaded report is damaged (a row has no id, or a figure is no number)"
+            )
+    return {source.source_id: source.rows for source in found}
+
+
+def _as_csv(batch: Batch) -> bytes:
+    source_id, rows = batch
+    text = io.StringIO()
+    csv.writer(text).writerows((source_id, *row) for row in rows)
+    # Postgres cannot store NUL, and one in a campaign's name must not block its spend.
+    return text.getvalue().replace("\0", "").encode()

@@ -1,0 +1,78 @@
+"""Orders in the terms of Reporting v3, where a request covers one source."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import IO
+
+from msgspec.structs import astuple
+
+from sellerflow.ads.desk import Desk
+from sellerflow.ads.parse import read_rows, row_decoder
+from sellerflow.ads.requests import Order, Request, store_request
+from sellerflow.ads.sources import Source
+from sellerflow.ads.staging import Rows
+from sellerflow.amazon.ads import ReportState
+from sellerflow.amazon.reporting_v3 import ReportingV3, retention_floor
+from sellerflow.backoff import Backoff
+from sellerflow.days import Window
+from sellerflow.errors import Refused
+
+
+def amazon_columns(source: Source) -> dict[str, str]:
+    """Our columns to Amazon's, with conversions in the attribution window that Amazon's console shows."""
+    days = 7 if source.profile.advertiser_type == "seller" else 14
+    return {
+        ours: theirs.format(days=days) for ours, theirs in source.report.v3[source.product].columns.items()
+    }
+
+
+class V3:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._clock = desk.runtime.clock
+        # Amazon can throttle one product for hours while the others work, so each backs off alone.
+        self._backoffs: dict[tuple[str, str], Backoff] = defaultdict(
+            lambda: Backoff(self._clock, desk.settings.poll_interval)
+        )
+
+    async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
+        (source,) = order.sources
+        backoff = self._backoffs[source.profile.profile_id, source.product]
+        try:
+            return await backoff.call(lambda: self._create(order, window), deadline)
+        except Refused as refusal:
+            # Amazon has shortened retention before, and then names the day to start from.
+            if (floor := retention_floor(refusal)) is None or floor not in window:
+                raise
+            return await backoff.call(lambda: self._create(order, Window(floor, window.end)), deadline)
+
+    async def _create(self, order: Order, window: Window) -> Request | None:
+        (source,) = order.sources
+        now = self._clock.now()
+        if not (window := window & source.available(now)):
+            return None
+        kind = source.report.v3[source.product]
+        columns = list(amazon_columns(source).values())
+        created = await self._api(order).create(window, source.product, kind.id, kind.group_by, columns)
+        requested_at = min(now, created.earlier or now)
+        return await store_request(
+            self._desk.runtime.warehouse, order, window, created.report_id, requested_at
+        )
+
+    async def state(self, order: Order, request: Request) -> ReportState | None:
+        return await self._api(order).state(request.report_id)
+
+    async def delete(self, order: Order, request: Request) -> None:
+        await self._api(order).delete(request.report_id)
+
+    def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows:
+        (source,), report = order.sources, order.report
+        columns = amazon_columns(source)
+        text = set(columns) - set(report.metrics)
+        decoder = row_decoder(columns, text, required={"date", report.keys[0], report.evidence})
+        batches = ((source.id, map(astuple, rows)) for file in files for rows in read_rows(file, decoder))
+        return Rows(list(columns), batches)
+
+    def _api(self, order: Order) -> ReportingV3:
+        return ReportingV3(self._desk.clients[order.account], order.sources[0].profile.profile_id)

@@ -1,0 +1,117 @@
+"""The Ads API: signing a call, reading its errors, and listing profiles."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import httpx
+import msgspec
+
+from sellerflow.amazon.marketplaces import HOSTS, Region
+from sellerflow.amazon.tokens import TokenSource
+from sellerflow.amazon.transport import decode, quote, send
+from sellerflow.clock import Clock
+from sellerflow.errors import AnswerLost, AuthRejected, Refused
+from sellerflow.settings import Credentials
+
+# 401s that a new token cannot cure.
+_NO_ACCESS = ("does not have access", "clientid does not match", "not authorized to access")
+
+
+class AccountInfo(msgspec.Struct, rename="camel"):
+    id: str = ""
+    type: str = ""
+    sub_type: str | None = None
+
+
+class ListedProfile(msgspec.Struct, rename="camel"):
+    profile_id: int
+    country_code: str = ""
+    currency_code: str = ""
+    timezone: str = ""
+    account_info: AccountInfo = msgspec.field(default_factory=AccountInfo)
+
+
+@dataclass(frozen=True)
+class ReportState:
+    """Where a report stands, in the terms that both reporting APIs share."""
+
+    status: Literal["queued", "done", "failed"]
+    created_at: datetime
+    finished_at: datetime | None = None
+    links: tuple[str, ...] = ()
+    failure: str = ""
+
+    def __repr__(self) -> str:
+        return f"ReportState({self.status})"
+
+
+class _Problem(msgspec.Struct):
+    detail: Any = None
+    details: Any = None
+    message: Any = None
+
+
+class AdsClient:
+    """One account's access to the Ads API, with a bound on the calls that it has open."""
+
+    def __init__(
+        self,
+        http: httpx.AsyncClient,
+        clock: Clock,
+        credentials: Credentials,
+        *,
+        account: str,
+        region: Region,
+        concurrency: int,
+    ) -> None:
+        hosts = HOSTS[region]
+        self._http = http
+        self._client_id = credentials.client_id
+        self._endpoint = credentials.endpoint or hosts.ads
+        self._key = f"accounts.{account}.ads"
+        self._tokens = TokenSource(http, clock, credentials, default_url=hosts.token, key=self._key)
+        self._room = asyncio.Semaphore(concurrency)
+
+    async def profiles(self) -> list[ListedProfile]:
+        doing = "while listing profiles"
+        # Without these, Amazon lists only the profiles that the user may edit.
+        readable = {"accessLevel": "view", "apiProgram": "report"}
+        return decode(
+            await self.call(doing, "GET", "/v2/profiles", params=readable), list[ListedProfile], doing
+        )
+
+    async def call(
+        self, doing: str, method: str, path: str, *, headers: dict[str, str] | None = None, **options: Any
+    ) -> httpx.Response:
+        """Return a 2xx answer or raise. A 401 gets one more try, with a new token."""
+        for _ in range(2):
+            async with self._room:
+                token = await self._tokens.get()
+                signed = {
+                    "Authorization": f"Bearer {token}",
+                    "Amazon-Advertising-API-ClientId": self._client_id,
+                    "Amazon-Ads-ClientId": self._client_id,
+                    **(headers or {}),
+                }
+                response = await send(
+                    self._http, doing, method, self._endpoint + path, headers=signed, **options
+                )
+            if response.is_success:
+                return response
+            status, detail = response.status_code, _detail(response)
+            if status == 403 or (status == 401 and any(text in detail.lower() for text in _NO_ACCESS)):
+                raise AuthRejected(f"Amazon denies access {doing} ({detail}). Check {self._key}")
+            if status != 401:
+                raise Refused(f"Amazon answered {status} {doing}: {detail}", status, detail)
+            self._tokens.discard(token)
+        raise AnswerLost(f"Amazon answered 401 to a new token {doing} ({detail}). Check {self._key}")
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        problem = msgspec.json.decode(response.content, type=_Problem)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return quote(response.text) or "no reason given"
+    return quote(str(problem.detail or problem.details or problem.message or response.text))

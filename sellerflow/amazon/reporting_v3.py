@@ -1,0 +1,117 @@
+"""Reporting v3: one report for each profile and ad product."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Any
+from urllib.parse import quote as escape
+
+import httpx
+import msgspec
+
+from sellerflow.amazon.ads import AdsClient, ReportState
+from sellerflow.amazon.transport import decode, quote
+from sellerflow.days import Window
+from sellerflow.errors import Refused, ReportFailed
+
+AD_PRODUCTS = {"SP": "SPONSORED_PRODUCTS", "SB": "SPONSORED_BRANDS", "SD": "SPONSORED_DISPLAY"}
+
+_PATH = "/reporting/reports"
+_DUPLICATE = re.compile(r"duplicate of\s*:?\s*([\w-]+)", re.IGNORECASE)
+_TOO_OLD = re.compile(r"retention start date \((\d{4}-\d\d-\d\d)\)")
+_Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+@dataclass(frozen=True)
+class Created:
+    report_id: str
+    earlier: datetime | None = None
+    """Set when Amazon already had this report in its queue: the time of that first request."""
+
+
+class _Id(msgspec.Struct, rename="camel"):
+    report_id: str
+
+
+class _Report(msgspec.Struct, rename="camel"):
+    status: str
+    created_at: _Moment
+    updated_at: _Moment | None = None
+    generated_at: _Moment | None = None
+    url: str | None = None
+    failure_reason: str | None = None
+
+
+def retention_floor(refusal: Refused) -> date | None:
+    """The oldest day that Amazon keeps, if that is why it refused."""
+    found = _TOO_OLD.search(refusal.detail)
+    return date.fromisoformat(found[1]) if found else None
+
+
+@dataclass(frozen=True)
+class ReportingV3:
+    client: AdsClient
+    profile_id: str
+
+    async def create(
+        self, window: Window, product: str, report_type: str, group_by: Sequence[str], columns: Sequence[str]
+    ) -> Created:
+        doing = "while requesting a report"
+        body = {
+            "name": f"sellerflow {report_type} {window}",
+            "startDate": window.start.isoformat(),
+            "endDate": window.end.isoformat(),
+            "configuration": {
+                "adProduct": AD_PRODUCTS[product],
+                "reportTypeId": report_type,
+                "groupBy": list(group_by),
+                "columns": list(columns),
+                "timeUnit": "DAILY",
+                "format": "GZIP_JSON",
+            },
+        }
+        content_type = {"Content-Type": "application/vnd.createasyncreportrequest.v3+json"}
+        try:
+            response = await self._call(doing, "POST", _PATH, content_type, json=body)
+        except Refused as refusal:
+            if refusal.status != 425 or not (twin := _DUPLICATE.search(refusal.detail)):
+                raise
+            if (state := await self.state(twin[1])) is None:
+                raise ReportFailed(
+                    "Amazon calls the request a duplicate of a report that it cannot find"
+                ) from None
+            return Created(twin[1], state.created_at)
+        return Created(decode(response, _Id, doing).report_id)
+
+    async def state(self, report_id: str) -> ReportState | None:
+        """None if Amazon does not know the id."""
+        doing = "while polling a report"
+        try:
+            response = await self._call(doing, "GET", f"{_PATH}/{escape(report_id, safe='')}")
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+        report = decode(response, _Report, doing)
+        if report.status in ("FAILED", "FAILURE"):
+            return ReportState(
+                "failed", report.created_at, failure=quote(report.failure_reason or "no reason given")
+            )
+        if report.status == "COMPLETED" and report.url:
+            return ReportState(
+                "done", report.created_at, report.generated_at or report.updated_at, (report.url,)
+            )
+        return ReportState("queued", report.created_at)
+
+    async def delete(self, report_id: str) -> None:
+        """Cancel a queued report. One that is gone, or past cancelling, is left as it is."""
+        with suppress(Refused):
+            await self._call("while cancelling a report", "DELETE", f"{_PATH}/{escape(report_id, safe='')}")
+
+    async def _call(
+        self, doing: str, method: str, path: str, headers: dict[str, str] | None = None, **options: Any
+    ) -> httpx.Response:
+        scoped = {"Amazon-Advertising-API-Scope": self.profile_id, **(headers or {})}
+        return await self.client.call(doing, method, path, headers=scoped, **options)

@@ -1,0 +1,23 @@
+"""One check of every source."""
+
+from collections.abc import Iterable
+
+from sellerflow.ads.freshness import judge_ads
+from sellerflow.health.verdict import Health, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.coverage import record_lost_reported
+
+_JUDGES = (judge_ads,)
+
+
+async def check_health(runtime: Runtime) -> Health:
+    """Judge every source. This only reads the warehouse, and calls nobody."""
+    now = runtime.clock.now()
+    return Health(now, tuple([verdict for judge in _JUDGES for verdict in await judge(runtime, now)]))
+
+
+async def mark_reported(runtime: Runtime, verdicts: Iterable[Verdict]) -> None:
+    """Record that people have been told of these verdicts, so that lost days are not brought up again."""
+    for verdict in verdicts:
+        if verdict.loss:
+            await record_lost_reported(runtime.warehouse, *verdict.loss)

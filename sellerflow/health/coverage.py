@@ -1,0 +1,49 @@
+"""The freshness rules for any source that is loaded day by day."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta, tzinfo
+
+from sellerflow.days import DAY, Window, describe_days, start_of
+from sellerflow.durations import roughly
+from sellerflow.health.verdict import Loss, State, Verdict
+from sellerflow.warehouse.coverage import Coverage
+
+
+def judge_coverage(
+    blank: Verdict, coverage: Coverage, healable: Window, zone: tzinfo, threshold: timedelta, now: datetime
+) -> Verdict:
+    """Stale when the last good pull is older than `threshold`, or a day is missing that long after it ended."""
+    last_good = coverage.last_good_at
+    overdue = [day for day in coverage.missing(healable) if now - start_of(day + DAY, zone) > threshold]
+    stale = replace(
+        blank,
+        state=State.STALE,
+        last_good=last_good,
+        last_error=coverage.last_error,
+        fix="Run `sellerflow nightly`.",
+    )
+    if last_good is None:
+        reason = "never loaded up to yesterday" if coverage.covered else "never loaded"
+        return replace(stale, reason=reason, since=coverage.first_seen_at)
+    missing = f"missing {describe_days(overdue)}" if overdue else ""
+    if now - last_good > threshold:
+        reason = ", ".join(filter(None, (f"no good pull for {roughly(now - last_good)}", missing)))
+        return replace(stale, reason=reason, since=last_good + threshold)
+    if overdue:
+        since = max(start_of(overdue[0] + DAY, zone) + threshold, coverage.first_seen_at)
+        return replace(stale, reason=missing, since=since, fix="Run `sellerflow backfill`.")
+    return replace(blank, state=State.HEALTHY, last_good=last_good)
+
+
+def lost_days(blank: Verdict, coverage: Coverage, healable: Window) -> list[Verdict]:
+    """A notice of the days that can no longer be healed, if any have not been reported."""
+    if not (lost := coverage.newly_lost(healable)):
+        return []
+    notice = replace(
+        blank,
+        subject=f"{blank.subject} history",
+        state=State.NOTICE,
+        reason=f"lost for good: {describe_days(lost)}, now past Amazon's retention or history_days",
+        loss=Loss(coverage.source_id, lost[-1]),
+    )
+    return [notice]

@@ -1,0 +1,29 @@
+"""Decides what a run pulls, across every job."""
+
+from sellerflow.ads.planner import AdsPlanner
+from sellerflow.days import Window
+from sellerflow.pulls import Plan, Pull
+from sellerflow.runtime import Runtime
+
+
+class Planner:
+    """Lives as long as a run, so that a night's backfill does not repeat what the night has just tried."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._ads = AdsPlanner(runtime)
+
+    def discoveries(self) -> list[Pull]:
+        """What must run before anything can be planned. Empty once it has been handed out."""
+        return self._ads.discoveries()
+
+    async def night(self) -> Plan:
+        """Read the recent days again, and ask ahead for known gaps."""
+        return await self._ads.night()
+
+    async def backfill(self) -> Plan:
+        """Collect every open request, and pull every gap."""
+        return await self._ads.backfill()
+
+    async def reread(self, window: Window) -> Plan:
+        """Pull `window` again, whatever is stored."""
+        return await self._ads.reread(window)

@@ -1,0 +1,84 @@
+"""The unit of work that a flow turns into one task, whatever it pulls."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Protocol
+
+from sellerflow.errors import ReportPending, SellerflowError
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How often a pull is attempted, and how long one attempt may take."""
+
+    retries: int
+    retry_delay: timedelta
+    timeout: timedelta
+
+
+@dataclass(frozen=True)
+class Pulled:
+    rows: int = 0
+    days: int = 0
+    note: str = ""
+
+
+class Pull(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def policy(self) -> Policy: ...
+
+    async def run(self) -> Pulled:
+        """One attempt. It may be repeated, cancelled or run by two workers at once."""
+
+
+@dataclass
+class Plan:
+    pulls: list[Pull] = field(default_factory=list)
+    ahead: list[Pull] = field(default_factory=list)
+    """Requests that start beside the pulls and that backfill collects. Their failures are left to it too."""
+    notes: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Plan") -> "Plan":
+        return Plan(self.pulls + other.pulls, self.ahead + other.ahead, self.notes + other.notes)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a pull ended, after all its attempts."""
+
+    name: str
+    pulled: Pulled = field(default_factory=Pulled)
+    error: BaseException | None = None
+
+    @property
+    def queued(self) -> bool:
+        return isinstance(self.error, ReportPending)
+
+    @property
+    def cause(self) -> str:
+        if isinstance(self.error, TimeoutError):
+            return "an attempt ran past its timeout"
+        return explain(self.error) if self.error else ""
+
+
+def explain(error: BaseException) -> str:
+    """An error's message. Only our own are known to be free of secrets, so others give their type alone."""
+    return str(error) if isinstance(error, SellerflowError) else f"unexpected {type(error).__name__}"
+
+
+def describe_failures(outcomes: Sequence[Outcome], most: int = 12) -> list[str]:
+    """One line for each cause, naming up to `most` of the pulls that it stopped."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.queued):
+        if outcome.error:
+            names[outcome.cause].append(outcome.name)
+    return [f"{name_some(stopped, most)}: {cause}" for cause, stopped in names.items()]
+
+
+def name_some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,127 @@
+"""The record of which days each source has loaded, kept apart from the rows themselves."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple
+
+from sellerflow.days import DAY, Window
+from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+
+class SourceKey(NamedTuple):
+    owner: str
+    product: str
+    report: str
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """One source as the warehouse remembers it."""
+
+    source_id: int
+    first_seen_at: datetime
+    tracked_from: date
+    lost_reported_through: date | None
+    last_good_at: datetime | None
+    last_error: str
+    """The latest error since the last good pull was requested."""
+    covered: tuple[Window, ...]
+
+    def missing(self, window: Window) -> list[date]:
+        """The days of `window` that were never loaded, oldest first."""
+        days: list[date] = []
+        start = window.start
+        for run in self.covered:
+            days += Window(start, run.start - DAY) & window
+            start = run.end + DAY
+        return [*days, *Window(start, window.end) & window]
+
+    def newly_lost(self, healable: Window) -> list[date]:
+        """Days that slid out of `healable` without being loaded, and have not been reported."""
+        start = self.lost_reported_through + DAY if self.lost_reported_through else self.tracked_from
+        return self.missing(Window(max(start, self.tracked_from), healable.start - DAY))
+
+
+async def register(warehouse: Warehouse, kind: str, oldest: dict[SourceKey, date], now: datetime) -> None:
+    """Make sources known, each with the oldest day that can be pulled for it today."""
+    keys = sorted(oldest)
+    await warehouse.execute(
+        _SQL["register"],
+        kind=kind,
+        owners=[key.owner for key in keys],
+        products=[key.product for key in keys],
+        reports=[key.report for key in keys],
+        days=[oldest[key] for key in keys],
+        now=now,
+    )
+
+
+async def read_coverage(warehouse: Warehouse, kind: str) -> dict[SourceKey, Coverage]:
+    return {
+        SourceKey(row.owner, row.product, row.report): Coverage(
+            row.id,
+            row.first_seen_at,
+            row.tracked_from,
+            row.lost_reported_through,
+            row.last_good_at,
+            row.last_error,
+            tuple(Window(run.lower, run.upper - DAY) for run in row.covered),
+        )
+        for row in await warehouse.fetch(_SQL["read"], kind=kind)
+    }
+
+
+async def claim_days(
+    session: Session, source_id: int, window: Window, stamp: datetime, origin: str
+) -> list[date]:
+    """Record `window` as covered, and return the days whose rows the caller must now replace.
+
+    Days that a newer report gave are left out. Call it in the transaction that writes the rows: it keeps
+    other loads of the source waiting until that ends.
+    """
+    await lock_source(session, source_id)
+    rows = await session.fetch(
+        _SQL["claim"], source_id=source_id, days=list(window), stamp=stamp, origin=origin
+    )
+    return sorted(row.day for row in rows)
+
+
+async def lock_source(session: Session, source_id: int) -> None:
+    await session.lock(f"sellerflow source {source_id}")
+
+
+async def days_read_since(
+    db: Session | Warehouse, source_id: int, window: Window, since: datetime
+) -> set[date]:
+    """The days of `window` whose report was requested at `since` or later."""
+    rows = await db.fetch(
+        _SQL["read_since"], source_id=source_id, start=window.start, end=window.end, since=since
+    )
+    return {row.day for row in rows}
+
+
+async def read_stamps(warehouse: Warehouse, kind: str, age: int) -> dict[int, dict[date, datetime]]:
+    """By source, when each day was last requested, leaving out days that were well over `age` days old by then."""
+    stamps: dict[int, dict[date, datetime]] = defaultdict(dict)
+    for row in await warehouse.fetch(_SQL["stamps"], kind=kind, age=age):
+        stamps[row.source_id][row.day] = row.requested_at
+    return stamps
+
+
+async def record_good_pull(session: Session, source_id: int, stamp: datetime) -> None:
+    await session.execute(_SQL["good_pull"], source_id=source_id, stamp=stamp)
+
+
+async def record_error(warehouse: Warehouse, source_ids: Sequence[int], error: str, now: datetime) -> None:
+    # One at a time, so that this never holds one source while waiting for a load that holds another.
+    for source_id in source_ids:
+        await warehouse.execute(_SQL["error"], source_id=source_id, error=error, now=now)
+
+
+async def record_lost_reported(warehouse: Warehouse, source_id: int, through: date) -> None:
+    await warehouse.execute(_SQL["lost_reported"], source_id=source_id, through=through)
