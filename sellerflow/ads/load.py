@@ -9,8 +9,10 @@ from sellerflow.ads.reports import Report
 from sellerflow.ads.requests import Order, Request, close_request, record_doubt
 from sellerflow.ads.sources import Source
 from sellerflow.ads.staging import Rows, listed, stage
+from sellerflow.amazon.transport import quote
 from sellerflow.days import Window
-from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.errors import MalformedReport
+from sellerflow.warehouse.connection import BadValue, Session, Warehouse
 from sellerflow.warehouse.coverage import claim_days, days_read_since, lock_source, record_good_pull
 from sellerflow.warehouse.statements import statements
 
@@ -31,12 +33,15 @@ async def load_report(
     warehouse: Warehouse, order: Order, request: Request, rows: Rows, now: datetime
 ) -> Loaded:
     loaded = Loaded()
-    async with warehouse.transaction() as session:
-        counts = await stage(session, order.report, rows, request.window)
-        # Always in the order of their ids, so that two loads cannot wait for each other.
-        for source in sorted(order.sources, key=lambda source: source.id):
-            await _load_source(session, source, request, counts.get(source.id, 0), loaded)
-        await close_request(session, request, "loaded", now)
+    try:
+        async with warehouse.transaction() as session:
+            counts = await stage(session, order.report, rows, request.window)
+            # Always in the order of their ids, so that two loads cannot wait for each other.
+            for source in sorted(order.sources, key=lambda source: source.id):
+                await _load_source(session, source, request, counts.get(source.id, 0), loaded)
+            await close_request(session, request, "loaded", now)
+    except BadValue as error:
+        raise MalformedReport(f"the downloaded report is damaged ({quote(error.cause)})") from None
     return loaded
 
 

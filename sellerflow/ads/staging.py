@@ -6,11 +6,9 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import psycopg
 from psycopg.sql import SQL, Composed, Identifier
 
 from sellerflow.ads.reports import Report
-from sellerflow.amazon.transport import quote
 from sellerflow.days import Window
 from sellerflow.errors import MalformedReport
 from sellerflow.warehouse.connection import Session
@@ -45,14 +43,10 @@ async def stage(session: Session, report: Report, rows: Rows, window: Window) ->
     )
     statement = _SQL["copy"].format(columns=listed("{0}", rows.columns))
     pieces = map(_as_csv, rows.batches)
-    try:
-        async with session.connection.cursor().copy(statement) as copy:
-            # Decoding runs in a thread, so that other reports are polled meanwhile.
-            while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
-                await copy.write(piece)
-    except (psycopg.DataError, psycopg.IntegrityError) as error:
-        cause = quote(error.diag.message_primary or "a value cannot be stored")
-        raise MalformedReport(f"the downloaded report is damaged ({cause})") from None
+    async with session.connection.cursor().copy(statement) as copy:
+        # Decoding runs in a thread, so that other reports are polled meanwhile.
+        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+            await copy.write(piece)
     summary = _SQL["summary"].format(
         total=listed("coalesce(sum({0}), 0)", report.metrics, " + "), first_key=Identifier(report.keys[0])
     )

@@ -22,6 +22,14 @@ _SESSION = SQL(
 )
 
 
+class BadValue(WarehouseError):
+    """A value does not fit its column."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the database refused a value: {cause}")
+        self.cause = cause
+
+
 @contextmanager
 def _driver_errors() -> Iterator[None]:
     try:
@@ -33,6 +41,8 @@ def _driver_errors() -> Iterator[None]:
                 f"the database is not available ({' '.join(cause.split())}). "
                 "Check that Postgres is running and that database_url is right"
             ) from None
+        if isinstance(error, psycopg.DataError | psycopg.errors.NotNullViolation):
+            raise BadValue(cause) from None
         raise WarehouseError(f"the database refused a statement: {cause}") from error
 
 

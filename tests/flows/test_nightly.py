@@ -1,0 +1,146 @@
+"""The installed command, through a real Prefect server, Postgres and HTTP."""
+
+import json
+import signal
+from datetime import timedelta
+
+import httpx
+import psycopg
+import pytest
+
+from sellerflow.clock import Clock
+from tests.support.commands import wait_until
+from tests.support.services import free_port
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def shop(open_shop, sellerflow, prefect_api):
+    shop = open_shop(ads={"poll_interval": 0.2, "retry_delay": 0.1, "lookback_days": 5, "history_days": 12})
+    shop.amazon.ads.queue_time = timedelta(seconds=0.5)
+    sellerflow.write_settings(shop.values)
+    sellerflow.env["PREFECT_API_URL"] = prefect_api
+    return shop
+
+
+def runs_since(api, moment):
+    """The states of the flow runs, by flow name, in the order in which they started."""
+    runs = httpx.post(
+        f"{api}/flow_runs/filter",
+        json={"flow_runs": {"start_time": {"after_": moment.isoformat()}}, "sort": "START_TIME_ASC"},
+    ).json()
+    return {httpx.get(f"{api}/flows/{run['flow_id']}").json()["name"]: run["state"] for run in runs}
+
+
+def assert_whole(shop):
+    days = sorted({day for _, _, day in shop.stored()})
+    assert len(days) == 12
+    assert shop.stored() == shop.truth(days[0], days[-1])
+
+
+def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
+    shop, sellerflow, prefect_api, clock
+):
+    shop.amazon.ads.queue_time = timedelta(hours=1)
+    with sellerflow.start("nightly") as killed:
+        wait_until(lambda: shop.amazon.count("create_report") == 6 and shop.amazon.count("get_report") > 12)
+        killed.send_signal(signal.SIGKILL)
+    for report in shop.amazon.ads.reports.values():
+        report.ready_at = clock.now()
+    began = clock.now()
+
+    result = sellerflow("nightly")
+
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "All 3 sources are healthy" in result.stdout
+    assert_whole(shop)
+    assert shop.amazon.count("create_report") == 6
+    states = runs_since(prefect_api, began)
+    assert [(name, state["name"]) for name, state in states.items()] == [
+        ("nightly", "Completed"),
+        ("backfill", "Completed"),
+        ("freshness", "Completed"),
+    ]
+    status = sellerflow("status", "--json", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
+    assert (status.returncode, json.loads(status.stdout)["healthy"]) == (0, True)
+
+
+def test_only_passing_errors_are_retried_and_the_run_names_what_failed(shop, sellerflow, prefect_api, clock):
+    began = clock.now()
+    shop.amazon.faults.add(
+        "create_report", "error", product="SB", status=400, body={"detail": "[bold]bad column"}
+    )
+    shop.amazon.faults.add("download", "corrupt", product="SD")
+
+    result = sellerflow("nightly", SELLERFLOW_ADS__HISTORY_DAYS="5")
+
+    assert result.returncode == 1
+    assert "eu DE SB campaigns" in result.stderr
+    assert "[bold]bad column" in result.stderr
+    assert "the downloaded report is damaged" in result.stderr
+    assert shop.amazon.count("create_report", product="SB") == 1
+    assert shop.amazon.count("download", product="SD") == 3
+    assert {product for _, product, _ in shop.stored()} == {"SP"}
+    states = runs_since(prefect_api, began)
+    assert (states["nightly"]["name"], states["freshness"]["name"]) == ("Failed", "Completed")
+    assert "eu DE SD campaigns" in states["nightly"]["message"]
+
+
+def test_a_report_that_is_only_queued_gives_a_state_of_its_own(shop, sellerflow, prefect_api, clock):
+    began = clock.now()
+    shop.amazon.ads.queue_time = lambda report: None if report.product == "SB" else timedelta()
+
+    result = sellerflow("nightly", SELLERFLOW_ADS__MAX_WAIT="0.5")
+
+    assert result.returncode == 1
+    state = runs_since(prefect_api, began)["nightly"]
+    assert (state["type"], state["name"]) == ("FAILED", "StillQueued")
+    assert state["message"].count("eu DE SB campaigns") == 2
+
+
+def test_an_attempt_that_hangs_is_timed_out_and_tried_again(shop, sellerflow):
+    shop.amazon.ads.queue_time = timedelta()
+    assert sellerflow("status").returncode == 1
+    quick = {
+        "SELLERFLOW_ADS__MAX_WAIT": "1",
+        "SELLERFLOW_ADS__LOAD_TIMEOUT": "3",
+        "SELLERFLOW_ADS__RETRIES": "1",
+    }
+    with psycopg.connect(shop.database) as blocker:
+        blocker.execute("LOCK TABLE raw.ad_spend_daily")
+        result = sellerflow("backfill", SELLERFLOW_ACCOUNTS__EU__ADS__SKIP='["SB", "SD"]', **quick)
+
+    assert result.returncode == 1
+    assert "ran past its timeout" in result.stderr
+    assert shop.amazon.count("download") == 2
+
+
+def test_a_refused_token_is_a_clear_error_and_freshness_still_runs(shop, sellerflow, prefect_api, clock):
+    began = clock.now()
+    shop.amazon.revoke("eu")
+
+    result = sellerflow("nightly")
+
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert "accounts.eu.ads.refresh_token" in result.stderr
+    assert runs_since(prefect_api, began)["freshness"]["message"] == "1 of 1 sources is stale."
+
+
+def test_an_unreachable_database_is_a_clear_error_and_freshness_still_runs(
+    shop, sellerflow, prefect_api, clock
+):
+    began = clock.now()
+
+    result = sellerflow(
+        "nightly", SELLERFLOW_DATABASE_URL=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db"
+    )
+
+    assert result.returncode == 1
+    assert "the database is not available" in result.stderr
+    assert "hunter2" not in result.stdout + result.stderr
+    assert list(runs_since(prefect_api, began)) == ["nightly", "freshness"]

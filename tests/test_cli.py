@@ -1,0 +1,67 @@
+"""What the command says before any flow starts."""
+
+import pytest
+
+from tests.support.services import free_port
+
+
+@pytest.fixture(autouse=True)
+def _settings(sellerflow, shop):
+    sellerflow.write_settings(shop.values)
+
+
+def test_bad_settings_exit_2_with_one_line_that_names_the_key(sellerflow):
+    result = sellerflow("nightly", SELLERFLOW_ADS__RETRIES="many")
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("error: ads.retries: ")
+    assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--start", "2026-11-02"], "give both"),
+        (["--start", "2026-11-02", "--end", "2026-11-01"], "is after the end date"),
+        (["--start", "02/11/2026", "--end", "2026-11-03"], "YYYY-MM-DD"),
+    ],
+)
+def test_bad_dates_exit_2(sellerflow, arguments, message):
+    result = sellerflow("backfill", *arguments)
+
+    assert result.returncode == 2
+    assert message in result.stderr
+
+
+def test_a_traceback_is_shown_only_when_verbose(sellerflow):
+    down = {"SELLERFLOW_DATABASE_URL": f"postgresql://127.0.0.1:{free_port()}/db"}
+
+    quiet, verbose = sellerflow("nightly", **down), sellerflow("status", "--verbose", **down)
+
+    assert (quiet.returncode, verbose.returncode) == (1, 1)
+    assert quiet.stderr.startswith("error: the database is not available")
+    assert "Traceback" in verbose.stderr
+
+
+@pytest.mark.parametrize("command", ["--help", "status"])
+def test_quick_commands_do_not_import_prefect(sellerflow, command):
+    imported = sellerflow(command, PYTHONPROFILEIMPORTTIME="1").stderr
+
+    assert "| deployments.cli" in imported
+    assert " prefect\n" not in imported
+
+
+def test_the_sandbox_command_writes_settings_that_work_and_keeps_a_users_file(sellerflow):
+    assert sellerflow("sandbox", "--out", "sellerflow.toml").returncode == 2
+    trial = {"SELLERFLOW_CONFIG": "sandbox.toml"}
+
+    with sellerflow.start("sandbox") as sandbox:
+        try:
+            assert "listening" in sandbox.stdout.readline()
+            result = sellerflow("status", **trial)
+        finally:
+            sandbox.terminate()
+            stopped = sellerflow("db", "stop", **trial)
+
+    assert (result.returncode, stopped.returncode) == (1, 0)
+    assert "never loaded" in result.stdout.lower()
