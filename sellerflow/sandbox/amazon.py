@@ -7,6 +7,7 @@ from typing import Any, Self
 from .ads.access import ADS_PATH, Access
 from .ads.reporting_v3 import ReportingV3
 from .ads.state import Ads
+from .ads.v1.reporting import ReportingV1
 from .gateway import Gateway
 from .login import TOKEN_PATH, Login
 from .server import Server
@@ -35,7 +36,8 @@ class Sandbox:
         self.login = Login(world)
         self.ads = Ads(world, campaigns)
         access = Access(self.login, self.ads)
-        apis = (self.login, self._storage, access, ReportingV3(world, self.ads, access, self._storage))
+        v1 = ReportingV1(world, self.ads, self.login, self._storage)
+        apis = (self.login, self._storage, access, v1, ReportingV3(world, self.ads, access, self._storage))
         self._gateway = Gateway(world, (operation for api in apis for operation in api.operations()))
         self.calls = self._gateway.calls
         self.faults = self._gateway.faults

@@ -1,6 +1,6 @@
 """Login with Amazon: credentials, consent and access tokens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal, get_args
 from urllib.parse import parse_qsl
@@ -59,6 +59,14 @@ class Login:
         )
         return code
 
+    def share_client_id(self) -> None:
+        """Have every seller account authorize one Ads application. Call it before reading the settings."""
+        first, *others = (each for each in self.credentials.values() if each.api == "ads")
+        for each in others:
+            self.credentials[each.account, "ads"] = replace(
+                each, client_id=first.client_id, client_secret=first.client_secret
+            )
+
     def expire_tokens(self) -> None:
         self._tokens = {
             token: _Grant(grant.credentials, self._world.now()) for token, grant in list(self._tokens.items())
@@ -77,8 +85,12 @@ class Login:
         return None
 
     def _client(self, request: Request) -> Credentials | None:
-        client_id = _form(request).get("client_id")
-        return next((each for each in self.credentials.values() if each.client_id == client_id), None)
+        form = _form(request)
+        clients = [each for each in self.credentials.values() if each.client_id == form.get("client_id")]
+        # Sellers may share a client id, and then only the grant tells them apart.
+        consent = self._codes.get(form.get("code", ""))
+        granted = consent.credentials.refresh_token if consent else form.get("refresh_token")
+        return min(clients, key=lambda each: each.refresh_token != granted, default=None)
 
     def _subject(self, request: Request) -> Subject:
         client = self._client(request)

@@ -36,11 +36,11 @@ class Access:
 
     def subject(self, request: Request) -> Subject:
         profile = self._scope(request)
-        return Subject(self._login.account(_token(request)), profile.marketplace if profile else None)
+        return Subject(self._login.account(bearer_token(request)), profile.marketplace if profile else None)
 
     def account(self, request: Request) -> str:
         """The account whose token and client id the request carries."""
-        credentials = self._login.holder(_token(request), "ads")
+        credentials = self._login.holder(bearer_token(request), "ads")
         if credentials is None:
             raise _unauthorized("Invalid token")
         if request.headers.get(_CLIENT_HEADER) != credentials.client_id:
@@ -79,7 +79,7 @@ class Access:
         )
 
 
-def _token(request: Request) -> str:
+def bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token if scheme.lower() == "bearer" else ""
 

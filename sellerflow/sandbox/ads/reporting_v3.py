@@ -92,9 +92,7 @@ class ReportingV3:
 
     def _enqueue(self, report: Report, rows: list[dict[str, Any]]) -> None:
         ads = self._ads
-        wait = ads.queue_time(report) if callable(ads.queue_time) else ads.queue_time
-        report.ready_at = None if wait is None else report.created_at + wait
-        report.fails = bool(ads.fail_report and ads.fail_report(report))
+        ads.schedule(report)
         if ads.edit_rows:
             rows = ads.edit_rows(report, rows)
         report.file = gzip.compress(encode(rows), compresslevel=1, mtime=0)

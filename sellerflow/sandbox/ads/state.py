@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ..world import MARKETPLACES, World, draw
 from .entities import GRAINS, PRODUCTS, Profile
 from .figures import Activity, History, Totals, console_window
+from .v1.options import Options
 
 Row = dict[str, Any]
 _PROCESSING = timedelta(seconds=20)
@@ -55,6 +56,7 @@ class Ads:
         self.edit_rows: Callable[[Report, list[Row]], list[Row]] | None = None
         self.edit_file: Callable[[Report, bytes], bytes] | None = None
         self.fail_report: Callable[[Report], bool] | None = None
+        self.v1 = Options()
         for account in world.accounts.values():
             for marketplace in account.marketplaces:
                 self.add_profile(account.name, marketplace)
@@ -73,6 +75,12 @@ class Ads:
         profile = Profile(str(profile_id), account, marketplace, type, seller_id or owner.seller_id)
         self.profiles.append(profile)
         return profile
+
+    def schedule(self, report: Report) -> None:
+        """Settle when a new report ends, and whether it fails."""
+        wait = self.queue_time(report) if callable(self.queue_time) else self.queue_time
+        report.ready_at = None if wait is None else report.created_at + wait
+        report.fails = bool(self.fail_report and self.fail_report(report))
 
     def activity(
         self, profile: Profile, product: str, grain: str, start: date, end: date, at: datetime

@@ -1,0 +1,127 @@
+"""The fields that a v1 report may ask for, and what each holds."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from ..entities import Profile
+from ..figures import Activity, Window, console_window
+from .accounts import DISPLAY_NAME, entity_id
+
+PRODUCT = "adProduct.value"
+PRODUCT_NAMES = {
+    "SP": "Sponsored Products",
+    "SB": "Sponsored Brands",
+    "SD": "Sponsored Display",
+    "DSP": "Amazon DSP",
+}
+
+
+class Source(NamedTuple):
+    """What one row is made from."""
+
+    account_id: str
+    profile: Profile
+    product: str
+    activity: Activity
+
+
+@dataclass(frozen=True)
+class Field:
+    read: Callable[[Source], Any]
+    requires: tuple[str, ...] = ()
+    grain: str = "campaigns"
+    missing_for: tuple[str, ...] = ()
+
+    def value(self, source: Source) -> Any:
+        return None if source.product in self.missing_for else self.read(source)
+
+
+def _part(name: str) -> Callable[[Source], str]:
+    read = attrgetter(f"activity.part.{name}")
+    return lambda source: str(read(source))
+
+
+def _conversion(measure: Callable[[Activity, Window], object], clicks_only: bool) -> Callable[[Source], Any]:
+    def read(source: Source) -> object:
+        window = console_window(source.profile, source.product)
+        return measure(source.activity, min(window, Window.CLICK_14) if clicks_only else window)
+
+    return read
+
+
+_CURRENCY = ("budgetCurrency.value",)
+_ACCOUNT = ("advertiserAccount.id",)
+_CAMPAIGN = ("campaign.id",)
+_GROUP = ("adGroup.id",)
+_ADVERTISED_IN = ("advertisedProductMarketplace.value",)
+_CONVERTED_IN = ("convertedProductMarketplace.value",)
+_country = attrgetter("profile.marketplace")
+_currency = attrgetter("activity.store.currency")
+
+DIMENSIONS = {
+    "date.value": Field(lambda source: source.activity.day.isoformat()),
+    "timeZone.value": Field(attrgetter("activity.store.timezone")),
+    "budgetCurrency.value": Field(_currency),
+    PRODUCT: Field(lambda source: PRODUCT_NAMES[source.product]),
+    "advertiserAccount.id": Field(attrgetter("account_id")),
+    "advertiserAccount.name": Field(lambda _: DISPLAY_NAME, _ACCOUNT),
+    "advertiserAccount.entityId": Field(lambda source: entity_id(source.profile), _ACCOUNT),
+    "campaign.id": Field(_part("campaign.id")),
+    "campaign.name": Field(_part("campaign.name"), _CAMPAIGN),
+    "campaign.country": Field(_country, _CAMPAIGN),
+    "campaign.currencyCode": Field(_currency, _CAMPAIGN),
+    "campaign.deliveryStatus": Field(lambda _: "ENABLED", _CAMPAIGN),
+    "campaign.costType": Field(lambda _: "CPC", _CAMPAIGN, missing_for=("SP",)),
+    "campaign.budgetType": Field(lambda _: "DAILY_BUDGET", _CAMPAIGN, missing_for=("SD",)),
+    "campaign.budgetAmount": Field(
+        lambda source: source.activity.store.money(source.activity.part.campaign.budget),
+        _CURRENCY + _CAMPAIGN,
+    ),
+    "adGroup.id": Field(_part("ad_group_id"), (), "ad_groups"),
+    "adGroup.name": Field(_part("ad_group_name"), _GROUP, "ad_groups"),
+    "adGroup.deliveryStatus": Field(lambda _: "ENABLED", _GROUP, "ad_groups"),
+    "ad.id": Field(_part("ad_id"), (), "products"),
+    "advertisedProduct.id": Field(_part("asin"), _ADVERTISED_IN, "products", ("SB",)),
+    "advertisedProductSku.value": Field(_part("sku"), _ADVERTISED_IN, "products", ("SB",)),
+    "advertisedProductMarketplace.value": Field(_country, (), "products", ("SB",)),
+    "adGroupTarget.id": Field(_part("target_id"), (), "targeting"),
+    "targeting.value": Field(_part("keyword"), (), "targeting"),
+    "targetingMatchType.value": Field(_part("match_type"), (), "targeting", ("SD",)),
+    "searchTerm.value": Field(_part("search_term"), (), "search_terms"),
+    "placementClassification.value": Field(_part("placement"), (), "placements"),
+    "convertedProduct.id": Field(_part("purchased_asin"), _CONVERTED_IN, "purchased_products"),
+    "convertedProductMarketplace.value": Field(_country, (), "purchased_products"),
+}
+METRICS = {
+    "metric.impressions": Field(attrgetter("activity.impressions")),
+    "metric.clicks": Field(attrgetter("activity.clicks")),
+    "metric.totalCost": Field(attrgetter("activity.cost"), _CURRENCY),
+    **{
+        f"metric.{name}{suffix}": Field(_conversion(measure, clicks_only=bool(suffix)), requires)
+        for name, measure, requires in (
+            ("purchases", Activity.purchases, ()),
+            ("sales", Activity.sales, _CURRENCY),
+            ("unitsSold", Activity.units, ()),
+        )
+        for suffix in ("", "FromClicks")
+    },
+}
+FIELDS = DIMENSIONS | METRICS
+LEVELS_OF_DETAIL = DIMENSIONS.keys() - {"date.value", "timeZone.value", "budgetCurrency.value"}
+
+_COARSE_TO_FINE = (
+    "campaigns",
+    "ad_groups",
+    "products",
+    "targeting",
+    "placements",
+    "search_terms",
+    "purchased_products",
+)
+
+
+def grain(fields: Collection[str]) -> str:
+    """v1 has no report types, so the finest field decides which of the seven reports this is."""
+    return max((FIELDS[name].grain for name in fields), key=_COARSE_TO_FINE.index)
