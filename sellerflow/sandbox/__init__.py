@@ -4,5 +4,6 @@ from .ads.figures import Totals
 from .amazon import Sandbox
 from .faults import Fault
 from .gateway import Call
+from .sp_api.messages import Issue
 
-__all__ = ["Call", "Fault", "Sandbox", "Totals"]
+__all__ = ["Call", "Fault", "Issue", "Sandbox", "Totals"]

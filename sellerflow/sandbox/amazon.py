@@ -8,10 +8,13 @@ from .ads.access import ADS_PATH, Access
 from .ads.reporting_v3 import ReportingV3
 from .ads.state import Ads
 from .gateway import Gateway
-from .login import TOKEN_PATH, Login
+from .login import TOKEN_PATH, Api, Login
 from .server import Server
+from .sp_api.access import SP_API_PATH
+from .sp_api.operations import SellingPartner
+from .sp_api.state import SpApi
 from .storage import Storage
-from .world import DEFAULT_ACCOUNTS, World
+from .world import DEFAULT_ACCOUNTS, Account, World
 
 
 class Sandbox:
@@ -36,7 +39,9 @@ class Sandbox:
         self.ads = Ads(world, campaigns)
         access = Access(self.login, self.ads)
         apis = (self.login, self._storage, access, ReportingV3(world, self.ads, access, self._storage))
-        self._gateway = Gateway(world, (operation for api in apis for operation in api.operations()))
+        self.sp_api = SpApi(world)
+        selling = SellingPartner(world, self.login, self._storage, self.sp_api)
+        self._gateway = Gateway(world, (each for api in (*apis, selling) for each in api.operations()))
         self.calls = self._gateway.calls
         self.faults = self._gateway.faults
 
@@ -58,24 +63,30 @@ class Sandbox:
             raise RuntimeError("The sandbox is not running. Use it in a `with` block.")
         return self._server.url
 
-    def settings(self) -> dict[str, Any]:
-        """The part of sellerflow.toml that points at this sandbox."""
-        accounts = {}
+    def settings(self, *, ads: bool = True, sp_api: bool = False) -> dict[str, Any]:
+        """The part of sellerflow.toml that points at this sandbox, with the credentials of the APIs asked for."""
+        accounts: dict[str, dict[str, Any]] = {}
         for name, account in self._world.accounts.items():
-            credentials = self.login.credentials[name, "ads"]
             accounts[name] = {
                 "region": account.region,
                 "seller_id": account.seller_id,
                 "marketplaces": list(account.marketplaces),
-                "ads": {
-                    "client_id": credentials.client_id,
-                    "client_secret": credentials.client_secret,
-                    "refresh_token": credentials.refresh_token,
-                    "endpoint": self.url + ADS_PATH.format(region=account.region),
-                    "token_url": self.url + TOKEN_PATH,
-                },
             }
+            if ads:
+                accounts[name]["ads"] = self._credentials(account, "ads", ADS_PATH)
+            if sp_api:
+                accounts[name]["sp_api"] = self._credentials(account, "sp_api", SP_API_PATH)
         return {"accounts": accounts}
+
+    def _credentials(self, account: Account, api: Api, path: str) -> dict[str, str]:
+        credentials = self.login.credentials[account.name, api]
+        return {
+            "client_id": credentials.client_id,
+            "client_secret": credentials.client_secret,
+            "refresh_token": credentials.refresh_token,
+            "endpoint": self.url + path.format(region=account.region),
+            "token_url": self.url + TOKEN_PATH,
+        }
 
     def count(self, operation: str, status: int | None = None, **match: object) -> int:
         """How many calls had this operation ("*" for any), and these values in their other fields."""

@@ -48,7 +48,13 @@ class Gateway:
     async def _serve(self, operation: Operation, http: requests.Request) -> Response:
         content = await http.body()
         request = Request(
-            http.url.path, http.path_params, http.query_params, http.headers, content, _decoded(content)
+            http.url.path,
+            http.path_params,
+            http.query_params,
+            http.headers,
+            content,
+            _decoded(content),
+            http.scope["raw_path"],
         )
         try:
             answer, fault = self._exchange(operation, request)
@@ -80,7 +86,7 @@ class Gateway:
                 product=subject.product,
                 status=0 if kind == "drop" else answer.status,
                 path=request.path,
-                body=request.json,
+                body=None if operation.name == "upload" else request.json,
                 fault=kind,
             )
         )

@@ -66,8 +66,13 @@ class Login:
 
     def account(self, token: str) -> str | None:
         """Whom an access token was given to, whether or not it is still good."""
+        credentials = self.issued_to(token)
+        return credentials.account if credentials else None
+
+    def issued_to(self, token: str) -> Credentials | None:
+        """The credentials behind an access token, whether or not it is still good."""
         grant = self._tokens.get(token)
-        return grant.credentials.account if grant else None
+        return grant.credentials if grant else None
 
     def holder(self, token: str, api: Api) -> Credentials | None:
         """The credentials behind an access token, if it is good for this API now."""

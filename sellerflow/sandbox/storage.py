@@ -1,4 +1,4 @@
-"""An S3 that serves files through signed links."""
+"""An S3 that serves and takes files through signed links."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,15 +18,32 @@ class _File:
     read: Callable[[], bytes | None]
 
 
+@dataclass(frozen=True)
+class _Upload:
+    subject: Subject
+    content_type: str
+    receive: Callable[[Request], None]
+
+
 class Storage:
     def __init__(self, world: World) -> None:
         self._world = world
         self._files: dict[str, _File] = {}
+        self._uploads: dict[str, _Upload] = {}
         # Links name the signing session that made them; starting another ends them all.
         self._session = 0
 
     def operations(self) -> list[Operation]:
-        return [Operation("download", "GET", "/s3/{key:path}", self._subject, self._get, _injected_error)]
+        return [
+            Operation("download", "GET", "/s3/{key:path}", self._subject, self._get, _injected_error),
+            Operation("upload", "PUT", "/s3/{key:path}", self._subject, self._receive, _injected_error),
+        ]
+
+    def expect(
+        self, key: str, subject: Subject, content_type: str, receive: Callable[[Request], None]
+    ) -> None:
+        """Make links to this key take an upload, of this content type and no other."""
+        self._uploads[key] = _Upload(subject, content_type, receive)
 
     def put(self, key: str, subject: Subject, read: Callable[[], bytes | None]) -> None:
         """Offer a file. `read` runs at each download, and gives None once the file is gone."""
@@ -35,15 +52,16 @@ class Storage:
     def link(self, request: Request, key: str, life: timedelta) -> tuple[str, datetime]:
         """A freshly signed link on the host that `request` came to, and when it ends."""
         signed_at = self._world.now().replace(microsecond=0)
+        upload = self._uploads.get(key)
         query = {
             "X-Amz-Security-Token": self._security_token(),
             "X-Amz-Algorithm": "AWS4-HMAC-SHA256",
             "X-Amz-Date": signed_at.strftime(_STAMP),
-            "X-Amz-SignedHeaders": "host",
+            "X-Amz-SignedHeaders": "content-type;host" if upload else "host",
             "X-Amz-Expires": str(int(life.total_seconds())),
             "X-Amz-Credential": f"SANDBOX/{signed_at:%Y%m%d}/us-east-1/s3/aws4_request",
         }
-        query["X-Amz-Signature"] = self._signature(key, query)
+        query["X-Amz-Signature"] = self._signature(key, query, upload.content_type if upload else None)
         return f"http://{request.headers['host']}/s3/{key}?{urlencode(query)}", signed_at + life
 
     def expire_links(self) -> None:
@@ -52,14 +70,15 @@ class Storage:
     def _security_token(self) -> str:
         return f"sandbox/{self._world.text(32, 'session', self._session)}+=="
 
-    def _signature(self, key: str, query: dict[str, str]) -> str:
-        return self._world.text(64, "signature", key, sorted(query.items()))
+    def _signature(self, key: str, query: dict[str, str], upload_type: str | None) -> str:
+        return self._world.text(64, "signature", key, sorted(query.items()), upload_type)
 
     def _subject(self, request: Request) -> Subject:
-        file = self._files.get(request.params["key"])
+        file = self._files.get(request.params["key"]) or self._uploads.get(request.params["key"])
         return file.subject if file else Subject()
 
-    def _get(self, request: Request) -> Answer:
+    def _verified(self, request: Request, upload_type: str | None) -> str:
+        """The key that the request names, if its link is good."""
         key, query = request.params["key"], dict(request.query)
         signature = query.pop("X-Amz-Signature", None)
         if signature is None:
@@ -69,14 +88,21 @@ class Storage:
         if any(name.startswith("x-amz-") for name in request.headers):
             text = "There were headers present in the request which were not signed"
             raise Refusal(_error(403, "AccessDenied", text))
-        if signature != self._signature(key, query):
+        if signature != self._signature(key, query, upload_type):
             text = "The request signature we calculated does not match the signature you provided."
             raise Refusal(_error(403, "SignatureDoesNotMatch", text))
         signed_at = datetime.strptime(query["X-Amz-Date"], _STAMP).replace(tzinfo=UTC)
         expires_at = signed_at + timedelta(seconds=int(query["X-Amz-Expires"]))
         if self._world.now() >= expires_at or query["X-Amz-Security-Token"] != self._security_token():
             raise Refusal(_error(403, "AccessDenied", "Request has expired"))
-        file = self._files.get(key)
+        return key
+
+    def _receive(self, request: Request) -> Answer:
+        self._uploads[self._verified(request, request.headers.get("content-type", ""))].receive(request)
+        return Answer(200, b"", "text/plain")
+
+    def _get(self, request: Request) -> Answer:
+        file = self._files.get(self._verified(request, None))
         content = file.read() if file else None
         if content is None:
             raise Refusal(_error(404, "NoSuchKey", "The specified key does not exist."))

@@ -19,6 +19,7 @@ class Request:
     content: bytes
     json: Any
     """The decoded body, or None if it is not JSON."""
+    raw_path: bytes
 
     @property
     def media_type(self) -> str:

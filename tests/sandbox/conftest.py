@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from sellerflow.sandbox import Sandbox
+from tests.support.seller import Seller
 
 AD_PRODUCTS = {"sp": "SPONSORED_PRODUCTS", "sb": "SPONSORED_BRANDS", "sd": "SPONSORED_DISPLAY"}
 
@@ -78,3 +79,9 @@ def caller():
         caller = Caller(http)
         with caller.amazon:
             yield caller
+
+
+@pytest.fixture
+def seller(caller):
+    caller.amazon.sp_api.catalogue.add_listing("eu", "MAT", quantity=8, lead_time_days=2, price="20.00")
+    return Seller(caller)

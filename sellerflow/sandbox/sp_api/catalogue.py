@@ -1,0 +1,259 @@
+"""What is live on Amazon: stock by account, listings and prices by marketplace, and how each got there."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from decimal import Decimal
+from threading import RLock
+from typing import Any, Literal
+
+from ..world import MARKETPLACES, World
+from . import goods, messages
+from .messages import FIELDS, OFFER, STOCK_FIELDS, Change, Doubts, Issue, Reject, Rejection, Values
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    submitted_at: datetime
+    applied_at: datetime
+    channel: Literal["feed", "patch", "seller"]
+    account: str
+    marketplace: str
+    sku: str
+    values: Values
+    turn: int
+    """The order of submission, which a clock that stands still cannot give."""
+    feed_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    sku: str
+    marketplace: str
+    currency: str
+    product_type: str
+    updated_at: datetime | None
+    submitted_quantity: int | None
+    """The last one sent through this marketplace. Orders and other marketplaces do not change it."""
+    quantity: int | None = None
+    lead_time_days: int | None = None
+    restock_date: date | None = None
+    fba: bool = False
+    price: Decimal | None = None
+    sale_price: Decimal | None = None
+    sale_start: date | None = None
+    sale_end: date | None = None
+    min_price: Decimal | None = None
+    max_price: Decimal | None = None
+    offer_end: date | None = None
+    b2b_offer: Values | None = None
+    attributes: Values = field(default_factory=dict)
+
+    def buyable(self, day: date) -> bool:
+        return bool(self.price and (self.fba or self.quantity) and (self.offer_end or day) >= day)
+
+
+class Catalogue:
+    def __init__(self, world: World, lock: RLock, settle: Callable[[], None]) -> None:
+        self._world = world
+        self._lock = lock
+        self._settle = settle
+        # By account and marketplace (None for stock), field, then SKU: the write that set it last.
+        self._cells: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(dict)
+        self._deleted: set[tuple[str, str, str]] = set()
+        self._submitted: defaultdict[tuple[str, str], dict[str, int | None]] = defaultdict(dict)
+        self._on_hand: dict[tuple[str, str], int] = {}
+        self._history: list[Write] = []
+        self._ignored: list[Write] = []
+        self.turns = itertools.count()
+        self.size = 50
+        self.doubts = Doubts()
+        self.reject: Reject | None = None
+        self.sold: Counter[tuple[str, str]] = Counter()
+        self.oversold: Counter[tuple[str, str]] = Counter()
+
+    @property
+    def history(self) -> list[Write]:
+        """Every value that a feed or a patch made live, in that order."""
+        with self._current():
+            return list(self._history)
+
+    @property
+    def ignored(self) -> list[Write]:
+        """Values accepted to no effect: the SKU was not listed, or a later submission had got there first."""
+        with self._current():
+            return list(self._ignored)
+
+    def skus(self, account: str, marketplace: str | None = None) -> list[str]:
+        codes = [marketplace] if marketplace else self._world.accounts[account].marketplaces
+        with self._current():
+            added = (sku for code in codes for sku in self._cells[account, code].get("listed", ()))
+            known = dict.fromkeys(itertools.chain(map(goods.sku, range(self.size)), added))
+            return [sku for sku in known if any(self._listed(account, code, sku) for code in codes)]
+
+    def listing(self, account: str, sku: str, marketplace: str) -> Listing | None:
+        with self._current():
+            if not self._listed(account, marketplace, sku):
+                return None
+            values = self._values(account, marketplace, sku) | self._values(account, None, sku)
+            writes = [
+                *self._writes(account, marketplace, sku).values(),
+                *self._writes(account, None, sku).values(),
+            ]
+        seeded = self._seeded(account, None, sku).get("quantity")
+        return Listing(
+            sku=sku,
+            marketplace=marketplace,
+            currency=MARKETPLACES[marketplace].currency,
+            updated_at=max((write.applied_at for write in writes), default=None),
+            submitted_quantity=self._submitted.get((account, marketplace), {}).get(sku, seeded),
+            attributes={name: value for name, value in values.items() if name not in FIELDS and value},
+            **{name: value for name, value in values.items() if name in FIELDS and name != "listed"},
+        )
+
+    def quantity(self, account: str, sku: str) -> int | None:
+        """Live merchant-fulfilled stock, which the account's marketplaces share."""
+        with self._current():
+            return self._values(account, None, sku).get("quantity")
+
+    def price(self, account: str, sku: str, marketplace: str) -> Decimal | None:
+        with self._current():
+            return self._values(account, marketplace, sku).get("price")
+
+    def add_listing(
+        self, account: str, sku: str, marketplaces: Sequence[str] | None = None, **values: Any
+    ) -> None:
+        """List a SKU, or change it, as the seller would in Seller Central. `values` are `Listing`'s fields."""
+        codes = self._world.accounts[account].marketplaces
+        attributes = values.pop("attributes", {})
+        if unknown := (values.keys() - FIELDS) | (set(marketplaces or ()) - set(codes)):
+            raise ValueError(f"Unknown {sorted(unknown)}. Use fields of a Listing and a list from {codes}.")
+        values = {
+            name: Decimal(str(value)) if name.endswith("price") and value is not None else value
+            for name, value in values.items()
+        }
+        if values.get("fba"):
+            values = {"quantity": None, "lead_time_days": None} | values
+        with self._current():
+            now = self._world.now()
+            for code in marketplaces or codes:
+                new = {} if self._listed(account, code, sku) else {"listed": True, "product_type": "PRODUCT"}
+                self._store(
+                    Write(now, now, "seller", account, code, sku, new | values | attributes, next(self.turns))
+                )
+            if values.get("quantity") is not None:
+                self.set_on_hand(account, sku, values["quantity"])
+
+    def on_hand(self, account: str, sku: str) -> int:
+        """What the seller really has. Orders lower it; no feed or patch changes it."""
+        return self._on_hand.get((account, sku), self._seeded(account, None, sku).get("quantity", 0))
+
+    def set_on_hand(self, account: str, sku: str, units: int) -> None:
+        self._on_hand[account, sku] = units
+
+    def order(self, account: str, sku: str, units: int = 1) -> int:
+        """Buy as many of `units` as Amazon shows in merchant-fulfilled stock, and say how many that was."""
+        with self._current():
+            codes = self._world.accounts[account].marketplaces
+            live = self.quantity(account, sku) or 0
+            units = min(units, live)
+            if units <= 0 or not any(self._listed(account, code, sku) for code in codes):
+                return 0
+            # An order is no submission, so a feed that was queued before it still overwrites the quantity.
+            now, last = self._world.now(), self._writes(account, None, sku).get("quantity")
+            left = Write(
+                now, now, "seller", account, "", sku, {"quantity": live - units}, last.turn if last else -1
+            )
+            self._cells[account, None].setdefault("quantity", {})[sku] = left
+            real = self.on_hand(account, sku)
+            self.set_on_hand(account, sku, max(0, real - units))
+            self.sold[account, sku] += units
+            if units > real:
+                self.oversold[account, sku] += units - real
+            return units
+
+    def submit(
+        self, message: Any, origin: Write, reject: Reject | None, preview: bool = False
+    ) -> Issue | None:
+        """Apply one message from the feed or patch that `origin` describes, unless the issue is an ERROR."""
+        try:
+            change = messages.read(message, MARKETPLACES[origin.marketplace], self.doubts)
+            issue = reject(origin.marketplace, message) if reject else None
+            if issue and issue.severity == "ERROR":
+                return issue
+            won, lost = self._contest(change, origin)
+            self._check_bounds(origin, change.sku, won)
+        except Rejection as rejection:
+            return rejection.issue
+        if won and not preview:
+            self._history.append(replace(origin, sku=change.sku, values=won))
+            self._store(self._history[-1])
+        if lost and not preview:
+            self._ignored.append(replace(origin, sku=change.sku, values=lost))
+        return issue
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        with self._lock:
+            self._settle()
+            yield
+
+    def _contest(self, change: Change, origin: Write) -> tuple[Values, Values]:
+        """The values that take effect, and those that do not."""
+        account, code, sku, values = origin.account, origin.marketplace, change.sku, change.values
+        if not values.get("listed") and not self._listed(account, code, sku):
+            return {}, values
+        if change.drops_other_facts:
+            values = {name: None for name in self._values(account, code, sku) if name not in FIELDS} | values
+        last = self._writes(account, code, sku) | self._writes(account, None, sku)
+        lost = {
+            name: value for name, value in values.items() if name in last and last[name].turn >= origin.turn
+        }
+        return {name: value for name, value in values.items() if name not in lost}, lost
+
+    def _check_bounds(self, origin: Write, sku: str, values: Values) -> None:
+        if values.keys().isdisjoint(("price", "min_price", "max_price")):
+            return
+        after = self._values(origin.account, origin.marketplace, sku) | values
+        price, least, most = after.get("price"), after.get("min_price"), after.get("max_price")
+        if price and least and price < least:
+            raise Rejection("19037", f"The price {price} is below your minimum price of {least}.", OFFER)
+        if price and most and price > most:
+            raise Rejection("19038", f"The price {price} is above your maximum price of {most}.", OFFER)
+
+    def _store(self, write: Write) -> None:
+        if write.values.get("listed") is False:
+            self._deleted.add((write.account, write.marketplace, write.sku))
+            for column in self._cells[write.account, write.marketplace].values():
+                column.pop(write.sku, None)
+        if "quantity" in write.values:
+            self._submitted[write.account, write.marketplace][write.sku] = write.values["quantity"]
+        for name in write.values:
+            scope = None if name in STOCK_FIELDS else write.marketplace
+            self._cells[write.account, scope].setdefault(name, {})[write.sku] = write
+
+    def _listed(self, account: str, code: str, sku: str) -> bool:
+        if write := self._cells[account, code].get("listed", {}).get(sku):
+            return bool(write.values["listed"])
+        return (
+            code in self._world.accounts[account].marketplaces and goods.index_of(sku, self.size) is not None
+        )
+
+    def _writes(self, account: str, code: str | None, sku: str) -> dict[str, Write]:
+        return {name: column[sku] for name, column in self._cells[account, code].items() if sku in column}
+
+    def _values(self, account: str, code: str | None, sku: str) -> Values:
+        written = {name: write.values[name] for name, write in self._writes(account, code, sku).items()}
+        return self._seeded(account, code, sku) | written
+
+    def _seeded(self, account: str, code: str | None, sku: str) -> Values:
+        index = goods.index_of(sku, self.size)
+        if index is None or (account, code, sku) in self._deleted:
+            return {}
+        if code is None:
+            return goods.stock(self._world.seed, account, index)
+        sells_there = code in self._world.accounts[account].marketplaces
+        return goods.listing(self._world.seed, index, MARKETPLACES[code]) if sells_there else {}

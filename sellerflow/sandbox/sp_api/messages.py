@@ -1,0 +1,231 @@
+"""Checks one listings message, and reads it as plain values."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ..world import Marketplace
+
+Message = dict[str, Any]
+Values = dict[str, Any]
+
+STOCK, OFFER = "fulfillment_availability", "purchasable_offer"
+PRICES = {
+    "our_price": "price",
+    "discounted_price": "sale_price",
+    "minimum_seller_allowed_price": "min_price",
+    "maximum_seller_allowed_price": "max_price",
+}
+SALE_DATES = {"start_at": "sale_start", "end_at": "sale_end"}
+PRICE_FIELDS = (*PRICES.values(), *SALE_DATES.values(), "offer_end")
+STOCK_FIELDS = ("quantity", "lead_time_days", "restock_date", "fba")
+FIELDS = frozenset((*STOCK_FIELDS, *PRICE_FIELDS, "b2b_offer", "listed", "product_type"))
+"""Every other name among the values of a listing is a product attribute."""
+MALFORMED, MISSING, TOO_FEW = "4002008", "90220", "99022"
+decode = msgspec.json.Decoder(float_hook=Decimal).decode
+
+_STOCK_KEYS = {"fulfillment_channel_code", "quantity", "lead_time_to_ship_max_days", "restock_date"}
+_OFFER_KEYS = {"marketplace_id", "currency", "audience", "start_at", "end_at", *PRICES}
+_PATH = re.compile(r"/attributes/([a-z][a-z0-9_]*)")
+_PARTS = {
+    "UPDATE": ({"productType", "attributes"}, {"patches"}),
+    "PARTIAL_UPDATE": ({"productType", "attributes"}, {"requirements", "patches"}),
+    "PATCH": ({"productType", "patches"}, {"requirements", "attributes"}),
+    "DELETE": (set(), {"productType", "requirements", "attributes", "patches"}),
+}
+
+
+@dataclass(frozen=True)
+class Issue:
+    code: str
+    message: str
+    severity: Literal["ERROR", "WARNING", "INFO"] = "ERROR"
+    attribute: str | None = None
+
+
+Reject = Callable[[str, Message], Issue | None]
+"""Given a marketplace's code and a message, an issue to raise. Only an ERROR rejects the message."""
+
+
+class Rejection(Exception):
+    def __init__(self, code: str, message: str, attribute: str | None = None) -> None:
+        self.issue = Issue(code, message, attribute=attribute)
+
+
+class Patch(msgspec.Struct):
+    op: Literal["add", "replace", "merge", "delete"]
+    path: str
+    value: list[dict[str, Any]] = []
+
+
+class _Shape(msgspec.Struct, rename="camel"):
+    message_id: Annotated[int, msgspec.Meta(ge=1, le=2**31 - 1)]
+    sku: Annotated[str, msgspec.Meta(min_length=1, max_length=40)]
+    operation_type: Literal["UPDATE", "PARTIAL_UPDATE", "PATCH", "DELETE"]
+    product_type: Annotated[str, msgspec.Meta(min_length=1)] = "PRODUCT"
+    requirements: Literal["LISTING", "LISTING_PRODUCT_ONLY", "LISTING_OFFER_ONLY"] = "LISTING"
+    attributes: Annotated[dict[str, list[dict[str, Any]]], msgspec.Meta(min_length=1)] = {}
+    patches: Annotated[list[Patch], msgspec.Meta(min_length=1)] = []
+
+
+@dataclass(frozen=True)
+class Change:
+    sku: str
+    values: Values
+    """None clears a field. `listed` is True to create the listing and False to delete it."""
+    drops_other_facts: bool
+
+
+@dataclass
+class Doubts:
+    """What Amazon is reported to do either way."""
+
+    price_replace_wipes: bool = False
+    merge_changes_lead_time: bool = True
+
+
+def read(message: object, store: Marketplace, doubts: Doubts) -> Change:
+    shape = _shape(message)
+    values: Values = {}
+    replacements = [
+        Patch("replace", f"/attributes/{name}", value) for name, value in shape.attributes.items()
+    ]
+    for patch in shape.patches or replacements:
+        values |= _patched(patch, store, doubts)
+    if shape.operation_type == "DELETE":
+        values["listed"] = False
+    if shape.operation_type != "UPDATE":
+        return Change(shape.sku, values, False)
+    offer_only = shape.requirements == "LISTING_OFFER_ONLY"
+    needed = (
+        ("merchant_suggested_asin", "externally_assigned_product_identifier")
+        if offer_only
+        else ("item_name",)
+    )
+    if not any(name in values for name in needed):
+        raise _missing(needed[0], needed[0])
+    return Change(shape.sku, values | {"listed": True, "product_type": shape.product_type}, not offer_only)
+
+
+def _shape(message: Any) -> _Shape:
+    try:
+        shape = msgspec.convert(message, _Shape)
+    except msgspec.ValidationError as problem:
+        raise Rejection(MALFORMED, f"The message does not match the schema: {problem}") from None
+    needed, barred = _PARTS[shape.operation_type]
+    if wrong := (needed - message.keys()) | (barred & message.keys()):
+        raise Rejection(MALFORMED, f"{shape.operation_type} lacks or must not have {sorted(wrong)}.")
+    return shape
+
+
+def _missing(name: str, attribute: str) -> Rejection:
+    return Rejection(MISSING, f"'{name}' is required but not supplied.", attribute)
+
+
+def _bad(name: str, attribute: str) -> Rejection:
+    return Rejection(MALFORMED, f"The value provided for '{name}' is invalid.", attribute)
+
+
+def _patched(patch: Patch, store: Marketplace, doubts: Doubts) -> Values:
+    found = _PATH.fullmatch(patch.path)
+    if found is None:
+        raise Rejection(MALFORMED, f"Invalid path {patch.path}. Only top-level attributes can be patched.")
+    name = found[1]
+    if not patch.value and (patch.op != "delete" or name in (STOCK, OFFER)):
+        raise Rejection(TOO_FEW, f"'{name}' does not have enough values. The minimum is 1.", name)
+    if any(entry.get("marketplace_id", store.id) != store.id for entry in patch.value):
+        raise _bad("marketplace_id", name)
+    if name not in (STOCK, OFFER):
+        if patch.op == "merge":
+            raise Rejection(MALFORMED, f"'{name}' does not support merge.", name)
+        if name in FIELDS:
+            raise Rejection(MALFORMED, f"'{name}' is not an attribute.", name)
+        return {name: None if patch.op == "delete" else patch.value}
+    values: Values = {}
+    for entry in patch.value:
+        values |= _stock(patch.op, entry, doubts) if name == STOCK else _offer(patch.op, entry, store, doubts)
+    return values
+
+
+def _stock(op: str, entry: Mapping[str, Any], doubts: Doubts) -> Values:
+    channel = entry.get("fulfillment_channel_code")
+    if channel is None:
+        raise _missing("fulfillment_channel_code", STOCK)
+    if unknown := entry.keys() - _STOCK_KEYS:
+        raise _bad(min(unknown), STOCK)
+    if str(channel).startswith("AMAZON_"):
+        return {"fba": op != "delete"}
+    if channel != "DEFAULT":
+        raise _bad("fulfillment_channel_code", STOCK)
+    if op == "delete":
+        return dict.fromkeys(("quantity", "lead_time_days", "restock_date"))
+    if entry.get("quantity") is None:
+        raise _missing("quantity", STOCK)
+    values: Values = {"quantity": _count(entry, "quantity", op)}
+    if op != "merge" or "lead_time_to_ship_max_days" in entry:
+        values["lead_time_days"] = _count(entry, "lead_time_to_ship_max_days", op)
+    if op == "merge" and not doubts.merge_changes_lead_time:
+        values.pop("lead_time_days", None)
+    if op != "merge" or "restock_date" in entry:
+        values["restock_date"] = _day(entry, "restock_date", STOCK)
+    return values
+
+
+def _count(entry: Mapping[str, Any], name: str, op: str) -> int | None:
+    value = entry.get(name)
+    if name not in entry or (value is None and op == "merge"):
+        return None
+    if type(value) is not int or value < 0:
+        raise _bad(name, STOCK)
+    return value
+
+
+def _day(entry: Mapping[str, Any], name: str, attribute: str) -> date | None:
+    try:
+        return None if entry.get(name) is None else datetime.fromisoformat(entry[name]).date()
+    except (TypeError, ValueError):
+        raise _bad(name, attribute) from None
+
+
+def _offer(op: str, entry: Mapping[str, Any], store: Marketplace, doubts: Doubts) -> Values:
+    for name in ("marketplace_id", "currency"):
+        if name not in entry:
+            raise _missing(name, OFFER)
+    if entry["currency"] != store.currency:
+        raise _bad("currency", OFFER)
+    if entry.get("audience") == "B2B":
+        return {"b2b_offer": None if op == "delete" else dict(entry)}
+    if entry.get("audience", "ALL") != "ALL":
+        raise _bad("audience", OFFER)
+    if unknown := entry.keys() - _OFFER_KEYS:
+        raise _bad(min(unknown), OFFER)
+    wipes = op == "delete" or (op != "merge" and doubts.price_replace_wipes)
+    values: Values = dict.fromkeys(PRICE_FIELDS) if wipes else {}
+    if op == "delete":
+        return values
+    for name in PRICES:
+        if name in entry:
+            values |= _price(op, name, entry[name])
+    if "end_at" in entry:
+        values["offer_end"] = _day(entry, "end_at", OFFER)
+    return values
+
+
+def _price(op: str, name: str, value: object) -> Values:
+    dates = SALE_DATES if name == "discounted_price" else {}
+    match value:
+        case None if op == "merge" and name != "our_price":
+            return dict.fromkeys((PRICES[name], *dates.values()))
+        case [{"schedule": [{"value_with_tax": int() | Decimal() as amount} as schedule]}] if (
+            amount is not True and amount > 0
+        ):
+            if lacking := [key for key in dates if schedule.get(key) is None]:
+                raise _missing(lacking[0], OFFER)
+            days = {field: _day(schedule, key, OFFER) for key, field in dates.items()}
+            return {PRICES[name]: Decimal(amount), **days}
+    raise _bad(name, OFFER)

@@ -1,0 +1,22 @@
+"""The Selling Partner side of the sandbox that a test reads and steers."""
+
+from threading import RLock
+
+from ..world import World
+from .catalogue import Catalogue
+from .queue import Feeds
+from .quotas import Quotas
+
+LISTING_ROLE = "Product Listing"
+FINANCE_ROLE = "Finance and Accounting"
+
+
+class SpApi:
+    def __init__(self, world: World) -> None:
+        # Reading from Python finishes the feeds that are due, so both threads write.
+        self.lock = RLock()
+        self.expired_secrets: set[str] = set()
+        self.roles = {account: {LISTING_ROLE, FINANCE_ROLE} for account in world.accounts}
+        self.quotas = Quotas(world)
+        self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.settle())
+        self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)
