@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 GB, DE, US = "A1F83G8C2ARO7P", "A1PA6795UKMFR9", "ATVPDKIKX0DER"
 FEEDS, DOCUMENTS = "/feeds/2021-06-30/feeds", "/feeds/2021-06-30/documents"
+TRANSACTIONS = "/finances/2024-06-19/transactions"
 JSON = "application/json; charset=UTF-8"
 
 

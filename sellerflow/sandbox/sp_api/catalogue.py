@@ -149,7 +149,8 @@ class Catalogue:
 
     def on_hand(self, account: str, sku: str) -> int:
         """What the seller really has. Orders lower it; no feed or patch changes it."""
-        return self._on_hand.get((account, sku), self._seeded(account, None, sku).get("quantity", 0))
+        seeded: int = self._seeded(account, None, sku).get("quantity", 0)
+        return self._on_hand.get((account, sku), seeded)
 
     def set_on_hand(self, account: str, sku: str, units: int) -> None:
         self._on_hand[account, sku] = units

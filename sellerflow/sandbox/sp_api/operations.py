@@ -6,6 +6,7 @@ from ..wire import Operation
 from ..world import World
 from .access import Access
 from .feeds import FeedsApi
+from .finances import FinancesApi
 from .listings import ListingsApi
 from .sellers import participations
 from .state import SpApi
@@ -14,7 +15,11 @@ from .state import SpApi
 class SellingPartner:
     def __init__(self, world: World, login: Login, storage: Storage, state: SpApi) -> None:
         self._access = access = Access(world, login, state)
-        self._apis = (FeedsApi(world, state, access, storage), ListingsApi(world, state, access))
+        self._apis = (
+            FeedsApi(world, state, access, storage),
+            ListingsApi(world, state, access),
+            FinancesApi(world, state, access),
+        )
 
     def operations(self) -> list[Operation]:
         return [participations(self._access), *(each for api in self._apis for each in api.operations())]

@@ -4,6 +4,7 @@ from threading import RLock
 
 from ..world import World
 from .catalogue import Catalogue
+from .ledger import Finances
 from .queue import Feeds
 from .quotas import Quotas
 
@@ -18,5 +19,6 @@ class SpApi:
         self.expired_secrets: set[str] = set()
         self.roles = {account: {LISTING_ROLE, FINANCE_ROLE} for account in world.accounts}
         self.quotas = Quotas(world)
+        self.finances = Finances(world)
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.settle())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)
