@@ -72,11 +72,13 @@ class TerminalWatcher(Watcher):
 def _summary(outcomes: list[Outcome]) -> str:
     queued = sum(outcome.queued for outcome in outcomes)
     failed = sum(outcome.error is not None for outcome in outcomes) - queued
+    waiting = sum(outcome.pulled.waiting for outcome in outcomes)
     rows = sum(outcome.pulled.rows for outcome in outcomes)
     parts = [
-        f"{len(outcomes) - queued - failed} of {len(outcomes)} done",
+        f"{len(outcomes) - queued - failed - waiting} of {len(outcomes)} done",
         rows and terminal.counted(rows, "row"),
         queued and f"{queued} still queued",
+        waiting and f"{waiting} waiting in line for the next backfill",
         failed and f"{failed} failed",
     ]
     return ", ".join(str(part) for part in parts if part)

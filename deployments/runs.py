@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from blocks.launch import Launch, launched
@@ -42,12 +43,16 @@ async def run_flow(entrypoint: str, launch: Launch, **parameters: object) -> "St
     return state
 
 
-def run_command(entrypoint: str, settings: Settings, **parameters: object) -> int:
-    """Run a flow with progress and a summary, and return the command's exit status."""
-    return asyncio.run(_run_command(entrypoint, settings, parameters))
+def run_command(
+    entrypoint: str, settings: Settings, *, show: Callable[[Any], None] | None = None, **parameters: object
+) -> int:
+    """Run a flow with progress and a summary, and return the command's exit status. `show` gets its result."""
+    return asyncio.run(_run_command(entrypoint, settings, show, parameters))
 
 
-async def _run_command(entrypoint: str, settings: Settings, parameters: dict[str, object]) -> int:
+async def _run_command(
+    entrypoint: str, settings: Settings, show: Callable[[Any], None] | None, parameters: dict[str, object]
+) -> int:
     if not has_server():
         # Nobody watches a temporary server, so a database that is down need not wait for one to start.
         async with open_runtime(settings):
@@ -58,4 +63,6 @@ async def _run_command(entrypoint: str, settings: Settings, parameters: dict[str
     if not state.is_completed():
         for line in (state.message or f"the run ended {state.name}").splitlines():
             terminal.complain(line)
+    elif show:
+        show(await state.aresult())
     return 0 if state.is_completed() and watcher.healthy else 1

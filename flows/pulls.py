@@ -96,4 +96,6 @@ def conclude(outcomes: Sequence[Outcome], *subflows: State[Any]) -> State[Any]:
         )
         return Failed(name=STILL_QUEUED if waiting else "Failed", message="\n".join(dict.fromkeys(lines)))
     rows = sum(outcome.pulled.rows for outcome in outcomes)
-    return Completed(message=f"Loaded {rows:,} rows.")
+    waiting_in_line = sum(outcome.pulled.waiting for outcome in outcomes)
+    rest = f" {waiting_in_line} more wait in line for the next backfill." if waiting_in_line else ""
+    return Completed(message=f"Loaded {rows:,} rows.{rest}")

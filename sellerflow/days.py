@@ -22,8 +22,8 @@ class Window:
     def __len__(self) -> int:
         return max((self.end - self.start).days + 1, 0)
 
-    def __contains__(self, day: date) -> bool:
-        return self.start <= day <= self.end
+    def __contains__(self, day: object) -> bool:
+        return isinstance(day, date) and self.start <= day <= self.end
 
     def __and__(self, other: "Window") -> "Window":
         """The days in both. The result is empty, and so false, when they share none."""
@@ -57,6 +57,17 @@ def days_to_reread(recent: Window, stamps: Mapping[date, datetime], zone: tzinfo
         *recent,
         *(day for day, read in stamps.items() if (read.astimezone(zone).date() - day).days < len(recent)),
     }
+
+
+def weekly_days(
+    stamps: Mapping[date, datetime], restated_days: int, zone: tzinfo, now: datetime
+) -> set[date]:
+    """Every day that was last read before Amazon had finished restating it, once one has rested for a week."""
+    unsettled = {
+        day for day, read in stamps.items() if (read.astimezone(zone).date() - day).days < restated_days
+    }
+    # Half a day short, so that a night which starts a minute early still counts as the seventh.
+    return unsettled if any(now - stamps[day] > DAY * 6.5 for day in unsettled) else set()
 
 
 def runs(days: Iterable[date]) -> list[Window]:

@@ -42,6 +42,10 @@ class ReportPending(Transient):
     """A report is still waiting its turn. Nothing is wrong, and a later attempt or run picks it up."""
 
 
+class WaitingInLine(ReportPending):
+    """A report has not reached Amazon yet, which runs only one at a time."""
+
+
 class ReportFailed(Transient):
     """Amazon could not produce a report, or no longer has it."""
 

@@ -23,6 +23,8 @@ class Pulled:
     rows: int = 0
     days: int = 0
     note: str = ""
+    waiting: bool = False
+    """The work is stored and waits its turn. That is no failure: a later backfill finishes it."""
 
 
 class Pull(Protocol):

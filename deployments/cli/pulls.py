@@ -1,7 +1,7 @@
 """The commands that run the nightly, backfill and freshness flows."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from sellerflow.days import requested_range
 app = typer.Typer()
 
 
-def run(entrypoint: str, **parameters: object) -> None:
+def run(entrypoint: str, **parameters: Any) -> None:
     """Run a flow with the user's settings, and exit with its status."""
     from deployments.runs import run_command
     from sellerflow.settings import load_settings

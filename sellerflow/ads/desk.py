@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import IO, Protocol
 
 from sellerflow.ads.requests import Order, Request
@@ -16,8 +16,16 @@ from sellerflow.runtime import Runtime
 class Reporting(Protocol):
     """One of Amazon's reporting APIs."""
 
+    def join(self, order: Order) -> None:
+        """Hold a place for an order, where requests take turns."""
+
+    def leave(self, order: Order) -> None: ...
+
     async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
         """Request `window` and store the request. None if Amazon keeps none of its days."""
+
+    async def take_turn(self, order: Order, request: Request, deadline: datetime) -> Request | None:
+        """Return the request once it is at Amazon. None if it was closed first."""
 
     async def state(self, order: Order, request: Request) -> ReportState | None:
         """None if Amazon does not know the report."""
@@ -47,3 +55,7 @@ class Desk:
         # Few enough to bound memory and open files, and to leave connections for the pulls that are polling.
         self.fetching = asyncio.Semaphore(8)
         self.loading = asyncio.Semaphore(3)
+
+    def poll_interval(self, api: str) -> timedelta:
+        # Amazon asks v1's callers to poll once a minute, which is twice the default.
+        return self.settings.poll_interval * (2 if api == "v1" else 1)

@@ -1,14 +1,20 @@
 """The pull that lists an account's profiles."""
 
+from dataclasses import replace
+
+from sellerflow.ads.advertisers import assign_advertisers
 from sellerflow.ads.desk import Desk
 from sellerflow.ads.profiles import choose_profiles, record_failed_discovery, store_profiles
+from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.backoff import Backoff
 from sellerflow.errors import SellerflowError
 from sellerflow.pulls import Pulled
 
 
 class DiscoverProfiles:
-    def __init__(self, desk: Desk, account: str) -> None:
+    def __init__(self, desk: Desk, account: str, *, advertisers: bool) -> None:
+        """With `advertisers`, also learn which v1 advertiser account holds each profile."""
+        self._advertisers = advertisers
         self.name = f"{account} profiles"
         self.policy = desk.policy
         self._desk = desk
@@ -22,6 +28,12 @@ class DiscoverProfiles:
         try:
             listed = await self._backoff.call(self._desk.clients[account].profiles, deadline)
             profiles = choose_profiles(listed, account, runtime.settings)
+            if self._advertisers:
+                v1 = ReportingV1(self._desk.clients[account])
+                holders = assign_advertisers(await self._backoff.call(v1.advertiser_accounts, deadline))
+                profiles = [
+                    replace(profile, advertiser=holders.get(profile.profile_id)) for profile in profiles
+                ]
         except SellerflowError as error:
             await record_failed_discovery(runtime.warehouse, account, str(error))
             raise

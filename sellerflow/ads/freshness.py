@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 
 from sellerflow.ads.profiles import Discovery, Profile, read_discoveries, read_profiles
@@ -13,6 +13,8 @@ from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.warehouse.coverage import read_coverage
+
+_V3_SHUT_OFF = date(2027, 6, 30)
 
 
 async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -40,12 +42,27 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
         elif key not in coverage:
             verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
         else:
-            source = Source(profile, product, report, coverage[key])
+            source = Source(profile, product, report, settings.ads.api, coverage[key])
             healable = source.healable(settings, now)
             threshold = settings.freshness.ads.threshold(report.name)
             verdicts.append(judge_coverage(blank, source.coverage, healable, profile.zone, threshold, now))
             verdicts += lost_days(blank, source.coverage, healable)
-    return verdicts
+    return verdicts + _shut_off_warning(settings, now)
+
+
+def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
+    in_use = settings.ads.api == "v3" and any(account.ads for account in settings.accounts.values())
+    if not in_use or (_V3_SHUT_OFF - now.date()).days > 90:
+        return []
+    return [
+        Verdict(
+            kind="ads",
+            subject="Reporting v3",
+            state=State.NOTICE,
+            reason=f"Amazon's reported date for shutting it off is {_V3_SHUT_OFF}",
+            fix='Check v1 with `sellerflow ads compare`, then set ads.api = "v1".',
+        )
+    ]
 
 
 def _vanished(blank: Verdict, profile: Profile, rule: str) -> Verdict:

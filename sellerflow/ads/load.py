@@ -17,6 +17,8 @@ from sellerflow.warehouse.coverage import claim_days, days_read_since, lock_sour
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
+# A part of a key may be absent, and a shopper's search may be longer than an index entry can be.
+_KEY = "left(coalesce(staged.{0}, ''), 500)"
 
 
 @dataclass
@@ -84,9 +86,9 @@ async def replace_days(session: Session, source: Source, days: list[date]) -> in
     parts = {
         "table": _table(report),
         "keys": listed("{0}", report.keys),
-        "staged_keys": listed("coalesce({0}, '') AS {0}", report.keys),
-        "grouped_keys": listed("coalesce(staged.{0}, '')", report.keys),
-        "same_keys": listed("old.{0} = coalesce(new.{0}, '')", report.keys, " AND "),
+        "staged_keys": listed(f"{_KEY} AS {{0}}", report.keys),
+        "grouped_keys": listed(_KEY, report.keys),
+        "same_keys": listed("old.{0} = new.{0}", report.keys, " AND "),
         "labels": listed("max({0}) AS {0}", report.labels),
         "metrics": listed("sum({0}) AS {0}", report.metrics),
         "values": listed("{0}", values),

@@ -19,7 +19,10 @@ SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'
 -- name: delete_vanished
 DELETE FROM {table} old
 WHERE old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
-  AND NOT EXISTS (SELECT FROM staged new WHERE new.source_id = %(source_id)s AND new.date = old.date AND {same_keys})
+  AND NOT EXISTS (
+      SELECT FROM (SELECT date, {staged_keys} FROM staged WHERE source_id = %(source_id)s) new
+      WHERE new.date = old.date AND {same_keys}
+  )
 
 -- name: merge
 -- Only changed rows are written: most of a nightly re-read is as it was.

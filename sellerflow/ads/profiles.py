@@ -1,7 +1,7 @@
 """Each account's advertising profiles: discovering them, and remembering the ones that vanish."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -20,6 +20,17 @@ _SQL = statements(__file__)
 
 
 @dataclass(frozen=True)
+class Advertiser:
+    """The v1 advertiser account that holds a profile."""
+
+    id: str
+    scope: str
+    """Stands for the profiles that the login sees in it. Logins with the same scope get the same report."""
+    entity_id: str | None
+    """Tells the profile's rows from another's in the same country. None where there is no other."""
+
+
+@dataclass(frozen=True)
 class Profile:
     profile_id: str
     account: str
@@ -28,6 +39,7 @@ class Profile:
     zone: ZoneInfo
     advertiser_type: str
     vanished_at: datetime | None = None
+    advertiser: Advertiser | None = None
 
     def yesterday(self, now: datetime) -> date:
         return now.astimezone(self.zone).date() - DAY
@@ -88,6 +100,13 @@ async def store_profiles(
                 advertiser_type=profile.advertiser_type,
                 rivals=rivals,
             )
+            if advertiser := profile.advertiser:
+                await session.execute(
+                    _SQL["store_advertiser"],
+                    profile_id=profile.profile_id,
+                    account=account,
+                    **asdict(advertiser),
+                )
         present = [profile.profile_id for profile in profiles]
         await session.execute(_SQL["mark_vanished"], account=account, present=present, now=now)
         await session.execute(_SQL["record_discovery"], account=account, succeeded_at=now, error=None)
@@ -108,6 +127,7 @@ async def read_profiles(warehouse: Warehouse, settings: Settings) -> list[Profil
             ZoneInfo(row.timezone),
             row.advertiser_type,
             row.vanished_at,
+            row.advertiser_id and Advertiser(row.advertiser_id, row.advertiser_scope, row.entity_id),
         )
         for row in await warehouse.fetch(_SQL["profiles"])
         if (account := settings.accounts.get(row.account))

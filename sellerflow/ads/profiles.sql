@@ -21,3 +21,7 @@ SELECT * FROM sellerflow.ad_profiles ORDER BY account, marketplace, profile_id
 
 -- name: discoveries
 SELECT account, succeeded_at, error FROM sellerflow.ad_discoveries
+
+-- name: store_advertiser
+UPDATE sellerflow.ad_profiles SET advertiser_id = %(id)s, advertiser_scope = %(scope)s, entity_id = %(entity_id)s
+WHERE profile_id = %(profile_id)s AND account = %(account)s

@@ -1,22 +1,21 @@
 """One report, from request to table. Every attempt starts from what the warehouse remembers."""
 
-import tempfile
-from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from sellerflow.ads import requests
 from sellerflow.ads.desk import Desk, Reporting
-from sellerflow.ads.load import Loaded, load_report
-from sellerflow.ads.parse import LARGEST_DOWNLOAD
+from sellerflow.ads.fetch import fetched
+from sellerflow.ads.load import load_report
 from sellerflow.ads.requests import Order, Request, RequestOutcome
+from sellerflow.ads.staging import Rows
 from sellerflow.amazon.ads import ReportState
-from sellerflow.amazon.tokens import TokenRefused
-from sellerflow.amazon.transport import LinkRefused, download
+from sellerflow.amazon.transport import LinkRefused
 from sellerflow.backoff import Backoff
-from sellerflow.days import Window
+from sellerflow.days import Window, plan_windows
 from sellerflow.errors import (
     AnswerLost,
-    AuthRejected,
     EmptyReport,
     MalformedReport,
     Refused,
@@ -24,6 +23,7 @@ from sellerflow.errors import (
     ReportPending,
     SellerflowError,
     Unreachable,
+    WaitingInLine,
     WarehouseUnavailable,
 )
 from sellerflow.pulls import Policy, Pulled
@@ -51,32 +51,50 @@ class ReportPull:
         self.order = order
         self.name = order.name
         self.policy = desk.policy
-        self.finished = False
+        self.failed = False
         self._desk = desk
         self._api = api
         self._warehouse = desk.runtime.warehouse
         self._clock = desk.runtime.clock
         self._enough_since = enough_since
         self._inherited = request
+        self._attempts = 0
+        self._stood_in_line = False
+        self._blameless: tuple[int, ...] = ()
         self._cancelled: set[str] = set()
-        self._polls = Backoff(self._clock, desk.settings.poll_interval)
+        self._polls = Backoff(self._clock, desk.poll_interval(order.api))
+
+    def join_line(self) -> "ReportPull":
+        """Take a place before any pull starts, so that the order of starting plays no part."""
+        self._api.join(self.order)
+        return self
 
     async def run(self) -> Pulled:
+        self._attempts += 1
+        self.failed, keep_place = True, False
         try:
             pulled = await self._attempt(self._clock.now() + self._desk.settings.max_wait)
         except WarehouseUnavailable:
             raise
         except SellerflowError as error:
-            await record_error(self._warehouse, self.order.source_ids, str(error), self._clock.now())
-            raise
-        self.finished = True
+            await self._note(error)
+            pending = isinstance(error, ReportPending)
+            keep_place = pending and self._attempts <= self.policy.retries
+            if keep_place or not (pending and (self._stood_in_line or isinstance(error, WaitingInLine))):
+                raise
+            # The time went on other reports' turns. The request stays open for the next backfill.
+            pulled = Pulled(waiting=True)
+        finally:
+            if not keep_place:
+                self._api.leave(self.order)
+        self.failed = False
         return pulled
 
     async def request(self, deadline: datetime) -> Request | None:
         """The open request for these days, made now if there is none. None if nothing is left to ask for."""
         request, self._inherited = self._inherited, None
         if request is None:
-            if not (window := self._askable()):
+            if not (window := self.order.askable(self._clock.now())):
                 return None
             request = await requests.resume_request(self._warehouse, self.order, window)
             if request is None and not await self._is_done(window):
@@ -88,10 +106,14 @@ class ReportPull:
 
     async def _attempt(self, deadline: datetime) -> Pulled:
         forgotten = False
-        while request := await self.request(deadline):
+        while stored := await self.request(deadline):
+            began = self._clock.now()
+            if not (request := await self._api.take_turn(self.order, stored, deadline)):
+                continue
+            self._stood_in_line |= self._clock.now() - began >= self._desk.settings.poll_interval
             ending = await self._follow(request, deadline)
-            if isinstance(ending, Loaded):
-                return self._conclude(ending)
+            if isinstance(ending, Pulled):
+                return ending
             await requests.close_request(self._warehouse, request, ending, self._clock.now())
             if ending == "superseded":
                 break
@@ -99,11 +121,6 @@ class ReportPull:
                 raise ReportFailed("Amazon answers 404 for a report that it has just accepted")
             forgotten = ending == "gone"
         return Pulled()
-
-    def _askable(self) -> Window:
-        now = self._clock.now()
-        oldest = min(source.available(now).start for source in self.order.sources)
-        return self.order.window & Window(oldest, self.order.window.end)
 
     async def _is_done(self, window: Window) -> bool:
         if self._enough_since is None:
@@ -115,92 +132,89 @@ class ReportPull:
         return True
 
     async def _submit(self, window: Window, deadline: datetime) -> Request | None:
-        order = self.order
-        if not order.overrule and set(order.source_ids) <= await requests.doubted_twice(
-            self._warehouse, self._clock.now()
-        ):
+        resting = await requests.doubted_twice(self._warehouse, self._clock.now())
+        if not self.order.overrule and resting.issuperset(self.order.source_ids):
             raise EmptyReport(_NOT_BELIEVED)
-        try:
-            return await self._api.submit(order, window, deadline)
-        except (Refused, AuthRejected) as error:
-            # What Amazon answers a seller who may not use a product is not documented, so nothing is guessed.
-            (source, *others) = order.sources
-            if others or source.product == "SP" or source.coverage.covered or isinstance(error, TokenRefused):
-                raise
-            raise type(error)(
-                f"{error}. If the seller cannot use {source.product} there (it needs Brand Registry), add "
-                f'"{source.product}" or "{source.profile.marketplace}:{source.product}" to '
-                f"accounts.{order.account}.ads.skip"
-            ) from None
+        return await self._api.submit(self.order, window, deadline)
 
-    async def _follow(self, request: Request, deadline: datetime) -> Loaded | RequestOutcome:
+    async def _follow(self, request: Request, deadline: datetime) -> Pulled | RequestOutcome:
         """Poll until the report is loaded, or is to be given up."""
-        settings = self._desk.settings
         missed = 0
         while True:
             try:
                 if ending := await self._look(request, deadline):
                     return ending
                 missed = 0
-            except (AnswerLost, Unreachable, LinkRefused):
+            except (AnswerLost, Unreachable):
                 missed += 1
                 if missed >= _MOST_MISSED_POLLS or self._clock.now() >= deadline:
                     raise
             if (left := deadline - self._clock.now()).total_seconds() <= 0:
                 raise ReportPending("the report is still in Amazon's queue; a later run will collect it")
-            await self._clock.sleep(min(settings.poll_interval, left))
+            await self._clock.sleep(min(self._desk.poll_interval(request.api), left))
 
-    async def _look(self, request: Request, deadline: datetime) -> Loaded | RequestOutcome | None:
-        state = await self._polls.call(lambda: self._api.state(self.order, request), deadline)
-        now = self._clock.now()
+    async def _look(self, request: Request, deadline: datetime) -> Pulled | RequestOutcome | None:
+        poll = partial(self._polls.call, partial(self._api.state, self.order, request), deadline)
+        state, now = await poll(), self._clock.now()
         if state is None:
             return "gone"
         if state.status == "done":
-            await requests.record_queue_time(
-                self._warehouse, request, (state.finished_at or now) - state.created_at
-            )
-            return await self._collect(request, state)
-        if state.status == "failed":
-            await requests.close_request(self._warehouse, request, "failed", now)
-            raise ReportFailed(f"Amazon could not produce the report: {state.failure}")
+            await requests.record_queue_time(self._warehouse, request, state.queue_time(now))
+            try:
+                async with fetched(self._desk, state, poll) as files, self._desk.loading:
+                    return await self._store(request, self._api.rows(self.order, files))
+            except (MalformedReport, LinkRefused) as error:
+                # One bad download may be the network's fault. After two, the file itself is suspect.
+                if await requests.count_bad_download(self._warehouse, request) >= _MOST_BAD_DOWNLOADS:
+                    await requests.close_request(self._warehouse, request, "damaged", self._clock.now())
+                raise MalformedReport(
+                    f"{error}. Nothing stored was changed, and it will be fetched again"
+                ) from None
+        if state.status != "queued":
+            return await self._give_up(request, state, deadline)
         if request.report_id not in self._cancelled and request.is_stuck(
             self._desk.settings.stuck_after, now
         ):
-            await self._polls.call(lambda: self._api.delete(self.order, request), deadline)
+            await self._polls.call(partial(self._api.delete, self.order, request), deadline)
             self._cancelled.add(request.report_id)
             return "superseded" if await self._is_done(request.window) else "stuck"
         return None
 
-    async def _collect(self, request: Request, state: ReportState) -> Loaded:
-        try:
-            async with self._desk.fetching:
-                with ExitStack() as stack:
-                    files = [stack.enter_context(tempfile.TemporaryFile()) for _ in state.links]
-                    for link, file in zip(state.links, files, strict=True):
-                        await download(self._desk.runtime.http, link, file, limit=LARGEST_DOWNLOAD)
-                        file.seek(0)
-                    async with self._desk.loading:
-                        rows = self._api.rows(self.order, files)
-                        return await load_report(
-                            self._warehouse, self.order, request, rows, self._clock.now()
-                        )
-        except MalformedReport as error:
-            # One bad download may be the network's fault. After two, the file itself is suspect.
-            if await requests.count_bad_download(self._warehouse, request) >= _MOST_BAD_DOWNLOADS:
-                await requests.close_request(self._warehouse, request, "damaged", self._clock.now())
-            raise MalformedReport(
-                f"{error}. Nothing stored was changed, and it will be fetched again"
-            ) from None
+    async def _give_up(self, request: Request, state: ReportState, deadline: datetime) -> Pulled:
+        """Amazon has failed the report. One that is too large goes back in line as two halves."""
+        too_large = state.status == "too large"
+        await requests.close_request(
+            self._warehouse, request, "too large" if too_large else "failed", self._clock.now()
+        )
+        if not too_large:
+            raise ReportFailed(f"Amazon could not produce the report: {state.failure}")
+        if len(request.window) == 1:
+            raise Refused(f"even one day of this report is too large for Amazon: {state.failure}")
+        for half in plan_windows(request.window, (len(request.window) + 1) // 2):
+            await self._api.submit(replace(self.order, window=half), half, deadline)
+        return Pulled(
+            waiting=True, note=f"{self.name}: too large for Amazon, so backfill will ask for it in halves"
+        )
 
-    def _conclude(self, loaded: Loaded) -> Pulled:
+    async def _store(self, request: Request, rows: Rows) -> Pulled:
+        loaded = await load_report(self._warehouse, self.order, request, rows, self._clock.now())
         if loaded.doubted:
-            raise EmptyReport(_NOT_BELIEVED)
+            self._blameless = tuple(
+                source.id for source in self.order.sources if source not in loaded.doubted
+            )
+            which = ", ".join(f"{source.profile.marketplace} {source.product}" for source in loaded.doubted)
+            raise EmptyReport(f"{which}: {_NOT_BELIEVED}" if self._blameless else _NOT_BELIEVED)
         note = f"{self.name}: the report is empty, so {loaded.overruled:,} stored rows were removed"
         return Pulled(loaded.rows, loaded.days, note if loaded.overruled else "")
 
+    async def _note(self, error: SellerflowError) -> None:
+        """Keep the error where freshness will find it."""
+        struck = [id for id in self.order.source_ids if id not in self._blameless]
+        await record_error(self._warehouse, struck, str(error), self._clock.now())
+
 
 class RequestAhead:
-    """Puts a report into Amazon's queue now, for a later step to collect."""
+    """Requests a report now, for a later step to collect."""
 
     def __init__(self, desk: Desk, pull: ReportPull) -> None:
         self.name = f"request {pull.name}"

@@ -13,23 +13,28 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 _LONGEST_PATIENCE = timedelta(hours=24)
 
-RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "superseded"]
+RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "too large", "superseded"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Order:
     """The days of one report, for the sources that one request can cover."""
 
     api: str
+    account: str
+    """Whose credentials ask."""
     sources: tuple[Source, ...]
     window: Window
     planned_at: datetime
     overrule: bool = False
     """A person asked for these dates, so an empty report is believed."""
+    purpose: Literal["load", "compare"] = "load"
 
-    @property
-    def account(self) -> str:
-        return self.sources[0].profile.account
+    def askable(self, now: datetime) -> Window:
+        """The part of the window that Amazon still keeps."""
+        return self.window & Window(
+            min(source.available(now).start for source in self.sources), self.window.end
+        )
 
     @property
     def report(self) -> Report:
@@ -52,6 +57,7 @@ class Request:
     api: str
     account: str
     report_id: str
+    """Empty while the request waits its turn."""
     source_ids: list[int]
     window: Window
     planned_at: datetime
@@ -70,7 +76,7 @@ def _request(row: Any) -> Request:
         row.id,
         row.api,
         row.account,
-        row.report_id,
+        row.report_id or "",
         row.source_ids,
         Window(row.start_date, row.end_date),
         row.planned_at,
@@ -80,14 +86,43 @@ def _request(row: Any) -> Request:
     )
 
 
-async def open_requests(warehouse: Warehouse) -> list[Request]:
-    return [_request(row) for row in await warehouse.fetch(_SQL["open"])]
+async def open_requests(warehouse: Warehouse, api: str) -> list[Request]:
+    return [_request(row) for row in await warehouse.fetch(_SQL["open"], api=api)]
 
 
-async def resume_request(warehouse: Warehouse, order: Order, window: Window) -> Request | None:
+async def running_requests(db: Session | Warehouse, accounts: list[str]) -> list[Request]:
+    """The v1 reports of these accounts that Amazon is not known to have finished."""
+    return [_request(row) for row in await db.fetch(_SQL["running"], accounts=accounts)]
+
+
+async def reread_request(session: Session, request: Request) -> Request | None:
+    """The request as it is now. None if it has been closed."""
+    row = await session.fetch_one(_SQL["reread"], id=request.id)
+    return _request(row) if row else None
+
+
+async def start_request(
+    session: Session, request: Request, window: Window, report_id: str, now: datetime
+) -> Request:
+    return _request(
+        await session.fetch_one(
+            _SQL["start"], id=request.id, start=window.start, report_id=report_id, now=now
+        )
+    )
+
+
+async def too_large(warehouse: Warehouse, now: datetime) -> dict[int, int]:
+    """By source, the fewest days that Amazon refused for their size in the last month."""
+    return {
+        row.id: row.days for row in await warehouse.fetch(_SQL["too_large"], since=now - timedelta(days=30))
+    }
+
+
+async def resume_request(db: Session | Warehouse, order: Order, window: Window) -> Request | None:
     """The open request, if any, that ends with `window` and holds all of it."""
-    row = await warehouse.fetch_one(
+    row = await db.fetch_one(
         _SQL["resume"],
+        purpose=order.purpose,
         api=order.api,
         source_ids=order.source_ids,
         start=window.start,
@@ -98,10 +133,11 @@ async def resume_request(warehouse: Warehouse, order: Order, window: Window) -> 
 
 
 async def store_request(
-    db: Session | Warehouse, order: Order, window: Window, report_id: str, requested_at: datetime
+    db: Session | Warehouse, order: Order, window: Window, report_id: str | None, requested_at: datetime
 ) -> Request:
     row = await db.fetch_one(
         _SQL["store"],
+        purpose=order.purpose,
         api=order.api,
         account=order.account,
         report_id=report_id,

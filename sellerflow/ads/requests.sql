@@ -1,11 +1,35 @@
 -- name: open
-SELECT * FROM sellerflow.report_requests WHERE closed_at IS NULL ORDER BY end_date DESC, id
+SELECT * FROM sellerflow.report_requests
+WHERE closed_at IS NULL AND api = %(api)s AND purpose = 'load'
+ORDER BY end_date DESC, id
+
+-- name: running
+SELECT * FROM sellerflow.report_requests
+WHERE closed_at IS NULL AND api = 'v1' AND account = ANY (%(accounts)s) AND report_id IS NOT NULL AND queue_time IS NULL
+
+-- name: reread
+SELECT * FROM sellerflow.report_requests WHERE id = %(id)s AND closed_at IS NULL
+
+-- name: start
+UPDATE sellerflow.report_requests SET report_id = %(report_id)s, start_date = %(start)s, requested_at = %(now)s
+WHERE id = %(id)s
+RETURNING *
+
+-- name: too_large
+SELECT id, min(days) AS days
+FROM (
+    SELECT unnest(source_ids) AS id, end_date - start_date + 1 AS days
+    FROM sellerflow.report_requests
+    WHERE closed_at > %(since)s AND outcome = 'too large'
+) refused
+GROUP BY id
 
 -- name: resume
 UPDATE sellerflow.report_requests SET overrule = overrule OR (%(overrule)s AND start_date = %(start)s)
 WHERE id = (
     SELECT max(id) FROM sellerflow.report_requests
-    WHERE closed_at IS NULL AND api = %(api)s AND source_ids = %(source_ids)s::integer[] AND end_date = %(end)s
+    WHERE closed_at IS NULL AND api = %(api)s AND purpose = %(purpose)s
+      AND source_ids = %(source_ids)s::integer[] AND end_date = %(end)s
       AND start_date <= %(start)s AND (start_date = %(start)s OR NOT %(overrule)s)
 )
 RETURNING *
@@ -13,9 +37,10 @@ RETURNING *
 -- name: store
 -- A conflict is a report that another worker stored first, or a stuck one that Amazon would not cancel.
 INSERT INTO sellerflow.report_requests AS r
-    (api, account, report_id, source_ids, start_date, end_date, planned_at, requested_at, overrule, replacements)
+    (api, account, purpose, report_id, source_ids, start_date, end_date, planned_at, requested_at, overrule,
+     replacements)
 VALUES (
-    %(api)s, %(account)s, %(report_id)s, %(source_ids)s::integer[], %(start)s, %(end)s, %(planned_at)s,
+    %(api)s, %(account)s, %(purpose)s, %(report_id)s, %(source_ids)s::integer[], %(start)s, %(end)s, %(planned_at)s,
     %(requested_at)s, %(overrule)s,
     coalesce((
         SELECT CASE outcome WHEN 'loaded' THEN 0 WHEN 'stuck' THEN replacements + 1 ELSE replacements END
@@ -24,7 +49,7 @@ VALUES (
         ORDER BY id DESC LIMIT 1
     ), 0)
 )
-ON CONFLICT (api, report_id, source_ids) DO UPDATE
+ON CONFLICT (api, report_id, source_ids, purpose) DO UPDATE
 SET outcome = NULL, closed_at = NULL, overrule = r.overrule OR excluded.overrule,
     replacements = greatest(r.replacements, excluded.replacements)
 RETURNING *

@@ -1,6 +1,6 @@
 """An ads source is one profile's report for one ad product. This says which exist, and which days they can have."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -11,6 +11,7 @@ from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
 
+_V1_RETENTION = timedelta(days=729)
 _NOT_OFFERED = {("IE", "SD")}
 # Amazon's clock may be a little ahead of ours, and a request takes time to arrive.
 _MIDNIGHT_MARGIN = timedelta(minutes=5)
@@ -21,6 +22,7 @@ class Source:
     profile: Profile
     product: str
     report: Report
+    api: str
     coverage: Coverage
 
     @property
@@ -29,14 +31,17 @@ class Source:
 
     def available(self, now: datetime) -> Window:
         """The finished days that Amazon still keeps."""
-        return available_days(self.profile, self.product, self.report, now)
+        return available_days(self.profile, self.product, self.report, self.api, now)
 
     def healable(self, settings: Settings, now: datetime) -> Window:
         """The days that count as gaps while they are missing."""
         return _healable(self.available(now), settings)
 
 
-def available_days(profile: Profile, product: str, report: Report, now: datetime) -> Window:
+def available_days(profile: Profile, product: str, report: Report, api: str, now: datetime) -> Window:
+    if api == "v1":
+        # One report holds many countries, so all of them count from the latest date on earth.
+        return Window((now + timedelta(hours=14)).date() - _V1_RETENTION, profile.yesterday(now))
     # Retention counts from a "today" that may be UTC's or the profile's. The later one is safe for both.
     today = max((now + _MIDNIGHT_MARGIN).astimezone(zone).date() for zone in (UTC, profile.zone))
     return Window(today - DAY * report.v3[product].retention_days, profile.yesterday(now))
@@ -46,11 +51,13 @@ def _healable(available: Window, settings: Settings) -> Window:
     return available & last_days(settings.ads.history_days, available.end)
 
 
-def wanted(profiles: Iterable[Profile], settings: Settings) -> dict[SourceKey, tuple[Profile, str, Report]]:
-    """Every source that the settings ask for."""
+def wanted(
+    profiles: Sequence[Profile], settings: Settings, reports: Sequence[str] = ()
+) -> dict[SourceKey, tuple[Profile, str, Report]]:
+    """Every source that the settings ask for, of `reports` or else of the configured ones."""
     return {
         SourceKey(profile.profile_id, product, name): (profile, product, REPORTS[name])
-        for name in settings.ads.reports
+        for name in reports or settings.ads.reports
         for profile in profiles
         for product in REPORTS[name].v3
         if (access := settings.accounts[profile.account].ads)
@@ -59,12 +66,16 @@ def wanted(profiles: Iterable[Profile], settings: Settings) -> dict[SourceKey, t
     }
 
 
-async def active_sources(runtime: Runtime) -> list[Source]:
+async def active_sources(runtime: Runtime, reports: Sequence[str] = ()) -> list[Source]:
     """The sources to pull. Those seen for the first time are registered."""
     settings, now = runtime.settings, runtime.clock.now()
     profiles = [p for p in await read_profiles(runtime.warehouse, settings) if not p.vanished_at]
-    parts = wanted(profiles, settings)
-    oldest = {key: _healable(available_days(*part, now), settings).start for key, part in parts.items()}
+    parts = wanted(profiles, settings, reports)
+    # The oldest days may expire while the first reports are queued, and that is no loss worth reporting.
+    oldest = {
+        key: _healable(available_days(*part, settings.ads.api, now), settings).start + DAY * 2
+        for key, part in parts.items()
+    }
     await register(runtime.warehouse, "ads", oldest, now)
     coverage = await read_coverage(runtime.warehouse, "ads")
-    return [Source(*part, coverage[key]) for key, part in parts.items()]
+    return [Source(*part, settings.ads.api, coverage[key]) for key, part in parts.items()]

@@ -14,9 +14,10 @@ from sellerflow.ads.sources import Source
 from sellerflow.ads.staging import Rows
 from sellerflow.amazon.ads import ReportState
 from sellerflow.amazon.reporting_v3 import ReportingV3, retention_floor
+from sellerflow.amazon.tokens import TokenRefused
 from sellerflow.backoff import Backoff
 from sellerflow.days import Window
-from sellerflow.errors import Refused
+from sellerflow.errors import AuthRejected, Refused
 
 
 def amazon_columns(source: Source) -> dict[str, str]:
@@ -36,16 +37,32 @@ class V3:
             lambda: Backoff(self._clock, desk.settings.poll_interval)
         )
 
+    def join(self, order: Order) -> None:
+        """v3 runs any number of reports at once."""
+
+    def leave(self, order: Order) -> None:
+        pass
+
+    async def take_turn(self, order: Order, request: Request, deadline: datetime) -> Request:
+        return request
+
     async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
         (source,) = order.sources
         backoff = self._backoffs[source.profile.profile_id, source.product]
         try:
             return await backoff.call(lambda: self._create(order, window), deadline)
-        except Refused as refusal:
+        except (Refused, AuthRejected) as error:
             # Amazon has shortened retention before, and then names the day to start from.
-            if (floor := retention_floor(refusal)) is None or floor not in window:
+            if isinstance(error, Refused) and (floor := retention_floor(error)) and floor in window:
+                return await backoff.call(lambda: self._create(order, Window(floor, window.end)), deadline)
+            # What Amazon answers a seller who may not use a product is not documented, so nothing is guessed.
+            if source.product == "SP" or source.coverage.covered or isinstance(error, TokenRefused):
                 raise
-            return await backoff.call(lambda: self._create(order, Window(floor, window.end)), deadline)
+            raise type(error)(
+                f"{error}. If the seller cannot use {source.product} there (it needs Brand Registry), add "
+                f'"{source.product}" or "{source.profile.marketplace}:{source.product}" to '
+                f"accounts.{order.account}.ads.skip"
+            ) from None
 
     async def _create(self, order: Order, window: Window) -> Request | None:
         (source,) = order.sources

@@ -2,8 +2,8 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, Literal
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
 
 import httpx
 import msgspec
@@ -17,6 +17,9 @@ from sellerflow.settings import Credentials
 
 # 401s that a new token cannot cure.
 _NO_ACCESS = ("does not have access", "clientid does not match", "not authorized to access")
+
+
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class AccountInfo(msgspec.Struct, rename="camel"):
@@ -37,11 +40,16 @@ class ListedProfile(msgspec.Struct, rename="camel"):
 class ReportState:
     """Where a report stands, in the terms that both reporting APIs share."""
 
-    status: Literal["queued", "done", "failed"]
+    status: Literal["queued", "done", "failed", "too large"]
     created_at: datetime
     finished_at: datetime | None = None
     links: tuple[str, ...] = ()
     failure: str = ""
+    warnings: tuple[tuple[str, str], ...] = ()
+    """Each is a field and Amazon's code for what is wrong with it."""
+
+    def queue_time(self, now: datetime) -> timedelta:
+        return (self.finished_at or now) - self.created_at
 
     def __repr__(self) -> str:
         return f"ReportState({self.status})"
@@ -68,7 +76,7 @@ class AdsClient:
     ) -> None:
         hosts = HOSTS[region]
         self._http = http
-        self._client_id = credentials.client_id
+        self.client_id = credentials.client_id
         self._endpoint = credentials.endpoint or hosts.ads
         self._key = f"accounts.{account}.ads"
         self._tokens = TokenSource(http, clock, credentials, default_url=hosts.token, key=self._key)
@@ -91,8 +99,8 @@ class AdsClient:
                 token = await self._tokens.get()
                 signed = {
                     "Authorization": f"Bearer {token}",
-                    "Amazon-Advertising-API-ClientId": self._client_id,
-                    "Amazon-Ads-ClientId": self._client_id,
+                    "Amazon-Advertising-API-ClientId": self.client_id,
+                    "Amazon-Ads-ClientId": self.client_id,
                     **(headers or {}),
                 }
                 response = await send(

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote as escape
 
 import httpx
 import msgspec
 
-from sellerflow.amazon.ads import AdsClient, ReportState
+from sellerflow.amazon.ads import AdsClient, Moment, ReportState
 from sellerflow.amazon.transport import decode, quote
 from sellerflow.days import Window
 from sellerflow.errors import Refused, ReportFailed
@@ -21,7 +21,6 @@ AD_PRODUCTS = {"SP": "SPONSORED_PRODUCTS", "SB": "SPONSORED_BRANDS", "SD": "SPON
 _PATH = "/reporting/reports"
 _DUPLICATE = re.compile(r"duplicate of\s*:?\s*([\w-]+)", re.IGNORECASE)
 _TOO_OLD = re.compile(r"retention start date \((\d{4}-\d\d-\d\d)\)")
-_Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,9 @@ class _Id(msgspec.Struct, rename="camel"):
 
 class _Report(msgspec.Struct, rename="camel"):
     status: str
-    created_at: _Moment
-    updated_at: _Moment | None = None
-    generated_at: _Moment | None = None
+    created_at: Moment
+    updated_at: Moment | None = None
+    generated_at: Moment | None = None
     url: str | None = None
     failure_reason: str | None = None
 

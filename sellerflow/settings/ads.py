@@ -7,16 +7,20 @@ from pydantic import Field
 
 from sellerflow.settings.fields import Duration, Interval, Table
 
-ReportName = Literal["campaigns"]
+ReportName = Literal[
+    "campaigns", "ad_groups", "products", "targeting", "search_terms", "placements", "purchased_products"
+]
 
 
 class AdsSettings(Table):
-    api: Literal["v3"] = "v3"
+    api: Literal["v3", "v1"] = "v3"
     """Which of Amazon's reporting APIs to use."""
     reports: list[ReportName] = Field(default=["campaigns"], min_length=1)
     """The reports to pull, each into its own table."""
     lookback_days: int = Field(default=30, ge=1, le=3650)
     """How many days every night reads again, because Amazon restates them."""
+    restatement_days: int = Field(default=42, ge=0, le=3650)
+    """How long Amazon restates conversions. Once a week, the night reaches back this far."""
     history_days: int = Field(default=730, ge=1, le=3650)
     """How far back a missing day counts as a gap. Amazon's retention cuts it shorter."""
     max_wait: Interval = timedelta(minutes=30)

@@ -48,7 +48,7 @@ class Coverage:
 
 
 async def register(warehouse: Warehouse, kind: str, oldest: dict[SourceKey, date], now: datetime) -> None:
-    """Make sources known, each with the oldest day that can be pulled for it today."""
+    """Make sources known, each with the oldest day that will count as lost if it is never loaded."""
     keys = sorted(oldest)
     await warehouse.execute(
         _SQL["register"],

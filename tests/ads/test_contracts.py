@@ -5,6 +5,7 @@ import json
 import jsonschema
 
 from sellerflow.ads.reports import REPORTS
+from sellerflow.ads.v1 import amazon_fields
 from sellerflow.amazon.reporting_v3 import AD_PRODUCTS
 
 
@@ -35,3 +36,39 @@ async def test_every_v3_request_passes_amazons_schema(specs, shop):
     assert len(bodies) == sum(len(report.v3) for report in REPORTS.values())
     for body in bodies:
         jsonschema.Draft4Validator(schema).validate(body)
+
+
+# Amazon renamed these after the published list was taken.
+RENAMED_SINCE = {
+    "advertisedProductSku.value": "advertisedProduct.sku",
+    "advertisedProductMarketplace.value": "advertisedProduct.marketplace",
+    "targeting.value": "target.value",
+    "targetingMatchType.value": "target.matchType",
+}
+ADDED_SINCE = {"adGroupTarget.id"}
+
+
+def test_every_v1_field_is_in_amazons_list_with_its_companions(specs):
+    listed = json.loads((specs / "ads/v1-fields-2026-04.json").read_text())
+    for report in REPORTS.values():
+        fields = {RENAMED_SINCE.get(field, field) for field in amazon_fields(report)} - ADDED_SINCE
+        assert fields <= listed.keys(), report.name
+        assert {needed for field in fields for needed in listed[field]["requires"]} <= fields, report.name
+
+
+async def test_every_v1_request_passes_amazons_schema(specs, shop):
+    document = json.loads((specs / "ads/reporting-v1-beta.openapi.json").read_text())
+    schemas = {
+        "advertiser_accounts": "QueryAdvertiserAccountRequest",
+        "create_report_v1": "CreateReportRequest",
+        "get_report_v1": "RetrieveReportRequest",
+    }
+    shop.configure(ads={"api": "v1"})
+
+    await shop.night()
+
+    calls = [call for call in shop.amazon.calls if call.operation in schemas]
+    assert {call.operation for call in calls} == schemas.keys()
+    for call in calls:
+        schema = document | {"$ref": f"#/components/schemas/{schemas[call.operation]}"}
+        jsonschema.Draft4Validator(schema).validate(call.body)

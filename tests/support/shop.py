@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from sellerflow.ads.reports import REPORTS
 from sellerflow.errors import SellerflowError, Transient
 from sellerflow.health.check import check_health
 from sellerflow.health.verdict import State
@@ -48,17 +49,17 @@ class Shop:
         """What the nightly flow does before it judges. Returns every outcome."""
         async with self.runtime() as runtime:
             planner = Planner(runtime)
-            outcomes = await self._fan_out(Plan(planner.discoveries()))
-            outcomes += await self._fan_out(await planner.night())
-            return outcomes + await self._fan_out(await planner.backfill())
+            outcomes = await self.fan_out(Plan(planner.discoveries()))
+            outcomes += await self.fan_out(await planner.night())
+            return outcomes + await self.fan_out(await planner.backfill())
 
     async def backfill(self, window=None):
         async with self.runtime() as runtime:
             planner = Planner(runtime)
-            outcomes = await self._fan_out(Plan(planner.discoveries()))
+            outcomes = await self.fan_out(Plan(planner.discoveries()))
             plan = await (planner.reread(window) if window else planner.backfill())
             self.notes = plan.notes
-            return outcomes + await self._fan_out(plan)
+            return outcomes + await self.fan_out(plan)
 
     async def health(self):
         async with self.runtime() as runtime:
@@ -73,11 +74,14 @@ class Shop:
         today = self.clock.now().replace(hour=hour, minute=0, second=0, microsecond=0)
         self.clock.advance_to(today + timedelta(days=days))
 
-    def stored(self):
-        """Campaign figures by marketplace, product and day, in the shape of the sandbox's totals."""
+    def stored(self, report="campaigns"):
+        """A report's figures by marketplace, product and day, in the shape of the sandbox's totals."""
+        kind = REPORTS[report]
+        sums = ", ".join(
+            f"sum({name if name in kind.metrics else 0}) AS {name}" for name in REPORTS["campaigns"].metrics
+        )
         rows = self.query(
-            "SELECT marketplace, ad_product, date, sum(impressions) i, sum(clicks) c, sum(cost) cost,"
-            " sum(purchases) p, sum(sales) s, sum(units) u FROM raw.ad_spend_daily GROUP BY 1, 2, 3"
+            f"SELECT marketplace, ad_product, date, {sums} FROM raw.{kind.table} GROUP BY 1, 2, 3"
         )
         return {tuple(row[:3]): tuple(row[3:]) for row in rows}
 
@@ -89,7 +93,7 @@ class Shop:
         totals = self.amazon.ads.totals(start, end, **options)
         return {key: tuple(figures) for key, figures in totals.items() if key[1] not in skipped}
 
-    async def _fan_out(self, plan):
+    async def fan_out(self, plan):
         pulls = asyncio.gather(*map(self._attempts, plan.pulls))
         outcomes, _ = await asyncio.gather(pulls, asyncio.gather(*map(self._attempts, plan.ahead)))
         return list(outcomes)

@@ -20,7 +20,7 @@ COMMENT ON COLUMN sellerflow.sources.owner IS 'Whose days they are. For ads, the
 COMMENT ON COLUMN sellerflow.sources.product IS 'SP, SB or SD; empty outside ads.';
 COMMENT ON COLUMN sellerflow.sources.report IS 'The report, such as campaigns.';
 COMMENT ON COLUMN sellerflow.sources.first_seen_at IS 'When the source became known.';
-COMMENT ON COLUMN sellerflow.sources.tracked_from IS 'The oldest day that could ever have been pulled. Earlier days are not lost.';
+COMMENT ON COLUMN sellerflow.sources.tracked_from IS 'The oldest day that counts as lost if it is never loaded.';
 COMMENT ON COLUMN sellerflow.sources.lost_reported_through IS 'Lost days up to this one have been reported.';
 COMMENT ON COLUMN sellerflow.sources.last_good_at IS 'When the newest good pull that reached yesterday was requested.';
 COMMENT ON COLUMN sellerflow.sources.last_error IS 'Why the latest failed attempt failed.';
@@ -57,7 +57,10 @@ CREATE TABLE sellerflow.ad_profiles (
     currency text NOT NULL,
     timezone text NOT NULL,
     advertiser_type text NOT NULL,
-    vanished_at timestamptz
+    vanished_at timestamptz,
+    advertiser_id text,
+    advertiser_scope text,
+    entity_id text
 );
 COMMENT ON TABLE sellerflow.ad_profiles IS 'Every advertising profile that was ever discovered. Each belongs to one account.';
 COMMENT ON COLUMN sellerflow.ad_profiles.profile_id IS 'Amazon''s id.';
@@ -67,12 +70,16 @@ COMMENT ON COLUMN sellerflow.ad_profiles.currency IS 'The currency of its report
 COMMENT ON COLUMN sellerflow.ad_profiles.timezone IS 'The zone in which its days begin and end.';
 COMMENT ON COLUMN sellerflow.ad_profiles.advertiser_type IS 'seller or vendor, which decides the attribution window.';
 COMMENT ON COLUMN sellerflow.ad_profiles.vanished_at IS 'Since when Amazon has stopped listing it.';
+COMMENT ON COLUMN sellerflow.ad_profiles.advertiser_id IS 'The advertiser account that holds it on Reporting v1.';
+COMMENT ON COLUMN sellerflow.ad_profiles.advertiser_scope IS 'A digest of the profiles that the login sees in that account.';
+COMMENT ON COLUMN sellerflow.ad_profiles.entity_id IS 'Set where that account has several profiles in this country: what tells their rows apart.';
 
 CREATE TABLE sellerflow.report_requests (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     api text NOT NULL,
     account text NOT NULL,
-    report_id text NOT NULL,
+    purpose text NOT NULL,
+    report_id text,
     source_ids integer[] NOT NULL,
     start_date date NOT NULL,
     end_date date NOT NULL,
@@ -85,7 +92,7 @@ CREATE TABLE sellerflow.report_requests (
     outcome text,
     doubted_source_ids integer[] NOT NULL DEFAULT '{}',
     closed_at timestamptz,
-    UNIQUE (api, report_id, source_ids),
+    UNIQUE (api, report_id, source_ids, purpose),
     CHECK ((outcome IS NULL) = (closed_at IS NULL))
 );
 CREATE INDEX ON sellerflow.report_requests (source_ids, end_date);
@@ -94,7 +101,8 @@ COMMENT ON TABLE sellerflow.report_requests IS 'Every ad report asked of Amazon.
 COMMENT ON COLUMN sellerflow.report_requests.id IS 'The order of asking.';
 COMMENT ON COLUMN sellerflow.report_requests.api IS 'The reporting API that holds it.';
 COMMENT ON COLUMN sellerflow.report_requests.account IS 'The account whose credentials asked.';
-COMMENT ON COLUMN sellerflow.report_requests.report_id IS 'Amazon''s id.';
+COMMENT ON COLUMN sellerflow.report_requests.purpose IS 'load, or compare for a report that is only added up.';
+COMMENT ON COLUMN sellerflow.report_requests.report_id IS 'Amazon''s id; null while a v1 request waits its turn.';
 COMMENT ON COLUMN sellerflow.report_requests.source_ids IS 'The sources that it covers, in ascending order.';
 COMMENT ON COLUMN sellerflow.report_requests.start_date IS 'Its first day.';
 COMMENT ON COLUMN sellerflow.report_requests.end_date IS 'Its last day.';
@@ -104,7 +112,7 @@ COMMENT ON COLUMN sellerflow.report_requests.overrule IS 'Whether a person asked
 COMMENT ON COLUMN sellerflow.report_requests.replacements IS 'How many stuck reports in a row came before it.';
 COMMENT ON COLUMN sellerflow.report_requests.bad_downloads IS 'How often its file was damaged.';
 COMMENT ON COLUMN sellerflow.report_requests.queue_time IS 'From request to completion, by Amazon''s timestamps.';
-COMMENT ON COLUMN sellerflow.report_requests.outcome IS 'loaded, failed, gone, stuck, damaged or superseded; null while open.';
+COMMENT ON COLUMN sellerflow.report_requests.outcome IS 'loaded, failed, gone, stuck, damaged, too large or superseded; null while open.';
 COMMENT ON COLUMN sellerflow.report_requests.doubted_source_ids IS 'The sources for which it was empty and not believed.';
 COMMENT ON COLUMN sellerflow.report_requests.closed_at IS 'When it got its outcome.';
 

@@ -1,0 +1,38 @@
+"""The flow that compares Amazon's two reporting APIs."""
+
+from datetime import date
+from typing import Any
+
+from prefect import flow
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
+
+from blocks.launch import current_runtime
+from flows.pulls import STILL_QUEUED, conclude, fan_out
+from flows.states import failing_plainly
+from sellerflow.ads.compare import Comparison
+from sellerflow.days import Window
+from sellerflow.pulls import Plan
+
+
+@flow(name="ads-compare", flow_run_name="compare {start} to {end}")
+@failing_plainly
+async def compare(start: date, end: date) -> State[Any]:
+    """Pull campaign totals from Reporting v3 and v1, and change no stored row.
+
+    Args:
+        start: The first day to compare.
+        end: The last day to compare.
+    """
+    async with current_runtime() as runtime:
+        comparison = Comparison(runtime, Window(start, end))
+        outcomes = await fan_out("Profiles", Plan(comparison.discoveries()))
+        if not any(outcome.error for outcome in outcomes):
+            outcomes = await fan_out("Reports", await comparison.plan())
+        if not (state := conclude(outcomes)).is_completed():
+            return state
+        if (differences := await comparison.differences()) is None:
+            return Failed(
+                name=STILL_QUEUED, message="a v1 report is still waiting its turn; run this again later"
+            )
+    return Completed(data=differences)

@@ -1,0 +1,32 @@
+"""Download the parts of a finished report to temporary files."""
+
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager
+from typing import IO
+
+from sellerflow.ads.desk import Desk
+from sellerflow.ads.parse import LARGEST_DOWNLOAD
+from sellerflow.amazon.ads import ReportState
+from sellerflow.amazon.transport import LinkRefused, download
+
+
+@asynccontextmanager
+async def fetched(
+    desk: Desk, state: ReportState, poll: Callable[[], Awaitable[ReportState | None]]
+) -> AsyncIterator[list[IO[bytes]]]:
+    """A v1 link can expire while earlier parts download, so each part may ask once for new links."""
+    async with desk.fetching:
+        with ExitStack() as stack:
+            links = state.links
+            files: list[IO[bytes]] = [stack.enter_context(tempfile.TemporaryFile()) for _ in links]
+            for index, file in enumerate(files):
+                try:
+                    await download(desk.runtime.http, links[index], file, limit=LARGEST_DOWNLOAD)
+                except LinkRefused:
+                    if not (fresh := await poll()) or len(fresh.links) != len(links):
+                        raise
+                    links = fresh.links
+                    await download(desk.runtime.http, links[index], file, limit=LARGEST_DOWNLOAD)
+                file.seek(0)
+            yield files
