@@ -9,6 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
+from sellerflow.settings.alerts import AlertsSettings
 from sellerflow.settings.fields import Interval, Table, ZoneName
 
 
@@ -36,6 +37,7 @@ class Settings(Table):
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
     freshness: Freshness = Freshness()
+    alerts: AlertsSettings = AlertsSettings()
 
     @field_validator("home")
     @classmethod
