@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from blocks.launch import Launch, launched
 from deployments import terminal
+from deployments.channels import alert_without_database
 from deployments.prefect_environment import has_server, prepare_prefect
 from deployments.progress import TerminalWatcher
-from sellerflow.errors import Unreachable
+from sellerflow.errors import Unreachable, WarehouseUnavailable
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import Settings
 
@@ -50,8 +51,12 @@ def run_command(entrypoint: str, settings: Settings, **parameters: object) -> in
 async def _run_command(entrypoint: str, settings: Settings, parameters: dict[str, object]) -> int:
     if not has_server():
         # Nobody watches a temporary server, so a database that is down need not wait for one to start.
-        async with open_runtime(settings):
-            pass
+        try:
+            async with open_runtime(settings):
+                pass
+        except WarehouseUnavailable as error:
+            await alert_without_database(settings, error)
+            raise
     await connect_prefect(settings)
     with TerminalWatcher() as watcher:
         state = await run_flow(entrypoint, Launch(settings, watcher=watcher), **parameters)

@@ -1,25 +1,73 @@
 """The freshness flow."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from prefect import flow, get_run_logger
+from prefect.artifacts import acreate_markdown_artifact
 from prefect.client.schemas.objects import State
-from prefect.states import Completed
+from prefect.context import FlowRunContext
+from prefect.events import emit_event
+from prefect.states import Completed, Failed
 
+from blocks.channels import send
 from blocks.launch import current_runtime, watcher
+from flows.pulls import say
 from flows.states import failing_plainly
-from sellerflow.health.check import check_health, mark_reported
+from sellerflow.health.alerts import Transition, check_and_alert
 from sellerflow.health.groups import group_problems
+from sellerflow.health.messages import verbatim
+from sellerflow.health.verdict import Verdict
 
 
-@flow(name="freshness")
+def _run_name() -> str:
+    return f"freshness {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _is_scheduled() -> bool:
+    context = FlowRunContext.get()
+    return bool(context and context.flow_run and context.flow_run.auto_scheduled)
+
+
+def _emit(transition: Transition, verdict: Verdict) -> None:
+    labels = {"kind": verdict.kind, "account": verdict.account, "marketplace": verdict.marketplace}
+    emit_event(
+        f"sellerflow.source.{transition}",
+        resource={
+            "prefect.resource.id": f"sellerflow.source.{verdict.name.replace(' ', '.')}",
+            "prefect.resource.name": verdict.name,
+            **{f"sellerflow.{label}": value for label, value in labels.items() if value},
+        },
+        payload={
+            "reason": verdict.reason,
+            "since": verdict.since and verdict.since.isoformat(),
+            "last_error": verdict.last_error,
+            "fix": verdict.fix,
+        },
+    )
+
+
+@flow(name="freshness", flow_run_name=_run_name)
 @failing_plainly
 async def freshness() -> State[Any]:
-    """Judge every source. Finding one stale is this flow's job, so it still ends Completed."""
+    """Judge every source, and alert. Finding one stale is this flow's job: only an undelivered alert fails it."""
     async with current_runtime() as runtime:
-        health = await check_health(runtime)
-        for group in group_problems(health.verdicts):
-            get_run_logger().warning("%s", group)
-        watcher().judged(health)
-        await mark_reported(runtime, health.verdicts)
-    return Completed(message=f"{health.headline}.")
+        check = await check_and_alert(runtime, send, _emit, scheduled=_is_scheduled())
+    headline = f"{check.health.headline}."
+    problems = [f"{group.state.upper()}  {group}" for group in group_problems(check.health.verdicts)]
+    if not runtime.settings.alerts.urls:
+        problems.append("No alert channel is set, so nobody hears of a problem. Add one to alerts.urls.")
+    for line in problems:
+        get_run_logger().warning("%s", line)
+    watcher().judged(check.health)
+    for line in check.delivered:
+        say(line)
+    if check.heartbeat_error:
+        say(f"alerts.heartbeat_url was not pinged: {check.heartbeat_error}.")
+    details = [*problems, *check.delivered, *check.failures]
+    await acreate_markdown_artifact(
+        f"# {headline}\n\n{verbatim(details) if details else ''}", key="freshness", description=headline
+    )
+    if check.failures:
+        return Failed(message="\n".join(check.failures))
+    return Completed(message=headline)

@@ -4,6 +4,7 @@ import tempfile
 from deployments.prefect_environment import NO_TELEMETRY
 
 pytest_plugins = ["tests.support.services", "tests.support.shop", "tests.support.commands"]
+pytest_plugins += ["tests.support.webhooks"]
 
 for name in list(os.environ):
     if name.startswith(("SELLERFLOW_", "PREFECT_")) and name != "SELLERFLOW_AMAZON_SPECS":

@@ -40,5 +40,5 @@ def backfill(
 
 @app.command(epilog="Example: sellerflow freshness")
 def freshness() -> None:
-    """Judge every source. Exits 1 if one is stale."""
+    """Judge every source, and alert. Exits 1 if one is stale, or an alert was not delivered."""
     run("flows.freshness.freshness")

@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command(epilog="Example: sellerflow status --json")
 def status(json: Annotated[bool, typer.Option("--json", help="Print every source as JSON.")] = False) -> None:
-    """Show the health of every source. Exits 1 if one is stale."""
+    """Show the health of every source. Exits 1 if one is stale, or an alert channel is dead."""
     import asyncio
 
     from deployments.health_view import health_json, show_health, show_sources
@@ -27,9 +27,10 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
 
 
 async def _check() -> "Health":
+    from sellerflow.health.channels import with_channels
     from sellerflow.health.check import check_health
     from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings
 
     async with open_runtime(load_settings()) as runtime:
-        return await check_health(runtime)
+        return await with_channels(runtime, await check_health(runtime))

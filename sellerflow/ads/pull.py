@@ -147,7 +147,7 @@ class ReportPull:
                 if missed >= _MOST_MISSED_POLLS or self._clock.now() >= deadline:
                     raise
             if (left := deadline - self._clock.now()).total_seconds() <= 0:
-                raise ReportPending("the report is still in Amazon's queue; a later run will collect it")
+                raise ReportPending(requests.STILL_QUEUED)
             await self._clock.sleep(min(settings.poll_interval, left))
 
     async def _look(self, request: Request, deadline: datetime) -> Loaded | RequestOutcome | None:

@@ -13,6 +13,8 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 _LONGEST_PATIENCE = timedelta(hours=24)
 
+STILL_QUEUED = "the report is still in Amazon's queue; a later run will collect it"
+
 RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "superseded"]
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from sellerflow.ads.early_warnings import judge_queue_times, judge_spend
 from sellerflow.ads.freshness import judge_ads
+from sellerflow.health.expiry import judge_expiry
 from sellerflow.health.verdict import Health, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import record_lost_reported
 
-_JUDGES = (judge_ads,)
+_JUDGES = (judge_ads, judge_queue_times, judge_spend, judge_expiry)
 
 
 async def check_health(runtime: Runtime) -> Health:

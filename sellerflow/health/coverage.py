@@ -45,5 +45,6 @@ def lost_days(blank: Verdict, coverage: Coverage, healable: Window) -> list[Verd
         state=State.NOTICE,
         reason=f"lost for good: {describe_days(lost)}, now past Amazon's retention or history_days",
         loss=Loss(coverage.source_id, lost[-1]),
+        occasion=f"lost through {lost[-1]}",
     )
     return [notice]

@@ -5,6 +5,9 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+ALERTS = "alerts"
+"""The kind of a verdict on an alert channel."""
+
 
 class State(StrEnum):
     HEALTHY = "healthy"
@@ -37,6 +40,8 @@ class Verdict:
     last_error: str = ""
     loss: Loss | None = None
     """Set on a notice of days lost for good, which is given only until it has been reported."""
+    occasion: str = ""
+    """Makes a notice a warning, which is sent once for each value. Other notices wait for the weekly message."""
 
     @property
     def name(self) -> str:
@@ -58,7 +63,10 @@ class Health:
 
     @property
     def headline(self) -> str:
-        stale, healthy = len(self.having(State.STALE)), len(self.having(State.HEALTHY))
+        states = [verdict.state for verdict in self.verdicts if verdict.kind != ALERTS]
+        stale, healthy = states.count(State.STALE), states.count(State.HEALTHY)
         if stale:
             return f"{stale} of {stale + healthy} sources {'is' if stale == 1 else 'are'} stale"
+        if not self.healthy:
+            return "No source is stale, but an alert channel does not deliver"
         return f"All {healthy} sources are healthy" if healthy > 1 else "Nothing is stale"

@@ -1,6 +1,7 @@
 """The `[accounts.NAME]` tables."""
 
 import re
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
@@ -43,10 +44,17 @@ class Credentials(Table):
 class AdsAccess(Credentials):
     skip: list[Annotated[str, AfterValidator(_skip_rule)]] = Field(default=[])
     """What is neither pulled nor judged: a marketplace (SE), a product (SB), both (PL:SD) or a profile id."""
+    consent_date: date | None = None
+    """The day of the consent that gave the refresh token, to warn before it expires 365 days later."""
 
     def skips(self, product: str, *places: str) -> bool:
         """Whether `product` is turned off in any of `places`, each a marketplace or a profile id."""
         return not {product, *places, *(f"{place}:{product}" for place in places)}.isdisjoint(self.skip)
+
+
+class SpApiAccess(Credentials):
+    secret_date: date | None = None
+    """The day on which the client secret was made, to warn before it expires 180 days later."""
 
 
 class Account(Table):
@@ -60,7 +68,7 @@ class Account(Table):
     """live sends feeds; shadow builds and shows them, and sends nothing; off does neither."""
     ads: AdsAccess | None = None
     """Credentials for the Ads API. Absent: no ad pulls."""
-    sp_api: Credentials | None = None
+    sp_api: SpApiAccess | None = None
     """Credentials for the Selling Partner API. Absent: no feeds or settlements."""
 
     @field_validator("region", "feed_mode", mode="before")

@@ -1,0 +1,123 @@
+"""The alert channels, and the record of whether each delivers."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pydantic import SecretStr
+
+from sellerflow.health.verdict import ALERTS, Health, State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+
+def _fingerprint(url: SecretStr) -> str:
+    return hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]
+
+
+def label_of(url: SecretStr) -> str:
+    """Such as `slack 3fa2c1`. The host is left out, because many Apprise URLs have a token there."""
+    service, _, rest = url.get_secret_value().lower().partition("://")
+    if service == "https":
+        service = "discord" if rest.startswith("discord") else "slack"
+    return f"{service} {_fingerprint(url)[:6]}"
+
+
+@dataclass(frozen=True)
+class Channel:
+    url: SecretStr
+    position: int
+    """Its place in `alerts.urls`, from 1."""
+
+    @property
+    def fingerprint(self) -> str:
+        return _fingerprint(self.url)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.url)
+
+    def __str__(self) -> str:
+        return f"channel {self.label} (entry {self.position} of alerts.urls)"
+
+
+@dataclass(frozen=True)
+class ChannelRecord:
+    channel: Channel
+    first_seen_at: datetime | None = None
+    last_delivered_at: datetime | None = None
+    failing_since: datetime | None = None
+    last_error: str = ""
+
+    @property
+    def verdict(self) -> Verdict:
+        working = Verdict(
+            kind=ALERTS,
+            subject=f"channel {self.channel.label}",
+            state=State.HEALTHY,
+            last_good=self.last_delivered_at,
+        )
+        if self.failing_since:
+            return replace(
+                working,
+                state=State.STALE,
+                reason="it does not deliver",
+                since=self.failing_since,
+                last_error=self.last_error,
+                fix=f"Correct entry {self.channel.position} of alerts.urls, and run `sellerflow alerts test`.",
+            )
+        if self.last_delivered_at:
+            return working
+        return replace(
+            working,
+            state=State.NOTICE,
+            reason="nothing was sent to it yet",
+            fix="Run `sellerflow alerts test`.",
+        )
+
+
+def configured_channels(settings: Settings) -> list[Channel]:
+    return [Channel(url, position) for position, url in enumerate(settings.alerts.urls, 1)]
+
+
+async def read_channels(runtime: Runtime) -> list[ChannelRecord]:
+    """Each channel of the settings, with when it last delivered and whether it is failing."""
+    rows = {row.fingerprint: row for row in await runtime.warehouse.fetch(_SQL["read"])}
+    return [
+        ChannelRecord(
+            channel, row.first_seen_at, row.last_delivered_at, row.failing_since, row.last_error or ""
+        )
+        if (row := rows.get(channel.fingerprint))
+        else ChannelRecord(channel)
+        for channel in configured_channels(runtime.settings)
+    ]
+
+
+async def with_channels(runtime: Runtime, health: Health) -> Health:
+    """`health` with a verdict on each channel, or a notice that there is none."""
+    verdicts = [record.verdict for record in await read_channels(runtime)] or [
+        Verdict(
+            kind=ALERTS,
+            subject="channels",
+            state=State.NOTICE,
+            reason="no alert channel is set, so nobody hears of a problem",
+            fix="Add a webhook to alerts.urls, and run `sellerflow alerts test`.",
+        )
+    ]
+    return replace(health, verdicts=(*health.verdicts, *verdicts))
+
+
+async def register_channel(db: Session | Warehouse, channel: Channel, now: datetime) -> None:
+    await db.execute(_SQL["register"], fingerprint=channel.fingerprint, label=channel.label, now=now)
+
+
+async def record_delivery(db: Session | Warehouse, channel: Channel, error: str, now: datetime) -> None:
+    """Record a delivery, which failed if there is an `error`."""
+    await register_channel(db, channel, now)
+    await db.execute(
+        _SQL["failed" if error else "delivered"], fingerprint=channel.fingerprint, error=error, now=now
+    )
