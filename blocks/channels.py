@@ -25,6 +25,7 @@ def channel_block(url: SecretStr) -> SlackWebhook:
     # These logs quote the URLs that they cannot use or reach.
     for name in ("apprise", "urllib3"):
         logging.getLogger(name).propagate = False
+        logging.getLogger(name).setLevel(logging.WARNING)
     if not Apprise.instantiate(url.get_secret_value()):
         raise SettingsError(
             f"alerts.urls: Apprise cannot use the URL of channel {label_of(url)}. "

@@ -28,7 +28,8 @@ _PAST_DAYS = 14
 _FEWEST_PAST_DAYS = 7
 # Volume is counted in clicks, which mean the same in every currency.
 _FEWEST_CLICKS = 20
-_COLLAPSED_BELOW = Decimal("0.2")
+# With few campaigns, an ordinary day on which the largest is idle can cost under a fifth of the median.
+_COLLAPSED_BELOW = Decimal("0.1")
 
 
 @dataclass(frozen=True)

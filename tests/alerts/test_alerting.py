@@ -180,7 +180,7 @@ async def test_the_heartbeat_stops_while_a_delivery_fails(shop, stale, check, we
 
 async def lose_days(shop):
     await shop.night()
-    shop.skip_to(6, days=25)
+    shop.skip_to(6, days=100)
     await shop.night()
 
 

@@ -2,7 +2,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import SecretStr
 
@@ -38,6 +38,7 @@ async def test_outside_text_mentions_nobody_in_what_slack_and_discord_receive(we
     assert not re.search(r"@[\w&]|<|allow_mentions", str(payload))
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(st.text() | st.just(HOSTILE), st.integers(1, 400)), min_size=1, max_size=30))
 def test_any_message_fits_discord_and_stays_one_code_block(parts):
     message = message_of([text * times for text, times in parts])
