@@ -114,8 +114,10 @@ async def test_two_checks_at_once_send_one_message(stale, check, webhook, events
 
 async def test_a_check_killed_while_sending_leaves_the_alert_to_the_next(stale, check, webhook, events):
     webhook.answering.clear()
-    with pytest.raises(TimeoutError):
-        await asyncio.wait_for(check(), 1)
+    killed = asyncio.create_task(check())
+    assert await asyncio.to_thread(webhook.called.wait, 60)
+    killed.cancel()
+    await asyncio.wait([killed])
     webhook.answering.set()
     assert (await check()).delivered
     assert events == [("stale", SOURCE)]

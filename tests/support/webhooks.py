@@ -14,6 +14,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         hook = self.server
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        hook.called.set()
         hook.answering.wait()
         (hook.accepted if hook.status < 300 else hook.refused).append(json.loads(body or "{}"))
         self.send_response(hook.status)
@@ -34,7 +35,7 @@ class Webhook(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.status = 200
         self.accepted, self.refused = [], []
-        self.answering = threading.Event()
+        self.called, self.answering = threading.Event(), threading.Event()
         self.answering.set()
         self.url = f"json://127.0.0.1:{self.server_port}/{WEBHOOK_SECRET}"
         self.http_url = self.url.replace("json", "http", 1)
