@@ -16,6 +16,9 @@ from sellerflow.warehouse.private import PrivatePostgres
 if TYPE_CHECKING:
     import httpx
 
+    from sellerflow.amazon.rates import Rates
+    from sellerflow.counters import SharedCounters
+
 
 @dataclass
 class Runtime:
@@ -29,6 +32,20 @@ class Runtime:
         from sellerflow.amazon.transport import new_client
 
         return new_client()
+
+    @cached_property
+    def counters(self) -> "SharedCounters | None":
+        if self.settings.redis_url is None:
+            return None
+        from sellerflow.counters import SharedCounters
+
+        return SharedCounters(self.settings.redis_url.get_secret_value(), self.clock)
+
+    @cached_property
+    def rates(self) -> "Rates":
+        from sellerflow.amazon.rates import Rates
+
+        return Rates(self.clock, self.counters)
 
 
 def database_url(settings: Settings) -> str:
@@ -50,3 +67,5 @@ async def open_runtime(settings: Settings, clock: Clock | None = None) -> AsyncI
         finally:
             if "http" in vars(runtime):
                 await runtime.http.aclose()
+            if counters := vars(runtime).get("counters"):
+                await counters.aclose()

@@ -1,6 +1,6 @@
 import os
 
-pytest_plugins = ["tests.support.services"]
+pytest_plugins = ["tests.support.services", "tests.support.redis"]
 
 for name in list(os.environ):
     if name.startswith(("SELLERFLOW_", "PREFECT_")) and name != "SELLERFLOW_AMAZON_SPECS":

@@ -1,1 +1,1 @@
-"""Clients for Amazon's APIs. They translate calls and errors, and never wait or retry."""
+"""Clients for Amazon's APIs. They translate calls and errors, and leave retries to their callers."""

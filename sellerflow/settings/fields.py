@@ -1,5 +1,6 @@
 """The kinds of value that settings take."""
 
+import re
 from datetime import timedelta
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -64,6 +65,13 @@ def _endpoint(url: str) -> str:
     return url.rstrip("/")
 
 
+def _redis_url(secret: SecretStr) -> SecretStr:
+    url = secret.get_secret_value().strip()
+    if not re.fullmatch(r"rediss?://([^@/?#]*@)?([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/\d*)?(\?.*)?", url):
+        raise ValueError("must look like redis://:PASSWORD@HOST:6379/0, with the password percent-encoded")
+    return SecretStr(url)
+
+
 def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
@@ -83,4 +91,5 @@ MarketplaceCode = Annotated[str, AfterValidator(_marketplace)]
 Word = Annotated[str, AfterValidator(_one_word)]
 SecretWord = Annotated[SecretStr, AfterValidator(_secret_word)]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
+RedisUrl = Annotated[SecretStr, AfterValidator(_redis_url)]
 ZoneName = Annotated[str, AfterValidator(_zone)]

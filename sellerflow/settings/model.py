@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings
-from sellerflow.settings.fields import Interval, Table, ZoneName
+from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 
 
 class AdsFreshness(Table):
@@ -24,6 +24,8 @@ class Freshness(Table):
 class Settings(Table):
     database_url: SecretStr | None = None
     """The warehouse, Postgres 15 or newer. Absent: a private Postgres under home."""
+    redis_url: RedisUrl | None = None
+    """Where workers share their counts of calls to Amazon. Absent: each process counts alone."""
     home: Path = Path("~/.sellerflow")
     """The folder for the private Postgres and the local Prefect server. Usually set as SELLERFLOW_HOME."""
     timezone: ZoneName = "UTC"

@@ -1,0 +1,102 @@
+"""What every Selling Partner API call shares: its token, its rate, and the meaning of a refusal."""
+
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from sellerflow.amazon.marketplaces import HOSTS
+from sellerflow.amazon.rates import Operation
+from sellerflow.amazon.tokens import TokenSource
+from sellerflow.amazon.transport import decode, quote, send
+from sellerflow.errors import AuthRejected, Refused, SettingsError
+from sellerflow.runtime import Runtime
+
+T = TypeVar("T")
+
+
+class _Problem(msgspec.Struct):
+    code: str = ""
+    message: str = ""
+    details: str | None = None
+
+
+class _Problems(msgspec.Struct):
+    errors: list[_Problem]
+
+
+class SpApi:
+    """One account's access. Make one a run and share it, so that the run asks for one token."""
+
+    def __init__(self, runtime: Runtime, account: str) -> None:
+        settings = runtime.settings.accounts[account]
+        self._key = f"accounts.{account}.sp_api"
+        if settings.sp_api is None:
+            raise SettingsError(f"{self._key}: required for feeds and settlements, and not set")
+        hosts = HOSTS[settings.region]
+        self.account = account
+        self.seller_id = settings.seller_id
+        self.http = runtime.http
+        self._clock = runtime.clock
+        self._rates = runtime.rates
+        self._endpoint = settings.sp_api.endpoint or hosts.sp_api
+        self._tokens = TokenSource(
+            self.http, self._clock, settings.sp_api, default_url=hosts.token, key=self._key
+        )
+
+    async def call(
+        self, operation: Operation, doing: str, method: str, path: str, shape: type[T], **options: Any
+    ) -> T:
+        """Wait for the operation's turn, call it and decode the answer. `options` are httpx's."""
+        await self.turn(operation)
+        return decode(await self.request(doing, method, path, **options), shape, doing)
+
+    async def turn(self, operation: Operation) -> None:
+        """Do the waiting that a call needs, for its token and its rate, so that `request` can leave at once."""
+        await self._tokens.get()
+        await self._rates.take(self.account, operation)
+
+    async def request(self, doing: str, method: str, path: str, **options: Any) -> httpx.Response:
+        """Make one call, whatever its rate, and return a 2xx answer. A refused token is renewed once.
+
+        Raises:
+            Throttled, Unreachable, AnswerLost: as `transport.send` does.
+            AuthRejected: for a 401 or 403.
+            Refused: for any other status, with Amazon's words in `detail`.
+        """
+        extra_headers = options.pop("headers", {})
+        for _ in range(2):
+            token = await self._tokens.get()
+            headers = {"x-amz-access-token": token, "x-amz-date": f"{self._clock.now():%Y%m%dT%H%M%SZ}"}
+            response = await send(
+                self.http, doing, method, self._endpoint + path, headers=headers | extra_headers, **options
+            )
+            if response.is_success:
+                return response
+            status, detail = response.status_code, _detail(response)
+            if status not in (401, 403):
+                raise Refused(f"Amazon answered {status} {doing}: {detail}", status, detail)
+            if "secret" in detail.lower():
+                raise AuthRejected(
+                    "Amazon says that the app's client secret has expired. Rotate the secret in Seller "
+                    f"Central's developer console and put the new one in {self._key}.client_secret"
+                )
+            if status == 403 and "access token" not in detail.lower():
+                raise AuthRejected(
+                    f"Amazon denied access {doing} ({detail}). Check that the app has the role for it "
+                    "(Product Listing for feeds, Finance and Accounting for settlements), and that "
+                    f"accounts.{self.account}.region and seller_id are this seller's"
+                )
+            self._tokens.discard(token)
+        raise AuthRejected(
+            f"Amazon refused a new access token {doing} ({detail}). "
+            f"Authorise the app again and put the new token in {self._key}.refresh_token"
+        )
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        problems = msgspec.json.decode(response.content, type=_Problems).errors
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return quote(response.text) or "no reason given"
+    return quote("; ".join(f"{each.code}: {each.message} {each.details or ''}".strip() for each in problems))

@@ -1,0 +1,70 @@
+"""Counters that workers share through Redis. A counter that cannot count says so at once, and stops nothing."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from limits import RateLimitItemPerSecond
+from limits.aio.storage import RedisStorage
+from limits.aio.strategies import MovingWindowRateLimiter
+from redis import RedisError
+from redis.asyncio import Redis
+
+from sellerflow.clock import Clock
+from sellerflow.errors import Transient
+
+log = logging.getLogger(__name__)
+
+_ANSWER_WITHIN = 2
+_REST = timedelta(minutes=1)
+
+
+class CannotCount(Transient):
+    """A shared counter did not answer."""
+
+
+class SharedCounters:
+    def __init__(self, url: str, clock: Clock) -> None:
+        self._clock = clock
+        self._redis = Redis.from_url(url)
+        storage = RedisStorage(
+            f"async+{url}",
+            implementation="redispy",
+            key_prefix="sellerflow:rate",
+            connection_pool=self._redis.connection_pool,  # type: ignore[arg-type]
+        )
+        self._limiter = MovingWindowRateLimiter(storage)
+        self._resting_until = clock.now()
+
+    async def moving_window(self, name: str, limit: int, seconds: int) -> float | None:
+        """Count one call. If the window is full, count nothing and return the Unix time at which it has room."""
+        item = RateLimitItemPerSecond(limit, seconds)
+        async with self._answering():
+            if await self._limiter.hit(item, name):
+                return None
+            return (await self._limiter.get_window_stats(item, name)).reset_time
+
+    async def fixed_window(self, name: str, limit: int, period: timedelta) -> bool:
+        """Count one claim, and say whether it fits. Twice the limit can pass across a window's edge."""
+        key = f"sellerflow:window:{name}:{self._clock.now().timestamp() // period.total_seconds():.0f}"
+        async with self._answering(), self._redis.pipeline() as pipeline:
+            count, _ = await pipeline.incr(key).pexpire(key, 2 * period).execute()
+        return bool(count <= limit)
+
+    async def aclose(self) -> None:
+        await self._redis.aclose()
+
+    @asynccontextmanager
+    async def _answering(self) -> AsyncIterator[None]:
+        # A Redis that hangs would otherwise cost every call its timeout.
+        if self._clock.now() < self._resting_until:
+            raise CannotCount("Redis does not answer")
+        try:
+            async with asyncio.timeout(_ANSWER_WITHIN):
+                yield
+        except (RedisError, OSError) as error:
+            self._resting_until = self._clock.now() + _REST
+            log.warning("Redis does not answer (%s), so this worker counts alone", type(error).__name__)
+            raise CannotCount("Redis does not answer") from None
