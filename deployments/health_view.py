@@ -1,6 +1,7 @@
 """Health as the terminal shows it, and as JSON."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import msgspec
 from rich.padding import Padding
@@ -11,6 +12,7 @@ from deployments.terminal import plain, show
 from sellerflow.durations import roughly
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State, Verdict
+from sellerflow.settlements.lag import SUMMARY_DAYS, AccountLag
 
 _STYLES = {State.HEALTHY: "green", State.NOTICE: "yellow", State.STALE: "bold red"}
 
@@ -49,7 +51,26 @@ def show_sources(health: Health) -> None:
         show()
 
 
-def health_json(health: Health) -> str:
+def show_lags(lags: Sequence[AccountLag]) -> None:
+    """One row for each account with settlements."""
+    if not lags:
+        return
+    table = Table(
+        "Account", "Newest posted", "Median", "95%", "Longest", "Transactions", box=None, pad_edge=False
+    )
+    for each in lags:
+        newest = f"{each.newest_posted_at:%Y-%m-%d %H:%M} UTC" if each.newest_posted_at else "-"
+        figures = ["-", "-", "-", "none measured yet"]
+        if lag := each.lag:
+            figures = [f"{hours} h" for hours in (lag.median_hours, lag.p95_hours, lag.longest_hours)]
+            figures.append(f"{lag.transactions:,}")
+        table.add_row(plain(each.account), newest, *figures)
+    show(f"Settlement lag, from posted to first pulled, over the last {SUMMARY_DAYS} days:")
+    show(table)
+    show()
+
+
+def health_json(health: Health, lags: Sequence[AccountLag] = ()) -> str:
     fields = (
         "kind",
         "account",
@@ -64,4 +85,7 @@ def health_json(health: Health) -> str:
     )
     sources = [{field: getattr(verdict, field) or None for field in fields} for verdict in health.verdicts]
     document = {"healthy": health.healthy, "checked_at": health.checked_at, "sources": sources}
+    document["settlement_lag"] = [
+        {"account": each.account, "newest_posted_at": each.newest_posted_at, "lag": each.lag} for each in lags
+    ]
     return msgspec.json.format(msgspec.json.encode(document)).decode()

@@ -4,6 +4,7 @@ from sellerflow.ads.planner import AdsPlanner
 from sellerflow.days import Window
 from sellerflow.pulls import Plan, Pull
 from sellerflow.runtime import Runtime
+from sellerflow.settlements.planner import SettlementsPlanner
 
 
 class Planner:
@@ -11,6 +12,7 @@ class Planner:
 
     def __init__(self, runtime: Runtime) -> None:
         self._ads = AdsPlanner(runtime)
+        self._settlements = SettlementsPlanner(runtime)
 
     def discoveries(self) -> list[Pull]:
         """What must run before anything can be planned. Empty once it has been handed out."""
@@ -18,12 +20,12 @@ class Planner:
 
     async def night(self) -> Plan:
         """Read the recent days again, and ask ahead for known gaps."""
-        return await self._ads.night()
+        return await self._ads.night() + await self._settlements.night()
 
     async def backfill(self) -> Plan:
         """Collect every open request, and pull every gap."""
-        return await self._ads.backfill()
+        return await self._ads.backfill() + await self._settlements.backfill()
 
     async def reread(self, window: Window) -> Plan:
         """Pull `window` again, whatever is stored."""
-        return await self._ads.reread(window)
+        return await self._ads.reread(window) + await self._settlements.reread(window)

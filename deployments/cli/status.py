@@ -6,6 +6,7 @@ import typer
 
 if TYPE_CHECKING:
     from sellerflow.health.verdict import Health
+    from sellerflow.settlements.lag import AccountLag
 
 app = typer.Typer()
 
@@ -15,21 +16,23 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
     """Show the health of every source. Exits 1 if one is stale."""
     import asyncio
 
-    from deployments.health_view import health_json, show_health, show_sources
+    from deployments.health_view import health_json, show_health, show_lags, show_sources
 
-    health = asyncio.run(_check())
+    health, lags = asyncio.run(_check())
     if json:
-        typer.echo(health_json(health))
+        typer.echo(health_json(health, lags))
     else:
         show_sources(health)
+        show_lags(lags)
         show_health(health)
     raise typer.Exit(0 if health.healthy else 1)
 
 
-async def _check() -> "Health":
+async def _check() -> "tuple[Health, list[AccountLag]]":
     from sellerflow.health.check import check_health
     from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings
+    from sellerflow.settlements.lag import measure_lag
 
     async with open_runtime(load_settings()) as runtime:
-        return await check_health(runtime)
+        return await check_health(runtime), await measure_lag(runtime)

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from sellerflow.ads.freshness import judge_ads
 from sellerflow.health.verdict import Health, Verdict
 from sellerflow.runtime import Runtime
+from sellerflow.settlements.freshness import judge_settlements
 from sellerflow.warehouse.coverage import record_lost_reported
 
-_JUDGES = (judge_ads,)
+_JUDGES = (judge_ads, judge_settlements)
 
 
 async def check_health(runtime: Runtime) -> Health:

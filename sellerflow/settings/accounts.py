@@ -62,6 +62,8 @@ class Account(Table):
     """Credentials for the Ads API. Absent: no ad pulls."""
     sp_api: Credentials | None = None
     """Credentials for the Selling Partner API. Absent: no feeds or settlements."""
+    settlements: bool = True
+    """false neither pulls nor judges settlements, for an app without the Finance and Accounting role."""
 
     @field_validator("region", "feed_mode", mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from pydantic import Field, SecretStr, field_validator
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
+from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
 
 
 class AdsFreshness(Table):
@@ -24,6 +25,7 @@ class AdsFreshness(Table):
 
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
+    settlements: SettlementsFreshness = SettlementsFreshness()
 
 
 class Settings(Table):
@@ -37,6 +39,7 @@ class Settings(Table):
     """The time zone of the schedules."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
+    settlements: SettlementSettings = SettlementSettings()
     freshness: Freshness = Freshness()
 
     @field_validator("home")

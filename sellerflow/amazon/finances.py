@@ -1,0 +1,116 @@
+"""The Finances API, version 2024-06-19. Amazon's model requires no field of a transaction, so none is."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import msgspec
+
+from sellerflow.amazon.rates import Operation
+from sellerflow.amazon.sp_api import AccessDenied, SpApi
+from sellerflow.errors import Refused, Transient
+
+LIST_TRANSACTIONS = Operation("listTransactions", per_second=0.5, burst=10)
+_PATH = "/finances/2024-06-19/transactions"
+
+
+class PageTokenExpired(Transient):
+    """The listing can only be read again from its first page."""
+
+
+class _Part(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Money(_Part, frozen=True):
+    currency_code: str | None = None
+    currency_amount: Decimal | None = None
+
+    def __post_init__(self) -> None:
+        amount = self.currency_amount
+        if amount is not None and not (amount.is_finite() and -40 < amount.adjusted() < 15):
+            raise ValueError("not an amount of money")
+
+
+class Breakdown(_Part, frozen=True):
+    breakdown_type: str | None = None
+    breakdown_amount: Money | None = None
+    # Amazon's schema says a list, and its own example wraps that list in an object.
+    breakdowns: "list[Breakdown] | Breakdown | None" = None
+
+
+class Context(_Part, frozen=True):
+    sku: str | None = None
+    asin: str | None = None
+    quantity_shipped: int | None = None
+    fulfillment_network: str | None = None
+    deferral_reason: str | None = None
+    maturity_date: datetime | None = None
+
+
+class Item(_Part, frozen=True):
+    description: str | None = None
+    total_amount: Money | None = None
+    breakdowns: list[Breakdown] | Breakdown | None = None
+    contexts: list[Context] | None = None
+
+
+class Identifier(_Part, frozen=True):
+    related_identifier_name: str | None = None
+    related_identifier_value: str | None = None
+
+
+class Place(_Part, frozen=True):
+    marketplace_id: str | None = None
+    account_type: str | None = None
+
+
+class Transaction(_Part, frozen=True):
+    transaction_id: str | None = None
+    transaction_type: str | None = None
+    transaction_status: str | None = None
+    description: str | None = None
+    posted_date: datetime | None = None
+    total_amount: Money | None = None
+    selling_partner_metadata: Place | None = None
+    marketplace_details: Place | None = None
+    related_identifiers: list[Identifier] | None = None
+    items: list[Item] | None = None
+    contexts: list[Context] | None = None
+    breakdowns: list[Breakdown] | Breakdown | None = None
+
+
+class Page(_Part, frozen=True):
+    next_token: str | None = None
+    transactions: list[Transaction] | None = None
+
+
+class _Answer(_Part, frozen=True):
+    # Required, so that some other document with status 200 does not pass for a day without transactions.
+    payload: Page
+
+
+async def list_transactions(api: SpApi, after: datetime, before: datetime, token: str | None) -> Page:
+    """One page of what was posted from `after` up to, and not at, `before`."""
+    # No marketplace is named: with one, Amazon leaves out US orders that the seller fulfils.
+    query = {"postedAfter": _spell(after), "postedBefore": _spell(before)}
+    if token:
+        query["nextToken"] = token
+    try:
+        answer = await api.call(
+            LIST_TRANSACTIONS, "while listing transactions", "GET", _PATH, _Answer, params=query
+        )
+    except AccessDenied as error:
+        raise AccessDenied(
+            f"{error}. To go without settlements, set accounts.{api.account}.settlements = false"
+        ) from None
+    except Refused as error:
+        if token and error.status == 400 and "token" in error.detail.lower():
+            raise PageTokenExpired(
+                f"Amazon's page token ran out before the last page ({error.detail})"
+            ) from None
+        raise
+    return answer.payload
+
+
+def _spell(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,1 @@
+"""Each account's financial transactions, read from Amazon a UTC day at a time."""

@@ -1,0 +1,36 @@
+-- name: state
+SELECT doubted_from IS NOT NULL AS in_doubt,
+       (SELECT read_at FROM sellerflow.settlement_days WHERE account = %(account)s AND day = %(day)s) AS read_at,
+       EXISTS (SELECT FROM raw.settlement_events WHERE account = %(account)s AND day = %(day)s) AS has_rows
+FROM sellerflow.sources
+WHERE id = %(source_id)s
+
+-- name: set_doubt
+UPDATE sellerflow.sources SET doubted_from = %(day)s WHERE id = %(source_id)s
+
+-- name: stored
+SELECT transaction_id, day, fingerprint, first_seen_at, changed_at
+FROM raw.settlement_events
+WHERE account = %(account)s AND day = %(day)s
+
+-- name: stored_elsewhere
+-- The LIMIT keeps this a lookup by key, also while a first backfill has left the table without statistics.
+SELECT found.*
+FROM unnest(%(ids)s::text[]) AS wanted (id),
+LATERAL (
+    SELECT transaction_id, day, fingerprint, first_seen_at, changed_at
+    FROM raw.settlement_events
+    WHERE account = %(account)s AND transaction_id = wanted.id
+    LIMIT 1
+) found
+
+-- name: delete
+DELETE FROM raw.settlement_events WHERE account = %(account)s AND transaction_id = ANY (%(ids)s)
+
+-- name: copy
+COPY {table} (account, transaction_id, {columns}) FROM STDIN
+
+-- name: record_read
+INSERT INTO sellerflow.settlement_days (account, day, read_at, newest_posted_at)
+VALUES (%(account)s, %(day)s, %(stamp)s, %(newest)s)
+ON CONFLICT (account, day) DO UPDATE SET read_at = excluded.read_at, newest_posted_at = excluded.newest_posted_at
