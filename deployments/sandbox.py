@@ -28,7 +28,9 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
             amazon.ads.queue_time = queued_for
             # A home of its own keeps simulated spend out of the user's private warehouse.
             home = out.absolute().with_name(f"{out.stem}-home")
-            settings = {"home": str(home), "ads": {"poll_interval": "1s"}, **amazon.settings()}
+            settings = {"home": str(home), "ads": {"poll_interval": "1s"}, **amazon.settings(sp_api=True)}
+            # At Amazon's rate, which the sandbox keeps, the default history would take three minutes.
+            settings["settlements"] = {"history_days": 9}
             out.write_text(_HEADER + tomlkit.dumps(settings), encoding="utf-8")
         except OSError as error:
             raise BadInput(f"cannot use {error.filename or f'port {port}'}: {error.strerror}") from None

@@ -4,10 +4,11 @@ import asyncio
 
 from deployments import terminal
 from deployments.demo.ads import first_night, outage
+from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_stage
 from deployments.runs import connect_prefect
 
-_SCENES = (first_night, outage)
+_SCENES = (first_night, outage, settlements_add_up)
 
 
 def run_demo() -> bool:

@@ -8,13 +8,14 @@ from sellerflow.amazon.finances import Page, PageTokenExpired, list_transactions
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.backoff import Backoff
 from sellerflow.days import DAY, start_of
-from sellerflow.errors import MalformedReport
+from sellerflow.errors import AnswerLost, MalformedReport, Unreachable
 from sellerflow.runtime import Runtime
 from sellerflow.settlements.records import Record, flatten, identify
 from sellerflow.settlements.sources import horizon
 
 MOST_PAGES = 1000
 _MOST_RESTARTS = 3
+_MOST_MISSED_PAGES = 2
 # The pause grows to twenty times this, which stays well inside a page token's five minutes.
 _FIRST_PAUSE = timedelta(seconds=4)
 
@@ -63,4 +64,10 @@ class Reader:
 
     async def _page(self, start: datetime, before: datetime, token: str | None) -> Page:
         attempt = partial(list_transactions, self._api, start, before, token)
+        # A further attempt would start the day again, and a day of many pages might then never get through.
+        for _ in range(_MOST_MISSED_PAGES if token else 0):
+            try:
+                return await self._backoff.call(attempt, self._clock.now() + self._max_wait)
+            except (AnswerLost, Unreachable):
+                await self._clock.sleep(_FIRST_PAUSE)
         return await self._backoff.call(attempt, self._clock.now() + self._max_wait)

@@ -25,11 +25,12 @@ def merged(base, changes):
 
 
 class Shop:
-    def __init__(self, amazon, clock, database, values):
+    def __init__(self, amazon, clock, database, values, apis=("ads",)):
         self.amazon = amazon
         self.clock = clock
         self.database = database
-        self.values = merged({"database_url": database, **amazon.settings()}, values)
+        accounts = amazon.settings(ads="ads" in apis, sp_api="sp_api" in apis)
+        self.values = merged({"database_url": database, **accounts}, values)
 
     @property
     def settings(self):
@@ -114,13 +115,14 @@ def open_shop(clock, database):
     """Opens a shop. It is small unless asked otherwise, and polls seldom, to keep simulations quick."""
     with ExitStack() as stack:
 
-        def open_(accounts=None, sandbox=None, **values):
+        def open_(accounts=None, sandbox=None, apis=("ads",), **values):
             accounts = accounts or {"eu": ["DE"]}
             amazon = stack.enter_context(Sandbox(now=clock.now, accounts=accounts, **(sandbox or {})))
             # Restating ends within the nightly re-read, so stored days can be compared with today's truth.
             amazon.ads.restated_days = 7
             quick = {"ads": {"poll_interval": "5m", "lookback_days": 7, "history_days": 7}}
-            return Shop(amazon, clock, database, merged(quick, values))
+            quick["settlements"] = {"history_days": 7}
+            return Shop(amazon, clock, database, merged(quick, values), apis)
 
         yield open_
 

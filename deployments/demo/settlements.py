@@ -1,0 +1,31 @@
+"""The demo's scene about settlements."""
+
+from psycopg.sql import SQL
+
+from deployments import terminal
+from deployments.demo.stage import Stage
+from sellerflow.runtime import open_runtime
+
+_STORED = SQL(
+    "SELECT account, marketplace, currency, day, sum(amount) AS amount, max(changed_at) AS read_at "
+    "FROM analytics.settlements_accrual GROUP BY 1, 2, 3, 4"
+)
+
+
+async def settlements_add_up(stage: Stage) -> bool:
+    stage.announce("Settlements came with those nights, where Amazon lists deferred money twice")
+    async with open_runtime(stage.settings, stage.clock) as runtime:
+        rows = await runtime.warehouse.fetch(_STORED)
+    finances = stage.amazon.sp_api.finances
+    # The clock has skipped on since the pull, so only days that were past Amazon's lag by then are compared.
+    last = (max(row.read_at for row in rows) - finances.lag * 1.5).date()
+    stored = {tuple(row[:4]): row.amount for row in rows if row.day <= last}
+    first = min(row.day for row in rows)
+    if stored != finances.totals(first, last, "accrual", transfers=False):
+        terminal.complain("the warehouse differs from the sandbox's true settlements")
+        return False
+    terminal.show(
+        f"analytics.settlements_accrual counts it once, and equals the true totals from {first} to {last}.",
+        "green",
+    )
+    return True
