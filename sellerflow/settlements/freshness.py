@@ -11,6 +11,8 @@ from sellerflow.settlements.lag import newest_posted_at
 from sellerflow.settlements.sources import KIND, healable_days, wanted
 from sellerflow.warehouse.coverage import Coverage, read_coverage
 
+_READ_BY_DATE = "Amazon may still have them: run `sellerflow backfill --start DATE --end DATE`."
+
 
 async def judge_settlements(runtime: Runtime, now: datetime) -> list[Verdict]:
     limits, healable = runtime.settings.freshness.settlements, healable_days(runtime.settings, now)
@@ -22,7 +24,7 @@ async def judge_settlements(runtime: Runtime, now: datetime) -> list[Verdict]:
             verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
             continue
         verdicts.append(judge_coverage(blank, coverage, healable, UTC, limits.pull_stale_after, now))
-        verdicts += lost_days(blank, coverage, healable)
+        verdicts += [replace(notice, fix=_READ_BY_DATE) for notice in lost_days(blank, coverage, healable)]
         newest = await newest_posted_at(runtime.warehouse, account)
         verdicts += _judge_age(blank, coverage, newest, limits.accounts.get(account, limits.stale_after))
     return verdicts

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sellerflow.health.verdict import State
 from sellerflow.settlements.lag import Lag, measure_lag
 from tests.support.books import days_ago, money, serve
 from tests.support.simclock import SimClock
@@ -69,6 +70,16 @@ async def test_an_account_that_never_had_a_transaction_alarms_after_three_days(s
     assert not await shop.stale()
     await nights(shop, 2)
     assert (await shop.stale())[AGE].reason == "Amazon has listed no transaction at all"
+
+
+async def test_days_that_slid_out_of_the_history_are_a_notice_that_says_how_to_get_them(shop):
+    await shop.night()
+    shop.skip_to(6, days=10)
+    await shop.night()
+    health = await shop.health()
+    (notice,) = health.having(State.NOTICE)
+    assert health.healthy
+    assert "3 days (2026-11-02 to 2026-11-04)" in notice.reason and "backfill --start" in notice.fix
 
 
 async def test_lag_is_measured_from_arrivals_and_not_from_a_first_pull_or_an_outage(shop):
