@@ -7,9 +7,10 @@ from sellerflow.ads.freshness import judge_ads
 from sellerflow.health.expiry import judge_expiry
 from sellerflow.health.verdict import Health, Verdict
 from sellerflow.runtime import Runtime
+from sellerflow.settlements.freshness import judge_settlements
 from sellerflow.warehouse.coverage import record_lost_reported
 
-_JUDGES = (judge_ads, judge_queue_times, judge_spend, judge_expiry)
+_JUDGES = (judge_ads, judge_settlements, judge_queue_times, judge_spend, judge_expiry)
 
 
 async def check_health(runtime: Runtime) -> Health:

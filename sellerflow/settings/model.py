@@ -10,7 +10,8 @@ from pydantic import Field, SecretStr, field_validator
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
-from sellerflow.settings.fields import Interval, Table, ZoneName
+from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
+from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
 
 
 class AdsFreshness(Table):
@@ -25,17 +26,21 @@ class AdsFreshness(Table):
 
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
+    settlements: SettlementsFreshness = SettlementsFreshness()
 
 
 class Settings(Table):
     database_url: SecretStr | None = None
     """The warehouse, Postgres 15 or newer. Absent: a private Postgres under home."""
+    redis_url: RedisUrl | None = None
+    """Where workers share their counts of calls to Amazon. Absent: each process counts alone."""
     home: Path = Path("~/.sellerflow")
     """The folder for the private Postgres and the local Prefect server. Usually set as SELLERFLOW_HOME."""
     timezone: ZoneName = "UTC"
     """The time zone of the schedules."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
+    settlements: SettlementSettings = SettlementSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()
 
