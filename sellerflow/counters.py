@@ -50,7 +50,9 @@ class SharedCounters:
         """Count one claim, and say whether it fits. Twice the limit can pass across a window's edge."""
         key = f"sellerflow:window:{name}:{self._clock.now().timestamp() // period.total_seconds():.0f}"
         async with self._answering(), self._redis.pipeline() as pipeline:
-            count, _ = await pipeline.incr(key).pexpire(key, 2 * period).execute()
+            pipeline.incr(key)
+            pipeline.pexpire(key, 2 * period)
+            count, _ = await pipeline.execute()
         return bool(count <= limit)
 
     async def aclose(self) -> None:

@@ -15,6 +15,10 @@ from sellerflow.runtime import Runtime
 T = TypeVar("T")
 
 
+class AccessDenied(AuthRejected):
+    """The token is good, and not for this call. Other operations or marketplaces may still work."""
+
+
 class _Problem(msgspec.Struct):
     code: str = ""
     message: str = ""
@@ -82,7 +86,7 @@ class SpApi:
                     f"Central's developer console and put the new one in {self._key}.client_secret"
                 )
             if status == 403 and "access token" not in detail.lower():
-                raise AuthRejected(
+                raise AccessDenied(
                     f"Amazon denied access {doing} ({detail}). Check that the app has the role for it "
                     "(Product Listing for feeds, Finance and Accounting for settlements), and that "
                     f"accounts.{self.account}.region and seller_id are this seller's"

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from sellerflow.amazon.marketplaces import MARKETPLACES, Region, country_code
+from sellerflow.settings.feeds import Sources
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
 
 
@@ -58,6 +59,10 @@ class Account(Table):
     """Country codes, all in the account's region."""
     feed_mode: Literal["live", "shadow", "off"] = "live"
     """live sends feeds; shadow builds and shows them, and sends nothing; off does neither."""
+    pilot_skus: list[str] = Field(default=[])
+    """If any are listed, only these SKUs are sent, and the others stay in shadow."""
+    sources: Sources = Sources()
+    """Where the scheduled runs read stock, prices and listings."""
     ads: AdsAccess | None = None
     """Credentials for the Ads API. Absent: no ad pulls."""
     sp_api: Credentials | None = None

@@ -2,13 +2,15 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Self
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings
+from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 
 
@@ -19,6 +21,7 @@ class AdsFreshness(Table):
 
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
+    feeds: FeedsFreshness = FeedsFreshness()
 
 
 class Settings(Table):
@@ -32,6 +35,7 @@ class Settings(Table):
     """The time zone of the schedules."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
+    feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
 
     @field_validator("home")
@@ -71,3 +75,15 @@ class Settings(Table):
                     "one stock and one ledger, so list all their marketplaces in one account"
                 )
         return accounts
+
+    @model_validator(mode="after")
+    def _ceiling_fits_every_marketplace(self) -> Self:
+        for name, account in self.accounts.items():
+            if account.sp_api and self.feeds.burst_limit < (count := len(account.marketplaces)):
+                raise ValueError(
+                    f"feeds.burst_limit: {self.feeds.burst_limit} is below the {count} marketplaces of account "
+                    f"{name}. One round of prices is a feed for each, so the ceiling, which is there to stop "
+                    f"a storm, would itself starve the last of them. Set it to {count} or more, and use "
+                    "feeds.quota_limit to send more slowly"
+                )
+        return self

@@ -1,0 +1,131 @@
+"""The Feeds API (2021-06-30), for JSON listings feeds."""
+
+import gzip
+import io
+import zlib
+from datetime import UTC, datetime
+from typing import Annotated
+from urllib.parse import quote as in_path
+
+import msgspec
+
+from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.amazon.rates import Operation
+from sellerflow.amazon.sp_api import SpApi
+from sellerflow.amazon.transport import decode, download, send
+from sellerflow.errors import MalformedReport, Unreachable
+
+CREATE_FEED = Operation("createFeed", 0.0083, 15)
+_CREATE_DOCUMENT = Operation("createFeedDocument", 0.5, 15)
+_GET_FEED = Operation("getFeed", 2, 15)
+_GET_FEEDS = Operation("getFeeds", 0.0222, 10)
+_GET_DOCUMENT = Operation("getFeedDocument", 0.0222, 10)
+
+_PATH = "/feeds/2021-06-30"
+_FEED_TYPE = "JSON_LISTINGS_FEED"
+# The upload link is signed for this exact text.
+_CONTENT_TYPE = "application/json; charset=UTF-8"
+_LARGEST_REPORT = 128 << 20
+
+
+class Feed(msgspec.Struct, rename="camel", frozen=True):
+    feed_id: str
+    created_time: Annotated[datetime, msgspec.Meta(tz=True)]
+    processing_status: str
+    marketplace_ids: list[str] | None = None
+    result_feed_document_id: str | None = None
+
+
+class Issue(msgspec.Struct, rename="camel", frozen=True):
+    severity: str
+    message: str
+    code: str | int = ""
+    message_id: int | None = None
+    sku: str | None = None
+    attribute_name: str = ""
+
+
+class Summary(msgspec.Struct, rename="camel", frozen=True):
+    messages_processed: int
+    messages_accepted: int
+
+
+class Report(msgspec.Struct, frozen=True):
+    summary: Summary
+    issues: list[Issue] = []
+
+
+class _Document(msgspec.Struct, rename="camel"):
+    feed_document_id: str
+    url: str
+
+
+class _Created(msgspec.Struct, rename="camel"):
+    feed_id: str
+
+
+class _Page(msgspec.Struct, rename="camel"):
+    feeds: list[Feed]
+    next_token: str | None = None
+
+
+async def upload(api: SpApi, content: bytes) -> str:
+    """Store a feed's content, and return its document id. Nothing is applied until `create_feed`."""
+    doing = "while uploading a feed"
+    body = {"contentType": _CONTENT_TYPE}
+    document = await api.call(_CREATE_DOCUMENT, doing, "POST", f"{_PATH}/documents", _Document, json=body)
+    headers = {"Content-Type": _CONTENT_TYPE}
+    response = await send(api.http, doing, "PUT", document.url, content=content, headers=headers)
+    if response.status_code != 200:
+        raise Unreachable(f"Amazon's storage refused the upload of a feed ({response.status_code})")
+    return document.feed_document_id
+
+
+async def create_feed(api: SpApi, document_id: str, marketplace: str) -> str:
+    """Submit a document, at once: the caller keeps to `CREATE_FEED`'s bucket, which outlasts any process."""
+    doing = "while submitting a feed"
+    body = {
+        "feedType": _FEED_TYPE,
+        "marketplaceIds": [MARKETPLACES[marketplace].id],
+        "inputFeedDocumentId": document_id,
+    }
+    return decode(await api.request(doing, "POST", f"{_PATH}/feeds", json=body), _Created, doing).feed_id
+
+
+async def get_feed(api: SpApi, feed_id: str) -> Feed:
+    path = f"{_PATH}/feeds/{in_path(feed_id, safe='')}"
+    return await api.call(_GET_FEED, "while checking a feed", "GET", path, Feed)
+
+
+async def find_feeds(api: SpApi, marketplace: str, since: datetime) -> list[Feed]:
+    """The listings feeds for a marketplace that were created since a moment, by anyone."""
+    found: list[Feed] = []
+    query = {
+        "feedTypes": _FEED_TYPE,
+        "marketplaceIds": MARKETPLACES[marketplace].id,
+        "createdSince": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "pageSize": "100",
+    }
+    while True:
+        page = await api.call(_GET_FEEDS, "while listing feeds", "GET", f"{_PATH}/feeds", _Page, params=query)
+        found += page.feeds
+        if not page.next_token:
+            return found
+        query = {"nextToken": page.next_token}
+
+
+async def read_report(api: SpApi, document_id: str) -> Report:
+    """Fetch a processing report. It stays in memory, because Amazon forbids storing one unencrypted."""
+    path = f"{_PATH}/documents/{in_path(document_id, safe='')}"
+    document = await api.call(_GET_DOCUMENT, "while asking for a feed's report", "GET", path, _Document)
+    file = io.BytesIO()
+    await download(api.http, document.url, file, limit=_LARGEST_REPORT)
+    content = file.getvalue()
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_LARGEST_REPORT + 1)
+        if len(content) > _LARGEST_REPORT:
+            raise MalformedReport(f"a feed's report is larger than the limit of {_LARGEST_REPORT >> 20} MiB")
+        return msgspec.json.decode(content, type=Report)
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise MalformedReport(f"a feed's report could not be read ({type(error).__name__})") from None

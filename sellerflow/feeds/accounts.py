@@ -1,0 +1,26 @@
+"""Which accounts have feeds, and the lock on each one's rows."""
+
+from sellerflow.errors import BadInput
+from sellerflow.settings import Account, Settings
+from sellerflow.warehouse.connection import Session
+
+
+def feed_account(settings: Settings, name: str) -> Account:
+    if name not in settings.accounts:
+        raise BadInput(f"there is no account {name!r}. The settings have {', '.join(settings.accounts)}")
+    if settings.accounts[name].sp_api is None:
+        raise BadInput(f"account {name} has no feeds. Add its credentials as [accounts.{name}.sp_api]")
+    return settings.accounts[name]
+
+
+def feed_accounts(settings: Settings, only: str | None = None) -> list[str]:
+    """The account named, or else every account that has SP-API credentials."""
+    if only:
+        feed_account(settings, only)
+        return [only]
+    return [name for name, account in settings.accounts.items() if account.sp_api]
+
+
+async def lock_items(session: Session, account: str) -> None:
+    """Every transaction that writes an account's items takes this first, so they queue and never deadlock."""
+    await session.lock(f"sellerflow feed items {account}")

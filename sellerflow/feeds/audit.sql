@@ -1,0 +1,68 @@
+-- name: skus
+-- The least recently read come first, so that an audit that is cut short is finished by the next.
+SELECT sku
+FROM sellerflow.feed_items
+WHERE account = %(account)s AND (
+    (kind <> 'inventory' AND marketplace = %(marketplace)s AND wanted ->> '$base' IS DISTINCT FROM 'DELETE')
+    OR (kind = 'inventory' AND %(marketplace)s = CASE
+        WHEN store = ANY (%(marketplaces)s::text[]) THEN store ELSE (%(marketplaces)s::text[])[1]
+    END)
+)
+GROUP BY sku
+ORDER BY min(coalesce(live_at, '-infinity')), sku
+
+-- name: unplaced_stock
+SELECT sku FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'inventory' AND finding = 'unknown'
+
+-- name: note_offers
+UPDATE sellerflow.feed_items i
+SET (live, live_at, finding, resend, since, baseline) = (
+    SELECT
+        CASE WHEN i.kind = 'price' THEN r.price END, %(read_at)s,
+        CASE WHEN NOT r.listed THEN 'unknown' WHEN drift THEN 'drift' END,
+        i.resend OR (drift AND NOT i.pending AND i.sending IS NULL AND i.stopped IS NULL),
+        CASE WHEN i.pending THEN i.since ELSE %(now)s END,
+        CASE WHEN i.kind = 'price' AND i.known_as_of IS NULL THEN coalesce(nullif(r.price, 0), i.baseline) ELSE i.baseline END
+    FROM (
+        SELECT r.listed AND i.wanted ? 'price' AND r.price IS DISTINCT FROM (i.wanted ->> 'price')::numeric
+            AND i.sending IS NULL AND (i.sent_at > %(read_at)s) IS NOT TRUE AS drift
+    ) d
+)
+FROM jsonb_to_recordset(%(readings)s::jsonb) AS r (sku text, listed boolean, price numeric)
+WHERE i.account = %(account)s AND i.kind IN ('price', 'listing') AND i.marketplace = %(marketplace)s
+    AND i.sku = r.sku COLLATE "C" AND i.sku = ANY (%(skus)s::text[]) AND i.wanted ->> '$base' IS DISTINCT FROM 'DELETE'
+
+-- name: note_stock
+UPDATE sellerflow.feed_items i
+SET (live, live_at, fba, store, finding, resend, resend_after, since, baseline) = (
+    SELECT
+        r.quantity, %(read_at)s, coalesce(r.fba, i.fba), CASE WHEN r.listed THEN %(marketplace)s ELSE i.store END,
+        CASE WHEN NOT r.listed THEN 'unknown' WHEN r.fba THEN 'fba' WHEN drift THEN 'drift' END,
+        -- Too much on Amazon is put right at once if a newer snapshot vouches for less. Too little may be sales.
+        i.resend OR coalesce(drift AND r.quantity > wanted_quantity AND i.as_of > i.known_as_of, false),
+        CASE WHEN drift THEN %(read_at)s ELSE i.resend_after END,
+        CASE WHEN i.pending THEN i.since ELSE %(now)s END,
+        CASE WHEN quiet THEN coalesce(r.quantity, i.baseline) ELSE i.baseline END
+    FROM (
+        SELECT (i.wanted -> 'quantity')::numeric AS wanted_quantity,
+            i.sending IS NULL AND (i.sent_at > %(read_at)s) IS NOT TRUE AS quiet
+    ) w,
+    LATERAL (SELECT quiet AND r.listed AND NOT r.fba AND r.quantity IS DISTINCT FROM wanted_quantity AS drift) d
+)
+FROM jsonb_to_recordset(%(readings)s::jsonb) AS r (sku text, listed boolean, quantity numeric, fba boolean)
+WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
+    AND i.sku = r.sku COLLATE "C" AND i.sku = ANY (%(skus)s::text[])
+    AND (r.listed AND i.finding = 'unknown' OR %(marketplace)s = CASE
+        WHEN i.store = ANY (%(marketplaces)s::text[]) THEN i.store ELSE (%(marketplaces)s::text[])[1]
+    END)
+
+-- name: findings
+SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live, total
+FROM (
+    SELECT *, row_number() OVER (PARTITION BY finding ORDER BY sku, kind, marketplace) AS place,
+        count(*) OVER (PARTITION BY finding) AS total
+    FROM sellerflow.feed_items
+    WHERE account = %(account)s AND finding IS NOT NULL AND marketplace = ANY (%(marketplaces)s::text[] || ''::text)
+) numbered
+WHERE place <= %(most)s
+ORDER BY finding, place

@@ -1,0 +1,180 @@
+-- name: try_lock
+SELECT pg_try_advisory_lock(hashtextextended('sellerflow feed sender ' || %(account)s, 0)) AS locked
+
+-- name: unlock
+SELECT pg_advisory_unlock_all()
+
+-- name: take_turn
+INSERT INTO sellerflow.feed_senders AS s (account) VALUES (%(account)s)
+ON CONFLICT (account) DO UPDATE SET turn = s.turn + 1
+RETURNING turn
+
+-- name: turn
+SELECT turn FROM sellerflow.feed_senders WHERE account = %(account)s FOR SHARE
+
+-- name: pace
+SELECT
+    s.throttles, s.not_before, max(f.bucket_full_at) AS bucket_full_at,
+    coalesce(array_agg(f.submitted_at) FILTER (WHERE f.id IS NOT NULL), '{}') AS submitted
+FROM (SELECT) AS always
+LEFT JOIN sellerflow.feed_senders s ON s.account = %(account)s
+LEFT JOIN sellerflow.feed_submissions f
+    ON f.account = %(account)s AND f.route = 'feed' AND f.state <> 'unsent' AND f.submitted_at >= %(since)s
+GROUP BY 1, 2
+
+-- name: unfinished
+SELECT id, kind, marketplace, route, state, messages, submitted_at, feed_id, adopted
+FROM sellerflow.feed_submissions
+WHERE account = %(account)s AND finished_at IS NULL
+ORDER BY id
+
+-- name: skus
+SELECT skus FROM sellerflow.feed_submissions WHERE id = %(id)s AND finished_at IS NULL
+
+-- name: known_feeds
+SELECT feed_id FROM sellerflow.feed_submissions WHERE account = %(account)s AND feed_id = ANY (%(feed_ids)s::text[])
+
+-- name: intend
+INSERT INTO sellerflow.feed_submissions
+    (account, kind, marketplace, route, state, messages, skus, waiting_since, submitted_at, bucket_full_at)
+VALUES (
+    %(account)s, %(kind)s, %(route_marketplace)s, %(route)s, 'intent', cardinality(%(skus)s::text[]), %(skus)s::text[],
+    %(waiting_since)s, %(now)s, %(bucket_full_at)s
+)
+RETURNING id, kind, marketplace, route, state, messages, submitted_at, feed_id, adopted
+
+-- name: mark_sending
+-- The new message covers every field of an unanswered one, whose fate then no longer matters.
+UPDATE sellerflow.feed_items
+SET known = CASE WHEN sending IS NULL THEN known ELSE sellerflow.feed_agreed(known, sending) END,
+    baseline = coalesce((sending -> 'quantity')::numeric, baseline, (sending ->> 'price')::numeric),
+    sending = wanted,
+    sending_as_of = coalesce((stamps ->> 'quantity')::timestamptz, as_of),
+    sending_since = since,
+    submission_id = %(id)s
+WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+
+-- name: queued
+WITH submission AS (
+    UPDATE sellerflow.feed_submissions
+    SET state = 'queued', feed_id = %(feed_id)s, adopted = %(adopted)s,
+        submitted_at = greatest(submitted_at, %(answered_at)s)
+    WHERE id = %(id)s AND (state = 'intent' OR (state = 'queued' AND NOT %(adopted)s))
+    RETURNING account
+)
+UPDATE sellerflow.feed_senders SET throttles = 0, not_before = NULL WHERE account = (SELECT account FROM submission)
+
+-- name: doubt
+UPDATE sellerflow.feed_items
+SET known = sellerflow.feed_agreed(coalesce(sending, known), '{}'), since = CASE WHEN pending THEN since ELSE %(now)s END,
+    sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
+WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+
+-- name: bad_report
+UPDATE sellerflow.feed_submissions SET bad_reports = bad_reports + 1 WHERE id = %(id)s RETURNING bad_reports
+
+-- name: finish
+UPDATE sellerflow.feed_submissions
+SET state = %(state)s, finished_at = %(now)s, skus = NULL, accepted = %(accepted)s, rejected = %(rejected)s,
+    detail = %(detail)s
+WHERE id = %(id)s AND state = %(was)s
+
+-- name: note_answers
+-- Rows that a later message has overtaken are answered too, unless that one was answered first.
+WITH answered AS (
+    UPDATE sellerflow.feed_items
+    SET answered_at = %(submitted_at)s
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+        AND submission_id > %(id)s
+    RETURNING sku
+), current AS (
+    SELECT sku FROM answered
+    UNION ALL
+    SELECT sku FROM sellerflow.feed_items
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+        AND submission_id = %(id)s
+), dropped AS (
+    DELETE FROM sellerflow.feed_issues
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku IN (SELECT sku FROM current)
+)
+INSERT INTO sellerflow.feed_issues
+SELECT %(account)s, %(kind)s, %(marketplace)s, sku, %(id)s, severity, code, message, attribute, %(now)s
+FROM jsonb_to_recordset(%(issues)s::jsonb) AS issue (sku text, severity text, code text, message text, attribute text)
+WHERE sku COLLATE "C" IN (SELECT sku FROM current)
+
+-- name: offer_new_listings
+-- Amazon accepts a price or quantity for a SKU that it does not list yet, and drops it.
+UPDATE sellerflow.feed_items i
+SET resend = i.resend OR i.kind = 'price', resend_after = CASE WHEN i.kind = 'inventory' THEN %(now)s END,
+    since = CASE WHEN i.pending THEN i.since ELSE %(now)s END
+FROM sellerflow.feed_items l
+WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marketplace)s AND l.submission_id = %(id)s
+    AND l.sku = ANY (%(skus)s::text[]) AND l.sending ->> '$base' ^@ 'UPDATE'
+    AND (l.known_as_of IS NULL OR l.known ->> '$base' = 'DELETE')
+    AND i.account = l.account AND i.sku = l.sku AND i.kind IN ('price', 'inventory')
+    AND i.marketplace IN (l.marketplace, '') AND i.sent_at IS NOT NULL
+
+-- name: settle
+WITH settled AS (
+    UPDATE sellerflow.feed_items
+    SET known = CASE %(fate)s
+            WHEN 'accepted' THEN sending
+            WHEN 'lost' THEN sellerflow.feed_agreed(known, sending)
+            WHEN 'failed' THEN sellerflow.feed_agreed(known, sending)
+            ELSE known
+        END,
+        known_as_of = CASE WHEN %(fate)s = 'accepted' THEN sending_as_of ELSE known_as_of END,
+        baseline = CASE
+            WHEN %(fate)s = 'accepted'
+                THEN coalesce((sending ->> 'price')::numeric, (sending -> 'quantity')::numeric, baseline)
+            WHEN %(fate)s IN ('lost', 'failed') THEN coalesce(baseline, (sending ->> 'price')::numeric)
+            ELSE baseline
+        END,
+        resend = resend AND %(fate)s NOT IN ('accepted', 'rejected'),
+        finding = CASE WHEN %(fate)s = 'accepted' THEN nullif(finding, 'drift') ELSE finding END,
+        sent_at = CASE WHEN %(fate)s = 'unsent' THEN sent_at ELSE %(submitted_at)s END,
+        answered_at = CASE WHEN %(fate)s IN ('accepted', 'rejected') THEN %(submitted_at)s ELSE answered_at END,
+        since = CASE WHEN %(fate)s IN ('accepted', 'rejected') THEN since ELSE sending_since END,
+        failures = CASE
+            WHEN %(fate)s = 'accepted' THEN 0
+            ELSE failures + (%(fate)s = 'failed' AND wanted = sending)::integer
+        END,
+        stopped = CASE
+            WHEN wanted <> sending THEN NULL
+            WHEN %(fate)s = 'rejected' THEN 'rejected'
+            WHEN %(fate)s = 'failed' AND failures + 1 >= %(max_attempts)s THEN 'failed'
+        END,
+        sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+        AND submission_id = %(id)s
+    RETURNING stopped
+)
+SELECT count(*) AS given_up FROM settled WHERE stopped = 'failed'
+
+-- name: defer
+INSERT INTO sellerflow.feed_deferrals (account, kind, marketplace, cause, deferred_at, not_before)
+VALUES (%(account)s, %(kind)s, %(marketplace)s, %(cause)s, %(now)s, %(not_before)s)
+
+-- name: throttled
+UPDATE sellerflow.feed_senders SET throttles = throttles + 1, not_before = %(not_before)s WHERE account = %(account)s
+
+-- name: sign_off
+-- The newest load and the newest accepted submission of each kind stay, because status shows them.
+WITH deferrals AS (
+    DELETE FROM sellerflow.feed_deferrals WHERE account = %(account)s AND deferred_at < %(keep_since)s
+), loads AS (
+    DELETE FROM sellerflow.feed_loads old
+    WHERE account = %(account)s AND loaded_at < %(keep_since)s AND EXISTS (
+        SELECT FROM sellerflow.feed_loads new
+        WHERE (new.account, new.kind, new.from_source) = (old.account, old.kind, old.from_source) AND new.id > old.id
+    )
+), submissions AS (
+    DELETE FROM sellerflow.feed_submissions old
+    WHERE account = %(account)s AND submitted_at < %(keep_since)s AND finished_at IS NOT NULL
+        AND (accepted = 0 OR EXISTS (
+            SELECT FROM sellerflow.feed_submissions new
+            WHERE (new.account, new.kind, new.marketplace) = (old.account, old.kind, old.marketplace)
+                AND new.id > old.id AND new.accepted > 0
+        ))
+)
+UPDATE sellerflow.feed_senders SET error = %(error)s WHERE account = %(account)s

@@ -1,0 +1,128 @@
+"""Turn wanted values into Amazon's messages, and messages into documents. Nothing here does I/O."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.listings import BASE, PRODUCT_TYPE
+
+MOST_MESSAGES = 25_000
+MOST_BYTES = 10 * 1024 * 1024 - 1
+
+Json = dict[str, Any]
+encode = msgspec.json.Encoder(decimal_format="number").encode
+decode = msgspec.json.Decoder(Json, float_hook=Decimal).decode
+
+_STOCK_FIELDS = {"lead_time_days": "lead_time_to_ship_max_days", "restock_date": "restock_date"}
+_PRICE_FIELDS = {
+    "price": "our_price",
+    "min_price": "minimum_seller_allowed_price",
+    "max_price": "maximum_seller_allowed_price",
+}
+_SALE_DATES = {"sale_start": "start_at", "sale_end": "end_at"}
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One pending row."""
+
+    sku: str
+    revision: int
+    since: datetime
+    wanted: Json
+    known: Json
+    """What Amazon is sure to hold, whatever becomes of an unanswered message. Empty for a resend."""
+
+    @property
+    def differing(self) -> set[str]:
+        fields = {name for name, value in self.wanted.items() if self.known.get(name, False) != value}
+        return fields or set(self.wanted)
+
+
+@dataclass(frozen=True)
+class Document:
+    items: tuple[Item, ...]
+    """In the order of their message ids, which start at 1."""
+    content: bytes
+
+
+def message(kind: Kind, marketplace: str, item: Item) -> Json:
+    if kind is Kind.LISTING:
+        return {"sku": item.sku, **_listing(item)}
+    return {"sku": item.sku, "operationType": "PATCH", **patch(kind, marketplace, item)}
+
+
+def patch(kind: Kind, marketplace: str, item: Item) -> Json:
+    """A stock or price change. `merge` leaves alone what it does not name, such as the handling time."""
+    if kind is Kind.INVENTORY:
+        attribute, value = "fulfillment_availability", _stock(item)
+    else:
+        attribute, value = "purchasable_offer", _offer(marketplace, item)
+    return {
+        "productType": "PRODUCT",
+        "patches": [{"op": "merge", "path": f"/attributes/{attribute}", "value": [value]}],
+    }
+
+
+def documents(seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item]) -> Iterator[Document]:
+    """Split items over as few feeds as Amazon's limits on count and size allow, keeping their order."""
+    header = encode({"sellerId": seller_id, "version": "2.0", "issueLocale": "en_US"})
+    opening, closing = b'{"header":' + header + b',"messages":[', b"]}"
+    room = MOST_BYTES - len(opening) - len(closing)
+    taken: list[Item] = []
+    parts: list[bytes] = []
+    used = 0
+    for item in items:
+        body = message(kind, marketplace, item)
+        part = encode({"messageId": len(parts) + 1, **body})
+        if parts and (len(parts) == MOST_MESSAGES or used + len(part) > room):
+            yield Document(tuple(taken), opening + b",".join(parts) + closing)
+            taken, parts, used = [], [], 0
+            part = encode({"messageId": 1, **body})
+        taken.append(item)
+        parts.append(part)
+        used += len(part) + 1
+    if parts:
+        yield Document(tuple(taken), opening + b",".join(parts) + closing)
+
+
+def _stock(item: Item) -> Json:
+    differing = item.differing
+    others = {name: item.wanted[field] for field, name in _STOCK_FIELDS.items() if field in differing}
+    return {"fulfillment_channel_code": "DEFAULT", "quantity": item.wanted["quantity"], **others}
+
+
+def _offer(marketplace: str, item: Item) -> Json:
+    store, wanted, differing = MARKETPLACES[marketplace], item.wanted, item.differing
+    offer: Json = {"marketplace_id": store.id, "currency": store.currency, "audience": "ALL"}
+    for field, name in _PRICE_FIELDS.items():
+        if field in differing:
+            offer[name] = _scheduled(wanted[field], {})
+    if "sale_price" in wanted and not differing.isdisjoint(["sale_price", *_SALE_DATES]):
+        dates = {name: wanted[field] for field, name in _SALE_DATES.items() if wanted.get(field)}
+        offer["discounted_price"] = _scheduled(wanted["sale_price"], dates)
+    return offer
+
+
+def _scheduled(amount: str | None, dates: Mapping[str, str]) -> list[Json] | None:
+    return None if amount is None else [{"schedule": [{**dates, "value_with_tax": Decimal(amount)}]}]
+
+
+def _listing(item: Item) -> Json:
+    operation, _, rest = item.wanted[BASE].partition(" ")
+    if operation == "DELETE":
+        return {"operationType": operation}
+    attributes = {name: value for name, value in item.wanted.items() if name not in (BASE, PRODUCT_TYPE)}
+    differing = item.differing
+    body = {"productType": item.wanted[PRODUCT_TYPE]}
+    if operation == "UPDATE" and (BASE in differing or item.known.keys() - item.wanted.keys()):
+        requirements = rest.partition(" ")[0]
+        return {"operationType": operation, **body, "requirements": requirements, "attributes": attributes}
+    changed = {name: value for name, value in attributes.items() if name in differing}
+    return {"operationType": "PARTIAL_UPDATE", **body, "attributes": changed or attributes}

@@ -1,0 +1,73 @@
+"""What a sender did for one account."""
+
+from dataclasses import dataclass, field
+
+from sellerflow.feeds.inputs import Kind
+
+
+@dataclass
+class Tally:
+    """One marketplace and kind, in one run."""
+
+    feeds: int = 0
+    patches: int = 0
+    changes: int = 0
+
+    accepted: int = 0
+    rejected: int = 0
+    deferred: list[str] = field(default_factory=list)
+    """The causes for which it had to wait."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What shadow mode would have sent for one marketplace and kind."""
+
+    kind: Kind
+    marketplace: str
+    changes: int
+    feeds: int
+    """0 if the changes would go as patches."""
+    examples: tuple[str, ...]
+    """The first few messages, as JSON."""
+
+
+@dataclass
+class Outcome:
+    account: str
+    mode: str
+    busy: bool = False
+    """Another sender has the account."""
+    tallies: dict[tuple[str, Kind], Tally] = field(default_factory=dict)
+    previews: list[Preview] = field(default_factory=list)
+    pending: int = 0
+    """Changes left for a later run."""
+    held: int = 0
+    in_flight: int = 0
+    """Submissions whose result a later run will collect."""
+    warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def tally(self, marketplace: str, kind: Kind) -> Tally:
+        return self.tallies.setdefault((marketplace, kind), Tally())
+
+    def total(self, name: str) -> int:
+        return sum(getattr(tally, name) for tally in self.tallies.values())
+
+    def __str__(self) -> str:
+        if self.busy:
+            return f"{self.account}: another sender is at work, and takes up what was recorded"
+        if self.mode == "off":
+            return f"{self.account}: feed_mode is off, so nothing was sent"
+        counts = {
+            "sent": self.total("changes"),
+            "accepted": self.total("accepted"),
+            "rejected": self.total("rejected"),
+            "built in shadow and not sent": sum(preview.changes for preview in self.previews),
+            "still waiting": self.pending,
+            "held": self.held,
+        }
+        parts = [f"{count:,} {label}" for label, count in counts.items() if count]
+        if self.in_flight:
+            parts.append(f"{self.in_flight} unfinished at Amazon")
+        return f"{self.account}: {', '.join(parts) or 'nothing to send'}"

@@ -1,0 +1,193 @@
+"""Record a snapshot of wanted values: all of it in one transaction, or none of it."""
+
+import asyncio
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, time
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from psycopg import Rollback
+
+from sellerflow.errors import BadInput
+from sellerflow.feeds import guards, listings
+from sellerflow.feeds.accounts import feed_account, lock_items
+from sellerflow.feeds.inputs import Change, Kind
+from sellerflow.feeds.messages import Json, decode, encode
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_BATCH = 5000
+_EXAMPLES = 50
+
+
+@dataclass(frozen=True)
+class Difference:
+    marketplace: str
+    sku: str
+    submitted: Json
+    wanted: Json
+    held: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recorded:
+    """What a snapshot did. Stock counts once a SKU, and the rest once a SKU and marketplace."""
+
+    account: str
+    kind: Kind
+    changed: int
+    superseded: int
+    """Those of the changes that replaced work not yet sent."""
+    resent: int
+    unchanged: int
+    outdated: int
+    """Older than what was already recorded, and so ignored."""
+    held: int
+    too_old: bool
+    """Whether this is stock older than `max_stock_age`."""
+    examples: tuple[Difference, ...] = ()
+    """In a dry run, the first of what would be sent or held."""
+
+    def __str__(self) -> str:
+        counts = {
+            "changed": self.changed,
+            "superseding unsent work": self.superseded,
+            "to be resent": self.resent,
+            "unchanged": self.unchanged,
+            "older than what is recorded": self.outdated,
+            "held": self.held,
+        }
+        shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
+        age = ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
+        return f"{self.account} {self.kind}: {', '.join(shown)}{age}"
+
+
+async def record(
+    runtime: Runtime,
+    account: str,
+    kind: Kind,
+    changes: Iterable[Change],
+    *,
+    full_resend: bool = False,
+    zero_missing: bool = False,
+    dry_run: bool = False,
+    from_source: bool = False,
+) -> Recorded:
+    """Lay `changes` over what is wanted, field by field, and let the guards judge the result."""
+    marketplaces = feed_account(runtime.settings, account).marketplaces
+    if zero_missing and kind is not Kind.INVENTORY:
+        raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
+    settings = runtime.settings.feeds
+    where: dict[str, Any] = {"account": account, "kind": kind.value}
+    async with runtime.warehouse.transaction() as session:
+        await _stage(session, kind, iter(changes))
+        if kind is Kind.INVENTORY:
+            await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
+        await lock_items(session, account)
+        if zero_missing:
+            await session.execute(_SQL["zero_missing"], account=account)
+        if kind is Kind.LISTING:
+            await _fold_listings(session, account)
+        await session.execute(_SQL["analyze"])
+
+        now = runtime.clock.now()
+        fresh_since = now - settings.max_stock_age
+        zone = ZoneInfo(runtime.settings.timezone)
+        day_start = datetime.combine(now.astimezone(zone).date(), time(), zone)
+        load = await session.fetch_one(_SQL["open_load"], **where, from_source=from_source, now=now)
+        effects = await session.fetch(
+            _SQL["merge"],
+            **where,
+            load_id=load.id,
+            now=now,
+            full_resend=full_resend,
+            day_start=day_start if settings.daily_resend else None,
+            fresh_since=fresh_since,
+        )
+        counts: Counter[str] = Counter()
+        for effect in effects:
+            counts[effect.outcome] += effect.items
+        superseded = {effect.marketplace: effect.items for effect in effects if effect.outcome == "superseded"}
+        if counts["changed"] + counts["resent"] > _BATCH:
+            # Planned for a table that it believes to be small, the sender's first query could take hours.
+            await session.execute(_SQL["refresh_statistics"])
+        await guards.judge(session, settings, account, kind, now)
+        closed = await session.fetch_one(
+            _SQL["close_load"], **where, load_id=load.id, items=counts.total(), superseded=encode(superseded).decode()
+        )
+        examples = []
+        if dry_run:
+            examples = await session.fetch(_SQL["examples"], **where, load_id=load.id, most=_EXAMPLES)
+        recorded = Recorded(
+            account=account,
+            kind=kind,
+            changed=counts["changed"] + counts["superseded"],
+            superseded=counts["superseded"],
+            resent=counts["resent"],
+            unchanged=counts["unchanged"],
+            outdated=counts["outdated"],
+            held=closed.held,
+            too_old=kind is Kind.INVENTORY and (closed.newest_as_of or now) < fresh_since,
+            examples=tuple(
+                Difference(row.marketplace, row.sku, decode(row.submitted), decode(row.wanted), row.held)
+                for row in examples
+            ),
+        )
+        if dry_run:
+            raise Rollback
+    return recorded
+
+
+async def note_source(runtime: Runtime, account: str, kind: Kind, error: str) -> None:
+    """Remember how the last reading of a configured source ended."""
+    now = runtime.clock.now()
+    await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind.value, now=now, error=error)
+
+
+async def _stage(session: Session, kind: Kind, changes: Iterator[Change]) -> None:
+    await session.execute(_SQL["stage"])
+    stamp = lru_cache(maxsize=64)(datetime.isoformat)
+    # The reader allows one price a SKU and marketplace, so prices need no folding.
+    direct = kind is Kind.PRICE
+
+    def next_batch() -> bytes:
+        rows = (
+            (change.row, change.marketplace, change.sku, stamp(change.as_of), encode(change.values).decode())
+            for change in islice(changes, _BATCH)
+        )
+        text = io.StringIO()
+        csv.writer(text).writerows((row[1:] for row in rows) if direct else rows)
+        return text.getvalue().encode()
+
+    async with session.connection.cursor().copy(_SQL["copy_folded" if direct else "copy_staged"]) as copy:
+        while batch := await asyncio.to_thread(next_batch):
+            await copy.write(batch)
+
+
+async def _fold_listings(session: Session, account: str) -> None:
+    async with session.connection.cursor("listings") as cursor:
+        await cursor.execute(_SQL["listing_changes"], {"account": account})
+        while rows := await cursor.fetchmany(500):
+            await session.execute(_SQL["put_listings"], rows=encode([_folded(row) for row in rows]).decode())
+
+
+def _folded(row: Any) -> Json:
+    stamps = {name: datetime.fromisoformat(text) for name, text in (row.stamps or {}).items()}
+    listing = {name: (value, stamps[name]) for name, value in decode(row.wanted or "{}").items()}
+    for change, as_of in zip(row.changes, row.as_ofs, strict=True):
+        listing = listings.apply(listing, decode(change), as_of)
+    return {
+        "marketplace": row.marketplace,
+        "sku": row.sku,
+        "as_of": max(row.as_ofs),
+        "given": {name: value for name, (value, _) in listing.items()},
+        "stamps": {name: as_of for name, (_, as_of) in listing.items()},
+    }

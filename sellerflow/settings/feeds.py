@@ -1,0 +1,88 @@
+"""The `[feeds]` table, and each account's sources."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from sellerflow.settings.fields import Duration, Interval, Table
+
+
+class Source(Table):
+    file: Path | None = None
+    """A file to read. A relative path starts at the folder in which the settings are read."""
+    query: str | None = Field(default=None, min_length=1)
+    """A SQL query whose columns are named as a file's would be."""
+    block: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
+    """The name of the SQLAlchemy Connector block to run the query through."""
+    url: SecretStr | None = None
+    """In place of block, the SQLAlchemy URL of the database."""
+
+    @field_validator("file")
+    @classmethod
+    def _absolute(cls, file: Path | None) -> Path | None:
+        return file and file.expanduser().absolute()
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        origins = [origin for origin in (self.file, self.block, self.url) if origin is not None]
+        if len(origins) != 1 or (self.file is None) == (self.query is None):
+            raise ValueError("needs either file, or query with one of block and url")
+        return self
+
+
+class StockSource(Source):
+    zero_missing: bool = False
+    """Set the stock of every SKU that a snapshot lacks to zero."""
+
+
+class Sources(Table):
+    inventory: StockSource | None = None
+    price: Source | None = None
+    listing: Source | None = None
+
+    def of(self, kind: str) -> Source | None:
+        return {"inventory": self.inventory, "price": self.price, "listing": self.listing}[kind]
+
+
+class FeedSettings(Table):
+    burst_limit: int = Field(default=10, ge=1, le=10_000)
+    """The ceiling on an account's feeds in burst_period. At least the account's number of marketplaces."""
+    burst_period: Interval = timedelta(minutes=5)
+    """The period of the ceiling."""
+    quota_limit: int = Field(default=5, ge=0, le=10_000)
+    """Spread feeds so that an account sends at most this many in quota_period. 0 leaves it to Amazon's 429."""
+    quota_period: Interval = timedelta(minutes=5)
+    """The period of Amazon's quota."""
+    max_wait: Duration = timedelta(minutes=6)
+    """How long a run waits for slots and results. The rest is left for the next run."""
+    poll_interval: Interval = timedelta(seconds=30)
+    """The pause between two looks at unfinished feeds and pending work."""
+    answer_timeout: Interval = timedelta(minutes=1)
+    """How long a submission may go unanswered. After twice this, one that cannot be found goes again."""
+    max_in_flight: int = Field(default=5, ge=1, le=1000)
+    """The most unfinished feeds an account may have."""
+    max_attempts: int = Field(default=3, ge=1, le=100)
+    """How many FATAL, CANCELLED or refused submissions a value gets before it waits for a release."""
+    patch_below: int = Field(default=100, ge=0, le=1500)
+    """Fewer stock or price changes than this in a marketplace go by the Listings Items API. 0: feeds only."""
+    daily_resend: bool = True
+    """Send the first fresh stock and price snapshots of each day in full."""
+    max_stock_age: Interval = timedelta(hours=2)
+    """Stock older than this never raises a quantity, and is unhealthy."""
+    stock_buffer: int = Field(default=0, ge=0, le=1_000_000)
+    """Units kept back from every quantity as it is recorded."""
+    hold_price_factor: float = Field(default=2, gt=1, le=1e9)
+    """Hold a price that is multiplied or divided by this much, or more."""
+    hold_zeroed_share: float = Field(default=0.5, ge=0, le=1)
+    """Hold the zeros of a snapshot that empties more than this share of the SKUs in stock. 1: never."""
+    hold_zeroed_skus: int = Field(default=5, ge=1, le=10**9)
+    """Fewer zeros than this are never held, so that a small shop can sell out."""
+    hold_deleted_skus: int = Field(default=10, ge=1, le=10**9)
+    """Hold the deletes of a snapshot that deletes this many SKUs, or more."""
+
+
+class FeedsFreshness(Table):
+    stale_after: Interval = timedelta(hours=2)
+    """How long a change may wait for Amazon's answer, and a source may go without loading."""
