@@ -1,0 +1,1 @@
+"""Stock, prices and listings: record what is wanted, and send what differs."""

@@ -1,0 +1,112 @@
+"""What the three kinds of input have in common."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
+from sellerflow.files import is_blank, parse_identifier, parse_text, parse_time, shown, squash
+
+T = TypeVar("T")
+Parser = Callable[[object], Any]
+
+KEY_COLUMNS = {
+    "sku": ("seller-sku", "item_sku", "merchant-sku", "msku"),
+    "marketplace": ("marketplace_id", "country", "country_code"),
+    "as_of": (),
+}
+SKU_LENGTH = 40
+CLOCK_SKEW = timedelta(minutes=5)
+
+_CLEAR = ("clear", "delete")
+_TOTALS = ("total", "totals", "grand total", "subtotal", "summe", "gesamtergebnis")
+_DOMAINS = {"com": "US", "co.uk": "GB"}
+_IDS = {store.id: code for code, store in MARKETPLACES.items()}
+
+
+class BadCells(Exception):
+    """A row's faults, as pairs of column and cause."""
+
+    def __init__(self, *faults: tuple[str, str]) -> None:
+        self.faults = faults
+
+
+def remembered(parser: Callable[..., T]) -> Callable[..., T]:
+    """Parse each spelling once. Large files repeat their SKUs, prices and dates many times."""
+    return lru_cache(maxsize=2**17, typed=True)(parser)
+
+
+def parse_sku(cell: object) -> str:
+    sku = parse_identifier(cell)
+    if len(sku) > SKU_LENGTH:
+        raise ValueError(f"{shown(sku)} has {len(sku)} characters, and Amazon allows {SKU_LENGTH}")
+    if sku.lower() in _TOTALS and not sku.isupper():
+        raise ValueError(f"{shown(sku)} looks like a row of totals; remove it")
+    return sku
+
+
+def parse_marketplace(cell: object, codes: Sequence[str], *, optional: bool) -> str | None:
+    """A country code, from a code, a marketplace id or a store's address."""
+    if is_blank(cell) and (optional or len(codes) == 1):
+        return None if optional else codes[0]
+    text = parse_text(cell)
+    _, amazon, domain = text.lower().partition("amazon.")
+    code = _DOMAINS.get(domain, domain.rpartition(".")[2]) if amazon else _IDS.get(text.upper(), text)
+    if (code := country_code(code)) not in codes:
+        raise ValueError(f"{shown(text)} is not one of the account's marketplaces: {', '.join(codes)}")
+    return code
+
+
+def parse_as_of(cell: object, default: datetime, now: datetime, zone: ZoneInfo) -> datetime:
+    """Never later than now, because a value from the future would outrank every correction until then."""
+    as_of = default if is_blank(cell) else parse_time(cell, zone)
+    if as_of > now + CLOCK_SKEW and not is_blank(cell):
+        raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {zone}")
+    return min(as_of, now).astimezone(UTC)
+
+
+def parse_choice(cell: object, choices: Mapping[str, Iterable[str]]) -> str:
+    """The choice that the cell names, by its own name or one of its other spellings."""
+    word = squash(parse_text(cell))
+    for choice, others in choices.items():
+        if word == squash(choice) or word in others:
+            return choice
+    raise ValueError(f"{shown(cell)} is not one of {', '.join(choices)}")
+
+
+def clearable(parser: Parser) -> Parser:
+    return lambda cell: None if _clears(cell) else parser(cell)
+
+
+def permanent(parser: Parser) -> Parser:
+    def parse(cell: object) -> Any:
+        if _clears(cell):
+            raise ValueError("cannot be cleared; give a value, or leave the cell empty to keep the last one")
+        return parser(cell)
+
+    return parse
+
+
+def parse_cells(parsers: Mapping[str, Parser], cells: Sequence[object]) -> dict[str, Any]:
+    """The value of each cell that is not blank."""
+    values, faults = {}, []
+    for (column, parser), cell in zip(parsers.items(), cells, strict=True):
+        if cell is None or cell == "":
+            continue
+        try:
+            values[column] = parser(cell)
+        except ValueError as error:
+            if not is_blank(cell):
+                faults.append((column, str(error)))
+        except TypeError:
+            # A remembered parser cannot take a list or an object.
+            faults.append((column, f"{shown(cell)} is not a single value"))
+    if faults:
+        raise BadCells(*faults)
+    return values
+
+
+def _clears(cell: object) -> bool:
+    return isinstance(cell, str) and cell.strip().lower() in _CLEAR

@@ -1,0 +1,68 @@
+"""The columns of a stock file."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sellerflow.amazon.marketplaces import Region
+from sellerflow.feeds.inputs.fields import KEY_COLUMNS, clearable, parse_cells, permanent, remembered
+from sellerflow.files import Layout, parse_date, parse_text, parse_whole, shown, squash
+
+LAYOUT = Layout(
+    {
+        **KEY_COLUMNS,
+        "quantity": ("qty", "stock", "quantity available", "available quantity"),
+        "fulfillment_channel": (
+            "fulfilment-channel",
+            "fulfillment_channel_code",
+            "fulfillment-center-id",
+            "fulfilled-by",
+        ),
+        "lead_time_days": (
+            "lead_time",
+            "handling-time",
+            "leadtime-to-ship",
+            "lead_time_to_ship_max_days",
+            "fulfillment-latency",
+        ),
+        "restock_date": (),
+    },
+    required=("sku", "quantity"),
+    unrelated=("stock_date", "count", "county"),
+)
+
+_MERCHANT = ("default", "merchant", "merchantfulfilled", "seller", "mfn", "fbm", "fulfilledbymerchant")
+_AMAZON = ("amazon", "amazonfulfilled", "afn", "fba", "fulfilledbyamazon")
+_REGION_CHANNELS: dict[Region, str] = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
+_LARGEST = 2**31 - 1
+
+
+def values_reader(region: Region) -> Callable[..., dict[str, Any]]:
+    parsers = {
+        "quantity": remembered(permanent(_count)),
+        "fulfillment_channel": remembered(permanent(partial(_channel, region=region))),
+        "lead_time_days": remembered(clearable(_count)),
+        "restock_date": remembered(clearable(lambda cell: parse_date(cell).isoformat())),
+    }
+    return lambda _marketplace, *cells: parse_cells(parsers, cells)
+
+
+def _count(cell: object) -> int:
+    count = parse_whole(cell)
+    if count < 0:
+        raise ValueError(f"{shown(cell)} is negative; use 0 for none")
+    if count > _LARGEST:
+        raise ValueError(f"{shown(cell)} is too large; is it a barcode?")
+    return count
+
+
+def _channel(cell: object, region: Region) -> str:
+    word = squash(parse_text(cell))
+    if word in _MERCHANT:
+        return "DEFAULT"
+    if word in _AMAZON:
+        return _REGION_CHANNELS[region]
+    if code := re.fullmatch("amazon([a-z]{2})", word):
+        return f"AMAZON_{code[1].upper()}"
+    raise ValueError(f"{shown(cell)} is not a channel; use DEFAULT for your own stock, or FBA for Amazon's")

@@ -1,0 +1,83 @@
+"""The fields of a listing."""
+
+import re
+from functools import partial
+from typing import Any
+
+from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.feeds.inputs.fields import KEY_COLUMNS, BadCells, parse_cells, parse_choice
+from sellerflow.files import Layout, is_blank, parse_json, parse_text, shown
+
+LAYOUT = Layout(
+    {
+        **KEY_COLUMNS,
+        "operation": ("operation_type",),
+        "product_type": (),
+        "attributes": (),
+        "requirements": (),
+    },
+    required=("sku", "marketplace", "operation"),
+)
+
+_OPERATIONS = {
+    "UPDATE": ("fullupdate", "create", "replace"),
+    "PARTIAL_UPDATE": ("partial", "patch"),
+    "DELETE": ("remove",),
+}
+_REQUIREMENTS = {
+    "LISTING": (),
+    "LISTING_PRODUCT_ONLY": ("productonly",),
+    "LISTING_OFFER_ONLY": ("offeronly",),
+}
+
+
+def read_values(marketplace: str, operation: object, *cells: object) -> dict[str, Any]:
+    values = parse_cells({"operation": partial(parse_choice, choices=_OPERATIONS)}, [operation])
+    if is_blank(operation):
+        raise BadCells(("operation", f"is empty; use one of {', '.join(_OPERATIONS)}"))
+    if values["operation"] == "DELETE":
+        return values
+    values |= parse_cells(
+        {
+            "product_type": _product_type,
+            "attributes": partial(_attributes, marketplace=marketplace),
+            "requirements": partial(parse_choice, choices=_REQUIREMENTS),
+        },
+        cells,
+    )
+    faults = [
+        (field, f"is empty, and {values['operation']} needs it")
+        for field in ("product_type", "attributes")
+        if not values.get(field)
+    ]
+    if "requirements" in values and values["operation"] != "UPDATE":
+        faults.append(("requirements", "goes only with UPDATE; remove it"))
+    if faults:
+        raise BadCells(*faults)
+    return values
+
+
+def _product_type(cell: object) -> str:
+    name = re.sub("[ -]+", "_", parse_text(cell).upper())
+    if not re.fullmatch("[A-Z0-9_]{1,100}", name):
+        raise ValueError(f"{shown(cell)} is not one of Amazon's product types, such as RUG or PRODUCT")
+    return name
+
+
+def _attributes(cell: object, marketplace: str) -> dict[str, list[dict[str, Any]]]:
+    attributes = parse_json(cell)
+    if not isinstance(attributes, dict):
+        raise ValueError('must be an object, such as {"item_name": [{"value": "Mat"}]}')
+    own = MARKETPLACES[marketplace].id
+    for name, value in attributes.items():
+        entries = attributes[name] = [value] if isinstance(value, dict) else value
+        if not re.fullmatch(r"\w+", name, re.ASCII):
+            raise ValueError(f"{shown(name)} is not the name of a top-level attribute, such as item_name")
+        if not (entries and isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+            raise ValueError(f'{shown(name)} must be a list of objects, such as [{{"value": "Mat"}}]')
+        for entry in entries:
+            if (other := entry.get("marketplace_id", own)) != own:
+                raise ValueError(
+                    f"{shown(name)} has marketplace_id {shown(other)}, but {marketplace} is {own}"
+                )
+    return attributes

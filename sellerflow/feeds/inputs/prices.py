@@ -1,0 +1,96 @@
+"""The columns of a price file."""
+
+from collections.abc import Callable
+from datetime import time
+from functools import cache, partial
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.feeds.inputs.fields import (
+    KEY_COLUMNS,
+    BadCells,
+    Parser,
+    clearable,
+    parse_cells,
+    permanent,
+    remembered,
+)
+from sellerflow.files import Layout, names_currency, parse_moment, parse_money, parse_text, parse_time, shown
+
+LAYOUT = Layout(
+    {
+        **KEY_COLUMNS,
+        "price": ("standard_price", "your price", "our_price"),
+        "currency": ("currency_code",),
+        "sale_price": ("discounted_price",),
+        "sale_start": ("sale_start_date", "sale_from_date", "sale_from"),
+        "sale_end": ("sale_end_date", "sale_to_date", "sale_to"),
+        "min_price": ("minimum_price", "minimum-seller-allowed-price"),
+        "max_price": ("maximum_price", "maximum-seller-allowed-price"),
+    },
+    required=("sku", "marketplace", "price"),
+    unrelated=("map_price", "tax_price", "count", "county"),
+)
+
+_SALE = ("sale_price", "sale_start", "sale_end")
+
+
+def values_reader(zone: ZoneInfo) -> Callable[..., dict[str, Any]]:
+    sale_time = remembered(clearable(partial(_sale_time, zone=zone)))
+    is_backwards = remembered(partial(_is_backwards, zone=zone))
+
+    @cache
+    def parsers(currency: str) -> dict[str, Parser]:
+        amount = partial(_amount, currency=currency)
+        optional_amount = remembered(clearable(amount))
+        return {
+            "price": remembered(permanent(amount)),
+            "currency": remembered(partial(_check_currency, currency=currency)),
+            "sale_price": optional_amount,
+            "sale_start": sale_time,
+            "sale_end": sale_time,
+            "min_price": optional_amount,
+            "max_price": optional_amount,
+        }
+
+    def read(marketplace: str, *cells: object) -> dict[str, Any]:
+        values = parse_cells(parsers(MARKETPLACES[marketplace].currency), cells)
+        values.pop("currency", None)
+        if values.keys().isdisjoint(_SALE):
+            return values
+        sale = [values.get(column) for column in _SALE]
+        if "sale_price" in values and not any(sale):
+            return values | dict.fromkeys(_SALE)
+        if not all(sale):
+            cause = "a sale needs its price and both dates; to end one, write clear as its price and no dates"
+            raise BadCells((_SALE[sale.index(None)], cause))
+        if is_backwards(*sale[1:]):
+            raise BadCells(("sale_end", f"the sale ends on {sale[2]}, before it starts on {sale[1]}"))
+        return values
+
+    return read
+
+
+def _amount(cell: object, currency: str) -> str:
+    amount = parse_money(cell, currency)
+    if amount <= 0:
+        raise ValueError(f"{shown(cell)} is not more than zero; leave the cell empty to keep the last value")
+    return str(amount)
+
+
+def _check_currency(cell: object, currency: str) -> None:
+    if not names_currency(parse_text(cell), currency):
+        raise ValueError(f"{shown(cell)} is not {currency}, the marketplace's currency")
+
+
+def _sale_time(cell: object, zone: ZoneInfo) -> str:
+    moment = parse_moment(cell)
+    # A workbook cannot tell a date from its midnight.
+    if moment.tzinfo is None and moment.time() == time():
+        return moment.date().isoformat()
+    return parse_time(moment, zone).isoformat(timespec="seconds")
+
+
+def _is_backwards(start: str, end: str, zone: ZoneInfo) -> bool:
+    return parse_time(end if "T" in end else f"{end}T23:59:59", zone) < parse_time(start, zone)

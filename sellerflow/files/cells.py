@@ -1,0 +1,69 @@
+"""Cells that hold text and identifiers."""
+
+import re
+import unicodedata
+from datetime import date, time
+from decimal import Decimal
+from uuid import UUID
+
+UNCALCULATED = object()
+"""Stands for a formula that was saved without its result."""
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?]|#+)")
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_KEPT_AS_TEXT = re.compile(r'="(.*)"')
+_PUNCTUATION = re.compile(r"[\W_]+")
+_SPREADSHEET_DIGITS = 15
+
+
+def shown(cell: object) -> str:
+    """A cell as a message quotes it: short, and with no control character left to act on a terminal."""
+    text = f"a {type(cell).__name__}" if isinstance(cell, dict | list) else str(cell)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.translate(_INVISIBLE).strip())
+
+
+def squash(text: str) -> str:
+    """What is left of a name without its case, spaces and punctuation."""
+    return _PUNCTUATION.sub("", text).casefold()
+
+
+def parse_text(cell: object, expected: str = "text") -> str:
+    if cell is UNCALCULATED:
+        raise ValueError("the formula has no saved result; open the workbook in a spreadsheet and save it")
+    if is_blank(cell):
+        raise ValueError("is empty")
+    if not isinstance(cell, str):
+        raise ValueError(f"{shown(cell)} is not {expected}")
+    text = cell.strip() if cell.isascii() else cell.translate(_INVISIBLE).strip()
+    if text[0] == "#" and _SPREADSHEET_ERROR.fullmatch(text):
+        raise ValueError(f"{shown(text)} is a spreadsheet's error, not a value")
+    if text[0] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(text)):
+        return parse_text(kept[1])
+    return text
+
+
+def parse_identifier(cell: object) -> str:
+    """A SKU or an id as text, refused where a spreadsheet has changed it beyond repair."""
+    fix = "format the column as text and enter it again"
+    if isinstance(cell, date | time):
+        raise ValueError(f"{shown(cell)} has been turned into a date; {fix}")
+    if isinstance(cell, float | Decimal):
+        number = Decimal(cell)
+        if not number.is_finite() or number != number.to_integral_value():
+            raise ValueError(f"{shown(cell)} is stored as a number, which may have changed it; {fix}")
+        if number.adjusted() >= (_SPREADSHEET_DIGITS if isinstance(cell, float) else 40):
+            raise ValueError(f"{shown(cell)} is stored as a number, which loses its last digits; {fix}")
+        return str(int(number))
+    if type(cell) is int or isinstance(cell, UUID):
+        return str(cell)
+    text = unicodedata.normalize("NFC", parse_text(cell))
+    if _SCIENTIFIC.fullmatch(text):
+        raise ValueError(f"{shown(text)} is a long number that a spreadsheet has shortened; {fix}")
+    if "\ufffd" in text or not (text.isprintable() or text.replace("\xa0", " ").isprintable()):
+        raise ValueError(f"{shown(text)} holds a line break, or a control or damaged character")
+    return text

@@ -1,0 +1,82 @@
+"""Dates and times as people and spreadsheets spell them. One that reads two ways is refused."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from decimal import Decimal
+
+from dateutil import parser
+
+from sellerflow.files.cells import parse_text, shown
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?|\d{8}")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([-/. ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+_SERIAL = re.compile(r"[3-7]\d{4}([.,]\d+)?")
+_SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
+_UNLIKE_DEFAULTS = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 2))]
+# The names that Seller Central's reports use.
+_ZONE_HOURS = {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "MET": 1, "CEST": 2, "MEST": 2, "JST": 9}
+_FIX = "write it as year-month-day, such as 2027-01-31"
+
+
+def parse_moment(cell: object) -> datetime:
+    """A date and time as written: naive unless it has an offset, and midnight unless it has a time."""
+    if isinstance(cell, datetime):
+        moment = cell
+    elif isinstance(cell, date):
+        moment = datetime.combine(cell, time())
+    else:
+        number = isinstance(cell, int | float | Decimal)
+        moment = _spelled(parse_text(str(cell) if number else cell, "a date"))
+    if not 1970 <= moment.year <= 2200:
+        raise ValueError(f"{shown(cell)} is not between the years 1970 and 2200")
+    return moment
+
+
+def parse_date(cell: object) -> date:
+    return parse_moment(cell).date()
+
+
+def parse_time(cell: object, zone: tzinfo) -> datetime:
+    """An instant, in UTC. One with no offset is read in `zone`."""
+    moment = parse_moment(cell)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+def _spelled(text: str) -> datetime:
+    if _SERIAL.fullmatch(text):
+        return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+    unreadable = ValueError(f"{shown(text)} is not a date; {_FIX}")
+    if len(text) > 100 or (text.isdigit() and len(text) not in (8, 14)):
+        raise unreadable
+    day_first = False
+    if parts := _DAY_AND_MONTH.search(text):
+        first, mark, second, year = int(parts[1]), parts[2], int(parts[3]), parts[4]
+        # Nobody who writes dates with dots puts the month first.
+        day_first = mark == "." or first > 12
+        if mark == "-" and len(year) == 2:
+            raise ValueError(f"{shown(text)} could start with the day, the month or the year; {_FIX}")
+        if not day_first and second <= 12 and first != second:
+            raise ValueError(f"{shown(text)} could start with the day or with the month; {_FIX}")
+    try:
+        if _ISO.fullmatch(text):
+            return datetime.fromisoformat(text)
+        # dateutil reads GMT+1 the POSIX way, as an hour behind.
+        plain = re.sub(r"(?:UTC|GMT)(?=[-+])", "", " ".join(text.split()))
+        one, other = (
+            parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_offset)
+            for default in _UNLIKE_DEFAULTS
+        )
+        one.utcoffset()
+    except (ValueError, ArithmeticError):
+        raise unreadable from None
+    if one != other:
+        raise ValueError(f"{shown(text)} lacks a day, a month or a year; {_FIX}")
+    return one
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name is None or seconds is not None:
+        return seconds
+    if name not in _ZONE_HOURS:
+        raise ValueError(name)
+    return _ZONE_HOURS[name] * 3600

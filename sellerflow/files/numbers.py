@@ -1,0 +1,113 @@
+"""Numbers and money in the spellings of Amazon's countries. One that reads two ways is refused."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.files.cells import parse_text, shown
+
+_SIGNS = {
+    "EUR": "€ euro euros",
+    "GBP": "£",
+    "USD": "$ us$ $us",
+    "CAD": "$ c$ ca$ cdn$ $ca",
+    "MXN": "$ mx$ mex$",
+    "BRL": "r$",
+    "AUD": "$ a$ au$",
+    "SGD": "$ s$ sg$",
+    "JPY": "¥ 円 jp¥",
+    "PLN": "zł zl",
+    "SEK": "kr kr.",
+    "TRY": "₺ tl",
+    "INR": "₹ rs rs.",
+    "ZAR": "r",
+    "EGP": "e£",
+}
+_CURRENCIES = {
+    store.currency: {store.currency.lower(), *_SIGNS.get(store.currency, "").split()}
+    for store in MARKETPLACES.values()
+}
+_ANY_CURRENCY = set().union(*_CURRENCIES.values())
+_LARGEST = Decimal(10) ** 15
+
+_PLAIN = re.compile(r"\d{1,15}(?:[.,]\d\d?)?", re.ASCII)
+_PARTS = re.compile(
+    r"(?P<minus>[-+]?) *(?P<before>(?:rs\.|kr\.|[^\d.,+ -]+)?) *(?P<inner_minus>-?) *"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d\d?)?)(?:[.,]-)? *(?P<after>(?:[^\d.,+ -]+\.?)?)",
+    re.ASCII,
+)
+_TWO_WAYS = re.compile(r"([1-9]\d{0,2})[.,](\d{3})")
+_UNGROUPED = re.compile(r"\d*[.,]?\d+(?:e[-+]?\d+)?")
+# Groups of two are India's lakhs and crores.
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}(?!,))"
+    r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
+)
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
+
+
+def parse_decimal(cell: object, currency: str | None = None) -> Decimal:
+    """An exact number. It may carry a sign or code of `currency`, and of no other."""
+    if isinstance(cell, float):
+        # Fifteen digits are what a spreadsheet shows; the rest is the noise of binary arithmetic.
+        number = Decimal(f"{cell:.15g}")
+    elif isinstance(cell, int | Decimal) and not isinstance(cell, bool):
+        number = Decimal(cell)
+    elif isinstance(cell, str) and _PLAIN.fullmatch(cell):
+        return Decimal(cell.replace(",", "."))
+    else:
+        number = _spelled(parse_text(cell, "a number"), currency)
+    if not number.is_finite():
+        raise ValueError(f"{shown(cell)} is not a number")
+    if number.copy_abs() >= _LARGEST:
+        raise ValueError(f"{shown(cell)} is too large")
+    return number
+
+
+def parse_whole(cell: object) -> int:
+    number = parse_decimal(cell)
+    if number != number.to_integral_value():
+        raise ValueError(f"{shown(cell)} is not a whole number")
+    return int(number)
+
+
+def parse_money(cell: object, currency: str) -> Decimal:
+    """An amount with exactly the currency's decimal places. It is never rounded."""
+    number = parse_decimal(cell, currency)
+    amount = number.quantize(Decimal("1" if currency == "JPY" else "0.01"))
+    if amount != number:
+        raise ValueError(f"{shown(cell)} has more decimal places than {currency} has; round it")
+    return amount
+
+
+def names_currency(text: str, currency: str) -> bool:
+    """Whether the text is the currency's code or one of its signs."""
+    return unicodedata.normalize("NFKC", text).lower() in _CURRENCIES.get(currency, {currency.lower()})
+
+
+def _spelled(text: str, currency: str | None) -> Decimal:
+    plain = " ".join(unicodedata.normalize("NFKC", text[:100]).translate(_TYPOGRAPHY).lower().split())
+    if bracketed := plain.startswith("(") and plain.endswith(")"):
+        plain = plain[1:-1]
+    parts = _PARTS.fullmatch(plain) if len(text) <= 100 else None
+    signs = {parts["before"], parts["after"]} - {""} if parts else set()
+    if not parts or not signs <= (_ANY_CURRENCY if currency else set()):
+        raise ValueError(f"{shown(text)} is not a number")
+    if currency and not all(names_currency(sign, currency) for sign in signs):
+        raise ValueError(f"{shown(text)} is not in {currency}, the marketplace's currency")
+
+    digits = parts["digits"]
+    if both := _TWO_WAYS.fullmatch(digits):
+        small = Decimal(f"{both[1]}.{both[2]}").normalize()
+        raise ValueError(
+            f"{shown(text)} could be {both[1]}{both[2]} or {small:f}; "
+            "write it with no thousands separator and at most two decimal places"
+        )
+    if _UNGROUPED.fullmatch(digits):
+        number = Decimal(digits.replace(",", "."))
+    elif grouped := _GROUPED.fullmatch(digits):
+        number = Decimal(re.sub(r"\D", "", grouped["whole"]) + "." + (grouped["fraction"] or ""))
+    else:
+        raise ValueError(f"{shown(text)} is not a number")
+    return number.copy_negate() if bracketed or "-" in (parts["minus"], parts["inner_minus"]) else number
