@@ -5,30 +5,29 @@ A cell parser raises `ValueError` with the cause, and the caller adds that to th
 """
 
 from sellerflow.files.cells import is_blank, parse_identifier, parse_text, shown, squash
-from sellerflow.files.dates import parse_date, parse_moment, parse_time
+from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout, Row
 from sellerflow.files.numbers import names_currency, parse_decimal, parse_money, parse_whole
 from sellerflow.files.problems import InputError, Problem, Problems
 from sellerflow.files.records import parse_json, read_records
-from sellerflow.files.tables import modified_at, read_json, read_table
+from sellerflow.files.tables import calendar_of, modified_at, read_json, read_table
 
 __all__ = [
+    "Calendar",
     "InputError",
     "Layout",
     "Problem",
     "Problems",
     "Row",
+    "calendar_of",
     "is_blank",
     "modified_at",
     "names_currency",
-    "parse_date",
     "parse_decimal",
     "parse_identifier",
     "parse_json",
-    "parse_moment",
     "parse_money",
     "parse_text",
-    "parse_time",
     "parse_whole",
     "read_json",
     "read_records",

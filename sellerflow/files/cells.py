@@ -11,6 +11,7 @@ UNCALCULATED = object()
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?]|#+)")
+_SIMPLE = re.compile(r"[\w./-]+", re.ASCII)
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')
 _PUNCTUATION = re.compile(r"[\W_]+")
@@ -23,13 +24,17 @@ def shown(cell: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def _trimmed(text: str) -> str:
+    return (text if text.isascii() else text.translate(_INVISIBLE)).strip()
+
+
 def is_blank(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.translate(_INVISIBLE).strip())
+    return cell is None or (isinstance(cell, str) and not _trimmed(cell))
 
 
 def squash(text: str) -> str:
     """What is left of a name without its case, spaces and punctuation."""
-    return _PUNCTUATION.sub("", text).casefold()
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def parse_text(cell: object, expected: str = "text") -> str:
@@ -39,7 +44,7 @@ def parse_text(cell: object, expected: str = "text") -> str:
         raise ValueError("is empty")
     if not isinstance(cell, str):
         raise ValueError(f"{shown(cell)} is not {expected}")
-    text = cell.strip() if cell.isascii() else cell.translate(_INVISIBLE).strip()
+    text = _trimmed(cell)
     if text[0] == "#" and _SPREADSHEET_ERROR.fullmatch(text):
         raise ValueError(f"{shown(text)} is a spreadsheet's error, not a value")
     if text[0] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(text)):
@@ -50,6 +55,8 @@ def parse_text(cell: object, expected: str = "text") -> str:
 def parse_identifier(cell: object) -> str:
     """A SKU or an id as text, refused where a spreadsheet has changed it beyond repair."""
     fix = "format the column as text and enter it again"
+    if isinstance(cell, str) and _SIMPLE.fullmatch(cell):
+        return cell
     if isinstance(cell, date | time):
         raise ValueError(f"{shown(cell)} has been turned into a date; {fix}")
     if isinstance(cell, float | Decimal):

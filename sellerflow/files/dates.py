@@ -1,6 +1,8 @@
 """Dates and times as people and spreadsheets spell them. One that reads two ways is refused."""
 
 import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 
@@ -18,31 +20,49 @@ _ZONE_HOURS = {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "MET": 1, "CEST": 2, "M
 _FIX = "write it as year-month-day, such as 2027-01-31"
 
 
-def parse_moment(cell: object) -> datetime:
-    """A date and time as written: naive unless it has an offset, and midnight unless it has a time."""
-    if isinstance(cell, datetime):
-        moment = cell
-    elif isinstance(cell, date):
-        moment = datetime.combine(cell, time())
-    else:
-        number = isinstance(cell, int | float | Decimal)
-        moment = _spelled(parse_text(str(cell) if number else cell, "a date"))
-    if not 1970 <= moment.year <= 2200:
-        raise ValueError(f"{shown(cell)} is not between the years 1970 and 2200")
-    return moment
+@dataclass(frozen=True)
+class Calendar:
+    """How one input's dates are read."""
+
+    zone: tzinfo
+    """Of a time with no offset."""
+    day_first: Callable[[], bool | None] = lambda: None
+    """Asked only when a date such as 01/02/2027 turns up. None refuses that date."""
+
+    def written(self, cell: object) -> datetime:
+        """A date and time as written: naive unless it has an offset, and midnight unless it has a time."""
+        if isinstance(cell, datetime):
+            moment = cell
+        elif isinstance(cell, date):
+            moment = datetime.combine(cell, time())
+        else:
+            number = isinstance(cell, int | float | Decimal)
+            moment = _spelled(parse_text(str(cell) if number else cell, "a date"), self.day_first)
+        if not 1970 <= moment.year <= 2200:
+            raise ValueError(f"{shown(cell)} is not between the years 1970 and 2200")
+        return moment
+
+    def day(self, cell: object) -> date:
+        return self.written(cell).date()
+
+    def instant(self, cell: object) -> datetime:
+        """The time in UTC."""
+        moment = self.written(cell)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
 
 
-def parse_date(cell: object) -> date:
-    return parse_moment(cell).date()
+def proven_day_first(cells: Iterable[object]) -> bool | None:
+    """The order that dates such as 31/01/2027 prove. None if there are none, or they disagree."""
+    orders = {
+        int(parts[1]) > 12
+        for cell in {cell for cell in cells if isinstance(cell, str)}
+        if (parts := _DAY_AND_MONTH.search(cell)) and parts[2] != "."
+        if (int(parts[1]) > 12) != (int(parts[3]) > 12)
+    }
+    return orders.pop() if len(orders) == 1 else None
 
 
-def parse_time(cell: object, zone: tzinfo) -> datetime:
-    """An instant, in UTC. One with no offset is read in `zone`."""
-    moment = parse_moment(cell)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-
-
-def _spelled(text: str) -> datetime:
+def _spelled(text: str, proven: Callable[[], bool | None]) -> datetime:
     if _SERIAL.fullmatch(text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     unreadable = ValueError(f"{shown(text)} is not a date; {_FIX}")
@@ -56,7 +76,9 @@ def _spelled(text: str) -> datetime:
         if mark == "-" and len(year) == 2:
             raise ValueError(f"{shown(text)} could start with the day, the month or the year; {_FIX}")
         if not day_first and second <= 12 and first != second:
-            raise ValueError(f"{shown(text)} could start with the day or with the month; {_FIX}")
+            if (order := proven()) is None:
+                raise ValueError(f"{shown(text)} could start with the day or with the month; {_FIX}")
+            day_first = order
     try:
         if _ISO.fullmatch(text):
             return datetime.fromisoformat(text)
@@ -66,6 +88,7 @@ def _spelled(text: str) -> datetime:
             parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_offset)
             for default in _UNLIKE_DEFAULTS
         )
+        # An offset of a day or more raises only once it is used.
         one.utcoffset()
     except (ValueError, ArithmeticError):
         raise unreadable from None

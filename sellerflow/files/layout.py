@@ -6,11 +6,15 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
+from sellerflow.files import limits
 from sellerflow.files.cells import is_blank, shown, squash
 from sellerflow.files.problems import Problems
 
 Row = tuple[int, Sequence[Any]]
 """A row's number as the user sees it, and its cells."""
+
+RawRow = tuple[int, list[Any]]
+"""A row with its cells still in the file's order."""
 
 ABSENT = -1
 """The position of a column that the input lacks. Readers put a blank cell at the end of each row for it."""
@@ -23,6 +27,7 @@ class Layout:
     columns: Mapping[str, Sequence[str]]
     """Two or more columns, each with its other spellings. Case, spaces and punctuation never count."""
     required: Sequence[str]
+    dates: Sequence[str] = ()
     unrelated: Sequence[str] = ()
     """Names that look like a misspelt column and are not."""
 
@@ -34,7 +39,7 @@ class Layout:
         return self._spellings.get(squash(name)) if isinstance(name, str) else None
 
     def found(self, names: Sequence[object]) -> set[str]:
-        return {column for name in names if (column := self.column(name))}
+        return {column for name in names[: limits.COLUMNS] if (column := self.column(name))}
 
     def is_header(self, names: Sequence[object]) -> bool:
         return self.found(names).issuperset(self.required)
@@ -43,6 +48,8 @@ class Layout:
         self, names: Sequence[object], row: int, problems: Problems, *, complete: bool = True
     ) -> list[int]:
         """Each column's position among the names. Raises if one is missing, doubled or misspelt."""
+        if len(names) > limits.COLUMNS:
+            problems.stop(row, f"there are more than {limits.COLUMNS:,} columns")
         before = len(problems)
         positions: dict[str, int] = {}
         for position, name in enumerate(names):

@@ -1,7 +1,6 @@
 """Numbers and money in the spellings of Amazon's countries. One that reads two ways is refused."""
 
 import re
-import unicodedata
 from decimal import Decimal
 
 from sellerflow.amazon.marketplaces import MARKETPLACES
@@ -44,7 +43,10 @@ _GROUPED = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}(?!,))"
     r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
 )
-_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
+# Not NFKC, which would make 52 of a 5 with a footnote mark.
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\uffe5", "--'¥") | {
+    code + 0xFEE0: code for code in range(ord("!"), ord("~"))
+}
 
 
 def parse_decimal(cell: object, currency: str | None = None) -> Decimal:
@@ -83,11 +85,11 @@ def parse_money(cell: object, currency: str) -> Decimal:
 
 def names_currency(text: str, currency: str) -> bool:
     """Whether the text is the currency's code or one of its signs."""
-    return unicodedata.normalize("NFKC", text).lower() in _CURRENCIES.get(currency, {currency.lower()})
+    return text.translate(_TYPOGRAPHY).lower() in _CURRENCIES.get(currency, {currency.lower()})
 
 
 def _spelled(text: str, currency: str | None) -> Decimal:
-    plain = " ".join(unicodedata.normalize("NFKC", text[:100]).translate(_TYPOGRAPHY).lower().split())
+    plain = " ".join(text[:100].translate(_TYPOGRAPHY).lower().split())
     if bracketed := plain.startswith("(") and plain.endswith(")"):
         plain = plain[1:-1]
     parts = _PARTS.fullmatch(plain) if len(text) <= 100 else None

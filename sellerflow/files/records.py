@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from sellerflow.files import limits
@@ -31,10 +32,10 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
     """Numbered mappings as rows. They need not all have the same keys."""
 
     @lru_cache(maxsize=1000)
-    def positions(names: tuple[object, ...]) -> list[int]:
+    def picker(names: tuple[object, ...]) -> Callable[[list[object]], Sequence[object]]:
         # A record may leave out what it does not change, unless an unknown key may be that very column.
         deliberate = len(layout.found(names)) == len(names) >= len(layout.required)
-        return layout.locate(names, number, problems, complete=not deliberate)
+        return itemgetter(*layout.locate(names, number, problems, complete=not deliberate))
 
     for count, (number, record) in enumerate(records, 1):
         if count > limits.ROWS:
@@ -43,7 +44,7 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
             problems.add(number, None, f"must be an object with {', '.join(layout.required)}")
         elif not all(map(is_blank, record.values())):
             cells = [*record.values(), None]
-            yield number, [cells[position] for position in positions(tuple(record))]
+            yield number, picker(tuple(record))(cells)
 
 
 def parse_json(cell: object) -> Any:
@@ -52,7 +53,10 @@ def parse_json(cell: object) -> Any:
         if len(cell) > limits.ROW_CHARACTERS:
             raise ValueError(limits.ROW_TOO_LONG)
         cell = _decoded(_DECODER.decode, cell)
-    return _canonical(cell, limits.NESTING)
+    value = _canonical(cell, limits.NESTING)
+    if len(str(value)) > limits.ROW_CHARACTERS:
+        raise ValueError(limits.ROW_TOO_LONG)
+    return value
 
 
 def json_records(text: str, problems: Problems) -> Iterator[tuple[int, object]]:

@@ -1,7 +1,9 @@
 """From a path to the rows under its header."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from functools import cache
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
@@ -10,9 +12,10 @@ from bs4 import UnicodeDammit
 
 from sellerflow.files import limits
 from sellerflow.files.cells import is_blank
+from sellerflow.files.dates import Calendar, proven_day_first
 from sellerflow.files.delimited import delimited_rows
-from sellerflow.files.layout import Layout, Row
-from sellerflow.files.problems import Problems
+from sellerflow.files.layout import Layout, RawRow, Row
+from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import json_records, read_records
 from sellerflow.files.workbook import workbook_rows
 
@@ -25,6 +28,21 @@ def modified_at(path: Path, problems: Problems) -> datetime:
         return datetime.fromtimestamp(path.stat().st_mtime, UTC)
     except OSError as error:
         problems.stop(None, f"it cannot be read: {error.strerror}")
+
+
+def calendar_of(path: Path, layout: Layout, zone: tzinfo) -> Calendar:
+    """A calendar that settles 01/02/2027 by the file's other dates, at the cost of reading it again."""
+
+    @cache
+    def day_first() -> bool | None:
+        positions = [at for at, column in enumerate(layout.columns) if column in layout.dates]
+        # The first reading reports the file's problems.
+        with suppress(InputError):
+            rows = read_table(path, layout, Problems(str(path))) if path.is_file() else iter(())
+            return proven_day_first(cells[at] for _, cells in rows for at in positions)
+        return None
+
+    return Calendar(zone, day_first)
 
 
 def read_table(path: Path, layout: Layout, problems: Problems) -> Iterator[Row]:
@@ -63,13 +81,15 @@ def _bytes(path: Path, problems: Problems) -> bytes:
 
 
 def _text(data: bytes, problems: Problems) -> str:
+    if not data:
+        problems.stop(None, "the file is empty")
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         problems.stop(None, "it is not a text file in a known encoding; save it as UTF-8")
     return text
 
 
-def _header(rows: Iterator[Row], layout: Layout, problems: Problems) -> tuple[Row, Iterator[Row]]:
+def _header(rows: Iterator[RawRow], layout: Layout, problems: Problems) -> tuple[RawRow, Iterator[RawRow]]:
     """The header, and the rows below it."""
     top = list(islice(rows, limits.TITLE_ROWS + 1))
     for index, (_, cells) in enumerate(top):
@@ -83,7 +103,7 @@ def _header(rows: Iterator[Row], layout: Layout, problems: Problems) -> tuple[Ro
     return max(filled, key=lambda row: len(layout.found(row[1]))), rows
 
 
-def _body(rows: Iterator[Row], layout: Layout, problems: Problems, *, delimited: bool) -> Iterator[Row]:
+def _body(rows: Iterator[RawRow], layout: Layout, problems: Problems, *, delimited: bool) -> Iterator[Row]:
     (header_number, header), rows = _header(rows, layout, problems)
     positions = layout.locate(header, header_number, problems)
     pick = itemgetter(*positions)
@@ -91,8 +111,7 @@ def _body(rows: Iterator[Row], layout: Layout, problems: Problems, *, delimited:
     needed = 1 + max(
         at for at, column in zip(positions, layout.columns, strict=True) if column in layout.required
     )
-    key = positions[0]
-    key_name = header[key]
+    key_name = str(header[positions[0]]).strip()
     last = header_number + limits.ROWS
     for number, cells in rows:
         if number > last:
@@ -107,12 +126,11 @@ def _body(rows: Iterator[Row], layout: Layout, problems: Problems, *, delimited:
                 problems.add(number, None, f"ends after {len(cells)} of the header's {width} columns")
                 continue
             cells = [*cells, *[None] * (width - len(cells))]
-        picked = pick([*cells, None])
-        first = picked[0]
+        cells.append(None)
+        picked = pick(cells)
+        key = picked[0] and str(picked[0]).strip()
         # Files that were joined end to end repeat their header.
-        if (first and first != key_name and str(first).strip()) or (
-            _width(picked) and not layout.is_header(cells)
-        ):
+        if (key and key != key_name) or (_width(picked) and not layout.is_header(cells)):
             yield number, picked
 
 

@@ -10,14 +10,14 @@ from zipfile import ZipFile
 
 from sellerflow.files import limits
 from sellerflow.files.cells import UNCALCULATED, shown
-from sellerflow.files.layout import Layout, Row
+from sellerflow.files.layout import Layout, RawRow
 from sellerflow.files.problems import InputError, Problems
 
 _PADDED = re.compile(r"0[0 -]*0")
 _FORMULA = re.compile(rb"[/:]f>")
 
 
-def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[Row]:
+def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[RawRow]:
     """Every row of the one visible sheet that has the layout's columns."""
     try:
         archive = ZipFile(io.BytesIO(data))
@@ -93,7 +93,7 @@ def _choose(workbook: Any, layout: Layout, problems: Problems) -> Any:
 def _cells(sheet: Any) -> Iterator[Any]:
     # Some programs declare a smaller sheet than they write.
     sheet.reset_dimensions()
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _value(cell: Any) -> object:

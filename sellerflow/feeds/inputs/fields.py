@@ -1,13 +1,11 @@
 """What the three kinds of input have in common."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
 
 from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
-from sellerflow.files import is_blank, parse_identifier, parse_text, parse_time, shown, squash
+from sellerflow.files import Calendar, is_blank, parse_identifier, parse_text, shown, squash
 
 T = TypeVar("T")
 Parser = Callable[[object], Any]
@@ -15,11 +13,12 @@ Parser = Callable[[object], Any]
 KEY_COLUMNS = {
     "sku": ("seller-sku", "item_sku", "merchant-sku", "msku"),
     "marketplace": ("marketplace_id", "country", "country_code"),
-    "as_of": (),
+    "as_of": ("as_of_date", "as_of_time"),
 }
 SKU_LENGTH = 40
 CLOCK_SKEW = timedelta(minutes=5)
 
+_REMEMBERED = 200_000
 _CLEAR = ("clear", "delete")
 _TOTALS = ("total", "totals", "grand total", "subtotal", "summe", "gesamtergebnis")
 _DOMAINS = {"com": "US", "co.uk": "GB"}
@@ -33,9 +32,21 @@ class BadCells(Exception):
         self.faults = faults
 
 
-def remembered(parser: Callable[..., T]) -> Callable[..., T]:
+class _Memory(dict[object, T]):
+    def __init__(self, parser: Callable[[object], T]) -> None:
+        self._parser = parser
+
+    def __missing__(self, cell: object) -> T:
+        value = self._parser(cell)
+        # Numbers are left out because True, 1 and 1.0 are one key.
+        if (cell is None or isinstance(cell, str | date)) and len(self) < _REMEMBERED:
+            self[cell] = value
+        return value
+
+
+def remembered(parser: Callable[[object], T]) -> Callable[[object], T]:
     """Parse each spelling once. Large files repeat their SKUs, prices and dates many times."""
-    return lru_cache(maxsize=2**17, typed=True)(parser)
+    return _Memory(parser).__getitem__
 
 
 def parse_sku(cell: object) -> str:
@@ -59,11 +70,11 @@ def parse_marketplace(cell: object, codes: Sequence[str], *, optional: bool) -> 
     return code
 
 
-def parse_as_of(cell: object, default: datetime, now: datetime, zone: ZoneInfo) -> datetime:
+def parse_as_of(cell: object, default: datetime, now: datetime, calendar: Calendar) -> datetime:
     """Never later than now, because a value from the future would outrank every correction until then."""
-    as_of = default if is_blank(cell) else parse_time(cell, zone)
+    as_of = default if is_blank(cell) else calendar.instant(cell)
     if as_of > now + CLOCK_SKEW and not is_blank(cell):
-        raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {zone}")
+        raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {calendar.zone}")
     return min(as_of, now).astimezone(UTC)
 
 
@@ -92,11 +103,13 @@ def permanent(parser: Parser) -> Parser:
 def parse_cells(parsers: Mapping[str, Parser], cells: Sequence[object]) -> dict[str, Any]:
     """The value of each cell that is not blank."""
     values, faults = {}, []
-    for (column, parser), cell in zip(parsers.items(), cells, strict=True):
+    remaining = iter(cells)
+    for column in parsers:
+        cell = next(remaining)
         if cell is None or cell == "":
             continue
         try:
-            values[column] = parser(cell)
+            values[column] = parsers[column](cell)
         except ValueError as error:
             if not is_blank(cell):
                 faults.append((column, str(error)))

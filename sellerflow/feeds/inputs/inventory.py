@@ -7,7 +7,7 @@ from typing import Any
 
 from sellerflow.amazon.marketplaces import Region
 from sellerflow.feeds.inputs.fields import KEY_COLUMNS, clearable, parse_cells, permanent, remembered
-from sellerflow.files import Layout, parse_date, parse_text, parse_whole, shown, squash
+from sellerflow.files import Calendar, Layout, parse_text, parse_whole, shown, squash
 
 LAYOUT = Layout(
     {
@@ -29,6 +29,7 @@ LAYOUT = Layout(
         "restock_date": (),
     },
     required=("sku", "quantity"),
+    dates=("as_of", "restock_date"),
     unrelated=("stock_date", "count", "county"),
 )
 
@@ -38,14 +39,14 @@ _REGION_CHANNELS: dict[Region, str] = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe
 _LARGEST = 2**31 - 1
 
 
-def values_reader(region: Region) -> Callable[..., dict[str, Any]]:
+def values_reader(region: Region, calendar: Calendar) -> Callable[..., dict[str, Any]]:
     parsers = {
         "quantity": remembered(permanent(_count)),
         "fulfillment_channel": remembered(permanent(partial(_channel, region=region))),
         "lead_time_days": remembered(clearable(_count)),
-        "restock_date": remembered(clearable(lambda cell: parse_date(cell).isoformat())),
+        "restock_date": remembered(clearable(lambda cell: calendar.day(cell).isoformat())),
     }
-    return lambda _marketplace, *cells: parse_cells(parsers, cells)
+    return lambda _marketplace, cells: parse_cells(parsers, cells)
 
 
 def _count(cell: object) -> int:

@@ -1,6 +1,7 @@
 """The fields of a listing."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -31,7 +32,8 @@ _REQUIREMENTS = {
 }
 
 
-def read_values(marketplace: str, operation: object, *cells: object) -> dict[str, Any]:
+def read_values(marketplace: str, cells: Sequence[object]) -> dict[str, Any]:
+    operation, *cells = cells
     values = parse_cells({"operation": partial(parse_choice, choices=_OPERATIONS)}, [operation])
     if is_blank(operation):
         raise BadCells(("operation", f"is empty; use one of {', '.join(_OPERATIONS)}"))

@@ -1,10 +1,9 @@
 """The columns of a price file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import time
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import (
@@ -16,7 +15,14 @@ from sellerflow.feeds.inputs.fields import (
     permanent,
     remembered,
 )
-from sellerflow.files import Layout, names_currency, parse_moment, parse_money, parse_text, parse_time, shown
+from sellerflow.files import (
+    Calendar,
+    Layout,
+    names_currency,
+    parse_money,
+    parse_text,
+    shown,
+)
 
 LAYOUT = Layout(
     {
@@ -30,15 +36,17 @@ LAYOUT = Layout(
         "max_price": ("maximum_price", "maximum-seller-allowed-price"),
     },
     required=("sku", "marketplace", "price"),
+    dates=("as_of", "sale_start", "sale_end"),
     unrelated=("map_price", "tax_price", "count", "county"),
 )
 
+_PRICE_ALONE = (None,) * 6
 _SALE = ("sale_price", "sale_start", "sale_end")
 
 
-def values_reader(zone: ZoneInfo) -> Callable[..., dict[str, Any]]:
-    sale_time = remembered(clearable(partial(_sale_time, zone=zone)))
-    is_backwards = remembered(partial(_is_backwards, zone=zone))
+def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
+    sale_time = remembered(clearable(partial(_sale_time, calendar=calendar)))
+    is_backwards = lru_cache(maxsize=1000)(partial(_is_backwards, calendar=calendar))
 
     @cache
     def parsers(currency: str) -> dict[str, Parser]:
@@ -54,8 +62,17 @@ def values_reader(zone: ZoneInfo) -> Callable[..., dict[str, Any]]:
             "max_price": optional_amount,
         }
 
-    def read(marketplace: str, *cells: object) -> dict[str, Any]:
-        values = parse_cells(parsers(MARKETPLACES[marketplace].currency), cells)
+    by_marketplace = {code: parsers(store.currency) for code, store in MARKETPLACES.items()}
+
+    def read(marketplace: str, cells: Sequence[object]) -> dict[str, Any]:
+        own = by_marketplace[marketplace]
+        # Most rows hold a price and nothing else.
+        if cells[1:] == _PRICE_ALONE:
+            try:
+                return {"price": own["price"](cells[0])}
+            except (ValueError, TypeError):
+                pass
+        values = parse_cells(own, cells)
         values.pop("currency", None)
         if values.keys().isdisjoint(_SALE):
             return values
@@ -84,13 +101,13 @@ def _check_currency(cell: object, currency: str) -> None:
         raise ValueError(f"{shown(cell)} is not {currency}, the marketplace's currency")
 
 
-def _sale_time(cell: object, zone: ZoneInfo) -> str:
-    moment = parse_moment(cell)
+def _sale_time(cell: object, calendar: Calendar) -> str:
+    moment = calendar.written(cell)
     # A workbook cannot tell a date from its midnight.
     if moment.tzinfo is None and moment.time() == time():
         return moment.date().isoformat()
-    return parse_time(moment, zone).isoformat(timespec="seconds")
+    return calendar.instant(moment).isoformat(timespec="seconds")
 
 
-def _is_backwards(start: str, end: str, zone: ZoneInfo) -> bool:
-    return parse_time(end if "T" in end else f"{end}T23:59:59", zone) < parse_time(start, zone)
+def _is_backwards(start: str, end: str, calendar: Calendar) -> bool:
+    return calendar.instant(end if "T" in end else f"{end}T23:59:59") < calendar.instant(start)

@@ -12,11 +12,24 @@ from zoneinfo import ZoneInfo
 from sellerflow.feeds.inputs import inventory, listings, prices
 from sellerflow.feeds.inputs.change import Change, Kind
 from sellerflow.feeds.inputs.fields import BadCells, parse_as_of, parse_marketplace, parse_sku, remembered
-from sellerflow.files import Layout, Problems, Row, modified_at, read_json, read_records, read_table, shown
+from sellerflow.files import (
+    Calendar,
+    Layout,
+    Problems,
+    Row,
+    calendar_of,
+    modified_at,
+    read_json,
+    read_records,
+    read_table,
+    shown,
+)
 from sellerflow.settings import Account
 
 _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": listings.LAYOUT}
 _ROW_BITS = 32
+# A named tuple's own constructor is a Python function, and takes twice as long.
+_new = tuple.__new__
 
 
 def read_file(kind: Kind, path: Path, account: Account, *, now: datetime, zone: ZoneInfo) -> Iterator[Change]:
@@ -26,8 +39,9 @@ def read_file(kind: Kind, path: Path, account: Account, *, now: datetime, zone: 
     """
     problems = Problems(str(path))
     as_of = modified_at(path, problems)
-    rows = (read_json if kind == "listing" else read_table)(path, _layout(kind, account), problems)
-    return _changes(kind, rows, account, problems, as_of, now, zone)
+    layout = _layout(kind, account)
+    rows = (read_json if kind == "listing" else read_table)(path, layout, problems)
+    return _changes(kind, rows, account, problems, as_of, now, calendar_of(path, layout, zone))
 
 
 def read_rows(
@@ -43,7 +57,7 @@ def read_rows(
     problems = Problems(f"The {kind} rows")
     records = read_records(enumerate(rows, 1), _layout(kind, account), problems)
     default = as_of if as_of.tzinfo else as_of.replace(tzinfo=zone)
-    return _changes(kind, records, account, problems, default, now, zone)
+    return _changes(kind, records, account, problems, default, now, Calendar(zone))
 
 
 def _layout(kind: Kind, account: Account) -> Layout:
@@ -60,46 +74,46 @@ def _changes(
     problems: Problems,
     default: datetime,
     now: datetime,
-    zone: ZoneInfo,
+    calendar: Calendar,
 ) -> Iterator[Change]:
-    stock = kind == "inventory"
+    stock, listing = kind == "inventory", kind == "listing"
     keys: dict[str, Callable[[object], Any]] = {
         "sku": parse_sku,
         "marketplace": partial(parse_marketplace, codes=account.marketplaces, optional=stock),
-        "as_of": partial(parse_as_of, default=default, now=now, zone=zone),
+        "as_of": partial(parse_as_of, default=default, now=now, calendar=calendar),
     }
     read_sku, read_marketplace, read_as_of = map(remembered, keys.values())
-    read_values = _values_reader(kind, account, zone)
-    # For each SKU, a hash of its values with its first row in the low bits: one integer keeps a million rows small.
-    seen: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
+    read_values = _values_reader(kind, account, calendar)
+    # For each SKU, a digest of its values with its first row in the low bits: one integer keeps a million rows small.
+    seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
 
     for number, cells in rows:
         try:
             sku, marketplace, as_of = read_sku(cells[0]), read_marketplace(cells[1]), read_as_of(cells[2])
-            values = read_values(marketplace, *cells[3:])
+            values = read_values(marketplace, cells[3:])
         except (ValueError, TypeError, BadCells):
             if not _explain(kind, (number, cells), keys, read_values, problems):
                 raise
             continue
         if not values:
             continue
-        if kind != "listing":
-            mark = hash((None if stock else as_of, *values.items())) << _ROW_BITS | number
-            first = seen[None if stock else marketplace].setdefault(sku, mark)
-            if first != mark:
-                if first >> _ROW_BITS != mark >> _ROW_BITS:
-                    problems.add(number, "sku", _conflict(kind, sku, marketplace, first % 2**_ROW_BITS))
-                    continue
-                if not stock:
-                    continue
-        yield Change(number, sku, marketplace, as_of, values)
+        if not listing:
+            fields = values.items() if stock else (as_of, *values.items())
+            mark = (hash(tuple(fields)) << _ROW_BITS) + number
+            first = seen[sku].setdefault(None if stock else marketplace, mark)
+            if first != mark and first >> _ROW_BITS != mark >> _ROW_BITS:
+                problems.add(number, "sku", _conflict(kind, sku, marketplace, first % 2**_ROW_BITS))
+                continue
+            if first != mark and not stock:
+                continue
+        yield _new(Change, (number, sku, marketplace, as_of, values))
     problems.raise_any()
 
 
-def _values_reader(kind: Kind, account: Account, zone: ZoneInfo) -> Callable[..., dict[str, Any]]:
+def _values_reader(kind: Kind, account: Account, calendar: Calendar) -> Callable[..., dict[str, Any]]:
     if kind == "inventory":
-        return inventory.values_reader(account.region)
-    return prices.values_reader(zone) if kind == "price" else listings.read_values
+        return inventory.values_reader(account.region, calendar)
+    return prices.values_reader(calendar) if kind == "price" else listings.read_values
 
 
 def _explain(
@@ -118,7 +132,7 @@ def _explain(
     )
     if marketplace or kind == "inventory":
         try:
-            read_values(marketplace, *cells[3:])
+            read_values(marketplace, cells[3:])
         except BadCells as error:
             for column, cause in error.faults:
                 problems.add(number, column, cause)
@@ -131,4 +145,4 @@ def _conflict(kind: Kind, sku: str, marketplace: str | None, row: int) -> str:
             f"{shown(sku)} has different values in row {row}; "
             "Amazon keeps one stock level for a SKU in all the account's marketplaces"
         )
-    return f"{shown(sku)} already has different values for {marketplace} in row {row}; keep one row"
+    return f"{shown(sku)} already has a different row for {marketplace}, row {row}; keep one row"
