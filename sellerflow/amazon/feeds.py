@@ -15,7 +15,6 @@ from sellerflow.amazon.sp_api import SpApi
 from sellerflow.amazon.transport import decode, download, send
 from sellerflow.errors import MalformedReport, Unreachable
 
-CREATE_FEED = Operation("createFeed", 0.0083, 15)
 _CREATE_DOCUMENT = Operation("createFeedDocument", 0.5, 15)
 _GET_FEED = Operation("getFeed", 2, 15)
 _GET_FEEDS = Operation("getFeeds", 0.0222, 10)
@@ -82,7 +81,7 @@ async def upload(api: SpApi, content: bytes) -> str:
 
 
 async def create_feed(api: SpApi, document_id: str, marketplace: str) -> str:
-    """Submit a document, at once: the caller keeps to `CREATE_FEED`'s bucket, which outlasts any process."""
+    """Submit a document at once. Keeping to this operation's quotas is the caller's job."""
     doing = "while submitting a feed"
     body = {
         "feedType": _FEED_TYPE,

@@ -150,7 +150,9 @@ def _listing(item: _Item, store: str) -> Listing:
         if each.marketplace_id in (None, store) and each.audience == "ALL"
     ]
     submitted = [step.value_with_tax for each in terms for price in each.our_price for step in price.schedule]
-    shown = [each.price.amount for each in item.offers if (each.marketplace_id, each.offer_type) == (store, "B2C")]
+    shown = [
+        each.price.amount for each in item.offers if (each.marketplace_id, each.offer_type) == (store, "B2C")
+    ]
     # An offer shows the price that buyers see, which during a sale is not the regular one.
     prices = [*submitted, *shown] if any(each.discounted_price for each in terms) else [*shown, *submitted]
     channels = {each.fulfillment_channel_code: each.quantity for each in item.fulfillment_availability}

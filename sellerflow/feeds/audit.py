@@ -77,7 +77,7 @@ async def audit(runtime: Runtime, account: str) -> Audit:
         account,
         read,
         {row.finding: row.total for row in rows},
-        tuple(Finding(row.finding, Kind(row.kind), row.marketplace, row.sku, row.wanted, row.live) for row in rows),
+        tuple(Finding(row.finding, row.kind, row.marketplace, row.sku, row.wanted, row.live) for row in rows),
         tuple(failures.values()),
     )
 
@@ -96,21 +96,24 @@ def _batches(skus: Sequence[str]) -> list[Sequence[str]]:
 async def _judge(runtime: Runtime, account: str) -> None:
     async with runtime.warehouse.transaction() as session:
         await lock_items(session, account)
-        for kind in (Kind.INVENTORY, Kind.PRICE):
+        for kind in ("inventory", "price"):
             await guards.judge(session, runtime.settings.feeds, account, kind, runtime.clock.now())
 
 
 async def _read_patiently(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str]) -> None:
     for attempt in range(1, _ATTEMPTS + 1):
         try:
-            return await _read(runtime, api, marketplace, skus, ["note_offers", "note_stock"])
+            await _read(runtime, api, marketplace, skus, ["note_offers", "note_stock"])
+            return
         except (Throttled, Unreachable, AnswerLost):
             if attempt == _ATTEMPTS:
                 raise
             await runtime.clock.sleep(runtime.settings.feeds.poll_interval * attempt / 10)
 
 
-async def _read(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str], notes: list[str]) -> None:
+async def _read(
+    runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str], notes: list[str]
+) -> None:
     read_at = runtime.clock.now()
     listings = await read_listings(api, marketplace, skus)
     readings = [_reading(sku, listings.get(sku)) for sku in skus]

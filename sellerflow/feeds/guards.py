@@ -27,7 +27,7 @@ async def judge(session: Session, settings: FeedSettings, account: str, kind: Ki
         zeroed_skus=settings.hold_zeroed_skus,
         deleted_skus=settings.hold_deleted_skus,
     )
-    if kind is Kind.LISTING:
+    if kind == "listing":
         await session.execute(_SQL["cancel_deleted_prices"], account=account)
 
 
@@ -53,7 +53,7 @@ async def release(
                 _SQL["release"],
                 account=name,
                 now=runtime.clock.now(),
-                kind=kind and kind.value,
+                kind=kind,
                 marketplace=code,
                 skus=list(skus) or None,
                 rejected=rejected,

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Literal
 
 import psycopg
 
@@ -93,7 +93,11 @@ async def open_ledger(runtime: Runtime, account: str) -> AsyncIterator["Ledger |
             yield None
             return
         try:
-            yield Ledger(runtime, account, (await session.fetch_one(_SQL["take_turn"], account=account)).turn)
+            sources = [kind for kind, source in runtime.settings.accounts[account].sources if source]
+            row = await session.fetch_one(
+                _SQL["take_turn"], account=account, sources=sources, now=runtime.clock.now()
+            )
+            yield Ledger(runtime, account, row.turn)
         finally:
             # Closing frees the lock too, but only a moment after the next sender may have asked for it.
             with suppress(psycopg.OperationalError):
@@ -112,7 +116,7 @@ class Ledger:
 
     async def unfinished(self) -> list[Submission]:
         rows = await self.runtime.warehouse.fetch(_SQL["unfinished"], account=self.account)
-        return [_submission(row) for row in rows]
+        return [Submission(*row) for row in rows]
 
     async def skus(self, submission: Submission) -> list[str]:
         """The SKU of each message, in the order of their ids."""
@@ -121,7 +125,9 @@ class Ledger:
 
     async def strangers(self, feed_ids: list[str]) -> list[str]:
         """Those of `feed_ids` that the ledger does not have."""
-        rows = await self.runtime.warehouse.fetch(_SQL["known_feeds"], account=self.account, feed_ids=feed_ids)
+        rows = await self.runtime.warehouse.fetch(
+            _SQL["known_feeds"], account=self.account, feed_ids=feed_ids
+        )
         return sorted(set(feed_ids) - {row.feed_id for row in rows})
 
     async def intend(
@@ -152,7 +158,7 @@ class Ledger:
                 bucket_full_at=drain_bucket(bucket, now) if route == "feed" else None,
             )
             await session.execute(_SQL["mark_sending"], **values, id=row.id)
-        return _submission(row), current
+        return Submission(*row), current
 
     async def queued(self, submission: Submission, feed_id: str, *, adopted: bool = False) -> bool:
         """Store a feed's id. False if another sender has given the submission up for lost meanwhile."""
@@ -168,7 +174,9 @@ class Ledger:
         async with self.runtime.warehouse.transaction() as session:
             await lock_items(session, self.account)
             skus = [item.sku for item in items]
-            await session.execute(_SQL["doubt"], **self._where(submission), skus=skus, now=self.runtime.clock.now())
+            await session.execute(
+                _SQL["doubt"], **self._where(submission), skus=skus, now=self.runtime.clock.now()
+            )
 
     async def bad_report(self, submission: Submission) -> int:
         return int((await self.runtime.warehouse.fetch_one(_SQL["bad_report"], id=submission.id)).bad_reports)
@@ -211,7 +219,7 @@ class Ledger:
             await session.execute(
                 _SQL["note_answers"], **values, skus=accepted + rejected, issues=encode(issues).decode()
             )
-            if submission.kind is Kind.LISTING:
+            if submission.kind == "listing":
                 await session.execute(_SQL["offer_new_listings"], **values, skus=accepted)
             given_up = 0
             for fate, skus in by_fate.items():
@@ -221,7 +229,11 @@ class Ledger:
 
     async def defer(self, lane: Lane, cause: str, not_before: datetime) -> None:
         await self.runtime.warehouse.execute(
-            _SQL["defer"], **self._where(lane), cause=cause, now=self.runtime.clock.now(), not_before=not_before
+            _SQL["defer"],
+            **self._where(lane),
+            cause=cause,
+            now=self.runtime.clock.now(),
+            not_before=not_before,
         )
 
     async def throttled(self, not_before: datetime) -> None:
@@ -235,8 +247,4 @@ class Ledger:
         )
 
     def _where(self, work: Lane | Submission) -> dict[str, object]:
-        return {"account": self.account, "kind": work.kind.value, "marketplace": scope(work.kind, work.marketplace)}
-
-
-def _submission(row: Any) -> Submission:
-    return Submission(**row._asdict() | {"kind": Kind(row.kind)})
+        return {"account": self.account, "kind": work.kind, "marketplace": scope(work.kind, work.marketplace)}

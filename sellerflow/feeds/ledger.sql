@@ -5,6 +5,11 @@ SELECT pg_try_advisory_lock(hashtextextended('sellerflow feed sender ' || %(acco
 SELECT pg_advisory_unlock_all()
 
 -- name: take_turn
+WITH watched AS (
+    INSERT INTO sellerflow.feed_sources (account, kind, watched_since)
+    SELECT %(account)s, unnest(%(sources)s::text[]), %(now)s
+    ON CONFLICT DO NOTHING
+)
 INSERT INTO sellerflow.feed_senders AS s (account) VALUES (%(account)s)
 ON CONFLICT (account) DO UPDATE SET turn = s.turn + 1
 RETURNING turn

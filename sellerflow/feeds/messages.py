@@ -53,14 +53,14 @@ class Document:
 
 
 def message(kind: Kind, marketplace: str, item: Item) -> Json:
-    if kind is Kind.LISTING:
+    if kind == "listing":
         return {"sku": item.sku, **_listing(item)}
     return {"sku": item.sku, "operationType": "PATCH", **patch(kind, marketplace, item)}
 
 
 def patch(kind: Kind, marketplace: str, item: Item) -> Json:
     """A stock or price change. `merge` leaves alone what it does not name, such as the handling time."""
-    if kind is Kind.INVENTORY:
+    if kind == "inventory":
         attribute, value = "fulfillment_availability", _stock(item)
     else:
         attribute, value = "purchasable_offer", _offer(marketplace, item)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sellerflow.amazon.feeds import CREATE_FEED
 from sellerflow.feeds.inputs import Kind
 from sellerflow.settings.feeds import FeedSettings
 
 OVERDUE = timedelta(hours=1)
-_RANK = {Kind.INVENTORY: 1, Kind.PRICE: 2, Kind.LISTING: 3}
-_REFILL = timedelta(seconds=1 / CREATE_FEED.per_second)
+_RANK = {"inventory": 1, "price": 2, "listing": 3}
+_BUCKET, _REFILL = 15, timedelta(seconds=1 / 0.0083)
+"""createFeed's token bucket. It outlasts any process, so the ledger keeps it."""
 _MARGIN = 0.02
 """Of the quota's period, because Amazon's clock and ours do not tick together."""
 
@@ -42,7 +42,7 @@ def in_order(lanes: Iterable[Lane], now: datetime) -> list[Lane]:
 
 
 def goes_by_patch(lane: Lane, settings: FeedSettings) -> bool:
-    return lane.sellouts or (lane.kind is not Kind.LISTING and lane.changes < settings.patch_below)
+    return lane.sellouts or (lane.kind != "listing" and lane.changes < settings.patch_below)
 
 
 def next_slot(
@@ -56,13 +56,13 @@ def next_slot(
     if len(submitted) >= settings.quota_limit:
         moments.append(sorted(submitted)[-settings.quota_limit] + settings.quota_period + margin)
     if bucket_full_at:
-        moments.append(bucket_full_at - (CREATE_FEED.burst - 1) * _REFILL + margin)
+        moments.append(bucket_full_at - (_BUCKET - 1) * _REFILL + margin)
     return max(moments)
 
 
 def drain_bucket(full_at: datetime | None, now: datetime) -> datetime:
     """When the bucket will be full again, after one more feed now. It cannot be emptier than empty."""
-    return min(max(full_at or now, now) + _REFILL, now + CREATE_FEED.burst * _REFILL)
+    return min(max(full_at or now, now) + _REFILL, now + _BUCKET * _REFILL)
 
 
 def back_off(throttles: int, settings: FeedSettings) -> timedelta:

@@ -17,7 +17,7 @@ _READING_LASTS = timedelta(minutes=10)
 
 def scope(kind: Kind, marketplace: str) -> str:
     """The marketplace under which rows sent through `marketplace` are stored. Stock has none."""
-    return "" if kind is Kind.INVENTORY else marketplace
+    return "" if kind == "inventory" else marketplace
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Queue:
     async def lanes(self) -> list[Lane]:
         """What can go now, in the order in which it should."""
         rows = await self._fetch("lanes")
-        lanes = (Lane(Kind(row.kind), row.route, row.changes, row.since, row.sellouts) for row in rows)
+        lanes = (Lane(row.kind, row.route, row.changes, row.since, row.sellouts) for row in rows)
         return in_order(lanes, self.runtime.clock.now())
 
     async def items(self, lane: Lane, most: int | None) -> list[Item]:
@@ -53,7 +53,7 @@ class Queue:
         """Counts of pending rows by kind, marketplace and what keeps them back."""
         return await self._fetch("waiting")
 
-    async def _fetch(self, name: str, session: Session | None = None, **values: object) -> list[Any]:
+    async def _fetch(self, name: str, session: Session | None = None, /, **values: object) -> list[Any]:
         settings, now = self.runtime.settings, self.runtime.clock.now()
         account = settings.accounts[self.account]
         return await (session or self.runtime.warehouse).fetch(
@@ -70,4 +70,4 @@ class Queue:
 
 
 def _where(lane: Lane) -> dict[str, str]:
-    return {"kind": lane.kind.value, "marketplace": scope(lane.kind, lane.marketplace), "route": lane.marketplace}
+    return {"kind": lane.kind, "marketplace": scope(lane.kind, lane.marketplace), "route": lane.marketplace}

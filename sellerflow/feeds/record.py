@@ -66,7 +66,9 @@ class Recorded:
             "held": self.held,
         }
         shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
-        age = ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
+        age = (
+            ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
+        )
         return f"{self.account} {self.kind}: {', '.join(shown)}{age}"
 
 
@@ -83,18 +85,18 @@ async def record(
 ) -> Recorded:
     """Lay `changes` over what is wanted, field by field, and let the guards judge the result."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
-    if zero_missing and kind is not Kind.INVENTORY:
+    if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
     settings = runtime.settings.feeds
-    where: dict[str, Any] = {"account": account, "kind": kind.value}
+    where: dict[str, Any] = {"account": account, "kind": kind}
     async with runtime.warehouse.transaction() as session:
         await _stage(session, kind, iter(changes))
-        if kind is Kind.INVENTORY:
+        if kind == "inventory":
             await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
         await lock_items(session, account)
         if zero_missing:
             await session.execute(_SQL["zero_missing"], account=account)
-        if kind is Kind.LISTING:
+        if kind == "listing":
             await _fold_listings(session, account)
         await session.execute(_SQL["analyze"])
 
@@ -115,13 +117,19 @@ async def record(
         counts: Counter[str] = Counter()
         for effect in effects:
             counts[effect.outcome] += effect.items
-        superseded = {effect.marketplace: effect.items for effect in effects if effect.outcome == "superseded"}
+        superseded = {
+            effect.marketplace: effect.items for effect in effects if effect.outcome == "superseded"
+        }
         if counts["changed"] + counts["resent"] > _BATCH:
             # Planned for a table that it believes to be small, the sender's first query could take hours.
             await session.execute(_SQL["refresh_statistics"])
         await guards.judge(session, settings, account, kind, now)
         closed = await session.fetch_one(
-            _SQL["close_load"], **where, load_id=load.id, items=counts.total(), superseded=encode(superseded).decode()
+            _SQL["close_load"],
+            **where,
+            load_id=load.id,
+            items=counts.total(),
+            superseded=encode(superseded).decode(),
         )
         examples = []
         if dry_run:
@@ -135,7 +143,7 @@ async def record(
             unchanged=counts["unchanged"],
             outdated=counts["outdated"],
             held=closed.held,
-            too_old=kind is Kind.INVENTORY and (closed.newest_as_of or now) < fresh_since,
+            too_old=kind == "inventory" and (closed.newest_as_of or now) < fresh_since,
             examples=tuple(
                 Difference(row.marketplace, row.sku, decode(row.submitted), decode(row.wanted), row.held)
                 for row in examples
@@ -146,17 +154,11 @@ async def record(
     return recorded
 
 
-async def note_source(runtime: Runtime, account: str, kind: Kind, error: str) -> None:
-    """Remember how the last reading of a configured source ended."""
-    now = runtime.clock.now()
-    await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind.value, now=now, error=error)
-
-
 async def _stage(session: Session, kind: Kind, changes: Iterator[Change]) -> None:
     await session.execute(_SQL["stage"])
     stamp = lru_cache(maxsize=64)(datetime.isoformat)
     # The reader allows one price a SKU and marketplace, so prices need no folding.
-    direct = kind is Kind.PRICE
+    direct = kind == "price"
 
     def next_batch() -> bytes:
         rows = (

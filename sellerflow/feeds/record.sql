@@ -106,6 +106,8 @@ WITH updated AS (
                     AND (i.kind = 'price' OR (
                         f.given ? 'quantity' AND f.as_of >= %(fresh_since)s
                         AND f.as_of > coalesce(i.known_as_of, '-infinity')
+                        -- An export that has just frozen is still fresh, and would restore the units sold since.
+                        AND (%(full_resend)s OR f.as_of > i.as_of)
                     )),
                     false
                 ) AS resent
@@ -144,11 +146,6 @@ WHERE account = %(account)s AND kind = %(kind)s AND pending AND load_id = %(load
     AND outcome IN ('changed', 'superseded', 'resent')
 ORDER BY held IS NULL, sku, marketplace
 LIMIT %(most)s
-
--- name: note_source
-INSERT INTO sellerflow.feed_sources AS s (account, kind, watched_since, error)
-VALUES (%(account)s, %(kind)s, %(now)s, %(error)s)
-ON CONFLICT (account, kind) DO UPDATE SET error = excluded.error
 
 -- name: refresh_statistics
 ANALYZE (SKIP_LOCKED) sellerflow.feed_items (account, kind, marketplace, sku, pending, submission_id, held, stopped, finding)

@@ -18,7 +18,9 @@ async def find_lost(api: SpApi, ledger: Ledger, submission: Submission, until: d
     """The id of the only feed that this submission can be. Amazon does not say which document a feed holds."""
     since = submission.submitted_at - _CLOCK_SKEW
     feeds = await find_feeds(api, submission.marketplace, since)
-    strangers = await ledger.strangers([feed.feed_id for feed in feeds if since <= feed.created_time <= until])
+    strangers = await ledger.strangers(
+        [feed.feed_id for feed in feeds if since <= feed.created_time <= until]
+    )
     return strangers[0] if len(strangers) == 1 else None
 
 
@@ -64,5 +66,7 @@ def read_result(report: Report, skus: Sequence[str], status: str, ending: str, *
     fates = {sku: Fate.REJECTED for sku, found in issues.items() if any(i.severity == "ERROR" for i in found)}
     if status == "DONE" and report.summary.messages_accepted >= len(skus) - len(fates):
         return Result(Fate.ACCEPTED, "", fates, issues)
-    reason = quote("; ".join(general)) or f"{report.summary.messages_accepted} of {len(skus)} messages accepted"
+    reason = (
+        quote("; ".join(general)) or f"{report.summary.messages_accepted} of {len(skus)} messages accepted"
+    )
     return Result(Fate.FAILED, f"{ending}: {reason}", fates, issues)

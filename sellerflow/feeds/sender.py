@@ -212,7 +212,9 @@ class _Sender:
                 self._troubles.pop(submission.name, None)
                 return
         if over:
-            await self._settle(submission, Result(Fate.LOST, "no answer came, so the current values go again"))
+            await self._settle(
+                submission, Result(Fate.LOST, "no answer came, so the current values go again")
+            )
 
     async def _settle(self, submission: Submission, result: Result) -> None:
         if result.detail:

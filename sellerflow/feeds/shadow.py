@@ -17,7 +17,9 @@ async def preview(runtime: Runtime, account: str) -> list[Preview]:
     queue = Queue(runtime, account, sellouts_apart=settings.feeds.patch_below > 0, pilot_only=False)
 
     def build(lane: Lane, items: list[Item]) -> Preview:
-        feeds = sum(1 for _ in documents(settings.accounts[account].seller_id, lane.kind, lane.marketplace, items))
+        feeds = sum(
+            1 for _ in documents(settings.accounts[account].seller_id, lane.kind, lane.marketplace, items)
+        )
         examples = (encode(message(lane.kind, lane.marketplace, item)).decode() for item in items[:_EXAMPLES])
         by_patch = goes_by_patch(lane, settings.feeds)
         return Preview(lane.kind, lane.marketplace, len(items), 0 if by_patch else feeds, tuple(examples))

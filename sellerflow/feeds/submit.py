@@ -52,7 +52,9 @@ async def submit_feed(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane) -> S
     except AnswerLost:
         raise  # The intent stays open, and is looked for at Amazon.
     except SellerflowError as error:
-        await ledger.settle(submission, Result(Fate.FAILED if isinstance(error, Refused) else Fate.UNSENT, str(error)))
+        await ledger.settle(
+            submission, Result(Fate.FAILED if isinstance(error, Refused) else Fate.UNSENT, str(error))
+        )
         raise
     if not await ledger.queued(submission, feed_id):
         await ledger.doubt(submission, current)
@@ -74,7 +76,9 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
             await api.turn(PATCH)
             if errors:
                 return
-            found = await _in_time(ledger, submission, lambda: patch_listing(api, lane.marketplace, item.sku, body))
+            found = await _in_time(
+                ledger, submission, lambda: patch_listing(api, lane.marketplace, item.sku, body)
+            )
         except Refused as refusal:
             found = [Issue("ERROR", refusal.detail, f"HTTP {refusal.status}")]
         except SellerflowError as error:
@@ -82,14 +86,18 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
             errors.append(error)
             return
         issues[item.sku] = found
-        fates[item.sku] = Fate.REJECTED if any(issue.severity == "ERROR" for issue in found) else Fate.ACCEPTED
+        fates[item.sku] = (
+            Fate.REJECTED if any(issue.severity == "ERROR" for issue in found) else Fate.ACCEPTED
+        )
 
     async with asyncio.TaskGroup() as calls:
         for item in current:
             calls.create_task(send(item))
     fates = {item.sku: fates.get(item.sku, Fate.UNSENT) for item in current}
     overall = next((fate for fate in (Fate.LOST, Fate.UNSENT) if fate in fates.values()), Fate.ACCEPTED)
-    settled = await ledger.settle(submission, Result(overall, str(errors[0]) if errors else "", fates, issues))
+    settled = await ledger.settle(
+        submission, Result(overall, str(errors[0]) if errors else "", fates, issues)
+    )
     if settled is None:
         await ledger.doubt(submission, [item for item in current if fates[item.sku] is not Fate.UNSENT])
     return Patched(len(issues), settled or Settled(), errors[0] if errors else None)

@@ -1,0 +1,105 @@
+"""Judge feeds: a change that waits too long, a hold, a source that has stopped, and stock that is old."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from sellerflow.durations import roughly, spell_duration
+from sellerflow.feeds.status import AccountStatus, LastLoad, Standing, feed_status
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+
+_SEE_STATUS = "Run `sellerflow feeds status`."
+_FRESH_STOCK = "Check that the stock export is being refreshed, and that its as_of moves."
+
+
+async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
+    """Nothing to send is healthy. An account that is not live can cost nothing, so it never alarms."""
+    verdicts: list[Verdict] = []
+    for status in await feed_status(runtime, most=0):
+        if status.mode == "off":
+            continue
+        for standing in status.standings:
+            verdicts += _judge_changes(status, standing, runtime.settings, now)
+        verdicts += filter(
+            None, (_judge_load(status.account, load, runtime.settings, now) for load in status.loads)
+        )
+    shadowed = {name for name, account in runtime.settings.accounts.items() if account.feed_mode == "shadow"}
+    return [
+        replace(verdict, state=State.NOTICE)
+        if verdict.state is State.STALE and verdict.account in shadowed
+        else verdict
+        for verdict in verdicts
+    ]
+
+
+def _judge_changes(
+    status: AccountStatus, standing: Standing, settings: Settings, now: datetime
+) -> Iterator[Verdict]:
+    verdict = partial(
+        Verdict,
+        kind="feeds",
+        account=status.account,
+        marketplace=standing.marketplace,
+        subject=standing.kind,
+        last_good=standing.last_accepted,
+    )
+    stale = partial(
+        verdict,
+        state=State.STALE,
+        since=standing.waiting_since,
+        last_error=status.last_error or standing.last_error,
+    )
+    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}`"
+    limit = settings.freshness.feeds.stale_after
+    if failed := standing.kept_by.get("failed"):
+        yield stale(reason=f"{failed:,} changes are out of attempts", fix=f"Try them again with {release}.")
+    elif old := standing.kept_by.get("old"):
+        age = spell_duration(settings.feeds.max_stock_age)
+        yield stale(
+            reason=f"{old:,} quantities are not sent, because they are older than {age}", fix=_FRESH_STOCK
+        )
+    elif status.mode == "live" and standing.waiting_since and now - standing.waiting_since > limit:
+        where = "in Amazon's queue" if not standing.pending else "to be sent"
+        reason = f"changes have waited {where} for more than {spell_duration(limit)}"
+        yield stale(reason=reason, fix=_SEE_STATUS)
+    elif standing.rejected:
+        yield verdict(
+            state=State.NOTICE, reason=f"Amazon rejected {standing.rejected:,} changes", fix=_SEE_STATUS
+        )
+    else:
+        yield verdict(state=State.HEALTHY)
+    # A source of its own, so that a hold is announced even while the same marketplace is stale.
+    if held := standing.kept_by.get("held"):
+        yield verdict(
+            subject=f"{standing.kind} hold",
+            state=State.STALE,
+            since=standing.held_since,
+            reason=f"{held:,} held, such as {standing.held_example}",
+            fix=f"Correct the source, or pass them with {release}.",
+        )
+
+
+def _judge_load(account: str, load: LastLoad, settings: Settings, now: datetime) -> Verdict | None:
+    verdict = partial(
+        Verdict, kind="feeds", account=account, subject=f"{load.kind} source", last_good=load.loaded_at
+    )
+    since = load.loaded_at or load.watched_since
+    error = load.error if load.configured else ""
+    fix = f"Run `sellerflow feeds send --account {account} --record {load.kind}`."
+    if load.configured and since and now - since > settings.freshness.feeds.stale_after:
+        reason = f"it has not loaded for {roughly(now - since)}"
+        return verdict(state=State.STALE, since=since, reason=reason, fix=fix, last_error=error)
+    if load.kind == "inventory" and load.loaded_at:
+        if load.newest_as_of is None and load.configured:
+            return verdict(state=State.STALE, reason="its last snapshot was empty", fix=_FRESH_STOCK)
+        if load.newest_as_of and load.loaded_at - load.newest_as_of > settings.feeds.max_stock_age:
+            reason = f"its newest stock is {roughly(now - load.newest_as_of)} old, and raises no quantity"
+            return verdict(state=State.STALE, since=load.newest_as_of, reason=reason, fix=_FRESH_STOCK)
+    if error:
+        return verdict(state=State.NOTICE, reason="its last load failed", fix=fix, last_error=error)
+    if not load.loaded_at:
+        return verdict(state=State.NOTICE, reason="it has not loaded yet", fix=fix)
+    return verdict(state=State.HEALTHY) if load.configured or load.kind == "inventory" else None

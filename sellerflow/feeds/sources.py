@@ -1,0 +1,118 @@
+"""Record from a file, from rows, or from the source that the settings name."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
+from sellerflow.feeds.accounts import feed_account
+from sellerflow.feeds.inputs import Change, Kind, read_file, read_rows
+from sellerflow.feeds.record import Recorded, record
+from sellerflow.runtime import Runtime, open_runtime
+from sellerflow.settings import Settings, load_settings
+from sellerflow.settings.feeds import StockSource
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+Rows = Iterable[Mapping[str, object]]
+
+
+def enqueue(
+    kind: Kind,
+    data: str | PathLike[str] | Rows,
+    *,
+    account: str,
+    as_of: datetime | None = None,
+    full_resend: bool = False,
+    zero_missing: bool = False,
+    dry_run: bool = False,
+    settings: Settings | None = None,
+) -> Recorded:
+    """Record wanted stock, prices or listings for the next sender. From async code, use `asyncio.to_thread`.
+
+    Args:
+        kind: `inventory`, `price` or `listing`.
+        data: A file's path, or rows whose keys are a file's column names.
+        account: The account's name in the settings.
+        as_of: For rows that have no `as_of`, when they were read from their source. The default is now.
+        full_resend: Send this stock or these prices even where Amazon has accepted the same.
+        zero_missing: Set the stock of every SKU that `data` lacks to zero.
+        dry_run: Say what would change, and record nothing.
+        settings: The default is `sellerflow.toml` and the environment.
+
+    Raises:
+        BadInput: with the row, column and cause. Nothing is recorded.
+    """
+
+    async def run() -> Recorded:
+        async with open_runtime(settings or load_settings()) as runtime:
+            changes = read(runtime, account, kind, data, as_of)
+            return await record(
+                runtime,
+                account,
+                kind,
+                changes,
+                full_resend=full_resend,
+                zero_missing=zero_missing,
+                dry_run=dry_run,
+            )
+
+    if kind not in get_args(Kind):
+        raise BadInput(f"{kind!r} is not a kind of feed. Use one of {', '.join(get_args(Kind))}")
+    if full_resend and kind == "listing":
+        raise BadInput("listings are never resent in full, because that would undo edits made on Amazon")
+    if as_of and isinstance(data, str | PathLike):
+        raise BadInput("as_of is for rows. A file's time is its as_of column, or else when it was saved")
+    return asyncio.run(run())
+
+
+def read(
+    runtime: Runtime,
+    account: str,
+    kind: Kind,
+    data: str | PathLike[str] | Rows,
+    as_of: datetime | None = None,
+) -> Iterator[Change]:
+    """The changes in a file or in rows. Nothing is opened until the first is asked for."""
+    settings, now = feed_account(runtime.settings, account), runtime.clock.now()
+    zone = ZoneInfo(runtime.settings.timezone)
+    if isinstance(data, str | PathLike):
+        yield from read_file(kind, Path(data), settings, now=now, zone=zone)
+    else:
+        yield from read_rows(kind, data, settings, as_of=as_of or now, now=now, zone=zone)
+
+
+async def record_source(
+    runtime: Runtime, account: str, kind: Kind, rows: Rows = (), *, full_resend: bool = False
+) -> Recorded:
+    """Record an account's configured source, and remember how that went. A query's caller supplies its `rows`."""
+    source = feed_account(runtime.settings, account).sources.of(kind)
+    if source is None:
+        raise BadInput(f"account {account} has no {kind} source. Add [accounts.{account}.sources.{kind}]")
+
+    async def note(error: str) -> None:
+        now = runtime.clock.now()
+        await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind, now=now, error=error)
+
+    try:
+        recorded = await record(
+            runtime,
+            account,
+            kind,
+            read(runtime, account, kind, source.file or rows),
+            full_resend=full_resend,
+            zero_missing=isinstance(source, StockSource) and source.zero_missing,
+            from_source=True,
+        )
+    except WarehouseUnavailable:
+        raise
+    except SellerflowError as error:
+        await note(" ".join(" ".join(str(error).splitlines()[:3]).split()))
+        raise
+    await note("")
+    return recorded
