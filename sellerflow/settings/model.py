@@ -9,7 +9,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from sellerflow.settings.accounts import Account, AccountName
-from sellerflow.settings.ads import AdsSettings
+from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 
@@ -17,6 +17,11 @@ from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 class AdsFreshness(Table):
     stale_after: Interval = timedelta(hours=26)
     """How old the last good pull may be, and how long a finished day may stay missing."""
+    reports: dict[ReportName, Interval] = Field(default={})
+    """A threshold of its own for a report, in place of stale_after."""
+
+    def threshold(self, report: str) -> timedelta:
+        return next((value for name, value in self.reports.items() if name == report), self.stale_after)
 
 
 class Freshness(Table):
