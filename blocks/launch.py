@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sellerflow.clock import Clock
+from sellerflow.feeds.summary import Summary
 from sellerflow.health.verdict import Health
 from sellerflow.pulls import Outcome
 from sellerflow.runtime import Runtime, open_runtime
@@ -30,6 +31,9 @@ class Watcher:
 
     def say(self, text: str) -> None:
         """Something that the person who started the run should read."""
+
+    def summarise(self, summary: Summary) -> None:
+        """What the run did, as its artifact also shows it."""
 
     def judged(self, health: Health) -> None:
         """The freshness check has ended."""

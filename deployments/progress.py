@@ -15,6 +15,8 @@ from rich.progress import (
 from blocks.launch import Watcher
 from deployments import terminal
 from deployments.health_view import show_health
+from deployments.summary_view import show_summary
+from sellerflow.feeds.summary import Summary
 from sellerflow.health.verdict import Health
 from sellerflow.pulls import Outcome
 
@@ -57,6 +59,10 @@ class TerminalWatcher(Watcher):
 
     def say(self, text: str) -> None:
         terminal.show(text, "yellow")
+
+    def summarise(self, summary: Summary) -> None:
+        self._clear()
+        show_summary(summary)
 
     def judged(self, health: Health) -> None:
         self._clear()

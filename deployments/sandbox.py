@@ -28,7 +28,8 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
             amazon.ads.queue_time = queued_for
             # A home of its own keeps simulated spend out of the user's private warehouse.
             home = out.absolute().with_name(f"{out.stem}-home")
-            settings = {"home": str(home), "ads": {"poll_interval": "1s"}, **amazon.settings()}
+            polls = {"ads": {"poll_interval": "1s"}, "feeds": {"poll_interval": "2s"}}
+            settings = {"home": str(home), **polls, **amazon.settings(sp_api=True)}
             out.write_text(_HEADER + tomlkit.dumps(settings), encoding="utf-8")
         except OSError as error:
             raise BadInput(f"cannot use {error.filename or f'port {port}'}: {error.strerror}") from None

@@ -3,7 +3,13 @@ import tempfile
 
 from deployments.prefect_environment import NO_TELEMETRY
 
-pytest_plugins = ["tests.support.services", "tests.support.shop", "tests.support.commands", "tests.support.redis"]
+pytest_plugins = [
+    "tests.support.services",
+    "tests.support.shop",
+    "tests.support.commands",
+    "tests.support.redis",
+    "tests.support.merchant",
+]
 
 for name in list(os.environ):
     if name.startswith(("SELLERFLOW_", "PREFECT_")) and name != "SELLERFLOW_AMAZON_SPECS":

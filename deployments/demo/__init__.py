@@ -4,10 +4,11 @@ import asyncio
 
 from deployments import terminal
 from deployments.demo.ads import first_night, outage
+from deployments.demo.feeds import lost_decimal_point, shared_quota
 from deployments.demo.stage import Stage, scratch_stage
 from deployments.runs import connect_prefect
 
-_SCENES = (first_night, outage)
+_SCENES = (first_night, outage, shared_quota, lost_decimal_point)
 
 
 def run_demo() -> bool:

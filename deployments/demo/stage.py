@@ -64,7 +64,7 @@ def scratch_stage() -> Iterator[Stage]:
         clock = SkippingClock(timedelta(days=-10))
         amazon = stack.enter_context(Sandbox(now=clock.now))
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
-        yield Stage(amazon, clock, parse_settings({"home": home, "ads": ads, **amazon.settings()}))
+        yield Stage(amazon, clock, parse_settings({"home": home, "ads": ads, **amazon.settings(sp_api=True)}))
 
 
 def _stop_prefect() -> None:

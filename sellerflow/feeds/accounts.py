@@ -21,6 +21,13 @@ def feed_accounts(settings: Settings, only: str | None = None) -> list[str]:
     return [name for name, account in settings.accounts.items() if account.sp_api]
 
 
+def require_feed_accounts(settings: Settings, only: str | None = None) -> list[str]:
+    """The same, for a command, to which having none is an error."""
+    if names := feed_accounts(settings, only):
+        return names
+    raise BadInput("no account has feeds. Add SP-API credentials as [accounts.NAME.sp_api]")
+
+
 async def lock_items(session: Session, account: str) -> None:
     """Every transaction that writes an account's items takes this first, so they queue and never deadlock."""
     await session.lock(f"sellerflow feed items {account}")

@@ -1,8 +1,6 @@
 """Read listings back from Amazon, because accepted is not live."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Sequence
 from itertools import groupby
 
 from sellerflow.amazon.listings import SKUS_A_SEARCH, Listing, read_listings
@@ -10,8 +8,8 @@ from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
 from sellerflow.feeds import guards
 from sellerflow.feeds.accounts import feed_account, lock_items
-from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.messages import encode
+from sellerflow.feeds.outcome import Audit, Finding
 from sellerflow.feeds.queue import Queue
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
@@ -20,33 +18,6 @@ _SQL = statements(__file__)
 _ATTEMPTS = 4
 _SHOWN = 100
 _OLD_STOCK_A_POLL = 500
-
-
-@dataclass(frozen=True)
-class Finding:
-    what: str
-    """`unknown`, `fba` or `drift`."""
-    kind: Kind
-    marketplace: str
-    sku: str
-    wanted: Decimal | None
-    live: Decimal | None
-
-
-@dataclass(frozen=True)
-class Audit:
-    account: str
-    read: int
-    """Listings asked for, counting a SKU once in each marketplace."""
-    totals: Mapping[str, int]
-    findings: tuple[Finding, ...]
-    """The first hundred of each sort."""
-    failures: tuple[str, ...]
-
-    def __str__(self) -> str:
-        labels = {"unknown": "unknown to Amazon", "fba": "fulfilled by Amazon", "drift": "drifted"}
-        found = ", ".join(f"{self.totals.get(what, 0):,} {label}" for what, label in labels.items())
-        return f"{self.account}: {self.read:,} listings read, {found}"
 
 
 async def audit(runtime: Runtime, account: str) -> Audit:

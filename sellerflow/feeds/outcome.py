@@ -1,6 +1,8 @@
-"""What a sender did for one account."""
+"""What a sender did for one account, and what an audit found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from sellerflow.feeds.inputs import Kind
 
@@ -28,8 +30,8 @@ class Preview:
     changes: int
     feeds: int
     """0 if the changes would go as patches."""
-    examples: tuple[str, ...]
-    """The first few messages, as JSON."""
+    example: str
+    """The first message, as JSON."""
 
 
 @dataclass
@@ -71,3 +73,30 @@ class Outcome:
         if self.in_flight:
             parts.append(f"{self.in_flight} unfinished at Amazon")
         return f"{self.account}: {', '.join(parts) or 'nothing to send'}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    """`unknown`, `fba` or `drift`."""
+    kind: Kind
+    marketplace: str
+    sku: str
+    wanted: Decimal | None
+    live: Decimal | None
+
+
+@dataclass(frozen=True)
+class Audit:
+    account: str
+    read: int
+    """Listings asked for, counting a SKU once in each marketplace."""
+    totals: Mapping[str, int]
+    findings: tuple[Finding, ...]
+    """The first hundred of each sort."""
+    failures: tuple[str, ...]
+
+    def __str__(self) -> str:
+        labels = {"unknown": "unknown to Amazon", "fba": "fulfilled by Amazon", "drift": "drifted"}
+        found = ", ".join(f"{self.totals.get(what, 0):,} {label}" for what, label in labels.items())
+        return f"{self.account}: {self.read:,} listings read, {found}"

@@ -1,7 +1,7 @@
 """Record from a file, from rows, or from the source that the settings name."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -64,8 +64,7 @@ def enqueue(
 
     if kind not in get_args(Kind):
         raise BadInput(f"{kind!r} is not a kind of feed. Use one of {', '.join(get_args(Kind))}")
-    if full_resend and kind == "listing":
-        raise BadInput("listings are never resent in full, because that would undo edits made on Amazon")
+    _refuse_listing_resend(kind, full_resend)
     if as_of and isinstance(data, str | PathLike):
         raise BadInput("as_of is for rows. A file's time is its as_of column, or else when it was saved")
     return asyncio.run(run())
@@ -116,3 +115,23 @@ async def record_source(
         raise
     await note("")
     return recorded
+
+
+def sources_to_record(
+    settings: Settings, accounts: Sequence[str], kind: Kind | None, *, full_resend: bool
+) -> dict[str, list[Kind]]:
+    """Which sources a run reads for each account. A schedule may ask for a kind that an account has none of."""
+    _refuse_listing_resend(kind, full_resend)
+    kinds: list[Kind] = [kind] if kind else ["inventory", "price"] if full_resend else []
+    found = {name: [each for each in kinds if settings.accounts[name].sources.of(each)] for name in accounts}
+    if full_resend and not any(found.values()):
+        raise BadInput(
+            "a full resend needs a fresh snapshot, and the settings name no source for one. "
+            "Use `sellerflow feeds enqueue --full-resend` with a file"
+        )
+    return found
+
+
+def _refuse_listing_resend(kind: Kind | None, full_resend: bool) -> None:
+    if full_resend and kind == "listing":
+        raise BadInput("listings are never resent in full, because that would undo edits made on Amazon")

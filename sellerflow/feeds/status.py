@@ -104,7 +104,9 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
     }
     rows = {name: await runtime.warehouse.fetch(statement, **values) for name, statement in _SQL.items()}
     found = _standings(rows, await Queue(runtime, account).waiting())
-    places: list[tuple[Kind, str]] = [(kind, code) for kind in get_args(Kind) for code in ["", *sorted(settings.marketplaces)]]
+    places: list[tuple[Kind, str]] = [
+        (kind, code) for kind in get_args(Kind) for code in ["", *sorted(settings.marketplaces)]
+    ]
     return AccountStatus(
         account,
         settings.feed_mode,

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from sellerflow.ads.freshness import judge_ads
+from sellerflow.feeds.freshness import judge_feeds
 from sellerflow.health.verdict import Health, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import record_lost_reported
 
-_JUDGES = (judge_ads,)
+_JUDGES = (judge_ads, judge_feeds)
 
 
 async def check_health(runtime: Runtime) -> Health:

@@ -1,0 +1,51 @@
+"""The user's own stock and price database, reached through a SQLAlchemy Connector block."""
+
+from collections.abc import Iterator, Mapping
+
+from prefect_sqlalchemy import SqlAlchemyConnector
+from sqlalchemy import NullPool
+from sqlalchemy.exc import DBAPIError
+
+from sellerflow.amazon.transport import quote
+from sellerflow.errors import Permanent
+from sellerflow.settings.feeds import Source
+
+
+class SourceFailed(Permanent):
+    """A source's query could not be run."""
+
+
+def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
+    """The source's block, or one made from its URL. `key` is the source's settings table, for the message."""
+    try:
+        if source.url:
+            return SqlAlchemyConnector(connection_info=source.url.get_secret_value().strip())
+        connector: SqlAlchemyConnector = SqlAlchemyConnector.load(str(source.block), _sync=True)  # type: ignore
+    except ValueError:
+        # The error's own text would show the URL, and so the password.
+        if source.url:
+            raise SourceFailed(
+                f"{key}.url must look like postgresql+psycopg://USER:PASSWORD@HOST/DATABASE"
+            ) from None
+        raise SourceFailed(
+            f"{key}.block: this Prefect server has no usable SQLAlchemy Connector block named {source.block}. "
+            f"Create it in the UI and set PREFECT_API_URL, or give {key}.url instead"
+        ) from None
+    return connector
+
+
+def query_rows(source: Source, key: str) -> Iterator[Mapping[str, object]]:
+    """Stream a source's rows, in a transaction that is rolled back. This blocks, so iterate it in a thread."""
+    connector = source_connector(source, key)
+    password = None
+    try:
+        engine = connector.get_engine(poolclass=NullPool)
+        password = engine.url.password
+        with engine.connect() as connection:
+            # With no parameters, a % or a colon in the query is left as it was written.
+            streaming = connection.execution_options(yield_per=5000, no_parameters=True)
+            yield from streaming.exec_driver_sql(str(source.query)).mappings()  # type: ignore[misc]
+    except Exception as error:
+        cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+        cause = quote(cause.replace(str(password), "[hidden]") if password else cause) or type(error).__name__
+        raise SourceFailed(f"the query of {key} failed: {cause}") from None

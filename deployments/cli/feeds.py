@@ -1,0 +1,201 @@
+"""The commands for stock, prices and listings. Only `send` starts Prefect."""
+
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar, cast
+
+import typer
+
+from deployments import terminal
+from deployments.cli.pulls import run
+from sellerflow.errors import BadInput
+
+if TYPE_CHECKING:
+    from sellerflow.feeds.inputs import Kind
+    from sellerflow.feeds.outcome import Audit
+    from sellerflow.runtime import Runtime
+
+T = TypeVar("T")
+
+app = typer.Typer(
+    help="Keep stock, prices and listings current on Amazon.",
+    epilog="Example: sellerflow feeds enqueue price prices.csv --account eu && sellerflow feeds send",
+    no_args_is_help=True,
+)
+
+OneAccount = Annotated[str, typer.Option(metavar="NAME", help="Only this account.", show_default=False)]
+
+
+class KindChoice(StrEnum):
+    INVENTORY = "inventory"
+    PRICE = "price"
+    LISTING = "listing"
+
+    @property
+    def kind(self) -> "Kind":
+        return cast("Kind", self.value)
+
+
+def _with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
+    import asyncio
+
+    from sellerflow.runtime import open_runtime
+    from sellerflow.settings import load_settings
+
+    async def main() -> T:
+        async with open_runtime(load_settings()) as runtime:
+            return await work(runtime)
+
+    return asyncio.run(main())
+
+
+@app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")
+def enqueue(
+    kind: Annotated[KindChoice, typer.Argument(case_sensitive=False, help="What the file holds.")],
+    file: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx or JSON.")],
+    account: Annotated[str, typer.Option(metavar="NAME", help="The account that the file is for.")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and record nothing.")
+    ] = False,
+    full_resend: Annotated[
+        bool, typer.Option("--full-resend", help="Send every value, even those that Amazon has accepted.")
+    ] = False,
+    zero_missing: Annotated[
+        bool, typer.Option("--zero-missing", help="Set the stock of SKUs that the file lacks to zero.")
+    ] = False,
+) -> None:
+    """Record the values in a file as wanted. `feeds send`, or the next scheduled run, sends what differs."""
+    from deployments.summary_view import show_summary
+    from sellerflow import feeds
+    from sellerflow.feeds.summary import of_recording
+
+    with terminal.working(f"Reading {file}"):
+        recorded = feeds.enqueue(
+            kind.kind,
+            file,
+            account=account,
+            dry_run=dry_run,
+            full_resend=full_resend,
+            zero_missing=zero_missing,
+        )
+    show_summary(of_recording(recorded, dry_run=dry_run))
+
+
+@app.command(epilog="Example: sellerflow feeds send --record price --account eu")
+def send(
+    account: OneAccount = "",
+    record: Annotated[
+        KindChoice | None, typer.Option(case_sensitive=False, help="Read this configured source first.")
+    ] = None,
+    full_resend: Annotated[
+        bool, typer.Option("--full-resend", help="Read the stock and price sources, and send every value.")
+    ] = False,
+) -> None:
+    """Send what is due and collect Amazon's results, for up to feeds.max_wait.
+
+    What has to wait for quota is left for the next run, which is no failure.
+    """
+    from sellerflow.feeds.accounts import require_feed_accounts
+    from sellerflow.feeds.sources import sources_to_record
+    from sellerflow.settings import load_settings
+
+    settings = load_settings()
+    names = require_feed_accounts(settings, account)
+    sources = sources_to_record(settings, names, record.kind if record else None, full_resend=full_resend)
+    if record and not any(sources.values()):
+        raise BadInput(f"the settings name no {record} source. Add [accounts.{names[0]}.sources.{record}]")
+    run(
+        "flows.feeds.feeds",
+        record=record.value if record else "none",
+        account=account,
+        full_resend=full_resend,
+    )
+
+
+@app.command(epilog="Example: sellerflow feeds status --account eu")
+def status(
+    account: OneAccount = "",
+    json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+    limit: Annotated[
+        int, typer.Option(min=0, max=10**9, help="How many holds and issues to list an account.")
+    ] = 20,
+) -> None:
+    """Show where each marketplace stands, what is held and what Amazon rejected.
+
+    Superseded changes and deferrals are those of the last day.
+    """
+    import msgspec
+
+    from deployments.summary_view import show_summary
+    from sellerflow.feeds.accounts import require_feed_accounts
+    from sellerflow.feeds.status import feed_status
+    from sellerflow.feeds.summary import of_status
+
+    async def show(runtime: "Runtime") -> None:
+        require_feed_accounts(runtime.settings, account)
+        statuses = await feed_status(runtime, account, most=limit)
+        if json:
+            typer.echo(msgspec.json.format(msgspec.json.encode({"accounts": statuses})))
+            return
+        for each in statuses:
+            show_summary(of_status(each, runtime.settings))
+
+    _with_runtime(show)
+
+
+@app.command(epilog="Example: sellerflow feeds release --account eu --kind price --sku MAT-120")
+def release(
+    account: OneAccount = "",
+    kind: Annotated[KindChoice | None, typer.Option(case_sensitive=False, help="Only this kind.")] = None,
+    marketplace: Annotated[
+        str,
+        typer.Option(metavar="CODE", help="Only this marketplace's prices or listings.", show_default=False),
+    ] = "",
+    sku: Annotated[list[str] | None, typer.Option(help="Only this SKU. Can be repeated.")] = None,
+    rejected: Annotated[
+        bool, typer.Option("--rejected", help="Also try again the values that Amazon rejected.")
+    ] = False,
+) -> None:
+    """Pass changes that a guard holds or that are out of attempts. The next sender takes them."""
+    from deployments.summary_view import show_summary
+    from sellerflow.feeds import guards
+    from sellerflow.feeds.summary import of_release
+
+    passed = _with_runtime(
+        lambda runtime: guards.release(
+            runtime,
+            account,
+            kind=kind.kind if kind else None,
+            marketplace=marketplace,
+            skus=sku or (),
+            rejected=rejected,
+        )
+    )
+    show_summary(of_release(passed))
+
+
+@app.command(epilog="Example: sellerflow feeds audit --account eu")
+def audit(account: OneAccount = "") -> None:
+    """Read the recorded SKUs back from Amazon, and report unknown SKUs, FBA SKUs and drift.
+
+    This changes nothing on Amazon. The next sender resends a price that has drifted.
+    """
+    import asyncio
+
+    from deployments.summary_view import show_summary
+    from sellerflow.feeds import audit as auditing
+    from sellerflow.feeds.accounts import require_feed_accounts
+    from sellerflow.feeds.summary import of_audit
+
+    async def read(runtime: "Runtime") -> list["Audit"]:
+        names = require_feed_accounts(runtime.settings, account)
+        return await asyncio.gather(*(auditing.audit(runtime, name) for name in names))
+
+    with terminal.working("Reading listings, about 100 a second"):
+        audits = _with_runtime(read)
+    for each in audits:
+        show_summary(of_audit(each))
+        for failure in each.failures:
+            terminal.complain(f"{each.account}: {failure}")
+    raise typer.Exit(1 if any(each.failures for each in audits) else 0)

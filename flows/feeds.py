@@ -1,0 +1,185 @@
+"""The flows that send stock, prices and listings, release held changes and audit what is live."""
+
+import asyncio
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import partial
+from typing import Any, cast
+
+from prefect import Task, flow, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed, aget_state_exception
+from prefect.utilities.annotations import quote
+
+from blocks.burst_limit import claim_burst_slot
+from blocks.launch import current_runtime
+from blocks.source_database import query_rows
+from flows.states import failing_plainly
+from flows.summaries import publish
+from sellerflow.errors import WarehouseUnavailable
+from sellerflow.feeds import guards, summary
+from sellerflow.feeds.accounts import feed_accounts
+from sellerflow.feeds.audit import audit
+from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.sender import send
+from sellerflow.feeds.sources import record_source, sources_to_record
+from sellerflow.feeds.summary import Summary
+from sellerflow.pulls import explain
+from sellerflow.runtime import Runtime
+
+Report = tuple[list[Summary], list[str]]
+"""What was done, and what failed."""
+
+
+class Record(StrEnum):
+    NONE = "none"
+    INVENTORY = "inventory"
+    PRICE = "price"
+    LISTING = "listing"
+
+
+class Held(StrEnum):
+    ALL = "all"
+    INVENTORY = "inventory"
+    PRICE = "price"
+    LISTING = "listing"
+
+
+def _database_went(_task: Task[..., Any], _run: TaskRun, state: State[Any]) -> bool:
+    return isinstance(state.data, WarehouseUnavailable)
+
+
+# Amazon's troubles are retried inside each step, which leaves these retries for a restart of Postgres.
+_step = task(cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[2, 20], retry_condition_fn=_database_went)
+
+
+async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool) -> Report:
+    source = runtime.settings.accounts[account].sources.of(kind)
+    rows = query_rows(source, f"accounts.{account}.sources.{kind}") if source and source.query else ()
+    recorded = await record_source(runtime, account, kind, rows, full_resend=full_resend)
+    return [summary.of_recording(recorded)], []
+
+
+async def _send(runtime: Runtime, account: str) -> Report:
+    outcome = await send(runtime, account, partial(claim_burst_slot, runtime.settings.feeds))
+    return [summary.of_sending(outcome)], outcome.failures
+
+
+async def _audit(runtime: Runtime, account: str) -> Report:
+    found = await audit(runtime, account)
+    return [summary.of_audit(found)], list(found.failures)
+
+
+async def _attempt(work: Any, name: str, *arguments: object) -> Report:
+    """Run one step as a task called `name`. Its failure is reported, and stops no other."""
+    step = _step(work).with_options(name=work.__name__.strip("_"), task_run_name=name)
+    # Quoted, Prefect does not walk through the runtime in search of futures.
+    state = await step(*map(quote, arguments), return_state=True)
+    if not state.is_completed():
+        return [], [f"{name}: {explain(await aget_state_exception(state))}"]
+    summaries, failures = await state.aresult()
+    for each in summaries:
+        get_run_logger().info("%s", each.headline)
+        for note in each.notes:
+            get_run_logger().warning("%s", note)
+    return summaries, [f"{name}: {failure}" for failure in failures]
+
+
+async def _conclude(key: str, reports: Sequence[Report]) -> State[Any]:
+    summaries = [each for done, _ in reports for each in done]
+    if not reports:
+        summaries = [Summary("No account has feeds turned on")]
+    await publish(key, summaries)
+    if failures := [failure for _, failed in reports for failure in failed]:
+        return Failed(message="\n".join(failures))
+    return Completed(message="; ".join(each.headline for each in summaries) + ".")
+
+
+def _run_name() -> str:
+    given = flow_run.parameters
+    kind = given.get("record", Record.NONE)
+    words = [
+        "send" if kind == Record.NONE else kind,
+        given.get("full_resend") and "in full",
+        given.get("account"),
+    ]
+    return " ".join(str(word) for word in words if word)
+
+
+@flow(name="feeds", flow_run_name=_run_name)
+@failing_plainly
+async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bool = False) -> State[Any]:
+    """Record a source, then send what is due and collect Amazon's results. Deferred feeds are no failure.
+
+    Args:
+        record: Which configured source to read first. With none, the run only sends.
+        account: Work on this account only. Leave empty for all of them.
+        full_resend: Read stock or prices afresh (both, if no source is chosen) and send every value.
+    """
+    async with current_runtime() as runtime:
+        names = feed_accounts(runtime.settings, account.strip())
+        kind = None if record == Record.NONE else cast(Kind, record.value)
+        sources = sources_to_record(runtime.settings, names, kind, full_resend=full_resend)
+
+        async def serve(name: str) -> list[Report]:
+            recorded = [
+                await _attempt(_record, f"record {name} {each}", runtime, name, each, full_resend)
+                for each in sources[name]
+            ]
+            return [*recorded, await _attempt(_send, f"send {name}", runtime, name)]
+
+        served = await asyncio.gather(*map(serve, names))
+    return await _conclude("feeds", [report for reports in served for report in reports])
+
+
+@flow(name="feeds-release", flow_run_name="release {kind}")
+@failing_plainly
+async def feeds_release(
+    account: str = "",
+    kind: Held = Held.ALL,
+    marketplace: str = "",
+    skus: list[str] = [],  # noqa: B006
+    rejected: bool = False,
+) -> State[Any]:
+    """Pass changes that a guard holds or that are out of attempts. The next sender takes them.
+
+    Args:
+        account: Only this account's. Leave empty for all of them.
+        kind: Only stock, prices or listings.
+        marketplace: Only this marketplace's prices or listings, such as DE. Leave empty for all of them.
+        skus: Only these SKUs. Leave empty for all of them.
+        rejected: Also try again the values that Amazon rejected.
+    """
+    async with current_runtime() as runtime:
+        passed = await guards.release(
+            runtime,
+            account.strip(),
+            kind=None if kind == Held.ALL else cast(Kind, kind.value),
+            marketplace=marketplace.strip(),
+            skus=skus,
+            rejected=rejected,
+        )
+    return await _conclude("feeds-release", [([summary.of_release(passed)], [])])
+
+
+@flow(name="feeds-audit", flow_run_name="audit")
+@failing_plainly
+async def feeds_audit(account: str = "") -> State[Any]:
+    """Read listings back from Amazon, and report unknown SKUs, FBA SKUs and drift. Findings are no failure.
+
+    Args:
+        account: Audit this account only. Leave empty for every account whose feed_mode is not off.
+    """
+    async with current_runtime() as runtime:
+        settings = runtime.settings
+        names = feed_accounts(settings, account.strip())
+        reports = await asyncio.gather(
+            *(
+                _attempt(_audit, f"audit {name}", runtime, name)
+                for name in names
+                if account.strip() or settings.accounts[name].feed_mode != "off"
+            )
+        )
+    return await _conclude("feeds-audit", reports)

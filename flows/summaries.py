@@ -1,0 +1,37 @@
+"""Publish what a run did, to whoever started it and as an artifact."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from prefect import get_run_logger
+from prefect.artifacts import acreate_markdown_artifact
+
+from blocks.launch import watcher
+from sellerflow.feeds.summary import Summary
+
+
+async def publish(key: str, summaries: Sequence[Summary]) -> None:
+    """An artifact that cannot be stored fails nothing, since the work that it describes is done."""
+    for summary in summaries:
+        watcher().summarise(summary)
+    try:
+        await acreate_markdown_artifact("\n\n".join(map(markdown, summaries)), key=key)
+    except Exception as error:
+        get_run_logger().warning("The summary could not be stored (%s)", type(error).__name__)
+
+
+def markdown(summary: Summary) -> str:
+    parts = [f"### {_literal(summary.headline)}"]
+    for grid in summary.grids:
+        parts += [f"**{_literal(grid.title)}**"] if grid.title else []
+        parts.append("\n".join([_row(grid.columns), "|" + "---|" * len(grid.columns), *map(_row, grid.rows)]))
+    return "\n\n".join([*parts, *map(_literal, summary.notes)])
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(_literal, cells))} |"
+
+
+def _literal(text: str) -> str:
+    """Text that Markdown shows as it is: no link, picture, tag or new cell."""
+    return re.sub(r"[\\`*_\[\]<>|&~!#:@]", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
