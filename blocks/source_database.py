@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from prefect_sqlalchemy import SqlAlchemyConnector
+from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untyped]
 from sqlalchemy import NullPool
 from sqlalchemy.exc import DBAPIError
 
@@ -20,7 +20,7 @@ def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
     try:
         if source.url:
             return SqlAlchemyConnector(connection_info=source.url.get_secret_value().strip())
-        connector: SqlAlchemyConnector = SqlAlchemyConnector.load(str(source.block), _sync=True)  # type: ignore
+        return SqlAlchemyConnector.load(source.block, _sync=True)
     except ValueError:
         # The error's own text would show the URL, and so the password.
         if source.url:
@@ -31,7 +31,6 @@ def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
             f"{key}.block: this Prefect server has no usable SQLAlchemy Connector block named {source.block}. "
             f"Create it in the UI and set PREFECT_API_URL, or give {key}.url instead"
         ) from None
-    return connector
 
 
 def query_rows(source: Source, key: str) -> Iterator[Mapping[str, object]]:
@@ -44,7 +43,7 @@ def query_rows(source: Source, key: str) -> Iterator[Mapping[str, object]]:
         with engine.connect() as connection:
             # With no parameters, a % or a colon in the query is left as it was written.
             streaming = connection.execution_options(yield_per=5000, no_parameters=True)
-            yield from streaming.exec_driver_sql(str(source.query)).mappings()  # type: ignore[misc]
+            yield from streaming.exec_driver_sql(str(source.query)).mappings()
     except Exception as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
         cause = quote(cause.replace(str(password), "[hidden]") if password else cause) or type(error).__name__

@@ -34,7 +34,7 @@ class KindChoice(StrEnum):
 
     @property
     def kind(self) -> "Kind":
-        return cast("Kind", self.value)
+        return self.value
 
 
 def _with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:

@@ -1,5 +1,5 @@
 -- name: price
-WITH judged AS (
+WITH judged AS MATERIALIZED (
     SELECT
         marketplace, sku, held AS was,
         CASE

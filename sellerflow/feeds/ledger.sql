@@ -111,13 +111,14 @@ WHERE sku COLLATE "C" IN (SELECT sku FROM current)
 -- Amazon accepts a price or quantity for a SKU that it does not list yet, and drops it.
 UPDATE sellerflow.feed_items i
 SET resend = i.resend OR i.kind = 'price', resend_after = CASE WHEN i.kind = 'inventory' THEN %(now)s END,
+    store = CASE WHEN i.kind = 'inventory' THEN coalesce(i.store, l.marketplace) END,
     since = CASE WHEN i.pending THEN i.since ELSE %(now)s END
 FROM sellerflow.feed_items l
 WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marketplace)s AND l.submission_id = %(id)s
     AND l.sku = ANY (%(skus)s::text[]) AND l.sending ->> '$base' ^@ 'UPDATE'
     AND (l.known_as_of IS NULL OR l.known ->> '$base' = 'DELETE')
     AND i.account = l.account AND i.sku = l.sku AND i.kind IN ('price', 'inventory')
-    AND i.marketplace IN (l.marketplace, '') AND i.sent_at IS NOT NULL
+    AND i.marketplace IN (l.marketplace, '')
 
 -- name: settle
 WITH settled AS (

@@ -56,7 +56,18 @@ VALUES (%(account)s, %(kind)s, %(from_source)s, %(now)s)
 RETURNING id
 
 -- name: merge
-WITH updated AS (
+WITH matched AS MATERIALIZED (
+    -- Most rows of most snapshots only confirm what is stored, and at most need their as_of moved.
+    SELECT f.*, i.ctid AS place, f.as_of > i.as_of AS newer,
+        i.kind <> 'listing' AND f.given = i.wanted AND f.as_of >= i.as_of AND i.stamps IS NULL AND i.held IS NULL
+            AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store)
+            AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS confirms
+    FROM folded f
+    LEFT JOIN sellerflow.feed_items i
+        ON (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
+), confirmed AS (
+    UPDATE sellerflow.feed_items i SET as_of = f.as_of FROM matched f WHERE i.ctid = f.place AND f.confirms AND f.newer
+), updated AS (
     UPDATE sellerflow.feed_items i
     SET (wanted, stamps, as_of, store, load_id, outcome, revision, since, resend, resend_after, baseline,
          held, held_at, released, failures, stopped) = (
@@ -111,24 +122,24 @@ WITH updated AS (
                     )),
                     false
                 ) AS resent
+            OFFSET 0
         ) effect
     )
-    FROM folded f
-    WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
+    FROM matched f
+    WHERE i.ctid = f.place AND NOT f.confirms
     RETURNING i.marketplace, i.outcome
 ), inserted AS (
     INSERT INTO sellerflow.feed_items (account, kind, marketplace, sku, wanted, stamps, as_of, store, load_id, since)
     SELECT %(account)s, %(kind)s, marketplace, sku, given, stamps, as_of, store, %(load_id)s, %(now)s
-    FROM folded f
-    WHERE NOT EXISTS (
-        SELECT FROM sellerflow.feed_items i
-        WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
-    )
+    FROM matched
+    WHERE place IS NULL
     RETURNING marketplace
 )
 SELECT marketplace, outcome, count(*) AS items FROM updated GROUP BY 1, 2
 UNION ALL
 SELECT marketplace, 'changed', count(*) FROM inserted GROUP BY 1
+UNION ALL
+SELECT '', 'unchanged', count(*) FROM matched WHERE confirms
 
 -- name: close_load
 UPDATE sellerflow.feed_loads

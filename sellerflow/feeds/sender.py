@@ -80,6 +80,8 @@ class _Sender:
             if self._clock.now() >= next_poll:
                 await self._collect()
                 next_poll = self._clock.now() + self._settings.poll_interval
+                if self._clock.now() < self._deadline:
+                    next_poll = min(next_poll, self._deadline)
             unfinished = await self._ledger.unfinished()
             if self._outcome.mode != "live":
                 break

@@ -37,7 +37,8 @@ CREATE TABLE sellerflow.feed_items (
     live_at timestamptz,
     finding text,
     PRIMARY KEY (account, kind, marketplace, sku)
-);
+-- Every snapshot moves every row's as_of. With room on its own page, that touches no index.
+) WITH (fillfactor = 50);
 CREATE INDEX feed_items_open ON sellerflow.feed_items (account, kind, marketplace)
     WHERE pending OR submission_id IS NOT NULL OR stopped IS NOT NULL OR finding IS NOT NULL;
 
