@@ -92,9 +92,9 @@ def send(
         bool, typer.Option("--full-resend", help="Read the stock and price sources, and send every value.")
     ] = False,
 ) -> None:
-    """Send what is due and collect Amazon's results, for up to feeds.max_wait.
+    """Send what is due and collect Amazon's results.
 
-    What has to wait for quota is left for the next run, which is no failure.
+    This takes up to feeds.max_wait. What has to wait for quota is left for the next run, which is no failure.
     """
     from sellerflow.feeds.accounts import require_feed_accounts
     from sellerflow.feeds.sources import sources_to_record
@@ -121,9 +121,9 @@ def status(
         int, typer.Option(min=0, max=10**9, help="How many holds and issues to list an account.")
     ] = 20,
 ) -> None:
-    """Show where each marketplace stands, what is held and what Amazon rejected.
+    """Show where each marketplace stands.
 
-    Superseded changes and deferrals are those of the last day.
+    Holds and Amazon's errors follow, by SKU. Deferrals are those of the last day.
     """
     import msgspec
 
@@ -177,9 +177,10 @@ def release(
 
 @app.command(epilog="Example: sellerflow feeds audit --account eu")
 def audit(account: OneAccount = "") -> None:
-    """Read the recorded SKUs back from Amazon, and report unknown SKUs, FBA SKUs and drift.
+    """Compare what is wanted with what is live.
 
-    This changes nothing on Amazon. The next sender resends a price that has drifted.
+    This reports unknown SKUs, FBA SKUs and drift, and changes nothing on Amazon.
+    The next sender resends a price that has drifted.
     """
     import asyncio
 

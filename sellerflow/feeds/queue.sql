@@ -22,7 +22,9 @@ WITH queue AS NOT MATERIALIZED (
             WHEN i.wanted -> 'quantity' = '0' THEN NULL
             -- For the same reason, only a reading taken just now can show that old stock is no raise.
             WHEN stock.as_of < %(fresh_since)s AND NOT coalesce(
-                (i.wanted -> 'quantity')::numeric <= i.live AND i.live_at >= %(read_since)s, false
+                (i.wanted -> 'quantity')::numeric <= ALL (ARRAY[i.live, coalesce((i.sending -> 'quantity')::numeric, i.baseline)])
+                    AND i.live_at >= %(read_since)s,
+                false
             ) THEN 'old'
             WHEN (i.wanted -> 'quantity')::numeric > i.live AND stock.as_of <= i.live_at THEN 'snapshot'
             WHEN coalesce((i.sending -> 'quantity')::numeric, i.baseline) = 0 AND EXISTS (

@@ -99,17 +99,15 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     zone, feeds = ZoneInfo(settings.timezone), settings.feeds
 
     def when(moment: datetime | None) -> str:
-        return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}" if moment else ""
+        return f"{moment.astimezone(zone):%b %d %H:%M}" if moment else ""
 
     standings = [
         (
-            _place(each.marketplace),
-            each.kind,
+            f"{each.marketplace} {each.kind}".strip(),
             each.pending,
             each.in_flight,
             when(each.waiting_since),
             when(each.last_accepted),
-            each.superseded,
             each.deferrals,
             each.rejected,
         )
@@ -129,12 +127,16 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     notes += [f"The last run failed: {status.last_error}"] if status.last_error else []
     notes += [f"After a 429, no feed goes before {when(status.not_before)}."] if status.not_before else []
     quota = f"{status.quota_used} of {feeds.quota_limit}" if feeds.quota_limit else str(status.quota_used)
-    used = f"{quota} feeds in the last {spell_duration(feeds.quota_period)}, {status.feeds_last_day} in the last day"
-    columns = ("Pending", "In flight", "Waiting since", "Last accepted", "Superseded", "Deferrals", "Errors")
+    superseded = sum(each.superseded for each in status.standings)
+    used = (
+        f"{quota} feeds in the last {spell_duration(feeds.quota_period)}. "
+        f"In the last day: {status.feeds_last_day} feeds, {superseded:,} changes superseded"
+    )
+    columns = ("Pending", "In flight", "Waiting since", "Last accepted", "Deferrals", "Errors")
     held = sum(each.kept_by.get("held", 0) for each in status.standings)
     return Summary(
         f"{status.account} ({status.mode}): {used if standings else 'nothing has been recorded'}",
-        _grid("", ("Market", "Kind", *columns), standings)
+        _grid("", ("Feed", *columns), standings)
         + _grid(_first("Held", len(holds), held), ("SKU", "Marketplace", "Kind", "Reason"), holds)
         + _grid("Amazon's latest issues", ("SKU", "Marketplace", "Kind", "Code", "Message"), issues),
         tuple(notes),

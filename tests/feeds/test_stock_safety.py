@@ -20,7 +20,11 @@ async def test_old_stock_lowers_a_quantity_and_never_raises_one(merchant):
         "feeds eu inventory source",
     }
 
-    await merchant.stock({raised: 12, looks_lower: 2})
+    await merchant.stock({lower: 9}, as_of=exported + timedelta(minutes=1))
+    await merchant.send()
+    assert merchant.quantity(lower) == 8
+
+    await merchant.stock({raised: 12, looks_lower: 2, lower: 8})
     await merchant.send()
     assert [merchant.quantity(sku) for sku in skus] == [12, 2, 8, 0] and not await merchant.alarms()
 
