@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.support.commands",
     "tests.support.redis",
     "tests.support.webhooks",
+    "tests.support.merchant",
 ]
 
 for name in list(os.environ):

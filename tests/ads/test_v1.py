@@ -204,7 +204,7 @@ async def test_a_row_without_a_country_is_not_dropped_in_silence(shop):
     (failure,) = failures(await shop.night())
 
     assert isinstance(failure.error, MalformedReport)
-    assert not shop.query("SELECT FROM sellerflow.coverage")
+    assert shop.query("SELECT count(*) FROM sellerflow.coverage") == [(0,)]
 
 
 async def test_one_revoked_account_does_not_stop_a_shared_report(shop):
