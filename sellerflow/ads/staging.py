@@ -1,11 +1,11 @@
 """Stream a report's rows into a temporary table, and check them before anything stored is touched."""
 
 import asyncio
-import csv
-import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import msgspec
 from psycopg.sql import SQL, Composed, Identifier
 
 from sellerflow.ads.reports import Report
@@ -15,8 +15,10 @@ from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
+_ENCODER = msgspec.json.Encoder()
+_ESCAPE = re.compile(rb"\\(?:u[0-9a-f]{4}|[bfnrt\\])")
 
-Batch = tuple[int, Iterable[Sequence[object]]]
+Batch = tuple[int, Iterable[tuple[object, ...]]]
 """A source's id, and some of its rows."""
 
 
@@ -62,8 +64,15 @@ async def stage(session: Session, report: Report, rows: Rows, window: Window) ->
 
 
 def _as_csv(batch: Batch) -> bytes:
+    """JSON arrays, less their brackets, are CSV with backslash escapes, and much faster to write."""
     source_id, rows = batch
-    text = io.StringIO()
-    csv.writer(text).writerows((source_id, *row) for row in rows)
+    lines = b"\n" + _ENCODER.encode_lines(rows)
+    # JSON escapes every quote and line break inside a string, so none of these can match within one.
+    lines = lines.replace(b"]\n", b"\n").replace(b"\n[", b"\n%d," % source_id).replace(b',""', b",null")
+    return _ESCAPE.sub(_unescape, lines[1:])
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    character = msgspec.json.decode(b'"%b"' % escape[0], type=str)
     # Postgres cannot store NUL, and one in a campaign's name must not block its spend.
-    return text.getvalue().replace("\0", "").encode()
+    return {"\\": "\\\\", "\0": ""}.get(character, character).encode()

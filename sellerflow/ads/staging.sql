@@ -2,7 +2,7 @@
 CREATE TEMPORARY TABLE staged (source_id integer, date date NOT NULL, currency text, {texts}, {metrics}) ON COMMIT DROP
 
 -- name: copy
-COPY staged (source_id, {columns}) FROM STDIN (FORMAT csv)
+COPY staged (source_id, {columns}) FROM STDIN (FORMAT csv, ESCAPE E'\\', NULL 'null')
 
 -- name: summary
 SELECT source_id, count(*) AS rows, {total} AS total,

@@ -28,6 +28,14 @@ def amazon_columns(source: Source) -> dict[str, str]:
     }
 
 
+def v3_rows(source: Source, files: Sequence[IO[bytes]]) -> Rows:
+    report, columns = source.report, amazon_columns(source)
+    text = set(columns) - set(report.metrics)
+    decoder = row_decoder(columns, text, required={"date", report.keys[0], report.evidence})
+    batches = ((source.id, map(astuple, rows)) for file in files for rows in read_rows(file, decoder))
+    return Rows(list(columns), batches)
+
+
 class V3:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
@@ -84,12 +92,7 @@ class V3:
         await self._api(order).delete(request.report_id)
 
     def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows:
-        (source,), report = order.sources, order.report
-        columns = amazon_columns(source)
-        text = set(columns) - set(report.metrics)
-        decoder = row_decoder(columns, text, required={"date", report.keys[0], report.evidence})
-        batches = ((source.id, map(astuple, rows)) for file in files for rows in read_rows(file, decoder))
-        return Rows(list(columns), batches)
+        return v3_rows(order.sources[0], files)
 
     def _api(self, order: Order) -> ReportingV3:
         return ReportingV3(self._desk.clients[order.account], order.sources[0].profile.profile_id)

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import random
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -335,3 +336,34 @@ async def test_any_campaign_name_is_stored_as_text(shop):
     assert shop.query("SELECT campaign_id, campaign_name FROM raw.ad_spend_daily") == [
         ("18446744073709551615", name)
     ]
+
+
+async def test_names_made_of_quotes_escapes_and_brackets_survive_the_load(shop):
+    draw = random.Random(1)
+    parts = [
+        '"',
+        "\\",
+        ",",
+        "[",
+        "]",
+        "\n",
+        "\r",
+        "\t",
+        "\x01",
+        "\x7f",
+        "n",
+        "u0041",
+        "null",
+        ".",
+        "é",
+        "\u2028",
+    ]
+    names = ["".join(draw.choices(parts, k=draw.randint(1, 6))) for _ in range(3000)]
+    shop.amazon.ads.edit_rows = lambda report, rows: [
+        rows[0] | {"campaignId": number, "campaignName": name} for number, name in enumerate(names)
+    ]
+
+    assert not failures(await shop.night())
+
+    stored = shop.query("SELECT campaign_name FROM raw.ad_spend_daily ORDER BY campaign_id::int")
+    assert [row.campaign_name for row in stored] == names

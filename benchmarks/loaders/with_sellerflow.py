@@ -1,0 +1,37 @@
+"""Load a report file as a pull does after its download. With no file, do everything but the load."""
+
+import asyncio
+import sys
+from contextlib import aclosing
+from datetime import UTC, date, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from sellerflow.ads.load import load_report
+from sellerflow.ads.profiles import Profile
+from sellerflow.ads.reports import REPORTS
+from sellerflow.ads.requests import Order, store_request
+from sellerflow.ads.sources import Source
+from sellerflow.ads.v3 import v3_rows
+from sellerflow.days import Window
+from sellerflow.warehouse.connection import Warehouse
+from sellerflow.warehouse.coverage import SourceKey, read_coverage, register
+
+
+async def main(database: str, *paths: str) -> None:
+    now, window = datetime.now(UTC), Window(date(2026, 10, 1), date(2026, 10, 30))
+    key = SourceKey("1", "SP", "campaigns")
+    async with aclosing(Warehouse(database)) as warehouse:
+        await register(warehouse, "ads", {key: window.start}, now)
+        profile = Profile("1", "eu", "DE", "EUR", ZoneInfo("Europe/Paris"), "seller")
+        source = Source(
+            profile, "SP", REPORTS["campaigns"], "v3", (await read_coverage(warehouse, "ads"))[key]
+        )
+        order = Order("v3", "eu", (source,), window, now)
+        for path in paths:
+            request = await store_request(warehouse, order, window, path, now)
+            with Path(path).open("rb") as file:
+                await load_report(warehouse, order, request, v3_rows(source, [file]), now)
+
+
+asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,154 @@
+"""What the benchmarks share: scratch servers, a measured child process, and a verdict against a target."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import httpx
+import psycopg
+import tomlkit
+from psycopg import sql
+
+from deployments.prefect_environment import NO_TELEMETRY
+from sellerflow.warehouse.private import PrivatePostgres
+from sellerflow.warehouse.programs import find_programs
+
+BIN = Path(sys.executable).parent
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:6.2f} s  {self.cpu_seconds:6.2f} s CPU  {self.peak_mb:5.0f} MB"
+
+
+def middle(costs: Sequence[Cost]) -> Cost:
+    return Cost(
+        median(c.seconds for c in costs), median(c.cpu_seconds for c in costs), max(c.peak_mb for c in costs)
+    )
+
+
+def judge(what: str, value: float, target: str, met: bool) -> None:
+    print(f"{'met   ' if met else 'MISSED'}  {what}: {value:.2f} (target {target})")
+
+
+class Rig:
+    """A scratch folder and a Postgres with its default durability."""
+
+    def __init__(self, folder: Path, server_url: str) -> None:
+        self.folder = folder
+        self._server_url = server_url
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SELLERFLOW_", "PREFECT_"))}
+        self.env = inherited | NO_TELEMETRY
+        self.env |= {"SELLERFLOW_HOME": str(folder), "PREFECT_HOME": str(folder / "prefect")}
+
+    def database(self, name: str) -> str:
+        """The URL of a new, empty database."""
+        with psycopg.connect(self._server_url, autocommit=True) as connection:
+            for statement in ("DROP DATABASE IF EXISTS {}", "CREATE DATABASE {}"):
+                connection.execute(sql.SQL(statement).format(sql.Identifier(name)))
+        return self._server_url.replace("/postgres?", f"/{name}?")
+
+    def configure(self, values: Mapping[str, Any]) -> None:
+        (self.folder / "sellerflow.toml").write_text(tomlkit.dumps(values))
+
+    def sellerflow(self, *arguments: str | Path, **options: Any) -> Cost:
+        return self.measure([BIN / "sellerflow", *arguments], **options)
+
+    def psql(self, database: str, *commands: str) -> Cost:
+        options = [part for command in commands for part in ("--command", command)]
+        psql = find_programs().folder / "psql"
+        return self.measure(
+            [psql, "--no-psqlrc", "--single-transaction", "-v", "ON_ERROR_STOP=1", *options, database]
+        )
+
+    def measure(
+        self,
+        command: Sequence[str | Path],
+        *,
+        exits: Sequence[int] = (0,),
+        watch: Callable[[], None] | None = None,
+    ) -> Cost:
+        """Run a whole process, start-up included. `watch` is called about 20 times a second."""
+        log = self.folder / "last.log"
+        began, peak_kb = time.perf_counter(), 0
+        with log.open("w") as out:
+            child = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=out, stderr=out)
+        # The peak that wait4 reports would include this process's own, from before the exec.
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            with suppress(OSError):
+                found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
+                peak_kb = int(found[1]) if found else peak_kb
+            if watch:
+                watch()
+            time.sleep(0.05 if watch else 0.005)
+        seconds = time.perf_counter() - began
+        child.returncode = os.waitstatus_to_exitcode(ended[1])
+        if child.returncode not in exits:
+            raise SystemExit(f"{command} exited {child.returncode}:\n{log.read_text()}")
+        return Cost(seconds, ended[2].ru_utime + ended[2].ru_stime, peak_kb / 1024)
+
+    @contextmanager
+    def prefect_server(self) -> Iterator[None]:
+        """Commands run inside this block use a Prefect server that is already up."""
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        command = [
+            str(BIN / "prefect"),
+            "server",
+            "start",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--no-ui",
+        ]
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(command, env=self.env, stdout=quiet, stderr=quiet) as server:
+            try:
+                self.env["PREFECT_API_URL"] = url = f"http://127.0.0.1:{port}/api"
+                while server.poll() is None and not _answers(f"{url}/health"):
+                    time.sleep(0.5)
+                yield
+            finally:
+                server.terminate()
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(url).is_success
+    except httpx.TransportError:
+        return False
+
+
+def ask(database: str, statement: str, *values: object) -> Any:
+    """Run a statement, and return its first value if it has one."""
+    with psycopg.connect(database, autocommit=True) as connection:
+        cursor = connection.execute(sql.SQL(statement), values or None)
+        return next(iter(cursor))[0] if cursor.description else None
+
+
+@contextmanager
+def open_rig() -> Iterator[Rig]:
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f} at the start")
+    with tempfile.TemporaryDirectory(prefix="sellerflow-bench-") as folder:
+        postgres = PrivatePostgres(Path(folder))
+        try:
+            yield Rig(Path(folder), postgres.start())
+        finally:
+            postgres.stop()
