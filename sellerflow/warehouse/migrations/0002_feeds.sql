@@ -36,10 +36,11 @@ CREATE TABLE sellerflow.feed_items (
     live numeric,
     live_at timestamptz,
     finding text,
-    PRIMARY KEY (account, kind, marketplace, sku)
+    -- The SKU leads because it settles most comparisons, which a large load makes by the million.
+    PRIMARY KEY (sku, marketplace, kind, account)
 -- Every snapshot moves every row's as_of. With room on its own page, that touches no index.
 ) WITH (fillfactor = 50);
-CREATE INDEX feed_items_open ON sellerflow.feed_items (account, kind, marketplace)
+CREATE INDEX feed_items_open ON sellerflow.feed_items (marketplace)
     WHERE pending OR submission_id IS NOT NULL OR stopped IS NOT NULL OR finding IS NOT NULL;
 
 COMMENT ON TABLE sellerflow.feed_items IS 'What is wanted on Amazon and what Amazon was told, a row for each SKU, kind and marketplace.';
