@@ -5,10 +5,11 @@ import asyncio
 from deployments import terminal
 from deployments.demo.ads import first_night, outage
 from deployments.demo.feeds import lost_decimal_point, shared_quota
+from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_stage
 from deployments.runs import connect_prefect
 
-_SCENES = (first_night, outage, shared_quota, lost_decimal_point)
+_SCENES = (first_night, outage, settlements_add_up, shared_quota, lost_decimal_point)
 
 
 def run_demo() -> bool:

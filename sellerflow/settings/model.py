@@ -10,8 +10,10 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
+from sellerflow.settings.alerts import AlertsSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
+from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
 
 
 class AdsFreshness(Table):
@@ -26,6 +28,7 @@ class AdsFreshness(Table):
 
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
+    settlements: SettlementsFreshness = SettlementsFreshness()
     feeds: FeedsFreshness = FeedsFreshness()
 
 
@@ -40,8 +43,10 @@ class Settings(Table):
     """The time zone of the schedules."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
+    settlements: SettlementSettings = SettlementSettings()
     feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
+    alerts: AlertsSettings = AlertsSettings()
 
     @field_validator("home")
     @classmethod

@@ -30,7 +30,7 @@ def free_port():
 def query(database, statement, *values):
     with psycopg.connect(database, row_factory=namedtuple_row) as connection:
         cursor = connection.execute(statement, values or None)
-        return cursor.fetchall() if cursor.description else None
+        return cursor.fetchall() if cursor.description is not None else None
 
 
 def create_database(server_url):

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from sellerflow.ads.reports import REPORTS
 from sellerflow.errors import SellerflowError, Transient
 from sellerflow.health.check import check_health
 from sellerflow.health.verdict import State
@@ -25,11 +26,12 @@ def merged(base, changes):
 
 
 class Shop:
-    def __init__(self, amazon, clock, database, values):
+    def __init__(self, amazon, clock, database, values, apis=("ads",)):
         self.amazon = amazon
         self.clock = clock
         self.database = database
-        self.values = merged({"database_url": database, **amazon.settings()}, values)
+        accounts = amazon.settings(ads="ads" in apis, sp_api="sp_api" in apis)
+        self.values = merged({"database_url": database, **accounts}, values)
 
     @property
     def settings(self):
@@ -48,17 +50,17 @@ class Shop:
         """What the nightly flow does before it judges. Returns every outcome."""
         async with self.runtime() as runtime:
             planner = Planner(runtime)
-            outcomes = await self._fan_out(Plan(planner.discoveries()))
-            outcomes += await self._fan_out(await planner.night())
-            return outcomes + await self._fan_out(await planner.backfill())
+            outcomes = await self.fan_out(Plan(planner.discoveries()))
+            outcomes += await self.fan_out(await planner.night())
+            return outcomes + await self.fan_out(await planner.backfill())
 
     async def backfill(self, window=None):
         async with self.runtime() as runtime:
             planner = Planner(runtime)
-            outcomes = await self._fan_out(Plan(planner.discoveries()))
+            outcomes = await self.fan_out(Plan(planner.discoveries()))
             plan = await (planner.reread(window) if window else planner.backfill())
             self.notes = plan.notes
-            return outcomes + await self._fan_out(plan)
+            return outcomes + await self.fan_out(plan)
 
     async def health(self):
         async with self.runtime() as runtime:
@@ -73,11 +75,14 @@ class Shop:
         today = self.clock.now().replace(hour=hour, minute=0, second=0, microsecond=0)
         self.clock.advance_to(today + timedelta(days=days))
 
-    def stored(self):
-        """Campaign figures by marketplace, product and day, in the shape of the sandbox's totals."""
+    def stored(self, report="campaigns"):
+        """A report's figures by marketplace, product and day, in the shape of the sandbox's totals."""
+        kind = REPORTS[report]
+        sums = ", ".join(
+            f"sum({name if name in kind.metrics else 0}) AS {name}" for name in REPORTS["campaigns"].metrics
+        )
         rows = self.query(
-            "SELECT marketplace, ad_product, date, sum(impressions) i, sum(clicks) c, sum(cost) cost,"
-            " sum(purchases) p, sum(sales) s, sum(units) u FROM raw.ad_spend_daily GROUP BY 1, 2, 3"
+            f"SELECT marketplace, ad_product, date, {sums} FROM raw.{kind.table} GROUP BY 1, 2, 3"
         )
         return {tuple(row[:3]): tuple(row[3:]) for row in rows}
 
@@ -89,7 +94,7 @@ class Shop:
         totals = self.amazon.ads.totals(start, end, **options)
         return {key: tuple(figures) for key, figures in totals.items() if key[1] not in skipped}
 
-    async def _fan_out(self, plan):
+    async def fan_out(self, plan):
         pulls = asyncio.gather(*map(self._attempts, plan.pulls))
         outcomes, _ = await asyncio.gather(pulls, asyncio.gather(*map(self._attempts, plan.ahead)))
         return list(outcomes)
@@ -114,13 +119,14 @@ def open_shop(clock, database):
     """Opens a shop. It is small unless asked otherwise, and polls seldom, to keep simulations quick."""
     with ExitStack() as stack:
 
-        def open_(accounts=None, sandbox=None, **values):
+        def open_(accounts=None, sandbox=None, apis=("ads",), **values):
             accounts = accounts or {"eu": ["DE"]}
             amazon = stack.enter_context(Sandbox(now=clock.now, accounts=accounts, **(sandbox or {})))
             # Restating ends within the nightly re-read, so stored days can be compared with today's truth.
             amazon.ads.restated_days = 7
             quick = {"ads": {"poll_interval": "5m", "lookback_days": 7, "history_days": 7}}
-            return Shop(amazon, clock, database, merged(quick, values))
+            quick["settlements"] = {"history_days": 7}
+            return Shop(amazon, clock, database, merged(quick, values), apis)
 
         yield open_
 
