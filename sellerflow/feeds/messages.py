@@ -16,7 +16,8 @@ MOST_MESSAGES = 25_000
 MOST_BYTES = 10 * 1024 * 1024 - 1
 
 Json = dict[str, Any]
-encode = msgspec.json.Encoder(decimal_format="number").encode
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+encode, encode_lines = _ENCODER.encode, _ENCODER.encode_lines
 decode = msgspec.json.Decoder(Json, float_hook=Decimal).decode
 
 _STOCK_FIELDS = {"lead_time_days": "lead_time_to_ship_max_days", "restock_date": "restock_date"}

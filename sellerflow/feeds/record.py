@@ -1,13 +1,10 @@
 """Record a snapshot of wanted values: all of it in one transaction, or none of it."""
 
 import asyncio
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,7 +15,7 @@ from sellerflow.errors import BadInput
 from sellerflow.feeds import guards, listings
 from sellerflow.feeds.accounts import feed_account, lock_items
 from sellerflow.feeds.inputs import Change, Kind
-from sellerflow.feeds.messages import Json, decode, encode
+from sellerflow.feeds.messages import Json, decode, encode, encode_lines
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -156,22 +153,26 @@ async def record(
 
 async def _stage(session: Session, kind: Kind, changes: Iterator[Change]) -> None:
     await session.execute(_SQL["stage"])
-    stamp = lru_cache(maxsize=64)(datetime.isoformat)
     # The reader allows one price a SKU and marketplace, so prices need no folding.
     direct = kind == "price"
 
     def next_batch() -> bytes:
-        rows = (
-            (change.row, change.marketplace, change.sku, stamp(change.as_of), encode(change.values).decode())
-            for change in islice(changes, _BATCH)
-        )
-        text = io.StringIO()
-        csv.writer(text).writerows((row[1:] for row in rows) if direct else rows)
-        return text.getvalue().encode()
+        return _copy_text(list(islice(changes, _BATCH)), numbered=not direct)
 
     async with session.connection.cursor().copy(_SQL["copy_folded" if direct else "copy_staged"]) as copy:
         while batch := await asyncio.to_thread(next_batch):
             await copy.write(batch)
+
+
+def _copy_text(changes: list[Change], *, numbered: bool) -> bytes:
+    """Rows in COPY's text format. Neither a SKU nor compact JSON can hold a tab or a line break."""
+    stamps = {moment: moment.isoformat() for moment in {change.as_of for change in changes}}
+    values = encode_lines([change.values for change in changes]).decode().split("\n")
+    lines = [
+        f"{marketplace or ''}\t{sku}\t{stamps[as_of]}\t{given}" + (f"\t{row}\n" if numbered else "\n")
+        for (row, sku, marketplace, as_of, _), given in zip(changes, values, strict=False)
+    ]
+    return "".join(lines).replace("\\", "\\\\").encode()
 
 
 async def _fold_listings(session: Session, account: str) -> None:

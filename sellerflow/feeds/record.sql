@@ -8,10 +8,10 @@ CREATE TEMPORARY TABLE folded (
 SET LOCAL work_mem = '128MB'
 
 -- name: copy_staged
-COPY staged FROM STDIN (FORMAT csv, FORCE_NOT_NULL (marketplace))
+COPY staged (marketplace, sku, as_of, given, position) FROM STDIN
 
 -- name: copy_folded
-COPY folded (marketplace, sku, as_of, given) FROM STDIN (FORMAT csv)
+COPY folded (marketplace, sku, as_of, given) FROM STDIN
 
 -- name: fold_stock
 INSERT INTO folded (marketplace, sku, as_of, given, store)

@@ -8,8 +8,6 @@ from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from sellerflow.files import limits
 from sellerflow.files.cells import is_blank
 from sellerflow.files.dates import Calendar, proven_day_first
@@ -83,6 +81,9 @@ def _bytes(path: Path, problems: Problems) -> bytes:
 def _text(data: bytes, problems: Problems) -> str:
     if not data:
         problems.stop(None, "the file is empty")
+    # Imported here, so that `status` does not pay for it.
+    from bs4 import UnicodeDammit
+
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         problems.stop(None, "it is not a text file in a known encoding; save it as UTF-8")
