@@ -1,7 +1,7 @@
 """How a run gets its settings, its runtime and its audience.
 
 Flow parameters are stored in clear, so none of these travels as one. Whatever starts a flow in its own
-process sets a `Launch` around the call.
+process sets a `Launch` around the call. A run that a worker starts reads the blocks.
 """
 
 from collections.abc import AsyncIterator, Iterator
@@ -66,13 +66,25 @@ def watcher() -> Watcher:
     return launch.watcher if (launch := _launch.get()) else Watcher()
 
 
+async def current_launch() -> Launch:
+    """What this run was started with: a command's settings, a deployment's blocks, or else the settings file."""
+    if launch := _launch.get():
+        return launch
+    # Commands import this module before they have set the environment that Prefect reads on import.
+    from prefect.runtime import deployment
+
+    from blocks.stored import settings_for_worker
+
+    return Launch(await settings_for_worker() if deployment.id else load_settings())
+
+
 @asynccontextmanager
 async def current_runtime() -> AsyncIterator[Runtime]:
     """The runtime of this run. A subflow shares its parent's."""
     if runtime := _runtime.get():
         yield runtime
         return
-    launch = _launch.get() or Launch(load_settings())
+    launch = await current_launch()
     async with open_runtime(launch.settings, launch.clock) as runtime:
         with holding(_runtime, runtime):
             yield runtime

@@ -1,19 +1,26 @@
 """The backfill flow."""
 
-from datetime import date
 from typing import Any
 
 from prefect import flow
 from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run
 
 from flows.pulls import conclude, current_planner, discover, fan_out
+from flows.runs import OptionalDay, dated, stand_in_for_overdue_runs
 from flows.states import failing_plainly
+from flows.summary import summarize
 from sellerflow.days import requested_range
 
 
-@flow(name="backfill")
+def _run_name() -> str:
+    days = [str(day) for day in (flow_run.parameters.get("start"), flow_run.parameters.get("end")) if day]
+    return f"backfill {' to '.join(days)}" if days else dated("backfill gaps")()
+
+
+@flow(name="backfill", flow_run_name=_run_name)
 @failing_plainly
-async def backfill(start: date | None = None, end: date | None = None) -> State[Any]:
+async def backfill(start: OptionalDay = None, end: OptionalDay = None) -> State[Any]:
     """Collect late reports and heal every gap. With dates, read that range again instead.
 
     Args:
@@ -21,10 +28,12 @@ async def backfill(start: date | None = None, end: date | None = None) -> State[
         end: The last day to read again.
     """
     window = requested_range(start, end)
+    await stand_in_for_overdue_runs()
     async with current_planner() as planner:
         outcomes = await discover(planner)
         if window:
             outcomes += await fan_out("Re-read", await planner.reread(window))
         else:
             outcomes += await fan_out("Gaps", await planner.backfill())
+    await summarize("backfill", outcomes)
     return conclude(outcomes)

@@ -3,22 +3,25 @@
 from contextlib import AsyncExitStack
 from typing import Any
 
-from prefect import flow
+from prefect import flow, tags
 from prefect.client.schemas.objects import State
 
 from flows.backfill import backfill
 from flows.freshness import freshness
 from flows.pulls import conclude, current_planner, discover, fan_out
+from flows.runs import TAG, dated
+from flows.summary import summarize
 from sellerflow.errors import SellerflowError
 from sellerflow.pulls import Outcome
 
 
-@flow(name="nightly")
+@flow(name="nightly", flow_run_name=dated("nightly"))
 async def nightly() -> State[Any]:
     """Read the recent days from Amazon again, heal every gap, and judge every source."""
     outcomes: list[Outcome] = []
     subflows: list[State[Any]] = []
     async with AsyncExitStack() as stack:
+        stack.enter_context(tags(TAG))
         try:
             planner = await stack.enter_async_context(current_planner())
             outcomes += await discover(planner)
@@ -28,4 +31,5 @@ async def nightly() -> State[Any]:
             outcomes.append(Outcome("nightly", error=error))
         finally:
             subflows.append(await freshness(return_state=True))
+    await summarize("nightly", outcomes, *subflows)
     return conclude(outcomes, *subflows)

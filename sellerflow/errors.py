@@ -18,6 +18,10 @@ class SettingsError(BadInput):
     """The settings cannot be used. The message names the key."""
 
 
+class BadEdit(SettingsError):
+    """The settings in Prefect's blocks cannot be used."""
+
+
 class Transient(SellerflowError):
     """Trying again later may work."""
 

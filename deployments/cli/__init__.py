@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from deployments import terminal
-from deployments.cli import database, pulls, status, trial
+from deployments.cli import database, deploying, pulls, status, trial
 from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app = typer.Typer(
 )
 for commands in (trial, pulls, status):
     app.add_typer(commands.app)
+app.add_typer(deploying.app)
 app.add_typer(database.app, name="db")
 
 

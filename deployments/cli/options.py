@@ -15,3 +15,7 @@ def _parse_day(text: str) -> date:
 
 def day_option(help: str) -> Any:
     return typer.Option(parser=_parse_day, metavar="DATE", help=help)
+
+
+def ui_port_option() -> Any:
+    return typer.Option(min=1, max=65535, help="The port of the Prefect UI and API, on 127.0.0.1.")

@@ -5,12 +5,24 @@ from typing import Annotated
 
 import typer
 
+from deployments.cli.options import ui_port_option
+
 app = typer.Typer()
 
 
-@app.command(epilog="Example: sellerflow demo")
-def demo() -> None:
+@app.command(epilog="Example: sellerflow demo --ui")
+def demo(
+    ui: Annotated[
+        bool, typer.Option("--ui", help="Serve the Prefect UI and a worker on the sandbox, until Ctrl-C.")
+    ] = False,
+    port: Annotated[int, ui_port_option()] = 4200,
+) -> None:
     """Show the whole product on simulated data, in scratch state of its own."""
+    if ui:
+        from deployments.demo.ui import run_demo_ui
+
+        run_demo_ui(port)
+        return
     from deployments.demo import run_demo
 
     raise typer.Exit(0 if run_demo() else 1)

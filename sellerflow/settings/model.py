@@ -10,6 +10,7 @@ from pydantic import Field, SecretStr, field_validator
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
+from sellerflow.settings.deployment import AutomationSettings, PoolSettings
 from sellerflow.settings.fields import Interval, Table, ZoneName
 
 
@@ -38,6 +39,8 @@ class Settings(Table):
     ads: AdsSettings = AdsSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()
+    pool: PoolSettings = PoolSettings()
+    automations: AutomationSettings = AutomationSettings()
 
     @field_validator("home")
     @classmethod

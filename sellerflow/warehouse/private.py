@@ -57,6 +57,9 @@ class PrivatePostgres:
             if (link := self._socket_folder()) != self._data:
                 link.unlink()
 
+    def exists(self) -> bool:
+        return self._data.exists()
+
     def is_running(self) -> bool:
         if not self._data.exists():
             return False

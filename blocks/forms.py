@@ -1,0 +1,171 @@
+"""The settings and account blocks, whose forms are made from the settings' model.
+
+A form is flat, one input for each key of the file, because the UI draws an optional table as tabs and
+cannot mask a secret inside a list. Block data joins a key's parts with two underscores, as the environment does.
+"""
+
+import json
+from abc import ABC
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from prefect.blocks.core import Block
+from pydantic import BaseModel, Field, SecretStr, TypeAdapter, WithJsonSchema, create_model
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from sellerflow.errors import SettingsError
+from sellerflow.settings import Account, Settings
+
+_SCHEMA_WORDS = ("type", "enum", "items", "minimum", "maximum")
+
+
+def _choices(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, None aside."""
+    if get_origin(annotation) is Annotated:
+        return _choices(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [choice for part in get_args(annotation) for choice in _choices(part)]
+    return [] if annotation is type(None) else [annotation]
+
+
+def _table(annotation: Any) -> type[BaseModel] | None:
+    kind, *others = _choices(annotation)
+    return kind if not others and isinstance(kind, type) and issubclass(kind, BaseModel) else None
+
+
+def _holds_secret(annotation: Any) -> bool:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return any(_holds_secret(field.annotation) for field in annotation.model_fields.values())
+    return annotation is SecretStr or any(map(_holds_secret, get_args(annotation)))
+
+
+@dataclass(frozen=True)
+class _Key:
+    path: tuple[str, ...]
+    field: FieldInfo
+    optional_table: bool
+    """Whether it lies in a table that may be absent."""
+
+    @property
+    def name(self) -> str:
+        return "__".join(self.path)
+
+    @property
+    def packed(self) -> bool:
+        """A list or table with secrets in it is kept as one secret, in JSON."""
+        return _holds_secret(self.field.annotation) and _choices(self.field.annotation) != [SecretStr]
+
+    @property
+    def default(self) -> object:
+        if self.field.is_required() or _holds_secret(self.field.annotation):
+            return None
+        return self._adapter.dump_python(self.field.get_default(call_default_factory=True), mode="json")
+
+    @property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.field.rebuild_annotation())
+
+    def read(self, table: BaseModel) -> object:
+        value: object = table
+        for part in self.path:
+            if (value := getattr(value, part)) is None:
+                return None
+        if not _holds_secret(self.field.annotation):
+            return self._adapter.dump_python(value, mode="json")
+        revealed = to_jsonable_python(self._adapter.dump_python(value), fallback=SecretStr.get_secret_value)
+        return json.dumps(revealed) if self.packed else revealed
+
+    def input(self, position: int) -> tuple[Any, Any]:
+        """The key as a block's field. The form only guides: a run checks the values as it would the file's."""
+        secret = _holds_secret(self.field.annotation)
+        schema = {"type": "string", "format": "password"} if secret else _plain(self._adapter.json_schema())
+        kind = SecretStr | None if secret else Any
+        required = self.field.is_required() and not self.optional_table
+        return Annotated[kind, WithJsonSchema(schema)], Field(
+            ... if required else None if self.optional_table else self.default,
+            title=".".join(self.path),
+            description=(self.field.description or "") + (" Write it as JSON." if self.packed else ""),
+            json_schema_extra={"position": position},
+        )
+
+
+def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """A JSON schema without the references and alternatives that the UI would draw as tabs."""
+    definitions = definitions or schema.get("$defs", {})
+    if "$ref" in schema:
+        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in schema:
+        kinds = [kind for kind in schema["anyOf"] if kind.get("type") != "null"]
+        # A decimal is a number or text, and text keeps its digits.
+        return _plain(next((kind for kind in kinds if kind.get("type") == "string"), kinds[0]), definitions)
+    plain = {word: schema[word] for word in _SCHEMA_WORDS if word in schema}
+    if "const" in schema:
+        plain["enum"] = [schema["const"]]
+    if "items" in plain:
+        plain["items"] = _plain(plain["items"], definitions)
+    return plain
+
+
+def _keys(model: type[BaseModel], path: tuple[str, ...] = (), optional: bool = False) -> Iterator[_Key]:
+    for name, field in model.model_fields.items():
+        if table := _table(field.annotation):
+            yield from _keys(table, (*path, name), optional or field.default is None)
+        else:
+            yield _Key((*path, name), field, optional)
+
+
+class Form:
+    """One table of the settings as a block type, and its values as that block's data."""
+
+    def __init__(self, base: type[Block], model: type[BaseModel], *elsewhere: str) -> None:
+        self._keys = {key.name: key for key in _keys(model) if ".".join(key.path) not in elsewhere}
+        inputs: dict[str, Any] = {key.name: key.input(at) for at, key in enumerate(self._keys.values())}
+        self.block = create_model(base.__name__, __base__=base, __doc__=base.__doc__, **inputs)
+
+    def data(self, table: BaseModel) -> dict[str, Any]:
+        """Block data, secrets in clear."""
+        return self.filled({name: key.read(table) for name, key in self._keys.items()})
+
+    def filled(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """`data` without the inputs that were left empty, so that an optional table nobody filled is absent."""
+        return {
+            name: value
+            for name, value in data.items()
+            if value not in (None, "")
+            and not ((key := self._keys.get(name)) and key.optional_table and value == key.default)
+        }
+
+    def values(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """Block data in the shape of the settings file."""
+        values: dict[str, Any] = {}
+        for name, value in self.filled(data).items():
+            key = self._keys.get(name)
+            *tables, last = key.path if key else (name.replace("__", "."),)
+            table = reduce(lambda parent, part: parent.setdefault(part, {}), tables, values)
+            try:
+                table[last] = json.loads(value) if key and key.packed else value
+            except (TypeError, ValueError):
+                raise SettingsError(f'{name.replace("__", ".")}: must be JSON, such as ["a", "b"]') from None
+        return values
+
+
+class SellerflowSettings(Block, ABC):
+    """sellerflow's settings, named as in sellerflow.toml. An edit takes effect on the next run."""
+
+    _block_type_name = "Sellerflow Settings"
+    _code_example = "# sellerflow's runs read this block by themselves."
+
+
+class SellerflowAccount(Block, ABC):
+    """One seller account, named by the block's name. An edit takes effect on the next run."""
+
+    _block_type_name = "Sellerflow Account"
+    _code_example = SellerflowSettings._code_example
+
+
+SETTINGS = Form(SellerflowSettings, Settings, "accounts", "database_url", "alerts.urls")
+ACCOUNT = Form(SellerflowAccount, Account)

@@ -1,0 +1,39 @@
+"""The commands that put the flows on a schedule."""
+
+from typing import Annotated
+
+import typer
+
+from deployments.cli.options import ui_port_option
+
+app = typer.Typer()
+
+Overwrite = Annotated[
+    bool,
+    typer.Option("--overwrite", help="Replace what was edited in the Prefect UI with the settings file."),
+]
+
+
+@app.command(epilog="Example: PREFECT_API_URL=http://127.0.0.1:4200/api sellerflow deploy")
+def deploy(overwrite: Overwrite = False) -> None:
+    """Set up the Prefect server at PREFECT_API_URL.
+
+    Creates or updates the work pool, blocks, limits, deployments and automations. Run it again after
+    changing the settings or upgrading.
+    """
+    import asyncio
+
+    from deployments.deploy import deploy_command
+    from sellerflow.settings import load_settings
+
+    asyncio.run(deploy_command(load_settings(), overwrite=overwrite))
+
+
+@app.command(epilog="Example: sellerflow up --port 4200")
+def up(port: Annotated[int, ui_port_option()] = 4200, overwrite: Overwrite = False) -> None:
+    """Run database, Prefect server and worker here, until Ctrl-C."""
+    from deployments.stack import local_stack
+    from sellerflow.settings import load_settings
+
+    with local_stack(load_settings(), port, overwrite=overwrite) as stack:
+        stack.serve()

@@ -1,0 +1,73 @@
+"""`sellerflow deploy`: provision the server at PREFECT_API_URL, and say what changed."""
+
+import asyncio
+
+from deployments import terminal
+from deployments.prefect_environment import has_server
+from deployments.runs import connect_prefect
+from sellerflow.errors import BadInput, Permanent
+from sellerflow.settings import Settings
+from sellerflow.warehouse.private import PrivatePostgres
+
+
+async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
+    """Returns the settings that runs will see."""
+    if not has_server():
+        raise BadInput(
+            "PREFECT_API_URL is not set. Point it at your Prefect server, such as http://127.0.0.1:4200/api, "
+            "or run `sellerflow up`, which starts one on this machine"
+        )
+    await connect_prefect(settings)
+    from prefect.exceptions import PrefectHTTPStatusError
+
+    from deployments.provision import provision
+    from deployments.provision.changes import Changes
+
+    changes = Changes()
+    try:
+        with terminal.working("Deploying"):
+            settings = await provision(settings, changes, overwrite=overwrite)
+    except PrefectHTTPStatusError as error:
+        # Its own message quotes the answer, which can quote a block's secrets.
+        hint = (
+            ". Check PREFECT_API_AUTH_STRING or PREFECT_API_KEY"
+            if error.response.status_code in (401, 403)
+            else ""
+        )
+        raise Permanent(
+            f"the Prefect server answered {error.response.status_code} to {error.request.url.path}{hint}"
+        ) from None
+    finally:
+        for (verb, kind), names in changes.made.items():
+            terminal.show(f"{verb} {terminal.counted(len(names), kind)}: {', '.join(names)}")
+    if not changes.made:
+        terminal.show("Nothing changed: the server is up to date.")
+    for block, keys in changes.kept.items():
+        terminal.warn(
+            f"kept what was edited in the UI in {block}: {', '.join(keys)}. "
+            "--overwrite puts the settings file in its place"
+        )
+    if not settings.database_url:
+        # A worker starts the private Postgres but never creates it.
+        await asyncio.to_thread(PrivatePostgres(settings.home).start)
+    if not settings.alerts.urls:
+        terminal.warn(
+            "NO ALERT CHANNEL IS SET. If data goes stale or a run fails, nobody will be told. "
+            "Add urls under [alerts] in the settings, and deploy again"
+        )
+    return settings
+
+
+async def deploy_command(settings: Settings, *, overwrite: bool) -> None:
+    settings = await deploy(settings, overwrite=overwrite)
+    from deployments.provision.pool import live_workers
+
+    pool = settings.pool
+    if not settings.database_url:
+        terminal.show(
+            "The warehouse is the private Postgres, so workers must run on this machine, as this user."
+        )
+    if workers := await live_workers(pool.name):
+        terminal.show(f"The pool {pool.name} has {terminal.counted(len(workers), 'live worker')}.", "green")
+    elif not pool.type.endswith((":push", ":managed")):
+        terminal.show(f"No worker is running yet. Start one:\n  prefect worker start --pool {pool.name}")

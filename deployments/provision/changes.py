@@ -1,0 +1,15 @@
+"""What a deploy did."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Changes:
+    made: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+    """Names, by what was done and to which kind of thing."""
+    kept: dict[str, list[str]] = field(default_factory=dict)
+    """The keys that differ from the file because of an edit in the UI, by block."""
+
+    def note(self, verb: str, kind: str, name: str) -> None:
+        self.made[verb, kind].append(name)

@@ -1,0 +1,39 @@
+"""What the last deploy wrote, as fingerprints. It tells an edit in the UI from a change in the file.
+
+It lives on the server, so that a deploy from another machine knows it too, and in a Secret block, because
+some of the fingerprints are of passwords.
+"""
+
+import hashlib
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from copy import deepcopy
+
+from prefect.blocks.system import Secret
+from prefect.client.orchestration import PrefectClient
+from prefect.exceptions import ObjectNotFound
+from pydantic_core import to_jsonable_python
+
+Ledger = dict[str, dict[str, str]]
+
+_NAME = "sellerflow-last-deploy"
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(json.dumps(to_jsonable_python(value), sort_keys=True).encode()).hexdigest()[:24]
+
+
+@asynccontextmanager
+async def open_ledger(client: PrefectClient) -> AsyncIterator[Ledger]:
+    """The ledger, saved on the way out if it changed, so that a deploy that fails half-way is remembered too."""
+    try:
+        before: Ledger = json.loads((await client.read_block_document_by_name(_NAME, "secret")).data["value"])
+    except ObjectNotFound:
+        before = {}
+    ledger = deepcopy(before)
+    try:
+        yield ledger
+    finally:
+        if ledger != before:
+            await Secret(value=json.dumps(ledger)).asave(_NAME, overwrite=True, client=client)

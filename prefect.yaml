@@ -1,0 +1,47 @@
+# `sellerflow deploy` applies this file, after it has made the pool, the blocks and the two variables below.
+# From then on, `prefect deploy --all` works too.
+name: sellerflow
+
+# A worker runs the installed package, so there is no code to fetch.
+pull: []
+
+definitions:
+  zone: &zone "{{ prefect.variables.sellerflow_timezone }}"
+  common: &common
+    tags: [sellerflow]
+    work_pool:
+      name: "{{ prefect.variables.sellerflow_pool }}"
+  # The run at work does all that a second would, so the second is cancelled. So is the backlog of an outage.
+  alone: &alone {limit: 1, collision_strategy: CANCEL_NEW}
+  # No run may be lost to an overlap, so it waits. The run that starts cancels the overdue ones that it covers.
+  in_turn: &in_turn {limit: 1, collision_strategy: ENQUEUE}
+
+deployments:
+  - <<: *common
+    name: nightly
+    entrypoint: flows.nightly.nightly
+    description: Reads the recent days from Amazon again, heals every gap, and judges every source.
+    concurrency_limit: *alone
+    schedules:
+      - {slug: daily, cron: "0 6 * * *", timezone: *zone}
+
+  - <<: *common
+    name: backfill
+    entrypoint: flows.backfill.backfill
+    description: Collects late reports and heals every gap. To read a range again at once, run backfill-dates.
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "20 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: backfill-dates
+    entrypoint: flows.backfill.backfill
+    description: Reads a range of days again, and replaces what is stored. Start it with Custom run.
+
+  - <<: *common
+    name: freshness
+    entrypoint: flows.freshness.freshness
+    description: Judges every source, and alerts when one goes stale or recovers.
+    concurrency_limit: *alone
+    schedules:
+      - {slug: hourly, cron: "50 * * * *", timezone: *zone}

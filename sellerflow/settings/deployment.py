@@ -1,0 +1,49 @@
+"""The `[pool]` and `[automations]` tables, which `sellerflow deploy` reads."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sellerflow.settings.fields import Duration, Table
+
+
+def _watchable(duration: timedelta) -> timedelta:
+    if duration < timedelta(seconds=10):
+        raise ValueError("must be at least 10 seconds, the shortest silence that Prefect can watch for")
+    return duration
+
+
+Patience = Annotated[Duration, AfterValidator(_watchable)]
+
+
+class PoolSettings(Table):
+    name: str = Field(default="sellerflow", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)
+    """The work pool that the deployments run on. Read by sellerflow deploy."""
+    type: str = Field(default="process", pattern=r"^[a-z0-9][a-z0-9:-]*$")
+    """Its type, such as process, docker or kubernetes. Read by sellerflow deploy."""
+    image: str | None = Field(default=None, pattern=r"^\S+$")
+    """For a pool that starts containers, an image with sellerflow installed. Read by sellerflow deploy."""
+
+
+class SilentAfter(Table):
+    nightly: Patience = timedelta(hours=30)
+    """Alert when no nightly run has ended for this long. Read by sellerflow deploy."""
+    backfill: Patience = timedelta(hours=5)
+    """The same for the hourly backfill, whose runs may wait hours for a report."""
+    freshness: Patience = timedelta(hours=2, minutes=30)
+    """The same for the hourly freshness check."""
+    sources: Patience = timedelta(hours=2, minutes=30)
+    """The same for each hourly recording of stock, prices or listings."""
+    sender: Patience = timedelta(minutes=45)
+    """The same for the feed sender."""
+    audit: Patience = timedelta(hours=36)
+    """The same for the daily audit."""
+
+
+class AutomationSettings(Table):
+    silent_after: SilentAfter = SilentAfter()
+    lost_after: Patience = timedelta(minutes=10)
+    """Crash a run after this long without its 3-minute heartbeat. Read by sellerflow deploy."""
+    resend_after: Patience = timedelta(minutes=15)
+    """The pause before an automation's refused alert is sent again. Read by sellerflow deploy."""
