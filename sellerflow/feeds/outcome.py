@@ -1,0 +1,102 @@
+"""What a sender did for one account, and what an audit found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from sellerflow.feeds.inputs import Kind
+
+
+@dataclass
+class Tally:
+    """One marketplace and kind, in one run."""
+
+    feeds: int = 0
+    patches: int = 0
+    changes: int = 0
+
+    accepted: int = 0
+    rejected: int = 0
+    deferred: list[str] = field(default_factory=list)
+    """The causes for which it had to wait."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What shadow mode would have sent for one marketplace and kind."""
+
+    kind: Kind
+    marketplace: str
+    changes: int
+    feeds: int
+    """0 if the changes would go as patches."""
+    example: str
+    """The first message, as JSON."""
+
+
+@dataclass
+class Outcome:
+    account: str
+    mode: str
+    busy: bool = False
+    """Another sender has the account."""
+    tallies: dict[tuple[str, Kind], Tally] = field(default_factory=dict)
+    previews: list[Preview] = field(default_factory=list)
+    pending: int = 0
+    """Changes left for a later run."""
+    held: int = 0
+    in_flight: int = 0
+    """Submissions whose result a later run will collect."""
+    warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def tally(self, marketplace: str, kind: Kind) -> Tally:
+        return self.tallies.setdefault((marketplace, kind), Tally())
+
+    def total(self, name: str) -> int:
+        return sum(getattr(tally, name) for tally in self.tallies.values())
+
+    def __str__(self) -> str:
+        if self.busy:
+            return f"{self.account}: another sender is at work, and takes up what was recorded"
+        if self.mode == "off":
+            return f"{self.account}: feed_mode is off, so nothing was sent"
+        counts = {
+            "sent": self.total("changes"),
+            "accepted": self.total("accepted"),
+            "rejected": self.total("rejected"),
+            "built in shadow and not sent": sum(preview.changes for preview in self.previews),
+            "still waiting": self.pending,
+            "held": self.held,
+        }
+        parts = [f"{count:,} {label}" for label, count in counts.items() if count]
+        if self.in_flight:
+            parts.append(f"{self.in_flight} unfinished at Amazon")
+        return f"{self.account}: {', '.join(parts) or 'nothing to send'}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    """`unknown`, `fba` or `drift`."""
+    kind: Kind
+    marketplace: str
+    sku: str
+    wanted: Decimal | None
+    live: Decimal | None
+
+
+@dataclass(frozen=True)
+class Audit:
+    account: str
+    read: int
+    """Listings asked for, counting a SKU once in each marketplace."""
+    totals: Mapping[str, int]
+    findings: tuple[Finding, ...]
+    """The first hundred of each sort."""
+    failures: tuple[str, ...]
+
+    def __str__(self) -> str:
+        labels = {"unknown": "unknown to Amazon", "fba": "fulfilled by Amazon", "drift": "drifted"}
+        found = ", ".join(f"{self.totals.get(what, 0):,} {label}" for what, label in labels.items())
+        return f"{self.account}: {self.read:,} listings read, {found}"
