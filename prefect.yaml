@@ -44,4 +44,53 @@ deployments:
     description: Judges every source, and alerts when one goes stale or recovers.
     concurrency_limit: *alone
     schedules:
-      - {slug: hourly, cron: "50 * * * *", timezone: *zone}
+      - {slug: hourly, cron: "0 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-inventory
+    entrypoint: flows.feeds.feeds
+    description: Records each account's stock source, then sends unless a sender is at work.
+    parameters: {record: inventory}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "0 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-price
+    entrypoint: flows.feeds.feeds
+    description: Records each account's price source, then sends unless a sender is at work.
+    parameters: {record: price}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "30 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-listing
+    entrypoint: flows.feeds.feeds
+    description: Records each account's listing source, then sends unless a sender is at work.
+    parameters: {record: listing}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "45 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-send
+    entrypoint: flows.feeds.feeds
+    description: Sends what was deferred, and collects Amazon's results. For a full resend, start it with Custom run.
+    parameters: {record: none}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: every-5-minutes, cron: "2-59/5 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-audit
+    entrypoint: flows.feeds.feeds_audit
+    description: Reads listings back from Amazon, and reports unknown SKUs, FBA SKUs and drift.
+    concurrency_limit: *alone
+    schedules:
+      - {slug: daily, cron: "10 4 * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-release
+    entrypoint: flows.feeds.feeds_release
+    description: Passes changes that a guard holds. Quick run passes all of them, and Custom run lets you choose.

@@ -9,13 +9,13 @@ from prefect.runtime import flow_run
 from flows.pulls import conclude, current_planner, discover, fan_out
 from flows.runs import OptionalDay, dated, stand_in_for_overdue_runs
 from flows.states import failing_plainly
-from flows.summary import summarize
+from flows.summaries import of_pulls, store
 from sellerflow.days import requested_range
 
 
 def _run_name() -> str:
     days = [str(day) for day in (flow_run.parameters.get("start"), flow_run.parameters.get("end")) if day]
-    return f"backfill {' to '.join(days)}" if days else dated("backfill gaps")()
+    return f"backfill {' to '.join(days)}" if days else dated("backfill gaps")
 
 
 @flow(name="backfill", flow_run_name=_run_name)
@@ -35,5 +35,5 @@ async def backfill(start: OptionalDay = None, end: OptionalDay = None) -> State[
             outcomes += await fan_out("Re-read", await planner.reread(window))
         else:
             outcomes += await fan_out("Gaps", await planner.backfill())
-    await summarize("backfill", outcomes)
+    await store("backfill", [of_pulls(outcomes)])
     return conclude(outcomes)

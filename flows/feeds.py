@@ -16,6 +16,7 @@ from prefect.utilities.annotations import quote
 from blocks.burst_limit import claim_burst_slot
 from blocks.launch import current_runtime
 from blocks.source_database import query_rows
+from flows.runs import dated, stand_in_for_overdue_runs
 from flows.states import failing_plainly
 from flows.summaries import publish
 from sellerflow.errors import WarehouseUnavailable
@@ -105,7 +106,7 @@ def _run_name() -> str:
         given.get("full_resend") and "in full",
         given.get("account"),
     ]
-    return " ".join(str(word) for word in words if word)
+    return dated(" ".join(str(word) for word in words if word))
 
 
 @flow(name="feeds", flow_run_name=_run_name)
@@ -118,6 +119,7 @@ async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bo
         account: Work on this account only. Leave empty for all of them.
         full_resend: Read stock or prices afresh (both, if no source is chosen) and send every value.
     """
+    await stand_in_for_overdue_runs()
     async with current_runtime() as runtime:
         names = feed_accounts(runtime.settings, account.strip())
         kind = None if record == Record.NONE else cast(Kind, record.value)
@@ -164,7 +166,7 @@ async def feeds_release(
     return await _conclude("feeds-release", [([summary.of_release(passed)], [])])
 
 
-@flow(name="feeds-audit", flow_run_name="audit")
+@flow(name="feeds-audit", flow_run_name=lambda: dated("audit"))
 @failing_plainly
 async def feeds_audit(account: str = "") -> State[Any]:
     """Read listings back from Amazon, and report unknown SKUs, FBA SKUs and drift. Findings are no failure.

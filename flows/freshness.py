@@ -1,6 +1,5 @@
 """The freshness flow."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from prefect import flow, get_run_logger
@@ -13,15 +12,12 @@ from prefect.states import Completed, Failed
 from blocks.channels import send
 from blocks.launch import current_runtime, watcher
 from flows.pulls import say
+from flows.runs import dated
 from flows.states import failing_plainly
 from sellerflow.health.alerts import Transition, check_and_alert
 from sellerflow.health.groups import group_problems
 from sellerflow.health.messages import verbatim
 from sellerflow.health.verdict import Verdict
-
-
-def _run_name() -> str:
-    return f"freshness {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _is_scheduled() -> bool:
@@ -47,7 +43,7 @@ def _emit(transition: Transition, verdict: Verdict) -> None:
     )
 
 
-@flow(name="freshness", flow_run_name=_run_name)
+@flow(name="freshness", flow_run_name=lambda: dated("freshness"))
 @failing_plainly
 async def freshness() -> State[Any]:
     """Judge every source, and alert. Finding one stale is this flow's job: only an undelivered alert fails it."""

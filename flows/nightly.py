@@ -10,12 +10,12 @@ from flows.backfill import backfill
 from flows.freshness import freshness
 from flows.pulls import conclude, current_planner, discover, fan_out
 from flows.runs import TAG, dated
-from flows.summary import summarize
+from flows.summaries import of_pulls, store
 from sellerflow.errors import SellerflowError
 from sellerflow.pulls import Outcome
 
 
-@flow(name="nightly", flow_run_name=dated("nightly"))
+@flow(name="nightly", flow_run_name=lambda: dated("nightly"))
 async def nightly() -> State[Any]:
     """Read the recent days from Amazon again, heal every gap, and judge every source."""
     outcomes: list[Outcome] = []
@@ -31,5 +31,5 @@ async def nightly() -> State[Any]:
             outcomes.append(Outcome("nightly", error=error))
         finally:
             subflows.append(await freshness(return_state=True))
-    await summarize("nightly", outcomes, *subflows)
+    await store("nightly", [of_pulls(outcomes)])
     return conclude(outcomes, *subflows)

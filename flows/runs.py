@@ -1,6 +1,5 @@
 """How runs look in the Prefect UI, and what becomes of those that piled up."""
 
-from collections.abc import Callable
 from datetime import UTC, date, datetime
 from typing import Annotated
 
@@ -8,7 +7,6 @@ from prefect import get_client, get_run_logger
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
-from prefect.runtime import flow_run
 from prefect.states import Cancelled
 from pydantic import BeforeValidator, WithJsonSchema
 
@@ -23,9 +21,9 @@ OptionalDay = Annotated[
 """A date that may be left empty. The form shows one picker for it, where `date | None` would show tabs."""
 
 
-def dated(name: str) -> Callable[[], str]:
-    """Names a run after its job and its start. `name` may hold the flow's parameters in braces."""
-    return lambda: f"{name.format(**flow_run.parameters)} {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+def dated(name: str) -> str:
+    """A name for a run that starts now."""
+    return f"{name} {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 async def stand_in_for_overdue_runs() -> None:

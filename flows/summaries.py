@@ -7,17 +7,42 @@ from prefect import get_run_logger
 from prefect.artifacts import acreate_markdown_artifact
 
 from blocks.launch import watcher
-from sellerflow.feeds.summary import Summary
+from sellerflow.feeds.summary import Grid, Summary
+from sellerflow.pulls import Outcome
 
 
 async def publish(key: str, summaries: Sequence[Summary]) -> None:
-    """An artifact that cannot be stored fails nothing, since the work that it describes is done."""
     for summary in summaries:
         watcher().summarise(summary)
+    await store(key, summaries)
+
+
+async def store(key: str, summaries: Sequence[Summary]) -> None:
+    """An artifact that cannot be stored fails nothing, since the work that it describes is done."""
     try:
         await acreate_markdown_artifact("\n\n".join(map(markdown, summaries)), key=key)
     except Exception as error:
         get_run_logger().warning("The summary could not be stored (%s)", type(error).__name__)
+
+
+def of_pulls(outcomes: Sequence[Outcome]) -> Summary:
+    """The totals, and a row for each pull with the unfinished ones on top."""
+    if not outcomes:
+        return Summary("Nothing was due")
+    rows = [
+        (
+            outcome.name,
+            "still queued" if outcome.queued else "FAILED" if outcome.error else "done",
+            f"{outcome.pulled.days:,}",
+            f"{outcome.pulled.rows:,}",
+            outcome.cause or outcome.pulled.note,
+        )
+        for outcome in sorted(outcomes, key=lambda outcome: (not outcome.error, outcome.queued, outcome.name))
+    ]
+    done = sum(outcome.error is None for outcome in outcomes)
+    loaded = sum(outcome.pulled.rows for outcome in outcomes)
+    grid = Grid(title="", columns=("Pull", "Result", "Days", "Rows", "Note"), rows=tuple(rows))
+    return Summary(f"{done:,} of {len(outcomes):,} pulls done, {loaded:,} rows loaded", grids=(grid,))
 
 
 def markdown(summary: Summary) -> str:

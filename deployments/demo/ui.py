@@ -1,5 +1,6 @@
 """`sellerflow demo --ui`: the local stack against the sandbox, in scratch state."""
 
+import csv
 from datetime import timedelta
 
 from deployments import terminal
@@ -15,14 +16,25 @@ def run_demo_ui(port: int) -> None:
         # A worker's runs keep real time.
         stage.clock.offset = timedelta()
         stage.amazon.ads.queue_time = timedelta(seconds=5)
+        accounts = stage.amazon.settings(sp_api=True)["accounts"]
+        for name, account in accounts.items():
+            stock = stage.settings.home / f"{name}-stock.csv"
+            skus = stage.amazon.sp_api.catalogue.skus(name)
+            with stock.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(
+                    [("sku", "quantity"), *((sku, 20 + at) for at, sku in enumerate(skus))]
+                )
+            account["sources"] = {"inventory": {"file": stock}}
         values = {
             "home": stage.settings.home,
+            "feeds": {"poll_interval": "3s"},
             "ads": {"lookback_days": 7, "history_days": 31, "poll_interval": "3s"},
-            **stage.amazon.settings(),
+            "accounts": accounts,
         }
         with local_stack(parse_settings(values), port) as stack:
             from prefect.deployments import run_deployment
 
-            run_deployment("nightly/nightly", timeout=0)
-            terminal.show("A first nightly run is starting: see Runs. To start another, see Deployments.")
+            for deployment in ("nightly/nightly", "feeds/feeds-inventory"):
+                run_deployment(deployment, timeout=0)
+            terminal.show("A night and a stock feed are starting: see Runs. To start more, see Deployments.")
             stack.serve()

@@ -42,6 +42,11 @@ def silences(settings: Settings) -> dict[str, timedelta]:
     watched = {"freshness": limits.freshness}
     if any(account.ads or account.sp_api for account in accounts):
         watched |= {"nightly": limits.nightly, "backfill": limits.backfill}
+    if sellers := [account for account in accounts if account.sp_api]:
+        watched |= {"feeds-send": limits.sender, "feeds-audit": limits.audit}
+    for kind in ("inventory", "price", "listing"):
+        if any(account.sources.of(kind) for account in sellers):
+            watched[f"feeds-{kind}"] = limits.sources
     return watched
 
 
