@@ -11,6 +11,10 @@ definitions:
     tags: [sellerflow]
     work_pool:
       name: "{{ prefect.variables.sellerflow_pool }}"
+  backfill: &backfill
+    entrypoint: flows.backfill.backfill
+    # The form's schema has no room for a null date. The flow checks its own parameters.
+    enforce_parameter_schema: false
   # The run at work does all that a second would, so the second is cancelled. So is the backlog of an outage.
   alone: &alone {limit: 1, collision_strategy: CANCEL_NEW}
   # No run may be lost to an overlap, so it waits. The run that starts cancels the overdue ones that it covers.
@@ -25,17 +29,15 @@ deployments:
     schedules:
       - {slug: daily, cron: "0 6 * * *", timezone: *zone}
 
-  - <<: *common
+  - <<: [*common, *backfill]
     name: backfill
-    entrypoint: flows.backfill.backfill
     description: Collects late reports and heals every gap. To read a range again at once, run backfill-dates.
     concurrency_limit: *in_turn
     schedules:
       - {slug: hourly, cron: "20 * * * *", timezone: *zone}
 
-  - <<: *common
+  - <<: [*common, *backfill]
     name: backfill-dates
-    entrypoint: flows.backfill.backfill
     description: Reads a range of days again, and replaces what is stored. Start it with Custom run.
 
   - <<: *common

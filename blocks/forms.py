@@ -43,6 +43,14 @@ def _holds_secret(annotation: Any) -> bool:
     return annotation is SecretStr or any(map(_holds_secret, get_args(annotation)))
 
 
+def _revealed(value: object) -> object:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if isinstance(value, dict):
+        return {name: _revealed(each) for name, each in value.items()}
+    return [_revealed(each) for each in value] if isinstance(value, list | tuple | set) else value
+
+
 @dataclass(frozen=True)
 class _Key:
     path: tuple[str, ...]
@@ -76,7 +84,7 @@ class _Key:
                 return None
         if not _holds_secret(self.field.annotation):
             return self._adapter.dump_python(value, mode="json")
-        revealed = to_jsonable_python(self._adapter.dump_python(value), fallback=SecretStr.get_secret_value)
+        revealed = to_jsonable_python(_revealed(self._adapter.dump_python(value)))
         return json.dumps(revealed) if self.packed else revealed
 
     def input(self, position: int) -> tuple[Any, Any]:

@@ -8,7 +8,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 TAG = "sellerflow"
 """Marks the deployments and runs that the automations watch."""
@@ -17,6 +17,7 @@ OptionalDay = Annotated[
     date | None,
     BeforeValidator(lambda day: day or None),
     WithJsonSchema({"type": "string", "format": "date"}),
+    Field(json_schema_extra={"default": ""}),
 ]
 """A date that may be left empty. The form shows one picker for it, where `date | None` would show tabs."""
 

@@ -39,7 +39,7 @@ class Settings(Table):
     home: Path = Path("~/.sellerflow")
     """The folder for the private Postgres and the local Prefect server. Usually set as SELLERFLOW_HOME."""
     timezone: ZoneName = "UTC"
-    """The time zone of the schedules."""
+    """The time zone of the schedules. Read by sellerflow deploy."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
     feeds: FeedSettings = FeedSettings()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +17,11 @@ from tests.support.services import free_port
 BIN = Path(sys.executable).parent
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=180, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.1)
+        time.sleep(pause)
     return result
 
 
@@ -34,11 +35,17 @@ def answers(url):
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
     """The API address of a Prefect server."""
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+    with prefect_server(tmp_path_factory.mktemp("prefect")) as url:
+        yield url
+
+
+@contextmanager
+def prefect_server(home, **env):
+    port = free_port()
     with (home / "server.log").open("w") as log:
         server = subprocess.Popen(
             [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"],
-            env=os.environ | {"PREFECT_HOME": str(home)},
+            env=os.environ | {"PREFECT_HOME": str(home)} | env,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -59,13 +66,14 @@ class Command:
 
     folder: Path
     env: dict
+    program: Path = BIN / "sellerflow"
 
     def write_settings(self, values):
         (self.folder / "sellerflow.toml").write_text(tomlkit.dumps(values))
 
     def start(self, *arguments, **env):
         return subprocess.Popen(
-            [BIN / "sellerflow", *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | self.env | env,
             stdin=subprocess.DEVNULL,

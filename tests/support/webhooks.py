@@ -48,18 +48,18 @@ class Webhook(ThreadingHTTPServer):
         return [payload["message"] for payload in self.accepted]
 
 
+def serve_webhook(stack):
+    hook = stack.enter_context(Webhook())
+    threading.Thread(target=hook.serve_forever, args=(0.01,), daemon=True).start()
+    stack.callback(hook.shutdown)
+    stack.callback(hook.answering.set)
+    return hook
+
+
 @pytest.fixture
 def open_webhook():
     with ExitStack() as stack:
-
-        def open_():
-            hook = stack.enter_context(Webhook())
-            threading.Thread(target=hook.serve_forever, args=(0.01,), daemon=True).start()
-            stack.callback(hook.shutdown)
-            stack.callback(hook.answering.set)
-            return hook
-
-        yield open_
+        yield lambda: serve_webhook(stack)
 
 
 @pytest.fixture
