@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -34,7 +34,7 @@ class KindChoice(StrEnum):
 
     @property
     def kind(self) -> "Kind":
-        return cast("Kind", self.value)
+        return self.value
 
 
 def _with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
