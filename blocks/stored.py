@@ -30,24 +30,24 @@ class Address(NamedTuple):
 
 Documents = Mapping[Address, Mapping[str, Any]]
 
-_SETTINGS = Address(SETTINGS.block, "sellerflow")
-_WAREHOUSE = Address(SqlAlchemyConnector, "sellerflow-warehouse")
+SETTINGS_BLOCK = Address(SETTINGS.block, "sellerflow")
+WAREHOUSE_BLOCK = Address(SqlAlchemyConnector, "sellerflow-warehouse")
 _OURS: dict[type[Block], str] = {
-    SETTINGS.block: _SETTINGS.name,
+    SETTINGS.block: SETTINGS_BLOCK.name,
     ACCOUNT.block: ".+",
-    SqlAlchemyConnector: _WAREHOUSE.name,
+    SqlAlchemyConnector: WAREHOUSE_BLOCK.name,
     SlackWebhook: "sellerflow-alerts-.+",
 }
 
 
 def documents_of(settings: Settings) -> Documents:
     """The data of every block that `settings` need, secrets in clear."""
-    documents = {_SETTINGS: SETTINGS.data(settings)}
+    documents = {SETTINGS_BLOCK: SETTINGS.data(settings)}
     for name, account in settings.accounts.items():
         # A block's name takes no underscore, and an account's no double dash.
         documents[Address(ACCOUNT.block, name.replace("_", "--"))] = ACCOUNT.data(account)
     if settings.database_url:
-        documents[_WAREHOUSE] = warehouse_data(settings.database_url)
+        documents[WAREHOUSE_BLOCK] = warehouse_data(settings.database_url)
     for number, url in enumerate(settings.alerts.urls, 1):
         documents[Address(SlackWebhook, f"sellerflow-alerts-{number}")] = {"url": url.get_secret_value()}
     return documents
@@ -59,10 +59,10 @@ def settings_of(documents: Documents) -> Settings:
     Raises:
         SettingsError: naming the key, and never a secret.
     """
-    if _SETTINGS not in documents:
-        raise SettingsError(f"the Prefect server has no block {_SETTINGS}. Run `sellerflow deploy`")
+    if SETTINGS_BLOCK not in documents:
+        raise SettingsError(f"the Prefect server has no block {SETTINGS_BLOCK}. Run `sellerflow deploy`")
     try:
-        values = SETTINGS.values(documents[_SETTINGS])
+        values = SETTINGS.values(documents[SETTINGS_BLOCK])
         values["accounts"], urls = {}, []
         for address in sorted(documents, key=lambda address: (len(address.name), address.name)):
             if address.block is ACCOUNT.block:
@@ -70,8 +70,8 @@ def settings_of(documents: Documents) -> Settings:
             elif address.block is SlackWebhook:
                 urls.append(documents[address].get("url"))
         values.setdefault("alerts", {})["urls"] = urls
-        if _WAREHOUSE in documents:
-            values["database_url"] = warehouse_url(documents[_WAREHOUSE])
+        if WAREHOUSE_BLOCK in documents:
+            values["database_url"] = warehouse_url(documents[WAREHOUSE_BLOCK])
         if not values["accounts"]:
             raise SettingsError("accounts: there is no Sellerflow Account block")
         return parse_settings(values)

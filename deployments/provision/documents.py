@@ -14,10 +14,12 @@ from prefect.client.schemas.actions import BlockDocumentCreate, BlockDocumentUpd
 from prefect.client.schemas.objects import BlockDocument
 
 from blocks.forms import ACCOUNT
-from blocks.stored import Address, documents_of, read_blocks, settings_of
+from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, Address, documents_of, read_blocks, settings_of
 from deployments.provision.changes import Changes
 from deployments.provision.ledger import Ledger, fingerprint
+from sellerflow.errors import SettingsError
 from sellerflow.settings import Settings
+from sellerflow.warehouse.private import PrivatePostgres
 
 Flat = dict[str, Any]
 
@@ -78,6 +80,7 @@ async def provision_blocks(
             keys = [key.replace("__", ".") for key in edited]
             changes.kept[str(address)] = keys if address in wanted else ["the whole block"]
     effective = settings_of({address: _nested(flat) for address, flat in merged.items() if flat})
+    _keep_the_warehouse(effective, blocks)
 
     channels = {}
     for address, flat in merged.items():
@@ -93,6 +96,23 @@ async def provision_blocks(
         else:
             ledger.pop(str(address), None)
     return effective, dict(sorted(channels.items()))
+
+
+def _keep_the_warehouse(settings: Settings, blocks: Mapping[Address, BlockDocument]) -> None:
+    """A variable missing from one shell must not move the workers to a new, empty database."""
+    if settings.database_url or SETTINGS_BLOCK not in blocks:
+        return
+    if WAREHOUSE_BLOCK in blocks:
+        raise SettingsError(
+            f"database_url: it is not set, but the workers use the database in {WAREHOUSE_BLOCK}. "
+            "Set it, or delete that block in the Prefect UI to move them to a private Postgres"
+        )
+    home = blocks[SETTINGS_BLOCK].data.get("home")
+    if home != str(settings.home) and not PrivatePostgres(settings.home).exists():
+        raise SettingsError(
+            f"home: the workers use the private Postgres in {home}, and {settings.home} has none. "
+            "Set SELLERFLOW_HOME to the first, or run `sellerflow db url` to create one in the second"
+        )
 
 
 async def _save(

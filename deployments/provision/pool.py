@@ -40,6 +40,7 @@ async def check_pool(client: PrefectClient, settings: Settings) -> None:
 
 
 async def provision_pool(client: PrefectClient, settings: Settings, changes: Changes) -> None:
+    await check_pool(client, settings)
     wanted = settings.pool
     pool = await _read(client, wanted.name)
     template = (

@@ -40,7 +40,9 @@ def site(tmp_path_factory, postgres):
     with ExitStack() as stack:
         site = SimpleNamespace(folder=folder, stack=stack, workers={}, outputs=[])
         site.python = install_wheel(folder)
-        site.api_url = stack.enter_context(prefect_server(tmp_path_factory.mktemp("server"), **QUICK_SERVER))
+        memory = create_database(postgres).replace("postgresql://", "postgresql+asyncpg://")
+        server = prefect_server(folder, PREFECT_SERVER_DATABASE_CONNECTION_URL=memory, **QUICK_SERVER)
+        site.api_url = stack.enter_context(server)
         site.server = stack.enter_context(Server(site.api_url))
         site.amazon = stack.enter_context(Sandbox(accounts={"eu": ["DE", "FR"]}))
         site.amazon.ads.queue_time = timedelta(seconds=3)
@@ -100,9 +102,10 @@ def come_due(site, deployment, times):
 
 
 def test_the_commands_and_workers_run_the_wheel_and_not_the_checkout(site):
-    where = "import blocks, deployments, flows, sellerflow as s; print(*(m.__file__ for m in (blocks, deployments, flows, s)))"
+    packages = ["blocks", "deployments", "flows", "sellerflow"]
+    where = f"for name in {packages}: print(__import__(name).__file__)"
     files = subprocess.check_output([site.python, "-c", where], cwd=site.folder, text=True).split()
-    assert [file for file in files if not file.startswith(str(site.folder / "venv"))] == []
+    assert [file.startswith(str(site.folder / "venv")) for file in files] == [True] * len(packages)
 
 
 def test_a_deploy_provisions_schedules_limits_and_masked_blocks(site):
@@ -276,7 +279,7 @@ def test_no_secret_reaches_a_log_parameter_state_artifact_event_or_alert(site):
     places["alerts"] = site.steady.accepted + site.flaky.accepted + site.flaky.refused
     places["output"] = site.outputs
     places["workers"] = [each.log.read_text() for each in site.workers.values()]
-    places["server"] = [log.read_text() for log in site.folder.parent.glob("server*/server.log")]
+    places["server"] = (site.folder / "server.log").read_text()
     secrets = (DATABASE_PASSWORD, WEBHOOK_SECRET, "Atzr|", "Atza|", "amzn1.oa2-cs", "X-Amz-Signature")
     assert all(places.values())
     assert [

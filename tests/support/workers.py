@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import time
 import venv
 from contextlib import suppress
 from pathlib import Path
@@ -77,9 +78,15 @@ class Worker:
 
 class Server(httpx.Client):
     def __init__(self, api_url):
-        super().__init__(
-            base_url=api_url, timeout=60, event_hooks={"response": [httpx.Response.raise_for_status]}
-        )
+        super().__init__(base_url=api_url, timeout=60)
+
+    def request(self, *arguments, **options):
+        """A busy server answers 503, and expects to be asked again."""
+        for _ in range(30):
+            if (response := super().request(*arguments, **options)).status_code != 503:
+                break
+            time.sleep(0.5)
+        return response.raise_for_status()
 
     def find(self, kind, **filters):
         found = []
