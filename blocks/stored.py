@@ -11,7 +11,7 @@ from prefect.blocks.notifications import SlackWebhook
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.objects import BlockDocument
 from prefect.exceptions import PrefectHTTPStatusError
-from prefect_sqlalchemy.database import SqlAlchemyConnector
+from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untyped]
 
 from blocks.forms import ACCOUNT, SETTINGS
 from blocks.warehouse import warehouse_data, warehouse_url
