@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.support.shop",
     "tests.support.commands",
     "tests.support.redis",
+    "tests.support.webhooks",
     "tests.support.merchant",
     "tests.support.webhooks",
 ]

@@ -27,8 +27,8 @@ _CHECK_WORKER = "Check that a worker is running, and that the schedule is not pa
 
 # A state's message quotes Amazon and the user, so it must not ping anybody or carry markup.
 _MESSAGE = (
-    "{{ event.resource['prefect.state-message'] | truncate(1200) | replace('@', '@\u200b')"
-    " | replace('<', '\u2039') | replace('](', '] (') }}"
+    "```\n{{ event.resource['prefect.state-message'] | truncate(1200) | replace('@', '@\u200b')"
+    " | replace('<', '\u02c2') | replace('>', '\u02c3') | replace('`', '\u02cb') }}\n```"
 )
 
 
@@ -103,7 +103,7 @@ def _silence(name: str, deployment: UUID, limit: timedelta, channels: Mapping[st
     # With for_each a trigger fires once and waits for the next run. Without, it repeats.
     first = _trigger("Proactive", limit, **ends, for_each=_EACH_DEPLOYMENT)
     reminder = _trigger("Proactive", limit + _DAY, **ends)
-    body = f"No run of {name} has succeeded for {spell_duration(limit)} or more. {_CHECK_WORKER}"
+    body = f"No run of {name} has ended for {spell_duration(limit)} or more. {_CHECK_WORKER}"
     return {
         "name": silence_name(name),
         "description": "Alerts when runs stop or never began, and reminds no more than once a day.",

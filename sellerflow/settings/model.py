@@ -14,6 +14,7 @@ from sellerflow.settings.alerts import AlertsSettings
 from sellerflow.settings.deployment import AutomationSettings, PoolSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
+from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
 
 
 class AdsFreshness(Table):
@@ -28,6 +29,7 @@ class AdsFreshness(Table):
 
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
+    settlements: SettlementsFreshness = SettlementsFreshness()
     feeds: FeedsFreshness = FeedsFreshness()
 
 
@@ -42,6 +44,7 @@ class Settings(Table):
     """The time zone of the schedules. Read by sellerflow deploy."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
+    settlements: SettlementSettings = SettlementSettings()
     feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()

@@ -58,12 +58,14 @@ def site(tmp_path_factory, postgres):
             "database_url": site.database,
             "timezone": "Europe/Berlin",
             "ads": {"lookback_days": 7, "history_days": 7, "poll_interval": "1s"},
+            "settlements": {"history_days": 7},
             "feeds": {"poll_interval": "1s", "patch_below": 0},
             "alerts": {"urls": [site.steady.url, site.flaky.url]},
             "automations": {"resend_after": "10s", "silent_after": {"sender": "10s"}},
         }
         site.values["accounts"]["eu"]["sources"] = {"price": {"file": "prices.csv"}}
         site.values["alerts"]["heartbeat_url"] = serve_webhook(stack).http_url
+        site.command = Command(folder, {"PREFECT_API_URL": site.api_url}, site.python.with_name("sellerflow"))
         site.first = deploy(site)
         site.server.pause_schedules()
         for queue in ("second", "nobody"):
@@ -72,9 +74,8 @@ def site(tmp_path_factory, postgres):
 
 
 def deploy(site, *flags):
-    command = Command(site.folder, {"PREFECT_API_URL": site.api_url}, site.python.with_name("sellerflow"))
-    command.write_settings(site.values)
-    result = command("deploy", *flags)
+    site.command.write_settings(site.values)
+    result = site.command("deploy", *flags)
     assert result.returncode == 0, result.stderr
     site.outputs += [result.stdout, result.stderr]
     return result
@@ -211,7 +212,7 @@ def test_after_an_outage_one_run_of_each_loads_and_two_workers_duplicate_nothing
 
 
 def test_the_check_that_ends_the_night_delivers_what_the_channel_refused(site):
-    assert [title for title in site.flaky.titles if "stale" in title.lower() or "recovered" in title.lower()]
+    assert any("while this channel did not deliver" in body for body in site.flaky.bodies), site.flaky.bodies
 
 
 def test_feed_mode_switched_in_the_ui_holds_for_the_next_run_and_through_a_deploy(site):
@@ -245,11 +246,10 @@ def test_a_killed_worker_alerts_for_the_run_it_held_and_for_those_it_leaves(site
     site.amazon.ads.queue_time = timedelta(hours=1)
     day = str(datetime.now(UTC).date() - timedelta(days=20))
     held = site.server.start("backfill-dates", "second", start=day, end=day)
-    last = site.server.start("feeds-send")
     asked = site.amazon.count("create_report")
     wait_until(lambda: site.amazon.count("create_report") > asked)
     worker(site, "second").kill()
-    site.server.ended(last)
+    site.server.ended(site.server.start("feeds-send"))
     worker(site, "default").kill()
     site.steady.accepted[:] = [each for each in site.steady.accepted if "silent" not in each["title"]]
 
@@ -257,6 +257,36 @@ def test_a_killed_worker_alerts_for_the_run_it_held_and_for_those_it_leaves(site
     [crash] = wait_until(lambda: pages(site.steady, "backfill-dates ended Crashed"))
     assert "No heartbeat" in crash
     assert site.server.run(held)["state_type"] in ENDED
+
+
+def test_a_missing_database_url_does_not_move_the_workers_to_an_empty_database(site):
+    without = {key: value for key, value in site.values.items() if key != "database_url"}
+    site.command.write_settings(without)
+    result = site.command("deploy", "--overwrite")
+    assert result.returncode == 2 and "database_url: it is not set" in result.stderr
+    assert "sellerflow-warehouse" in site.server.named("block_documents")
+
+
+def test_a_deploy_follows_a_new_pool_and_removes_a_channel_that_left_the_file(site):
+    template = {
+        "job_configuration": {"image": "{{ image }}"},
+        "variables": {"properties": {"image": {"type": "string"}}},
+    }
+    site.server.post("/work_pools/", json={"name": "boxes", "type": "docker", "base_job_template": template})
+    silence = site.server.named("automations")["sellerflow: nightly is silent"]
+    site.server.patch(f"/automations/{silence['id']}", json={"enabled": False})
+    site.values["pool"] = {"name": "boxes", "type": "docker", "image": "sellerflow:1"}
+    site.values["alerts"]["urls"].pop()
+    deploy(site)
+
+    variables = site.server.get("/work_pools/boxes").json()["base_job_template"]["variables"]
+    assert variables["properties"]["image"]["default"] == "sellerflow:1"
+    assert {each["work_pool_name"] for each in site.server.find("deployments")} == {"boxes"}
+    automations = site.server.named("automations")
+    assert [
+        name for name in (*automations, *site.server.named("block_documents")) if "alerts-2" in name
+    ] == []
+    assert len(automations[silence["name"]]["actions"]) == 1 and not automations[silence["name"]]["enabled"]
 
 
 def test_no_secret_reaches_a_log_parameter_state_artifact_event_or_alert(site):
