@@ -9,7 +9,7 @@ COPY --from=build /opt/sellerflow /opt/sellerflow
 RUN useradd --create-home --uid 1000 sellerflow
 ENV PATH=/opt/sellerflow/bin:$PATH \
     SELLERFLOW_HOME=/home/sellerflow/.sellerflow \
-    PREFECT_UI_STATIC_DIRECTORY=/home/sellerflow/ui \
+    PREFECT_UI_STATIC_DIRECTORY=/tmp/prefect-ui \
     DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false

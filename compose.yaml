@@ -41,8 +41,10 @@ services:
     environment:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://sellerflow:${POSTGRES_PASSWORD}@postgres/prefect
       PREFECT_SERVER_API_AUTH_STRING: admin:${PREFECT_PASSWORD}
+      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       PREFECT_SERVER_UI_API_URL: /api
       PREFECT_UI_URL: http://${HUB_ADDRESS:-127.0.0.1}:4200
+    volumes: ["server:/home/sellerflow"]
     ports: ["${HUB_ADDRESS:-127.0.0.1}:4200:4200"]
     depends_on:
       postgres: {condition: service_healthy}
@@ -89,3 +91,4 @@ secrets:
 
 volumes:
   postgres:
+  server:

@@ -169,6 +169,8 @@ def _point_prefect_at(folder: Path, address: str) -> dict[str, str]:
         "PREFECT_UI_URL": address,
         "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        # Kept in memory, a lease would be forgotten in a power cut, and its deployment's one slot never freed.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         # Prefect's default lets any page in the user's browser read the blocks.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{address},{address.replace('127.0.0.1', 'localhost')}",
     }

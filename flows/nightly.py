@@ -3,13 +3,13 @@
 from contextlib import AsyncExitStack
 from typing import Any
 
-from prefect import flow, tags
+from prefect import flow
 from prefect.client.schemas.objects import State
 
 from flows.backfill import backfill
 from flows.freshness import freshness
 from flows.pulls import conclude, current_planner, discover, fan_out
-from flows.runs import TAG, dated
+from flows.runs import dated
 from flows.summaries import of_pulls, store
 from sellerflow.errors import SellerflowError
 from sellerflow.pulls import Outcome
@@ -21,7 +21,6 @@ async def nightly() -> State[Any]:
     outcomes: list[Outcome] = []
     subflows: list[State[Any]] = []
     async with AsyncExitStack() as stack:
-        stack.enter_context(tags(TAG))
         try:
             planner = await stack.enter_async_context(current_planner())
             outcomes += await discover(planner)

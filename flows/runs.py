@@ -10,9 +10,6 @@ from prefect.context import FlowRunContext
 from prefect.states import Cancelled
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-TAG = "sellerflow"
-"""Marks the deployments and runs that the automations watch."""
-
 OptionalDay = Annotated[
     date | None,
     BeforeValidator(lambda day: day or None),

@@ -32,17 +32,23 @@ def of_pulls(outcomes: Sequence[Outcome]) -> Summary:
     rows = [
         (
             outcome.name,
-            "still queued" if outcome.queued else "FAILED" if outcome.error else "done",
+            _result(outcome),
             f"{outcome.pulled.days:,}",
             f"{outcome.pulled.rows:,}",
             outcome.cause or outcome.pulled.note,
         )
         for outcome in sorted(outcomes, key=lambda outcome: (not outcome.error, outcome.queued, outcome.name))
     ]
-    done = sum(outcome.error is None for outcome in outcomes)
+    done = sum(_result(outcome) == "done" for outcome in outcomes)
     loaded = sum(outcome.pulled.rows for outcome in outcomes)
     grid = Grid(title="", columns=("Pull", "Result", "Days", "Rows", "Note"), rows=tuple(rows))
     return Summary(f"{done:,} of {len(outcomes):,} pulls done, {loaded:,} rows loaded", grids=(grid,))
+
+
+def _result(outcome: Outcome) -> str:
+    if outcome.error:
+        return "still queued" if outcome.queued else "FAILED"
+    return "waiting in line" if outcome.pulled.waiting else "done"
 
 
 def markdown(summary: Summary) -> str:

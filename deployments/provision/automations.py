@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.events import Event
 from prefect.events.clients import get_events_client
 from prefect.events.schemas.automations import AutomationCore
@@ -20,7 +21,7 @@ _LOADING_SECONDS = 2
 async def provision_automations(
     client: PrefectClient,
     settings: Settings,
-    deployments: Mapping[str, UUID],
+    deployments: Mapping[str, DeploymentResponse],
     channels: Mapping[str, UUID],
     ledger: Ledger,
     changes: Changes,
@@ -46,7 +47,7 @@ async def provision_automations(
             )
             changes.note("Updated" if stored else "Created", "automation", name.removeprefix(PREFIX))
             saved.append(name)
-    await _start_clocks({name: id for name, id in deployments.items() if silence_name(name) in saved})
+    await _start_clocks({name: each.id for name, each in deployments.items() if silence_name(name) in saved})
     written |= {name: fingerprint(wanted[name]) for name in saved}
 
 

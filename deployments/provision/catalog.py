@@ -6,11 +6,11 @@ import sys
 import tempfile
 from importlib.resources import files
 from pathlib import Path
-from uuid import UUID
 
 import yaml
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import VariableCreate, VariableUpdate
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 from prefect.flows import Flow, load_flow_from_entrypoint
 from prefect.utilities.callables import parameter_schema
@@ -23,8 +23,8 @@ from sellerflow.settings import Settings
 
 async def provision_deployments(
     client: PrefectClient, settings: Settings, ledger: Ledger, changes: Changes, *, overwrite: bool
-) -> dict[str, UUID]:
-    """Returns every deployment's id by its name."""
+) -> dict[str, DeploymentResponse]:
+    """Returns every deployment by its name."""
     variables = {"sellerflow_pool": settings.pool.name, "sellerflow_timezone": settings.timezone}
     for name, value in variables.items():
         await _set_variable(client, name, value)
@@ -46,7 +46,7 @@ async def provision_deployments(
         written[name] = prints[name]
         changes.note(verb, "deployment", name.partition("/")[2])
     deployments = [await client.read_deployment_by_name(name) for name in prints]
-    return {deployment.name: deployment.id for deployment in deployments}
+    return {deployment.name: deployment for deployment in deployments}
 
 
 async def _set_variable(client: PrefectClient, name: str, value: str) -> None:

@@ -5,8 +5,9 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from prefect.client.schemas.responses import DeploymentResponse
+
 from flows.pulls import STILL_QUEUED
-from flows.runs import TAG
 from sellerflow.durations import spell_duration
 from sellerflow.settings import Settings
 
@@ -20,7 +21,7 @@ _DAY = timedelta(days=1)
 _FAILURES = [f"prefect.flow-run.{state}" for state in ("Failed", "Crashed", "TimedOut")]
 _ENDS = [*_FAILURES, "prefect.flow-run.Completed", f"prefect.flow-run.{STILL_QUEUED}", WATCH_BEGAN]
 _REFUSED = "prefect.automation.action.failed"
-_TAGGED = {"prefect.resource.id": f"prefect.tag.{TAG}"}
+_TAGGED = {"prefect.resource.id": "prefect.tag.sellerflow"}
 _EACH_DEPLOYMENT = ["related:deployment:prefect.resource.id"]
 _FAILED = f"{PREFIX}a run failed"
 _CHECK_WORKER = "Check that a worker is running, and that the schedule is not paused."
@@ -51,11 +52,11 @@ def silences(settings: Settings) -> dict[str, timedelta]:
 
 
 def automations(
-    settings: Settings, deployments: Mapping[str, UUID], channels: Mapping[str, UUID]
+    settings: Settings, deployments: Mapping[str, DeploymentResponse], channels: Mapping[str, UUID]
 ) -> Iterator[Automation]:
-    yield _lost_run(settings.automations.lost_after)
+    yield _lost_run({each.flow_id for each in deployments.values()}, settings.automations.lost_after)
     for name, limit in silences(settings).items():
-        yield _silence(name, deployments[name], limit, channels)
+        yield _silence(name, deployments[name].id, limit, channels)
     yield _failure(channels)
     yield _refusal(channels)
     pause = settings.automations.resend_after
@@ -75,7 +76,7 @@ def _notify(blocks: Mapping[str, UUID], subject: str, body: str) -> list[dict[st
     return [{**message, "block_document_id": block} for block in blocks.values()] or [{"type": "do-nothing"}]
 
 
-def _lost_run(after: timedelta) -> Automation:
+def _lost_run(flows: set[UUID], after: timedelta) -> Automation:
     message = f"No heartbeat for {spell_duration(after)}: the run's process or its machine has gone."
     return {
         "name": f"{PREFIX}a run lost its heartbeat",
@@ -84,7 +85,8 @@ def _lost_run(after: timedelta) -> Automation:
             "Proactive",
             after,
             match={"prefect.resource.id": "prefect.flow-run.*"},
-            match_related=_TAGGED,
+            # By flow, which takes in the subflows: they have no deployment and no tag.
+            match_related={"prefect.resource.id": sorted(f"prefect.flow.{flow}" for flow in flows)},
             after=["prefect.flow-run.heartbeat"],
             expect=["prefect.flow-run.*"],
             for_each=["prefect.resource.id"],

@@ -32,6 +32,7 @@ def test_up_serves_behind_a_password_outlives_a_stopped_database_and_leaves_noth
                 postgres.stop()
                 assert server.ended(server.start("backfill"))["state_name"] == "Completed"
                 assert query(postgres.start(), "SELECT count(*) FROM raw.ad_spend_daily")[0][0] > 0
+                assert (sellerflow.folder / "home/server/concurrency_leases").is_dir()
                 started = family(up.pid)
             finally:
                 up.send_signal(signal.SIGINT)
