@@ -11,6 +11,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
+from sellerflow.settings.deployment import AutomationSettings, PoolSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
@@ -40,13 +41,15 @@ class Settings(Table):
     home: Path = Path("~/.sellerflow")
     """The folder for the private Postgres and the local Prefect server. Usually set as SELLERFLOW_HOME."""
     timezone: ZoneName = "UTC"
-    """The time zone of the schedules."""
+    """The time zone of the schedules. Read by sellerflow deploy."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
     settlements: SettlementSettings = SettlementSettings()
     feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()
+    pool: PoolSettings = PoolSettings()
+    automations: AutomationSettings = AutomationSettings()
 
     @field_validator("home")
     @classmethod
