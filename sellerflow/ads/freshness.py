@@ -100,6 +100,7 @@ def _judge_account(
             yield verdict(
                 marketplace=code,
                 state=State.NOTICE,
-                reason="Amazon lists no advertising profile, so nothing is pulled",
-                fix=f'If you do not advertise there, add "{code}" to accounts.{name}.ads.skip.',
+                reason="Amazon lists no advertising profile for this seller_id, so nothing is pulled",
+                fix=f'If you do not advertise there, add "{code}" to accounts.{name}.ads.skip. '
+                f"If you do, under another merchant token, add the profile's id to accounts.{name}.ads.extra_profiles.",
             )

@@ -13,7 +13,7 @@ from sellerflow.ads.reports import REPORTS
 from sellerflow.ads.requests import Order, Request
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.backoff import Backoff
-from sellerflow.errors import Throttled, WaitingInLine
+from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, WaitingInLine
 from sellerflow.warehouse.connection import Session
 
 Start = Callable[[Session, Request], Awaitable[Request | None]]
@@ -65,27 +65,35 @@ class Line:
         return current
 
     async def _try_start(self, request: Request, start: Start) -> Request | None:
-        for holder in await requests.running_requests(self._warehouse, list(self._apis)):
-            if holder.id not in (request.id, *self._polled.values()):
-                await self._look_in_on(holder)
+        unseen = {
+            holder.id
+            for holder in await requests.running_requests(self._warehouse, list(self._apis))
+            if holder.id not in (request.id, *self._polled.values()) and not await self._look_in_on(holder)
+        }
         async with self._warehouse.transaction() as session:
             await session.lock(f"sellerflow v1 line {self._client_id}")
             current = await requests.reread_request(session, request)
-            if not current or current.report_id or await requests.running_requests(session, list(self._apis)):
+            running = {holder.id for holder in await requests.running_requests(session, list(self._apis))}
+            # If a report that cannot be polled still holds the slot, Amazon's 429 says so.
+            if not current or current.report_id or running - unseen:
                 return current
             return await start(session, current)
 
-    async def _look_in_on(self, holder: Request) -> None:
-        """Free the slot if a report that no task of this run is polling has ended or is stuck."""
+    async def _look_in_on(self, holder: Request) -> bool:
+        """Free the slot if a report that this run is not polling has ended or is stuck. False if unknown."""
         api = self._apis[holder.account]
-        state, now = await api.state(holder.report_id), self._clock.now()
-        if state is None:
-            await requests.close_request(self._warehouse, holder, "gone", now)
-        elif state.status != "queued":
-            await requests.record_queue_time(self._warehouse, holder, state.queue_time(now))
-        elif holder.is_stuck(self._desk.settings.stuck_after, now):
-            await api.delete(holder.report_id)
-            await requests.close_request(self._warehouse, holder, "stuck", now)
+        try:
+            state, now = await api.state(holder.report_id), self._clock.now()
+            if state is None:
+                await requests.close_request(self._warehouse, holder, "gone", now)
+            elif state.status != "queued":
+                await requests.record_queue_time(self._warehouse, holder, state.queue_time(now))
+            elif holder.is_stuck(self._desk.settings.stuck_after, now):
+                await api.delete(holder.report_id)
+                await requests.close_request(self._warehouse, holder, "stuck", now)
+        except (AnswerLost, AuthRejected, Refused):
+            return False
+        return True
 
 
 def _precedence(order: Order) -> tuple[int, int, str]:

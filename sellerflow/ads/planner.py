@@ -15,7 +15,8 @@ from sellerflow.ads.requests import Order, Request
 from sellerflow.ads.sources import Source, active_sources
 from sellerflow.ads.v1 import V1
 from sellerflow.ads.v3 import V3
-from sellerflow.days import DAY, Window, days_to_reread, last_days, weekly_days
+from sellerflow.ads.wanted_days import gap_days, nightly_days
+from sellerflow.days import DAY, Window
 from sellerflow.pulls import Plan, Pull, name_some
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import read_stamps
@@ -41,16 +42,11 @@ class AdsPlanner:
     async def night(self) -> Plan:
         open_requests = await self._open_requests()
         sources, now = await active_sources(self._runtime), self._runtime.clock.now()
-        lookback, restated = self._settings.lookback_days, self._settings.restatement_days
-        stamps = await read_stamps(self._runtime.warehouse, "ads", max(lookback, restated))
-        days = {}
-        for source in sources:
-            zone, available = source.profile.zone, source.available(now)
-            read = {day: stamp for day, stamp in stamps[source.id].items() if day in available}
-            nightly = days_to_reread(last_days(lookback, available.end), read, zone)
-            days[source.id] = [
-                day for day in nightly | weekly_days(read, restated, zone, now) if day in available
-            ]
+        restated = self._settings.restatement_days
+        stamps = await read_stamps(
+            self._runtime.warehouse, "ads", max(self._settings.lookback_days, restated)
+        )
+        days = {source.id: nightly_days(source, stamps[source.id], self._settings, now) for source in sources}
         orders = await self._orders(sources, days, now)
         self._tonight = [ReportPull(self._desk, self._api, order).join_line() for order in orders]
         gaps = await self._gap_pulls(sources, open_requests, now)
@@ -62,10 +58,14 @@ class AdsPlanner:
         sources, now = await active_sources(self._runtime), self._runtime.clock.now()
         # A source that has just used up its attempts gets no further requests in the same run.
         failed = {id for pull in self._tonight if pull.failed for id in pull.order.source_ids}
-        gaps = await self._gap_pulls(
-            [source for source in sources if source.id not in failed], open_requests, now
+        resting = {} if self._tonight else await requests.failing_days(self._runtime.warehouse, now)
+        gaps = await self._gap_pulls([s for s in sources if s.id not in failed], open_requests, now, resting)
+        names = [f"{s.profile.marketplace} {s.product} {s.report.name}" for s in sources if s.id in resting]
+        note = f"Left for the night, after six failed reports in a day: gaps of {name_some(names, 12)}."
+        return Plan(
+            [pull.join_line() for pull in (*self._resumed(sources, open_requests, now), *gaps)],
+            notes=[note] if names else [],
         )
-        return Plan([pull.join_line() for pull in (*self._resumed(sources, open_requests, now), *gaps)])
 
     async def reread(self, window: Window) -> Plan:
         sources, now = await active_sources(self._runtime), self._runtime.clock.now()
@@ -88,7 +88,11 @@ class AdsPlanner:
         return v1_orders(sources, days, now, await requests.too_large(warehouse, now), shaky)
 
     async def _gap_pulls(
-        self, sources: Sequence[Source], open_requests: Sequence[Request], now: datetime
+        self,
+        sources: Sequence[Source],
+        open_requests: Sequence[Request],
+        now: datetime,
+        resting: Days | None = None,
     ) -> list[ReportPull]:
         """Pulls for the missing days that neither an open request nor tonight's pulls will bring."""
         coming: dict[int, set[date]] = defaultdict(set)
@@ -96,10 +100,13 @@ class AdsPlanner:
         for promise in promises:
             for source_id in promise.source_ids:
                 coming[source_id].update(promise.window)
-        settings = self._runtime.settings
-        gaps = {s.id: set(s.coverage.missing(s.healable(settings, now))) - coming[s.id] for s in sources}
+        for source_id, days in (resting or {}).items():
+            coming[source_id].update(days)
+        gaps = {s.id: gap_days(s, coming[s.id], self._runtime.settings, now) for s in sources}
         orders = await self._orders(sources, gaps, now)
-        return [ReportPull(self._desk, self._api, order, enough_since=_EVER) for order in orders]
+        return [
+            ReportPull(self._desk, self._api, order, enough_since=_enough_since(order)) for order in orders
+        ]
 
     def _resumed(
         self, sources: Sequence[Source], open_requests: Sequence[Request], now: datetime
@@ -114,6 +121,11 @@ class AdsPlanner:
             if (its := tuple(by_id[id] for id in r.source_ids if id in by_id))
             and (r.source_ids, r.window.end) not in tried
         ]
+
+
+def _enough_since(order: Order) -> datetime | None:
+    """Any reading fills a gap, but an order that is to end a doubt must be asked whatever is covered."""
+    return None if any(source.coverage.doubted_from for source in order.sources) else _EVER
 
 
 def out_of_reach(sources: Sequence[Source], window: Window, now: datetime) -> list[str]:

@@ -58,13 +58,14 @@ def choose_profiles(listed: Sequence["ListedProfile"], name: str, settings: Sett
     # A login that manages several sellers lists them all. Amazon does not promise that a profile carries
     # the merchant token, so where none does, only the sellers of our other accounts are left out.
     foreign = sellers if account.seller_id in sellers else {a.seller_id for a in settings.accounts.values()}
+    extra = account.ads.extra_profiles if account.ads else []
     return [
         _profile(item, name)
         for item in listed
         if country_code(item.country_code) in account.marketplaces
         and item.account_info.type in ("seller", "vendor")
         and item.account_info.sub_type != "AMAZON_ATTRIBUTION"
-        and item.account_info.id not in foreign - {account.seller_id}
+        and (item.account_info.id not in foreign - {account.seller_id} or str(item.profile_id) in extra)
     ]
 
 

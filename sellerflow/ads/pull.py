@@ -1,5 +1,6 @@
 """One report, from request to table. Every attempt starts from what the warehouse remembers."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -111,7 +112,15 @@ class ReportPull:
             if not (request := await self._api.take_turn(self.order, stored, deadline)):
                 continue
             self._stood_in_line |= self._clock.now() - began >= self._desk.settings.poll_interval
-            ending = await self._follow(request, deadline)
+            try:
+                ending = await self._follow(request, deadline)
+            except (AnswerLost, Refused):
+                # A report that cannot even be polled must not hold its days for ever.
+                if request.is_stuck(self._desk.settings.stuck_after, self._clock.now()):
+                    await requests.close_request(self._warehouse, request, "stuck", self._clock.now())
+                    with suppress(SellerflowError):
+                        await self._api.delete(self.order, request)
+                raise
             if isinstance(ending, Pulled):
                 return ending
             await requests.close_request(self._warehouse, request, ending, self._clock.now())

@@ -1,7 +1,7 @@
 """The ledger of reports asked of Amazon, through which any attempt, run or worker resumes another's wait."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, Literal
 
 from sellerflow.ads.reports import Report
@@ -111,6 +111,13 @@ async def start_request(
             _SQL["start"], id=request.id, start=window.start, report_id=report_id, now=now
         )
     )
+
+
+async def failing_days(warehouse: Warehouse, now: datetime) -> dict[int, list[date]]:
+    """By source, the missing days whose reports have failed six times within a day."""
+    return {
+        row.id: row.days for row in await warehouse.fetch(_SQL["failing_days"], since=now - timedelta(days=1))
+    }
 
 
 async def too_large(warehouse: Warehouse, now: datetime) -> dict[int, int]:

@@ -76,3 +76,15 @@ JOIN sellerflow.report_requests r ON s.id = ANY (r.doubted_source_ids)
 WHERE s.doubted_from IS NOT NULL AND r.closed_at > %(since)s
 GROUP BY s.id
 HAVING count(*) >= 2
+
+-- name: failing_days
+SELECT id, array_agg(day) AS days
+FROM (
+    SELECT id_of_source AS id, start_date + later AS day
+    FROM sellerflow.report_requests, unnest(source_ids) id_of_source, generate_series(0, end_date - start_date) later
+    WHERE closed_at > %(since)s AND outcome IN ('failed', 'damaged', 'gone') AND report_id IS NOT NULL
+    GROUP BY 1, 2
+    HAVING count(*) >= 6
+) failing
+WHERE NOT EXISTS (SELECT FROM sellerflow.coverage c WHERE c.source_id = failing.id AND c.day = failing.day)
+GROUP BY id

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from sellerflow.ads.profiles import Profile, read_profiles
 from sellerflow.ads.reports import REPORTS, Report
@@ -12,7 +12,6 @@ from sellerflow.settings import Settings
 from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
 
 _V1_RETENTION = timedelta(days=729)
-_NOT_OFFERED = {("IE", "SD")}
 # Amazon's clock may be a little ahead of ours, and a request takes time to arrive.
 _MIDNIGHT_MARGIN = timedelta(minutes=5)
 
@@ -31,7 +30,12 @@ class Source:
 
     def available(self, now: datetime) -> Window:
         """The finished days that Amazon still keeps."""
-        return available_days(self.profile, self.product, self.report, self.api, now)
+        days = available_days(self.profile, self.product, self.report, self.api, now)
+        if self.api == "v3" and self.coverage.retention_days:
+            return days & Window(
+                amazon_today(self.profile, now) - DAY * self.coverage.retention_days, days.end
+            )
+        return days
 
     def healable(self, settings: Settings, now: datetime) -> Window:
         """The days that count as gaps while they are missing."""
@@ -42,9 +46,14 @@ def available_days(profile: Profile, product: str, report: Report, api: str, now
     if api == "v1":
         # One report holds many countries, so all of them count from the latest date on earth.
         return Window((now + timedelta(hours=14)).date() - _V1_RETENTION, profile.yesterday(now))
-    # Retention counts from a "today" that may be UTC's or the profile's. The later one is safe for both.
-    today = max((now + _MIDNIGHT_MARGIN).astimezone(zone).date() for zone in (UTC, profile.zone))
-    return Window(today - DAY * report.v3[product].retention_days, profile.yesterday(now))
+    return Window(
+        amazon_today(profile, now) - DAY * report.v3[product].retention_days, profile.yesterday(now)
+    )
+
+
+def amazon_today(profile: Profile, now: datetime) -> date:
+    """Retention counts from a today that may be UTC's or the profile's. The later one is safe for both."""
+    return max((now + _MIDNIGHT_MARGIN).astimezone(zone).date() for zone in (UTC, profile.zone))
 
 
 def _healable(available: Window, settings: Settings) -> Window:
@@ -62,7 +71,6 @@ def wanted(
         for product in REPORTS[name].v3
         if (access := settings.accounts[profile.account].ads)
         and not access.skips(product, profile.marketplace, profile.profile_id)
-        and (profile.marketplace, product) not in _NOT_OFFERED
     }
 
 

@@ -50,12 +50,16 @@ async def stage(session: Session, report: Report, rows: Rows, window: Window) ->
         while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
             await copy.write(piece)
     summary = _SQL["summary"].format(
-        total=listed("coalesce(sum({0}), 0)", report.metrics, " + "), first_key=Identifier(report.keys[0])
+        total=listed("coalesce(sum({0}), 0)", report.metrics, " + "),
+        first_key=Identifier(report.keys[0]),
+        evidence=Identifier(report.evidence),
     )
     found = await session.fetch(summary, start=window.start, end=window.end)
     for source in found:
         if source.strays:
             raise MalformedReport(f"the downloaded report has rows outside the days asked for, {window}")
+        if source.blank:
+            raise MalformedReport(f"the downloaded report gives no {report.evidence} in any row")
         if source.nameless or not source.total.is_finite():
             raise MalformedReport(
                 "the downloaded report is damaged (a row has no id, or a figure is no number)"

@@ -125,8 +125,8 @@ def _batches(order: Order, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
 def _source_of(sources: Sequence[Source], country: str, product_name: str, entity: str) -> Source | None:
     """Whose row this is. None for DSP, and for countries and profiles that this order does not cover."""
     product = _PRODUCTS.get(product_name.upper().replace(" ", "_"))
-    if not product_name or (product and not country):
-        raise MalformedReport("a row of the downloaded report names no country or no ad product")
+    if not product_name or (product and len(country) != 2):
+        raise MalformedReport("a row of the downloaded report names no country code or no ad product")
     for source in sources:
         if (source.profile.marketplace, source.product) == (country_code(country), product):
             wanted = source.profile.advertiser.entity_id if source.profile.advertiser else None

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from sellerflow.ads.desk import Desk
 from sellerflow.ads.parse import read_rows, row_decoder
 from sellerflow.ads.requests import Order, Request, store_request
-from sellerflow.ads.sources import Source
+from sellerflow.ads.sources import Source, amazon_today
 from sellerflow.ads.staging import Rows
 from sellerflow.amazon.ads import ReportState
 from sellerflow.amazon.reporting_v3 import ReportingV3, retention_floor
@@ -18,6 +18,7 @@ from sellerflow.amazon.tokens import TokenRefused
 from sellerflow.backoff import Backoff
 from sellerflow.days import Window
 from sellerflow.errors import AuthRejected, Refused
+from sellerflow.warehouse.coverage import record_retention
 
 
 def amazon_columns(source: Source) -> dict[str, str]:
@@ -61,7 +62,9 @@ class V3:
             return await backoff.call(lambda: self._create(order, window), deadline)
         except (Refused, AuthRejected) as error:
             # Amazon has shortened retention before, and then names the day to start from.
-            if isinstance(error, Refused) and (floor := retention_floor(error)) and floor in window:
+            if isinstance(error, Refused) and (floor := retention_floor(error)) and floor > window.start:
+                kept = amazon_today(source.profile, self._clock.now()) - floor
+                await record_retention(self._desk.runtime.warehouse, source.id, kept.days)
                 return await backoff.call(lambda: self._create(order, Window(floor, window.end)), deadline)
             # What Amazon answers a seller who may not use a product is not documented, so nothing is guessed.
             if source.product == "SP" or source.coverage.covered or isinstance(error, TokenRefused):

@@ -47,6 +47,8 @@ class AdsAccess(Credentials):
     """What is neither pulled nor judged: a marketplace (SE), a product (SB), both (PL:SD) or a profile id."""
     consent_date: date | None = None
     """The day of the consent that gave the refresh token, to warn before it expires 365 days later."""
+    extra_profiles: list[Word] = Field(default=[])
+    """Ids of profiles to pull although they carry another merchant token than seller_id."""
 
     def skips(self, product: str, *places: str) -> bool:
         """Whether `product` is turned off in any of `places`, each a marketplace or a profile id."""

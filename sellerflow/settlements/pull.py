@@ -15,6 +15,7 @@ from sellerflow.errors import (
     MalformedReport,
     Refused,
     SellerflowError,
+    SettingsError,
     Transient,
     WarehouseUnavailable,
 )
@@ -76,6 +77,11 @@ class SettlementPull:
         return Pulled(self._rows, self._days, "; ".join(f"{self.name}: {note}" for note in notes if note))
 
     async def _attempt(self) -> None:
+        if (first := self._source.first_name) != self._source.account:
+            raise SettingsError(
+                f"accounts.{self._source.account}: this seller's transactions are stored under the name {first}, "
+                f"and a second name would count them twice. Call the account {first} again"
+            )
         doubted: list[Reading] = []
         in_a_row = 0
         # Days that failed before go last, so that a run of bad ones cannot keep the others waiting for ever.

@@ -19,6 +19,8 @@ _DAYS_UNTIL_FINAL = 3
 class Source:
     account: str
     coverage: Coverage
+    first_name: str
+    """The account under which this seller's ledger was first stored."""
 
     @property
     def id(self) -> int:
@@ -48,7 +50,7 @@ def healable_days(settings: Settings, now: datetime) -> Window:
 def wanted(settings: Settings) -> dict[str, SourceKey]:
     """Every source that the settings ask for, by account."""
     return {
-        name: SourceKey(name, "", "transactions")
+        name: SourceKey(name, f"{account.region} {account.seller_id}", "transactions")
         for name, account in settings.accounts.items()
         if account.sp_api and account.settlements
     }
@@ -61,4 +63,6 @@ async def active_sources(runtime: Runtime, now: datetime) -> list[Source]:
     oldest = healable_days(runtime.settings, now).start
     await register(runtime.warehouse, KIND, dict.fromkeys(keys.values(), oldest), now)
     coverage = await read_coverage(runtime.warehouse, KIND)
-    return [Source(account, coverage[key]) for account, key in keys.items()]
+    newest_first = sorted(coverage, key=lambda key: -coverage[key].source_id)
+    first_names = {key.product: key.owner for key in newest_first}
+    return [Source(account, coverage[key], first_names[key.product]) for account, key in keys.items()]

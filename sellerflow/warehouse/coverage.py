@@ -31,6 +31,10 @@ class Coverage:
     last_error: str
     """The latest error since the last good pull was requested."""
     covered: tuple[Window, ...]
+    doubted_from: date | None = None
+    """While empty reports are not believed, the first day of the one that raised the doubt."""
+    retention_days: int | None = None
+    """How many days Amazon has said that it keeps, if fewer than it documents."""
 
     def missing(self, window: Window) -> list[date]:
         """The days of `window` that were never loaded, oldest first."""
@@ -71,6 +75,8 @@ async def read_coverage(warehouse: Warehouse, kind: str) -> dict[SourceKey, Cove
             row.last_good_at,
             row.last_error,
             tuple(Window(run.lower, run.upper - DAY) for run in row.covered),
+            row.doubted_from,
+            row.retention_days,
         )
         for row in await warehouse.fetch(_SQL["read"], kind=kind)
     }
@@ -121,6 +127,10 @@ async def record_error(warehouse: Warehouse, source_ids: Sequence[int], error: s
     # One at a time, so that this never holds one source while waiting for a load that holds another.
     for source_id in source_ids:
         await warehouse.execute(_SQL["error"], source_id=source_id, error=error, now=now)
+
+
+async def record_retention(warehouse: Warehouse, source_id: int, days: int) -> None:
+    await warehouse.execute(_SQL["retention"], source_id=source_id, days=days)
 
 
 async def record_lost_reported(warehouse: Warehouse, source_id: int, through: date) -> None:

@@ -13,6 +13,7 @@ ON CONFLICT (kind, owner, product, report) DO UPDATE SET tracked_from = least(s.
 -- name: read
 -- Most sources have no hole, and their one run of days is known without merging ranges.
 SELECT s.id, s.owner, s.product, s.report, s.first_seen_at, s.tracked_from, s.lost_reported_through, s.last_good_at,
+       s.doubted_from, s.retention_days,
        CASE WHEN s.last_error_at >= coalesce(s.last_good_at, '-infinity') THEN s.last_error ELSE '' END AS last_error,
        CASE
            WHEN span.days = 0 THEN datemultirange()
@@ -43,6 +44,9 @@ UPDATE sellerflow.sources SET last_good_at = greatest(last_good_at, %(stamp)s) W
 
 -- name: error
 UPDATE sellerflow.sources SET last_error = %(error)s, last_error_at = %(now)s WHERE id = %(source_id)s
+
+-- name: retention
+UPDATE sellerflow.sources SET retention_days = %(days)s WHERE id = %(source_id)s
 
 -- name: lost_reported
 UPDATE sellerflow.sources SET lost_reported_through = greatest(lost_reported_through, %(through)s)

@@ -186,6 +186,9 @@ async def test_a_shorter_retention_than_ours_is_followed(shop):
     assert not failures(await shop.night())
 
     assert shop.stored() == shop.truth(date(2026, 10, 28), WEEK[1])
+    assert not await shop.stale()
+    await shop.backfill()
+    assert shop.amazon.count("create_report") == 2
 
 
 async def test_a_400_for_a_column_is_not_retried_and_shows_amazons_detail(shop):
@@ -367,3 +370,54 @@ async def test_names_made_of_quotes_escapes_and_brackets_survive_the_load(shop):
 
     stored = shop.query("SELECT campaign_name FROM raw.ad_spend_daily ORDER BY campaign_id::int")
     assert [row.campaign_name for row in stored] == names
+
+
+async def test_a_report_with_no_cost_in_any_row_replaces_nothing(shop):
+    await shop.night()
+    shop.amazon.ads.edit_rows = lambda report, rows: [row | {"cost": None} for row in rows]
+
+    (failure,) = failures(await shop.night())
+
+    assert "no cost in any row" in failure.cause
+    assert shop.stored() == shop.truth(*WEEK)
+
+
+async def test_a_report_that_cannot_be_polled_is_replaced_in_the_end(shop):
+    shop.amazon.faults.add("get_report", "error")
+    await shop.night()
+
+    await hourly_backfills(shop, 2)
+
+    assert shop.amazon.count("delete_report") == 1
+    assert shop.amazon.count("create_report", status=200) == 2
+
+
+async def test_hourly_backfills_do_not_ask_all_day_for_reports_that_fail(shop):
+    shop.amazon.ads.queue_time = timedelta()
+    shop.amazon.ads.fail_report = lambda report: True
+    await shop.night()
+
+    await hourly_backfills(shop, 12)
+
+    assert shop.amazon.count("create_report") == 6
+    assert "Left for the night" in shop.notes[0]
+    shop.amazon.ads.fail_report = None
+    assert not failures(await shop.night())
+
+
+async def test_one_empty_report_after_the_ads_were_paused_does_not_alarm_for_long(shop):
+    def paused(report, rows):
+        return [row for row in rows if row["date"] <= "2026-10-28"]
+
+    shop.amazon.ads.edit_rows = paused
+    await shop.night()
+    shop.skip_to(6)
+    shop.amazon.ads.edit_rows = lambda report, rows: []
+    await shop.night()
+    await hourly_backfills(shop, 1)
+    shop.amazon.ads.edit_rows = paused
+
+    shop.skip_to(6)
+    await hourly_backfills(shop, 2)
+
+    assert not await shop.stale()

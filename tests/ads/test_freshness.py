@@ -157,3 +157,41 @@ async def test_days_lost_for_good_are_reported_once_and_do_not_alarm(open_shop):
     async with shop.runtime() as runtime:
         await mark_reported(runtime, [lost])
     assert not await notices(shop)
+
+
+async def test_hourly_backfills_leave_yesterday_to_the_night_and_cannot_hide_its_failure(shop, clock):
+    await shop.night()
+    shop.amazon.ads.fail_report = lambda report: report.start != report.end
+    shop.skip_to(1)
+
+    await shop.backfill()
+    assert shop.amazon.count("create_report") == 3
+    shop.skip_to(7, days=0)
+    await shop.backfill()
+
+    shop.skip_to(9, days=0)
+    assert len(await shop.stale()) == 3
+
+
+async def test_a_backfill_stands_in_for_a_missed_night(shop):
+    await shop.night()
+    shop.skip_to(7)
+
+    assert not failures(await shop.backfill())
+
+    shop.skip_to(9, days=0)
+    assert not await shop.stale()
+    week = (date(2026, 10, 27), date(2026, 11, 2))
+    assert shop.truth(*week).items() <= shop.stored().items()
+
+
+async def test_a_profile_with_another_merchant_token_is_pulled_once_it_is_named(shop):
+    shop.configure(accounts={"eu": {"marketplaces": ["DE", "BE"]}})
+    shop.amazon.ads.add_profile("eu", "BE", seller_id="A9ANOTHERTOKEN")
+    await shop.night()
+    assert "extra_profiles" in (await notices(shop))["ads eu BE profiles"].fix
+
+    shop.configure(accounts={"eu": {"ads": {"extra_profiles": [shop.amazon.ads.profiles[-1].profile_id]}}})
+    await shop.night()
+
+    assert {marketplace for marketplace, _, _ in shop.stored()} == {"DE", "BE"}

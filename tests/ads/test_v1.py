@@ -198,8 +198,9 @@ async def test_redacted_spend_is_refused_and_replaces_nothing(shop):
     assert shop.stored() == shop.truth(*WEEK)
 
 
-async def test_a_row_without_a_country_is_not_dropped_in_silence(shop):
-    shop.amazon.ads.edit_rows = lambda report, rows: [row | {"campaign.country": ""} for row in rows]
+@pytest.mark.parametrize("country", ["", "Germany"])
+async def test_a_row_without_a_country_code_is_not_dropped_in_silence(shop, country):
+    shop.amazon.ads.edit_rows = lambda report, rows: [row | {"campaign.country": country} for row in rows]
 
     (failure,) = failures(await shop.night())
 
@@ -251,3 +252,18 @@ async def test_status_warns_from_ninety_days_before_v3_is_shut_off(shop, api, da
     shop.clock.advance_to(datetime(2027, *day, tzinfo=UTC))
 
     assert ("ads Reporting v3" in [verdict.name for verdict in (await shop.health()).verdicts]) is warned
+
+
+async def test_a_revoked_account_whose_report_holds_the_slot_blocks_no_other(open_shop, clock):
+    shop = open_shop({"na": ["US"], "eu": ["DE"]}, ads={"api": "v1"})
+    shop.amazon.ads.v1.accounts = "per_seller"
+    shop.amazon.login.share_client_id()
+    shop.configure(**shop.amazon.settings())
+    night = asyncio.create_task(shop.night())
+    await clock.sleep(timedelta(minutes=5))
+    night.cancel()
+    await asyncio.wait([night])
+    shop.amazon.revoke("eu")
+
+    assert {outcome.name.split()[0] for outcome in failures(await shop.night())} == {"eu"}
+    assert {marketplace for marketplace, _, _ in shop.stored()} == {"US"}

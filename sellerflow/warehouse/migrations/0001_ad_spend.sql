@@ -11,13 +11,14 @@ CREATE TABLE sellerflow.sources (
     last_error text,
     last_error_at timestamptz,
     doubted_from date,
+    retention_days integer,
     UNIQUE (kind, owner, product, report)
 );
 COMMENT ON TABLE sellerflow.sources IS 'One row for each stream of days that is pulled and judged.';
 COMMENT ON COLUMN sellerflow.sources.id IS 'What coverage and requests refer to.';
 COMMENT ON COLUMN sellerflow.sources.kind IS 'The job: ads or settlements.';
-COMMENT ON COLUMN sellerflow.sources.owner IS 'Whose days they are. For ads, the profile id.';
-COMMENT ON COLUMN sellerflow.sources.product IS 'SP, SB or SD; empty outside ads.';
+COMMENT ON COLUMN sellerflow.sources.owner IS 'Whose days they are. For ads, the profile id; for settlements, the account.';
+COMMENT ON COLUMN sellerflow.sources.product IS 'For ads, SP, SB or SD. For settlements, the region and seller id.';
 COMMENT ON COLUMN sellerflow.sources.report IS 'The report, such as campaigns.';
 COMMENT ON COLUMN sellerflow.sources.first_seen_at IS 'When the source became known.';
 COMMENT ON COLUMN sellerflow.sources.tracked_from IS 'The oldest day that counts as lost if it is never loaded.';
@@ -26,6 +27,7 @@ COMMENT ON COLUMN sellerflow.sources.last_good_at IS 'When the newest good pull 
 COMMENT ON COLUMN sellerflow.sources.last_error IS 'Why the latest failed attempt failed.';
 COMMENT ON COLUMN sellerflow.sources.last_error_at IS 'When it failed.';
 COMMENT ON COLUMN sellerflow.sources.doubted_from IS 'Set while empty reports are not believed: the first day of the one that contradicted stored rows.';
+COMMENT ON COLUMN sellerflow.sources.retention_days IS 'Set once Reporting v3 has said that it keeps fewer days than it documents.';
 
 CREATE TABLE sellerflow.coverage (
     source_id integer NOT NULL REFERENCES sellerflow.sources,
