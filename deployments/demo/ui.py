@@ -1,0 +1,40 @@
+"""`sellerflow demo --ui`: the local stack against the sandbox, in scratch state."""
+
+import csv
+from datetime import timedelta
+
+from deployments import terminal
+from deployments.demo.stage import scratch_stage
+from deployments.stack import local_stack
+from sellerflow.settings import parse_settings
+
+
+def run_demo_ui(port: int) -> None:
+    terminal.show("sellerflow demo", "bold")
+    terminal.show("All data is simulated, and goes when the demo stops. Nothing of yours is read or changed.")
+    with scratch_stage() as stage:
+        # A worker's runs keep real time.
+        stage.clock.offset = timedelta()
+        stage.amazon.ads.queue_time = timedelta(seconds=5)
+        accounts = stage.amazon.settings(sp_api=True)["accounts"]
+        for name, account in accounts.items():
+            stock = stage.settings.home / f"{name}-stock.csv"
+            skus = stage.amazon.sp_api.catalogue.skus(name)
+            with stock.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(
+                    [("sku", "quantity"), *((sku, 20 + at) for at, sku in enumerate(skus))]
+                )
+            account["sources"] = {"inventory": {"file": stock}}
+        values = {
+            "home": stage.settings.home,
+            "feeds": {"poll_interval": "3s"},
+            "ads": {"lookback_days": 7, "history_days": 31, "poll_interval": "3s"},
+            "accounts": accounts,
+        }
+        with local_stack(parse_settings(values), port) as stack:
+            from prefect.deployments import run_deployment
+
+            for deployment in ("nightly/nightly", "feeds/feeds-inventory"):
+                run_deployment(deployment, timeout=0)
+            terminal.show("A night and a stock feed are starting: see Runs. To start more, see Deployments.")
+            stack.serve()

@@ -1,0 +1,98 @@
+# `sellerflow deploy` applies this file, after it has made the pool, the blocks and the two variables below.
+# From then on, `prefect deploy --all` works too.
+name: sellerflow
+
+# A worker runs the installed package, so there is no code to fetch.
+pull: []
+
+definitions:
+  zone: &zone "{{ prefect.variables.sellerflow_timezone }}"
+  common: &common
+    tags: [sellerflow]
+    work_pool:
+      name: "{{ prefect.variables.sellerflow_pool }}"
+  backfill: &backfill
+    entrypoint: flows.backfill.backfill
+    # The form's schema has no room for a null date. The flow checks its own parameters.
+    enforce_parameter_schema: false
+  # The run at work does all that a second would, so the second is cancelled. So is the backlog of an outage.
+  alone: &alone {limit: 1, collision_strategy: CANCEL_NEW}
+  # No run may be lost to an overlap, so it waits. The run that starts cancels the overdue ones that it covers.
+  in_turn: &in_turn {limit: 1, collision_strategy: ENQUEUE}
+
+deployments:
+  - <<: *common
+    name: nightly
+    entrypoint: flows.nightly.nightly
+    description: Reads the recent days from Amazon again, heals every gap, and judges every source.
+    concurrency_limit: *alone
+    schedules:
+      - {slug: daily, cron: "0 6 * * *", timezone: *zone}
+
+  - <<: [*common, *backfill]
+    name: backfill
+    description: Collects late reports and heals every gap. To read a range again at once, run backfill-dates.
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "20 * * * *", timezone: *zone}
+
+  - <<: [*common, *backfill]
+    name: backfill-dates
+    description: Reads a range of days again, and replaces what is stored. Start it with Custom run.
+
+  - <<: *common
+    name: freshness
+    entrypoint: flows.freshness.freshness
+    description: Judges every source, and alerts when one goes stale or recovers.
+    concurrency_limit: *alone
+    schedules:
+      - {slug: hourly, cron: "0 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-inventory
+    entrypoint: flows.feeds.feeds
+    description: Records each account's stock source, then sends unless a sender is at work.
+    parameters: {record: inventory}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "0 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-price
+    entrypoint: flows.feeds.feeds
+    description: Records each account's price source, then sends unless a sender is at work.
+    parameters: {record: price}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "30 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-listing
+    entrypoint: flows.feeds.feeds
+    description: Records each account's listing source, then sends unless a sender is at work.
+    parameters: {record: listing}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: hourly, cron: "45 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-send
+    entrypoint: flows.feeds.feeds
+    description: Sends what was deferred, and collects Amazon's results. For a full resend, start it with Custom run.
+    parameters: {record: none}
+    concurrency_limit: *in_turn
+    schedules:
+      - {slug: every-5-minutes, cron: "2-59/5 * * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-audit
+    entrypoint: flows.feeds.feeds_audit
+    description: Reads listings back from Amazon, and reports unknown SKUs, FBA SKUs and drift.
+    concurrency_limit: *alone
+    schedules:
+      - {slug: daily, cron: "10 4 * * *", timezone: *zone}
+
+  - <<: *common
+    name: feeds-release
+    entrypoint: flows.feeds.feeds_release
+    description: Passes changes that a guard holds. Quick run passes all of them, and Custom run lets you choose.
