@@ -16,7 +16,8 @@ class SourceFailed(Permanent):
 
 
 def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
-    """The source's block, or one made from its URL. `key` is the source's settings table, for the message."""
+    """The source's block, or one made from its URL. `key` is its settings table, or empty for a command's flags."""
+    prefix = f"{key}." if key else "--"
     try:
         if source.url:
             return SqlAlchemyConnector(connection_info=source.url.get_secret_value().strip())
@@ -25,11 +26,11 @@ def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
         # The error's own text would show the URL, and so the password.
         if source.url:
             raise SourceFailed(
-                f"{key}.url must look like postgresql+psycopg://USER:PASSWORD@HOST/DATABASE"
+                f"{prefix}url must look like postgresql+psycopg://USER:PASSWORD@HOST/DATABASE"
             ) from None
         raise SourceFailed(
-            f"{key}.block: this Prefect server has no usable SQLAlchemy Connector block named {source.block}. "
-            f"Create it in the UI and set PREFECT_API_URL, or give {key}.url instead"
+            f"{prefix}block: this Prefect server has no usable SQLAlchemy Connector block named {source.block}. "
+            f"Create it in the UI and set PREFECT_API_URL, or give {prefix}url instead"
         ) from None
 
 
@@ -47,4 +48,4 @@ def query_rows(source: Source, key: str) -> Iterator[Mapping[str, object]]:
     except Exception as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
         cause = quote(cause.replace(str(password), "[hidden]") if password else cause) or type(error).__name__
-        raise SourceFailed(f"the query of {key} failed: {cause}") from None
+        raise SourceFailed(f"the query{key and f' of {key}'} failed: {cause}") from None

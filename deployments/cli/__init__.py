@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from deployments import terminal
-from deployments.cli import ads, alerts, database, deploying, feeds, pulls, status, trial
+from deployments.cli import ads, alerts, database, deploying, feeds, pulls, setup, status, trial
 from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(
@@ -24,8 +24,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (trial, pulls, status, deploying):
+for commands in (trial, setup, pulls, status, deploying):
     app.add_typer(commands.app)
+app.add_typer(setup.auth, name="auth")
 app.add_typer(feeds.app, name="feeds")
 app.add_typer(ads.app, name="ads")
 app.add_typer(alerts.app, name="alerts")

@@ -1,7 +1,8 @@
 """The commands about ad reports."""
 
 from datetime import date
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -29,3 +30,44 @@ def compare(
     raise typer.Exit(
         run_command("flows.compare.compare", load_settings(), show=show_differences, start=start, end=end)
     )
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@app.command("import", epilog='Example: sellerflow ads import --query "SELECT * FROM raw.ad_spend_daily_old"')
+def import_(
+    file: Annotated[Path | None, typer.Argument(help="CSV, TSV, xlsx or JSON.")] = None,
+    query: Annotated[str, _text("SQL", "In place of a file, a query. It runs in the warehouse.")] = "",
+    url: Annotated[
+        str, typer.Option("--url", metavar="URL", help="Run it at this SQLAlchemy URL.", show_default=False)
+    ] = "",
+    block: Annotated[str, _text("NAME", "Run it through this SQLAlchemy Connector block.")] = "",
+    account: Annotated[str, _text("NAME", "For rows that name no account.")] = "",
+    marketplace: Annotated[str, _text("CODE", "For rows that name no marketplace.")] = "",
+    profile: Annotated[str, _text("ID", "For rows that name no profile_id.")] = "",
+    product: Annotated[str, _text("SP|SB|SD", "For rows that name no ad_product.")] = "",
+    start: Annotated[
+        date | None, day_option("The first day covered. The default is the first row's.")
+    ] = None,
+    end: Annotated[date | None, day_option("The last day covered. The default is the last row's.")] = None,
+) -> None:
+    """Bring in campaign spend from a file or a query. Pulled days always win.
+
+    A row is a campaign and day: date, campaign_id, cost, marketplace and ad_product, and optionally
+    campaign_name, impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
+    """
+    import asyncio
+
+    from deployments.importing import find_rows, run_import
+    from sellerflow.settings import load_settings
+
+    given = {"account": account, "marketplace": marketplace, "profile_id": profile, "ad_product": product}
+    defaults = {column: value for column, value in given.items() if value}
+
+    async def main() -> None:
+        settings = load_settings()
+        await run_import(settings, await find_rows(settings, file, query, url, block), defaults, start, end)
+
+    asyncio.run(main())

@@ -2,7 +2,9 @@
 
 import typer
 
-app = typer.Typer(help="Prove that alerts arrive.", no_args_is_help=True)
+app = typer.Typer(
+    help="Prove that alerts arrive.", epilog="Example: sellerflow alerts test", no_args_is_help=True
+)
 
 
 @app.command("test", epilog="Example: sellerflow alerts test")

@@ -1,6 +1,7 @@
 """The commands for the private Postgres."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,19 +12,21 @@ if TYPE_CHECKING:
     from sellerflow.warehouse.private import PrivatePostgres
 
 app = typer.Typer(
-    help="Reach or stop the private Postgres, which serves when no database_url is set.",
+    help="Reach, back up or stop the private Postgres, which serves when no database_url is set.",
     epilog='Example: psql "$(sellerflow db url)"',
     no_args_is_help=True,
 )
 
 
 def _private() -> "PrivatePostgres":
-    from sellerflow.settings import load_settings
+    from sellerflow.settings import load_before_consent
     from sellerflow.warehouse.private import PrivatePostgres
 
-    settings = load_settings()
+    settings, _ = load_before_consent()
     if settings.database_url:
-        raise SettingsError("database_url: it is set, so there is no private Postgres")
+        raise SettingsError(
+            "database_url: it is set, so there is no private Postgres. Use your server's own tools"
+        )
     return PrivatePostgres(settings.home)
 
 
@@ -38,3 +41,25 @@ def stop() -> None:
     """Stop the private Postgres. Its data stays, and the next command starts it again."""
     _private().stop()
     terminal.show("The private Postgres is stopped.")
+
+
+@app.command(epilog="Example: sellerflow db backup sellerflow.dump")
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write. An earlier backup is replaced.")],
+) -> None:
+    """Save the private Postgres to one file. Runs may go on meanwhile."""
+    from sellerflow.warehouse.backup import back_up
+
+    with terminal.working("Backing up"):
+        back_up(_private(), file)
+    terminal.show(f"Saved the private Postgres to {file}.")
+
+
+@app.command(epilog="Example: sellerflow db restore sellerflow.dump")
+def restore(file: Annotated[Path, typer.Argument(help="A file from `db backup`.")]) -> None:
+    """Fill a new private Postgres from a backup. One that has tables is never overwritten."""
+    from sellerflow.warehouse import backup
+
+    with terminal.working("Restoring"):
+        backup.restore(_private(), file)
+    terminal.show(f"Restored {file}. `sellerflow nightly` pulls the days since it was made.")

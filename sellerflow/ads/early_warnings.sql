@@ -16,7 +16,7 @@ ORDER BY r.account
 -- name: recent_spend
 SELECT s.owner, s.product, c.day, c.requested_at, coalesce(spend.cost, 0) AS cost, coalesce(spend.clicks, 0) AS clicks
 FROM sellerflow.sources s
-JOIN sellerflow.coverage c ON c.source_id = s.id AND c.day >= %(start)s,
+JOIN sellerflow.coverage c ON c.source_id = s.id AND c.day >= %(start)s AND c.origin <> 'import',
 LATERAL (
     SELECT sum(cost) AS cost, sum(clicks) AS clicks FROM raw.ad_spend_daily
     WHERE profile_id = s.owner AND ad_product = s.product AND date = c.day

@@ -2,6 +2,7 @@
 SELECT doubted_from IS NOT NULL OR EXISTS (
     SELECT FROM {table}
     WHERE profile_id = %(profile_id)s AND ad_product = %(product)s AND date = ANY (%(days)s) AND {evidence} > 0
+      AND date NOT IN (SELECT day FROM sellerflow.coverage WHERE source_id = %(source_id)s AND origin = 'import')
 ) AS doubtful
 FROM sellerflow.sources
 WHERE id = %(source_id)s

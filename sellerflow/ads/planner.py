@@ -18,7 +18,7 @@ from sellerflow.ads.v3 import V3
 from sellerflow.days import DAY, Window, days_to_reread, last_days, weekly_days
 from sellerflow.pulls import Plan, Pull, name_some
 from sellerflow.runtime import Runtime
-from sellerflow.warehouse.coverage import read_stamps
+from sellerflow.warehouse.coverage import IMPORTED_AT, read_stamps
 
 _EVER = datetime.min.replace(tzinfo=UTC)
 
@@ -48,8 +48,9 @@ class AdsPlanner:
             zone, available = source.profile.zone, source.available(now)
             read = {day: stamp for day, stamp in stamps[source.id].items() if day in available}
             nightly = days_to_reread(last_days(lookback, available.end), read, zone)
+            pulled = {day: stamp for day, stamp in read.items() if stamp != IMPORTED_AT}
             days[source.id] = [
-                day for day in nightly | weekly_days(read, restated, zone, now) if day in available
+                day for day in nightly | weekly_days(pulled, restated, zone, now) if day in available
             ]
         orders = await self._orders(sources, days, now)
         self._tonight = [ReportPull(self._desk, self._api, order).join_line() for order in orders]

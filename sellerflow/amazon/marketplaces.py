@@ -11,6 +11,7 @@ class Hosts:
     token: str
     ads: str
     sp_api: str
+    consent: str
 
 
 HOSTS: dict[Region, Hosts] = {
@@ -18,16 +19,19 @@ HOSTS: dict[Region, Hosts] = {
         "https://api.amazon.com/auth/o2/token",
         "https://advertising-api.amazon.com",
         "https://sellingpartnerapi-na.amazon.com",
+        "https://www.amazon.com/ap/oa",
     ),
     "eu": Hosts(
         "https://api.amazon.co.uk/auth/o2/token",
         "https://advertising-api-eu.amazon.com",
         "https://sellingpartnerapi-eu.amazon.com",
+        "https://eu.account.amazon.com/ap/oa",
     ),
     "fe": Hosts(
         "https://api.amazon.co.jp/auth/o2/token",
         "https://advertising-api-fe.amazon.com",
         "https://sellingpartnerapi-fe.amazon.com",
+        "https://apac.account.amazon.com/ap/oa",
     ),
 }
 

@@ -37,10 +37,20 @@ async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key:
     if response.status_code not in (400, 401):
         raise TokenRefused(f"the token service answered {response.status_code}: check {key}.token_url")
     error = quote(decode(response, _Refusal, doing).error)
+    if error == "invalid_grant" and "code" in form:
+        raise TokenRefused(
+            "Amazon refused the code (invalid_grant). A code works once, for five minutes, and only with the "
+            "redirect URI of its consent. Run `sellerflow auth ads` again"
+        )
     if error == "invalid_grant":
+        again = (
+            "Run `sellerflow auth ads`, which puts"
+            if key.endswith(".ads")
+            else "Authorise the app again and put"
+        )
         raise TokenRefused(
             "Amazon refused the refresh token (invalid_grant): it is revoked, expired or another app's. "
-            f"Authorise the app again and put the new token in {key}.refresh_token"
+            f"{again} the new token in {key}.refresh_token"
         )
     raise TokenRefused(f"Amazon refused the app ({error}): check {key}.client_id and {key}.client_secret")
 

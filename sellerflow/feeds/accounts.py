@@ -6,9 +6,7 @@ from sellerflow.warehouse.connection import Session
 
 
 def feed_account(settings: Settings, name: str) -> Account:
-    if name not in settings.accounts:
-        raise BadInput(f"there is no account {name!r}. The settings have {', '.join(settings.accounts)}")
-    if settings.accounts[name].sp_api is None:
+    if settings.account(name).sp_api is None:
         raise BadInput(f"account {name} has no feeds. Add its credentials as [accounts.{name}.sp_api]")
     return settings.accounts[name]
 

@@ -16,7 +16,7 @@ async def judge_expiry(runtime: Runtime, now: datetime) -> list[Verdict]:
     verdicts: list[Verdict] = []
     for name, account in runtime.settings.accounts.items():
         if account.ads and (consent := account.ads.consent_date):
-            fix = f"Run `sellerflow auth`, and set refresh_token and consent_date in accounts.{name}.ads."
+            fix = f"Run `sellerflow auth ads --account {name}`, and `sellerflow deploy` if you have deployed."
             verdicts += _warning(name, "Ads refresh token", consent, _ADS_TOKEN_DAYS, fix, now.date())
         if account.sp_api and (issued := account.sp_api.secret_date):
             fix = f"Rotate the app's secret, and set client_secret and secret_date in accounts.{name}.sp_api."

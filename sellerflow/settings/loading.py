@@ -45,21 +45,54 @@ def load_settings(path: Path | None = None) -> Settings:
     Raises:
         SettingsError: with one line that names the key.
     """
+    return _load(path, None)
+
+
+def load_before_consent() -> tuple[Settings, set[str]]:
+    """The settings, and the accounts that lack a usable Ads refresh token. Those get a stand-in for one."""
+    awaiting: set[str] = set()
+    return _load(None, awaiting), awaiting
+
+
+def _load(path: Path | None, awaiting: set[str] | None) -> Settings:
     optional = path is None and not os.environ.get("SELLERFLOW_CONFIG")
     path = path or settings_path()
     values = {} if optional and not path.exists() else _read(path)
     if unknown := sorted(values.keys() - Settings.model_fields.keys()):
         raise SettingsError(f"{unknown[0]}: unknown setting")
     try:
+        if awaiting is not None:
+            awaiting.update(_stand_in_for_tokens(values))
         settings = Settings.model_construct(**dict(_Layered(**values)))
     except ValidationError as error:
         raise _settings_error(error) from None
     except pydantic_settings.SettingsError as error:
         raise SettingsError(f'{error}: write a list or table as JSON, such as ["GB", "DE"]') from None
     if not settings.accounts:
-        where = f"{path} has none" if path.exists() else f"there is no {path} in this folder"
-        raise SettingsError(f"accounts: no account is set, because {where}. Add an [accounts.NAME] table")
+        why = (
+            f"{path} has none. Add an [accounts.NAME] table, or remove the file and run `sellerflow init`"
+            if path.exists()
+            else f"there is no {path} in this folder. Run `sellerflow init`"
+        )
+        raise SettingsError(f"accounts: no account is set, because {why}")
     return settings
+
+
+def _stand_in_for_tokens(values: dict[str, Any]) -> list[str]:
+    """Fill in each Ads refresh token that the model refuses, and return the names of those accounts."""
+    try:
+        _Layered(**values)
+    except ValidationError as error:
+        names = [str(problem["loc"][1]) for problem in error.errors() if _is_ads_token(problem)]
+        for name in names:
+            account = values.setdefault("accounts", {}).setdefault(name, {})
+            account.setdefault("ads", {})["refresh_token"] = "awaiting-consent"
+        return names
+    return []
+
+
+def _is_ads_token(problem: ErrorDetails) -> bool:
+    return problem["loc"][2:] == ("ads", "refresh_token")
 
 
 def parse_settings(values: Mapping[str, Any]) -> Settings:
@@ -74,7 +107,8 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
+        fix = ". Run `sellerflow init` to write it" if isinstance(error, FileNotFoundError) else ""
+        raise SettingsError(f"cannot read the settings file {path}: {error.strerror}{fix}") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -95,4 +129,6 @@ def _explain(problem: ErrorDetails) -> str:
         "model_type": "must be a table",
         "too_short": "must not be empty",
     }.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input should", "must"))
+    if _is_ads_token(problem):
+        reason += ". Run `sellerflow auth ads` to get one"
     return " ".join((f"{key}: {reason}" if key else reason).split())

@@ -8,6 +8,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from sellerflow.errors import BadInput
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
@@ -50,6 +51,12 @@ class Settings(Table):
     alerts: AlertsSettings = AlertsSettings()
     pool: PoolSettings = PoolSettings()
     automations: AutomationSettings = AutomationSettings()
+
+    def account(self, name: str) -> Account:
+        """The account that a user named."""
+        if name not in self.accounts:
+            raise BadInput(f"there is no account {name!r}. The settings have {', '.join(self.accounts)}")
+        return self.accounts[name]
 
     @field_validator("home")
     @classmethod

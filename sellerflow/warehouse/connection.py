@@ -7,10 +7,10 @@ from typing import Any
 
 import psycopg
 from psycopg import AsyncConnection, AsyncCursor
-from psycopg.rows import namedtuple_row
+from psycopg.rows import dict_row, namedtuple_row
 from psycopg.sql import SQL, Composed
 
-from sellerflow.errors import WarehouseError, WarehouseUnavailable
+from sellerflow.errors import BadInput, WarehouseError, WarehouseUnavailable
 
 MOST_CONNECTIONS = 8
 
@@ -44,6 +44,23 @@ def _driver_errors() -> Iterator[None]:
         if isinstance(error, psycopg.DataError | psycopg.errors.NotNullViolation):
             raise BadValue(cause) from None
         raise WarehouseError(f"the database refused a statement: {cause}") from error
+
+
+def read_query(url: str, query: str) -> Iterator[dict[str, Any]]:
+    """Stream the rows of a user's query, in a read-only transaction. This blocks."""
+    with (
+        _driver_errors(),
+        psycopg.connect(url, row_factory=dict_row, connect_timeout=10, client_encoding="utf8") as connection,
+    ):
+        connection.read_only = True
+        try:
+            with connection.cursor("rows") as cursor:
+                cursor.itersize = 5000
+                yield from cursor.execute(query.encode(errors="replace"))
+        except psycopg.Error as error:
+            if isinstance(error, psycopg.OperationalError):
+                raise
+            raise BadInput(f"the query failed: {error.diag.message_primary or error}") from None
 
 
 class Session:

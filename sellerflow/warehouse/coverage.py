@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from sellerflow.days import DAY, Window
@@ -11,6 +11,9 @@ from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
+
+IMPORTED_AT = datetime(1970, 1, 1, tzinfo=UTC)
+"""The stamp of every imported day. Being older than any report, it loses to each, and ties with the next import."""
 
 
 class SourceKey(NamedTuple):

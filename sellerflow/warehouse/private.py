@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sellerflow.errors import WarehouseError
-from sellerflow.warehouse.programs import find_programs, server_user
+from sellerflow.warehouse.programs import Programs, find_programs, server_user
 
 _SOCKET = ".s.PGSQL.5432"
 _LONGEST_SOCKET_PATH = 100
@@ -33,38 +33,42 @@ log_checkpoints = off
 class PrivatePostgres:
     def __init__(self, home: Path) -> None:
         self._folder = home / "postgres"
-        self._data = self._folder / "data"
+        self.data = self._folder / "data"
 
     def start(self) -> str:
         """Create the cluster if it is missing, start it if it is down, and return its URL."""
         with self._locked():
             if not self.is_running():
-                if not self._data.exists():
+                if not self.data.exists():
                     self._create()
                 if failure := self._control("start", "--log", "{data}/server.log"):
                     raise WarehouseError(
-                        f"the private Postgres did not start ({failure}). See {self._data / 'server.log'}"
+                        f"the private Postgres did not start ({failure}). See {self.data / 'server.log'}"
                     )
             return f"postgresql://sellerflow@/postgres?host={quote(str(self._socket_folder()))}&port=5432"
 
     def stop(self) -> None:
         """Stop the server if it is up. The data stays."""
-        if not self._data.exists():
+        if not self.data.exists():
             return
         with self._locked():
             if self.is_running() and (failure := self._control("stop", "--mode", "fast")):
                 raise WarehouseError(f"the private Postgres did not stop ({failure})")
-            if (link := self._socket_folder()) != self._data:
+            if (link := self._socket_folder()) != self.data:
                 link.unlink()
 
     def exists(self) -> bool:
-        return self._data.exists()
+        return self.data.exists()
 
     def is_running(self) -> bool:
-        if not self._data.exists():
+        if not self.data.exists():
             return False
         with socket.socket(socket.AF_UNIX) as probe:
             return probe.connect_ex(str(self._socket_folder() / _SOCKET)) == 0
+
+    def programs(self) -> Programs:
+        """Those of the version that made the cluster."""
+        return find_programs(int((self.data / "PG_VERSION").read_text()))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -93,21 +97,20 @@ class PrivatePostgres:
             raise WarehouseError(f"the private Postgres could not be created ({failure})")
         with (draft / "postgresql.conf").open("a") as configuration:
             configuration.write(_CONFIGURATION)
-        draft.rename(self._data)
+        draft.rename(self.data)
 
     def _control(self, *arguments: str) -> str:
-        programs = find_programs(int((self._data / "PG_VERSION").read_text()))
-        return programs.run_on(self._data, "pg_ctl", "--wait", "--timeout=300", *arguments)
+        return self.programs().run_on(self.data, "pg_ctl", "--wait", "--timeout=300", *arguments)
 
     def _socket_folder(self) -> Path:
         """The data folder, or a short link to it where its path does not fit a socket's address."""
-        if len(bytes(self._data / _SOCKET)) <= _LONGEST_SOCKET_PATH and "," not in str(self._data):
-            return self._data
+        if len(bytes(self.data / _SOCKET)) <= _LONGEST_SOCKET_PATH and "," not in str(self.data):
+            return self.data
         links = Path(f"/tmp/sellerflow-{os.geteuid()}")
         _own_folder(links)
-        link = links / hashlib.sha256(bytes(self._data)).hexdigest()[:16]
+        link = links / hashlib.sha256(bytes(self.data)).hexdigest()[:16]
         if not link.is_symlink():
-            link.symlink_to(self._data)
+            link.symlink_to(self.data)
         return link
 
 

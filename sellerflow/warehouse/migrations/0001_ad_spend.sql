@@ -38,7 +38,7 @@ COMMENT ON TABLE sellerflow.coverage IS 'The days that have been loaded, with ro
 COMMENT ON COLUMN sellerflow.coverage.source_id IS 'The source.';
 COMMENT ON COLUMN sellerflow.coverage.day IS 'The day, in the source''s time zone.';
 COMMENT ON COLUMN sellerflow.coverage.requested_at IS 'When the report that gave this day was requested. An older report never replaces it.';
-COMMENT ON COLUMN sellerflow.coverage.origin IS 'Where the day came from, such as v3.';
+COMMENT ON COLUMN sellerflow.coverage.origin IS 'Where the day came from, such as v3 or import.';
 
 CREATE TABLE sellerflow.ad_discoveries (
     account text PRIMARY KEY,

@@ -1,0 +1,70 @@
+"""`sellerflow ads import`: find the rows, import them, and say what was stored."""
+
+import asyncio
+from datetime import date
+from pathlib import Path
+
+from rich.table import Column, Table
+
+from deployments import terminal
+from deployments.prefect_environment import prepare_prefect
+from deployments.runs import connect_prefect
+from sellerflow.ads.history import Data
+from sellerflow.ads.importing import Imported, import_history
+from sellerflow.errors import BadInput
+from sellerflow.runtime import database_url, open_runtime
+from sellerflow.settings import Settings
+from sellerflow.settings.feeds import Source
+from sellerflow.warehouse.connection import read_query
+
+
+async def find_rows(settings: Settings, file: Path | None, query: str, url: str, block: str) -> Data:
+    if bool(file) == bool(query.strip()) or (url and block) or (file and (url or block)):
+        raise BadInput("give either a FILE, or --query with at most one of --url and --block")
+    if file:
+        return file
+    if not (url or block):
+        return read_query(await asyncio.to_thread(database_url, settings), query)
+    try:
+        source = Source.model_validate({"query": query, "url": url or None, "block": block or None})
+    except ValueError:
+        raise BadInput("--block takes a block's name, of lower-case letters, digits and dashes") from None
+    if block:
+        await connect_prefect(settings)
+    else:
+        prepare_prefect(settings.home, verbose=terminal.verbose)
+    from blocks.source_database import query_rows
+
+    return query_rows(source, "")
+
+
+async def run_import(
+    settings: Settings, data: Data, defaults: dict[str, str], start: date | None, end: date | None
+) -> None:
+    with terminal.working("Importing"):
+        async with open_runtime(settings) as runtime:
+            imported = await import_history(runtime, data, defaults=defaults, start=start, end=end)
+    _show(imported)
+
+
+def _show(imported: Imported) -> None:
+    figures = (Column(name, justify="right") for name in ("Days", "Rows", "Cost"))
+    table = Table("Source", "From", "To", *figures, box=None, pad_edge=False)
+    for each in imported.sources:
+        table.add_row(
+            terminal.plain(f"{each.profile.account} {each.profile.marketplace} {each.product}"),
+            str(each.window.start),
+            str(each.window.end),
+            f"{each.days:,}",
+            f"{each.rows:,}",
+            f"{each.cost:,f} {each.profile.currency}",
+        )
+    terminal.show(table)
+    rows = sum(each.rows for each in imported.sources)
+    terminal.show(f"Imported {terminal.counted(rows, 'row')} into raw.ad_spend_daily.", "green")
+    if pulled := sum(len(each.window) - each.days for each in imported.sources):
+        terminal.show(f"Kept {terminal.counted(pulled, 'day')} already pulled from Amazon.")
+    for why, count in imported.left_out.items():
+        terminal.show(f"Rows left out, {why}: {count:,}.")
+    if imported.empty_columns:
+        terminal.warn(f"the input has no {', '.join(imported.empty_columns)}; they are stored as null")

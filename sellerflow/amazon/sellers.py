@@ -1,0 +1,34 @@
+"""The Sellers API (v1): where an account sells."""
+
+import msgspec
+
+from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.amazon.rates import Operation
+from sellerflow.amazon.sp_api import SpApi
+
+_PARTICIPATIONS = Operation("getMarketplaceParticipations", 0.016, 15)
+_PATH = "/sellers/v1/marketplaceParticipations"
+
+
+class _Marketplace(msgspec.Struct):
+    id: str
+
+
+class _Participation(msgspec.Struct, rename="camel"):
+    is_participating: bool
+
+
+class _Entry(msgspec.Struct):
+    marketplace: _Marketplace
+    participation: _Participation
+
+
+class _Answer(msgspec.Struct):
+    payload: list[_Entry]
+
+
+async def selling_in(api: SpApi) -> set[str]:
+    """Country codes. They are found by id, because Amazon also lists stores that are no marketplace."""
+    answer = await api.call(_PARTICIPATIONS, "while listing marketplaces", "GET", _PATH, _Answer)
+    ids = {entry.marketplace.id for entry in answer.payload if entry.participation.is_participating}
+    return {code for code, store in MARKETPLACES.items() if store.id in ids}

@@ -1,0 +1,1 @@
+"""Checks of every connection and setting. They only read: nothing changes on Amazon, and no alert is sent."""

@@ -1,0 +1,133 @@
+"""Check what is on the user's side: the settings file, the database, Redis, feed sources and alert channels."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+from pydantic import SecretStr
+from redis import RedisError
+from redis.asyncio import Redis
+
+from sellerflow.amazon.transport import quote
+from sellerflow.doctor.checks import Finding, Findings, Result, abandonable, attempt, ok, skipped
+from sellerflow.errors import SettingsError, Unreachable
+from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.sources import Rows, read
+from sellerflow.health.channels import ChannelRecord, configured_channels, read_channels
+from sellerflow.health.expiry import judge_expiry
+from sellerflow.health.verdict import State
+from sellerflow.runtime import Runtime, database_url, open_runtime
+from sellerflow.settings import Settings
+from sellerflow.settings.feeds import Source
+
+QueryRows = Callable[[Source, str], Rows]
+"""Runs a source's query. The second argument is its table in the settings."""
+
+
+def check_file(path: Path) -> Finding:
+    if not path.exists():
+        return ok("from the environment")
+    if path.stat().st_mode & 0o044:
+        return Finding(Result.WARNING, f"other users can read {path}", f"Run `chmod 600 {path}`.")
+    return ok(str(path))
+
+
+async def check_database_and_alerts(
+    settings: Settings, seconds: float, check_url: Callable[[SecretStr], object]
+) -> Findings:
+    """The two go together because the database remembers whether each channel delivers."""
+    records = [ChannelRecord(channel) for channel in configured_channels(settings)]
+
+    async def database() -> Finding:
+        url = SecretStr(await abandonable(lambda: database_url(settings)))
+        async with open_runtime(settings.model_copy(update={"database_url": url})) as runtime:
+            records[:] = await read_channels(runtime)
+            async with runtime.warehouse.transaction() as session:
+                info = session.connection.info
+                version, standby = (
+                    info.parameter_status("server_version"),
+                    info.parameter_status("in_hot_standby"),
+                )
+                if "on" in (standby, info.parameter_status("default_transaction_read_only")):
+                    return Finding(
+                        Result.FAILED, "it is read-only", "Point database_url at a server that takes writes."
+                    )
+        where = "" if settings.database_url else f", private, in {settings.home}"
+        return ok(f"Postgres {(version or '').partition(' ')[0]}{where}")
+
+    findings = {
+        "database": await attempt(database(), seconds, "docs/database.md says what the database needs.")
+    }
+    for record in records:
+        findings[f"alerts {record.channel.label}"] = _channel(record, check_url)
+    if not records:
+        fix = "Add a webhook to alerts.urls, and run `sellerflow alerts test`."
+        findings["alerts"] = Finding(Result.WARNING, "no channel is set, so nobody hears of a problem", fix)
+    findings["alerts heartbeat"] = (
+        ok("set; not pinged, which would hide an outage")
+        if settings.alerts.heartbeat_url
+        else skipped("not configured, so nothing notices if this machine stops")
+    )
+    return findings
+
+
+def _channel(record: ChannelRecord, check_url: Callable[[SecretStr], object]) -> Finding:
+    try:
+        check_url(record.channel.url)
+    except SettingsError as error:
+        return Finding(Result.FAILED, str(error), f"Correct entry {record.channel.position} of alerts.urls.")
+    verdict = record.verdict
+    if verdict.state is State.HEALTHY:
+        return ok(f"last delivered on {verdict.last_good:%Y-%m-%d}")
+    if verdict.state is State.STALE:
+        return Finding(Result.FAILED, f"{verdict.reason}: {verdict.last_error}", verdict.fix)
+    return Finding(Result.WARNING, "the URL is well formed, and no delivery is on record", verdict.fix)
+
+
+async def check_redis(settings: Settings, seconds: float) -> Findings:
+    async def ping(url: str) -> Finding:
+        try:
+            async with Redis.from_url(url) as client:
+                await client.ping()
+        except (RedisError, OSError) as error:
+            raise Unreachable(f"Redis does not answer ({quote(str(error))})") from None
+        return ok("it answers")
+
+    if not settings.redis_url:
+        return {"Redis": skipped("not configured, so each process counts its own calls")}
+    fix = "Start Redis, or correct or remove redis_url. Meanwhile each process counts its own calls."
+    return {"Redis": await attempt(ping(settings.redis_url.get_secret_value()), seconds, fix)}
+
+
+async def check_expiry(runtime: Runtime) -> Findings:
+    return {
+        f"{verdict.account} {verdict.subject}": Finding(Result.WARNING, verdict.reason, verdict.fix)
+        for verdict in await judge_expiry(runtime, runtime.clock.now())
+    }
+
+
+async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows: QueryRows) -> Findings:
+    """Read each source to its end, as a run would, and record nothing."""
+    account = runtime.settings.accounts[name]
+
+    async def check(kind: Kind, source: Source) -> Finding:
+        key = f"accounts.{name}.sources.{kind}"
+
+        def count() -> Finding:
+            rows = sum(1 for _ in read(runtime, name, kind, source.file or query_rows(source, key)))
+            if not rows:
+                return Finding(Result.WARNING, "it has no rows", f"Check what [{key}] reads.")
+            return ok(f"{rows:,} {'row' if rows == 1 else 'rows'} can be read")
+
+        fix = f"Correct the source, or [{key}]. docs/feed-files.md lists the columns."
+        return await attempt(abandonable(count), seconds, fix)
+
+    checks = {
+        f"{name} {kind} source": check(kind, source)
+        for kind in get_args(Kind)
+        if (source := account.sources.of(kind))
+    }
+    if account.sp_api and not checks:
+        return {f"{name} feed sources": skipped("not configured, so values come only from `feeds enqueue`")}
+    return dict(zip(checks, await asyncio.gather(*checks.values()), strict=True))

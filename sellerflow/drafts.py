@@ -1,0 +1,27 @@
+"""Replace a file whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft that takes the file's place, permissions and owner. A new file is its owner's alone."""
+    target = path.resolve()
+    handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    draft = Path(name)
+    try:
+        yield draft
+        os.fsync(handle)
+        if target.exists():
+            with suppress(PermissionError):
+                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        os.close(handle)
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Writing the settings file: its first version, and the Ads refresh token."""

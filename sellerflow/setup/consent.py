@@ -1,0 +1,141 @@
+"""The seller's consent to the Ads app: the page that asks for it, and the refresh token that it yields."""
+
+import os
+import re
+import secrets
+import tomllib
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from urllib.parse import parse_qs, quote, urlencode
+
+import tomlkit
+
+from sellerflow.amazon import transport
+from sellerflow.amazon.marketplaces import HOSTS, Region
+from sellerflow.amazon.tokens import exchange
+from sellerflow.drafts import replacing
+from sellerflow.errors import AnswerLost, AuthRejected, BadInput
+from sellerflow.settings import AdsAccess, Settings
+
+_SCOPE = "advertising::campaign_management"
+
+
+@dataclass(frozen=True)
+class Consent:
+    account: str
+    region: Region
+    access: AdsAccess
+    redirect_uri: str
+    state: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def url(self) -> str:
+        query = {
+            "client_id": self.access.client_id,
+            "scope": _SCOPE,
+            "response_type": "code",
+            "redirect_uri": self.redirect_uri,
+            "state": self.state,
+        }
+        return f"{HOSTS[self.region].consent}?{urlencode(query, safe=':', quote_via=quote)}"
+
+    def code_in(self, pasted: str) -> str:
+        """The code in what the user pasted: the code itself, or the address that Amazon sent them to."""
+        text = pasted.strip().strip("\"'<>")
+        if text.startswith(("Atzr|", "Atza|")):
+            raise BadInput("that is a token, not a code. Paste the address that the consent led to")
+        if re.fullmatch(r"[\w.~-]+", text, re.ASCII):
+            return text
+        query = text.partition("#")[0].split("?", 1)[-1]
+        if re.match(r"[\w.~-]+&", query):
+            query = f"code={query}"
+        fields = {name: values[0] for name, values in parse_qs(query).items()}
+        if fields.get("error") == "access_denied":
+            raise AuthRejected(
+                "the consent was denied, so nothing was stored. Run this again and choose Allow"
+            )
+        if "error" in fields:
+            said = transport.quote(f"{fields['error']} {fields.get('error_description', '')}")
+            raise AuthRejected(
+                f"Amazon gave no consent ({said}). Check that Ads API access is assigned to the app"
+            )
+        if "code" not in fields:
+            raise BadInput(
+                "there is no code in that. Choose Allow, then paste the address that has code= in it"
+            )
+        if fields.get("state", self.state) != self.state:
+            raise BadInput("that address answers another request (its state differs). Open the link above")
+        return fields["code"]
+
+    async def refresh_token(self, code: str) -> str:
+        form = {
+            "grant_type": "authorization_code",
+            "code": code,
+            "redirect_uri": self.redirect_uri,
+            "client_id": self.access.client_id,
+            "client_secret": self.access.client_secret.get_secret_value(),
+        }
+        url = self.access.token_url or HOSTS[self.region].token
+        async with transport.new_client() as http:
+            grant = await exchange(http, url, form, f"accounts.{self.account}.ads")
+        if not (grant.refresh_token and grant.refresh_token.isprintable()):
+            raise AnswerLost("Amazon's answer held no refresh token. Run `sellerflow auth ads` again")
+        return grant.refresh_token
+
+
+def begin_consent(settings: Settings, awaiting: set[str], name: str, redirect_uri: str) -> Consent:
+    """For the account named, or else the only one with an Ads app, or the only one `awaiting` a token."""
+    apps = {each: account.ads for each, account in settings.accounts.items() if account.ads}
+    if not name and len(choices := awaiting or set(apps)) == 1:
+        (name,) = choices
+    if not name and apps:
+        raise BadInput(f"several accounts have an Ads app. Choose one of {', '.join(apps)} with --account")
+    if name:
+        settings.account(name)
+    if name not in apps:
+        raise BadInput(
+            f"there is no Ads app. Add its client_id and client_secret as [accounts.{name or 'NAME'}.ads]"
+        )
+    if not re.fullmatch(r"https?://\S+", redirect_uri):
+        raise BadInput(
+            "--redirect-uri must be one of the app's Allowed Return URLs, such as https://amazon.com"
+        )
+    return Consent(name, settings.accounts[name].region, apps[name], redirect_uri)
+
+
+def require_writable(path: Path) -> None:
+    """Asked before the consent, because a code works only once."""
+    if not os.access(folder := path.resolve().parent, os.W_OK):
+        raise BadInput(f"cannot store a token in {path}: the folder {folder} is not writable")
+
+
+def store_token(path: Path, account: str, token: str, today: date) -> None:
+    """Change two keys, and keep the rest of the file as it is. With no file, make one that holds only them."""
+    try:
+        document = tomlkit.parse(path.read_bytes().decode("utf-8-sig") if path.exists() else "")
+        for key, value in (("refresh_token", token), ("consent_date", today)):
+            accounts = document.setdefault("accounts", tomlkit.table(is_super_table=True))
+            accounts.setdefault(account, {}).setdefault("ads", {})[key] = value
+        text = document.as_string()
+        tomllib.loads(text)
+        with replacing(path) as draft:
+            draft.write_bytes(text.encode())
+    except OSError as error:
+        raise BadInput(f"cannot store the token in {path}: {error.strerror}") from None
+    except ValueError:
+        raise BadInput(
+            f"cannot store the token in {path}. Write the credentials as a table, [accounts.{account}.ads]"
+        ) from None
+
+
+def overriding_variables(account: str) -> list[str]:
+    """The environment variables that win over what `store_token` writes."""
+    found = []
+    for variable, value in os.environ.items():
+        for key in ("refresh_token", "consent_date"):
+            full, name = f"sellerflow_accounts__{account}__ads__{key}", variable.lower()
+            # A whole table can be given as JSON.
+            if (value and name == full) or (full.startswith(f"{name}__") and key in value):
+                found.append(variable)
+    return sorted(set(found))

@@ -1,0 +1,130 @@
+"""The settings file that `sellerflow init` writes, from answers that the settings' own model checks."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
+from sellerflow.errors import BadInput, SettingsError
+from sellerflow.settings import Settings, parse_settings
+from sellerflow.settings.feeds import FeedSettings
+
+Answers = Mapping[str, str]
+"""By the name of `init`'s option, such as `ads_client_id`. An empty answer leaves its key out."""
+
+_CREDENTIALS = ("client_id", "client_secret", "refresh_token")
+_STAND_IN = "unanswered"
+
+
+def account_name(answers: Answers) -> str:
+    return answers.get("account") or _region(answers)
+
+
+def check_answer(answers: Answers, name: str) -> None:
+    """Raise `BadInput`, with the reason alone, if one answer would not make a usable setting."""
+    if not answers[name].isprintable():
+        raise BadInput("holds a line break, or a control or damaged character")
+    try:
+        _settings({name: answers[name]})
+    except SettingsError as error:
+        raise BadInput(str(error).partition(": ")[2]) from None
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise _exists(path)
+
+
+def write_first_file(path: Path, answers: Answers) -> None:
+    text = _text(answers)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Exclusive, so that a file which appeared during the prompts is kept too.
+        handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            with os.fdopen(handle, "w", encoding="utf-8") as file:
+                file.write(text)
+        except BaseException:
+            path.unlink()
+            raise
+    except OSError as error:
+        raise (
+            _exists(path) if os.path.lexists(path) else BadInput(f"cannot write {path}: {error.strerror}")
+        ) from None
+
+
+def _exists(path: Path) -> BadInput:
+    return BadInput(
+        f"{path} already exists, and is never overwritten. Edit it, or name another file in SELLERFLOW_CONFIG"
+    )
+
+
+def _marketplaces(answers: Answers) -> list[str]:
+    return [
+        country_code(code) for code in re.findall(r"""[^\s,;"'\[\]]+""", answers.get("marketplaces", "US"))
+    ]
+
+
+def _region(answers: Answers) -> str:
+    return next((MARKETPLACES[code].region for code in _marketplaces(answers) if code in MARKETPLACES), "na")
+
+
+def _settings(answers: Answers) -> Settings:
+    account: dict[str, Any] = {
+        "region": _region(answers),
+        "seller_id": answers.get("seller_id") or _STAND_IN,
+        "marketplaces": _marketplaces(answers),
+    }
+    for api in ("ads", "sp_api"):
+        account[api] = {key: answers.get(f"{api}_{key}") or _STAND_IN for key in _CREDENTIALS}
+    return parse_settings(
+        {
+            "database_url": answers.get("database_url") or None,
+            "timezone": answers.get("timezone") or "UTC",
+            "accounts": {account_name(answers): account},
+            "feeds": {"burst_limit": len(MARKETPLACES)},
+            "alerts": {"urls": answers.get("alert_url") or []},
+        }
+    )
+
+
+def _line(key: str, value: str | list[str], comment: str = "") -> str:
+    return f"{key} = {tomlkit.item(value).as_string()}" + (f"  # {comment}" if comment else "")
+
+
+def _text(answers: Answers) -> str:
+    settings = _settings(answers)
+    ((name, account),) = settings.accounts.items()
+
+    def credentials(api: str, purpose: str) -> list[str]:
+        given = [_line(key, value) for key in _CREDENTIALS if (value := answers.get(f"{api}_{key}"))]
+        table = [f"[accounts.{name}.{api}]  # {purpose}", *(given or [f'{key} = ""' for key in _CREDENTIALS])]
+        return ["", *(table if given else [f"# {line}" for line in table])]
+
+    lines = [
+        "# sellerflow's settings. They hold secrets, so keep this file out of version control.",
+        "# docs/settings.md lists every key, and `sellerflow doctor` checks them.",
+        "",
+        _line("timezone", settings.timezone, "Of the schedules"),
+        _line("database_url", url)
+        if (url := answers.get("database_url"))
+        else '# database_url = "postgresql://USER:PASSWORD@HOST/DATABASE"  # Absent: a private Postgres',
+        "",
+        f"[accounts.{name}]  # Keep this name: it is stored with the data",
+        _line("region", account.region),
+        _line("seller_id", account.seller_id, "The merchant token"),
+        _line("marketplaces", account.marketplaces),
+        _line("feed_mode", "shadow", 'Builds feeds and sends nothing; "live" sends them'),
+        *credentials("ads", "Ad spend. `sellerflow auth ads` stores the refresh token"),
+        *credentials("sp_api", "Settlements, stock, prices and listings"),
+        "",
+        "[alerts]",
+        _line("urls", [url] if (url := answers.get("alert_url")) else [], "Slack, Discord or Apprise URLs"),
+    ]
+    if (count := len(account.marketplaces)) > FeedSettings().burst_limit:
+        lines += ["", "[feeds]", f"burst_limit = {count}  # At least one feed for each marketplace"]
+    return "\n".join(lines) + "\n"
