@@ -1,5 +1,6 @@
 """Read a user's own campaign history, from a file or a query's rows, and check all of it."""
 
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -59,6 +60,8 @@ _PRODUCTS = {
     "SB": ("sponsoredbrands", "sponsoredbrand", "sponsoredbrandsvideo", "sbv", "hsa"),
     "SD": ("sponsoreddisplay",),
 }
+# A count has no fraction, so 12,500 reads one way. 12,000 could still be twelve.
+_THOUSANDS = re.compile(r"([1-9]\d{0,2})[.,](?!000)(\d{3})")
 
 Data = Path | Iterable[Mapping[str, object]]
 Entries = dict[tuple[date, str], tuple[Any, ...]]
@@ -152,6 +155,11 @@ def _day(cell: object, calendar: Calendar) -> date:
     return moment.date()
 
 
+def _count(cell: object) -> int:
+    grouped = _THOUSANDS.fullmatch(cell.strip()) if isinstance(cell, str) else None
+    return parse_whole("".join(grouped.groups()) if grouped else cell)
+
+
 def _values(parse: Callable[..., Any], cells: Mapping[str, object], currency: str) -> tuple[Any, ...]:
     def check_currency(cell: object) -> None:
         if not (is_blank(cell) or names_currency(parse_text(cell), currency)):
@@ -160,7 +168,7 @@ def _values(parse: Callable[..., Any], cells: Mapping[str, object], currency: st
     def figure(cell: object, column: str) -> Decimal | int | None:
         if column != "cost" and is_blank(cell):
             return None
-        number = parse_decimal(cell, currency) if column in ("cost", "sales") else parse_whole(cell)
+        number = parse_decimal(cell, currency) if column in ("cost", "sales") else _count(cell)
         if number < 0:
             raise ValueError(f"{shown(cell)} is negative")
         return number

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from sellerflow.amazon.marketplaces import MARKETPLACES
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.change import Kind
 from sellerflow.feeds.listings import BASE, PRODUCT_TYPE
 
 MOST_MESSAGES = 25_000

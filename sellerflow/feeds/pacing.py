@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.change import Kind
 from sellerflow.settings.feeds import FeedSettings
 
 OVERDUE = timedelta(hours=1)

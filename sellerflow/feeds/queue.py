@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.change import Kind
 from sellerflow.feeds.messages import Item, decode
 from sellerflow.feeds.pacing import OVERDUE, Lane, in_order
 from sellerflow.runtime import Runtime

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, get_args
 
 from sellerflow.feeds.accounts import feed_accounts
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.change import Kind
 from sellerflow.feeds.queue import Queue
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements

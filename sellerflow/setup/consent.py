@@ -7,7 +7,7 @@ import tomllib
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from urllib.parse import parse_qs, quote, urlencode
+from urllib.parse import parse_qs, urlencode
 
 import tomlkit
 
@@ -38,7 +38,7 @@ class Consent:
             "redirect_uri": self.redirect_uri,
             "state": self.state,
         }
-        return f"{HOSTS[self.region].consent}?{urlencode(query, safe=':', quote_via=quote)}"
+        return f"{HOSTS[self.region].consent}?{urlencode(query)}"
 
     def code_in(self, pasted: str) -> str:
         """The code in what the user pasted: the code itself, or the address that Amazon sent them to."""

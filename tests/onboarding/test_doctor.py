@@ -1,6 +1,7 @@
 """`sellerflow doctor`, run as a user runs it."""
 
 import json
+import os
 import socket
 from datetime import UTC, datetime
 
@@ -64,15 +65,13 @@ def test_every_fault_is_found_at_once_and_the_report_holds_no_secret(sellerflow,
         ]
     }
     amazon.faults.add("marketplace_participations", "error", account="na", status=400, body=echo)
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        shop.configure(
-            database_url=f"postgresql://u:SECRET4@{down}/db",
-            redis_url=f"redis://:SECRET5@127.0.0.1:{silent.getsockname()[1]}",
-            alerts={"urls": ["nosuch://SECRET6"], "heartbeat_url": f"http://{down}/SECRET7"},
-        )
-        result, checks = examine(
-            sellerflow, shop, "--timeout", "5", PREFECT_API_URL=f"http://u:SECRET8@{down}/api"
-        )
+    shop.configure(
+        database_url=f"postgresql://u:SECRET4@{down}/db",
+        redis_url=f"redis://:SECRET5@{down}",
+        alerts={"urls": ["nosuch://SECRET6"], "heartbeat_url": f"http://{down}/SECRET7"},
+    )
+
+    result, checks = examine(sellerflow, shop, PREFECT_API_URL=f"http://u:SECRET8@{down}/api")
 
     (channel,) = (name for name in checks if name.startswith("alerts nosuch"))
     assert result.returncode == 1
@@ -127,3 +126,18 @@ def test_unusable_settings_exit_2_and_still_give_a_report(sellerflow):
 
     (check,) = json.loads(result.stdout)["checks"]
     assert (result.returncode, "sellerflow init" in check["detail"]) == (2, True)
+
+
+def test_a_server_or_a_source_that_never_answers_does_not_hold_the_command(sellerflow, shop):
+    os.mkfifo(sellerflow.folder / "stock.csv")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        sources = {"eu": {"sources": {"inventory": {"file": "stock.csv"}}}}
+        shop.configure(
+            database_url=f"postgresql://{address}/db", redis_url=f"redis://{address}", accounts=sources
+        )
+
+        _, checks = examine(sellerflow, shop, "--timeout", "1")
+
+    for name in ("database", "Redis", "eu inventory source"):
+        assert "did not finish in 1 s" in checks[name]["detail"]

@@ -55,6 +55,16 @@ async def test_a_file_gives_exact_rows_and_covers_the_days_between_them(shop, lo
     assert imported_days(shop) == list(Window(date(2024, 3, 1), date(2024, 3, 4)))
 
 
+async def test_a_count_with_a_thousands_mark_is_read_where_it_has_one_meaning(shop, load):
+    text = "date;ad_product;campaign_id;cost;impressions\n2024-03-01;SP;1;1;{}\n".format
+    with pytest.raises(BadInput, match="could be 12000 or 12"):
+        await load(text("12.000"))
+
+    await load(text("12,500"))
+
+    assert shop.query("SELECT impressions, clicks FROM raw.ad_spend_daily") == [(12500, None)]
+
+
 async def test_a_second_import_replaces_the_first_within_start_and_end(shop, load):
     await load(HEADER + "2024-03-01,DE,SP,1,1\n2024-03-02,DE,SP,1,2\n2024-03-03,DE,SP,1,3\n")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from sellerflow.feeds.change import Change, Kind
 from sellerflow.feeds.inputs import inventory, listings, prices
-from sellerflow.feeds.inputs.change import Change, Kind
 from sellerflow.feeds.inputs.fields import BadCells, parse_as_of, parse_marketplace, parse_sku, remembered
 from sellerflow.files import (
     Calendar,
