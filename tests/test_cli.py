@@ -48,7 +48,8 @@ def test_quick_commands_do_not_import_prefect(sellerflow, command):
     imported = sellerflow(command, PYTHONPROFILEIMPORTTIME="1").stderr
 
     assert "| deployments.cli" in imported
-    assert " prefect\n" not in imported
+    for module in ("prefect", "httpx", "bs4", "redis"):
+        assert f" {module}\n" not in imported
 
 
 def test_the_sandbox_command_writes_settings_that_work_and_keeps_a_users_file(sellerflow):

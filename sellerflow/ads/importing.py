@@ -1,6 +1,5 @@
 """Store a user's own campaign history beneath what is pulled: it replaces no pulled day, and any pull replaces it."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -17,6 +16,7 @@ from sellerflow.ads.staging import Rows, stage
 from sellerflow.days import DAY, Window, requested_range
 from sellerflow.errors import BadInput
 from sellerflow.runtime import Runtime
+from sellerflow.threads import abandonable
 from sellerflow.warehouse.coverage import IMPORTED_AT, SourceKey, claim_days, read_coverage, register
 
 _REPORT = REPORTS["campaigns"]
@@ -64,7 +64,7 @@ async def import_history(
     except ValueError as error:
         raise BadInput(f"--product {error}") from None
     profiles = await _profiles(runtime, defaults.get("account"))
-    history = await asyncio.to_thread(read_history, data, runtime.settings, profiles, defaults, within, now)
+    history = await abandonable(lambda: read_history(data, runtime.settings, profiles, defaults, within, now))
 
     keys = {place: SourceKey(place[0].profile_id, place[1], _REPORT.name) for place in history.entries}
     # From today, so that the days between this history and Amazon's retention are not announced as lost.

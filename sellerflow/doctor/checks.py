@@ -1,16 +1,11 @@
 """What a check finds, and how one is run so that neither its failure nor its silence stops the others."""
 
 import asyncio
-import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeVar
 
 from sellerflow.errors import SellerflowError
-
-T = TypeVar("T")
 
 
 class Result(StrEnum):
@@ -64,18 +59,3 @@ async def attempt(
 
 async def together(*groups: Awaitable[Findings]) -> Findings:
     return {name: finding for found in await asyncio.gather(*groups) for name, finding in found.items()}
-
-
-async def abandonable(work: Callable[[], T]) -> T:
-    """Run blocking work in a thread. Unlike `asyncio.to_thread`, one that hangs does not keep the process alive."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)

@@ -10,7 +10,7 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from sellerflow.amazon.transport import quote
-from sellerflow.doctor.checks import Finding, Findings, Result, abandonable, attempt, ok, skipped
+from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.sources import Rows, read
@@ -20,6 +20,7 @@ from sellerflow.health.verdict import State
 from sellerflow.runtime import Runtime, database_url, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.settings.feeds import Source
+from sellerflow.threads import abandonable
 
 QueryRows = Callable[[Source, str], Rows]
 """Runs a source's query. The second argument is its table in the settings."""
