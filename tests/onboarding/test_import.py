@@ -1,5 +1,8 @@
 """Importing history, and how it lives beside what is pulled."""
 
+import os
+import subprocess
+import sys
 from datetime import date
 from decimal import Decimal
 
@@ -188,3 +191,17 @@ def test_the_command_imports_an_old_table(sellerflow, shop, through):
 
     assert (result.returncode, "12.34 EUR" in result.stdout) == (0, True), result.stderr
     assert spend(shop) == [("2024-03-01", "7", "12.34")]
+
+
+def test_the_command_imports_through_a_block(sellerflow, shop, prefect_api):
+    sellerflow.write_settings(shop.values)
+    save = (
+        "import prefect_sqlalchemy as p; p.SqlAlchemyConnector(connection_info='sqlite://').save('history')"
+    )
+    server = {"PREFECT_API_URL": prefect_api}
+    subprocess.run([sys.executable, "-c", save], env=os.environ | server, check=True)
+    query = "SELECT '2024-03-01' AS day, 7 AS campaign_id, 1.5 AS cost, 'SD' AS ad_type"
+
+    result = sellerflow("ads", "import", "--query", query, "--block", "history", **server)
+
+    assert spend(shop) == [("2024-03-01", "7", "1.5")], result.stderr

@@ -172,7 +172,10 @@ def test_auth_stores_the_token_keeps_the_file_and_never_prints_the_token(sellerf
     ads = load_settings(path).accounts["eu"].ads
     assert (status, ads.refresh_token.get_secret_value(), mode(path)) == (0, token, 0o640)
     assert (datetime.now(UTC).date() - ads.consent_date).days <= 1
-    assert path.read_text().startswith(before)
+    added = ("refresh_token", "consent_date")
+    assert [
+        line for line in path.read_text().splitlines() if not line.startswith(added)
+    ] == before.splitlines()
     assert token not in screen
     assert "ADS__REFRESH_TOKEN is set" in screen
     assert "sellerflow deploy" in screen
