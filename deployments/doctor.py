@@ -16,6 +16,7 @@ from sellerflow.clock import Clock
 from sellerflow.doctor import amazon, local
 from sellerflow.doctor.bug_report import CallLog, bug_report, without_secrets
 from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped, together
+from sellerflow.doctor.settings_file import check_file
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.sources import Rows
 from sellerflow.runtime import Runtime
@@ -76,7 +77,7 @@ async def _examine(settings: Settings, awaiting: set[str], seconds: float, calls
         ]
     async with aclosing(runtime.http):
         findings = await together(*groups, local.check_expiry(runtime))
-    return {"settings": local.check_file(settings_path())} | findings
+    return {"settings": check_file(settings_path())} | findings
 
 
 def _check_url(url: SecretStr) -> None:

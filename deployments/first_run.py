@@ -7,7 +7,7 @@ import typer
 
 from deployments import terminal
 from sellerflow.clock import Clock
-from sellerflow.doctor.local import check_file
+from sellerflow.doctor.settings_file import check_file
 from sellerflow.errors import BadInput
 from sellerflow.settings import load_before_consent, settings_path
 from sellerflow.setup import consent

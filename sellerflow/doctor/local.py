@@ -1,8 +1,7 @@
-"""Check what is on the user's side: the settings file, the database, Redis, feed sources and alert channels."""
+"""Check what is on the user's side: the database, Redis, feed sources and alert channels."""
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
 from typing import get_args
 
 from pydantic import SecretStr
@@ -24,14 +23,6 @@ from sellerflow.threads import abandonable
 
 QueryRows = Callable[[Source, str], Rows]
 """Runs a source's query. The second argument is its table in the settings."""
-
-
-def check_file(path: Path) -> Finding:
-    if not path.exists():
-        return ok("from the environment")
-    if path.stat().st_mode & 0o044:
-        return Finding(Result.WARNING, f"other users can read {path}", f"Run `chmod 600 {path}`.")
-    return ok(str(path))
 
 
 async def check_database_and_alerts(
