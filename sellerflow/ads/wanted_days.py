@@ -7,6 +7,7 @@ from sellerflow.ads.sources import Source
 from sellerflow.days import DAY, Window, days_to_reread, last_days, start_of, weekly_days
 from sellerflow.settings import Settings
 from sellerflow.settings.ads import AdsSettings
+from sellerflow.warehouse.coverage import IMPORTED_AT
 
 _TIME_TO_HEAL = timedelta(hours=2)
 
@@ -18,7 +19,8 @@ def nightly_days(
     zone, available = source.profile.zone, source.available(now)
     read = {day: stamp for day, stamp in stamps.items() if day in available}
     days = days_to_reread(last_days(ads.lookback_days, available.end), read, zone)
-    days |= weekly_days(read, ads.restatement_days, zone, now) | _days_in_doubt(source, available)
+    pulled = {day: stamp for day, stamp in read.items() if stamp != IMPORTED_AT}
+    days |= weekly_days(pulled, ads.restatement_days, zone, now) | _days_in_doubt(source, available)
     return {day for day in days if day in available}
 
 
