@@ -12,6 +12,7 @@ from prefect.states import Completed, Failed
 
 from blocks.channels import send
 from blocks.launch import current_runtime, watcher
+from flows.pictures import publish_pictures
 from flows.pulls import say
 from flows.states import failing_plainly
 from sellerflow.health.alerts import Transition, check_and_alert
@@ -70,4 +71,7 @@ async def freshness() -> State[Any]:
     )
     if check.failures:
         return Failed(message="\n".join(check.failures))
+    # A quiet hourly check would store much the same pictures 24 times a day.
+    if check.delivered or not _is_scheduled():
+        await publish_pictures()
     return Completed(message=headline)

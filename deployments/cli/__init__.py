@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from deployments import terminal
-from deployments.cli import ads, alerts, database, feeds, pulls, status, trial
+from deployments.cli import ads, alerts, database, feeds, pulls, report, status, trial
 from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (trial, pulls, status):
+for commands in (trial, pulls, status, report):
     app.add_typer(commands.app)
 app.add_typer(feeds.app, name="feeds")
 app.add_typer(ads.app, name="ads")

@@ -1,10 +1,12 @@
 """`sellerflow demo`: the real flows, against the sandbox, in scratch state."""
 
 import asyncio
+from pathlib import Path
 
 from deployments import terminal
 from deployments.demo.ads import first_night, outage
 from deployments.demo.feeds import lost_decimal_point, shared_quota
+from deployments.demo.report import leave_report
 from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_stage
 from deployments.runs import connect_prefect
@@ -17,14 +19,16 @@ def run_demo() -> bool:
     terminal.show("sellerflow demo", "bold")
     terminal.show("All data is simulated: Amazon is a local sandbox, and its clock skips the waiting.")
     terminal.show("Prefect, Postgres and HTTP are real. Nothing of yours is read or changed.")
+    folder = Path.cwd()
     with scratch_stage() as stage:
-        return asyncio.run(_play(stage))
+        return asyncio.run(_play(stage, folder))
 
 
-async def _play(stage: Stage) -> bool:
+async def _play(stage: Stage, folder: Path) -> bool:
     await connect_prefect(stage.settings)
     for scene in _SCENES:
         if not await scene(stage):
             terminal.complain("the demo did not go as it should; --verbose shows the logs")
             return False
+    await leave_report(stage, folder)
     return True

@@ -1,0 +1,26 @@
+"""The demo's last scene, whose page outlives the scratch state."""
+
+import os
+import tempfile
+from itertools import count
+from pathlib import Path
+
+from deployments import terminal
+from deployments.demo.stage import Stage
+from sellerflow.report.contents import read_report
+from sellerflow.report.rendering import render_page
+from sellerflow.runtime import open_runtime
+
+
+async def leave_report(stage: Stage, folder: Path) -> Path:
+    stage.announce("All of it as one page, as `sellerflow report` writes it")
+    async with open_runtime(stage.settings, stage.clock) as runtime:
+        page = render_page(await read_report(runtime), simulated=True)
+    if not os.access(folder, os.W_OK):
+        folder = Path(tempfile.mkdtemp(prefix="sellerflow-report-"))
+    names = (f"sellerflow-demo{f'-{number}' if number > 1 else ''}.html" for number in count(1))
+    path = next(folder / name for name in names if not os.path.lexists(folder / name))
+    with path.open("x", encoding="utf-8") as file:
+        file.write(page)
+    terminal.show(f"Open it in a browser: {path}", "green")
+    return path

@@ -1,0 +1,73 @@
+"""Gather the report. A job that the settings do not ask for gets no section."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from sellerflow.durations import roughly
+from sellerflow.feeds.summary import Grid, Summary
+from sellerflow.health.channels import ChannelRecord, read_channels, with_channels
+from sellerflow.health.check import check_health
+from sellerflow.health.verdict import Health
+from sellerflow.report.calendars import read_calendars
+from sellerflow.report.coverage import coverage_section
+from sellerflow.report.feeds import feed_sections
+from sellerflow.report.section import Section
+from sellerflow.report.spend import spend_section
+from sellerflow.report.waits import lag_section, queue_section
+from sellerflow.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Report:
+    health: Health
+    zone: ZoneInfo
+    sections: tuple[Section, ...]
+
+
+def spell_moment(moment: datetime, zone: ZoneInfo) -> str:
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+
+
+async def read_report(runtime: Runtime) -> Report:
+    """This only reads the warehouse, and calls nobody."""
+    health = await with_channels(runtime, await check_health(runtime))
+    return Report(
+        health, ZoneInfo(runtime.settings.timezone), await read_sections(runtime, health.checked_at)
+    )
+
+
+async def read_sections(runtime: Runtime, now: datetime) -> tuple[Section, ...]:
+    sections: list[Section | None] = []
+    if any(account.ads for account in runtime.settings.accounts.values()):
+        calendars = await read_calendars(runtime, now)
+        sections.append(coverage_section(calendars))
+        if calendars:
+            sections += [await spend_section(runtime, calendars), await queue_section(runtime, now)]
+    sections += [await lag_section(runtime, now), *await feed_sections(runtime, now)]
+    return (*filter(None, sections), await _channel_section(runtime, now))
+
+
+async def _channel_section(runtime: Runtime, now: datetime) -> Section:
+    if not (records := await read_channels(runtime)):
+        about = "None is set. Add a webhook to `alerts.urls`, and run `sellerflow alerts test`."
+        return Section("alerts", "Alert channels", about)
+    zone = ZoneInfo(runtime.settings.timezone)
+    rows = tuple(_channel_row(record, zone, now) for record in records)
+    return Section(
+        "alerts",
+        "Alert channels",
+        "In the order of `alerts.urls`. `sellerflow alerts test` tries each of them now.",
+        summary=Summary(
+            "Alert channels", (Grid("Deliveries", ("Channel", "Last delivered", "State"), rows),)
+        ),
+    )
+
+
+def _channel_row(record: ChannelRecord, zone: ZoneInfo, now: datetime) -> tuple[str, str, str]:
+    last = record.last_delivered_at
+    state = "Working" if last else "Not tried yet"
+    if record.failing_since:
+        state = f"FAILING since {spell_moment(record.failing_since, zone)}: {record.last_error}"
+    delivered = f"{roughly(now - last)} ago, {spell_moment(last, zone)}" if last else "never"
+    return record.channel.label, delivered, state

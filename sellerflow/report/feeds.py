@@ -1,0 +1,121 @@
+"""Each account's feeds: who waits, how much quota goes, what was deferred, and what is held or rejected."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sellerflow.durations import roughly, spell_duration
+from sellerflow.feeds.status import AccountStatus, feed_status
+from sellerflow.feeds.summary import of_status
+from sellerflow.report.charts import Bar, Plot, draw_bars
+from sellerflow.report.drawing import Picture
+from sellerflow.report.section import Section
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_HOURS, _HOUR = 24, timedelta(hours=1)
+_MOST_SKUS = 12
+_CAUSES = {"throttled": "Amazon's 429"}
+
+
+async def feed_sections(runtime: Runtime, now: datetime) -> list[Section]:
+    statuses = await feed_status(runtime, most=_MOST_SKUS)
+    return [await _section(runtime, status, now) for status in statuses if status.mode != "off"]
+
+
+async def _section(runtime: Runtime, status: AccountStatus, now: datetime) -> Section:
+    settings, name = runtime.settings, status.account
+    section = Section(
+        f"feeds-{name}",
+        f"Feeds · {name}",
+        f"Nothing has been recorded. Start with `sellerflow feeds enqueue inventory FILE --account {name}`.",
+    )
+    summary = of_status(status, settings)
+    if _MOST_SKUS in (len(status.holds), len(status.issues)):
+        more = f"`sellerflow feeds status --account {name} --limit 1000` lists more SKUs."
+        summary = replace(summary, notes=(*summary.notes, more))
+    if not status.standings:
+        return replace(section, summary=summary if summary.notes else None)
+    if status.mode == "shadow":
+        about = (
+            "Shadow mode: changes are built and shown, and nothing is sent to Amazon. "
+            f'To send them, set `feed_mode = "live"` in `accounts.{name}`.'
+        )
+        return replace(section, about=about, summary=summary)
+    hour = now.astimezone(ZoneInfo(settings.timezone)).replace(minute=0, second=0, microsecond=0)
+    first_hour = hour.astimezone(now.tzinfo) - _HOUR * (_HOURS - 1)
+    values = {"since": now - _HOUR * _HOURS, "first_hour": first_hour, "period": settings.feeds.quota_period}
+    rows = {key: await runtime.warehouse.fetch(sql, account=name, **values) for key, sql in _SQL.items()}
+    return replace(
+        section,
+        about=f"The last {_HOURS} hours. The account's marketplaces share one stock and one quota. "
+        "A deferred feed is no failure: it goes first next time.",
+        pictures=(
+            _waits(status, rows["waits"], settings.freshness.feeds.stale_after, now),
+            _quota(status, rows["quota"], settings, first_hour),
+            _deferrals(name, rows["deferrals"]),
+        ),
+        summary=summary,
+    )
+
+
+def _waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: datetime) -> Picture:
+    answered = {row.marketplace: row.longest for row in rows}
+    waiting: dict[str, timedelta] = defaultdict(timedelta)
+    for each in status.standings:
+        waiting[each.marketplace] = max(waiting[each.marketplace], now - (each.waiting_since or now))
+    bars = []
+    for code, current in sorted(waiting.items()):
+        wait = max(current, answered.get(code, current))
+        figure = roughly(wait) if wait or code in answered else "nothing sent"
+        if current:
+            figure += ", still waiting" if current == wait else f", {roughly(current)} now"
+        bars.append(Bar(code or "Stock", wait / _HOUR, figure, "over" if wait > limit else "wait"))
+    picture = Picture(
+        f"Longest wait · {status.account}", f"From a change to Amazon's answer. Limit {spell_duration(limit)}"
+    )
+    draw_bars(picture, bars, limit / _HOUR)
+    return picture
+
+
+def _quota(status: AccountStatus, rows: list[Any], settings: Settings, first_hour: datetime) -> Picture:
+    limit, period = settings.feeds.quota_limit, spell_duration(settings.feeds.quota_period)
+    picture = Picture(
+        f"Quota used · {status.account}",
+        f"Feeds in each hour's busiest {period}, {settings.timezone}",
+        f"{status.feeds_last_day:,} in all, {status.quota_used} in the last {period}",
+    )
+    zone = ZoneInfo(settings.timezone)
+    hours = [f"{(first_hour + _HOUR * index).astimezone(zone):%H:%M}" for index in range(_HOURS)]
+    labels = {index: hours[index] for index in range(_HOURS - 1, 0, -6)}
+    plot = Plot(picture, _HOURS, max([limit, *(row.busiest for row in rows)]) * 1.05)
+    plot.label(labels)
+    for row in rows:
+        if row.hour < _HOURS:
+            tip = f"{hours[row.hour]}: {row.feeds} in the hour, at most {row.busiest} in {period}"
+            plot.column("over" if 0 < limit < row.busiest else "wait", row.hour, row.busiest, tip)
+    if limit:
+        plot.limit(limit)
+        picture.explain(("wait", "feeds"), ("limit", f"quota, {limit} in {period}"))
+    return picture
+
+
+def _deferrals(account: str, rows: list[Any]) -> Picture:
+    picture = Picture(
+        f"Deferrals · {account}",
+        "Times that due work had to wait, by cause" if rows else "No feed had to wait",
+    )
+    causes: dict[str, dict[str, int]] = defaultdict(dict)
+    for row in rows:
+        causes[row.marketplace or "Stock"][_CAUSES.get(row.cause, row.cause)] = row.times
+    bars = [
+        Bar(place, sum(times.values()), ", ".join(f"{count} × {cause}" for cause, count in times.items()))  # noqa: RUF001
+        for place, times in causes.items()
+    ]
+    if bars:
+        draw_bars(picture, bars)
+    return picture

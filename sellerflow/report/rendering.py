@@ -1,0 +1,65 @@
+"""Turn the report into one HTML page, and a section into an image that stands alone."""
+
+from base64 import b64encode
+from collections import Counter
+from functools import partial
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sellerflow.health.groups import group_problems
+from sellerflow.health.verdict import State
+from sellerflow.report.contents import Report, spell_moment
+from sellerflow.report.drawing import WIDTH, Picture, swatch
+from sellerflow.report.section import Section
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_JOBS = {"ads": "Ads", "settlements": "Settlements", "feeds": "Feeds", "alerts": "Alert channels"}
+_COLUMNS, _GAP = 3, 12
+
+
+def render_page(report: Report, *, simulated: bool = False) -> str:
+    verdicts = report.health.verdicts
+    tallies = {
+        name: Counter(each.state for each in verdicts if each.kind == kind) for kind, name in _JOBS.items()
+    }
+    return _TEMPLATES.get_template("page.html").render(
+        health=report.health,
+        sections=report.sections,
+        groups=group_problems(verdicts),
+        tallies={
+            name: (states[State.STALE], states[State.STALE] + states[State.HEALTHY])
+            for name, states in tallies.items()
+            if states[State.STALE] or states[State.HEALTHY]
+        },
+        when=partial(spell_moment, zone=report.zone),
+        zone=report.zone.key,
+        swatch=swatch,
+        simulated=simulated,
+    )
+
+
+def render_image(section: Section) -> str:
+    """The section's pictures and legend as one SVG, in a `data:` URL."""
+    columns = min(len(section.pictures), _COLUMNS)
+    legend = Picture().explain(*section.legend) if section.legend else None
+    top = legend.height + 4 if legend else _GAP
+    cards = []
+    for first in range(0, len(section.pictures), columns):
+        row = section.pictures[first : first + columns]
+        height = max(picture.height for picture in row)
+        cards += [(picture, _GAP + (WIDTH + _GAP) * index, top, height) for index, picture in enumerate(row)]
+        top += height + _GAP
+    svg = _TEMPLATES.get_template("image.svg").render(
+        legend=legend,
+        cards=cards,
+        card_width=WIDTH,
+        width=_GAP + (WIDTH + _GAP) * columns,
+        height=top,
+    )
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"

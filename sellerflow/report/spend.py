@@ -1,0 +1,91 @@
+"""Daily spend and sales. Each currency has a picture of its own, since no two can be added."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from sellerflow.days import Window, last_days, runs
+from sellerflow.report.calendars import SPEND_REPORT, Calendar, Calendars, Fate
+from sellerflow.report.charts import Plot
+from sellerflow.report.drawing import Picture, date_labels, short_date
+from sellerflow.report.section import Section
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_DAYS = 30
+
+
+class _Totals(NamedTuple):
+    cost: Decimal = Decimal()
+    sales: Decimal = Decimal()
+
+
+async def spend_section(runtime: Runtime, calendars: Calendars) -> Section:
+    window = last_days(_DAYS, calendars.window.end) & calendars.window
+    sources = [each for each in calendars.sources if each.report == SPEND_REPORT]
+    totals: dict[str, dict[date, _Totals]] = defaultdict(dict)
+    for row in await runtime.warehouse.fetch(
+        _SQL["daily"],
+        profiles=[each.profile.profile_id for each in sources],
+        products=[each.product for each in sources],
+        start=window.start,
+        end=window.end,
+    ):
+        totals[row.currency][row.date] = _Totals(row.cost, row.sales)
+    if not totals:
+        return Section("spend", "Ad spend and sales", f"No spend is stored for {window}.")
+    pictures = (
+        _picture(currency, days, [each for each in sources if each.profile.currency == currency], window)
+        for currency, days in totals.items()
+    )
+    return Section(
+        "spend",
+        "Ad spend and sales",
+        f"Each day from {window}. Amazon goes on attributing sales for up to two weeks, so the last days read low.",
+        tuple(pictures),
+        (("spend", "spend"), ("sales", "attributed sales"), ("gap", "not all of the day is loaded")),
+    )
+
+
+def _picture(
+    currency: str, totals: Mapping[date, _Totals], sources: Sequence[Calendar], window: Window
+) -> Picture:
+    fates = {day: {each.days[day] for each in sources} for day in window}
+    gaps = [day for day in window if fates[day] & {Fate.MISSING, Fate.LOST}]
+    known = {
+        day: totals.get(day, _Totals())
+        for day in window
+        if day in totals or fates[day] & {Fate.LOADED, Fate.IDLE}
+    }
+    cost, sales = (sum(column) for column in zip(*totals.values(), strict=True))
+    places = " ".join(dict.fromkeys(each.profile.marketplace for each in sources))
+    picture = Picture(f"{currency} · {places}" if places else currency)
+    if gaps:
+        picture.say(f"The totals read low: gaps on {len(gaps)} of {len(window)} days", "bad")
+
+    def panel(caption: str, highest: Decimal) -> Plot:
+        picture.say(caption, "strong")
+        plot = Plot(picture, len(window), float(highest), height=66)
+        for run in runs(gaps):
+            plot.band("gap", (run.start - window.start).days, len(run), f"{run}: not all is loaded")
+        return plot
+
+    share = f", {cost / sales:.0%} of sales" if sales else ""
+    plot = panel(f"Spend {cost:,.2f} {currency}{share}", max(each.cost for each in totals.values()))
+    for day, each in known.items():
+        tip = f"{short_date(day)}: spend {each.cost:,.2f} {currency}, sales {each.sales:,.2f} {currency}"
+        plot.column("spend", (day - window.start).days, float(each.cost), tip)
+    picture.bottom += 10
+    plot = panel(f"Sales {sales:,.2f} {currency}", max(each.sales for each in totals.values()))
+    # The line breaks where nothing is loaded, since such a day is not one without sales.
+    for run in runs(known):
+        points = [
+            f"{plot.x((day - window.start).days + 0.5):.1f},{plot.y(float(known[day].sales)):.1f}"
+            for day in run
+        ]
+        picture.add("polyline", "sales", points=" ".join([points[0], *points]))
+    plot.label(date_labels(list(window)))
+    return picture

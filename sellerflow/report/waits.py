@@ -1,0 +1,102 @@
+"""How long Amazon takes, against the limits that the settings allow it."""
+
+from datetime import UTC, datetime, timedelta
+
+from sellerflow.days import last_days, start_of
+from sellerflow.durations import roughly, spell_duration
+from sellerflow.report.charts import Spread, days_to_plot, plot_waits
+from sellerflow.report.drawing import Picture, short_date
+from sellerflow.report.section import Section
+from sellerflow.runtime import Runtime
+from sellerflow.settlements.lag import measure_lag
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_DAYS = 30
+_HOUR = timedelta(hours=1)
+_SPREAD = (("wait", "longest"), ("median", "median"))
+
+
+async def queue_section(runtime: Runtime, now: datetime) -> Section:
+    days, limit = last_days(_DAYS, now.astimezone(UTC).date()), runtime.settings.ads.max_wait
+    rows = await runtime.warehouse.fetch(
+        _SQL["queue_times"], since=start_of(days.start, UTC), overdue=now - limit
+    )
+    pictures = []
+    for account in (name for name, account in runtime.settings.accounts.items() if account.ads):
+        waits = {
+            row.day: Spread(row.median, row.longest, row.longest > limit)
+            for row in rows
+            if row.account == account and row.finished
+        }
+        unfinished = {row.day: row.unfinished for row in rows if row.account == account and row.unfinished}
+        if not waits and not unfinished:
+            continue
+        picture = Picture(f"Queue time · {account}")
+        if waits:
+            longest = max(spread.longest for spread in waits.values())
+            verdict = (
+                f"{roughly(longest - limit)} over" if longest > limit else f"{roughly(limit - longest)} under"
+            )
+            picture.say(f"Longest {roughly(longest)}, {verdict} max_wait", "bad" if longest > limit else "")
+        if unfinished:
+            picture.say(f"Reports not seen to finish: {sum(unfinished.values()):,}", "bad")
+        shown = days_to_plot(days, *waits, *unfinished)
+        plot = plot_waits(picture, shown, waits, limit)
+        for index, day in enumerate(shown):
+            if day in unfinished:
+                plot.mark(
+                    "unfinished", index, plot.top - 7, f"{short_date(day)}: {unfinished[day]:,} unfinished"
+                )
+        pictures.append(picture)
+    if not pictures:
+        return Section("queue", "Amazon's report queue", f"No report has finished in the last {_DAYS} days.")
+    return Section(
+        "queue",
+        "Amazon's report queue",
+        "From request to completion, by the UTC day of the request. A report that outlasts `ads.max_wait` is "
+        "picked up by a later attempt or run. If that happens often, raise it.",
+        tuple(pictures),
+        (
+            *_SPREAD,
+            ("limit", f"max_wait, {spell_duration(limit)}"),
+            ("over", "over max_wait"),
+            ("unfinished", "stuck or still queued"),
+        ),
+    )
+
+
+async def lag_section(runtime: Runtime, now: datetime) -> Section | None:
+    days, limits = last_days(_DAYS, now.astimezone(UTC).date()), runtime.settings.freshness.settlements
+    if not (accounts := await measure_lag(runtime, days)):
+        return None
+    pictures = []
+    for each in accounts:
+        if lag := each.lag:
+            limit = limits.accounts.get(each.account, limits.stale_after)
+            picture = Picture(
+                f"Settlement lag · {each.account}",
+                f"Median {lag.median_hours} h, 95% within {lag.p95_hours} h, longest {lag.longest_hours} h",
+                f"Transactions: {lag.transactions:,}. The threshold is {spell_duration(limit)}",
+            )
+            waits = {
+                day: Spread(
+                    _HOUR * daily.median_hours,
+                    _HOUR * daily.longest_hours,
+                    _HOUR * daily.median_hours > limit,
+                )
+                for day, daily in each.by_day.items()
+            }
+            plot_waits(picture, days_to_plot(days, *waits), waits, limit)
+            pictures.append(picture)
+    if not pictures:
+        about = f"No transaction was seen to arrive in the last {_DAYS} days. Measuring takes two nights in a row."
+        return Section("settlements", "Settlement lag", about)
+    return Section(
+        "settlements",
+        "Settlement lag",
+        "From posted to first pulled, by the UTC day of arrival. About two days is normal. An account is stale "
+        "only when even its newest transaction is older than the threshold.",
+        tuple(pictures),
+        (*_SPREAD, ("limit", "threshold"), ("over", "median over the threshold")),
+    )
