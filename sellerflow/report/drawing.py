@@ -10,6 +10,7 @@ LEFT, RIGHT = 12, WIDTH - 12
 _LINE = 15
 _LETTER = 6.2
 """The mean width of a letter in a wide font. SVG cannot wrap or measure text by itself."""
+_BOLD_LETTERS = {"heading": 9.6, "strong": 7.6}
 
 
 def _printable(text: str) -> str:
@@ -29,7 +30,7 @@ class Picture:
         self.bottom = 8.0 if title else 0.0
         self._words: list[str] = []
         if title:
-            self.say(title, "heading", letters=38)
+            self.say(title, "heading")
             self.bottom += 3
         for line in lines:
             self.say(line)
@@ -62,9 +63,9 @@ class Picture:
     def text(self, text: str, x: float, y: float, style: str = "") -> None:
         self.add("text", style, x=x, y=y).text = _printable(text)
 
-    def say(self, text: str, style: str = "", x: float = LEFT, letters: int = 0) -> None:
+    def say(self, text: str, style: str = "", x: float = LEFT) -> None:
         self._words.append(_printable(text))
-        for line in textwrap.wrap(text, letters or int((RIGHT - x) / _LETTER)):
+        for line in textwrap.wrap(text, int((RIGHT - x) / _BOLD_LETTERS.get(style, _LETTER))):
             self.bottom += _LINE
             self.text(line, x, self.bottom - 2, style)
 

@@ -20,7 +20,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _JOBS = {"ads": "Ads", "settlements": "Settlements", "feeds": "Feeds", "alerts": "Alert channels"}
-_COLUMNS, _GAP = 3, 12
+_COLUMNS, _GAP = 2, 12
 
 
 def render_page(report: Report, *, simulated: bool = False) -> str:

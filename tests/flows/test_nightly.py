@@ -65,6 +65,12 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
         ("backfill", "Completed"),
         ("freshness", "Completed"),
     ]
+    newest = {"artifacts": {"type": {"any_": ["image"]}}, "sort": "CREATED_DESC", "limit": 3}
+    images = httpx.post(f"{prefect_api}/artifacts/filter", json=newest).json()
+    assert {(image["key"], image["data"][:18], image["flow_run_id"]) for image in images} == {
+        (f"report-{key}", "data:image/svg+xml", states["freshness"]["state_details"]["flow_run_id"])
+        for key in ("coverage", "spend", "queue")
+    }
     status = sellerflow("status", "--json", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert (status.returncode, json.loads(status.stdout)["healthy"]) == (0, True)
 

@@ -51,7 +51,7 @@ async def test_the_page_is_offline_fits_a_phone_has_two_schemes_and_keeps_text_a
         page.on("console", lambda message: complaints.append(message.text))
         await page.goto(file.as_uri())
         await page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        for width in (320, 390, 720, 1280):
+        for width in (320, 390, 720, 910, 1280):
             await page.set_viewport_size({"width": width, "height": 800})
             assert await page.evaluate("document.documentElement.scrollWidth") <= width
         assert await page.evaluate(CLIPPED) == []
