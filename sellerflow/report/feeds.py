@@ -36,7 +36,7 @@ async def _section(runtime: Runtime, status: AccountStatus, now: datetime) -> Se
     )
     summary = of_status(status, settings)
     if _MOST_SKUS in (len(status.holds), len(status.issues)):
-        more = f"`sellerflow feeds status --account {name} --limit 1000` lists more SKUs."
+        more = f"For more SKUs, run: sellerflow feeds status --account {name} --limit 1000"
         summary = replace(summary, notes=(*summary.notes, more))
     if not status.standings:
         return replace(section, summary=summary if summary.notes else None)
