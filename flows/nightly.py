@@ -9,11 +9,13 @@ from prefect.client.schemas.objects import State
 from flows.backfill import backfill
 from flows.freshness import freshness
 from flows.pulls import conclude, current_planner, discover, fan_out
+from flows.runs import dated
+from flows.summaries import of_pulls, store
 from sellerflow.errors import SellerflowError
 from sellerflow.pulls import Outcome
 
 
-@flow(name="nightly")
+@flow(name="nightly", flow_run_name=lambda: dated("nightly"))
 async def nightly() -> State[Any]:
     """Read the recent days from Amazon again, heal every gap, and judge every source."""
     outcomes: list[Outcome] = []
@@ -28,4 +30,5 @@ async def nightly() -> State[Any]:
             outcomes.append(Outcome("nightly", error=error))
         finally:
             subflows.append(await freshness(return_state=True))
+    await store("nightly", [of_pulls(outcomes)])
     return conclude(outcomes, *subflows)
