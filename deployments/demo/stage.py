@@ -64,7 +64,8 @@ def scratch_stage() -> Iterator[Stage]:
         clock = SkippingClock(timedelta(days=-10))
         amazon = stack.enter_context(Sandbox(now=clock.now))
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
-        values = {"home": home, "ads": ads, "settlements": {"history_days": 14}}
+        # On a slow machine, the clock skips the usual gap_time before the gaps are reached.
+        values = {"home": home, "ads": ads, "settlements": {"history_days": 14, "gap_time": "24h"}}
         yield Stage(amazon, clock, parse_settings(values | amazon.settings(sp_api=True)))
 
 
