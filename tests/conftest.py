@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.redis",
     "tests.support.webhooks",
     "tests.support.merchant",
+    "tests.campaign.plugin",
 ]
 
 for name in list(os.environ):

@@ -1,6 +1,7 @@
 """Faults that a test asks for, chosen repeatably."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from http.client import responses
@@ -49,6 +50,7 @@ class Faults:
         self._random = random.Random(seed)
         self._operations = operations | {"*"}
         self._active: list[Fault] = []
+        self.on_call: Callable[[str, str | None], None] | None = None
 
     def add(
         self,
@@ -83,6 +85,8 @@ class Faults:
         self._active.clear()
 
     def strike(self, operation: str, subject: Subject) -> Fault | None:
+        if self.on_call:
+            self.on_call(operation, subject.account)
         for fault in list(self._active):
             if fault.applies(operation, subject) and self._random.random() < fault.probability:
                 fault.hits += 1

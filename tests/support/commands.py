@@ -1,6 +1,7 @@
 """Running the installed command, and one real Prefect server for all the tests of a process."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -31,26 +32,38 @@ def answers(url):
         return False
 
 
+class PrefectServer:
+    def __init__(self, home):
+        self._home, self._port = home, free_port()
+        self.url = f"http://127.0.0.1:{self._port}/api"
+
+    def start(self):
+        options = ["--host", "127.0.0.1", "--port", str(self._port), "--no-ui"]
+        with (self._home / "server.log").open("a") as log:
+            self.process = subprocess.Popen(
+                [BIN / "prefect", "server", "start", *options],
+                env=os.environ | {"PREFECT_HOME": str(self._home)},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        wait_until(lambda: answers(f"{self.url}/health") or self.process.poll() is not None)
+        assert self.process.poll() is None, (self._home / "server.log").read_text()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait()
+
+
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
     """The API address of a Prefect server."""
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
-    with (home / "server.log").open("w") as log:
-        server = subprocess.Popen(
-            [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"],
-            env=os.environ | {"PREFECT_HOME": str(home)},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-        )
+    server = PrefectServer(tmp_path_factory.mktemp("prefect"))
     try:
-        url = f"http://127.0.0.1:{port}/api"
-        wait_until(lambda: answers(f"{url}/health") or server.poll() is not None)
-        assert server.poll() is None, (home / "server.log").read_text()
-        yield url
+        server.start()
+        yield server.url
     finally:
-        server.terminate()
-        server.wait()
+        server.stop()
 
 
 @dataclass

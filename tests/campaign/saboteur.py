@@ -1,0 +1,105 @@
+"""Everything that goes wrong during a run, and a count of what really struck."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+PULL_CALLS = ["create_report", "get_report", "download", "download", "list_transactions", "*"]
+FEED_CALLS = ["upload", "create_feed", "create_feed", "patch_listing", "get_feed", "download", "*"]
+_WIRE = {
+    "throttle": "429",
+    "error": "5xx",
+    "drop": "dropped connection",
+    "lose_answer": "lost answer",
+    "truncate": "cut-off answer",
+    "corrupt": "damaged download",
+}
+
+
+@dataclass
+class Ambush:
+    operation: str
+    calls_left: int
+    action: Callable[[], Awaitable[None]]
+    delay: float | None
+    """Real seconds after the call arrives, which lands between or inside statements. None holds the call."""
+
+
+class Saboteur:
+    def __init__(self, amazon, dice):
+        self.struck = Counter()
+        self.watchers = []
+        self._amazon, self._dice = amazon, dice
+        self._loop = asyncio.get_running_loop()
+        self._turn = asyncio.Lock()
+        self._ambushes, self._sprung = [], []
+        amazon.faults.on_call = self._on_call
+
+    def spoil_calls(self, operations):
+        """A thin spread of every fault, and a burst of one kind on one operation."""
+        dice, faults = self._dice, self._amazon.faults
+        chance = dice.choice([0.005, 0.02, 0.04])
+        for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
+            status = dice.choice([500, 502, 503, 504]) if kind == "error" else None
+            faults.add("*", kind, probability=chance, status=status)
+        faults.add("download", dice.choice(["truncate", "corrupt"]), probability=0.15)
+        operation = dice.choice(operations)
+        for name in {operation, operation.replace("report", "report_v1")}:
+            kind = dice.choice(["throttle", "error", "drop", "lose_answer", "lose_answer"])
+            faults.add(
+                name, kind, times=dice.randint(1, 6), retry_after=dice.choice([None, timedelta(seconds=1)])
+            )
+
+    def ambush(self, operations, action, *, hold=None):
+        """Act at one of the next few calls of one of these operations, or moments after it."""
+        dice = self._dice
+        operation = dice.choice(operations)
+        hold = dice.random() < 0.3 if hold is None else hold
+        calls = dice.randint(1, 25) if operation == "*" else dice.choice([1, 1, 2, 3])
+        self._ambushes.append(Ambush(operation, calls, action, None if hold else dice.expovariate(1 / 0.02)))
+
+    @asynccontextmanager
+    async def at_work(self):
+        """Faults last to the end of this block."""
+        try:
+            yield
+        finally:
+            self._ambushes = []
+            self._amazon.faults.clear()
+            while self._sprung:
+                await asyncio.wrap_future(self._sprung.pop())
+
+    def count(self):
+        """What was done to the runs, and what Amazon's own log shows of the faults on the wire."""
+        struck = self.struck.copy()
+        for call in self._amazon.calls:
+            if call.fault == "truncate" and call.operation == "download":
+                struck["cut-off download"] += 1
+            elif call.fault:
+                struck[_WIRE[call.fault]] += 1
+            elif call.status in (401, 403):
+                struck["expired link" if call.operation in ("download", "upload") else "expired token"] += 1
+        struck["feed ended FATAL or CANCELLED"] = sum(
+            feed.status in ("FATAL", "CANCELLED") for feed in self._amazon.sp_api.feeds.all()
+        )
+        return +struck
+
+    def _on_call(self, operation, account):
+        for ambush in list(self._ambushes):
+            if ambush.operation in ("*", operation.removesuffix("_v1")):
+                ambush.calls_left -= 1
+                if ambush.calls_left == 0:
+                    sprung = asyncio.run_coroutine_threadsafe(self._spring(ambush), self._loop)
+                    self._sprung.append(sprung)
+                    if ambush.delay is None:
+                        sprung.exception()
+        for watcher in self.watchers:
+            watcher(operation, account)
+
+    async def _spring(self, ambush):
+        await asyncio.sleep(ambush.delay or 0)
+        async with self._turn:
+            await ambush.action()

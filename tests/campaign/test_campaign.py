@@ -1,0 +1,60 @@
+"""The fault campaign. docs/faults.md gives its method and flags."""
+
+from collections import Counter
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from sellerflow.sandbox import Sandbox
+from tests.campaign import simulated
+from tests.campaign.servers import Servers
+from tests.campaign.trial import Trial, accounts_of
+
+
+def shop_records(shop):
+    """A seed's timing differs from run to run, so a failure has to explain itself."""
+    for table in ("report_requests", "sources", "coverage", "feed_submissions"):
+        yield table
+        yield from (row.line for row in shop.query(f"SELECT t::text AS line FROM sellerflow.{table} t"))
+    for call in shop.amazon.calls:
+        yield f"{call.at:%d %T} {call.operation} {call.marketplace} {call.product} {call.status} {call.fault}"
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    with Servers(tmp_path_factory.mktemp("campaign")) as servers:
+        yield servers
+
+
+@pytest.fixture
+def open_trial(servers, record_property, monkeypatch, tmp_path):
+    # Nothing here speaks TLS, and reading the machine's certificates would take a tenth of each seed.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+    @asynccontextmanager
+    async def open_(seed, clock, values, workers):
+        database = servers.new_database()
+        servers.forget_rates()
+        with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
+            trial = Trial(seed, amazon, clock, servers, database, values, workers)
+            try:
+                yield trial
+            except AssertionError:
+                print(*shop_records(trial.shop), sep="\n")
+                raise
+            finally:
+                record_property("struck", dict(trial.saboteur.count()))
+                await trial.workers.aclose()
+                servers.start_redis()
+                servers.drop_database(database)
+
+    return open_
+
+
+async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_trial, servers):
+    start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=clock_seed % 14)
+    clock = simulated.CampaignClock(start, servers)
+    async with open_trial(clock_seed, clock, simulated.SETTINGS, simulated.Tasks) as trial:
+        await simulated.play(trial)
