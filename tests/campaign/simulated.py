@@ -5,12 +5,7 @@ import random
 from datetime import timedelta
 
 from sellerflow.errors import SellerflowError
-from sellerflow.feeds.record import record
 from sellerflow.feeds.sender import send
-from sellerflow.feeds.sources import read
-from sellerflow.runtime import Runtime
-from sellerflow.warehouse.connection import Warehouse
-from sellerflow.warehouse.migrate import migrate
 from tests.campaign import books
 from tests.support.shop import failures
 from tests.support.simclock import SimClock
@@ -48,11 +43,6 @@ class Run:
 class Tasks:
     def __init__(self, shop):
         self._shop = shop
-        self._recorder = None
-
-    async def aclose(self):
-        if self._recorder:
-            await self._recorder.warehouse.aclose()
 
     def start(self, job):
         return Run(self._send() if job == "send" else self._pull(job))
@@ -67,12 +57,6 @@ class Tasks:
             else:
                 raise ending
         return complaints
-
-    async def record(self, account, kind, rows):
-        if self._recorder is None:
-            self._recorder = Runtime(self._shop.settings, self._shop.clock, Warehouse(self._shop.database))
-            await migrate(self._recorder.warehouse)
-        await record(self._recorder, account, kind, read(self._recorder, account, kind, rows))
 
     async def _pull(self, job):
         outcomes = await (self._shop.night() if job == "nightly" else self._shop.backfill())

@@ -1,15 +1,17 @@
 """The fault campaign. docs/faults.md gives its method and flags."""
 
-from collections import Counter
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
+from sellerflow.clock import Clock
 from sellerflow.sandbox import Sandbox
-from tests.campaign import simulated
+from tests.campaign import processes, simulated
 from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
+from tests.support.commands import PrefectServer
 
 
 def shop_records(shop):
@@ -25,6 +27,16 @@ def shop_records(shop):
 def servers(tmp_path_factory):
     with Servers(tmp_path_factory.mktemp("campaign")) as servers:
         yield servers
+
+
+@pytest.fixture(scope="module")
+def prefect(tmp_path_factory):
+    server = PrefectServer(tmp_path_factory.mktemp("prefect"))
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
 
 
 @pytest.fixture
@@ -46,7 +58,7 @@ def open_trial(servers, record_property, monkeypatch, tmp_path):
                 raise
             finally:
                 record_property("struck", dict(trial.saboteur.count()))
-                await trial.workers.aclose()
+                await trial.aclose()
                 servers.start_redis()
                 servers.drop_database(database)
 
@@ -58,3 +70,10 @@ async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_trial, ser
     clock = simulated.CampaignClock(start, servers)
     async with open_trial(clock_seed, clock, simulated.SETTINGS, simulated.Tasks) as trial:
         await simulated.play(trial)
+
+
+async def test_nothing_is_lost_through_real_processes(process_seed, open_trial, sellerflow, prefect):
+    sellerflow.env["PREFECT_API_URL"] = prefect.url
+    workers = partial(processes.Processes, sellerflow)
+    async with open_trial(process_seed, Clock(), processes.SETTINGS, workers) as trial:
+        await processes.play(trial, prefect)

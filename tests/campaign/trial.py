@@ -4,6 +4,11 @@ import asyncio
 import random
 from functools import partial
 
+from sellerflow.feeds.record import record
+from sellerflow.feeds.sources import read
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Warehouse
+from sellerflow.warehouse.migrate import migrate
 from tests.campaign import books
 from tests.campaign.saboteur import FEED_CALLS, PULL_CALLS, Saboteur
 from tests.campaign.wishes import FIELDS, Wishes
@@ -17,7 +22,7 @@ def accounts_of(seed):
 
 
 class Trial:
-    """`workers` starts a job (`nightly`, `backfill` or `send`) as something with `kill()` and `wait()`, and records rows."""
+    """`workers` starts a job (`nightly`, `backfill` or `send`) as a run that can be killed, and waits for runs."""
 
     def __init__(self, seed, amazon, clock, servers, database, values, workers):
         self.dice = dice = random.Random(seed)
@@ -43,6 +48,13 @@ class Trial:
         self.struck = self.saboteur.struck
         self._began = clock.now()
         self._runs = []
+        self._recorder = Runtime(self.shop.settings, clock, Warehouse(database))
+
+    async def aclose(self):
+        await self._recorder.warehouse.aclose()
+
+    def is_running(self):
+        return any(run.alive() for run in self._runs)
 
     def feeds_take(self, durations):
         dice = random.Random(self.dice.random())
@@ -56,21 +68,19 @@ class Trial:
     async def change(self, kinds=tuple(FIELDS)):
         for account in self.accounts:
             for kind in kinds:
-                await self.workers.record(account, kind, self.wishes.change(account, kind, self.clock.now()))
+                await self._record(account, kind, self.wishes.change(account, kind, self.clock.now()))
                 self.wishes.note_recorded()
 
     async def record_a_latecomer(self):
         account, kind = self.dice.choice(list(self.accounts)), self.dice.choice(list(FIELDS))
         if rows := self.wishes.latecomer(account, kind, self._began):
-            await self.workers.record(account, kind, rows)
+            await self._record(account, kind, rows)
             self.struck["outdated snapshot"] += 1
 
     async def restate_stock(self):
         """Stock that has grown old is never raised, so recovery needs the next export."""
         for account in self.accounts:
-            await self.workers.record(
-                account, "inventory", self.wishes.stock_again(account, self.clock.now())
-            )
+            await self._record(account, "inventory", self.wishes.stock_again(account, self.clock.now()))
 
     async def troubled(self, job, chances, more=()):
         """Run a job under faults. `chances` gives the odds of each by name, and `more` are further ambushes."""
@@ -113,16 +123,28 @@ class Trial:
         for report in self.amazon.ads.reports.values():
             report.ready_at = min(report.ready_at or now, now)
 
+    async def _record(self, account, kind, rows):
+        def recording():
+            return record(self._recorder, account, kind, read(self._recorder, account, kind, rows))
+
+        await migrate(self._recorder.warehouse)
+        if self.dice.random() < 0.1:
+            try:
+                await asyncio.wait_for(recording(), self.dice.uniform(0, 0.03))
+            except TimeoutError:
+                self.struck["killed recording"] += 1
+        await recording()
+
     async def _kill(self):
         self.struck["killed run"] += self._runs[0].kill()
 
     async def _postgres(self):
-        self.struck["Postgres restart"] += any(run.alive() for run in self._runs)
+        self.struck["Postgres restart"] += self.is_running()
         crash = self.dice.random() < 0.6
         await asyncio.to_thread(self.servers.crash_postgres if crash else self.servers.restart_postgres)
 
     async def _redis(self):
-        self.struck["Redis restart"] += any(run.alive() for run in self._runs)
+        self.struck["Redis restart"] += self.is_running()
         self.servers.kill_redis()
         if self.dice.random() < 0.5:
             await asyncio.to_thread(self.servers.start_redis)
