@@ -46,7 +46,8 @@ class AdsPlanner:
         days = {}
         for source in sources:
             zone, available = source.profile.zone, source.available(now)
-            read = {day: stamp for day, stamp in stamps[source.id].items() if day in available}
+            known = _promised(source, open_requests) | stamps[source.id]
+            read = {day: stamp for day, stamp in known.items() if day in available}
             nightly = days_to_reread(last_days(lookback, available.end), read, zone)
             days[source.id] = [
                 day for day in nightly | weekly_days(read, restated, zone, now) if day in available
@@ -114,6 +115,16 @@ class AdsPlanner:
             if (its := tuple(by_id[id] for id in r.source_ids if id in by_id))
             and (r.source_ids, r.window.end) not in tried
         ]
+
+
+def _promised(source: Source, open_requests: Sequence[Request]) -> dict[date, datetime]:
+    """The gaps that reports already at Amazon will fill, and how old those figures will be."""
+    return {
+        day: request.requested_at
+        for request in sorted(open_requests, key=lambda request: request.requested_at)
+        if request.report_id and source.id in request.source_ids
+        for day in source.coverage.missing(request.window)
+    }
 
 
 def out_of_reach(sources: Sequence[Source], window: Window, now: datetime) -> list[str]:

@@ -367,3 +367,12 @@ async def test_names_made_of_quotes_escapes_and_brackets_survive_the_load(shop):
 
     stored = shop.query("SELECT campaign_name FROM raw.ad_spend_daily ORDER BY campaign_id::int")
     assert [row.campaign_name for row in stored] == names
+
+
+async def test_a_gap_that_an_old_report_will_fill_with_early_figures_is_read_again_that_night(shop):
+    shop.amazon.ads.queue_time = timedelta(hours=2)
+    assert failures(await shop.night())
+    shop.amazon.ads.queue_time = timedelta(minutes=2)
+    shop.skip_to(6, days=9)
+    assert not failures(await shop.night())
+    assert shop.stored() == shop.truth(WEEK[0], date(2026, 11, 10))
