@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from typing import Any, cast
@@ -26,6 +27,7 @@ from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.sender import send
 from sellerflow.feeds.sources import record_source, sources_to_record
 from sellerflow.feeds.summary import Summary
+from sellerflow.pruning import prune
 from sellerflow.pulls import explain
 from sellerflow.runtime import Runtime
 
@@ -131,6 +133,9 @@ async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bo
             return [*recorded, await _attempt(_send, f"send {name}", runtime, name)]
 
         served = await asyncio.gather(*map(serve, names))
+        # Some sellers run no other flow. If the database has just gone, the next run prunes.
+        with suppress(WarehouseUnavailable):
+            await prune(runtime)
     return await _conclude("feeds", [report for reports in served for report in reports])
 
 

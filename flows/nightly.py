@@ -6,10 +6,12 @@ from typing import Any
 from prefect import flow
 from prefect.client.schemas.objects import State
 
+from blocks.launch import current_runtime
 from flows.backfill import backfill
 from flows.freshness import freshness
 from flows.pulls import conclude, current_planner, discover, fan_out
 from sellerflow.errors import SellerflowError
+from sellerflow.pruning import prune
 from sellerflow.pulls import Outcome
 
 
@@ -24,6 +26,8 @@ async def nightly() -> State[Any]:
             outcomes += await discover(planner)
             outcomes += await fan_out("Recent days", await planner.night())
             subflows.append(await backfill(return_state=True))
+            async with current_runtime() as runtime:
+                await prune(runtime)
         except SellerflowError as error:
             outcomes.append(Outcome("nightly", error=error))
         finally:

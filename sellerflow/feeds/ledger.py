@@ -22,7 +22,6 @@ from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_KEPT_FOR = timedelta(days=35)
 _BUCKET_MEMORY = timedelta(hours=1)
 
 
@@ -240,11 +239,8 @@ class Ledger:
         await self.runtime.warehouse.execute(_SQL["throttled"], account=self.account, not_before=not_before)
 
     async def sign_off(self, error: str) -> None:
-        """Leave the run's error for the freshness check, and prune old bookkeeping."""
-        keep_since = self.runtime.clock.now() - _KEPT_FOR
-        await self.runtime.warehouse.execute(
-            _SQL["sign_off"], account=self.account, error=error, keep_since=keep_since
-        )
+        """Leave the run's error for the freshness check."""
+        await self.runtime.warehouse.execute(_SQL["sign_off"], account=self.account, error=error)
 
     def _where(self, work: Lane | Submission) -> dict[str, object]:
         return {"account": self.account, "kind": work.kind, "marketplace": scope(work.kind, work.marketplace)}

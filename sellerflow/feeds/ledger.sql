@@ -165,22 +165,4 @@ VALUES (%(account)s, %(kind)s, %(marketplace)s, %(cause)s, %(now)s, %(not_before
 UPDATE sellerflow.feed_senders SET throttles = throttles + 1, not_before = %(not_before)s WHERE account = %(account)s
 
 -- name: sign_off
--- The newest load and the newest accepted submission of each kind stay, because status shows them.
-WITH deferrals AS (
-    DELETE FROM sellerflow.feed_deferrals WHERE account = %(account)s AND deferred_at < %(keep_since)s
-), loads AS (
-    DELETE FROM sellerflow.feed_loads old
-    WHERE account = %(account)s AND loaded_at < %(keep_since)s AND EXISTS (
-        SELECT FROM sellerflow.feed_loads new
-        WHERE (new.account, new.kind, new.from_source) = (old.account, old.kind, old.from_source) AND new.id > old.id
-    )
-), submissions AS (
-    DELETE FROM sellerflow.feed_submissions old
-    WHERE account = %(account)s AND submitted_at < %(keep_since)s AND finished_at IS NOT NULL
-        AND (accepted = 0 OR EXISTS (
-            SELECT FROM sellerflow.feed_submissions new
-            WHERE (new.account, new.kind, new.marketplace) = (old.account, old.kind, old.marketplace)
-                AND new.id > old.id AND new.accepted > 0
-        ))
-)
 UPDATE sellerflow.feed_senders SET error = %(error)s WHERE account = %(account)s

@@ -247,15 +247,3 @@ async def test_the_next_run_finishes_what_a_killed_one_began(merchant, patch_bel
     await asyncio.wait([run])
     await merchant.send()
     assert run.cancelled() and merchant.applied("price") == [20]
-
-
-async def test_old_bookkeeping_is_pruned_and_the_last_acceptance_stays(merchant):
-    for price in (20, 21, 22):
-        await merchant.prices(price)
-        await merchant.send()
-    accepted = (await merchant.standing()).last_accepted
-    merchant.clock.advance(days=40)
-    await merchant.send()
-    for table in ("feed_submissions", "feed_loads"):
-        assert await merchant.query(f"SELECT count(*) FROM sellerflow.{table}") == [(1,)]
-    assert (await merchant.standing()).last_accepted == accepted
