@@ -80,8 +80,9 @@ async def download(http: httpx.AsyncClient, url: str, into: IO[bytes], *, limit:
             _raise_if_busy(response, doing)
             if response.status_code != 200:
                 raise LinkRefused(f"the report's download link was refused ({response.status_code})")
+            announced = int(response.headers.get("Content-Length", 0))
             async for chunk in response.aiter_raw():
-                if response.num_bytes_downloaded > limit:
+                if max(announced, response.num_bytes_downloaded) > limit:
                     raise MalformedReport(f"the download is larger than the limit of {limit >> 20:,} MiB")
                 into.write(chunk)
 

@@ -5,6 +5,7 @@ from functools import cache
 
 from sellerflow.sandbox.world import MARKETPLACES
 from tests.support.books import assert_books_are_true
+from tests.support.books import covered as covered_settlement_days
 
 _COVERAGE = """
 SELECT p.marketplace, s.product, c.day, s.report, c.requested_at, (
@@ -53,9 +54,7 @@ def check_complete(shop):
             or 1 <= (MARKETPLACES[key[0]].day(now) - key[2]).days <= settings.ads.history_days
         }
         assert stored == due, f"the warehouse differs from Amazon: {sorted(stored.items() ^ due.items())}"
-    oldest = shop.query(
-        "SELECT min(day) AS day FROM sellerflow.coverage JOIN sellerflow.sources s ON s.id = source_id WHERE kind = 'settlements'"
-    )[0].day
+    oldest = min(covered_settlement_days(shop))
     assert_books_are_true(shop, min(oldest, now.date() - timedelta(settings.settlements.history_days)))
 
 

@@ -7,7 +7,6 @@ from datetime import timedelta
 from sellerflow.errors import SellerflowError
 from sellerflow.feeds.sender import send
 from tests.campaign import books
-from tests.support.shop import failures
 from tests.support.simclock import SimClock
 
 SETTINGS = {
@@ -61,7 +60,7 @@ class Tasks:
     async def _pull(self, job):
         outcomes = await (self._shop.night() if job == "nightly" else self._shop.backfill())
         await self._shop.health()
-        return [f"{outcome.name}: {outcome.error}" for outcome in failures(outcomes)]
+        return [outcome for outcome in outcomes if outcome.error or outcome.pulled.waiting]
 
     async def _send(self):
         async with self._shop.runtime() as runtime:
@@ -78,6 +77,8 @@ async def play(trial):
     luck = random.Random(dice.random())
     finances = amazon.sp_api.finances
     finances.page_size, finances.orders_per_day = 6, 2
+    skipped = dice.choice([[], ["SB"], ["SD"], ["SB", "SD"]])
+    shop.configure(accounts={name: {"ads": {"skip": skipped}} for name in trial.accounts})
     if dice.random() < 0.1:
         shop.configure(ads={"reports": ["campaigns", "search_terms"]})
 
@@ -126,7 +127,7 @@ async def play(trial):
     books.freeze_settlements(shop, clock.now())
     shop.skip_to(6)
     if await trial.calm("nightly"):
-        # A report that Amazon failed while the faults lasted uses up an attempt.
+        # Reports that failed during the faults use up attempts, and v1's line may outlast a night.
         assert not await trial.calm("backfill")
     books.check_consistent(shop)
     books.check_complete(shop)

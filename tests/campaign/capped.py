@@ -1,0 +1,63 @@
+"""Feeds the product oversized input in a process with little memory and time, and prints what it says to each.
+
+Usage: python capped.py JOB ARGUMENT..., in a folder that has a sellerflow.toml.
+"""
+
+import asyncio
+import json
+import resource
+import sys
+import tempfile
+
+from sellerflow.ads.parse import LARGEST_DOWNLOAD
+from sellerflow.amazon.transport import download, new_client
+from sellerflow.errors import SellerflowError
+from sellerflow.feeds import enqueue
+from sellerflow.feeds.sender import send
+from sellerflow.planner import Planner
+from sellerflow.runtime import open_runtime
+from sellerflow.settings import load_settings
+
+MEMORY = 600 << 20
+CPU_SECONDS = 30
+
+
+async def refusal(work):
+    try:
+        await work
+    except SellerflowError as error:
+        return str(error)
+    return "accepted"
+
+
+async def ad_reports():
+    async with open_runtime(load_settings()) as runtime:
+        planner = Planner(runtime)
+        for discovery in planner.discoveries():
+            await discovery.run()
+        return {pull.name: await refusal(pull.run()) for pull in (await planner.night()).pulls}
+
+
+async def feed_reports():
+    async with open_runtime(load_settings()) as runtime:
+        return (await send(runtime, "eu")).warnings
+
+
+async def feed_files(*names):
+    return {
+        name: await refusal(asyncio.to_thread(enqueue, name.partition("-")[0], name, account="eu"))
+        for name in names
+    }
+
+
+async def downloads(announced, endless):
+    async with new_client() as http:
+        with tempfile.TemporaryFile() as file:
+            first = await refusal(download(http, announced, file, limit=LARGEST_DOWNLOAD))
+            return [first, file.tell(), await refusal(download(http, endless, file, limit=8 << 20))]
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+    print(json.dumps(asyncio.run(globals()[sys.argv[1]](*sys.argv[2:]))))
