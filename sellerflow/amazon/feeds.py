@@ -126,5 +126,7 @@ async def read_report(api: SpApi, document_id: str) -> Report:
         if len(content) > _LARGEST_REPORT:
             raise MalformedReport(f"a feed's report is larger than the limit of {_LARGEST_REPORT >> 20} MiB")
         return msgspec.json.decode(content, type=Report)
-    except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise MalformedReport("a feed's report is nested too deeply") from None
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise MalformedReport(f"a feed's report could not be read ({type(error).__name__})") from None

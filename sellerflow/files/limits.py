@@ -11,6 +11,7 @@ TITLE_ROWS = 50
 UNPACKED_BYTES = 1000 * MB
 # Sheets are streamed. A workbook's other parts, such as its shared strings, are held in memory.
 UNPACKED_PART_BYTES = 100 * MB
+UNPACKED_ROW_BYTES = 2 * MB
 # Real sheets pack about twenty to one.
 PACKING_RATIO = 100
 

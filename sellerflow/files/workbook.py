@@ -14,6 +14,8 @@ from sellerflow.files.layout import Layout, RawRow
 from sellerflow.files.problems import InputError, Problems
 
 _PADDED = re.compile(r"0[0 -]*0")
+_ROW = re.compile(rb"[</:]row[ >/]")
+_END_OF_ROWS = re.compile(rb"</(\w+:)?sheetData>")
 _FORMULA = re.compile(rb"[/:]f>")
 
 
@@ -22,6 +24,7 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
     try:
         archive = ZipFile(io.BytesIO(data))
         _check_size(archive, len(data), problems)
+        _check_rows(archive, problems)
         sheet = _choose(_open(data, results=True), layout, problems)
         # openpyxl gives a formula or its result, never both, and a missing result looks like an empty cell.
         written = _cells(_open(data, results=False)[sheet.title]) if _has_formulas(archive) else repeat(())
@@ -50,14 +53,31 @@ def _check_size(archive: ZipFile, packed: int, problems: Problems) -> None:
         )
 
 
+def _check_rows(archive: ZipFile, problems: Problems) -> None:
+    """openpyxl builds a whole row before it hands over any of it."""
+    among_rows, stretch = False, 0
+    for piece in _sheet_pieces(archive):
+        if found := _ROW.search(piece):
+            among_rows, stretch = True, 0
+        among_rows &= not _END_OF_ROWS.search(piece, found.end() if found else 0)
+        stretch += among_rows and not found
+        if stretch * limits.MB >= limits.UNPACKED_ROW_BYTES:
+            size = limits.UNPACKED_ROW_BYTES // limits.MB
+            problems.stop(None, f"a row is larger than {size} MB; shorten it, or save the sheet as CSV")
+
+
 def _has_formulas(archive: ZipFile) -> bool:
+    return any(map(_FORMULA.search, _sheet_pieces(archive)))
+
+
+def _sheet_pieces(archive: ZipFile) -> Iterator[bytes]:
+    """The sheets' XML. Each piece repeats the end of the one before, so that no tag is cut."""
     for name in archive.namelist():
         if "worksheets/" in name:
             with archive.open(name) as part:
+                piece = b""
                 while chunk := part.read(limits.MB):
-                    if _FORMULA.search(chunk + part.peek(2)):  # type: ignore[attr-defined]
-                        return True
-    return False
+                    yield (piece := piece[-32:] + chunk)
 
 
 def _open(data: bytes, *, results: bool) -> Any:
