@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-QUICK_SEEDS = "1-6"
+QUICK_SEEDS = "1-8"
 
 
 def pytest_addoption(parser):

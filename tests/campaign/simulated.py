@@ -125,7 +125,8 @@ async def play(trial):
     amazon.ads.queue_time, amazon.ads.fail_report = 2 * _MINUTE, None
     trial.end_queues()
     books.freeze_settlements(shop, clock.now())
-    shop.skip_to(6)
+    # Far from every store's midnight, at which the truth moves.
+    shop.skip_to(12)
     if await trial.calm("nightly"):
         # Reports that failed during the faults use up attempts, and v1's line may outlast a night.
         assert not await trial.calm("backfill")

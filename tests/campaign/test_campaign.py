@@ -1,5 +1,6 @@
 """The fault campaign. docs/faults.md gives its method and flags."""
 
+from collections import Counter
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -12,6 +13,12 @@ from tests.campaign import processes, simulated
 from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
 from tests.support.commands import PrefectServer
+
+EXPECTED = {
+    *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
+    *("expired token", "expired link", "slow report", "change during a submission", "two workers at once"),
+    *("killed run", "Postgres restart", "Redis restart"),
+}
 
 
 def shop_records(shop):
@@ -39,25 +46,32 @@ def prefect(tmp_path_factory):
         server.stop()
 
 
+@pytest.fixture(scope="module")
+def tallies():
+    """What struck in each seed that has run, by the kind of campaign."""
+    return {simulated: [], processes: []}
+
+
 @pytest.fixture
-def open_trial(servers, record_property, monkeypatch, tmp_path):
+def open_trial(servers, tallies, record_property, monkeypatch, tmp_path):
     # Nothing here speaks TLS, and reading the machine's certificates would take a tenth of each seed.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 
     @asynccontextmanager
-    async def open_(seed, clock, values, workers):
+    async def open_(campaign, seed, clock, workers):
         database = servers.new_database()
         servers.forget_rates()
         with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
-            trial = Trial(seed, amazon, clock, servers, database, values, workers)
+            trial = Trial(seed, amazon, clock, servers, database, campaign.SETTINGS, workers)
             try:
                 yield trial
             except AssertionError:
                 print(*shop_records(trial.shop), sep="\n")
                 raise
             finally:
-                record_property("struck", dict(trial.saboteur.count()))
+                tallies[campaign].append(trial.saboteur.count())
+                record_property("struck", dict(tallies[campaign][-1]))
                 await trial.aclose()
                 servers.start_redis()
                 servers.drop_database(database)
@@ -68,12 +82,23 @@ def open_trial(servers, record_property, monkeypatch, tmp_path):
 async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_trial, servers):
     start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=clock_seed % 14)
     clock = simulated.CampaignClock(start, servers)
-    async with open_trial(clock_seed, clock, simulated.SETTINGS, simulated.Tasks) as trial:
+    async with open_trial(simulated, clock_seed, clock, simulated.Tasks) as trial:
         await simulated.play(trial)
 
 
 async def test_nothing_is_lost_through_real_processes(process_seed, open_trial, sellerflow, prefect):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.Processes, sellerflow)
-    async with open_trial(process_seed, Clock(), processes.SETTINGS, workers) as trial:
+    async with open_trial(processes, process_seed, Clock(), workers) as trial:
         await processes.play(trial, prefect)
+
+
+@pytest.mark.parametrize(
+    ("campaign", "enough", "expected"),
+    [(simulated, 8, EXPECTED), (processes, 20, EXPECTED | {"Prefect restart"})],
+    ids=["injected clock", "real processes"],
+)
+def test_every_kind_of_fault_struck(tallies, campaign, enough, expected):
+    if len(tallies[campaign]) < enough:
+        pytest.skip(f"it takes {enough} seeds to expect every kind of fault")
+    assert not expected - sum(tallies[campaign], Counter()).keys()

@@ -150,7 +150,7 @@ def test_oversized_feed_files_are_refused_and_nothing_is_recorded(shop, capped, 
     causes = {name: cause for name, (_, cause) in texts.items()} | {
         "inventory-large.csv": "larger than 200 MB",
         "inventory-bomb.xlsx": "unpacks to 125 MB",
-        "inventory-row.xlsx": "a row is larger than 3 MB",
+        "inventory-row.xlsx": "a row is larger than 2 MB",
     }
     said = capped("feed_files", *causes)
     for name, cause in causes.items():

@@ -86,6 +86,7 @@ class Trial:
         """Run a job under faults. `chances` gives the odds of each by name, and `more` are further ambushes."""
         dice, saboteur = self.dice, self.saboteur
         calls = FEED_CALLS if job == "send" else PULL_CALLS
+        sequel = dice.random()
         async with saboteur.at_work():
             saboteur.spoil_calls(calls)
             for name, action in {
@@ -109,6 +110,8 @@ class Trial:
             self.struck["two workers at once"] += twins
             self._runs = [self.workers.start(job) for _ in range(1 + twins)]
             await self.workers.wait(self._runs)
+        # Whether an ambush sprang depends on real timing, which must not change the rest of the story.
+        dice.seed(sequel)
         self.servers.start_redis()
         if job != "send":
             books.check_consistent(self.shop)
