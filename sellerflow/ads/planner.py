@@ -42,11 +42,14 @@ class AdsPlanner:
     async def night(self) -> Plan:
         open_requests = await self._open_requests()
         sources, now = await active_sources(self._runtime), self._runtime.clock.now()
-        restated = self._settings.restatement_days
-        stamps = await read_stamps(
-            self._runtime.warehouse, "ads", max(self._settings.lookback_days, restated)
-        )
-        days = {source.id: nightly_days(source, stamps[source.id], self._settings, now) for source in sources}
+        reach = max(self._settings.lookback_days, self._settings.restatement_days)
+        stamps = await read_stamps(self._runtime.warehouse, "ads", reach)
+        days = {
+            source.id: nightly_days(
+                source, _promised(source, open_requests) | stamps[source.id], self._settings, now
+            )
+            for source in sources
+        }
         orders = await self._orders(sources, days, now)
         self._tonight = [ReportPull(self._desk, self._api, order).join_line() for order in orders]
         gaps = await self._gap_pulls(sources, open_requests, now)
@@ -126,6 +129,16 @@ class AdsPlanner:
 def _enough_since(order: Order) -> datetime | None:
     """Any reading fills a gap, but an order that is to end a doubt must be asked whatever is covered."""
     return None if any(source.coverage.doubted_from for source in order.sources) else _EVER
+
+
+def _promised(source: Source, open_requests: Sequence[Request]) -> dict[date, datetime]:
+    """The gaps that reports already at Amazon will fill, and how old those figures will be."""
+    return {
+        day: request.requested_at
+        for request in sorted(open_requests, key=lambda request: request.requested_at)
+        if request.report_id and source.id in request.source_ids
+        for day in source.coverage.missing(request.window)
+    }
 
 
 def out_of_reach(sources: Sequence[Source], window: Window, now: datetime) -> list[str]:

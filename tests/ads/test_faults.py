@@ -421,3 +421,12 @@ async def test_one_empty_report_after_the_ads_were_paused_does_not_alarm_for_lon
     await hourly_backfills(shop, 2)
 
     assert not await shop.stale()
+
+
+async def test_a_gap_that_an_old_report_will_fill_with_early_figures_is_read_again_that_night(shop):
+    shop.amazon.ads.queue_time = timedelta(hours=2)
+    assert failures(await shop.night())
+    shop.amazon.ads.queue_time = timedelta(minutes=2)
+    shop.skip_to(6, days=9)
+    assert not failures(await shop.night())
+    assert shop.stored() == shop.truth(WEEK[0], date(2026, 11, 10))
