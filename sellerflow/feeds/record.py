@@ -1,11 +1,10 @@
 """Record a snapshot of wanted values: all of it in one transaction, or none of it."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import datetime, time
-from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -15,13 +14,14 @@ from sellerflow.errors import BadInput
 from sellerflow.feeds import guards, listings
 from sellerflow.feeds.accounts import feed_account, lock_items
 from sellerflow.feeds.inputs import Change, Kind
-from sellerflow.feeds.messages import Json, decode, encode, encode_lines
+from sellerflow.feeds.messages import Json, decode, encode
+from sellerflow.feeds.staging import staged
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_BATCH = 5000
+_MANY = 5000
 _EXAMPLES = 50
 
 
@@ -79,15 +79,22 @@ async def record(
     zero_missing: bool = False,
     dry_run: bool = False,
     from_source: bool = False,
+    from_file: bool = False,
 ) -> Recorded:
-    """Lay `changes` over what is wanted, field by field, and let the guards judge the result."""
+    """Lay `changes` over what is wanted, field by field, and let the guards judge the result.
+
+    A file is merged while it is still being read. Other sources can stall, and must not do so under the account's lock.
+    """
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
     settings = runtime.settings.feeds
     where: dict[str, Any] = {"account": account, "kind": kind}
-    async with runtime.warehouse.transaction() as session:
-        await _stage(session, kind, iter(changes))
+    async with (
+        runtime.warehouse.transaction() as session,
+        aclosing(staged(session, kind, iter(changes), in_parts=from_file)) as parts,
+    ):
+        await anext(parts)
         if kind == "inventory":
             await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
         await lock_items(session, account)
@@ -95,29 +102,24 @@ async def record(
             await session.execute(_SQL["zero_missing"], account=account)
         if kind == "listing":
             await _fold_listings(session, account)
-        await session.execute(_SQL["analyze"])
 
         now = runtime.clock.now()
         fresh_since = now - settings.max_stock_age
         zone = ZoneInfo(runtime.settings.timezone)
         day_start = datetime.combine(now.astimezone(zone).date(), time(), zone)
         load = await session.fetch_one(_SQL["open_load"], **where, from_source=from_source, now=now)
-        effects = await session.fetch(
-            _SQL["merge"],
+        counts, superseded = await _merge(
+            session,
+            parts,
             **where,
             load_id=load.id,
+            any_stored=load.any_stored,
             now=now,
             full_resend=full_resend,
             day_start=day_start if settings.daily_resend else None,
             fresh_since=fresh_since,
         )
-        counts: Counter[str] = Counter()
-        for effect in effects:
-            counts[effect.outcome] += effect.items
-        superseded = {
-            effect.marketplace: effect.items for effect in effects if effect.outcome == "superseded"
-        }
-        if counts["changed"] + counts["resent"] > _BATCH:
+        if counts["changed"] + counts["resent"] > _MANY:
             # Planned for a table that it believes to be small, the sender's first query could take hours.
             await session.execute(_SQL["refresh_statistics"])
         await guards.judge(session, settings, account, kind, now)
@@ -151,28 +153,20 @@ async def record(
     return recorded
 
 
-async def _stage(session: Session, kind: Kind, changes: Iterator[Change]) -> None:
-    await session.execute(_SQL["stage"])
-    # The reader allows one price a SKU and marketplace, so prices need no folding.
-    direct = kind == "price"
-
-    def next_batch() -> bytes:
-        return _copy_text(list(islice(changes, _BATCH)), numbered=not direct)
-
-    async with session.connection.cursor().copy(_SQL["copy_folded" if direct else "copy_staged"]) as copy:
-        while batch := await asyncio.to_thread(next_batch):
-            await copy.write(batch)
-
-
-def _copy_text(changes: list[Change], *, numbered: bool) -> bytes:
-    """Rows in COPY's text format. Neither a SKU nor compact JSON can hold a tab or a line break."""
-    stamps = {moment: moment.isoformat() for moment in {change.as_of for change in changes}}
-    values = encode_lines([change.values for change in changes]).decode().split("\n")
-    lines = [
-        f"{marketplace or ''}\t{sku}\t{stamps[as_of]}\t{given}" + (f"\t{row}\n" if numbered else "\n")
-        for (row, sku, marketplace, as_of, _), given in zip(changes, values, strict=False)
-    ]
-    return "".join(lines).replace("\\", "\\\\").encode()
+async def _merge(
+    session: Session, more: AsyncIterator[bool], **values: Any
+) -> tuple[Counter[str], Counter[str]]:
+    """Merge the staged part and those to come. Count the outcomes, and the superseded by marketplace."""
+    counts: Counter[str] = Counter()
+    superseded: Counter[str] = Counter()
+    while True:
+        await session.execute(_SQL["note_as_of"], load_id=values["load_id"])
+        for effect in await session.fetch(_SQL["merge"], **values):
+            counts[effect.outcome] += effect.items
+            if effect.outcome == "superseded":
+                superseded[effect.marketplace] += effect.items
+        if not await anext(more, False):
+            return counts, superseded
 
 
 async def _fold_listings(session: Session, account: str) -> None:

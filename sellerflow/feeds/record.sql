@@ -1,18 +1,3 @@
--- name: stage
-CREATE TEMPORARY TABLE staged (
-    position integer, marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb
-) ON COMMIT DROP;
-CREATE TEMPORARY TABLE folded (
-    marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb, store text, stamps jsonb
-) ON COMMIT DROP;
-SET LOCAL work_mem = '128MB'
-
--- name: copy_staged
-COPY staged (marketplace, sku, as_of, given, position) FROM STDIN
-
--- name: copy_folded
-COPY folded (marketplace, sku, as_of, given) FROM STDIN
-
 -- name: fold_stock
 INSERT INTO folded (marketplace, sku, as_of, given, store)
 SELECT
@@ -47,24 +32,25 @@ INSERT INTO folded (marketplace, sku, as_of, given, stamps)
 SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb)
     AS listing (marketplace text, sku text, as_of timestamptz, given jsonb, stamps jsonb)
 
--- name: analyze
-ANALYZE folded (marketplace, sku)
-
 -- name: open_load
 INSERT INTO sellerflow.feed_loads (account, kind, from_source, loaded_at)
 VALUES (%(account)s, %(kind)s, %(from_source)s, %(now)s)
-RETURNING id
+RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = %(kind)s) AS any_stored
 
 -- name: merge
 WITH matched AS MATERIALIZED (
     -- Most rows of most snapshots only confirm what is stored, and at most need their as_of moved.
-    SELECT f.*, i.ctid AS place, f.as_of > i.as_of AS newer,
+    SELECT f.*, i.place, f.as_of > i.as_of AS newer,
         i.kind <> 'listing' AND f.given = i.wanted AND f.as_of >= i.as_of AND i.stamps IS NULL AND i.held IS NULL
             AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store)
             AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS confirms
     FROM folded f
-    LEFT JOIN sellerflow.feed_items i
-        ON (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
+    -- Row by row, because any other join would read the whole table again for each part of a snapshot.
+    LEFT JOIN LATERAL (
+        SELECT ctid AS place, * FROM sellerflow.feed_items
+        WHERE %(any_stored)s AND (account, kind, marketplace, sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
+        LIMIT 1
+    ) i ON true
 ), confirmed AS (
     UPDATE sellerflow.feed_items i SET as_of = f.as_of FROM matched f WHERE i.ctid = f.place AND f.confirms AND f.newer
 ), updated AS (
@@ -141,9 +127,12 @@ SELECT marketplace, 'changed', count(*) FROM inserted GROUP BY 1
 UNION ALL
 SELECT '', 'unchanged', count(*) FROM matched WHERE confirms
 
+-- name: note_as_of
+UPDATE sellerflow.feed_loads SET newest_as_of = greatest(newest_as_of, (SELECT max(as_of) FROM folded)) WHERE id = %(load_id)s
+
 -- name: close_load
 UPDATE sellerflow.feed_loads
-SET newest_as_of = (SELECT max(as_of) FROM folded), items = %(items)s, superseded = %(superseded)s::jsonb
+SET items = %(items)s, superseded = %(superseded)s::jsonb
 WHERE id = %(load_id)s
 RETURNING newest_as_of, (
     SELECT count(*) FROM sellerflow.feed_items i

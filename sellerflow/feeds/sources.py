@@ -60,6 +60,7 @@ def enqueue(
                 full_resend=full_resend,
                 zero_missing=zero_missing,
                 dry_run=dry_run,
+                from_file=isinstance(data, str | PathLike),
             )
 
     if kind not in get_args(Kind):
@@ -107,6 +108,7 @@ async def record_source(
             full_resend=full_resend,
             zero_missing=isinstance(source, StockSource) and source.zero_missing,
             from_source=True,
+            from_file=source.file is not None,
         )
     except WarehouseUnavailable:
         raise

@@ -1,0 +1,17 @@
+-- name: create
+CREATE TEMPORARY TABLE staged (
+    position integer, marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb
+) ON COMMIT DROP;
+CREATE TEMPORARY TABLE folded (
+    marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb, store text, stamps jsonb
+) ON COMMIT DROP;
+SET LOCAL work_mem = '128MB'
+
+-- name: copy_staged
+COPY staged (marketplace, sku, as_of, given, position) FROM STDIN
+
+-- name: copy_folded
+COPY folded (marketplace, sku, as_of, given) FROM STDIN
+
+-- name: empty
+TRUNCATE folded
