@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that `--help` and `status` never load Prefect.
 """
 
+import atexit
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -52,6 +54,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports and rows make many objects and few cycles, so Python's frequent collections would be wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     terminal.verbose = "--verbose" in sys.argv
     for stop in (signal.SIGTERM, signal.SIGHUP):
         # Unwinding, rather than dying on the spot, stops the servers that the command started.

@@ -1,7 +1,5 @@
 """The command that shows health without starting Prefect."""
 
-import atexit
-import gc
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,9 +14,6 @@ app = typer.Typer()
 @app.command(epilog="Example: sellerflow status --json")
 def status(json: Annotated[bool, typer.Option("--json", help="Print every source as JSON.")] = False) -> None:
     """Show the health of every source. Exits 1 if one is stale, or an alert channel is dead."""
-    # The process is brief, and collecting garbage during its imports and its exit would only slow it.
-    gc.disable()
-    atexit.register(gc.freeze)
     import asyncio
 
     from deployments.health_view import health_json, show_health, show_lags, show_sources
