@@ -127,6 +127,9 @@ async def play(trial):
     books.freeze_settlements(shop, clock.now())
     # Far from every store's midnight, at which the truth moves.
     shop.skip_to(12)
+    # The story outlasts its short history, and a gap must not escape the comparison by growing old.
+    aged = (clock.now().date() - trial.began.date()).days
+    shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + aged})
     if await trial.calm("nightly"):
         # Reports that failed during the faults use up attempts, and v1's line may outlast a night.
         assert not await trial.calm("backfill")

@@ -46,7 +46,7 @@ class Trial:
         self.saboteur.watchers.append(self.wishes.note_call)
         self.workers = workers(self.shop)
         self.struck = self.saboteur.struck
-        self._began = clock.now()
+        self.began = clock.now()
         self._runs = []
         self._recorder = Runtime(self.shop.settings, clock, Warehouse(database))
 
@@ -73,7 +73,7 @@ class Trial:
 
     async def record_a_latecomer(self):
         account, kind = self.dice.choice(list(self.accounts)), self.dice.choice(list(FIELDS))
-        if rows := self.wishes.latecomer(account, kind, self._began):
+        if rows := self.wishes.latecomer(account, kind, self.began):
             await self._record(account, kind, rows)
             self.struck["outdated snapshot"] += 1
 
