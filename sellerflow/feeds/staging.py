@@ -11,7 +11,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _BATCH = 1000
-_BATCHES_A_PART = 25
+PART_ROWS = 25_000
 
 
 async def staged(
@@ -33,7 +33,9 @@ async def staged(
         return
 
     def read_part() -> asyncio.Future[bytes]:
-        return asyncio.get_running_loop().run_in_executor(None, b"".join, islice(batches, _BATCHES_A_PART))
+        return asyncio.get_running_loop().run_in_executor(
+            None, b"".join, islice(batches, PART_ROWS // _BATCH)
+        )
 
     coming = read_part()
     try:
