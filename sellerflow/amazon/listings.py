@@ -96,7 +96,7 @@ async def patch_listing(api: SpApi, marketplace: str, sku: str, body: bytes) -> 
         doing,
         "PATCH",
         _path(api, sku),
-        params={"marketplaceIds": MARKETPLACES[marketplace].id},
+        params={"marketplaceIds": MARKETPLACES[marketplace].id, "issueLocale": "en_US"},
         headers={"Content-Type": "application/json"},
         content=body,
     )

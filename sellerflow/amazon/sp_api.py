@@ -14,6 +14,9 @@ from sellerflow.runtime import Runtime
 
 T = TypeVar("T")
 
+# Unlike the Ads API, the SP-API names one token service for every region.
+_TOKEN_URL = HOSTS["na"].token
+
 
 class AccessDenied(AuthRejected):
     """The token is good, and not for this call. Other operations or marketplaces may still work."""
@@ -37,15 +40,14 @@ class SpApi:
         self._key = f"accounts.{account}.sp_api"
         if settings.sp_api is None:
             raise SettingsError(f"{self._key}: required for feeds and settlements, and not set")
-        hosts = HOSTS[settings.region]
         self.account = account
         self.seller_id = settings.seller_id
         self.http = runtime.http
         self._clock = runtime.clock
         self._rates = runtime.rates
-        self._endpoint = settings.sp_api.endpoint or hosts.sp_api
+        self._endpoint = settings.sp_api.endpoint or HOSTS[settings.region].sp_api
         self._tokens = TokenSource(
-            self.http, self._clock, settings.sp_api, default_url=hosts.token, key=self._key
+            self.http, self._clock, settings.sp_api, default_url=_TOKEN_URL, key=self._key
         )
 
     async def call(
