@@ -46,7 +46,7 @@ def main() -> None:
         seconds: list[Cost] = []
         for run in range(options.runs):
             database = rig.database("enqueue")
-            feeds = UNPACED | {"daily_resend": False, "patch_below": 0}
+            feeds = UNPACED | {"daily_resend": False, "patch_below": 0, "read_first": False}
             rig.configure(
                 {"database_url": database, "feeds": feeds, **amazon.settings(ads=False, sp_api=True)}
             )

@@ -1,12 +1,10 @@
 """Read listings back from Amazon, because accepted is not live."""
 
-from collections.abc import Sequence
 from itertools import groupby
 
-from sellerflow.amazon.listings import SKUS_A_SEARCH, Listing, read_listings
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
-from sellerflow.feeds import guards
+from sellerflow.feeds import guards, readings
 from sellerflow.feeds.accounts import feed_account, lock_items
 from sellerflow.feeds.messages import encode
 from sellerflow.feeds.outcome import Audit, Finding
@@ -15,7 +13,6 @@ from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_ATTEMPTS = 4
 _SHOWN = 100
 _OLD_STOCK_A_POLL = 500
 
@@ -34,8 +31,9 @@ async def audit(runtime: Runtime, account: str) -> Audit:
                     _SQL[statement], account=account, marketplace=marketplace, marketplaces=marketplaces
                 )
                 try:
-                    for batch in _batches([row.sku for row in rows]):
-                        await _read_patiently(runtime, api, marketplace, batch)
+                    for batch in readings.batches([row.sku for row in rows]):
+                        reading = await readings.read_patiently(runtime, api, marketplace, batch)
+                        await _note(runtime, account, marketplace, reading, ["note_offers", "note_stock"])
                         read += len(batch) if statement == "skus" else 0
                 except (Throttled, Unreachable, AnswerLost, Refused, AccessDenied) as error:
                     failures[marketplace] = f"{marketplace}: {error}"
@@ -56,12 +54,9 @@ async def audit(runtime: Runtime, account: str) -> Audit:
 async def read_old_stock(api: SpApi, queue: Queue) -> None:
     """Read the live quantity of stock that is too old to trust, so that it can still lower one."""
     for marketplace, rows in groupby(await queue.worth_reading(_OLD_STOCK_A_POLL), key=lambda row: row[0]):
-        for batch in _batches([sku for _, sku in rows]):
-            await _read(queue.runtime, api, marketplace, batch, ["note_stock"])
-
-
-def _batches(skus: Sequence[str]) -> list[Sequence[str]]:
-    return [skus[start : start + SKUS_A_SEARCH] for start in range(0, len(skus), SKUS_A_SEARCH)]
+        for batch in readings.batches([sku for _, sku in rows]):
+            reading = await readings.read(queue.runtime, api, marketplace, batch)
+            await _note(queue.runtime, api.account, marketplace, reading, ["note_stock"])
 
 
 async def _judge(runtime: Runtime, account: str) -> None:
@@ -69,39 +64,23 @@ async def _judge(runtime: Runtime, account: str) -> None:
         await lock_items(session, account)
         for kind in ("inventory", "price"):
             await guards.judge(session, runtime.settings.feeds, account, kind, runtime.clock.now())
+        await session.execute(_SQL["note_judged"], account=account)
 
 
-async def _read_patiently(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str]) -> None:
-    for attempt in range(1, _ATTEMPTS + 1):
-        try:
-            await _read(runtime, api, marketplace, skus, ["note_offers", "note_stock"])
-            return
-        except (Throttled, Unreachable, AnswerLost):
-            if attempt == _ATTEMPTS:
-                raise
-            await runtime.clock.sleep(runtime.settings.feeds.poll_interval * attempt / 10)
-
-
-async def _read(
-    runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str], notes: list[str]
+async def _note(
+    runtime: Runtime, account: str, marketplace: str, reading: readings.Reading, notes: list[str]
 ) -> None:
-    read_at = runtime.clock.now()
-    listings = await read_listings(api, marketplace, skus)
-    readings = [_reading(sku, listings.get(sku)) for sku in skus]
+    rows = encode([readings.as_row(*each) for each in reading.listings.items()]).decode()
     async with runtime.warehouse.transaction() as session:
-        await lock_items(session, api.account)
+        await lock_items(session, account)
         for note in notes:
             await session.execute(
                 _SQL[note],
-                account=api.account,
+                account=account,
                 marketplace=marketplace,
-                marketplaces=runtime.settings.accounts[api.account].marketplaces,
-                skus=list(skus),
-                readings=encode(readings).decode(),
-                read_at=read_at,
+                marketplaces=runtime.settings.accounts[account].marketplaces,
+                skus=list(reading.listings),
+                readings=rows,
+                read_at=reading.asked_at,
                 now=runtime.clock.now(),
             )
-
-
-def _reading(sku: str, listing: Listing | None) -> dict[str, object]:
-    return {"sku": sku, "listed": listing is not None, **(vars(listing) if listing else {})}

@@ -56,6 +56,12 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
         WHEN i.store = ANY (%(marketplaces)s::text[]) THEN i.store ELSE (%(marketplaces)s::text[])[1]
     END)
 
+-- name: note_judged
+UPDATE sellerflow.feed_items
+SET looked_up = true
+WHERE account = %(account)s AND pending AND NOT looked_up AND sent_at IS NULL AND live_at IS NOT NULL
+    AND finding IS DISTINCT FROM 'unknown'
+
 -- name: findings
 SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live, total
 FROM (

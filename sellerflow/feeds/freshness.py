@@ -1,4 +1,4 @@
-"""Judge feeds: a change that waits too long, a hold, a source that has stopped, and stock that is old."""
+"""Judge feeds: a change that waits too long, a hold, a rejection, a source that has stopped, and old stock."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -65,13 +65,28 @@ def _judge_changes(
         where = "in Amazon's queue" if not standing.pending else "to be sent"
         reason = f"changes have waited {where} for more than {spell_duration(limit)}"
         yield stale(reason=reason, fix=_SEE_STATUS)
-    elif standing.rejected:
-        yield verdict(
-            state=State.NOTICE, reason=f"Amazon rejected {standing.rejected:,} changes", fix=_SEE_STATUS
-        )
     else:
         yield verdict(state=State.HEALTHY)
-    # A source of its own, so that a hold is announced even while the same marketplace is stale.
+    # Sources of their own, so that each is announced even while the same marketplace is stale.
+    if standing.rejected_sellouts:
+        yield verdict(
+            subject="inventory sell-outs",
+            state=State.STALE,
+            since=standing.rejected_at,
+            reason=f"Amazon rejected the zero of {standing.rejected_sellouts:,} SKUs, which may still be on sale",
+            last_error=standing.rejected_example,
+            fix="Zero them in Seller Central and run `sellerflow feeds audit`, or correct the cause and run "
+            f"`sellerflow feeds release --account {status.account} --kind inventory --rejected`.",
+        )
+    if standing.rejected > standing.rejected_sellouts:
+        yield verdict(
+            subject=f"{standing.kind} rejections",
+            state=State.NOTICE,
+            occasion=str(standing.rejected_at and standing.rejected_at.timestamp()),
+            reason=f"Amazon rejected {standing.rejected:,} changes",
+            last_error=standing.rejected_example,
+            fix=_SEE_STATUS,
+        )
     if held := standing.kept_by.get("held"):
         yield verdict(
             subject=f"{standing.kind} hold",

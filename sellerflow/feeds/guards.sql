@@ -40,20 +40,23 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', j.marke
 
 -- name: inventory
 WITH in_stock AS (
-    SELECT sku, load_id, pending AND NOT released AND wanted -> 'quantity' = '0' AS zeroed
+    SELECT sku, load_id, pending AND NOT released AND wanted -> 'quantity' = '0' AS zeroed,
+        CASE WHEN held_at IS NOT NULL THEN held_among END AS held_among
     FROM sellerflow.feed_items
     WHERE account = %(account)s AND kind = 'inventory' AND NOT fba
         AND coalesce(wanted ->> 'fulfillment_channel', 'DEFAULT') = 'DEFAULT'
         AND coalesce((sending -> 'quantity')::numeric, baseline) > 0
 ), offending AS (
-    SELECT load_id, count(*) AS zeroed, (SELECT count(*) FROM in_stock) AS stocked
+    -- SKUs that came into stock during a hold do not count, or an export that respells every SKU would lift its own.
+    SELECT load_id, count(*) AS zeroed,
+        least((SELECT count(*) FROM in_stock), greatest(count(*), coalesce(min(held_among), 2147483647))) AS stocked
     FROM in_stock
     WHERE zeroed
     GROUP BY load_id
 )
 UPDATE sellerflow.feed_items i
 SET held = format('one snapshot zeroes %%s of the %%s SKUs in stock', o.zeroed, o.stocked),
-    held_at = coalesce(i.held_at, %(now)s)
+    held_at = coalesce(i.held_at, %(now)s), held_among = o.stocked
 FROM offending o JOIN in_stock s ON s.load_id = o.load_id AND s.zeroed
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '', s.sku) AND i.held IS NULL
     AND o.zeroed >= %(zeroed_skus)s AND o.zeroed > o.stocked * %(zeroed_share)s

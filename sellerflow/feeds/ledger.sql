@@ -145,6 +145,11 @@ WITH settled AS (
             WHEN %(fate)s = 'accepted' THEN 0
             ELSE failures + (%(fate)s = 'failed' AND wanted = sending)::integer
         END,
+        rejected_at = CASE
+            WHEN %(fate)s = 'accepted' THEN NULL
+            WHEN %(fate)s <> 'rejected' OR (kind <> 'listing' AND rejected_at > %(now)s - interval '7 days') THEN rejected_at
+            ELSE %(now)s
+        END,
         stopped = CASE
             WHEN wanted <> sending THEN NULL
             WHEN %(fate)s = 'rejected' THEN 'rejected'

@@ -42,8 +42,7 @@ class Item:
 
     @property
     def differing(self) -> set[str]:
-        fields = {name for name, value in self.wanted.items() if self.known.get(name, False) != value}
-        return fields or set(self.wanted)
+        return set(differences(self.wanted, self.known) or self.wanted)
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,13 @@ class Document:
     items: tuple[Item, ...]
     """In the order of their message ids, which start at 1."""
     content: bytes
+
+
+def differences(wanted: Json, known: Json) -> list[str]:
+    """The fields whose wanted value is not the known one. False means unknown, and Python takes it for 0."""
+    return [
+        name for name, value in wanted.items() if (old := known.get(name, False)) is False or old != value
+    ]
 
 
 def message(kind: Kind, marketplace: str, item: Item) -> Json:

@@ -1,5 +1,6 @@
 """What a sender did for one account, and what an audit found."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -45,6 +46,8 @@ class Outcome:
     pending: int = 0
     """Changes left for a later run."""
     held: int = 0
+    kept_by: Counter[str] = field(default_factory=Counter)
+    """The changes that cannot go yet, by reason."""
     in_flight: int = 0
     """Submissions whose result a later run will collect."""
     warnings: list[str] = field(default_factory=list)

@@ -25,10 +25,12 @@ class Lane:
     since: datetime
     sellouts: bool = False
     """Whether these are sell-outs, which travel apart from the rest of the stock."""
+    unread: int = 0
+    """How many of the changes are the first for their SKU, and have nothing to be judged against."""
 
     @property
     def name(self) -> str:
-        return f"{self.marketplace} {self.kind}"
+        return f"{self.marketplace} {'sell-outs' if self.sellouts else self.kind}"
 
 
 def in_order(lanes: Iterable[Lane], now: datetime) -> list[Lane]:

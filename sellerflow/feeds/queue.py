@@ -31,7 +31,7 @@ class Queue:
     async def lanes(self) -> list[Lane]:
         """What can go now, in the order in which it should."""
         rows = await self._fetch("lanes")
-        lanes = (Lane(row.kind, row.route, row.changes, row.since, row.sellouts) for row in rows)
+        lanes = (Lane(row.kind, row.route, row.changes, row.since, row.sellouts, row.unread) for row in rows)
         return in_order(lanes, self.runtime.clock.now())
 
     async def items(self, lane: Lane, most: int | None) -> list[Item]:
@@ -44,6 +44,10 @@ class Queue:
         rows = await self._fetch("still_current", session, **_where(lane), skus=[item.sku for item in items])
         revisions = dict(rows)
         return [item for item in items if revisions.get(item.sku) == item.revision]
+
+    async def unread(self, lane: Lane, most: int) -> list[tuple[str, str]]:
+        """The marketplace and SKU of first values: a lane's prices, or any of the account's stock."""
+        return await self._fetch("unread", **_where(lane), most=most)
 
     async def worth_reading(self, most: int) -> list[tuple[str, str]]:
         """The marketplace and SKU of old stock that a reading might show to be no raise."""

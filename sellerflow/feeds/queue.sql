@@ -10,6 +10,7 @@ WITH queue AS NOT MATERIALIZED (
         END AS route,
         i.kind = 'inventory' AND i.wanted -> 'quantity' = '0'
             AND coalesce(i.sending, i.known) -> 'quantity' IS DISTINCT FROM '0' AS sellout,
+        i.kind <> 'listing' AND NOT i.looked_up AND i.sent_at IS NULL AND i.sending IS NULL AS unread,
         CASE
             WHEN i.held IS NOT NULL THEN 'held'
             WHEN i.stopped = 'failed' THEN 'failed'
@@ -42,7 +43,8 @@ WITH queue AS NOT MATERIALIZED (
 )
 
 -- name: lanes
-SELECT kind, route, sellout AND %(sellouts_apart)s AS sellouts, count(*) AS changes, min(since) AS since
+SELECT kind, route, sellout AND %(sellouts_apart)s AS sellouts, count(*) AS changes, min(since) AS since,
+    count(*) FILTER (WHERE unread) AS unread
 FROM queue
 WHERE kept_by IS NULL
 GROUP BY 1, 2, 3
@@ -65,6 +67,14 @@ LIMIT %(most)s
 SELECT sku, revision
 FROM queue
 WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[]) AND kept_by IS NULL
+
+-- name: unread
+-- Zeros come last, because the guard weighs them against all the other stock.
+SELECT route, sku
+FROM queue
+WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND unread AND kept_by IS NULL
+ORDER BY sellout, route, sku
+LIMIT %(most)s
 
 -- name: worth_reading
 SELECT route, sku

@@ -11,13 +11,14 @@ from sellerflow.errors import AuthRejected, Refused, Throttled, Transient, Wareh
 from sellerflow.feeds.accounts import feed_account
 from sellerflow.feeds.audit import read_old_stock
 from sellerflow.feeds.ceiling import Counter, claim_slot
+from sellerflow.feeds.first_look import SKUS_A_LOOK, look_first
 from sellerflow.feeds.ledger import Fate, Ledger, Overtaken, Result, Settled, Submission, open_ledger
 from sellerflow.feeds.outcome import Outcome
 from sellerflow.feeds.pacing import Lane, back_off, goes_by_patch, next_slot
 from sellerflow.feeds.queue import Queue
 from sellerflow.feeds.results import fetch_result, find_lost
 from sellerflow.feeds.shadow import preview
-from sellerflow.feeds.submit import PATCHES_A_BATCH, submit_feed, submit_patches
+from sellerflow.feeds.submit import PATCHES_A_BATCH, may_be_the_skus_own, submit_feed, submit_patches
 from sellerflow.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,8 @@ async def send(runtime: Runtime, account: str, ceiling: Counter | None = None) -
         if settings.feed_mode == "shadow" or settings.pilot_skus:
             outcome.previews = await preview(runtime, account)
         for row in await Queue(runtime, account).waiting():
+            if row.kept_by:
+                outcome.kept_by[row.kept_by] += row.changes
             if row.kept_by == "held":
                 outcome.held += row.changes
             elif row.kept_by != "pilot" and (row.kept_by or settings.feed_mode == "live"):
@@ -73,6 +76,10 @@ class _Sender:
         """When a piece of work, or `feeds` or `patches` as a whole, may be tried again."""
         self._troubles: dict[str, str] = {}
         """What has gone wrong, and not right since."""
+        self._unlucky: set[str] = set()
+        """SKUs whose patches have failed. They have waited longest, and must not take every turn."""
+        self._unreadable: set[str] = set()
+        """Lanes whose new SKUs could not be read, and go without."""
 
     async def run(self) -> None:
         next_poll = self._clock.now()
@@ -114,12 +121,27 @@ class _Sender:
                 if cause:
                     await self._defer(lane, cause, opens)
         # A feed leaves in moments and patches take their time, so only sell-outs go before a feed.
-        for lane in [*(lane for lane in patches if lane.sellouts), *feeds, *patches]:
+        turns = [*(lane for lane in patches if lane.sellouts), *feeds, *patches]
+        # A new catalogue takes minutes to read, which whatever is ready should not wait for.
+        for lane in sorted(turns, key=lambda lane: self._unread(lane) > SKUS_A_LOOK):
             if due[lane] <= now:
+                if self._unread(lane):
+                    await self._look(lane)
+                    return now
                 with self._apart(lane.name):
                     await (self._patch(lane) if lane in patches else self._feed(lane))
                 return now
         return min(due.values(), default=self._never)
+
+    def _unread(self, lane: Lane) -> int:
+        return lane.unread if self._settings.read_first and lane.name not in self._unreadable else 0
+
+    async def _look(self, lane: Lane) -> None:
+        look = await look_first(self._api, self._queue, lane)
+        for remark in look.remarks:
+            self._warn(remark)
+        if look.gave_up:
+            self._unreadable.add(lane.name)
 
     async def _room_for_a_feed(self, in_flight: int, now: datetime) -> tuple[datetime, str | None]:
         """When the next feed may leave and, if this is the place to record it, why not now."""
@@ -165,7 +187,9 @@ class _Sender:
 
     async def _patch(self, lane: Lane) -> None:
         items = await self._queue.items(lane, self._sellouts_left if lane.sellouts else lane.changes)
+        items.sort(key=lambda item: item.sku in self._unlucky)
         tally = self._outcome.tally(lane.marketplace, lane.kind)
+        trouble = None
         for start in range(0, len(items), PATCHES_A_BATCH):
             batch = items[start : start + PATCHES_A_BATCH]
             patched = await submit_patches(self._api, self._ledger, self._queue, lane, batch)
@@ -180,8 +204,12 @@ class _Sender:
                 self._resting["patches"] = self._clock.now() + pause
                 await self._defer(lane, "throttled", self._resting["patches"])
                 return
-            if patched.error:
-                raise patched.error
+            self._unlucky |= patched.failed
+            trouble = patched.error or trouble
+            if patched.error and not (patched.sent and may_be_the_skus_own(patched.error)):
+                break
+        if trouble:
+            raise trouble
 
     async def _collect(self) -> None:
         for submission in await self._ledger.unfinished():

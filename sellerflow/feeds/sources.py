@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.accounts import feed_account
+from sellerflow.feeds.deadline import within
 from sellerflow.feeds.inputs import Change, Kind, read_file, read_rows
 from sellerflow.feeds.record import Recorded, record
 from sellerflow.runtime import Runtime, open_runtime
@@ -103,7 +104,7 @@ async def record_source(
             runtime,
             account,
             kind,
-            read(runtime, account, kind, source.file or rows),
+            within(runtime.settings.feeds.source_timeout, read(runtime, account, kind, source.file or rows)),
             full_resend=full_resend,
             zero_missing=isinstance(source, StockSource) and source.zero_missing,
             from_source=True,

@@ -33,6 +33,11 @@ class Standing:
     held_example: str = ""
     last_accepted: datetime | None = None
     rejected: int = 0
+    rejected_sellouts: int = 0
+    """Rejected zeros of SKUs that Amazon may still be selling."""
+    rejected_at: datetime | None = None
+    """When the latest rejection that was news came. A SKU that is rejected every day is news once a week."""
+    rejected_example: str = ""
     deferrals: int = 0
     """In the last day, as `superseded` is."""
     last_deferral: str = ""
@@ -128,7 +133,12 @@ def _standings(rows: dict[str, list[Any]], waiting: list[Any]) -> dict[tuple[str
             last_error=row.last_error or "",
         )
     for row in rows["rejected"]:
-        found[row.kind, row.marketplace].update(rejected=row.changes)
+        found[row.kind, row.marketplace].update(
+            rejected=row.changes,
+            rejected_sellouts=row.sellouts,
+            rejected_at=row.rejected_at,
+            rejected_example=row.example,
+        )
     for row in rows["deferrals"]:
         found[row.kind, row.marketplace].update(deferrals=row.times, last_deferral=row.cause)
     for row in rows["superseded"]:

@@ -1,8 +1,27 @@
 -- name: rejected
-SELECT kind, marketplace, count(*) AS changes
-FROM sellerflow.feed_items
-WHERE account = %(account)s AND stopped = 'rejected'
-GROUP BY 1, 2
+WITH rejected AS (
+    SELECT kind, marketplace, sku, stopped, rejected_at,
+        coalesce(
+            wanted -> 'quantity' = '0' AND known -> 'quantity' IS DISTINCT FROM '0' AND NOT fba
+                AND finding IS DISTINCT FROM 'unknown' AND (live = 0 AND live_at >= answered_at) IS NOT TRUE,
+            false
+        ) AS sellout
+    FROM sellerflow.feed_items
+    -- A sell-out is still on sale while the daily resend tries it again.
+    WHERE account = %(account)s AND rejected_at IS NOT NULL
+        AND (stopped = 'rejected' OR (resend AND (pending OR submission_id IS NOT NULL)))
+), counted AS (
+    SELECT kind, marketplace, count(stopped) AS changes, count(*) FILTER (WHERE sellout) AS sellouts,
+        max(rejected_at) AS rejected_at, (array_agg(sku ORDER BY sellout DESC, rejected_at DESC, sku))[1] AS sku
+    FROM rejected
+    GROUP BY 1, 2
+)
+SELECT c.*, concat_ws(': ', c.sku, (
+    SELECT min(concat_ws(' ', nullif(s.code, ''), s.message))
+    FROM sellerflow.feed_issues s
+    WHERE (s.account, s.kind, s.marketplace, s.sku, s.severity) = (%(account)s, c.kind, c.marketplace, c.sku, 'ERROR')
+)) AS example
+FROM counted c
 
 -- name: submissions
 SELECT

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sellerflow.amazon.feeds import Issue, create_feed, upload
 from sellerflow.amazon.listings import PATCH, patch_listing
-from sellerflow.amazon.sp_api import SpApi
+from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
 from sellerflow.feeds.ledger import Fate, Ledger, Result, Settled, Submission
 from sellerflow.feeds.messages import MOST_MESSAGES, Item, documents, encode, patch
@@ -26,6 +26,8 @@ class Patched:
     sent: int
     settled: Settled
     error: SellerflowError | None
+    failed: frozenset[str] = frozenset()
+    """The SKUs whose own calls went wrong."""
 
 
 async def submit_feed(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane) -> Submission | None:
@@ -68,13 +70,13 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
         return Patched(0, Settled(), None)
     fates: dict[str, Fate] = {}
     issues: dict[str, list[Issue]] = {}
-    errors: list[SellerflowError] = []
+    errors: dict[str, SellerflowError] = {}
 
     async def send(item: Item) -> None:
         body = encode(patch(lane.kind, lane.marketplace, item))
         try:
             await api.turn(PATCH)
-            if errors:
+            if not all(map(may_be_the_skus_own, errors.values())):
                 return
             found = await _in_time(
                 ledger, submission, lambda: patch_listing(api, lane.marketplace, item.sku, body)
@@ -83,7 +85,7 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
             found = [Issue("ERROR", refusal.detail, f"HTTP {refusal.status}")]
         except SellerflowError as error:
             fates[item.sku] = Fate.LOST if isinstance(error, AnswerLost) else Fate.UNSENT
-            errors.append(error)
+            errors[item.sku] = error
             return
         issues[item.sku] = found
         fates[item.sku] = (
@@ -95,12 +97,16 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
             calls.create_task(send(item))
     fates = {item.sku: fates.get(item.sku, Fate.UNSENT) for item in current}
     overall = next((fate for fate in (Fate.LOST, Fate.UNSENT) if fate in fates.values()), Fate.ACCEPTED)
-    settled = await ledger.settle(
-        submission, Result(overall, str(errors[0]) if errors else "", fates, issues)
-    )
+    worst = min(errors.values(), key=may_be_the_skus_own, default=None)
+    settled = await ledger.settle(submission, Result(overall, str(worst or ""), fates, issues))
     if settled is None:
         await ledger.doubt(submission, [item for item in current if fates[item.sku] is not Fate.UNSENT])
-    return Patched(len(issues), settled or Settled(), errors[0] if errors else None)
+    return Patched(len(issues), settled or Settled(), worst, frozenset(errors))
+
+
+def may_be_the_skus_own(error: SellerflowError) -> bool:
+    """Amazon can answer 500 or 403 for one SKU, every time, while it takes the others."""
+    return isinstance(error, AnswerLost | AccessDenied)
 
 
 async def _in_time(ledger: Ledger, submission: Submission, call: Callable[[], Awaitable[T]]) -> T:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.durations import spell_duration
 from sellerflow.feeds.listings import BASE, PRODUCT_TYPE
+from sellerflow.feeds.messages import differences
 from sellerflow.feeds.outcome import Audit, Outcome
 from sellerflow.feeds.record import Difference, Recorded
 from sellerflow.feeds.status import AccountStatus, Standing
@@ -20,6 +21,13 @@ _KEPT_BY = {
     "old": "too old to send",
     "snapshot": "awaiting newer stock",
     "price": "awaiting their prices",
+}
+_WHAT_NEXT = {
+    "held": "`sellerflow feeds status` says why, and `feeds release` passes them",
+    "failed": "`sellerflow feeds release` tries them again",
+    "old": "their as_of, or else the file's time, is older than feeds.max_stock_age",
+    "snapshot": "orders may have come since their as_of, so record a fresh snapshot",
+    "price": "a restock goes once Amazon has answered the SKU's prices",
 }
 _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "drift"}
 
@@ -64,12 +72,17 @@ def of_sending(outcome: Outcome) -> Summary:
         )
         for each in outcome.previews
     ]
+    notes = [
+        f"{count:,} {_kept_by(reason)}" for reason, count in outcome.kept_by.items() if reason != "pilot"
+    ]
+    if outcome.total("rejected"):
+        notes.append("`sellerflow feeds status` shows why Amazon rejected changes.")
     columns = ("Marketplace", "Kind", "Sent", "Feeds", "Patches", "Accepted", "Rejected", "Deferred by")
     return Summary(
         str(outcome),
         _grid("", columns, sent)
         + _grid("Would be sent", ("Marketplace", "Kind", "Changes", "As", "First message"), built),
-        tuple(outcome.warnings),
+        (*outcome.warnings, *notes),
     )
 
 
@@ -143,6 +156,10 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     )
 
 
+def _kept_by(reason: str) -> str:
+    return f"{_KEPT_BY[reason]}: {_WHAT_NEXT[reason]}."
+
+
 def _remarks(standing: Standing) -> list[str]:
     remarks = [f"{count:,} {_KEPT_BY[reason]}" for reason, count in standing.kept_by.items()]
     remarks += [standing.last_error] if standing.last_error else []
@@ -175,7 +192,7 @@ def _cut(text: str) -> str:
 
 def _change(difference: Difference) -> str:
     before, wanted = difference.submitted, difference.wanted
-    changed = [name for name, value in wanted.items() if before.get(name, False) != value]
+    changed = differences(wanted, before)
     if BASE in wanted:
         operation = wanted[BASE].split()[0] if BASE in changed else "PARTIAL"
         return _cut(" ".join([operation, *(name for name in changed if name not in (BASE, PRODUCT_TYPE))]))

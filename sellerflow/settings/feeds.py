@@ -67,6 +67,10 @@ class FeedSettings(Table):
     """How many FATAL, CANCELLED or refused submissions a value gets before it waits for a release."""
     patch_below: int = Field(default=100, ge=0, le=1500)
     """Fewer stock or price changes than this in a marketplace go by the Listings Items API. 0: feeds only."""
+    read_first: bool = True
+    """Read a SKU from Amazon before its first price or quantity goes, unless an audit has."""
+    source_timeout: Interval = timedelta(minutes=20)
+    """How long a source may take to read."""
     daily_resend: bool = True
     """Send the first fresh stock and price snapshots of each day in full."""
     max_stock_age: Interval = timedelta(hours=2)

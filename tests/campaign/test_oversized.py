@@ -30,7 +30,7 @@ def clock():
 
 @pytest.fixture
 def shop(open_shop, sellerflow):
-    feeds = {"patch_below": 0, "poll_interval": 0.05, "max_attempts": 1}
+    feeds = {"patch_below": 0, "poll_interval": 0.05, "max_attempts": 1, "read_first": False}
     shop = open_shop({"eu": ["DE", "FR"]}, apis=("ads", "sp_api"), ads={"poll_interval": 0.05}, feeds=feeds)
     shop.configure(accounts={"eu": {"settlements": False}})
     shop.amazon.ads.queue_time = shop.amazon.sp_api.feeds.processing_time = timedelta()

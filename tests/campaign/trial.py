@@ -38,6 +38,8 @@ class Trial:
             "feeds": {
                 "patch_below": dice.choice([0, 4, 4, 8]),
                 "max_attempts": 100,
+                # So is a first price that is far from the seeded one.
+                "read_first": False,
                 "daily_resend": dice.random() < 0.5,
             },
         }

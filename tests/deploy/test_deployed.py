@@ -59,7 +59,7 @@ def site(tmp_path_factory, postgres):
             "timezone": "Europe/Berlin",
             "ads": {"lookback_days": 7, "history_days": 7, "poll_interval": "1s"},
             "settlements": {"history_days": 7},
-            "feeds": {"poll_interval": "1s", "patch_below": 0},
+            "feeds": {"poll_interval": "1s", "patch_below": 0, "read_first": False},
             "alerts": {"urls": [site.steady.url, site.flaky.url]},
             "automations": {"resend_after": "10s", "silent_after": {"sender": "10s"}},
         }

@@ -7,6 +7,7 @@ import pytest
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.messages import Item, documents
+from sellerflow.feeds.summary import of_recording
 from tests.support.merchant import EUROPE
 
 SALE = {"sale_price": "18", "sale_start": "2026-11-01", "sale_end": "2026-12-01"}
@@ -211,3 +212,14 @@ async def test_a_lane_too_large_for_one_feed_goes_in_two(merchant):
     outcome = await merchant.send()
     assert [len(feed.messages) for feed in merchant.feeds.all()] == [25_000, 10]
     assert outcome.total("accepted") == 25_010
+
+
+async def test_a_handling_time_of_zero_days_is_sent(merchant):
+    await merchant.enqueue("inventory", [{"sku": merchant.sku, "quantity": 5, "lead_time_days": 0}])
+    await merchant.send()
+    assert merchant.live().lead_time_days == 0
+
+
+async def test_a_dry_run_shows_a_first_quantity_of_zero(merchant):
+    (grid,) = of_recording(await merchant.stock({"A": 0}, dry_run=True), dry_run=True).grids
+    assert "quantity 0" in grid.rows[0]

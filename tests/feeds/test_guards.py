@@ -100,3 +100,13 @@ async def test_only_pilot_skus_go_live_and_the_rest_do_not_alarm(merchant):
     merchant.clock.advance(days=2)
     assert {write.sku for write in merchant.catalogue.history} == {merchant.sku}
     assert outcome.previews[0].changes == 11 and not await merchant.alarms()
+
+
+async def test_new_skus_do_not_wear_down_a_hold_on_zeros(merchant):
+    await merchant.stock(dict.fromkeys(merchant.skus, 5))
+    await merchant.send()
+    for _ in range(3):
+        await merchant.stock({sku.lower(): 5 for sku in merchant.skus}, zero_missing=True)
+        await merchant.send()
+    assert {merchant.quantity(sku) for sku in merchant.skus} == {5}
+    assert "zeroes 12 of the 12" in (await merchant.alarms())["feeds eu inventory hold"].reason

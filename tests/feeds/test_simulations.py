@@ -66,7 +66,7 @@ async def test_with_half_an_hour_a_feed_the_backlog_is_bounded_and_every_marketp
 async def test_a_week_in_which_the_stock_export_freezes_and_a_price_file_loses_its_decimal_point(
     merchant, mode
 ):
-    merchant.set(patch_below=4)
+    merchant.set(patch_below=4, read_first=True)
     merchant.set_account(feed_mode=mode)
     catalogue, orders, start = merchant.catalogue, random.Random(1), merchant.clock.now()
     prices = {sku: merchant.price(sku) + 1 for sku in merchant.skus}

@@ -1,8 +1,9 @@
 import os
+import threading
 
 import pytest
 
-from sellerflow.errors import BadInput, SettingsError
+from sellerflow.errors import BadInput, SettingsError, Transient
 from sellerflow.feeds.sources import record_source
 
 
@@ -43,3 +44,19 @@ async def test_a_source_that_never_loads_alarms_in_the_end(merchant, tmp_path):
 async def test_a_source_has_exactly_one_origin(merchant, source):
     with pytest.raises(SettingsError, match=r"accounts\.eu\.sources\.price: needs either file"):
         merchant.set_account(sources={"price": source})
+
+
+async def test_a_query_that_hangs_is_given_up_and_records_nothing(merchant):
+    unlocked = threading.Event()
+
+    def rows():
+        yield {"sku": merchant.sku, "quantity": 1}
+        unlocked.wait(10)
+
+    merchant.set(source_timeout=0.1)
+    merchant.set_account(sources={"inventory": {"query": "SELECT 1", "block": "erp"}})
+    with pytest.raises(Transient, match=r"feeds\.source_timeout"):
+        await record_source(merchant.runtime, "eu", "inventory", rows())
+    unlocked.set()
+    status = await merchant.status()
+    assert not status.standings and "source_timeout" in status.loads[0].error

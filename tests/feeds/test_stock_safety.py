@@ -1,5 +1,7 @@
+import asyncio
 from datetime import timedelta
 
+import httpx
 import pytest
 
 from sellerflow.sandbox import Issue
@@ -161,3 +163,41 @@ async def test_prices_that_never_stop_changing_do_not_starve_a_restock(merchant)
         await merchant.send()
         merchant.clock.advance(hours=1)
     assert merchant.quantity() == 9
+
+
+async def test_an_empty_quantity_is_left_alone_where_missing_skus_are_zeroed(merchant):
+    given, empty, missing = skus = merchant.skus[:3]
+    await merchant.stock(dict.fromkeys(skus, 10))
+    await merchant.stock({given: 9, empty: None}, zero_missing=True)
+    await merchant.send()
+    assert [merchant.quantity(sku) for sku in (given, empty, missing)] == [9, 10, 0]
+
+
+@pytest.mark.parametrize("broken", [1, 10])
+async def test_skus_whose_patches_always_fail_keep_no_other_back(merchant, broken):
+    async def break_off(request):
+        if request.url.path.rpartition("/")[2].startswith("A-BROKEN"):
+            raise httpx.ReadError("reset")
+
+    merchant.catalogue.size = 30
+    skus = merchant.catalogue.skus("eu")
+    merchant.set(patch_below=100, max_wait="1m")
+    merchant.runtime.http.event_hooks["request"].append(break_off)
+    await merchant.stock(dict.fromkeys([*(f"A-BROKEN-{n}" for n in range(broken)), *skus], 0))
+    outcome = await merchant.send()
+    assert {merchant.quantity(sku) for sku in skus} == {0}
+    assert (outcome.pending, len(outcome.failures)) == (broken, 1)
+
+
+async def test_a_refused_stock_feed_keeps_no_sell_out_back(merchant):
+    async def sell_out():
+        await merchant.clock.sleep(timedelta(minutes=1))
+        await merchant.stock({merchant.sku: 0})
+
+    merchant.set(patch_below=3)
+    merchant.feeds.queue_time = timedelta(hours=1)
+    merchant.amazon.faults.add("create_feed", "error", status=400, marketplace="GB")
+    await merchant.prices("20", skus=merchant.skus)
+    await merchant.stock(dict.fromkeys(merchant.skus, 5))
+    outcome, _ = await asyncio.gather(merchant.send(), sell_out())
+    assert merchant.quantity() == 0 and outcome.failures[0].startswith("GB inventory")

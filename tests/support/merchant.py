@@ -111,12 +111,12 @@ class Merchant:
 
 @pytest.fixture
 async def merchant(database, clock):
-    """Everything goes by feed, unless a test sets `patch_below`."""
+    """Everything goes by feed, and any first price passes, unless a test sets `patch_below` or `read_first`."""
     with Sandbox(now=clock.now) as amazon:
         amazon.sp_api.catalogue.size = 12
         values = {
             "database_url": database,
-            "feeds": {"patch_below": 0},
+            "feeds": {"patch_below": 0, "read_first": False},
             **amazon.settings(ads=False, sp_api=True),
         }
         merchant = Merchant(amazon, clock, values)

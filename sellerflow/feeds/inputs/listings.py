@@ -82,4 +82,17 @@ def _attributes(cell: object, marketplace: str) -> dict[str, list[dict[str, Any]
                 raise ValueError(
                     f"{shown(name)} has marketplace_id {shown(other)}, but {marketplace} is {own}"
                 )
+            _refuse_terms(name, entry)
     return attributes
+
+
+def _refuse_terms(name: str, entry: dict[str, Any]) -> None:
+    """In a listing, a price would pass no guard, and a quantity would go again however old it had grown."""
+    if name.lower() == "purchasable_offer":
+        raise ValueError(f"{shown(name)} would get past the price guard; give prices in a price file")
+    fba = str(entry.get("fulfillment_channel_code")).startswith("AMAZON_") and "quantity" not in entry
+    if name.lower() == "fulfillment_availability" and not fba:
+        raise ValueError(
+            f"{shown(name)} may only name an FBA channel, such as AMAZON_EU; "
+            "give quantities and handling times in a stock file"
+        )

@@ -96,6 +96,9 @@ def _changes(
                 raise
             continue
         if not values:
+            if stock:
+                # It changes nothing, but a SKU that is named is not missing, and so is not zeroed.
+                yield Change(number, sku, marketplace, as_of, values)
             continue
         if not listing:
             fields = values.items() if stock else (as_of, *values.items())

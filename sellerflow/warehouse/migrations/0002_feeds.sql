@@ -7,6 +7,7 @@ CREATE TABLE sellerflow.feed_items (
     resend boolean NOT NULL DEFAULT false,
     released boolean NOT NULL DEFAULT false,
     fba boolean NOT NULL DEFAULT false,
+    looked_up boolean NOT NULL DEFAULT false,
     pending boolean NOT NULL GENERATED ALWAYS AS (
         (wanted <> coalesce(sending, known) OR (resend AND sending IS NULL))
         AND stopped IS DISTINCT FROM 'rejected'
@@ -32,7 +33,9 @@ CREATE TABLE sellerflow.feed_items (
     baseline numeric,
     held text,
     held_at timestamptz,
+    held_among integer,
     stopped text,
+    rejected_at timestamptz,
     live numeric,
     live_at timestamptz,
     finding text,
@@ -70,9 +73,12 @@ COMMENT ON COLUMN sellerflow.feed_items.resend_after IS 'Resend from the first s
 COMMENT ON COLUMN sellerflow.feed_items.baseline IS 'The price or quantity that the guards compare a new one with.';
 COMMENT ON COLUMN sellerflow.feed_items.held IS 'Why a guard holds the change back.';
 COMMENT ON COLUMN sellerflow.feed_items.held_at IS 'When the hold began.';
+COMMENT ON COLUMN sellerflow.feed_items.held_among IS 'For a held zero, how many SKUs were in stock then.';
 COMMENT ON COLUMN sellerflow.feed_items.released IS 'A person passed these values, so no guard holds them again.';
 COMMENT ON COLUMN sellerflow.feed_items.failures IS 'How many submissions of these values have failed as a whole.';
 COMMENT ON COLUMN sellerflow.feed_items.stopped IS 'rejected: Amazon refused these values. failed: they are out of attempts.';
+COMMENT ON COLUMN sellerflow.feed_items.rejected_at IS 'When a rejection was last news: the first since an acceptance, or in a week, or any of a listing.';
+COMMENT ON COLUMN sellerflow.feed_items.looked_up IS 'Before anything was sent, the SKU was read from Amazon and the guards judged by that.';
 COMMENT ON COLUMN sellerflow.feed_items.fba IS 'The last reading showed that Amazon fulfils this SKU.';
 COMMENT ON COLUMN sellerflow.feed_items.live IS 'The price or quantity at the last reading.';
 COMMENT ON COLUMN sellerflow.feed_items.live_at IS 'When the listing was last read from Amazon.';

@@ -17,6 +17,7 @@ SAVED = NOW - timedelta(hours=1)
 BERLIN = ZoneInfo("Europe/Berlin")
 SALE = "sku,marketplace,price,sale_price,sale_start,sale_end\n"
 LISTING = {"sku": "A", "marketplace": "DE", "operation": "UPDATE", "product_type": "RUG"}
+FBA = {"fulfillment_channel_code": "AMAZON_EU"}
 NAME = {"item_name": [{"value": "Fußmatte"}]}
 
 
@@ -204,8 +205,16 @@ def test_listings_keep_their_order_and_exact_numbers(read):
         ({"attributes": {"a": [{"value": "\0"}]}}, "null or damaged"),
         ({"attributes": '{"a":' * 30 + "1" + "}" * 30}, "nested more than 20"),
         ({"operation": "patch", "requirements": "LISTING"}, "only with UPDATE"),
+        ({"attributes": {"purchasable_offer": [{"currency": "EUR"}]}}, "in a price file"),
+        ({"attributes": {"fulfillment_availability": {"fulfillment_channel_code": "DEFAULT"}}}, "stock file"),
+        ({"attributes": {"fulfillment_availability": FBA | {"quantity": 5}}}, "stock file"),
     ],
 )
 def test_a_bad_listing_is_refused_with_its_cause(fields, cause):
     with pytest.raises(InputError, match=cause):
         rows("listing", {**LISTING, "attributes": NAME, **fields})
+
+
+def test_a_listing_may_say_that_amazon_fulfils_it():
+    (change,) = rows("listing", {**LISTING, "attributes": {"fulfillment_availability": FBA}})
+    assert change.values["attributes"] == {"fulfillment_availability": [FBA]}
