@@ -46,7 +46,10 @@ async def audit(runtime: Runtime, account: str) -> Audit:
         account,
         read,
         {row.finding: row.total for row in rows},
-        tuple(Finding(row.finding, row.kind, row.marketplace, row.sku, row.wanted, row.live) for row in rows),
+        tuple(
+            Finding(row.finding, row.kind, row.marketplace, row.sku, row.wanted, row.live, row.pending)
+            for row in rows
+        ),
         tuple(failures.values()),
     )
 

@@ -63,7 +63,8 @@ WHERE account = %(account)s AND pending AND NOT looked_up AND sent_at IS NULL AN
     AND finding IS DISTINCT FROM 'unknown'
 
 -- name: findings
-SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live, total
+SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live,
+    pending, total
 FROM (
     SELECT *, row_number() OVER (PARTITION BY finding ORDER BY sku, kind, marketplace) AS place,
         count(*) OVER (PARTITION BY finding) AS total

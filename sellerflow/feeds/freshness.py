@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from sellerflow.durations import roughly, spell_duration
+from sellerflow.feeds.outcome import counted
 from sellerflow.feeds.status import AccountStatus, LastLoad, Standing, feed_status
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
@@ -52,7 +53,9 @@ def _judge_changes(
         since=standing.waiting_since,
         last_error=status.last_error or standing.last_error,
     )
-    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}`"
+    # No wider than the alarm, or following it would pass holds that the reader has not seen.
+    only = f" --marketplace {standing.marketplace}" if standing.marketplace else ""
+    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}{only}`"
     limit = settings.freshness.feeds.stale_after
     if failed := standing.kept_by.get("failed"):
         yield stale(reason=f"{failed:,} changes are out of attempts", fix=f"Try them again with {release}.")
@@ -73,7 +76,8 @@ def _judge_changes(
             subject="inventory sell-outs",
             state=State.STALE,
             since=standing.rejected_at,
-            reason=f"Amazon rejected the zero of {standing.rejected_sellouts:,} SKUs, which may still be on sale",
+            reason=f"Amazon rejected the zero of {counted(standing.rejected_sellouts, 'SKU')}, "
+            "which may still be on sale",
             last_error=standing.rejected_example,
             fix="Zero them in Seller Central and run `sellerflow feeds audit`, or correct the cause and run "
             f"`sellerflow feeds release --account {status.account} --kind inventory --rejected`.",
@@ -83,7 +87,7 @@ def _judge_changes(
             subject=f"{standing.kind} rejections",
             state=State.NOTICE,
             occasion=str(standing.rejected_at and standing.rejected_at.timestamp()),
-            reason=f"Amazon rejected {standing.rejected:,} changes",
+            reason=f"Amazon rejected {counted(standing.rejected, 'change')}",
             last_error=standing.rejected_example,
             fix=_SEE_STATUS,
         )

@@ -5,7 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.change import Kind
+from sellerflow.feeds.messages import Item
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Preview:
     changes: int
     feeds: int
     """0 if the changes would go as patches."""
+    first: Item
     example: str
     """The first message, as JSON."""
 
@@ -87,6 +93,8 @@ class Finding:
     sku: str
     wanted: Decimal | None
     live: Decimal | None
+    unsent: bool
+    """Whether the wanted value has yet to go."""
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,8 @@ async def preview(runtime: Runtime, account: str) -> list[Preview]:
     def build(lane: Lane, items: list[Item]) -> Preview:
         feeds = sum(1 for _ in documents(seller_id, lane.kind, lane.marketplace, items))
         example = encode(message(lane.kind, lane.marketplace, items[0])).decode()
-        return Preview(
-            lane.kind, lane.marketplace, len(items), 0 if goes_by_patch(lane, settings) else feeds, example
-        )
+        feeds = 0 if goes_by_patch(lane, settings) else feeds
+        return Preview(lane.kind, lane.marketplace, len(items), feeds, items[0], example)
 
     previews = []
     for lane in sorted(await queue.lanes(), key=lambda lane: not lane.sellouts):

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.durations import spell_duration
 from sellerflow.feeds.listings import BASE, PRODUCT_TYPE
-from sellerflow.feeds.messages import differences
-from sellerflow.feeds.outcome import Audit, Outcome
-from sellerflow.feeds.record import Difference, Recorded
+from sellerflow.feeds.messages import Json, differences
+from sellerflow.feeds.outcome import Audit, Outcome, counted
+from sellerflow.feeds.record import Recorded
 from sellerflow.feeds.status import AccountStatus, Standing
 from sellerflow.settings import Settings
 
@@ -47,7 +47,10 @@ class Summary:
 
 
 def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
-    rows = [(each.sku, _place(each.marketplace), _change(each), each.held) for each in recorded.examples]
+    rows = [
+        (each.sku, _place(each.marketplace), _change(each.wanted, each.submitted), each.held)
+        for each in recorded.examples
+    ]
     title = _first("What would change", len(rows), recorded.changed + recorded.resent)
     notes = ["This was a dry run: nothing was recorded."] if dry_run else []
     if recorded.held and not dry_run:
@@ -64,14 +67,14 @@ def of_sending(outcome: Outcome) -> Summary:
     ]
     built = [
         (
-            each.marketplace,
-            each.kind,
+            _feed(each.marketplace, each.kind),
             each.changes,
-            f"{each.feeds} feed(s)" if each.feeds else "patches",
-            _cut(each.example),
+            counted(each.feeds, "feed") if each.feeds else "patches",
+            f"{each.first.sku}: {_change(each.first.wanted, each.first.known)}",
         )
         for each in outcome.previews
     ]
+    messages = {each.kind: (_cut(each.example),) for each in reversed(outcome.previews)}
     notes = [
         f"{count:,} {_kept_by(reason)}" for reason, count in outcome.kept_by.items() if reason != "pilot"
     ]
@@ -81,7 +84,8 @@ def of_sending(outcome: Outcome) -> Summary:
     return Summary(
         str(outcome),
         _grid("", columns, sent)
-        + _grid("Would be sent", ("Marketplace", "Kind", "Changes", "As", "First message"), built),
+        + _grid("Would be sent", ("Feed", "Changes", "As", "Such as"), built)
+        + _grid("", ("The first message of each kind",), [*reversed(messages.values())]),
         (*outcome.warnings, *notes),
     )
 
@@ -94,18 +98,15 @@ def of_audit(audit: Audit) -> Summary:
     rows = [
         (
             each.sku,
-            _place(each.marketplace),
-            each.kind,
-            _FINDINGS[each.what],
+            _feed(each.marketplace, each.kind),
+            "drift, unsent" if each.what == "drift" and each.unsent else _FINDINGS[each.what],
             _text(each.wanted),
             _text(each.live),
         )
         for each in audit.findings
     ]
     title = _first("Findings", len(rows), sum(audit.totals.values()))
-    return Summary(
-        str(audit), _grid(title, ("SKU", "Marketplace", "Kind", "Finding", "Wanted", "Live"), rows)
-    )
+    return Summary(str(audit), _grid(title, ("SKU", "Feed", "Finding", "Wanted", "Live"), rows))
 
 
 def of_status(status: AccountStatus, settings: Settings) -> Summary:
@@ -116,7 +117,7 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
 
     standings = [
         (
-            f"{each.marketplace} {each.kind}".strip(),
+            _feed(each.marketplace, each.kind),
             each.pending,
             each.in_flight,
             when(each.waiting_since),
@@ -126,9 +127,9 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
         )
         for each in status.standings
     ]
-    holds = [(each.sku, _place(each.marketplace), each.kind, each.reason) for each in status.holds]
+    holds = [(each.sku, _feed(each.marketplace, each.kind), each.reason) for each in status.holds]
     issues = [
-        (each.sku, _place(each.marketplace), each.kind, f"{each.severity} {each.code}", each.message)
+        (each.sku, _feed(each.marketplace, each.kind), f"{each.severity} {each.code}: {each.message}")
         for each in status.issues
     ]
     notes = [note for each in status.standings for note in _remarks(each)]
@@ -143,25 +144,28 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     superseded = sum(each.superseded for each in status.standings)
     used = (
         f"{quota} feeds in the last {spell_duration(feeds.quota_period)}. "
-        f"In the last day: {status.feeds_last_day} feeds, {superseded:,} changes superseded"
+        f"In the last day: {counted(status.feeds_last_day, 'feed')}, {superseded:,} superseded"
     )
     columns = ("Pending", "In flight", "Waiting since", "Last accepted", "Deferrals", "Errors")
     held = sum(each.kept_by.get("held", 0) for each in status.standings)
     return Summary(
         f"{status.account} ({status.mode}): {used if standings else 'nothing has been recorded'}",
         _grid("", ("Feed", *columns), standings)
-        + _grid(_first("Held", len(holds), held), ("SKU", "Marketplace", "Kind", "Reason"), holds)
-        + _grid("Amazon's latest issues", ("SKU", "Marketplace", "Kind", "Code", "Message"), issues),
+        + _grid(_first("Held", len(holds), held), ("SKU", "Feed", "Reason"), holds)
+        + _grid("Amazon's latest issues", ("SKU", "Feed", "Message"), issues),
         tuple(notes),
     )
 
 
 def _kept_by(reason: str) -> str:
-    return f"{_KEPT_BY[reason]}: {_WHAT_NEXT[reason]}."
+    return f"{_KEPT_BY[reason]} ({_WHAT_NEXT[reason]})"
 
 
 def _remarks(standing: Standing) -> list[str]:
-    remarks = [f"{count:,} {_KEPT_BY[reason]}" for reason, count in standing.kept_by.items()]
+    remarks = [
+        f"{count:,} {_KEPT_BY[reason] if reason in ('held', 'pilot') else _kept_by(reason)}"
+        for reason, count in standing.kept_by.items()
+    ]
     remarks += [standing.last_error] if standing.last_error else []
     return [f"{standing.marketplace} {standing.kind}: {'; '.join(remarks)}".strip()] if remarks else []
 
@@ -178,6 +182,10 @@ def _first(title: str, shown: int, total: int) -> str:
     return f"{title} (the first {shown} of {total:,})" if total > shown else title
 
 
+def _feed(marketplace: str, kind: str) -> str:
+    return f"{marketplace} {kind}".strip()
+
+
 def _place(marketplace: str) -> str:
     return marketplace or "all"
 
@@ -190,8 +198,7 @@ def _cut(text: str) -> str:
     return text if len(text) <= _LONGEST_EXAMPLE else text[:_LONGEST_EXAMPLE] + "..."
 
 
-def _change(difference: Difference) -> str:
-    before, wanted = difference.submitted, difference.wanted
+def _change(wanted: Json, before: Json) -> str:
     changed = differences(wanted, before)
     if BASE in wanted:
         operation = wanted[BASE].split()[0] if BASE in changed else "PARTIAL"

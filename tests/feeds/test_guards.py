@@ -1,5 +1,7 @@
 import pytest
 
+from sellerflow.feeds.summary import of_sending
+
 SALE = {"sale_start": "2026-11-01", "sale_end": "2026-12-01"}
 
 
@@ -19,7 +21,8 @@ async def test_only_the_offending_price_is_held_and_it_alarms_at_once(merchant, 
     await merchant.send()
     rows = [{"sku": odd, "marketplace": "DE", **row}, {"sku": fine, "marketplace": "DE", "price": "39.99"}]
     assert (await merchant.enqueue("price", rows)).held == 1
-    assert reason in (await merchant.alarms())["feeds eu DE price hold"].reason
+    alarm = (await merchant.alarms())["feeds eu DE price hold"]
+    assert reason in alarm.reason and "--kind price --marketplace DE" in alarm.fix
     await merchant.send()
     assert [message["sku"] for message in merchant.feeds.all()[-1].messages] == [fine]
 
@@ -82,7 +85,11 @@ async def test_deletes_in_bulk_are_held_until_released(merchant):
 async def test_shadow_shows_what_would_go_and_counts_none_of_it_as_sent(merchant):
     merchant.set_account(feed_mode="shadow")
     await merchant.prices("20", skus=merchant.skus)
-    (preview,) = (await merchant.send()).previews
+    outcome = await merchant.send()
+    (preview,) = outcome.previews
+    assert ("DE price", "12", "1 feed", f"{min(merchant.skus)}: price 20.00") in of_sending(outcome).grids[
+        0
+    ].rows
     assert (preview.changes, preview.feeds) == (12, 1) and '"value_with_tax":20.00' in preview.example
     merchant.clock.advance(days=2)
     assert not merchant.amazon.calls and not await merchant.alarms()
