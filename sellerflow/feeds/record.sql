@@ -32,7 +32,7 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.as_of <= newest.as_
     AND NOT EXISTS (SELECT FROM staged s WHERE s.sku = i.sku)
 
 -- name: listing_changes
-SELECT s.marketplace, s.sku, i.wanted::text, i.stamps, s.as_ofs, s.changes
+SELECT s.marketplace, s.sku, sellerflow.feed_unblamed(i)::text AS wanted, i.stamps, s.as_ofs, s.changes
 FROM (
     SELECT marketplace, sku, array_agg(as_of ORDER BY position) AS as_ofs,
         array_agg(given::text ORDER BY position) AS changes

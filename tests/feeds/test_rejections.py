@@ -52,3 +52,15 @@ async def test_a_rejected_sell_out_alarms_until_amazon_shows_none(merchant):
     merchant.catalogue.add_listing("eu", merchant.sku, quantity=0)
     await merchant.audit()
     assert not await merchant.alarms()
+
+
+async def test_an_attribute_that_amazon_rejected_does_not_spoil_later_changes(merchant):
+    blame = Issue("4000001", "Not valid", attribute="colour")
+    merchant.catalogue.reject = lambda _, message: blame if "colour" in message["attributes"] else None
+    for _ in range(2):
+        await merchant.listing("PARTIAL_UPDATE", colour="red", size="L")
+        await merchant.send()
+    await merchant.listing("PARTIAL_UPDATE", color="red")
+    assert (await merchant.send()).total("accepted") == 1
+    _, corrected = merchant.feeds.all()
+    assert corrected.messages[0]["attributes"].keys() == {"color", "size"}

@@ -230,3 +230,17 @@ COMMENT ON COLUMN sellerflow.feed_issues.code IS 'Amazon''s code, such as 19037.
 COMMENT ON COLUMN sellerflow.feed_issues.message IS 'Amazon''s words.';
 COMMENT ON COLUMN sellerflow.feed_issues.attribute IS 'The attribute that Amazon blames, if any.';
 COMMENT ON COLUMN sellerflow.feed_issues.seen_at IS 'When the answer was stored.';
+
+CREATE FUNCTION sellerflow.feed_unblamed(item sellerflow.feed_items) RETURNS jsonb
+LANGUAGE sql STABLE
+RETURN CASE WHEN item.stopped IS DISTINCT FROM 'rejected' THEN item.wanted ELSE (
+    SELECT jsonb_object_agg(key, kept) FILTER (WHERE kept <> 'false')
+    FROM jsonb_each(item.wanted), LATERAL (
+        SELECT CASE WHEN EXISTS (
+            SELECT FROM sellerflow.feed_issues s
+            WHERE (s.account, s.kind, s.marketplace, s.sku) = (item.account, item.kind, item.marketplace, item.sku)
+                AND s.severity = 'ERROR' AND s.attribute = key
+        ) THEN item.known -> key ELSE value END AS kept
+    ) k
+) END;
+COMMENT ON FUNCTION sellerflow.feed_unblamed IS 'A listing''s wanted values without those that Amazon rejected it for, which would spoil every later change.';
