@@ -1,4 +1,4 @@
-"""Judge feeds: a change that waits too long, a hold, a source that has stopped, and stock that is old."""
+"""Judge feeds: a change that waits too long, a hold, a rejection, a source that has stopped, and old stock."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from sellerflow.durations import roughly, spell_duration
+from sellerflow.feeds.outcome import counted
 from sellerflow.feeds.status import AccountStatus, LastLoad, Standing, feed_status
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
@@ -52,7 +53,9 @@ def _judge_changes(
         since=standing.waiting_since,
         last_error=status.last_error or standing.last_error,
     )
-    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}`"
+    # No wider than the alarm, or following it would pass holds that the reader has not seen.
+    only = f" --marketplace {standing.marketplace}" if standing.marketplace else ""
+    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}{only}`"
     limit = settings.freshness.feeds.stale_after
     if failed := standing.kept_by.get("failed"):
         yield stale(reason=f"{failed:,} changes are out of attempts", fix=f"Try them again with {release}.")
@@ -65,13 +68,29 @@ def _judge_changes(
         where = "in Amazon's queue" if not standing.pending else "to be sent"
         reason = f"changes have waited {where} for more than {spell_duration(limit)}"
         yield stale(reason=reason, fix=_SEE_STATUS)
-    elif standing.rejected:
-        yield verdict(
-            state=State.NOTICE, reason=f"Amazon rejected {standing.rejected:,} changes", fix=_SEE_STATUS
-        )
     else:
         yield verdict(state=State.HEALTHY)
-    # A source of its own, so that a hold is announced even while the same marketplace is stale.
+    # Sources of their own, so that each is announced even while the same marketplace is stale.
+    if standing.rejected_sellouts:
+        yield verdict(
+            subject="inventory sell-outs",
+            state=State.STALE,
+            since=standing.rejected_at,
+            reason=f"Amazon rejected the zero of {counted(standing.rejected_sellouts, 'SKU')}, "
+            "which may still be on sale",
+            last_error=standing.rejected_example,
+            fix="Zero them in Seller Central and run `sellerflow feeds audit`, or correct the cause and run "
+            f"`sellerflow feeds release --account {status.account} --kind inventory --rejected`.",
+        )
+    if standing.rejected > standing.rejected_sellouts:
+        yield verdict(
+            subject=f"{standing.kind} rejections",
+            state=State.NOTICE,
+            occasion=str(standing.rejected_at and standing.rejected_at.timestamp()),
+            reason=f"Amazon rejected {counted(standing.rejected, 'change')}",
+            last_error=standing.rejected_example,
+            fix=_SEE_STATUS,
+        )
     if held := standing.kept_by.get("held"):
         yield verdict(
             subject=f"{standing.kind} hold",

@@ -1,10 +1,16 @@
 """What a sender did for one account, and what an audit found."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.change import Kind
+from sellerflow.feeds.messages import Item
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass
@@ -30,6 +36,7 @@ class Preview:
     changes: int
     feeds: int
     """0 if the changes would go as patches."""
+    first: Item
     example: str
     """The first message, as JSON."""
 
@@ -45,6 +52,8 @@ class Outcome:
     pending: int = 0
     """Changes left for a later run."""
     held: int = 0
+    kept_by: Counter[str] = field(default_factory=Counter)
+    """The changes that cannot go yet, by reason."""
     in_flight: int = 0
     """Submissions whose result a later run will collect."""
     warnings: list[str] = field(default_factory=list)
@@ -84,6 +93,8 @@ class Finding:
     sku: str
     wanted: Decimal | None
     live: Decimal | None
+    unsent: bool
+    """Whether the wanted value has yet to go."""
 
 
 @dataclass(frozen=True)

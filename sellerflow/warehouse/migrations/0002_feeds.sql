@@ -7,6 +7,7 @@ CREATE TABLE sellerflow.feed_items (
     resend boolean NOT NULL DEFAULT false,
     released boolean NOT NULL DEFAULT false,
     fba boolean NOT NULL DEFAULT false,
+    looked_up boolean NOT NULL DEFAULT false,
     pending boolean NOT NULL GENERATED ALWAYS AS (
         (wanted <> coalesce(sending, known) OR (resend AND sending IS NULL))
         AND stopped IS DISTINCT FROM 'rejected'
@@ -32,7 +33,9 @@ CREATE TABLE sellerflow.feed_items (
     baseline numeric,
     held text,
     held_at timestamptz,
+    held_among integer,
     stopped text,
+    rejected_at timestamptz,
     live numeric,
     live_at timestamptz,
     finding text,
@@ -70,9 +73,12 @@ COMMENT ON COLUMN sellerflow.feed_items.resend_after IS 'Resend from the first s
 COMMENT ON COLUMN sellerflow.feed_items.baseline IS 'The price or quantity that the guards compare a new one with.';
 COMMENT ON COLUMN sellerflow.feed_items.held IS 'Why a guard holds the change back.';
 COMMENT ON COLUMN sellerflow.feed_items.held_at IS 'When the hold began.';
+COMMENT ON COLUMN sellerflow.feed_items.held_among IS 'For a held zero, how many SKUs were in stock then.';
 COMMENT ON COLUMN sellerflow.feed_items.released IS 'A person passed these values, so no guard holds them again.';
 COMMENT ON COLUMN sellerflow.feed_items.failures IS 'How many submissions of these values have failed as a whole.';
 COMMENT ON COLUMN sellerflow.feed_items.stopped IS 'rejected: Amazon refused these values. failed: they are out of attempts.';
+COMMENT ON COLUMN sellerflow.feed_items.rejected_at IS 'When a rejection was last news: the first since an acceptance, or in a week, or any of a listing.';
+COMMENT ON COLUMN sellerflow.feed_items.looked_up IS 'Before anything was sent, the SKU was read from Amazon and the guards judged by that.';
 COMMENT ON COLUMN sellerflow.feed_items.fba IS 'The last reading showed that Amazon fulfils this SKU.';
 COMMENT ON COLUMN sellerflow.feed_items.live IS 'The price or quantity at the last reading.';
 COMMENT ON COLUMN sellerflow.feed_items.live_at IS 'When the listing was last read from Amazon.';
@@ -224,3 +230,17 @@ COMMENT ON COLUMN sellerflow.feed_issues.code IS 'Amazon''s code, such as 19037.
 COMMENT ON COLUMN sellerflow.feed_issues.message IS 'Amazon''s words.';
 COMMENT ON COLUMN sellerflow.feed_issues.attribute IS 'The attribute that Amazon blames, if any.';
 COMMENT ON COLUMN sellerflow.feed_issues.seen_at IS 'When the answer was stored.';
+
+CREATE FUNCTION sellerflow.feed_unblamed(item sellerflow.feed_items) RETURNS jsonb
+LANGUAGE sql STABLE
+RETURN CASE WHEN item.stopped IS DISTINCT FROM 'rejected' THEN item.wanted ELSE (
+    SELECT jsonb_object_agg(key, kept) FILTER (WHERE kept <> 'false')
+    FROM jsonb_each(item.wanted), LATERAL (
+        SELECT CASE WHEN EXISTS (
+            SELECT FROM sellerflow.feed_issues s
+            WHERE (s.account, s.kind, s.marketplace, s.sku) = (item.account, item.kind, item.marketplace, item.sku)
+                AND s.severity = 'ERROR' AND s.attribute = key
+        ) THEN item.known -> key ELSE value END AS kept
+    ) k
+) END;
+COMMENT ON FUNCTION sellerflow.feed_unblamed IS 'A listing''s wanted values without those that Amazon rejected it for, which would spoil every later change.';
