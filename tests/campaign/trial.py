@@ -39,7 +39,7 @@ class Trial:
                 "patch_below": dice.choice([0, 4, 4, 8]),
                 "max_attempts": 100,
                 # So is a first price that is far from the seeded one.
-                "read_first": False,
+                "hold_price_factor": 1000,
                 "daily_resend": dice.random() < 0.5,
             },
         }
