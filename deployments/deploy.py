@@ -69,5 +69,5 @@ async def deploy_command(settings: Settings, *, overwrite: bool) -> None:
         )
     if workers := await live_workers(pool.name):
         terminal.show(f"The pool {pool.name} has {terminal.counted(len(workers), 'live worker')}.", "green")
-    elif not pool.type.endswith((":push", ":managed")):
+    elif pool.needs_worker:
         terminal.show(f"No worker is running yet. Start one:\n  prefect worker start --pool {pool.name}")

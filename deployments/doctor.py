@@ -116,7 +116,7 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
             return Finding(Result.FAILED, f"the server has no pool {pool.name}", "Run `sellerflow deploy`.")
         if workers:
             return ok(f"{terminal.counted(len(workers), 'live worker')} in the pool {pool.name}")
-        if pool.type.endswith((":push", ":managed")):
+        if not pool.needs_worker:
             return skipped(f"a pool of type {pool.type} needs none")
         fix = f"Run `prefect worker start --pool {pool.name}`, or `sellerflow up`."
         return Finding(Result.FAILED, f"the pool {pool.name} has no live worker, so nothing runs", fix)

@@ -1,5 +1,6 @@
 """Serve the sandbox for a user's own trials."""
 
+import os
 import shlex
 import signal
 from contextlib import ExitStack, suppress
@@ -8,9 +9,11 @@ from pathlib import Path
 import tomlkit
 
 from deployments import terminal
+from sellerflow.drafts import replacing
 from sellerflow.durations import parse_duration
 from sellerflow.errors import BadInput
 from sellerflow.sandbox import Sandbox
+from sellerflow.warehouse.private import PrivatePostgres
 
 _HEADER = "# Written by `sellerflow sandbox`, which overwrites this file. All of its data is simulated.\n"
 
@@ -36,12 +39,30 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
                 "settlements": {"history_days": 9},
                 **amazon.settings(sp_api=True),
             }
-            out.write_text(_HEADER + tomlkit.dumps(settings), encoding="utf-8")
+            with replacing(out) as draft:
+                draft.write_text(_HEADER + tomlkit.dumps(settings), encoding="utf-8")
         except OSError as error:
-            raise BadInput(f"cannot use {error.filename or f'port {port}'}: {error.strerror}") from None
+            raise BadInput(
+                f"cannot use {out if error.filename else f'port {port}'}: {error.strerror}"
+            ) from None
+        stack.callback(PrivatePostgres(home).stop)
         terminal.show(f"A simulated Amazon is listening on {amazon.url}. Stop it with Ctrl-C.")
-        terminal.show(
-            f"Try it from another terminal:\n  SELLERFLOW_CONFIG={shlex.quote(str(out))} sellerflow nightly"
-        )
+        terminal.show("Try it from another terminal:")
+        if overriding := _overriding_variables():
+            terminal.show(
+                f"  unset {' '.join(overriding)}   # or simulated data goes where these point", "yellow"
+            )
+        terminal.show(f"  export SELLERFLOW_CONFIG={shlex.quote(str(out.absolute()))}\n  sellerflow nightly")
         with suppress(KeyboardInterrupt):
             signal.pause()
+
+
+def _overriding_variables() -> list[str]:
+    """Those that would win over the file, and take the trial to the user's real warehouse, server or account."""
+    return sorted(
+        name
+        for name, value in os.environ.items()
+        if value
+        and name != "SELLERFLOW_CONFIG"
+        and name.upper().startswith(("SELLERFLOW_", "PREFECT_API_URL"))
+    )

@@ -3,7 +3,6 @@
 from typing import Any
 
 from prefect import flow, get_run_logger
-from prefect.artifacts import acreate_markdown_artifact
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.events import emit_event
@@ -15,7 +14,9 @@ from flows.pictures import publish_pictures
 from flows.pulls import say
 from flows.runs import dated
 from flows.states import failing_plainly
+from flows.summaries import store_markdown
 from sellerflow.health.alerts import Transition, check_and_alert
+from sellerflow.health.channels import NO_CHANNEL
 from sellerflow.health.groups import group_problems
 from sellerflow.health.messages import verbatim
 from sellerflow.health.verdict import Verdict
@@ -51,9 +52,8 @@ async def freshness() -> State[Any]:
     async with current_runtime() as runtime:
         check = await check_and_alert(runtime, send, _emit, scheduled=_is_scheduled())
     headline = f"{check.health.headline}."
-    problems = [f"{group.state.upper()}  {group}" for group in group_problems(check.health.verdicts)]
-    if not runtime.settings.alerts.urls:
-        problems.append("No alert channel is set, so nobody hears of a problem. Add one to alerts.urls.")
+    verdicts = [*check.health.verdicts, *([] if runtime.settings.alerts.urls else [NO_CHANNEL])]
+    problems = [f"{group.state.upper()}  {group}" for group in group_problems(verdicts)]
     for line in problems:
         get_run_logger().warning("%s", line)
     watcher().judged(check.health)
@@ -62,9 +62,7 @@ async def freshness() -> State[Any]:
     if check.heartbeat_error:
         say(f"alerts.heartbeat_url was not pinged: {check.heartbeat_error}.")
     details = [*problems, *check.delivered, *check.failures]
-    await acreate_markdown_artifact(
-        f"# {headline}\n\n{verbatim(details) if details else ''}", key="freshness", description=headline
-    )
+    await store_markdown("freshness", f"### {headline}\n\n{verbatim(details) if details else ''}")
     if check.failures:
         return Failed(message="\n".join(check.failures))
     # A quiet hourly check would store much the same pictures 24 times a day.

@@ -1,7 +1,10 @@
 """What the command says before any flow starts."""
 
+import re
+
 import pytest
 
+from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.services import free_port
 
 
@@ -54,15 +57,16 @@ def test_quick_commands_do_not_import_prefect(sellerflow, command):
 
 def test_the_sandbox_command_writes_settings_that_work_and_keeps_a_users_file(sellerflow):
     assert sellerflow("sandbox", "--out", "sellerflow.toml").returncode == 2
-    trial = {"SELLERFLOW_CONFIG": "sandbox.toml"}
+    file, postgres = sellerflow.folder / "sandbox.toml", PrivatePostgres(sellerflow.folder / "sandbox-home")
 
     with sellerflow.start("sandbox") as sandbox:
         try:
-            assert "listening" in sandbox.stdout.readline()
-            result = sellerflow("status", **trial)
+            said = "".join(sandbox.stdout.readline() for _ in range(5))
+            result = sellerflow("status", SELLERFLOW_CONFIG=str(file), SELLERFLOW_HOME="")
         finally:
             sandbox.terminate()
-            stopped = sellerflow("db", "stop", **trial)
 
-    assert (result.returncode, stopped.returncode) == (1, 0)
-    assert "never loaded" in result.stdout.lower()
+    assert re.search(f"unset .*SELLERFLOW_HOME .*\n  export SELLERFLOW_CONFIG={re.escape(str(file))}\n", said)
+    assert result.returncode == 1 and "never loaded" in result.stdout.lower()
+    assert file.stat().st_mode & 0o777 == 0o600
+    assert postgres.exists() and not postgres.is_running()

@@ -15,6 +15,7 @@ from sellerflow.settings import Settings
 from sellerflow.warehouse.coverage import read_coverage
 
 _V3_SHUT_OFF = date(2027, 6, 30)
+_WARN_AT_DAYS_LEFT = (7, 30, 90)
 
 
 async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -52,7 +53,8 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
 
 def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
     in_use = settings.ads.api == "v3" and any(account.ads for account in settings.accounts.values())
-    if not in_use or (_V3_SHUT_OFF - now.date()).days > 90:
+    stages = [days for days in _WARN_AT_DAYS_LEFT if (_V3_SHUT_OFF - now.date()).days <= days]
+    if not (in_use and stages):
         return []
     return [
         Verdict(
@@ -61,6 +63,7 @@ def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
             state=State.NOTICE,
             reason=f"Amazon's reported date for shutting it off is {_V3_SHUT_OFF}",
             fix='Check v1 with `sellerflow ads compare`, then set ads.api = "v1".',
+            occasion=f"{stages[0]} days before {_V3_SHUT_OFF}",
         )
     ]
 

@@ -13,7 +13,7 @@ from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, ski
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.sources import Rows, read
-from sellerflow.health.channels import ChannelRecord, configured_channels, read_channels
+from sellerflow.health.channels import NO_CHANNEL, ChannelRecord, configured_channels, read_channels
 from sellerflow.health.expiry import judge_expiry
 from sellerflow.health.verdict import State
 from sellerflow.runtime import Runtime, database_url, open_runtime
@@ -54,8 +54,7 @@ async def check_database_and_alerts(
     for record in records:
         findings[f"alerts {record.channel.label}"] = _channel(record, check_url)
     if not records:
-        fix = "Add a webhook to alerts.urls, and run `sellerflow alerts test`."
-        findings["alerts"] = Finding(Result.WARNING, "no channel is set, so nobody hears of a problem", fix)
+        findings["alerts"] = Finding(Result.WARNING, NO_CHANNEL.reason, NO_CHANNEL.fix)
     findings["alerts heartbeat"] = (
         ok("set; not pinged, which would hide an outage")
         if settings.alerts.heartbeat_url

@@ -14,6 +14,14 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
+NO_CHANNEL = Verdict(
+    kind=ALERTS,
+    subject="channels",
+    state=State.NOTICE,
+    reason="no alert channel is set, so nobody hears of a problem",
+    fix="Add a webhook to alerts.urls, and run `sellerflow alerts test`.",
+)
+
 
 def _fingerprint(url: SecretStr) -> str:
     return hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]
@@ -99,15 +107,7 @@ async def read_channels(runtime: Runtime) -> list[ChannelRecord]:
 
 async def with_channels(runtime: Runtime, health: Health) -> Health:
     """`health` with a verdict on each channel, or a notice that there is none."""
-    verdicts = [record.verdict for record in await read_channels(runtime)] or [
-        Verdict(
-            kind=ALERTS,
-            subject="channels",
-            state=State.NOTICE,
-            reason="no alert channel is set, so nobody hears of a problem",
-            fix="Add a webhook to alerts.urls, and run `sellerflow alerts test`.",
-        )
-    ]
+    verdicts = [record.verdict for record in await read_channels(runtime)] or [NO_CHANNEL]
     return replace(health, verdicts=(*health.verdicts, *verdicts))
 
 

@@ -25,6 +25,10 @@ class PoolSettings(Table):
     image: str | None = Field(default=None, pattern=r"^\S+$")
     """For a pool that starts containers, an image with sellerflow installed. Read by sellerflow deploy."""
 
+    @property
+    def needs_worker(self) -> bool:
+        return not self.type.endswith((":push", ":managed"))
+
 
 class SilentAfter(Table):
     nightly: Patience = timedelta(hours=30)

@@ -16,7 +16,7 @@ _MAGIC = b"PGDMP"
 
 def back_up(server: PrivatePostgres, file: Path) -> None:
     """Write one consistent snapshot. An earlier backup at `file` stays until the new one is whole."""
-    if not server.data.exists():
+    if not server.exists():
         raise BadInput(
             f"there is no private Postgres in {server.data.parent} to back up. Check SELLERFLOW_HOME"
         )

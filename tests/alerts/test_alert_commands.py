@@ -34,7 +34,8 @@ def test_the_flow_fails_on_a_401_and_delivers_when_the_webhook_works(shop, selle
     def read(path, **body):
         return httpx.post(f"{prefect_api}/{path}/filter", json=body).json()
 
-    shop.configure(accounts={"hooked": shop.values.pop("accounts")["eu"]})
+    # The command keeps real time, which on v3 will one day add the warning of its end.
+    shop.configure(accounts={"hooked": shop.values.pop("accounts")["eu"]}, ads={"api": "v1"})
     sellerflow.write_settings(shop.values)
     webhook.status = 401
     refused = sellerflow("freshness", "--verbose", PREFECT_API_URL=prefect_api)

@@ -46,6 +46,16 @@ async def test_credentials_warn_four_times_before_they_expire(shop, check, webho
     assert warned == [30, 7, 1, 0]
 
 
+async def test_the_end_of_reporting_v3_warns_three_times(shop, check, webhook):
+    warned = []
+    for left in (91, 90, 89, 30, 8, 7, 0):
+        shop.skip_to(6, days=(date(2027, 6, 30) - shop.clock.now().date()).days - left)
+        webhook.accepted.clear()
+        await check()
+        warned += [left for body in webhook.bodies if "WARNING  ads: Reporting v3" in body]
+    assert warned == [90, 30, 7]
+
+
 def pause(shop, *days):
     shop.amazon.ads.edit_rows = lambda _, rows: [row for row in rows if row["date"] not in days]
 

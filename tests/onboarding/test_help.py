@@ -1,6 +1,9 @@
 """What holds for every command."""
 
+import re
 import shlex
+from functools import reduce
+from pathlib import Path
 
 import pytest
 import typer
@@ -24,6 +27,24 @@ def test_every_command_has_help_with_an_example_that_uses_its_own_options(path):
     assert " ".join(("sellerflow", *path)) in example
     if "Commands:" not in usage:
         assert [word for word in shlex.split(example) if word.startswith("--") and word not in usage] == []
+
+
+def test_the_public_surface_lists_every_command_with_its_flags_and_no_other():
+    page = (Path(__file__).parents[2] / "docs/public-api.md").read_text()
+    rows = page.partition("## Commands")[2].partition("\n## ")[0].splitlines()
+    listed = {
+        name: set(re.findall(r"--[a-z-]+", row))
+        for row in rows
+        if row.startswith("| `")
+        for name in re.findall(r"`([a-z]+(?: [a-z]+)?)", row.split(" | ")[0])
+    }
+    root, actual = typer.main.get_command(app), {}
+    for path in paths(root):
+        command = reduce(lambda group, name: group.commands[name], path, root)
+        if not hasattr(command, "commands"):
+            actual[" ".join(path)] = {flag for each in command.params for flag in each.opts if flag[0] == "-"}
+
+    assert listed == actual
 
 
 @pytest.mark.parametrize("arguments", [["status"], ["status", "--json"], ["doctor", "--json"]], ids=" ".join)
