@@ -1,5 +1,6 @@
 """The user's own stock and price database, reached through a SQLAlchemy Connector block."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untyped]
@@ -20,7 +21,9 @@ def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
     prefix = f"{key}." if key else "--"
     try:
         if source.url:
-            return SqlAlchemyConnector(connection_info=source.url.get_secret_value().strip())
+            # Hosts hand out postgres:// URLs, which SQLAlchemy refuses, and psycopg is the driver installed.
+            url = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url.get_secret_value().strip())
+            return SqlAlchemyConnector(connection_info=url)
         return SqlAlchemyConnector.load(source.block, _sync=True)
     except ValueError:
         # The error's own text would show the URL, and so the password.

@@ -4,8 +4,9 @@ import asyncio
 
 from deployments import terminal
 from deployments.prefect_environment import has_server
+from deployments.prefect_trouble import prefect_trouble
 from deployments.runs import connect_prefect
-from sellerflow.errors import BadInput, Permanent
+from sellerflow.errors import BadInput
 from sellerflow.settings import Settings
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -28,15 +29,7 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
         with terminal.working("Deploying"):
             settings = await provision(settings, changes, overwrite=overwrite)
     except PrefectHTTPStatusError as error:
-        # Its own message quotes the answer, which can quote a block's secrets.
-        hint = (
-            ". Check PREFECT_API_AUTH_STRING or PREFECT_API_KEY"
-            if error.response.status_code in (401, 403)
-            else ""
-        )
-        raise Permanent(
-            f"the Prefect server answered {error.response.status_code} to {error.request.url.path}{hint}"
-        ) from None
+        raise prefect_trouble(error) from None
     finally:
         for (verb, kind), names in changes.made.items():
             terminal.show(f"{verb} {terminal.counted(len(names), kind)}: {', '.join(names)}")

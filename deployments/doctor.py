@@ -5,13 +5,13 @@ import importlib
 from collections import Counter
 from contextlib import aclosing
 
-import msgspec
 from pydantic import SecretStr
 from rich.table import Table
 from rich.text import Text
 
 from deployments import terminal
 from deployments.prefect_environment import has_server, prepare_prefect
+from deployments.prefect_trouble import prefect_trouble
 from sellerflow.clock import Clock
 from sellerflow.doctor import amazon, local
 from sellerflow.doctor.bug_report import CallLog, bug_report, without_secrets
@@ -40,10 +40,7 @@ def run_doctor(*, as_json: bool, seconds: float) -> int:
             _import_prefect_if_needed(settings)
             findings = without_secrets(asyncio.run(_examine(settings, awaiting, seconds, calls)), settings)
     if as_json:
-        print(
-            msgspec.json.format(msgspec.json.encode(bug_report(settings, findings, calls))).decode(),
-            flush=True,
-        )
+        terminal.show_json(bug_report(settings, findings, calls))
     else:
         _show(findings)
     return 2 if settings is None else int(any(each.result is Result.FAILED for each in findings.values()))
@@ -107,9 +104,12 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
     pool = settings.pool
 
     async def server() -> Finding:
-        async with get_client() as client:
-            await client.hello()
-            return ok(f"server {await client.api_version()}")
+        try:
+            async with get_client() as client:
+                await client.hello()
+                return ok(f"server {await client.api_version()}")
+        except Exception as error:
+            raise prefect_trouble(error) from None
 
     async def worker() -> Finding:
         if (workers := await live_workers(pool.name)) is None:
@@ -121,7 +121,7 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
         fix = f"Run `prefect worker start --pool {pool.name}`, or `sellerflow up`."
         return Finding(Result.FAILED, f"the pool {pool.name} has no live worker, so nothing runs", fix)
 
-    fix = "Start the server, or check PREFECT_API_URL and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+    fix = "docs/deploying.md says how to start a server, and how to point PREFECT_API_URL at it."
     reached = await attempt(server(), seconds, fix)
     if reached.result is not Result.OK:
         return {"Prefect": reached, "worker": skipped("not checked until the server answers")}

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import msgspec
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -70,7 +69,7 @@ def show_lags(lags: Sequence[AccountLag]) -> None:
     show()
 
 
-def health_json(health: Health, lags: Sequence[AccountLag] = ()) -> str:
+def health_document(health: Health, lags: Sequence[AccountLag]) -> dict[str, object]:
     fields = (
         "kind",
         "account",
@@ -88,4 +87,4 @@ def health_json(health: Health, lags: Sequence[AccountLag] = ()) -> str:
     document["settlement_lag"] = [
         {"account": each.account, "newest_posted_at": each.newest_posted_at, "lag": each.lag} for each in lags
     ]
-    return msgspec.json.format(msgspec.json.encode(document)).decode()
+    return document

@@ -66,5 +66,9 @@ def _show(imported: Imported) -> None:
         terminal.show(f"Kept {terminal.counted(pulled, 'day')} already pulled from Amazon.")
     for why, count in imported.left_out.items():
         terminal.show(f"Rows left out, {why}: {count:,}.")
+    for column in imported.unused_defaults:
+        terminal.warn(
+            f"every row has its own {column}, so the flag for it was not used. It fills empty cells, and picks no rows"
+        )
     if imported.empty_columns:
         terminal.warn(f"the input has no {', '.join(imported.empty_columns)}; they are stored as null")

@@ -21,6 +21,7 @@ def prepare_prefect(home: Path, *, verbose: bool) -> None:
     if not verbose:
         # The logs still reach the server, and its UI.
         defaults["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+        defaults["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
     if not has_server():
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (home / "prefect").mkdir(mode=0o700, exist_ok=True)

@@ -9,10 +9,13 @@ from blocks.launch import Launch, launched
 from deployments import terminal
 from deployments.channels import alert_without_database
 from deployments.prefect_environment import has_server, prepare_prefect
+from deployments.prefect_process import start_temporary_server
+from deployments.prefect_trouble import prefect_trouble
 from deployments.progress import TerminalWatcher
-from sellerflow.errors import Unreachable, WarehouseUnavailable
+from sellerflow.errors import WarehouseUnavailable
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import Settings
+from sellerflow.threads import abandonable
 
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import State
@@ -25,14 +28,12 @@ async def connect_prefect(settings: Settings) -> None:
         from prefect import get_client
 
         try:
+            if not has_server():
+                await abandonable(start_temporary_server)
             async with get_client() as client:
                 await client.hello()
         except Exception as error:
-            where = "at PREFECT_API_URL" if has_server() else "that was started for this run"
-            raise Unreachable(
-                f"the Prefect server {where} does not answer ({type(error).__name__}). Check PREFECT_API_URL "
-                "and PREFECT_API_AUTH_STRING; without them a temporary server is used"
-            ) from error
+            raise prefect_trouble(error) from error
 
 
 async def run_flow(entrypoint: str, launch: Launch, **parameters: object) -> "State[Any]":

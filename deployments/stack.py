@@ -71,11 +71,10 @@ class Stack:
     address: str
     children: tuple[_Child, ...]
 
-    def serve(self) -> None:
+    def serve(self, hint: str) -> None:
         """Wait for Ctrl-C. A part that dies ends the whole, so that a service manager restarts it."""
         terminal.show(f"sellerflow is up. The Prefect UI is at {self.address}", "bold green")
-        terminal.show(f"For commands to show there too:\n  export PREFECT_API_URL={self.address}/api")
-        terminal.show("Stop it with Ctrl-C.")
+        terminal.show(f"{hint}\nStop it with Ctrl-C.")
         while True:
             for child in self.children:
                 child.check()

@@ -3,6 +3,8 @@
 import traceback
 from contextlib import AbstractContextManager, nullcontext
 
+import msgspec
+import typer
 from rich.console import Console, RenderableType
 from rich.text import Text
 
@@ -22,6 +24,11 @@ def show(what: RenderableType = "", style: str = "") -> None:
         out.print(plain(what, style), soft_wrap=True)
     else:
         out.print(what)
+
+
+def show_json(document: object) -> None:
+    """Print UTF-8, whatever the locale."""
+    typer.echo(msgspec.json.format(msgspec.json.encode(document)))
 
 
 def complain(message: str) -> None:

@@ -14,11 +14,11 @@ from flows.pictures import publish_pictures
 from flows.pulls import say
 from flows.runs import dated
 from flows.states import failing_plainly
-from flows.summaries import store_markdown
+from flows.summaries import store
+from sellerflow.feeds.summary import Summary
 from sellerflow.health.alerts import Transition, check_and_alert
 from sellerflow.health.channels import NO_CHANNEL
 from sellerflow.health.groups import group_problems
-from sellerflow.health.messages import verbatim
 from sellerflow.health.verdict import Verdict
 
 
@@ -61,8 +61,7 @@ async def freshness() -> State[Any]:
         say(line)
     if check.heartbeat_error:
         say(f"alerts.heartbeat_url was not pinged: {check.heartbeat_error}.")
-    details = [*problems, *check.delivered, *check.failures]
-    await store_markdown("freshness", f"### {headline}\n\n{verbatim(details) if details else ''}")
+    await store("freshness", [Summary(headline, notes=(*problems, *check.delivered, *check.failures))])
     if check.failures:
         return Failed(message="\n".join(check.failures))
     # A quiet hourly check would store much the same pictures 24 times a day.

@@ -32,7 +32,10 @@ async def nightly() -> State[Any]:
                 await prune(runtime)
         except SellerflowError as error:
             outcomes.append(Outcome("nightly", error=error))
-        finally:
-            subflows.append(await freshness(return_state=True))
+        except Exception:
+            # Not `finally`: a night that somebody cancels must not alert on what it had no time to load.
+            await freshness(return_state=True)
+            raise
+        subflows.append(await freshness(return_state=True))
     await store("nightly", [of_pulls(outcomes)])
     return conclude(outcomes, *subflows)

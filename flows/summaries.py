@@ -18,13 +18,9 @@ async def publish(key: str, summaries: Sequence[Summary]) -> None:
 
 
 async def store(key: str, summaries: Sequence[Summary]) -> None:
-    await store_markdown(key, "\n\n".join(map(markdown, summaries)))
-
-
-async def store_markdown(key: str, text: str) -> None:
     """An artifact that cannot be stored fails nothing, since the work that it describes is done."""
     try:
-        await acreate_markdown_artifact(text, key=key)
+        await acreate_markdown_artifact("\n\n".join(map(markdown, summaries)), key=key)
     except Exception as error:
         get_run_logger().warning("The summary could not be stored (%s)", type(error).__name__)
 

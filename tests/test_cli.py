@@ -55,6 +55,12 @@ def test_quick_commands_do_not_import_prefect(sellerflow, command):
         assert f" {module}\n" not in imported
 
 
+def test_a_name_that_the_locale_cannot_spell_ends_no_command(sellerflow):
+    result = sellerflow("report", "--out", "küche.html", PYTHONIOENCODING="ascii")
+
+    assert (result.stderr, result.stdout.endswith("k\\xfcche.html\n")) == ("", True)
+
+
 def test_the_sandbox_command_writes_settings_that_work_and_keeps_a_users_file(sellerflow):
     assert sellerflow("sandbox", "--out", "sellerflow.toml").returncode == 2
     file, postgres = sellerflow.folder / "sandbox.toml", PrivatePostgres(sellerflow.folder / "sandbox-home")

@@ -57,6 +57,18 @@ def test_the_environment_wins_at_any_depth(load, monkeypatch):
     assert settings.accounts["eu"].ads.client_id == "client"
 
 
+def test_a_list_in_the_environment_that_is_no_json_is_one_url_or_is_named_by_its_key(load, monkeypatch):
+    monkeypatch.setenv("SELLERFLOW_ALERTS__URLS", "json://127.0.0.1/hook")
+    assert [url.get_secret_value() for url in load(CLEAN).alerts.urls] == ["json://127.0.0.1/hook"]
+
+    monkeypatch.setenv("SELLERFLOW_ACCOUNTS__EU__MARKETPLACES", "GB,DE")
+    monkeypatch.setenv("SELLERFLOW_ADS", "v1")
+    with pytest.raises(
+        SettingsError, match=r"^accounts.eu.marketplaces: must be a list.*; ads: must be a table$"
+    ):
+        load(CLEAN)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` and `status` never load Prefect.
 """
 
+import io
 import signal
 import sys
 from importlib.metadata import version
@@ -12,6 +13,7 @@ import typer
 
 from deployments import terminal
 from deployments.cli import ads, alerts, database, deploying, feeds, pulls, report, setup, status, trial
+from deployments.prefect_process import leaving_prefect
 from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(
@@ -51,8 +53,12 @@ def _options(
     """The options are read in `main`, which accepts them after the command's name too."""
 
 
+@leaving_prefect()
 def main() -> None:
     terminal.verbose = "--verbose" in sys.argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A SKU or a path that the locale cannot spell must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGTERM, signal.SIGHUP):
         # Unwinding, rather than dying on the spot, stops the servers that the command started.
         if signal.getsignal(stop) is signal.SIG_DFL:

@@ -36,4 +36,4 @@ def up(port: Annotated[int, ui_port_option()] = 4200, overwrite: Overwrite = Fal
     from sellerflow.settings import load_settings
 
     with local_stack(load_settings(), port, overwrite=overwrite) as stack:
-        stack.serve()
+        stack.serve(f"For commands to show there too:\n  export PREFECT_API_URL={stack.address}/api")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from deployments import terminal
+
 if TYPE_CHECKING:
     from sellerflow.health.verdict import Health
     from sellerflow.settlements.lag import AccountLag
@@ -21,11 +23,11 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
     atexit.register(gc.freeze)
     import asyncio
 
-    from deployments.health_view import health_json, show_health, show_lags, show_sources
+    from deployments.health_view import health_document, show_health, show_lags, show_sources
 
     health, lags = asyncio.run(_check())
     if json:
-        typer.echo(health_json(health, lags))
+        terminal.show_json(health_document(health, lags))
     else:
         show_sources(health)
         show_lags(lags)

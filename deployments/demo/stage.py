@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from blocks.launch import Launch
 from deployments import terminal
+from deployments.prefect_process import stop_temporary_server
 from deployments.progress import TerminalWatcher
 from deployments.runs import run_flow
 from sellerflow.clock import Clock
@@ -60,22 +60,10 @@ def scratch_stage() -> Iterator[Stage]:
         # Prefect also reads .env and prefect.toml from the working folder.
         stack.enter_context(chdir(home))
         stack.callback(PrivatePostgres(home).stop)
-        stack.callback(_stop_prefect)
+        stack.callback(stop_temporary_server)
         clock = SkippingClock(timedelta(days=-10))
         amazon = stack.enter_context(Sandbox(now=clock.now))
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
         # On a slow machine, the clock skips the usual gap_time before the gaps are reached.
         values = {"home": home, "ads": ads, "settlements": {"history_days": 14, "gap_time": "24h"}}
         yield Stage(amazon, clock, parse_settings(values | amazon.settings(sp_api=True)))
-
-
-def _stop_prefect() -> None:
-    """Stop the temporary server before its folder goes, rather than when the process exits."""
-    if "prefect.server.api.server" in sys.modules:
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
-        from prefect.server.api.server import SubprocessASGIServer
-
-        APILogWorker.drain_all(timeout=10)
-        EventsWorker.drain_all(timeout=10)
-        SubprocessASGIServer().stop()

@@ -29,6 +29,8 @@ def run_demo_ui(port: int) -> None:
             "home": stage.settings.home,
             "feeds": {"poll_interval": "3s"},
             "ads": {"lookback_days": 7, "history_days": 31, "poll_interval": "3s"},
+            # At Amazon's rate, which the sandbox keeps, the default history would take three minutes.
+            "settlements": {"history_days": 9},
             "accounts": accounts,
         }
         with local_stack(parse_settings(values), port) as stack:
@@ -36,5 +38,4 @@ def run_demo_ui(port: int) -> None:
 
             for deployment in ("nightly/nightly", "feeds/feeds-inventory"):
                 run_deployment(deployment, timeout=0)
-            terminal.show("A night and a stock feed are starting: see Runs. To start more, see Deployments.")
-            stack.serve()
+            stack.serve("A night and a stock feed are starting: see Runs. To start more, see Deployments.")

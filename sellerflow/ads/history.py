@@ -74,6 +74,8 @@ class History:
     """By profile and ad product."""
     left_out: Counter[str] = field(default_factory=Counter)
     """Numbers of rows, by the reason."""
+    filled: set[str] = field(default_factory=set)
+    """The columns in which a default stood in for a cell."""
 
 
 def parse_product(cell: object) -> str:
@@ -101,7 +103,9 @@ def read_history(
     places: dict[str, tuple[Profile, str] | None] = {}
     for number, row in rows:
         cells = dict(zip(LAYOUT.columns, row, strict=True))
-        cells |= {column: value for column, value in defaults.items() if is_blank(cells[column])}
+        standing_in = {column: value for column, value in defaults.items() if is_blank(cells[column])}
+        cells |= standing_in
+        history.filled.update(standing_in)
         before = len(problems)
         parse = partial(_parse, problems, number, cells)
         day = parse("date", partial(_day, calendar=calendar))

@@ -40,6 +40,8 @@ class Imported:
     left_out: Mapping[str, int]
     """Numbers of rows, by the reason."""
     empty_columns: list[str]
+    unused_defaults: list[str]
+    """The columns whose default no row needed."""
 
 
 async def import_history(
@@ -90,7 +92,9 @@ async def import_history(
         for at, column in enumerate(VALUES, 1)
         if all(row[at] is None for its in entries.values() for row in its.values())
     ]
-    return Imported(done, history.left_out, empty)
+    return Imported(
+        done, history.left_out, empty, [column for column in defaults if column not in history.filled]
+    )
 
 
 def _summary(source: Source, window: Window, days: set[date], entries: Entries) -> ImportedSource:

@@ -27,14 +27,14 @@ class Message:
     """The verdicts that there was room to spell out."""
 
 
-def verbatim(lines: Iterable[str]) -> str:
+def _verbatim(lines: Iterable[str]) -> str:
     """A Markdown code block that nothing in `lines` can end."""
     printable = ("".join(c if c.isprintable() or c in _BROKEN_AT else " " for c in line) for line in lines)
     return "\n".join(["```", *(re.sub("`+", "`", line) for line in printable), "```"])
 
 
 def plain_message(title: str, text: str) -> Message:
-    return Message(f"sellerflow: {title}", verbatim([_harmless(text, _ROOM)]))
+    return Message(f"sellerflow: {title}", _verbatim([_harmless(text, _ROOM)]))
 
 
 def compose(news: News, health: Health) -> Message:
@@ -59,7 +59,7 @@ def compose(news: News, health: Health) -> Message:
                 shown.update(group.verdicts)
     if more := sum(verdict not in shown for verdicts in sections.values() for verdict in verdicts):
         lines += [f"And {more} more. Run `sellerflow status`.", ""]
-    return Message(f"sellerflow: {_title(news, health)}", verbatim(lines[:-1]), frozenset(shown))
+    return Message(f"sellerflow: {_title(news, health)}", _verbatim(lines[:-1]), frozenset(shown))
 
 
 def _title(news: News, health: Health) -> str:

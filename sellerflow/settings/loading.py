@@ -6,13 +6,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pydantic_settings
 from pydantic import ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sellerflow.errors import SettingsError
 from sellerflow.settings.model import Settings
+
+
+class _Environment(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        """Text that is no JSON is left to the model, whose error names the whole key."""
+        try:
+            return super().decode_complex_value(field_name, field, value)
+        except ValueError:
+            return value
 
 
 class _Layered(BaseSettings, Settings):
@@ -31,7 +40,7 @@ class _Layered(BaseSettings, Settings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+        return _Environment(settings_cls), init_settings
 
 
 def settings_path() -> Path:
@@ -66,8 +75,6 @@ def _load(path: Path | None, awaiting: set[str] | None) -> Settings:
         settings = Settings.model_construct(**dict(_Layered(**values)))
     except ValidationError as error:
         raise _settings_error(error) from None
-    except pydantic_settings.SettingsError as error:
-        raise SettingsError(f'{error}: write a list or table as JSON, such as ["GB", "DE"]') from None
     if not settings.accounts:
         why = (
             f"{path} has none. Add an [accounts.NAME] table, or remove the file and run `sellerflow init`"
@@ -127,6 +134,8 @@ def _explain(problem: ErrorDetails) -> str:
         "extra_forbidden": "unknown setting",
         "missing": "required, and not set",
         "model_type": "must be a table",
+        "dict_type": "must be a table",
+        "list_type": 'must be a list, such as ["a", "b"]',
         "too_short": "must not be empty",
     }.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input should", "must"))
     if _is_ads_token(problem):

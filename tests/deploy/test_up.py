@@ -4,7 +4,9 @@ import subprocess
 from datetime import timedelta
 
 import httpx
+import pytest
 
+from deployments.prefect_trouble import prefect_trouble
 from sellerflow.sandbox import Sandbox
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.services import free_port, query
@@ -51,6 +53,27 @@ def test_up_names_a_port_that_is_taken(sellerflow):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = sellerflow("up", "--port", taken.getsockname()[1])
     assert result.returncode == 2 and "--port" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "fix"),
+    [
+        ("http://127.0.0.1:4200", 404, "such as http://127.0.0.1:4200/api"),
+        ("127.0.0.1:4200/api", None, "such as http://127.0.0.1:4200/api"),
+        ("http://127.0.0.1:4200/api", 401, "PREFECT_API_AUTH_STRING"),
+        ("http://127.0.0.1:4200/api", None, "Check that it is running"),
+    ],
+)
+def test_trouble_with_the_server_gets_its_own_fix_and_is_not_quoted(monkeypatch, address, status, fix):
+    monkeypatch.setenv("PREFECT_API_URL", address)
+    error = httpx.ConnectError("hunter2")
+    if status:
+        request = httpx.Request("GET", f"{address}/hello")
+        error = httpx.HTTPStatusError("hunter2", request=request, response=httpx.Response(status))
+
+    message = str(prefect_trouble(error))
+
+    assert fix in message and "hunter2" not in message
 
 
 def test_deploy_without_a_server_says_what_to_set(sellerflow):

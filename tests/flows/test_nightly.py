@@ -2,13 +2,18 @@
 
 import json
 import signal
+import subprocess
+import sys
 from datetime import timedelta
 
 import httpx
 import psycopg
 import pytest
+from prefect.server.api.server import SubprocessASGIServer
 
+from deployments.prefect_process import start_temporary_server
 from sellerflow.clock import Clock
+from sellerflow.threads import abandonable
 from tests.support.commands import wait_until
 from tests.support.services import free_port
 
@@ -73,6 +78,28 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
     }
     status = sellerflow("status", "--json", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert (status.returncode, json.loads(status.stdout)["healthy"]) == (0, True)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_night_that_is_stopped_ends_quietly_and_alerts_nobody(shop, sellerflow, webhook, stop):
+    shop.amazon.ads.queue_time = None
+    with sellerflow.start("nightly", SELLERFLOW_ALERTS__URLS=webhook.url) as night:
+        wait_until(lambda: shop.amazon.count("get_report") > 6)
+        night.send_signal(stop)
+        _, errors = night.communicate()
+
+    assert (night.returncode, errors, webhook.accepted) == (128 + stop, "", [])
+
+
+async def test_the_temporary_server_outlives_the_terminals_ctrl_c(monkeypatch):
+    # A brief program stands in for the server, which takes many seconds to start.
+    program, ends = [sys.executable, "-c", "import os; os.kill(os.getpid(), 2)"], []
+    monkeypatch.setattr(SubprocessASGIServer, "start", lambda _: ends.append(subprocess.call(program)))
+
+    await abandonable(start_temporary_server)
+
+    assert ends == [0]
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
 
 
 def test_only_passing_errors_are_retried_and_the_run_names_what_failed(shop, sellerflow, prefect_api, clock):

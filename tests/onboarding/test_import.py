@@ -68,6 +68,13 @@ async def test_a_count_with_a_thousands_mark_is_read_where_it_has_one_meaning(sh
     assert shop.query("SELECT impressions, clicks FROM raw.ad_spend_daily") == [(12500, None)]
 
 
+async def test_a_default_that_no_row_needs_is_named_and_moves_no_row(shop, load):
+    result = await load(HEADER + "2024-03-01,DE,,1,1\n", defaults={"marketplace": "FR", "ad_product": "SB"})
+
+    assert result.unused_defaults == ["marketplace"]
+    assert shop.query("SELECT marketplace, ad_product FROM raw.ad_spend_daily") == [("DE", "SB")]
+
+
 async def test_a_second_import_replaces_the_first_within_start_and_end(shop, load):
     await load(HEADER + "2024-03-01,DE,SP,1,1\n2024-03-02,DE,SP,1,2\n2024-03-03,DE,SP,1,3\n")
 
@@ -183,7 +190,7 @@ def test_a_query_cannot_write(shop):
 def test_the_command_imports_an_old_table(sellerflow, shop, through):
     sellerflow.write_settings(shop.values)
     shop.query("CREATE TABLE old AS SELECT date '2024-03-01' AS date, 7 AS campaign_id, 12.34::real AS spend")
-    url = ["--url", shop.database.replace("postgresql:", "postgresql+psycopg:")] if through == "url" else []
+    url = ["--url", shop.database.replace("postgresql:", "postgres:")] if through == "url" else []
 
     result = sellerflow(
         "ads", "import", "--query", "SELECT * FROM old WHERE 'a' LIKE '%';", "--product", "sb", *url
