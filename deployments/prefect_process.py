@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from deployments import terminal
 
-_PARTING_SECONDS = 20
+_PARTING_SECONDS = 45
 
 
 def start_temporary_server() -> None:
@@ -31,8 +31,8 @@ def stop_temporary_server(*, drain: bool = True) -> None:
         from prefect.server.api.server import SubprocessASGIServer
 
         if drain:
-            APILogWorker.drain_all(timeout=_PARTING_SECONDS / 2)
-            EventsWorker.drain_all(timeout=_PARTING_SECONDS / 2)
+            APILogWorker.drain_all(timeout=10)
+            EventsWorker.drain_all(timeout=10)
         SubprocessASGIServer().stop()
 
 

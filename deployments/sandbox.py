@@ -30,7 +30,8 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
             amazon = stack.enter_context(Sandbox(port=port, seed=seed))
             amazon.ads.queue_time = queued_for
             # A home of its own keeps simulated spend out of the user's private warehouse.
-            home = out.absolute().with_name(f"{out.stem}-home")
+            # Another seed is another seller, whose profiles must not mix with these.
+            home = out.absolute().with_name(f"{out.stem}-home") / f"seed-{seed}"
             settings = {
                 "home": str(home),
                 "ads": {"poll_interval": "1s"},

@@ -63,7 +63,10 @@ def test_a_name_that_the_locale_cannot_spell_ends_no_command(sellerflow):
 
 def test_the_sandbox_command_writes_settings_that_work_and_keeps_a_users_file(sellerflow):
     assert sellerflow("sandbox", "--out", "sellerflow.toml").returncode == 2
-    file, postgres = sellerflow.folder / "sandbox.toml", PrivatePostgres(sellerflow.folder / "sandbox-home")
+    file, postgres = (
+        sellerflow.folder / "sandbox.toml",
+        PrivatePostgres(sellerflow.folder / "sandbox-home/seed-1"),
+    )
 
     with sellerflow.start("sandbox") as sandbox:
         try:
