@@ -19,7 +19,7 @@ _WIRE = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Ambush:
     operation: str
     calls_left: int
@@ -70,7 +70,7 @@ class Saboteur:
             self._ambushes = []
             self._amazon.faults.clear()
             while self._sprung:
-                await asyncio.wrap_future(self._sprung.pop())
+                await self._sprung.pop()
 
     def count(self):
         """What was done to the runs, and what Amazon's own log shows of the faults on the wire."""
@@ -93,13 +93,16 @@ class Saboteur:
                 ambush.calls_left -= 1
                 if ambush.calls_left == 0:
                     sprung = asyncio.run_coroutine_threadsafe(self._spring(ambush), self._loop)
-                    self._sprung.append(sprung)
                     if ambush.delay is None:
                         sprung.exception()
         for watcher in self.watchers:
             watcher(operation, account)
 
     async def _spring(self, ambush):
+        # A killed run's last call can still be in the sandbox's thread when the faults have ended.
+        if ambush not in self._ambushes:
+            return
+        self._sprung.append(asyncio.current_task())
         await asyncio.sleep(ambush.delay or 0)
         async with self._turn:
             await ambush.action()
