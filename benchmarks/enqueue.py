@@ -11,7 +11,7 @@ from sellerflow.sandbox import Sandbox
 
 EUROPE = ["GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"]
 FLOOR = "CREATE TABLE floor (sku text, marketplace text, price numeric, PRIMARY KEY (sku, marketplace))"
-UNPACED = {"quota_limit": 0, "burst_limit": 1000, "max_in_flight": 50, "poll_interval": 1, "max_wait": "30m"}
+UNPACED = {"quota_limit": 0, "burst_limit": 1000, "max_in_flight": 50, "poll_interval": 30, "max_wait": "1m"}
 
 
 def write_prices(path: Path, skus: Sequence[str], changed: bool) -> set[tuple[str, str]]:
@@ -56,7 +56,9 @@ def main() -> None:
             floors.append(rig.psql(database, r"\copy floor FROM prices.csv CSV HEADER"))
             firsts.append(rig.sellerflow(*enqueue))
             if sending := run == options.runs - 1 and not options.no_send:
-                print(f"sending all       {rig.sellerflow('feeds', 'send')}", flush=True)
+                # Amazon's rate for reading results would stretch one long run to half an hour.
+                while ask(database, "SELECT EXISTS (SELECT FROM sellerflow.feed_items WHERE pending)"):
+                    rig.sellerflow("feeds", "send")
             different = write_prices(rig.folder / "prices.csv", skus, changed=True)
             ask(database, "VACUUM ANALYZE")
             ask(database, "CHECKPOINT")
