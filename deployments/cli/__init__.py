@@ -60,6 +60,8 @@ def main() -> None:
     # Imports and rows make many objects and few cycles, so Python's frequent collections would be wasted.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # While a thread reads rows, each step of talking to Postgres would otherwise wait 5 ms for its turn.
+    sys.setswitchinterval(0.0005)
     terminal.verbose = "--verbose" in sys.argv
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A SKU or a path that the locale cannot spell must not end the command.
