@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from blocks.launch import Launch
@@ -27,6 +27,11 @@ class SkippingClock(Clock):
         until = self.now() + duration
         await asyncio.sleep(min(duration.total_seconds(), 0.5))
         self.offset += max(until - self.now(), timedelta())
+
+
+def opening_time(now: datetime) -> datetime:
+    """Ten mornings ago. At a store's midnight its figures move, so no scene may run into one."""
+    return now.astimezone(UTC).replace(hour=9, minute=0, second=0) - timedelta(days=10)
 
 
 @dataclass
@@ -61,7 +66,8 @@ def scratch_stage() -> Iterator[Stage]:
         stack.enter_context(chdir(home))
         stack.callback(PrivatePostgres(home).stop)
         stack.callback(stop_temporary_server)
-        clock = SkippingClock(timedelta(days=-10))
+        now = Clock().now()
+        clock = SkippingClock(opening_time(now) - now)
         amazon = stack.enter_context(Sandbox(now=clock.now))
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
         # On a slow machine, the clock skips the usual gap_time before the gaps are reached.
