@@ -69,11 +69,8 @@ def test_the_sandbox_command_writes_settings_that_work_and_keeps_a_users_file(se
     )
 
     with sellerflow.start("sandbox") as sandbox:
-        try:
-            said = "".join(sandbox.stdout.readline() for _ in range(5))
-            result = sellerflow("status", SELLERFLOW_CONFIG=str(file), SELLERFLOW_HOME="")
-        finally:
-            sandbox.terminate()
+        said = "".join(sandbox.stdout.readline() for _ in range(5))
+        result = sellerflow("status", SELLERFLOW_CONFIG=str(file), SELLERFLOW_HOME="")
 
     assert re.search(f"unset .*SELLERFLOW_HOME .*\n  export SELLERFLOW_CONFIG={re.escape(str(file))}\n", said)
     assert result.returncode == 1 and "never loaded" in result.stdout.lower()

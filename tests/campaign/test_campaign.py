@@ -53,11 +53,7 @@ def tallies():
 
 
 @pytest.fixture
-def open_trial(servers, tallies, record_property, monkeypatch, tmp_path):
-    # Nothing here speaks TLS, and reading the machine's certificates would take a tenth of each seed.
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-
+def open_trial(servers, tallies, record_property, tmp_path):
     @asynccontextmanager
     async def open_(campaign, seed, clock, workers):
         database = servers.new_database()

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,8 +84,10 @@ class Command:
     def write_settings(self, values):
         (self.folder / "sellerflow.toml").write_text(tomlkit.dumps(values))
 
+    @contextmanager
     def start(self, *arguments, **env):
-        return subprocess.Popen(
+        """Run it in the background. It ends with the block, so that a failed test never waits for it."""
+        with subprocess.Popen(
             [self.program, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | self.env | env,
@@ -93,14 +95,18 @@ class Command:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-        )
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(60)
+                process.kill()
 
     def __call__(self, *arguments, **env):
         with self.start(*arguments, **env) as process:
-            try:
-                out, err = process.communicate()
-            finally:
-                process.terminate()
+            out, err = process.communicate()
         assert "Traceback" not in out + err or "--verbose" in arguments, out + err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
