@@ -147,6 +147,7 @@ def test_failing_again_and_again_pages_once_and_a_queued_report_never(site):
     assert len(pages(site.flaky, "runs stopped")) == 1
 
 
+@pytest.mark.long
 def test_a_second_deploy_changes_nothing_and_plain_prefect_deploy_keeps_schedules_paused(site):
     def stamps():
         kinds = ("block_documents", "automations", "variables")
@@ -215,6 +216,7 @@ def test_the_check_that_ends_the_night_delivers_what_the_channel_refused(site):
     assert any("while this channel did not deliver" in body for body in site.flaky.bodies), site.flaky.bodies
 
 
+@pytest.mark.long
 def test_feed_mode_switched_in_the_ui_holds_for_the_next_run_and_through_a_deploy(site):
     site.server.edit_block("eu", feed_mode="shadow", ads__skip=None)
     site.values["accounts"]["eu"]["pilot_skus"] = site.skus
@@ -228,6 +230,7 @@ def test_feed_mode_switched_in_the_ui_holds_for_the_next_run_and_through_a_deplo
     assert len(site.amazon.sp_api.feeds.all()) == 2
 
 
+@pytest.mark.long
 def test_a_bad_edit_fails_the_run_by_its_key_and_its_subflow_does_not_page_too(site):
     site.server.edit_block("eu", sp_api__refresh_token="Atzr|sandbox pasted with a space")
     site.steady.accepted.clear()
@@ -242,6 +245,7 @@ def test_a_bad_edit_fails_the_run_by_its_key_and_its_subflow_does_not_page_too(s
     assert [title for title in site.steady.titles if "ended" in title] == ["nightly ended Failed"]
 
 
+@pytest.mark.long
 def test_a_killed_worker_alerts_for_the_run_it_held_and_for_those_it_leaves(site):
     site.amazon.ads.queue_time = timedelta(hours=1)
     day = str(datetime.now(UTC).date() - timedelta(days=20))
@@ -259,6 +263,7 @@ def test_a_killed_worker_alerts_for_the_run_it_held_and_for_those_it_leaves(site
     assert site.server.run(held)["state_type"] in ENDED
 
 
+@pytest.mark.long
 def test_a_missing_database_url_does_not_move_the_workers_to_an_empty_database(site):
     without = {key: value for key, value in site.values.items() if key != "database_url"}
     site.command.write_settings(without)
@@ -267,6 +272,7 @@ def test_a_missing_database_url_does_not_move_the_workers_to_an_empty_database(s
     assert "sellerflow-warehouse" in site.server.named("block_documents")
 
 
+@pytest.mark.long
 def test_a_deploy_follows_a_new_pool_and_removes_a_channel_that_left_the_file(site):
     template = {
         "job_configuration": {"image": "{{ image }}"},

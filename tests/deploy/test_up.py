@@ -15,6 +15,7 @@ from tests.support.workers import Server, family
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}
 
 
+@pytest.mark.long
 def test_up_serves_behind_a_password_outlives_a_stopped_database_and_leaves_nothing(sellerflow):
     port, postgres = free_port(), PrivatePostgres(sellerflow.folder / "home")
     address, password = f"http://127.0.0.1:{port}", {"PREFECT_SERVER_API_AUTH_STRING": "admin:word"}

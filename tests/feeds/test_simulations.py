@@ -27,6 +27,7 @@ async def busy_day(merchant, minutes):
             yield await merchant.send_all()
 
 
+@pytest.mark.long
 async def test_a_busy_day_gets_no_429_and_every_feed_leaves_as_soon_as_the_quota_allows(merchant):
     start = merchant.clock.now()
     async for outcomes in busy_day(merchant, (0, 30)):

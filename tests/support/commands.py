@@ -63,6 +63,15 @@ def prefect_api(tmp_path_factory):
         yield url
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Run a file's tests in one process, and likewise all that use `prefect_api`, so that it starts once."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("prefect" if "prefect_api" in item.fixturenames else item.path.stem)
+        )
+
+
 @contextmanager
 def prefect_server(home, **env):
     server = PrefectServer(home, **env)

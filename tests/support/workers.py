@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 
+from deployments.prefect_environment import NO_TELEMETRY
 from tests.support.commands import wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -53,10 +54,8 @@ class Worker:
     def __init__(self, python, api_url, folder, queue):
         folder.mkdir()
         self.log = folder / "worker.log"
-        quiet = {
-            name: value for name, value in os.environ.items() if "TELEMETRY" in name or name == "DO_NOT_TRACK"
-        }
-        environment = {"HOME": str(folder), "PATH": os.defpath, "PREFECT_WORKER_QUERY_SECONDS": "1", **quiet}
+        environment = {"HOME": str(folder), "PATH": os.defpath, "PREFECT_WORKER_QUERY_SECONDS": "1"}
+        environment |= {"SSL_CERT_FILE": os.environ["SSL_CERT_FILE"], **NO_TELEMETRY}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [python, "-m", "prefect", "worker", "start", "--pool", "sellerflow", "--work-queue", queue],
