@@ -1,4 +1,4 @@
-"""Show that the campaign can fail: `python -m tests.campaign.mutations [pytest's options]`.
+"""Show that the campaign can fail: `scripts/mutations [pytest's options]`.
 
 Each promise is broken in turn in a temporary copy of the source, and the campaign must then fail for that reason.
 """

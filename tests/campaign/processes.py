@@ -42,7 +42,7 @@ class Processes:
 
     def start(self, job):
         self._command.write_settings(self._shop.values)
-        return Run(self._command.start(*(["feeds", "send"] if job == "send" else [job])))
+        return Run(self._command.spawn(*(["feeds", "send"] if job == "send" else [job])))
 
     async def wait(self, runs):
         try:

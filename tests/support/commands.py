@@ -93,10 +93,9 @@ class Command:
     def write_settings(self, values):
         (self.folder / "sellerflow.toml").write_text(tomlkit.dumps(values))
 
-    @contextmanager
-    def start(self, *arguments, **env):
-        """Run it in the background. It ends with the block, so that a failed test never waits for it."""
-        with subprocess.Popen(
+    def spawn(self, *arguments, **env):
+        """Run it in the background. The caller must end it."""
+        return subprocess.Popen(
             [self.program, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | self.env | env,
@@ -104,7 +103,12 @@ class Command:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-        ) as process:
+        )
+
+    @contextmanager
+    def start(self, *arguments, **env):
+        """Run it in the background. It ends with the block, so that a failed test never waits for it."""
+        with self.spawn(*arguments, **env) as process:
             try:
                 yield process
             finally:
