@@ -10,6 +10,7 @@ import hypothesis
 import psycopg
 import pytest
 from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 
 from sellerflow.warehouse.private import PrivatePostgres
@@ -54,8 +55,12 @@ def postgres(tmp_path_factory):
 
 @pytest.fixture
 def database(postgres):
-    """The URL of an empty database."""
-    return create_database(postgres)
+    """The URL of an empty database. It is dropped, or a run would write gigabytes to disk."""
+    url = create_database(postgres)
+    yield url
+    name = sql.Identifier(conninfo_to_dict(url)["dbname"])
+    with psycopg.connect(postgres, autocommit=True) as connection:
+        connection.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(name))
 
 
 @pytest.fixture
