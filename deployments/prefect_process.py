@@ -1,5 +1,6 @@
 """Prefect inside a command's process: starting its temporary server, and getting away from it at the end."""
 
+import asyncio
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from deployments import terminal
 
 _PARTING_SECONDS = 45
+_UNWINDING_SECONDS = 3
 
 
 def start_temporary_server() -> None:
@@ -34,6 +36,35 @@ def stop_temporary_server(*, drain: bool = True) -> None:
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
         SubprocessASGIServer().stop()
+
+
+@contextmanager
+def heeding_sigterm() -> Iterator[None]:
+    """Around a flow: cancel it if it outlives a SIGTERM.
+
+    Prefect's handler raises in whatever code is running, and asyncio swallows that in a callback or a
+    background task. The event loop hears of a signal whichever handler is installed.
+    """
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    timers: list[asyncio.TimerHandle] = []
+
+    def insist() -> None:
+        if task and not task.cancelling():
+            task.cancel()
+
+    before = signal.getsignal(signal.SIGTERM)
+    loop.add_signal_handler(
+        signal.SIGTERM, lambda: timers.append(loop.call_later(_UNWINDING_SECONDS, insist))
+    )
+    try:
+        yield
+    finally:
+        loop.remove_signal_handler(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, before)
+        for timer in timers:
+            timer.cancel()
+        if timers:
+            sys.exit(128 + signal.SIGTERM)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from blocks.launch import Launch, launched
 from deployments import terminal
 from deployments.channels import alert_without_database
 from deployments.prefect_environment import has_server, prepare_prefect
-from deployments.prefect_process import start_temporary_server
+from deployments.prefect_process import heeding_sigterm, start_temporary_server
 from deployments.prefect_trouble import prefect_trouble
 from deployments.progress import TerminalWatcher
 from sellerflow.errors import WarehouseUnavailable
@@ -40,7 +40,7 @@ async def run_flow(entrypoint: str, launch: Launch, **parameters: object) -> "St
     """Run the flow at a dotted path, which is imported only now, and return its final state."""
     module, _, name = entrypoint.rpartition(".")
     flow = getattr(importlib.import_module(module), name)
-    with launched(launch):
+    with launched(launch), heeding_sigterm():
         state: State[Any] = await flow(**parameters, return_state=True)
     return state
 

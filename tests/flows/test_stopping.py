@@ -1,0 +1,39 @@
+"""SIGTERM ends a command's flow wherever in the event loop it lands."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import asyncio, signal, sys
+from prefect import flow
+from blocks.launch import Launch
+from deployments.prefect_process import leaving_prefect
+from deployments.runs import run_flow
+
+async def stop():
+    signal.raise_signal(signal.SIGTERM)
+
+@flow
+async def waiting(place: str):
+    if place == "callback":
+        asyncio.get_running_loop().call_soon(signal.raise_signal, signal.SIGTERM)
+    else:
+        await asyncio.gather(stop(), return_exceptions=True)
+    await asyncio.sleep(60)
+
+with leaving_prefect():
+    asyncio.run(run_flow("__main__.waiting", Launch(None), place=sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize("place", ["callback", "task"])
+def test_a_sigterm_that_asyncio_swallows_still_ends_the_run(prefect_api, place):
+    env = os.environ | {"PREFECT_API_URL": prefect_api}
+
+    run = subprocess.run([sys.executable, "-c", PROGRAM, place], env=env, capture_output=True, text=True)
+
+    assert run.returncode == 143, run.stderr
+    assert "Finished in state Crashed" in run.stderr
