@@ -80,6 +80,25 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
     assert (status.returncode, json.loads(status.stdout)["healthy"]) == (0, True)
 
 
+def test_a_source_that_a_night_heals_emits_stale_and_then_recovered(open_shop, sellerflow, prefect_api):
+    def events():
+        ours = {"resource": {"labels": {"sellerflow.account": "healed"}}, "order": "ASC"}
+        return httpx.post(f"{prefect_api}/events/filter", json={"filter": ours}).json()["events"]
+
+    shop = open_shop(ads={"poll_interval": 0.2})
+    shop.amazon.ads.queue_time = timedelta()
+    shop.configure(accounts={"healed": shop.values.pop("accounts")["eu"]})
+    sellerflow.write_settings(shop.values)
+
+    exits = [sellerflow(flow, PREFECT_API_URL=prefect_api).returncode for flow in ("freshness", "nightly")]
+
+    assert exits == [1, 0]
+    wait_until(lambda: len(events()) >= 2, 30)
+    stale, recovered = events()
+    assert (stale["event"], recovered["event"]) == ("sellerflow.source.stale", "sellerflow.source.recovered")
+    assert (recovered["resource"], recovered["payload"]) == (stale["resource"], stale["payload"])
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_night_that_is_stopped_ends_quietly_and_alerts_nobody(shop, sellerflow, webhook, stop):
     shop.amazon.ads.queue_time = None
