@@ -19,6 +19,11 @@ JOIN sellerflow.ad_profiles p ON p.profile_id = s.owner
 """
 
 
+def in_line(shop):
+    """How many v1 requests are open."""
+    return len(shop.query("SELECT id FROM sellerflow.report_requests WHERE api = 'v1' AND closed_at IS NULL"))
+
+
 def check_consistent(shop):
     """What must hold at any moment, however the last run ended. A later night would hide a breach."""
     if not shop.query("SELECT to_regclass('sellerflow.coverage') AS name")[0].name:

@@ -4,7 +4,7 @@ import asyncio
 import random
 from datetime import timedelta
 
-from sellerflow.errors import SellerflowError
+from sellerflow.errors import ReportPending, SellerflowError
 from sellerflow.feeds.sender import send
 from tests.campaign import books
 from tests.support.simclock import SimClock
@@ -130,8 +130,24 @@ async def play(trial):
     # The story outlasts its short history, and a gap must not escape the comparison by growing old.
     aged = (clock.now().date() - trial.began.date()).days
     shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + aged})
-    if await trial.calm("nightly"):
-        # Reports that failed during the faults use up attempts, and v1's line may outlast a night.
-        assert not await trial.calm("backfill")
+    await catch_up(trial)
     books.check_consistent(shop)
     books.check_complete(shop)
+
+
+async def catch_up(trial):
+    """Run a calm night and the backfills that it needs, and count those.
+
+    Only v1's line may take a second backfill or more, and each of them must shorten it.
+    """
+    if not await trial.calm("nightly"):
+        return 0
+    # Reports that failed during the faults use up the night's attempts.
+    left, backfills = await trial.calm("backfill"), 1
+    while left:
+        in_line = books.in_line(trial.shop)
+        assert in_line, f"a calm backfill left work undone: {left}"
+        assert all(isinstance(each.error, ReportPending | None) for each in left), left
+        left, backfills = await trial.calm("backfill"), backfills + 1
+        assert books.in_line(trial.shop) < in_line, f"v1's line stands still: {left}"
+    return backfills

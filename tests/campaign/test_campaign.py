@@ -9,7 +9,7 @@ import pytest
 
 from sellerflow.clock import Clock
 from sellerflow.sandbox import Sandbox
-from tests.campaign import processes, simulated
+from tests.campaign import books, processes, simulated
 from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
 from tests.support.commands import PrefectServer
@@ -80,6 +80,24 @@ async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_trial, ser
     clock = simulated.CampaignClock(start, servers)
     async with open_trial(simulated, clock_seed, clock, simulated.Tasks) as trial:
         await simulated.play(trial)
+
+
+async def test_a_v1_line_may_outlast_several_runs_but_not_stand_still(open_trial, servers):
+    clock = simulated.CampaignClock(datetime(2026, 10, 20, 12, tzinfo=UTC), servers)
+    async with open_trial(simulated, 1, clock, simulated.Tasks) as trial:
+        shop, ads = trial.shop, trial.amazon.ads
+        shop.configure(ads={"reports": ["campaigns", "search_terms"], "history_days": 130})
+        ads.queue_time = None
+        with pytest.raises(AssertionError, match="stands still"):
+            await simulated.catch_up(trial)
+
+        # A backfill then has time for one report or two.
+        ads.queue_time = timedelta(minutes=25)
+        trial.end_queues()
+        assert await simulated.catch_up(trial) > 1
+
+        books.check_consistent(shop)
+        assert books.in_line(shop) == 0
 
 
 async def test_nothing_is_lost_through_real_processes(process_seed, open_trial, sellerflow, prefect):
