@@ -16,6 +16,7 @@ from sellerflow.clock import Clock
 from sellerflow.threads import abandonable
 from tests.support.commands import wait_until
 from tests.support.services import free_port
+from tests.support.workers import Server
 
 
 @pytest.fixture
@@ -82,8 +83,8 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
 
 def test_a_source_that_a_night_heals_emits_stale_and_then_recovered(open_shop, sellerflow, prefect_api):
     def events():
-        ours = {"resource": {"labels": {"sellerflow.account": "healed"}}, "order": "ASC"}
-        return httpx.post(f"{prefect_api}/events/filter", json={"filter": ours}).json()["events"]
+        with Server(prefect_api) as server:
+            return server.events(resource={"labels": {"sellerflow.account": "healed"}}, order="ASC")
 
     shop = open_shop(ads={"poll_interval": 0.2})
     shop.amazon.ads.queue_time = timedelta()

@@ -96,8 +96,8 @@ class Server(httpx.Client):
     def named(self, kind, **filters):
         return {each["name"]: each for each in self.find(kind, **filters)}
 
-    def events(self, prefix=""):
-        page = self.post("/events/filter", json={"filter": {"event": {"prefix": [prefix]}}}).json()
+    def events(self, **filters):
+        page = self.post("/events/filter", json={"filter": filters}).json()
         found = page["events"]
         while page["next_page"]:
             page = self.get(page["next_page"]).json()
