@@ -53,7 +53,7 @@ def tallies():
 
 
 @pytest.fixture
-def open_trial(servers, tallies, record_property, tmp_path):
+def open_trial(servers):
     @asynccontextmanager
     async def open_(campaign, seed, clock, workers):
         database = servers.new_database()
@@ -66,8 +66,6 @@ def open_trial(servers, tallies, record_property, tmp_path):
                 print(*shop_records(trial.shop), sep="\n")
                 raise
             finally:
-                tallies[campaign].append(trial.saboteur.count())
-                record_property("struck", dict(tallies[campaign][-1]))
                 await trial.aclose()
                 servers.start_redis()
                 servers.drop_database(database)
@@ -75,10 +73,26 @@ def open_trial(servers, tallies, record_property, tmp_path):
     return open_
 
 
-async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_trial, servers):
+@pytest.fixture
+def open_seed(open_trial, tallies, record_property):
+    """A trial that counts as one of its campaign's seeds."""
+
+    @asynccontextmanager
+    async def open_(campaign, seed, clock, workers):
+        async with open_trial(campaign, seed, clock, workers) as trial:
+            try:
+                yield trial
+            finally:
+                tallies[campaign].append(trial.saboteur.count())
+                record_property("struck", dict(tallies[campaign][-1]))
+
+    return open_
+
+
+async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_seed, servers):
     start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=clock_seed % 14)
     clock = simulated.CampaignClock(start, servers)
-    async with open_trial(simulated, clock_seed, clock, simulated.Tasks) as trial:
+    async with open_seed(simulated, clock_seed, clock, simulated.Tasks) as trial:
         await simulated.play(trial)
 
 
@@ -100,10 +114,10 @@ async def test_a_v1_line_may_outlast_several_runs_but_not_stand_still(open_trial
         assert books.in_line(shop) == 0
 
 
-async def test_nothing_is_lost_through_real_processes(process_seed, open_trial, sellerflow, prefect):
+async def test_nothing_is_lost_through_real_processes(process_seed, open_seed, sellerflow, prefect):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.Processes, sellerflow)
-    async with open_trial(processes, process_seed, Clock(), workers) as trial:
+    async with open_seed(processes, process_seed, Clock(), workers) as trial:
         await processes.play(trial, prefect)
 
 
