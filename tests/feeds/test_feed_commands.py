@@ -72,6 +72,20 @@ def test_a_file_goes_from_enqueue_through_a_hold_to_amazon(sellerflow, amazon, v
     assert standing["last_accepted"] and not standing["pending"]
 
 
+async def test_a_manual_run_passes_a_hold(amazon, values, server):
+    settings = parse_settings(values)
+    rows = [{"sku": "[red]MAT", "marketplace": "GB", "price": 50}]
+    await asyncio.to_thread(enqueue, "price", rows, account="outlet", settings=settings)
+    with launched(Launch(settings)):
+        await feeds_audit("outlet")
+        await feeds(account="outlet")
+        assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 20
+
+        await feeds_release("outlet", Held.PRICE, "GB", ["[red]MAT"])
+        await feeds(account="outlet")
+    assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 50
+
+
 async def test_prefects_ceiling_stops_the_eleventh_feed_of_a_burst(amazon, values, server):
     amazon.sp_api.quotas.lift()
     values["feeds"].update(quota_limit=0, max_in_flight=20, patch_below=0, max_wait=0, burst_period="5h")

@@ -1,6 +1,7 @@
 """The installed command, through a real Prefect server, Postgres and HTTP."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from prefect.server.api.server import SubprocessASGIServer
 from deployments.prefect_process import start_temporary_server
 from sellerflow.clock import Clock
 from sellerflow.threads import abandonable
-from tests.support.commands import wait_until
+from tests.support.commands import converse, wait_until
 from tests.support.services import free_port
 from tests.support.workers import Server
 
@@ -79,6 +80,13 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
     }
     status = sellerflow("status", "--json", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert (status.returncode, json.loads(status.stdout)["healthy"]) == (0, True)
+
+
+def test_a_terminal_shows_a_bar_that_counts_finished_steps(shop, sellerflow):
+    code, screen = converse(sellerflow, ["nightly"], TERM="xterm")
+
+    assert code == 0
+    assert re.search(r"━.*0/\d", screen), screen
 
 
 def test_a_source_that_a_night_heals_emits_stale_and_then_recovered(open_shop, sellerflow, prefect_api):

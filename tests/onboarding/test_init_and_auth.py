@@ -1,9 +1,6 @@
 """`sellerflow init` and `sellerflow auth ads`."""
 
-import os
-import pty
 import stat
-import subprocess
 import tomllib
 from datetime import UTC, date, datetime
 from urllib.parse import parse_qsl, urlsplit
@@ -17,7 +14,7 @@ from sellerflow.errors import AuthRejected, BadInput
 from sellerflow.settings import load_settings
 from sellerflow.setup.consent import Consent, overriding_variables, store_token
 from sellerflow.setup.first_file import check_answer, write_first_file
-from tests.support.commands import BIN
+from tests.support.commands import converse
 
 FLAGS = (
     "--marketplaces",
@@ -32,29 +29,6 @@ FLAGS = (
 ANSWERS = {"marketplaces": "DE", "seller_id": "A1X"}
 REDIRECT = "https://amazon.com"
 DAY = date(2026, 11, 2)
-
-
-def converse(sellerflow, arguments, *exchanges, **env):
-    """Run the command on a terminal, and answer each prompt. An answer may be a function of the screen."""
-    ours, theirs = pty.openpty()
-    ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    options = {"cwd": sellerflow.folder, "env": os.environ | sellerflow.env | env, "start_new_session": True}
-    process = subprocess.Popen([BIN / "sellerflow", *arguments], **ends, **options)
-    os.close(theirs)
-    screen, waiting, seen = "", list(exchanges), 0
-    try:
-        while chunk := os.read(ours, 4096):
-            screen += chunk.decode(errors="replace")
-            if waiting and waiting[0][0] in screen[seen:] and screen.endswith(": "):
-                _, answer = waiting.pop(0)
-                seen = len(screen)
-                os.write(ours, f"{answer(screen) if callable(answer) else answer}\n".encode())
-    except OSError:
-        pass  # Linux's way of saying that the command has closed the terminal.
-    finally:
-        os.close(ours)
-    assert not waiting, screen
-    return process.wait(), screen
 
 
 def mode(path):

@@ -1,6 +1,7 @@
 """Running the installed command, and one real Prefect server for all the tests of a process."""
 
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -31,6 +32,29 @@ def answers(url):
         return httpx.get(url).is_success
     except httpx.TransportError:
         return False
+
+
+def converse(sellerflow, arguments, *exchanges, **env):
+    """Run the command on a terminal, and answer each prompt. An answer may be a function of the screen."""
+    ours, theirs = pty.openpty()
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    options = {"cwd": sellerflow.folder, "env": os.environ | sellerflow.env | env, "start_new_session": True}
+    process = subprocess.Popen([BIN / "sellerflow", *arguments], **ends, **options)
+    os.close(theirs)
+    screen, waiting, seen = "", list(exchanges), 0
+    try:
+        while chunk := os.read(ours, 4096):
+            screen += chunk.decode(errors="replace")
+            if waiting and waiting[0][0] in screen[seen:] and screen.endswith(": "):
+                _, answer = waiting.pop(0)
+                seen = len(screen)
+                os.write(ours, f"{answer(screen) if callable(answer) else answer}\n".encode())
+    except OSError:
+        pass  # Linux's way of saying that the command has closed the terminal.
+    finally:
+        os.close(ours)
+    assert not waiting, screen
+    return process.wait(), screen
 
 
 class PrefectServer:

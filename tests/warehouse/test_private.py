@@ -2,6 +2,8 @@ import os
 import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -55,6 +57,21 @@ def test_a_folder_that_others_can_enter_is_refused_and_left_as_it_is(tmp_path):
         PrivatePostgres(tmp_path).start()
 
     assert mode(tmp_path / "postgres") == 0o755
+
+
+@pytest.mark.parametrize(("variable", "below"), [("PATH", "bin"), ("CONDA_PREFIX", "")])
+def test_programs_are_found_on_the_path_and_in_a_conda_environment(monkeypatch, variable, below):
+    # Root's stand-in cannot enter tmp_path.
+    with TemporaryDirectory() as name:
+        prefix = Path(name).resolve()
+        (prefix / "bin").mkdir()
+        for program in ("postgres", "initdb", "pg_ctl"):
+            (prefix / "bin" / program).write_text("#!/bin/sh\necho 'postgres (PostgreSQL) 99.1'\n")
+        for path in (prefix, *prefix.rglob("*")):
+            path.chmod(0o755)
+        monkeypatch.setenv(variable, str(prefix / below))
+
+        assert find_programs(99).folder == prefix / "bin"
 
 
 def test_missing_programs_give_the_install_command():
