@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sellerflow.amazon.transport import quote
 from sellerflow.errors import Permanent
-from sellerflow.settings.feeds import Source
+from sellerflow.settings.sources import Source
 
 
 class SourceFailed(Permanent):

@@ -21,7 +21,7 @@ from sellerflow.errors import SettingsError
 from sellerflow.feeds.sources import Rows
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings, load_before_consent, settings_path
-from sellerflow.settings.feeds import Source
+from sellerflow.settings.sources import Source
 from sellerflow.warehouse.connection import Warehouse
 
 _STYLES = {Result.OK: "green", Result.SKIPPED: "dim", Result.WARNING: "yellow", Result.FAILED: "bold red"}

@@ -14,7 +14,7 @@ from sellerflow.ads.importing import Imported, import_history
 from sellerflow.errors import BadInput
 from sellerflow.runtime import database_url, open_runtime
 from sellerflow.settings import Settings
-from sellerflow.settings.feeds import Source
+from sellerflow.settings.sources import Source
 from sellerflow.warehouse.connection import read_query
 
 

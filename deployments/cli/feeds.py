@@ -1,18 +1,17 @@
 """The commands for stock, prices and listings. Only `send` starts Prefect."""
 
 from collections.abc import Awaitable, Callable
-from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from deployments import terminal
+from deployments.cli.enqueue import enqueue
+from deployments.cli.options import KindChoice
 from deployments.cli.pulls import run
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
-    from sellerflow.feeds.inputs import Kind
     from sellerflow.feeds.outcome import Audit
     from sellerflow.runtime import Runtime
 
@@ -25,16 +24,6 @@ app = typer.Typer(
 )
 
 OneAccount = Annotated[str, typer.Option(metavar="NAME", help="Only this account.", show_default=False)]
-
-
-class KindChoice(StrEnum):
-    INVENTORY = "inventory"
-    PRICE = "price"
-    LISTING = "listing"
-
-    @property
-    def kind(self) -> "Kind":
-        return self.value
 
 
 def _with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
@@ -50,36 +39,7 @@ def _with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
     return asyncio.run(main())
 
 
-@app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")
-def enqueue(
-    kind: Annotated[KindChoice, typer.Argument(case_sensitive=False, help="What the file holds.")],
-    file: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx or JSON.")],
-    account: Annotated[str, typer.Option(metavar="NAME", help="The account that the file is for.")],
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what would change, and record nothing.")
-    ] = False,
-    full_resend: Annotated[
-        bool, typer.Option("--full-resend", help="Send every value, even those that Amazon has accepted.")
-    ] = False,
-    zero_missing: Annotated[
-        bool, typer.Option("--zero-missing", help="Set the stock of SKUs that the file lacks to zero.")
-    ] = False,
-) -> None:
-    """Record the values in a file as wanted. `feeds send`, or the next scheduled run, sends what differs."""
-    from deployments.summary_view import show_summary
-    from sellerflow import feeds
-    from sellerflow.feeds.summary import of_recording
-
-    with terminal.working(f"Reading {file}"):
-        recorded = feeds.enqueue(
-            kind.kind,
-            file,
-            account=account,
-            dry_run=dry_run,
-            full_resend=full_resend,
-            zero_missing=zero_missing,
-        )
-    show_summary(of_recording(recorded, dry_run=dry_run))
+app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")(enqueue)
 
 
 @app.command(epilog="Example: sellerflow feeds send --record price --account eu")

@@ -1,9 +1,23 @@
 """Option types that several commands share."""
 
 from datetime import date
-from typing import Any
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from sellerflow.feeds.inputs import Kind
+
+
+class KindChoice(StrEnum):
+    INVENTORY = "inventory"
+    PRICE = "price"
+    LISTING = "listing"
+
+    @property
+    def kind(self) -> "Kind":
+        return self.value
 
 
 def _parse_day(text: str) -> date:

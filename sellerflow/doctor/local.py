@@ -18,7 +18,7 @@ from sellerflow.health.expiry import judge_expiry
 from sellerflow.health.verdict import State
 from sellerflow.runtime import Runtime, database_url, open_runtime
 from sellerflow.settings import Settings
-from sellerflow.settings.feeds import Source
+from sellerflow.settings.sources import Source
 from sellerflow.threads import abandonable
 
 QueryRows = Callable[[Source, str], Rows]

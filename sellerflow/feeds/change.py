@@ -1,9 +1,14 @@
-"""What one row of input asks for."""
+"""What a row of input asks for, and the snapshot that it is part of."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["inventory", "price", "listing"]
+
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+"""The `earliest` of a value whose age is unknown."""
 
 
 class Change(NamedTuple):
@@ -13,5 +18,31 @@ class Change(NamedTuple):
     marketplace: str | None
     """A country code. None only for stock that names no store."""
     as_of: datetime
+    """When the values were true. If that is not certain, the latest time at which they can have been."""
     values: dict[str, Any]
     """Only the fields given, in one spelling, so that equal values compare equal. None clears a field."""
+    earliest: datetime | None = None
+    """If `as_of` is not certain, the earliest that it can be."""
+
+
+@dataclass
+class Snapshot:
+    """One reading of a file, a query or a caller's rows. Nothing is opened until `changes` is iterated."""
+
+    origin: str
+    """The file's name, or a few words for rows, as the history of a value shows it."""
+    changes: Iterator[Change] = field(default_factory=lambda: iter(()))
+
+    # What the warehouse remembers. `record` sets these before it asks for the first change.
+    former_marketplaces: frozenset[str] = frozenset()
+    """Those that the account once had. Their rows are skipped."""
+    future_times: frozenset[datetime] = frozenset()
+    """Modification times that lay in the future when a file was read. The clock passing them proves nothing."""
+
+    # What the reader found. These are complete once `changes` is exhausted.
+    future_time: datetime | None = None
+    """The file's modification time, if rows depend on it and it is in the future or among `future_times`."""
+    skipped: int = 0
+    """Rows that were left out on purpose."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the user: which rows were left out and why, and anything else that they should know."""

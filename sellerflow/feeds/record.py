@@ -1,7 +1,7 @@
 """Record a snapshot of wanted values: all of it in one transaction, or none of it."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -13,7 +13,7 @@ from psycopg import Rollback
 from sellerflow.errors import BadInput
 from sellerflow.feeds import guards, listings
 from sellerflow.feeds.accounts import feed_account, lock_items
-from sellerflow.feeds.inputs import Change, Kind
+from sellerflow.feeds.change import Kind, Snapshot
 from sellerflow.feeds.messages import Json, decode, encode
 from sellerflow.feeds.staging import staged
 from sellerflow.runtime import Runtime
@@ -50,6 +50,9 @@ class Recorded:
     held: int
     too_old: bool
     """Whether this is stock older than `max_stock_age`."""
+    skipped: int = 0
+    """Rows that were left out on purpose. `notes` says why."""
+    notes: tuple[str, ...] = ()
     examples: tuple[Difference, ...] = ()
     """In a dry run, the first of what would be sent or held."""
 
@@ -61,6 +64,7 @@ class Recorded:
             "unchanged": self.unchanged,
             "older than what is recorded": self.outdated,
             "held": self.held,
+            "skipped": self.skipped,
         }
         shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
         age = (
@@ -73,7 +77,7 @@ async def record(
     runtime: Runtime,
     account: str,
     kind: Kind,
-    changes: Iterable[Change],
+    snapshot: Snapshot,
     *,
     full_resend: bool = False,
     zero_missing: bool = False,
@@ -81,7 +85,7 @@ async def record(
     from_source: bool = False,
     from_file: bool = False,
 ) -> Recorded:
-    """Lay `changes` over what is wanted, field by field, and let the guards judge the result.
+    """Lay a snapshot over what is wanted, field by field, and let the guards judge the result.
 
     A file is merged while it is still being read. Other sources can stall, and must not do so under the account's lock.
     """
@@ -92,7 +96,7 @@ async def record(
     where: dict[str, Any] = {"account": account, "kind": kind}
     async with (
         runtime.warehouse.transaction() as session,
-        aclosing(staged(session, kind, iter(changes), in_parts=from_file)) as parts,
+        aclosing(staged(session, kind, snapshot.changes, in_parts=from_file)) as parts,
     ):
         await anext(parts)
         if kind == "inventory":
@@ -143,6 +147,8 @@ async def record(
             outdated=counts["outdated"],
             held=closed.held,
             too_old=kind == "inventory" and (closed.newest_as_of or now) < fresh_since,
+            skipped=snapshot.skipped,
+            notes=tuple(snapshot.notes),
             examples=tuple(
                 Difference(row.marketplace, row.sku, decode(row.submitted), decode(row.wanted), row.held)
                 for row in examples

@@ -10,12 +10,13 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.accounts import feed_account
+from sellerflow.feeds.change import Snapshot
 from sellerflow.feeds.deadline import within
 from sellerflow.feeds.inputs import Change, Kind, read_file, read_rows
 from sellerflow.feeds.record import Recorded, record
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
-from sellerflow.settings.feeds import StockSource
+from sellerflow.settings.sources import StockSource
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -78,14 +79,18 @@ def read(
     kind: Kind,
     data: str | PathLike[str] | Rows,
     as_of: datetime | None = None,
-) -> Iterator[Change]:
+) -> Snapshot:
     """The changes in a file or in rows. Nothing is opened until the first is asked for."""
     settings, now = feed_account(runtime.settings, account), runtime.clock.now()
     zone = ZoneInfo(runtime.settings.timezone)
-    if isinstance(data, str | PathLike):
-        yield from read_file(kind, Path(data), settings, now=now, zone=zone)
-    else:
-        yield from read_rows(kind, data, settings, as_of=as_of or now, now=now, zone=zone)
+
+    def changes() -> Iterator[Change]:
+        if isinstance(data, str | PathLike):
+            yield from read_file(kind, Path(data), settings, now=now, zone=zone)
+        else:
+            yield from read_rows(kind, data, settings, as_of=as_of or now, now=now, zone=zone)
+
+    return Snapshot(Path(data).name if isinstance(data, str | PathLike) else "rows", changes())
 
 
 async def record_source(
@@ -100,12 +105,14 @@ async def record_source(
         now = runtime.clock.now()
         await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind, now=now, error=error)
 
+    snapshot = read(runtime, account, kind, source.file or rows)
+    snapshot.changes = within(runtime.settings.feeds.source_timeout, snapshot.changes)
     try:
         recorded = await record(
             runtime,
             account,
             kind,
-            within(runtime.settings.feeds.source_timeout, read(runtime, account, kind, source.file or rows)),
+            snapshot,
             full_resend=full_resend,
             zero_missing=isinstance(source, StockSource) and source.zero_missing,
             from_source=True,

@@ -58,6 +58,6 @@ def _copy_text(changes: list[Change], *, numbered: bool) -> bytes:
     values = encode_lines([change.values for change in changes]).decode().split("\n")
     lines = [
         f"{marketplace or ''}\t{sku}\t{stamps[as_of]}\t{given}" + (f"\t{row}\n" if numbered else "\n")
-        for (row, sku, marketplace, as_of, _), given in zip(changes, values, strict=False)
+        for (row, sku, marketplace, as_of, *_), given in zip(changes, values, strict=False)
     ]
     return "".join(lines).replace("\\", "\\\\").encode()

@@ -52,7 +52,7 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
         for each in recorded.examples
     ]
     title = _first("What would change", len(rows), recorded.changed + recorded.resent)
-    notes = ["This was a dry run: nothing was recorded."] if dry_run else []
+    notes = [*recorded.notes, *(["This was a dry run: nothing was recorded."] if dry_run else [])]
     if recorded.held and not dry_run:
         notes.append("`sellerflow feeds status` says why changes are held, and `feeds release` passes them.")
     return Summary(

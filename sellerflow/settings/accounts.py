@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from sellerflow.amazon.marketplaces import MARKETPLACES, Region, country_code
-from sellerflow.settings.feeds import Sources
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
+from sellerflow.settings.sources import Sources
 
 
 def _account_name(name: str) -> str:

@@ -1,49 +1,10 @@
-"""The `[feeds]` table, and each account's sources."""
+"""The `[feeds]` table."""
 
 from datetime import timedelta
-from pathlib import Path
-from typing import Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field
 
 from sellerflow.settings.fields import Duration, Interval, Table
-
-
-class Source(Table):
-    file: Path | None = None
-    """A file to read. A relative path starts at the folder in which the settings are read."""
-    query: str | None = Field(default=None, min_length=1)
-    """A SQL query whose columns are named as a file's would be."""
-    block: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
-    """The name of the SQLAlchemy Connector block to run the query through."""
-    url: SecretStr | None = None
-    """In place of block, the SQLAlchemy URL of the database."""
-
-    @field_validator("file")
-    @classmethod
-    def _absolute(cls, file: Path | None) -> Path | None:
-        return file and file.expanduser().absolute()
-
-    @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        origins = [origin for origin in (self.file, self.block, self.url) if origin is not None]
-        if len(origins) != 1 or (self.file is None) == (self.query is None):
-            raise ValueError("needs either file, or query with one of block and url")
-        return self
-
-
-class StockSource(Source):
-    zero_missing: bool = False
-    """Set the stock of every SKU that a snapshot lacks to zero."""
-
-
-class Sources(Table):
-    inventory: StockSource | None = None
-    price: Source | None = None
-    listing: Source | None = None
-
-    def of(self, kind: str) -> Source | None:
-        return {"inventory": self.inventory, "price": self.price, "listing": self.listing}[kind]
 
 
 class FeedSettings(Table):

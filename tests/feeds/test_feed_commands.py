@@ -25,7 +25,7 @@ from sellerflow.feeds.summary import Grid, Summary
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
-from sellerflow.settings.feeds import FeedSettings, Source
+from sellerflow.settings.sources import FeedSettings, Source
 from tests.support.merchant import EUROPE
 
 

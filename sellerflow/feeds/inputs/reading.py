@@ -109,7 +109,7 @@ def _changes(
                 continue
             if first != mark and not stock:
                 continue
-        yield _new(Change, (number, sku, marketplace, as_of, values))
+        yield _new(Change, (number, sku, marketplace, as_of, values, None))
     problems.raise_any()
 
 

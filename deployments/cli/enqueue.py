@@ -1,0 +1,40 @@
+"""The command that records a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deployments import terminal
+from deployments.cli.options import KindChoice
+
+
+def enqueue(
+    kind: Annotated[KindChoice, typer.Argument(case_sensitive=False, help="What the file holds.")],
+    file: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx or JSON.")],
+    account: Annotated[str, typer.Option(metavar="NAME", help="The account that the file is for.")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and record nothing.")
+    ] = False,
+    full_resend: Annotated[
+        bool, typer.Option("--full-resend", help="Send every value, even those that Amazon has accepted.")
+    ] = False,
+    zero_missing: Annotated[
+        bool, typer.Option("--zero-missing", help="Set the stock of SKUs that the file lacks to zero.")
+    ] = False,
+) -> None:
+    """Record the values in a file as wanted. `feeds send`, or the next scheduled run, sends what differs."""
+    from deployments.summary_view import show_summary
+    from sellerflow import feeds
+    from sellerflow.feeds.summary import of_recording
+
+    with terminal.working(f"Reading {file}"):
+        recorded = feeds.enqueue(
+            kind.kind,
+            file,
+            account=account,
+            dry_run=dry_run,
+            full_resend=full_resend,
+            zero_missing=zero_missing,
+        )
+    show_summary(of_recording(recorded, dry_run=dry_run))
