@@ -1,5 +1,6 @@
 """The path that every request takes: routing, faults and the call log."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -38,14 +39,18 @@ class Gateway:
         self.calls: list[Call] = []
         self.crashes: list[Exception] = []
         self.faults = Faults(world.seed, {operation.name for operation in operations})
+        routes = defaultdict(list)
+        for each in operations:
+            routes[each.method, each.path].append(each)
         self.app = Starlette(
             routes=[
-                Route(each.path, partial(self._serve, each), methods=[each.method]) for each in operations
+                Route(path, partial(self._serve, sharing), methods=[method])
+                for (method, path), sharing in routes.items()
             ]
         )
         self.app.router.redirect_slashes = False
 
-    async def _serve(self, operation: Operation, http: requests.Request) -> Response:
+    async def _serve(self, operations: list[Operation], http: requests.Request) -> Response:
         content = await http.body()
         request = Request(
             http.url.path,
@@ -56,6 +61,7 @@ class Gateway:
             _decoded(content),
             http.scope["raw_path"],
         )
+        operation = next(each for each in operations if each.matches(request))
         try:
             answer, fault = self._exchange(operation, request)
         except Exception as crash:

@@ -60,6 +60,8 @@ class Operation:
     answer: Callable[[Request], Answer]
     error: Callable[[int, str], Answer]
     """Words an injected error in this API's own format."""
+    matches: Callable[[Request], bool] = lambda _: True
+    """Of the operations that share a method and a path, the first that matches a request answers it."""
 
 
 def json_answer(body: object, status: int = 200) -> Answer:

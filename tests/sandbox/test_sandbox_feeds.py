@@ -75,6 +75,21 @@ def test_a_feed_stuck_in_the_queue_can_be_let_go(seller):
     assert statuses(seller) == ["IN_PROGRESS"]
 
 
+@pytest.mark.parametrize(
+    ("status", "answer", "end"), [("IN_QUEUE", 200, "CANCELLED"), ("IN_PROGRESS", 400, "DONE")]
+)
+def test_later_feeds_pass_one_that_never_finishes_and_win_if_it_does(seller, status, answer, end):
+    seller.feeds.spoil(status)
+    stuck = seller.create(stock("MAT", 5))
+    seller.create(ONE)
+    seller.wait(days=40)
+    assert (statuses(seller), seller.feed(stuck).json()["processingStatus"]) == ([status, "DONE"], status)
+    assert seller.feed(stuck, "DELETE").status_code == answer
+    seller.feeds.unstick(seller.feeds.all()[0])
+    seller.wait(minutes=1)
+    assert (statuses(seller), seller.catalogue.quantity("eu", "MAT")) == ([end, "DONE"], 1)
+
+
 def test_an_upload_needs_its_content_type_no_token_and_a_fresh_link(seller):
     url = seller.slot().json()["url"]
 

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from sellerflow.sandbox import Issue
 from tests.support.seller import DE, GB, amount, offer, patch, stock
 
 SALE = amount(15, start_at="2026-09-10", end_at="2026-09-12")
@@ -58,6 +59,10 @@ def test_an_old_minimum_blocks_a_replaced_price_unless_replace_wipes(seller, wip
         (stock("MAT", "3"), "4002008"),
         (stock("MAT", 3, "remove"), "4002008"),
         (stock("MAT", 3, lead_time=2), "4002008"),
+        (stock("MAT", 0, lead_time_to_ship_max_days=31), "4002008"),
+        (stock("MAT", 0, lead_time_to_ship_max_days=None), "4002008"),
+        (stock("MAT", 0, restock_date=None), "4002008"),
+        (stock("MAT", 0, "replace", restock_date=None), "4002008"),
         (stock("M" * 41, 3), "4002008"),
         (stock("MAT", 3) | {"attributes": NAME}, "4002008"),
         (stock("MAT", None, lead_time_to_ship_max_days=3), "90220"),
@@ -93,11 +98,101 @@ def test_a_queued_feed_loses_to_a_later_patch_field_by_field(seller):
     assert [write.values for write in seller.catalogue.ignored] == [{"quantity": 30}]
 
 
-def test_a_patch_is_accepted_to_no_effect_where_the_sku_is_not_listed(seller):
+def test_values_for_an_unlisted_sku_are_kept_and_go_live_when_it_is_listed(seller):
+    catalogue = seller.catalogue
+    assert seller.item("GET", "NEW").status_code == 404
+    assert seller.run(stock("NEW", 7), offer("NEW", our_price=amount(3)))["issues"] == []
+    assert (live(seller, "NEW"), catalogue.order("eu", "NEW"), "NEW" in catalogue.skus("eu")) == (
+        None,
+        0,
+        False,
+    )
+    assert (catalogue.incomplete("eu", "NEW", "DE").price, catalogue.incomplete("eu", "NEW", "GB")) == (
+        3,
+        None,
+    )
+    unlisted = {"sku": "NEW", "summaries": []}
+    assert seller.item("GET", "NEW").json() == unlisted
+    assert seller.item("GET", identifiers="NEW", identifiersType="SKU").json()["items"] == [unlisted]
+    catalogue.size = 0
+    assert unlisted in seller.item("GET").json()["items"]
+    catalogue.add_listing("eu", "NEW")
+    assert (live(seller, "NEW").price, live(seller, "NEW").quantity) == (3, 7)
+    assert (catalogue.incomplete("eu", "NEW", "DE"), catalogue.order("eu", "NEW")) == (None, 1)
+
+
+def test_delete_removes_an_incomplete_listing(seller):
+    seller.run(offer("NEW", our_price=amount(3)))
+    seller.run({"sku": "NEW", "operationType": "DELETE"})
+    assert (seller.item("GET", "NEW").status_code, seller.catalogue.price("eu", "NEW", "DE")) == (404, None)
+
+
+@pytest.mark.parametrize(("spreads", "quantity"), [(True, 1), (False, 3)])
+def test_stock_sent_through_a_store_that_does_not_list_the_sku_may_spread(seller, spreads, quantity):
+    seller.catalogue.doubts.stock_spreads_from_unlisted = spreads
     seller.catalogue.add_listing("eu", "UK-ONLY", ["GB"], quantity=3)
-    report = seller.run(stock("UNKNOWN", 1), stock("UK-ONLY", 1))
-    assert (report["summary"]["messagesAccepted"], seller.catalogue.history) == (2, [])
-    assert (seller.item("GET", "UNKNOWN").status_code, seller.catalogue.quantity("eu", "UK-ONLY")) == (404, 3)
+    assert seller.patch(stock("UK-ONLY", 1)).json()["status"] == "ACCEPTED"
+    assert (live(seller, "UK-ONLY", "GB").quantity, live(seller, "UK-ONLY")) == (quantity, None)
+
+
+def test_replace_may_keep_the_handling_time_and_thirty_days_are_allowed(seller):
+    seller.catalogue.doubts.stock_replace_resets = False
+    seller.patch(stock("MAT", 5, lead_time_to_ship_max_days=30))
+    seller.patch(stock("MAT", 4, "replace"))
+    assert (live(seller).quantity, live(seller).lead_time_days) == (4, 30)
+
+
+@pytest.mark.parametrize(
+    ("end", "rejects", "price"),
+    [
+        ("2026-09-10", True, 20),
+        ("2026-09-11T11:59:00Z", True, 20),
+        ("2026-09-11", True, 21),
+        ("2026-09-10", False, 21),
+    ],
+)
+def test_a_sale_that_has_ended_may_take_the_price_down_with_it(seller, end, rejects, price):
+    seller.catalogue.doubts.ended_sale_is_rejected = rejects
+    sale = amount(15, start_at="2026-09-01", end_at=end)
+    seller.patch(offer("MAT", our_price=amount(21), discounted_price=sale))
+    assert live(seller).price == price
+
+
+def test_an_internal_error_stores_nothing_and_passes(seller):
+    seller.catalogue.fail_internally("MAT", times=2)
+    assert seller.patch(stock("MAT", 0)).json()["issues"][0]["code"] == "4000000"
+    assert (seller.run(stock("MAT", 0))["issues"][0]["code"], live(seller).quantity) == ("4000000", 8)
+    assert (seller.patch(stock("MAT", 0)).json()["status"], live(seller).quantity) == ("ACCEPTED", 0)
+
+
+def test_an_issue_can_lack_its_code(seller):
+    seller.catalogue.reject = lambda marketplace, message: Issue(None, "No.")
+    issues = seller.patch(stock("MAT", 0)).json()["issues"] + seller.run(stock("MAT", 0))["issues"]
+    assert [(issue["message"], "code" in issue) for issue in issues] == [("No.", False)] * 2
+
+
+def test_the_offer_of_another_audience_comes_before_the_regular_one(seller):
+    seller.catalogue.add_listing("eu", "MAT", haul_price="3.00")
+    item = seller.item("GET", "MAT", includedData="offers,attributes").json()
+    assert [
+        (each["offerType"], each["audience"]["value"], each["price"]["amount"]) for each in item["offers"]
+    ] == [
+        ("B2C", "BZR", "3.00"),
+        ("B2C", "ALL", "20.00"),
+    ]
+    terms = item["attributes"]["purchasable_offer"]
+    assert [(each["audience"], each["our_price"]) for each in terms] == [
+        ("BZR", amount(3)),
+        ("ALL", amount(20)),
+    ]
+
+
+def test_a_preview_stores_nothing_and_is_logged_apart_from_patches(seller):
+    messages = stock("MAT", 1), stock("NEW", 1), stock("MAT", -1)
+    answers = [seller.patch(each, mode="VALIDATION_PREVIEW").json()["status"] for each in messages]
+    assert answers == ["VALID", "VALID", "INVALID"]
+    assert (seller.catalogue.history, seller.item("GET", "NEW").status_code) == ([], 404)
+    assert (seller.amazon.count("preview_patch"), seller.amazon.count("patch_listing")) == (3, 0)
 
 
 def test_update_replaces_facts_and_keeps_sales_terms_and_delete_ends_one_listing(seller):
@@ -137,6 +232,19 @@ def test_a_quantity_sent_to_an_fba_listing_adds_a_second_channel(seller):
     assert channels() == [{"fulfillmentChannelCode": "AMAZON_EU"}]
     seller.patch(stock("MAT", 2))
     assert channels()[1:] == [{"fulfillmentChannelCode": "DEFAULT", "quantity": 2}]
+    assert [write.values for write in seller.catalogue.sent_to_fba] == [{"quantity": 2}]
+
+
+def test_a_sku_can_have_its_own_stock_beside_any_fba_channel(seller):
+    seller.catalogue.add_listing("eu", "MAT", fba=True, fba_channel="AMAZON_EU_VCS", quantity=4)
+    seller.patch(stock("MAT", 0))
+    assert seller.item("GET", "MAT", includedData="fulfillmentAvailability").json()[
+        "fulfillmentAvailability"
+    ] == [
+        {"fulfillmentChannelCode": "AMAZON_EU_VCS"},
+        {"fulfillmentChannelCode": "DEFAULT", "quantity": 0},
+    ]
+    assert seller.catalogue.sent_to_fba == []
 
 
 def test_a_rejected_patch_is_http_200_and_the_sixth_in_a_second_is_429(seller):

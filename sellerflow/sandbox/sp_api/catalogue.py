@@ -42,6 +42,8 @@ class Listing:
     lead_time_days: int | None = None
     restock_date: date | None = None
     fba: bool = False
+    fba_channel: str | None = None
+    """The channel's code, where it is not the region's usual one."""
     price: Decimal | None = None
     sale_price: Decimal | None = None
     sale_start: date | None = None
@@ -50,6 +52,8 @@ class Listing:
     max_price: Decimal | None = None
     offer_end: date | None = None
     b2b_offer: Values | None = None
+    haul_price: Decimal | None = None
+    """The price of a second consumer offer, for the audience BZR."""
     attributes: Values = field(default_factory=dict)
 
     def buyable(self, day: date) -> bool:
@@ -64,6 +68,9 @@ class Catalogue:
         # By account and marketplace (None for stock), field, then SKU: the write that set it last.
         self._cells: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(dict)
         self._deleted: set[tuple[str, str, str]] = set()
+        self._incomplete: set[tuple[str, str, str]] = set()
+        self._internal_errors: Counter[str] = Counter()
+        self._sent_to_fba: list[Write] = []
         self._submitted: defaultdict[tuple[str, str], dict[str, int | None]] = defaultdict(dict)
         self._on_hand: dict[tuple[str, str], int] = {}
         self._history: list[Write] = []
@@ -77,15 +84,26 @@ class Catalogue:
 
     @property
     def history(self) -> list[Write]:
-        """Every value that a feed or a patch made live, in that order."""
+        """Every value that a feed or a patch stored, in that order, whether or not the SKU is listed."""
         with self._current():
             return list(self._history)
 
     @property
     def ignored(self) -> list[Write]:
-        """Values accepted to no effect: the SKU was not listed, or a later submission had got there first."""
+        """Values accepted to no effect, mostly because a later submission had got there first."""
         with self._current():
             return list(self._ignored)
+
+    @property
+    def sent_to_fba(self) -> list[Write]:
+        """The part of the history that gave a quantity to a SKU that only Amazon fulfilled."""
+        with self._current():
+            return list(self._sent_to_fba)
+
+    def fail_internally(self, sku: str, times: int = 1) -> None:
+        """Answer the next messages for a SKU with code 4000000, and store nothing of them."""
+        with self._current():
+            self._internal_errors[sku] = times
 
     def skus(self, account: str, marketplace: str | None = None) -> list[str]:
         codes = [marketplace] if marketplace else self._world.accounts[account].marketplaces
@@ -96,13 +114,26 @@ class Catalogue:
 
     def listing(self, account: str, sku: str, marketplace: str) -> Listing | None:
         with self._current():
-            if not self._listed(account, marketplace, sku):
-                return None
-            values = self._values(account, marketplace, sku) | self._values(account, None, sku)
-            writes = [
-                *self._writes(account, marketplace, sku).values(),
-                *self._writes(account, None, sku).values(),
-            ]
+            listed = self._listed(account, marketplace, sku)
+            return self._record(account, sku, marketplace) if listed else None
+
+    def incomplete_skus(self, account: str, marketplace: str) -> list[str]:
+        with self._current():
+            return sorted(sku for *where, sku in self._incomplete if where == [account, marketplace])
+
+    def incomplete(self, account: str, sku: str, marketplace: str) -> Listing | None:
+        """What was accepted for a SKU that the marketplace does not list. It goes live once that is listed."""
+        with self._current():
+            kept = (account, marketplace, sku) in self._incomplete
+            return self._record(account, sku, marketplace) if kept else None
+
+    def _record(self, account: str, sku: str, marketplace: str) -> Listing:
+        values: Values = {"product_type": "PRODUCT"}
+        values |= self._values(account, marketplace, sku) | self._values(account, None, sku)
+        writes = [
+            *self._writes(account, marketplace, sku).values(),
+            *self._writes(account, None, sku).values(),
+        ]
         seeded = self._seeded(account, None, sku).get("quantity")
         return Listing(
             sku=sku,
@@ -115,7 +146,7 @@ class Catalogue:
         )
 
     def quantity(self, account: str, sku: str) -> int | None:
-        """Live merchant-fulfilled stock, which the account's marketplaces share."""
+        """Merchant-fulfilled stock, live or only kept, which the account's marketplaces share."""
         with self._current():
             return self._values(account, None, sku).get("quantity")
 
@@ -158,10 +189,9 @@ class Catalogue:
     def order(self, account: str, sku: str, units: int = 1) -> int:
         """Buy as many of `units` as Amazon shows in merchant-fulfilled stock, and say how many that was."""
         with self._current():
-            codes = self._world.accounts[account].marketplaces
             live = self.quantity(account, sku) or 0
             units = min(units, live)
-            if units <= 0 or not any(self._listed(account, code, sku) for code in codes):
+            if units <= 0 or not self._listed_anywhere(account, sku):
                 return 0
             # An order is no submission, so a feed that was queued before it still overwrites the quantity.
             now, last = self._world.now(), self._writes(account, None, sku).get("quantity")
@@ -181,7 +211,10 @@ class Catalogue:
     ) -> Issue | None:
         """Apply one message from the feed or patch that `origin` describes, unless the issue is an ERROR."""
         try:
-            change = messages.read(message, MARKETPLACES[origin.marketplace], self.doubts)
+            change = messages.read(message, MARKETPLACES[origin.marketplace], self.doubts, origin.applied_at)
+            if self._internal_errors[change.sku] > 0:
+                self._internal_errors[change.sku] -= 1
+                return messages.INTERNAL_ERROR
             issue = reject(origin.marketplace, message) if reject else None
             if issue and issue.severity == "ERROR":
                 return issue
@@ -189,12 +222,21 @@ class Catalogue:
             self._check_bounds(origin, change.sku, won)
         except Rejection as rejection:
             return rejection.issue
-        if won and not preview:
-            self._history.append(replace(origin, sku=change.sku, values=won))
-            self._store(self._history[-1])
-        if lost and not preview:
+        if preview:
+            return issue
+        if won:
+            self._apply(replace(origin, sku=change.sku, values=won))
+        if lost:
             self._ignored.append(replace(origin, sku=change.sku, values=lost))
         return issue
+
+    def _apply(self, write: Write) -> None:
+        if write.values.get("quantity") is not None:
+            stock = self._values(write.account, None, write.sku)
+            if stock.get("fba") and stock.get("quantity") is None:
+                self._sent_to_fba.append(write)
+        self._history.append(write)
+        self._store(write)
 
     @contextmanager
     def _current(self) -> Iterator[None]:
@@ -205,7 +247,8 @@ class Catalogue:
     def _contest(self, change: Change, origin: Write) -> tuple[Values, Values]:
         """The values that take effect, and those that do not."""
         account, code, sku, values = origin.account, origin.marketplace, change.sku, change.values
-        if not values.get("listed") and not self._listed(account, code, sku):
+        unlisted = not values.get("listed") and not self._listed(account, code, sku)
+        if unlisted and "listed" in values and (account, code, sku) not in self._incomplete:
             return {}, values
         if change.drops_other_facts:
             values = {name: None for name in self._values(account, code, sku) if name not in FIELDS} | values
@@ -213,6 +256,8 @@ class Catalogue:
         lost = {
             name: value for name, value in values.items() if name in last and last[name].turn >= origin.turn
         }
+        if unlisted and not self.doubts.stock_spreads_from_unlisted and self._listed_anywhere(account, sku):
+            lost |= {name: value for name, value in values.items() if name in STOCK_FIELDS}
         return {name: value for name, value in values.items() if name not in lost}, lost
 
     def _check_bounds(self, origin: Write, sku: str, values: Values) -> None:
@@ -226,8 +271,13 @@ class Catalogue:
             raise Rejection("19038", f"The price {price} is above your maximum price of {most}.", OFFER)
 
     def _store(self, write: Write) -> None:
+        place = write.account, write.marketplace, write.sku
+        if "listed" in write.values:
+            self._incomplete.discard(place)
+        elif not self._listed(*place):
+            self._incomplete.add(place)
         if write.values.get("listed") is False:
-            self._deleted.add((write.account, write.marketplace, write.sku))
+            self._deleted.add(place)
             for column in self._cells[write.account, write.marketplace].values():
                 column.pop(write.sku, None)
         if "quantity" in write.values:
@@ -235,6 +285,9 @@ class Catalogue:
         for name in write.values:
             scope = None if name in STOCK_FIELDS else write.marketplace
             self._cells[write.account, scope].setdefault(name, {})[write.sku] = write
+
+    def _listed_anywhere(self, account: str, sku: str) -> bool:
+        return any(self._listed(account, code, sku) for code in self._world.accounts[account].marketplaces)
 
     def _listed(self, account: str, code: str, sku: str) -> bool:
         if write := self._cells[account, code].get("listed", {}).get(sku):

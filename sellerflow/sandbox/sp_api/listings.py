@@ -1,6 +1,8 @@
 """Listings Items 2021-08-01: patch, get and search."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Annotated, Any
 
 import msgspec
@@ -24,8 +26,10 @@ _SEARCH_PARAMETERS = {
     *("sortBy", "sortOrder", "pageSize", "pageToken"),
 }
 _FBA_CHANNELS = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
+_AUDIENCES = {"BZR": "Amazon Haul", "ALL": "Sell on Amazon"}
 _OPENED = datetime(2020, 1, 6, 9, tzinfo=UTC)
 _MOST_RESULTS = 1000
+_PREVIEW = "VALIDATION_PREVIEW"
 
 
 class _PatchRequest(msgspec.Struct, rename="camel"):
@@ -41,20 +45,23 @@ class ListingsApi:
         self._pages: dict[tuple[str, str], int] = {}
 
     def operations(self) -> list[Operation]:
-        return [
+        patch, *reads = (
             self._access.operation(name, route, LISTING_ROLE, handler, _subject)
             for name, route, handler in (
                 ("patch_listing", f"PATCH {_ITEMS}/{{sku:path}}", self._patch),
                 ("get_listing", f"GET {_ITEMS}/{{sku:path}}", self._get),
                 ("search_listings", f"GET {_ITEMS}", self._search),
             )
-        ]
+        )
+        # A preview has a name of its own in faults and the call log, and shares a patch's role and rate.
+        return [replace(patch, name="preview_patch", matches=_is_preview), patch, *reads]
 
     def _patch(self, request: Request, account: Account) -> Answer:
         marketplace, sku, now = _store(request, account), _sku(request), self._world.now()
         product_type = body(request, _PatchRequest).product_type
         names(request, "includedData", allowed=("identifiers", "issues"))
-        preview = bool(names(request, "mode", 1, ("VALIDATION_PREVIEW",)))
+        names(request, "mode", 1, (_PREVIEW,))
+        preview = _is_preview(request)
         message = {"messageId": 1, "sku": sku, "operationType": "PATCH", "productType": product_type}
         message["patches"] = decode(request.content)["patches"]
         origin = Write(
@@ -73,10 +80,10 @@ class ListingsApi:
 
     def _get(self, request: Request, account: Account) -> Answer:
         marketplace, sku, sections = _store(request, account), _sku(request), _sections(request)
-        listing = self._catalogue.listing(account.name, sku, marketplace.code)
-        if listing is None:
+        item = self._read(account, sku, marketplace, sections)
+        if item is None:
             raise Refusal(error(404, f"SKU '{sku}' not found in marketplace {marketplace.id}"))
-        return json_answer(self._item(listing, sections))
+        return json_answer(item)
 
     def _search(self, request: Request, account: Account) -> Answer:
         marketplace, sections, size = _store(request, account), _sections(request), page_size(request, 20)
@@ -90,16 +97,16 @@ class ListingsApi:
         )
         if start is None:
             raise invalid("Invalid 'pageToken' provided.")
-        listed = self._catalogue.listing
-        found = [sku for sku in set(skus) if listed(account.name, sku, marketplace.code)]
-        found = found if skus else self._catalogue.skus(account.name, marketplace.code)
+        if skus:
+            found = [sku for sku in set(skus) if any(self._records(account, sku, marketplace))]
+        else:
+            where = account.name, marketplace.code
+            found = self._catalogue.skus(*where) + self._catalogue.incomplete_skus(*where)
         found.sort(reverse=names(request, "sortOrder", 1, ("ASC", "DESC")) != ["ASC"])
-        page = (
-            listed(account.name, sku, marketplace.code) for sku in found[:_MOST_RESULTS][start : start + size]
-        )
+        page = found[:_MOST_RESULTS][start : start + size]
         answer = {
             "numberOfResults": len(found),
-            "items": [self._item(each, sections) for each in page if each],
+            "items": [self._read(account, sku, marketplace, sections) for sku in page],
         }
         if start + size < min(len(found), _MOST_RESULTS):
             token = self._world.unique(40) + "+/=="
@@ -107,7 +114,25 @@ class ListingsApi:
             answer["pagination"] = {"nextToken": token}
         return json_answer(answer)
 
-    def _item(self, listing: Listing, sections: list[str]) -> dict[str, Any]:
+    def _records(
+        self, account: Account, sku: str, store: Marketplace
+    ) -> tuple[Listing | None, Listing | None]:
+        place = account.name, sku, store.code
+        return self._catalogue.listing(*place), self._catalogue.incomplete(*place)
+
+    def _read(
+        self, account: Account, sku: str, store: Marketplace, sections: list[str]
+    ) -> dict[str, Any] | None:
+        listed, incomplete = self._records(account, sku, store)
+        if listed:
+            item = self._item(listed)
+        elif incomplete:
+            item = self._item(incomplete) | {"summaries": []}
+        else:
+            return None
+        return {"sku": sku, **{name: item.get(name, []) for name in sections}}
+
+    def _item(self, listing: Listing) -> dict[str, Any]:
         marketplace = MARKETPLACES[listing.marketplace]
         today = marketplace.day(self._world.now())
         where = {"marketplaceId": marketplace.id}
@@ -123,25 +148,37 @@ class ListingsApi:
         }
         # An offer shows what a buyer pays today; the regular price is only among the attributes.
         on_sale = listing.sale_price and (listing.sale_start or today) <= today <= (listing.sale_end or today)
-        price = listing.sale_price if on_sale else listing.price
-        offer = {
-            **where,
-            "offerType": "B2C",
-            "price": {"currencyCode": listing.currency, "amount": str(price)},
-        }
+        prices = {"BZR": listing.haul_price, "ALL": listing.sale_price if on_sale else listing.price}
+        offers = [
+            {
+                **where,
+                "offerType": "B2C",
+                "price": {"currencyCode": listing.currency, "amount": str(price)},
+                "audience": {"value": audience, "displayName": _AUDIENCES[audience]},
+            }
+            for audience, price in prices.items()
+            if price
+        ]
         channels: list[dict[str, Any]] = []
         if listing.fba:
-            channels.append({"fulfillmentChannelCode": _FBA_CHANNELS[marketplace.region]})
+            channels.append({"fulfillmentChannelCode": _fba_channel(listing)})
         if listing.quantity is not None:
             channels.append({"fulfillmentChannelCode": "DEFAULT", "quantity": listing.quantity})
-        item = {
+        return {
             "summaries": [summary],
             "attributes": _attributes(listing, marketplace),
-            "offers": [offer] if price else [],
+            "offers": offers,
             "fulfillmentAvailability": channels,
             "productTypes": [{**where, "productType": listing.product_type}],
         }
-        return {"sku": listing.sku, **{name: item.get(name, []) for name in sections}}
+
+
+def _is_preview(request: Request) -> bool:
+    return request.query.get("mode") == _PREVIEW
+
+
+def _fba_channel(listing: Listing) -> str:
+    return listing.fba_channel or _FBA_CHANNELS[MARKETPLACES[listing.marketplace].region]
 
 
 def _subject(request: Request) -> Subject:
@@ -170,7 +207,7 @@ def _sections(request: Request) -> list[str]:
 
 def _issue(issue: Issue) -> dict[str, Any]:
     return {
-        "code": issue.code,
+        **_present(code=issue.code),
         "message": issue.message,
         "severity": issue.severity,
         "attributeNames": [issue.attribute] if issue.attribute else [],
@@ -182,8 +219,12 @@ def _present(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def _scheduled(amount: Decimal, **dates: Any) -> list[dict[str, Any]]:
+    return [{"schedule": [_present(value_with_tax=amount, **dates)]}]
+
+
 def _attributes(listing: Listing, marketplace: Marketplace) -> dict[str, Any]:
-    stock = [{"fulfillment_channel_code": _FBA_CHANNELS[marketplace.region]}] if listing.fba else []
+    stock = [{"fulfillment_channel_code": _fba_channel(listing)}] if listing.fba else []
     if listing.quantity is not None:
         stock.append(
             _present(
@@ -193,12 +234,13 @@ def _attributes(listing: Listing, marketplace: Marketplace) -> dict[str, Any]:
                 restock_date=listing.restock_date,
             )
         )
-    offer = _present(
-        marketplace_id=marketplace.id, currency=listing.currency, audience="ALL", end_at=listing.offer_end
-    )
+    where = {"marketplace_id": marketplace.id, "currency": listing.currency}
+    offer = _present(**where, audience="ALL", end_at=listing.offer_end)
     for name, field in PRICES.items():
         if amount := getattr(listing, field):
             dates = {key: getattr(listing, day) for key, day in SALE_DATES.items() if field == "sale_price"}
-            offer[name] = [{"schedule": [_present(value_with_tax=amount, **dates)]}]
+            offer[name] = _scheduled(amount, **dates)
     offers = ([offer] if listing.price else []) + ([listing.b2b_offer] if listing.b2b_offer else [])
+    if listing.haul_price:
+        offers.insert(0, {**where, "audience": "BZR", "our_price": _scheduled(listing.haul_price)})
     return listing.attributes | _present(**{STOCK: stock or None, OFFER: offers or None})

@@ -23,12 +23,13 @@ PRICES = {
 }
 SALE_DATES = {"start_at": "sale_start", "end_at": "sale_end"}
 PRICE_FIELDS = (*PRICES.values(), *SALE_DATES.values(), "offer_end")
-STOCK_FIELDS = ("quantity", "lead_time_days", "restock_date", "fba")
-FIELDS = frozenset((*STOCK_FIELDS, *PRICE_FIELDS, "b2b_offer", "listed", "product_type"))
+STOCK_FIELDS = ("quantity", "lead_time_days", "restock_date", "fba", "fba_channel")
+FIELDS = frozenset((*STOCK_FIELDS, *PRICE_FIELDS, "b2b_offer", "haul_price", "listed", "product_type"))
 """Every other name among the values of a listing is a product attribute."""
 MALFORMED, MISSING, TOO_FEW = "4002008", "90220", "99022"
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
+_LONGEST_LEAD_TIME = 30
 _STOCK_KEYS = {"fulfillment_channel_code", "quantity", "lead_time_to_ship_max_days", "restock_date"}
 _OFFER_KEYS = {"marketplace_id", "currency", "audience", "start_at", "end_at", *PRICES}
 _PATH = re.compile(r"/attributes/([a-z][a-z0-9_]*)")
@@ -42,11 +43,14 @@ _PARTS = {
 
 @dataclass(frozen=True)
 class Issue:
-    code: str
+    code: str | None
+    """None leaves it out of the answer."""
     message: str
     severity: Literal["ERROR", "WARNING", "INFO"] = "ERROR"
     attribute: str | None = None
 
+
+INTERNAL_ERROR = Issue("4000000", "An internal error has occurred. Try again.")
 
 Reject = Callable[[str, Message], Issue | None]
 """Given a marketplace's code and a message, an issue to raise. Only an ERROR rejects the message."""
@@ -83,20 +87,23 @@ class Change:
 
 @dataclass
 class Doubts:
-    """What Amazon is reported to do either way."""
+    """What Amazon is reported to do either way, or is not known to do."""
 
     price_replace_wipes: bool = False
     merge_changes_lead_time: bool = True
+    stock_replace_resets: bool = True
+    stock_spreads_from_unlisted: bool = True
+    ended_sale_is_rejected: bool = True
 
 
-def read(message: object, store: Marketplace, doubts: Doubts) -> Change:
+def read(message: object, store: Marketplace, doubts: Doubts, now: datetime) -> Change:
     shape = _shape(message)
     values: Values = {}
     replacements = [
         Patch("replace", f"/attributes/{name}", value) for name, value in shape.attributes.items()
     ]
     for patch in shape.patches or replacements:
-        values |= _patched(patch, store, doubts)
+        values |= _patched(patch, store, doubts, now)
     if shape.operation_type == "DELETE":
         values["listed"] = False
     if shape.operation_type != "UPDATE":
@@ -131,7 +138,7 @@ def _bad(name: str, attribute: str) -> Rejection:
     return Rejection(MALFORMED, f"The value provided for '{name}' is invalid.", attribute)
 
 
-def _patched(patch: Patch, store: Marketplace, doubts: Doubts) -> Values:
+def _patched(patch: Patch, store: Marketplace, doubts: Doubts, now: datetime) -> Values:
     found = _PATH.fullmatch(patch.path)
     if found is None:
         raise Rejection(MALFORMED, f"Invalid path {patch.path}. Only top-level attributes can be patched.")
@@ -149,6 +156,8 @@ def _patched(patch: Patch, store: Marketplace, doubts: Doubts) -> Values:
     values: Values = {}
     for entry in patch.value:
         values |= _stock(patch.op, entry, doubts) if name == STOCK else _offer(patch.op, entry, store, doubts)
+        if doubts.ended_sale_is_rejected and _sale_has_ended(entry, store, now):
+            raise Rejection(MALFORMED, "The 'end_at' of 'discounted_price' is in the past.", OFFER)
     return values
 
 
@@ -166,22 +175,27 @@ def _stock(op: str, entry: Mapping[str, Any], doubts: Doubts) -> Values:
         return dict.fromkeys(("quantity", "lead_time_days", "restock_date"))
     if entry.get("quantity") is None:
         raise _missing("quantity", STOCK)
-    values: Values = {"quantity": _count(entry, "quantity", op)}
-    if op != "merge" or "lead_time_to_ship_max_days" in entry:
-        values["lead_time_days"] = _count(entry, "lead_time_to_ship_max_days", op)
+    if nulls := [name for name, value in entry.items() if value is None]:
+        raise _bad(nulls[0], STOCK)
+    resets = op != "merge" and doubts.stock_replace_resets
+    values: Values = {"quantity": _count(entry, "quantity")}
+    if resets or "lead_time_to_ship_max_days" in entry:
+        values["lead_time_days"] = _count(entry, "lead_time_to_ship_max_days", _LONGEST_LEAD_TIME)
     if op == "merge" and not doubts.merge_changes_lead_time:
         values.pop("lead_time_days", None)
-    if op != "merge" or "restock_date" in entry:
+    if resets or "restock_date" in entry:
         values["restock_date"] = _day(entry, "restock_date", STOCK)
     return values
 
 
-def _count(entry: Mapping[str, Any], name: str, op: str) -> int | None:
-    value = entry.get(name)
-    if name not in entry or (value is None and op == "merge"):
+def _count(entry: Mapping[str, Any], name: str, most: int | None = None) -> int | None:
+    if name not in entry:
         return None
+    value = entry[name]
     if type(value) is not int or value < 0:
         raise _bad(name, STOCK)
+    if most is not None and value > most:
+        raise Rejection(MALFORMED, f"The value provided for '{name}' is above the maximum of {most}.", STOCK)
     return value
 
 
@@ -214,6 +228,18 @@ def _offer(op: str, entry: Mapping[str, Any], store: Marketplace, doubts: Doubts
     if "end_at" in entry:
         values["offer_end"] = _day(entry, "end_at", OFFER)
     return values
+
+
+def _sale_has_ended(entry: Mapping[str, Any], store: Marketplace, now: datetime) -> bool:
+    """An end with no time zone lasts through that day in the marketplace."""
+    match entry:
+        case {"discounted_price": [{"schedule": [{"end_at": str(text)}]}]}:
+            try:
+                end = datetime.fromisoformat(text)
+            except ValueError:
+                raise _bad("end_at", OFFER) from None
+            return end < now if end.tzinfo else end.date() < store.day(now)
+    return False
 
 
 def _price(op: str, name: str, value: object) -> Values:

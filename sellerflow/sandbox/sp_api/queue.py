@@ -3,10 +3,10 @@
 import gzip
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from threading import RLock
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -18,6 +18,8 @@ from .messages import MALFORMED, Issue, Message, Reject, decode
 LISTINGS_FEED = "JSON_LISTINGS_FEED"
 _MOST_MESSAGES = 25_000
 _MOST_BYTES = 10 * 2**20
+
+Ending = Literal["FATAL", "CANCELLED", "IN_QUEUE", "IN_PROGRESS"]
 
 
 @dataclass(eq=False)
@@ -45,7 +47,7 @@ class Feed:
 
 @dataclass(eq=False)
 class Spoiler:
-    status: Literal["FATAL", "CANCELLED"]
+    status: Ending
     times: int | None
     applied: float
     report: bool
@@ -68,6 +70,7 @@ class Feeds:
         self._catalogue = catalogue
         self._feeds: dict[str, Feed] = {}
         self._queues: defaultdict[str, deque[_Waiting]] = defaultdict(deque)
+        self._stuck: dict[str, _Waiting] = {}
         # A hook may read the catalogue, which would otherwise start on the same feed again.
         self._settling = False
         # Nothing is put before this time, so that shortening a feed's wait does not rewrite the past.
@@ -87,17 +90,27 @@ class Feeds:
 
     def spoil(
         self,
-        status: Literal["FATAL", "CANCELLED"],
+        status: Ending,
         times: int | None = 1,
         applied: float = 0.5,
         report: bool = True,
         when: Callable[[Feed], bool] | None = None,
     ) -> Spoiler:
-        """End the next feeds badly. A FATAL one applies the first `applied` share of its messages."""
-        if status not in ("FATAL", "CANCELLED"):
-            raise ValueError(f"A feed cannot be spoiled as {status!r}. Use FATAL or CANCELLED.")
+        """End the next feeds badly. A FATAL one applies the first `applied` share of its messages.
+
+        One left IN_QUEUE or IN_PROGRESS stays so, and later feeds pass it.
+        """
+        if status not in get_args(Ending):
+            raise ValueError(f"A feed cannot be spoiled as {status!r}. Use one of {get_args(Ending)}.")
         self.spoilers.append(Spoiler(status, times, applied, report, when))
         return self.spoilers[-1]
+
+    def unstick(self, feed: Feed) -> None:
+        """Process after all a feed that `spoil` left unfinished, unless it has been cancelled."""
+        with self._lock:
+            self.settle()
+            if feed.status != "CANCELLED":
+                self._queues[feed.account].append(replace(self._stuck.pop(feed.id), spoiler=None))
 
     def find(self, feed_id: str) -> Feed | None:
         return self._feeds.get(feed_id)
@@ -149,6 +162,11 @@ class Feeds:
             if spoiler and spoiler.status == "CANCELLED":
                 feed.status, feed.ended_at = "CANCELLED", start
                 queue.popleft()
+                continue
+            if spoiler and spoiler.status in ("IN_QUEUE", "IN_PROGRESS"):
+                feed.status = spoiler.status
+                feed.started_at = start if spoiler.status == "IN_PROGRESS" else None
+                self._stuck[feed.id] = queue.popleft()
                 continue
             feed.status, feed.started_at = "IN_PROGRESS", start
             free_at = max(free_at, start + feed.processing_time)
