@@ -13,10 +13,11 @@ from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.amazon.transport import decode, download, send
-from sellerflow.errors import MalformedReport, Unreachable
+from sellerflow.errors import MalformedReport, Refused, Unreachable
 
 _CREATE_DOCUMENT = Operation("createFeedDocument", 0.5, 15)
 _GET_FEED = Operation("getFeed", 2, 15)
+_CANCEL_FEED = Operation("cancelFeed", 2, 15)
 _GET_FEEDS = Operation("getFeeds", 0.0222, 10)
 _GET_DOCUMENT = Operation("getFeedDocument", 0.0222, 10)
 
@@ -35,7 +36,7 @@ class Feed(msgspec.Struct, rename="camel", frozen=True):
     result_feed_document_id: str | None = None
 
 
-class Issue(msgspec.Struct, rename="camel", frozen=True):
+class Issue(msgspec.Struct, frozen=True):
     severity: str
     message: str
     code: str | int = ""
@@ -52,6 +53,24 @@ class Summary(msgspec.Struct, rename="camel", frozen=True):
 class Report(msgspec.Struct, frozen=True):
     summary: Summary
     issues: list[Issue] = []
+
+
+class _Issue(msgspec.Struct, rename="camel"):
+    severity: str
+    message: str
+    code: str | int | None = None
+    message_id: int | None = None
+    sku: str | None = None
+    attribute_name: str | None = None
+
+    def read(self) -> Issue:
+        code = "" if self.code is None else self.code
+        return Issue(self.severity, self.message, code, self.message_id, self.sku, self.attribute_name or "")
+
+
+class _Report(msgspec.Struct):
+    summary: Summary
+    issues: list[_Issue] = []
 
 
 class _Document(msgspec.Struct, rename="camel"):
@@ -92,8 +111,23 @@ async def create_feed(api: SpApi, document_id: str, marketplace: str) -> str:
 
 
 async def get_feed(api: SpApi, feed_id: str) -> Feed:
-    path = f"{_PATH}/feeds/{in_path(feed_id, safe='')}"
-    return await api.call(_GET_FEED, "while checking a feed", "GET", path, Feed)
+    return await api.call(_GET_FEED, "while checking a feed", "GET", _feed_path(feed_id), Feed)
+
+
+async def cancel_feed(api: SpApi, feed_id: str) -> bool:
+    """Whether the feed was cancelled. Amazon refuses one that has left the queue, or that it does not know."""
+    await api.turn(_CANCEL_FEED)
+    try:
+        await api.request("while cancelling a feed", "DELETE", _feed_path(feed_id))
+    except Refused as refusal:
+        if refusal.status not in (400, 404, 409):
+            raise
+        return False
+    return True
+
+
+def _feed_path(feed_id: str) -> str:
+    return f"{_PATH}/feeds/{in_path(feed_id, safe='')}"
 
 
 async def find_feeds(api: SpApi, marketplace: str, since: datetime) -> list[Feed]:
@@ -125,8 +159,9 @@ async def read_report(api: SpApi, document_id: str) -> Report:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_LARGEST_REPORT + 1)
         if len(content) > _LARGEST_REPORT:
             raise MalformedReport(f"a feed's report is larger than the limit of {_LARGEST_REPORT >> 20} MiB")
-        return msgspec.json.decode(content, type=Report)
+        report = msgspec.json.decode(content, type=_Report)
     except RecursionError:
         raise MalformedReport("a feed's report is nested too deeply") from None
     except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise MalformedReport(f"a feed's report could not be read ({type(error).__name__})") from None
+    return Report(report.summary, [issue.read() for issue in report.issues])

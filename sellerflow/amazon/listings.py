@@ -1,25 +1,30 @@
-"""The Listings Items API (2021-08-01): change one listing, and read listings back."""
+"""The Listings Items API (2021-08-01): change one listing or preview the change, and read listings back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
+from typing import Any
 from urllib.parse import quote as in_path
 
 import msgspec
 
 from sellerflow.amazon.feeds import Issue
-from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.amazon.marketplaces import MARKETPLACES, Marketplace
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.amazon.transport import decode
 from sellerflow.errors import AnswerLost, Refused
+from sellerflow.files.numbers import parse_money, parse_whole
 
 PATCH = Operation("patchListingsItem", 5, 5)
 _GET = Operation("getListingsItem", 5, 5)
 _SEARCH = Operation("searchListingsItems", 5, 5)
 
 SKUS_A_SEARCH = 20
-_INCLUDED = "attributes,offers,fulfillmentAvailability"
+_PATCHING, _PREVIEWING = "while patching a listing", "while previewing a patch"
+_INCLUDED = "summaries,attributes,offers,fulfillmentAvailability"
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,16 @@ class Listing:
     """The regular price, whether or not a sale is on."""
     quantity: int | None
     fba: bool
+    """Only Amazon fulfils it: it has an FBA channel, and no quantity of the seller's."""
+    terms: dict[str, Any] = field(default_factory=dict)
+    """The handling time, restock date, price bounds and sale that it has, named as in a stock or price row."""
 
 
 class _Issue(msgspec.Struct, rename="camel"):
-    code: str
     message: str
     severity: str
-    attribute_names: list[str] = []
+    code: str | int | None = None
+    attribute_names: list[str] | None = None
 
 
 class _Patched(msgspec.Struct):
@@ -54,23 +62,31 @@ class _Scheduled(msgspec.Struct):
 
 class _Terms(msgspec.Struct):
     marketplace_id: str | None = None
-    audience: str = "ALL"
+    audience: str | None = None
     our_price: list[_Scheduled] = []
-    discounted_price: list[_Scheduled] | None = None
+    discounted_price: Any = None
+    minimum_seller_allowed_price: Any = None
+    maximum_seller_allowed_price: Any = None
 
 
 class _Attributes(msgspec.Struct):
     purchasable_offer: list[_Terms] = []
+    fulfillment_availability: Any = None
 
 
 class _Money(msgspec.Struct):
     amount: Decimal
 
 
+class _Audience(msgspec.Struct):
+    value: str = "ALL"
+
+
 class _Offer(msgspec.Struct, rename="camel"):
     marketplace_id: str
     offer_type: str
     price: _Money
+    audience: _Audience | None = None
 
 
 class _Availability(msgspec.Struct, rename="camel"):
@@ -78,8 +94,13 @@ class _Availability(msgspec.Struct, rename="camel"):
     quantity: int | None = None
 
 
+class _Summary(msgspec.Struct, rename="camel"):
+    marketplace_id: str
+
+
 class _Item(msgspec.Struct, rename="camel"):
     sku: str
+    summaries: list[_Summary] = []
     attributes: _Attributes = msgspec.field(default_factory=_Attributes)
     offers: list[_Offer] = []
     fulfillment_availability: list[_Availability] = []
@@ -91,25 +112,45 @@ class _Results(msgspec.Struct):
 
 async def patch_listing(api: SpApi, marketplace: str, sku: str, body: bytes) -> list[Issue]:
     """Send one patch, after the caller has taken its `PATCH` turn. It is rejected if an issue is an ERROR."""
-    doing = "while patching a listing"
+    return _issues(await _patch(api, _PATCHING, marketplace, sku, body), "ACCEPTED", _PATCHING)
+
+
+async def preview_patch(api: SpApi, marketplace: str, sku: str, body: bytes) -> list[Issue]:
+    """Have Amazon check a patch and store nothing. It would be rejected if an issue is an ERROR.
+
+    Raises:
+        Refused: also if Amazon answers as it does to a real patch.
+    """
+    await api.turn(PATCH)
+    answer = await _patch(api, _PREVIEWING, marketplace, sku, body, mode="VALIDATION_PREVIEW")
+    if answer.status == "ACCEPTED":
+        detail = "it did not treat the patch as a preview, and may have stored it"
+        raise Refused(f"Amazon answered ACCEPTED {_PREVIEWING}: {detail}", 200, detail)
+    return _issues(answer, "VALID", _PREVIEWING)
+
+
+async def _patch(api: SpApi, doing: str, marketplace: str, sku: str, body: bytes, **query: str) -> _Patched:
     response = await api.request(
         doing,
         "PATCH",
         _path(api, sku),
-        params={"marketplaceIds": MARKETPLACES[marketplace].id, "issueLocale": "en_US"},
+        params={"marketplaceIds": MARKETPLACES[marketplace].id, "issueLocale": "en_US", **query},
         headers={"Content-Type": "application/json"},
         content=body,
     )
-    answer = decode(response, _Patched, doing)
-    if answer.status not in ("ACCEPTED", "INVALID"):
-        raise AnswerLost(f"Amazon's answer {doing} was neither ACCEPTED nor INVALID")
-    accepted = answer.status == "ACCEPTED"
+    return decode(response, _Patched, doing)
+
+
+def _issues(answer: _Patched, good: str, doing: str) -> list[Issue]:
+    if answer.status not in (good, "INVALID"):
+        raise AnswerLost(f"Amazon's answer {doing} was neither {good} nor INVALID")
+    accepted = answer.status == good
     issues = [
         Issue(
             "WARNING" if accepted and issue.severity == "ERROR" else issue.severity,
             issue.message,
-            issue.code,
-            attribute_name=", ".join(issue.attribute_names),
+            "" if issue.code is None else issue.code,
+            attribute_name=", ".join(issue.attribute_names or ()),
         )
         for issue in answer.issues
     ]
@@ -121,8 +162,8 @@ async def patch_listing(api: SpApi, marketplace: str, sku: str, body: bytes) -> 
 async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> dict[str, Listing]:
     """Read up to `SKUS_A_SEARCH` SKUs. One that the marketplace does not list is absent from the result."""
     doing = "while reading listings"
-    store = MARKETPLACES[marketplace].id
-    query = {"marketplaceIds": store, "includedData": _INCLUDED}
+    store = MARKETPLACES[marketplace]
+    query = {"marketplaceIds": store.id, "includedData": _INCLUDED}
     items: list[_Item] = []
     if plain := [sku for sku in skus if "," not in sku]:
         search = {"identifiers": ",".join(plain), "identifiersType": "SKU", "pageSize": str(SKUS_A_SEARCH)}
@@ -134,7 +175,7 @@ async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> di
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-    return {item.sku: _listing(item, store) for item in items}
+    return _listed(items, store)
 
 
 def _path(api: SpApi, *sku: str) -> str:
@@ -143,21 +184,73 @@ def _path(api: SpApi, *sku: str) -> str:
     return "/listings/2021-08-01/items/" + "/".join(parts)
 
 
-def _listing(item: _Item, store: str) -> Listing:
+def _listed(items: Sequence[_Item], store: Marketplace) -> dict[str, Listing]:
+    # Amazon keeps the values sent for an unlisted SKU, and shows them in an item with no summary.
+    return {
+        item.sku: _listing(item, store)
+        for item in items
+        if any(summary.marketplace_id == store.id for summary in item.summaries)
+    }
+
+
+def _listing(item: _Item, store: Marketplace) -> Listing:
     terms = [
         each
         for each in item.attributes.purchasable_offer
-        if each.marketplace_id in (None, store) and each.audience == "ALL"
+        if each.marketplace_id in (None, store.id) and each.audience in (None, "ALL")
     ]
     submitted = [step.value_with_tax for each in terms for price in each.our_price for step in price.schedule]
     shown = [
-        each.price.amount for each in item.offers if (each.marketplace_id, each.offer_type) == (store, "B2C")
+        each.price.amount
+        for each in item.offers
+        if (each.marketplace_id, each.offer_type, (each.audience or _Audience()).value)
+        == (store.id, "B2C", "ALL")
     ]
     # An offer shows the price that buyers see, which during a sale is not the regular one.
     prices = [*submitted, *shown] if any(each.discounted_price for each in terms) else [*shown, *submitted]
     channels = {each.fulfillment_channel_code: each.quantity for each in item.fulfillment_availability}
+    quantity = channels.get("DEFAULT")
     return Listing(
         price=next((price for price in prices if price is not None), None),
-        quantity=channels.get("DEFAULT"),
-        fba=any(channel.startswith("AMAZON") for channel in channels),
+        quantity=quantity,
+        fba=quantity is None and any(channel.startswith("AMAZON") for channel in channels),
+        terms=_stock_terms(item.attributes.fulfillment_availability)
+        | (_offer_terms(terms[0], store.currency) if terms else {}),
     )
+
+
+def _stock_terms(channels: object) -> dict[str, Any]:
+    """Attributes hold whatever any program once sent, so a value that makes no sense is left out."""
+    found: dict[str, Any] = {}
+    for channel in channels if isinstance(channels, list) else ():
+        if isinstance(channel, dict) and channel.get("fulfillment_channel_code") == "DEFAULT":
+            with suppress(ValueError):
+                found["lead_time_days"] = parse_whole(channel.get("lead_time_to_ship_max_days"))
+            with suppress(TypeError, ValueError):
+                found["restock_date"] = (
+                    datetime.fromisoformat(channel.get("restock_date", "")).date().isoformat()
+                )
+    return found
+
+
+def _offer_terms(terms: _Terms, currency: str) -> dict[str, Any]:
+    steps = {
+        "min_price": _first_step(terms.minimum_seller_allowed_price),
+        "max_price": _first_step(terms.maximum_seller_allowed_price),
+        "sale_price": _first_step(terms.discounted_price),
+    }
+    found: dict[str, Any] = {}
+    for name, step in steps.items():
+        with suppress(ValueError):
+            found[name] = str(parse_money(step.get("value_with_tax"), currency))
+    for name, key in (("sale_start", "start_at"), ("sale_end", "end_at")):
+        if isinstance(text := steps["sale_price"].get(key), str) and text and text.isprintable():
+            found[name] = text
+    return found
+
+
+def _first_step(price: object) -> dict[str, Any]:
+    match price:
+        case [{"schedule": [dict(step), *_]}, *_]:
+            return step
+    return {}
