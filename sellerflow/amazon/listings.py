@@ -23,7 +23,9 @@ _GET = Operation("getListingsItem", 5, 5)
 _SEARCH = Operation("searchListingsItems", 5, 5)
 
 SKUS_A_SEARCH = 20
-_PATCHING, _PREVIEWING = "while patching a listing", "while previewing a patch"
+_READING = "while reading listings"
+_PATCHING = "while patching a listing"
+_PREVIEWING = "while previewing a patch"
 _INCLUDED = "summaries,attributes,offers,fulfillmentAvailability"
 
 
@@ -71,6 +73,7 @@ class _Terms(msgspec.Struct):
 
 class _Attributes(msgspec.Struct):
     purchasable_offer: list[_Terms] = []
+    condition_type: Any = None
     fulfillment_availability: Any = None
 
 
@@ -104,6 +107,10 @@ class _Item(msgspec.Struct, rename="camel"):
     attributes: _Attributes = msgspec.field(default_factory=_Attributes)
     offers: list[_Offer] = []
     fulfillment_availability: list[_Availability] = []
+
+    def is_listed(self, store: Marketplace) -> bool:
+        """Amazon keeps the values sent for an unlisted SKU, and shows them in an item with no summary."""
+        return any(summary.marketplace_id == store.id for summary in self.summaries)
 
 
 class _Results(msgspec.Struct):
@@ -161,36 +168,41 @@ def _issues(answer: _Patched, good: str, doing: str) -> list[Issue]:
 
 async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> dict[str, Listing]:
     """Read up to `SKUS_A_SEARCH` SKUs. One that the marketplace does not list is absent from the result."""
-    doing = "while reading listings"
     store = MARKETPLACES[marketplace]
     query = {"marketplaceIds": store.id, "includedData": _INCLUDED}
     items: list[_Item] = []
     if plain := [sku for sku in skus if "," not in sku]:
         search = {"identifiers": ",".join(plain), "identifiersType": "SKU", "pageSize": str(SKUS_A_SEARCH)}
-        items += (await api.call(_SEARCH, doing, "GET", _path(api), _Results, params=query | search)).items
+        items += (await api.call(_SEARCH, _READING, "GET", _path(api), _Results, params=query | search)).items
     # A search would read a comma as the end of the SKU.
     for sku in (sku for sku in skus if "," in sku):
         try:
-            items.append(await api.call(_GET, doing, "GET", _path(api, sku), _Item, params=query))
+            items.append(await api.call(_GET, _READING, "GET", _path(api, sku), _Item, params=query))
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-    return _listed(items, store)
+    return {item.sku: _listing(item, store) for item in items if item.is_listed(store)}
+
+
+async def unchanging_patch(api: SpApi, marketplace: str) -> tuple[str, bytes] | None:
+    """A SKU and a patch that gives it the condition that it has, or None if the first page has no such listing.
+
+    A price or a quantity would not do: stored, even an equal one outranks a feed that is still queued.
+    """
+    store = MARKETPLACES[marketplace]
+    query = {"marketplaceIds": store.id, "includedData": _INCLUDED, "pageSize": str(SKUS_A_SEARCH)}
+    for item in (await api.call(_SEARCH, _READING, "GET", _path(api), _Results, params=query)).items:
+        match item.attributes.condition_type:
+            case [{"value": str()}] as condition if item.is_listed(store):
+                patch = {"op": "replace", "path": "/attributes/condition_type", "value": condition}
+                return item.sku, msgspec.json.encode({"productType": "PRODUCT", "patches": [patch]})
+    return None
 
 
 def _path(api: SpApi, *sku: str) -> str:
     # Dots are escaped too, or a SKU of ".." would be read as a step up the path.
     parts = (in_path(part, safe="").replace(".", "%2E") for part in (api.seller_id, *sku))
     return "/listings/2021-08-01/items/" + "/".join(parts)
-
-
-def _listed(items: Sequence[_Item], store: Marketplace) -> dict[str, Listing]:
-    # Amazon keeps the values sent for an unlisted SKU, and shows them in an item with no summary.
-    return {
-        item.sku: _listing(item, store)
-        for item in items
-        if any(summary.marketplace_id == store.id for summary in item.summaries)
-    }
 
 
 def _listing(item: _Item, store: Marketplace) -> Listing:

@@ -9,15 +9,14 @@ from sellerflow.ads.advertisers import assign_advertisers
 from sellerflow.ads.desk import Desk
 from sellerflow.ads.profiles import Profile, choose_profiles
 from sellerflow.amazon.finances import list_transactions
-from sellerflow.amazon.listings import read_listings
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.amazon.sellers import selling_in
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
+from sellerflow.doctor.listings import check_listings
 from sellerflow.errors import Throttled, Transient
 from sellerflow.runtime import Runtime
 
-_ANY_SKU = "sellerflow-doctor"
 _CREDENTIALS_FIX = "docs/getting-started.md says where each credential comes from."
 _UNCHECKED = skipped("not checked until the credentials work")
 
@@ -102,8 +101,8 @@ async def check_sp_api(runtime: Runtime, name: str, seconds: float) -> Findings:
             return Finding(Result.FAILED, "the seller does not sell there", fix)
         if account.feed_mode == "off":
             return ok("the seller sells there") if stores else skipped("feed_mode is off")
-        await read_listings(api, code, [_ANY_SKU])
-        return ok("listings can be read")
+        # Shadow mode needs the right to write too: it previews messages, and is the step before going live.
+        return await check_listings(api, code)
 
     async def settlements() -> Finding:
         if not account.settlements:

@@ -106,7 +106,8 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
         key = f"accounts.{name}.sources.{kind}"
 
         def count() -> Finding:
-            rows = sum(1 for _ in read(runtime, name, kind, source.file or query_rows(source, key)))
+            snapshot = read(runtime, name, kind, source.file or query_rows(source, key))
+            rows = sum(1 for _ in snapshot.changes)
             if not rows:
                 return Finding(Result.WARNING, "it has no rows", f"Check what [{key}] reads.")
             return ok(f"{rows:,} {'row' if rows == 1 else 'rows'} can be read")

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
+from sellerflow.doctor.amazon import check_sp_api
+from sellerflow.sandbox import Issue
 from tests.support.services import free_port
 
 READS = {"token", "profiles", "marketplace_participations", "search_listings", "list_transactions"}
@@ -31,7 +33,7 @@ def failed(checks):
     return {name for name, check in checks.items() if check["result"] == "failed"}
 
 
-def test_a_working_setup_passes_and_is_only_read(sellerflow, shop, redis_server):
+def test_a_working_setup_passes_and_nothing_is_changed(sellerflow, shop, redis_server):
     (sellerflow.folder / "stock.csv").write_text("sku,quantity\nA,1\nB,2\n")
     shop.configure(
         redis_url=redis_server.url, accounts={"eu": {"sources": {"inventory": {"file": "stock.csv"}}}}
@@ -44,7 +46,8 @@ def test_a_working_setup_passes_and_is_only_read(sellerflow, shop, redis_server)
         assert checks[name]["result"] == "ok"
     assert checks["eu inventory source"]["detail"] == "2 rows can be read"
     assert checks["Prefect"]["result"] == checks["worker"]["result"] == "skipped"
-    assert {call.operation for call in shop.amazon.calls} == READS
+    assert {call.operation for call in shop.amazon.calls} == READS | {"preview_patch"}
+    assert shop.amazon.sp_api.catalogue.history == []
     assert shop.query("SELECT FROM sellerflow.feed_sources") == []
 
 
@@ -119,6 +122,61 @@ def test_a_live_worker_is_seen_and_no_alert_is_sent(sellerflow, shop, prefect_ap
         with pytest.raises(BlockingIOError):
             hook.accept()
     assert (failed(before), failed(after), after["worker"]["result"]) == ({"worker"}, set(), "ok")
+
+
+async def listings_check(merchant, **account):
+    merchant.set_account(marketplaces=["DE"], settlements=False, **account)
+    return (await check_sp_api(merchant.runtime, "eu", 30))["eu SP-API DE"]
+
+
+async def test_the_preview_would_change_nothing_even_if_it_were_stored(merchant):
+    finding = await listings_check(merchant)
+
+    (call,) = (call for call in merchant.amazon.calls if call.operation == "preview_patch")
+    held = merchant.live(call.path.rpartition("/")[2]).attributes["condition_type"]
+    assert call.body["patches"] == [{"op": "replace", "path": "/attributes/condition_type", "value": held}]
+    assert (finding.result, merchant.catalogue.history) == ("ok", [])
+
+
+@pytest.mark.parametrize(("mode", "result"), [("live", "failed"), ("shadow", "failed"), ("off", "ok")])
+async def test_an_app_that_may_only_read_fails_unless_feeds_are_off(merchant, mode, result):
+    merchant.amazon.sp_api.read_only.add("eu")
+
+    finding = await listings_check(merchant, feed_mode=mode)
+
+    tried = result == "failed"
+    assert (finding.result, "Product Listing role" in finding.fix) == (result, tried)
+    assert (merchant.amazon.count("search_listings", 200), merchant.amazon.count("preview_patch")) == (
+        tried,
+        tried,
+    )
+
+
+async def test_a_shop_with_no_listing_is_told_that_writing_is_unproved(merchant):
+    merchant.catalogue.size = 0
+    await merchant.listing("PARTIAL_UPDATE", "INCOMPLETE", condition_type="new_new")
+    await merchant.send()
+
+    finding = await listings_check(merchant)
+
+    assert (finding.result, "no listing" in finding.detail) == ("warning", True)
+    assert merchant.amazon.count("preview_patch") == 0
+
+
+async def test_a_preview_that_amazon_finds_invalid_is_shown_in_its_words(merchant):
+    merchant.catalogue.reject = lambda *_: Issue(None, "The listing\nis locked")
+
+    finding = await listings_check(merchant)
+
+    assert (finding.result, "The listing is locked" in finding.detail) == ("warning", True)
+
+
+async def test_a_preview_that_amazon_takes_for_a_patch_fails_and_blames_no_role(merchant):
+    merchant.amazon.faults.add("preview_patch", "error", status=200, body={"status": "ACCEPTED"})
+
+    finding = await listings_check(merchant)
+
+    assert (finding.result, "ACCEPTED" in finding.detail, "role" in finding.fix) == ("failed", True, False)
 
 
 def test_unusable_settings_exit_2_and_still_give_a_report(sellerflow):

@@ -54,16 +54,19 @@ class Access:
                 about(request), account=self._login.account(request.headers.get(_TOKEN_HEADER, ""))
             )
 
-        return Operation(
-            name, method, SP_API_PATH + path, subject, partial(self._answer, name, role, handler), error
-        )
+        answer = partial(self._answer, name, role, method != "GET", handler)
+        return Operation(name, method, SP_API_PATH + path, subject, answer, error)
 
-    def _answer(self, name: str, role: str | None, handler: Handler, request: Request) -> Answer:
+    def _answer(
+        self, name: str, role: str | None, writes: bool, handler: Handler, request: Request
+    ) -> Answer:
         quotas = self._state.quotas
         with self._state.lock:
             self._state.feeds.settle()
             try:
                 account = self._account(request, role)
+                if writes and account.name in self._state.read_only:
+                    raise denied()
                 if not quotas.admit(account.name, name):
                     raise Refusal(error(429))
                 answer = handler(request, account)

@@ -17,6 +17,7 @@ class SpApi:
         # Reading from Python finishes the feeds that are due, so both threads write.
         self.lock = RLock()
         self.expired_secrets: set[str] = set()
+        self.read_only: set[str] = set()
         self.roles = {account: {LISTING_ROLE, FINANCE_ROLE} for account in world.accounts}
         self.quotas = Quotas(world)
         self.finances = Finances(world)
