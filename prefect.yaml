@@ -80,7 +80,8 @@ deployments:
     entrypoint: flows.feeds.feeds
     description: Sends what was deferred, and collects Amazon's results. For a full resend, start it with Custom run.
     parameters: {record: none}
-    concurrency_limit: *in_turn
+    # A stalled run keeps its slot for minutes. The second slot lets the next run take the account over.
+    concurrency_limit: {limit: 2, collision_strategy: ENQUEUE}
     schedules:
       - {slug: every-5-minutes, cron: "2-59/5 * * * *", timezone: *zone}
 
@@ -96,3 +97,33 @@ deployments:
     name: feeds-release
     entrypoint: flows.feeds.feeds_release
     description: Passes changes that a guard holds. Quick run passes all of them, and Custom run lets you choose.
+
+  - <<: *common
+    name: feeds-pause
+    entrypoint: flows.feed_controls.feeds_pause
+    description: Stops all sending until feeds-resume is run. Quick run pauses every account.
+
+  - <<: *common
+    name: feeds-resume
+    entrypoint: flows.feed_controls.feeds_resume
+    description: Ends a pause. Quick run resumes every account.
+
+  - <<: *common
+    name: feeds-discard
+    entrypoint: flows.feed_controls.feeds_discard
+    description: Drops changes that have not gone, held ones included. It only shows them unless yes is turned on.
+
+  - <<: *common
+    name: feeds-undo
+    entrypoint: flows.feed_controls.feeds_undo
+    description: Wants the earlier prices again. It only shows them unless yes is turned on.
+
+  - <<: *common
+    name: feeds-explain
+    entrypoint: flows.feed_controls.feeds_explain
+    description: Says why Amazon shows what it does for a SKU. Quick run lists every hold.
+
+  - <<: *common
+    name: feeds-forget
+    entrypoint: flows.feed_controls.feeds_forget
+    description: Stops managing SKUs. Start it with Custom run.

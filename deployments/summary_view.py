@@ -6,6 +6,8 @@ from rich.table import Table
 from deployments import terminal
 from sellerflow.feeds.summary import Summary
 
+_BRIEF = 20
+
 
 def show_summary(summary: Summary) -> None:
     terminal.show(summary.headline, "bold")
@@ -16,9 +18,11 @@ def show_summary(summary: Summary) -> None:
         for column, cells in zip(grid.columns, zip(*grid.rows, strict=True), strict=True):
             numbers = column != "SKU" and all(cell.replace(",", "").isdigit() for cell in cells)
             table.add_column(column, justify="right" if numbers else "left", overflow="fold")
-        for row in grid.rows:
+        for row in (rows := grid.rows[:_BRIEF] if grid.brief else grid.rows):
             table.add_row(*map(terminal.plain, row))
         terminal.show(table)
+        if more := len(grid.rows) - len(rows):
+            terminal.show(f"and {more:,} more")
         terminal.show()
     for note in summary.notes:
         terminal.show(note, "yellow")

@@ -3,8 +3,10 @@
 from datetime import timedelta
 
 from sellerflow.ads.sources import active_sources
+from sellerflow.feeds.ledger import VALUES_KEPT
 from sellerflow.health.channels import configured_channels
 from sellerflow.runtime import Runtime
+from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -19,12 +21,13 @@ async def prune(runtime: Runtime) -> None:
     values = {
         "now": now,
         "history_from": now - _HISTORY,
+        "values_from": now - VALUES_KEPT,
         "feeds_from": now - _FEED_HISTORY,
         "abandoned": await _abandoned_requests(runtime),
         "channels": [channel.fingerprint for channel in configured_channels(settings)],
     }
     async with runtime.warehouse.transaction() as session:
-        await session.lock("sellerflow pruning")
+        await lock_transaction(session, "sellerflow pruning")
         for name in ("reports", "feeds", "alerts"):
             await session.execute(_SQL[name], **values)
 

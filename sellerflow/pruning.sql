@@ -14,12 +14,15 @@ DELETE FROM sellerflow.report_requests WHERE closed_at < %(history_from)s
 
 -- name: feeds
 -- The newest load and the newest accepted submission of each kind stay, because status shows them.
+-- Loads outlast the history of values, which names them.
 WITH deferrals AS (
     DELETE FROM sellerflow.feed_deferrals WHERE deferred_at < %(feeds_from)s
 ), loads AS (
     DELETE FROM sellerflow.feed_loads
-    WHERE loaded_at < %(feeds_from)s
+    WHERE loaded_at < %(history_from)s
         AND id NOT IN (SELECT max(id) FROM sellerflow.feed_loads GROUP BY account, kind, from_source)
+), history AS (
+    DELETE FROM sellerflow.feed_history WHERE sent_at < %(values_from)s
 ), issues AS (
     DELETE FROM sellerflow.feed_issues s
     WHERE seen_at < %(feeds_from)s AND NOT EXISTS (

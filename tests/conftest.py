@@ -31,6 +31,7 @@ gc.set_threshold(100_000)
 
 # No test may touch the developer's own state.
 _scratch = tempfile.TemporaryDirectory(prefix="sellerflow-tests-")
+os.environ["HOME"] = _scratch.name
 os.environ["SELLERFLOW_HOME"] = f"{_scratch.name}/sellerflow"
 os.environ["PREFECT_HOME"] = f"{_scratch.name}/prefect"
 

@@ -76,11 +76,14 @@ async def test_the_feed_ledger_is_pruned_down_to_what_status_shows_and_what_is_u
     async def left_after(days):
         merchant.clock.advance(days=days)
         await prune(merchant.runtime)
-        tables = ("feed_submissions", "feed_loads", "feed_deferrals")
+        tables = ("feed_submissions", "feed_loads", "feed_deferrals", "feed_history")
         return [len(await merchant.query(f"SELECT FROM sellerflow.{table}")) for table in tables]
 
-    assert await left_after(34) == [4, 4, 3]
-    assert await left_after(2) == [2, 1, 0]
+    assert await left_after(34) == [4, 4, 3, 4]
+    assert await left_after(2) == [2, 4, 0, 4]
+    assert await left_after(53) == [2, 4, 0, 4]
+    assert await left_after(2) == [2, 4, 0, 0]
+    assert await left_after(10) == [2, 1, 0, 0]
     assert await merchant.query("SELECT * FROM sellerflow.feed_items") == wanted
     standing = await merchant.standing()
     assert (standing.last_accepted, standing.in_flight) == (accepted, 1)

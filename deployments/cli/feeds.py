@@ -1,13 +1,13 @@
 """The commands for stock, prices and listings. Only `send` starts Prefect."""
 
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deployments import terminal
+from deployments.cli import feed_controls
 from deployments.cli.enqueue import enqueue
-from deployments.cli.options import KindChoice
+from deployments.cli.options import KindChoice, OneAccount, with_runtime
 from deployments.cli.pulls import run
 from sellerflow.errors import BadInput
 
@@ -15,29 +15,11 @@ if TYPE_CHECKING:
     from sellerflow.feeds.outcome import Audit
     from sellerflow.runtime import Runtime
 
-T = TypeVar("T")
-
 app = typer.Typer(
     help="Keep stock, prices and listings current on Amazon.",
     epilog="Example: sellerflow feeds enqueue price prices.csv --account eu && sellerflow feeds send",
     no_args_is_help=True,
 )
-
-OneAccount = Annotated[str, typer.Option(metavar="NAME", help="Only this account.", show_default=False)]
-
-
-def _with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
-    import asyncio
-
-    from sellerflow.runtime import open_runtime
-    from sellerflow.settings import load_settings
-
-    async def main() -> T:
-        async with open_runtime(load_settings()) as runtime:
-            return await work(runtime)
-
-    return asyncio.run(main())
-
 
 app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")(enqueue)
 
@@ -101,38 +83,7 @@ def status(
         for each in statuses:
             show_summary(of_status(each, runtime.settings))
 
-    _with_runtime(show)
-
-
-@app.command(epilog="Example: sellerflow feeds release --account eu --kind price --sku MAT-120")
-def release(
-    account: OneAccount = "",
-    kind: Annotated[KindChoice | None, typer.Option(case_sensitive=False, help="Only this kind.")] = None,
-    marketplace: Annotated[
-        str,
-        typer.Option(metavar="CODE", help="Only this marketplace's prices or listings.", show_default=False),
-    ] = "",
-    sku: Annotated[list[str] | None, typer.Option(help="Only this SKU. Can be repeated.")] = None,
-    rejected: Annotated[
-        bool, typer.Option("--rejected", help="Also try again the values that Amazon rejected.")
-    ] = False,
-) -> None:
-    """Pass changes that a guard holds or that are out of attempts. The next sender takes them."""
-    from deployments.summary_view import show_summary
-    from sellerflow.feeds import guards
-    from sellerflow.feeds.summary import of_release
-
-    passed = _with_runtime(
-        lambda runtime: guards.release(
-            runtime,
-            account,
-            kind=kind.kind if kind else None,
-            marketplace=marketplace,
-            skus=sku or (),
-            rejected=rejected,
-        )
-    )
-    show_summary(of_release(passed))
+    with_runtime(show)
 
 
 @app.command(epilog="Example: sellerflow feeds audit --account eu")
@@ -154,9 +105,12 @@ def audit(account: OneAccount = "") -> None:
         return await asyncio.gather(*(auditing.audit(runtime, name) for name in names))
 
     with terminal.working("Reading listings, about 100 a second"):
-        audits = _with_runtime(read)
+        audits = with_runtime(read)
     for each in audits:
         show_summary(of_audit(each))
         for failure in each.failures:
             terminal.complain(f"{each.account}: {failure}")
     raise typer.Exit(1 if any(each.failures for each in audits) else 0)
+
+
+app.add_typer(feed_controls.app)

@@ -1,13 +1,19 @@
-"""Option types that several commands share."""
+"""What several commands share: option types, and opening the warehouse."""
 
+from collections.abc import Awaitable, Callable
 from datetime import date
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 if TYPE_CHECKING:
     from sellerflow.feeds.inputs import Kind
+    from sellerflow.runtime import Runtime
+
+T = TypeVar("T")
+
+OneAccount = Annotated[str, typer.Option(metavar="NAME", help="Only this account.", show_default=False)]
 
 
 class KindChoice(StrEnum):
@@ -33,3 +39,16 @@ def day_option(help: str) -> Any:
 
 def ui_port_option() -> Any:
     return typer.Option(min=1, max=65535, help="The port of the Prefect UI and API, on 127.0.0.1.")
+
+
+def with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
+    import asyncio
+
+    from sellerflow.runtime import open_runtime
+    from sellerflow.settings import load_settings
+
+    async def main() -> T:
+        async with open_runtime(load_settings()) as runtime:
+            return await work(runtime)
+
+    return asyncio.run(main())

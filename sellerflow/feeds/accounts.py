@@ -1,8 +1,7 @@
-"""Which accounts have feeds, and the lock on each one's rows."""
+"""Which accounts have feeds."""
 
 from sellerflow.errors import BadInput
 from sellerflow.settings import Account, Settings
-from sellerflow.warehouse.connection import Session
 
 
 def feed_account(settings: Settings, name: str) -> Account:
@@ -24,8 +23,3 @@ def require_feed_accounts(settings: Settings, only: str | None = None) -> list[s
     if names := feed_accounts(settings, only):
         return names
     raise BadInput("no account has feeds. Add SP-API credentials as [accounts.NAME.sp_api]")
-
-
-async def lock_items(session: Session, account: str) -> None:
-    """Every transaction that writes an account's items takes this first, so they queue and never deadlock."""
-    await session.lock(f"sellerflow feed items {account}")

@@ -5,10 +5,11 @@ from itertools import groupby
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
 from sellerflow.feeds import guards, readings
-from sellerflow.feeds.accounts import feed_account, lock_items
+from sellerflow.feeds.accounts import feed_account
 from sellerflow.feeds.messages import encode
 from sellerflow.feeds.outcome import Audit, Finding
 from sellerflow.feeds.queue import Queue
+from sellerflow.feeds.transactions import changing
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
@@ -37,10 +38,11 @@ async def audit(runtime: Runtime, account: str) -> Audit:
                         read += len(batch) if statement == "skus" else 0
                 except (Throttled, Unreachable, AnswerLost, Refused, AccessDenied) as error:
                     failures[marketplace] = f"{marketplace}: {error}"
-                await _judge(runtime, account)
     except AuthRejected as error:
         failures[""] = str(error)
-        await _judge(runtime, account)
+    async with changing(runtime, account) as session:
+        for kind in ("inventory", "price"):
+            await guards.judge_readings(runtime, session, account, kind)
     rows = await warehouse.fetch(_SQL["findings"], account=account, marketplaces=marketplaces, most=_SHOWN)
     return Audit(
         account,
@@ -56,27 +58,20 @@ async def audit(runtime: Runtime, account: str) -> Audit:
 
 async def read_old_stock(api: SpApi, queue: Queue) -> None:
     """Read the live quantity of stock that is too old to trust, so that it can still lower one."""
-    for marketplace, rows in groupby(await queue.worth_reading(_OLD_STOCK_A_POLL), key=lambda row: row[0]):
+    for marketplace, rows in groupby(
+        await queue.fetch(_SQL["old_stock"], most=_OLD_STOCK_A_POLL), key=lambda row: row[0]
+    ):
         for batch in readings.batches([sku for _, sku in rows]):
             reading = await readings.read(queue.runtime, api, marketplace, batch)
             await _note(queue.runtime, api.account, marketplace, reading, ["note_stock"])
-
-
-async def _judge(runtime: Runtime, account: str) -> None:
-    async with runtime.warehouse.transaction() as session:
-        await lock_items(session, account)
-        for kind in ("inventory", "price"):
-            await guards.judge(session, runtime.settings.feeds, account, kind, runtime.clock.now())
-        await session.execute(_SQL["note_judged"], account=account)
 
 
 async def _note(
     runtime: Runtime, account: str, marketplace: str, reading: readings.Reading, notes: list[str]
 ) -> None:
     rows = encode([readings.as_row(*each) for each in reading.listings.items()]).decode()
-    async with runtime.warehouse.transaction() as session:
-        await lock_items(session, account)
-        for note in notes:
+    async with changing(runtime, account) as session:
+        for note in [*notes, "note_listed"]:
             await session.execute(
                 _SQL[note],
                 account=account,

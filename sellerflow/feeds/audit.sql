@@ -56,11 +56,29 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
         WHEN i.store = ANY (%(marketplaces)s::text[]) THEN i.store ELSE (%(marketplaces)s::text[])[1]
     END)
 
--- name: note_judged
-UPDATE sellerflow.feed_items
-SET looked_up = true
-WHERE account = %(account)s AND pending AND NOT looked_up AND sent_at IS NULL AND live_at IS NOT NULL
-    AND finding IS DISTINCT FROM 'unknown'
+-- name: note_listed
+-- A SKU that is newly found or missed waits for a sender, which judges the first and looks for the second once more.
+UPDATE sellerflow.feed_items i
+SET shown = CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END,
+    read_at = CASE WHEN r.listed OR i.unlisted THEN %(read_at)s END,
+    looked_up = i.looked_up AND r.listed <> i.unlisted,
+    unlisted = NOT r.listed,
+    since = CASE WHEN i.unlisted THEN %(now)s ELSE i.since END
+FROM jsonb_to_recordset(%(readings)s::jsonb) AS r (sku text, listed boolean, offer jsonb, stock jsonb)
+WHERE i.account = %(account)s AND i.kind <> 'listing' AND i.marketplace IN (%(marketplace)s, '')
+    AND i.sku = r.sku COLLATE "C" AND i.sku = ANY (%(skus)s::text[])
+    AND i.live_at = %(read_at)s AND r.listed = (i.finding IS DISTINCT FROM 'unknown')
+    AND (i.kind = 'price' OR NOT r.listed OR i.store = %(marketplace)s)
+
+-- name: old_stock
+-- Stock that a reading might show to be no raise. A reading lasts ten minutes.
+SELECT route, sku
+FROM queue
+WHERE kind = 'inventory' AND kept_by = 'old' AND (live_at IS NULL OR (
+    live_at < %(now)s - interval '10 minutes' AND (live_at < sent_at OR (wanted -> 'quantity')::numeric <= live)
+))
+ORDER BY route, sku
+LIMIT %(most)s
 
 -- name: findings
 SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live,

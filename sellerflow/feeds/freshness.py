@@ -22,6 +22,7 @@ async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
     for status in await feed_status(runtime, most=0):
         if status.mode == "off":
             continue
+        verdicts += _judge_account(status)
         for standing in status.standings:
             verdicts += _judge_changes(status, standing, runtime.settings, now)
         verdicts += filter(
@@ -34,6 +35,37 @@ async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
         else verdict
         for verdict in verdicts
     ]
+
+
+def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
+    verdict = partial(Verdict, kind="feeds", account=status.account)
+    if status.paused_at:
+        sellouts = sum(standing.sellouts for standing in status.standings)
+        yield verdict(
+            subject="pause",
+            state=State.STALE,
+            since=status.paused_at,
+            reason="sending is paused"
+            + (f", with {counted(sellouts, 'sell-out')} waiting" if sellouts else ""),
+            fix=f"End the pause with `sellerflow feeds resume --account {status.account}`.",
+        )
+    if restored := sum(standing.kept_by.get("restored", 0) for standing in status.standings):
+        yield verdict(
+            subject="restore",
+            state=State.STALE,
+            since=status.restored_at,
+            reason=f"the database was restored, so {counted(restored, 'change')} from before that must be confirmed",
+            fix="Record newer snapshots. Or else send the backup's values with "
+            f"`sellerflow feeds release --account {status.account}`, or drop them with `sellerflow feeds discard`.",
+        )
+    if status.dropped:
+        yield verdict(
+            subject="marketplaces",
+            state=State.NOTICE,
+            occasion=status.dropped,
+            reason=f"unsent changes were dropped, because a run's settings lacked their marketplace: {status.dropped}",
+            fix="If it is a new marketplace, run `sellerflow deploy` and record them again.",
+        )
 
 
 def _judge_changes(
@@ -64,9 +96,16 @@ def _judge_changes(
         yield stale(
             reason=f"{old:,} quantities are not sent, because they are older than {age}", fix=_FRESH_STOCK
         )
-    elif status.mode == "live" and standing.waiting_since and now - standing.waiting_since > limit:
+    elif (
+        status.mode == "live"
+        and not status.paused_at
+        and standing.waiting_since
+        and now - standing.waiting_since > limit
+    ):
         where = "in Amazon's queue" if not standing.pending else "to be sent"
         reason = f"changes have waited {where} for more than {spell_duration(limit)}"
+        if standing.feed_ids:
+            reason += f" (unfinished: feed {', feed '.join(standing.feed_ids)})"
         yield stale(reason=reason, fix=_SEE_STATUS)
     else:
         yield verdict(state=State.HEALTHY)
@@ -91,6 +130,15 @@ def _judge_changes(
             last_error=standing.rejected_example,
             fix=_SEE_STATUS,
         )
+    if standing.refused:
+        yield verdict(
+            subject=f"{standing.kind} refused fields",
+            state=State.NOTICE,
+            occasion=str(standing.refused_at and standing.refused_at.timestamp()),
+            reason=f"Amazon refused a field of {counted(standing.refused, 'SKU')}, and the rest goes without it",
+            last_error=standing.refused_example,
+            fix="Correct the field in the source.",
+        )
     if held := standing.kept_by.get("held"):
         yield verdict(
             subject=f"{standing.kind} hold",
@@ -112,6 +160,12 @@ def _judge_load(account: str, load: LastLoad, settings: Settings, now: datetime)
         reason = f"it has not loaded for {roughly(now - since)}"
         return verdict(state=State.STALE, since=since, reason=reason, fix=fix, last_error=error)
     if load.kind == "inventory" and load.loaded_at:
+        if load.future_time:
+            return verdict(
+                state=State.STALE,
+                reason="its file was dated in the future, so its age is unknown and it raises no quantity",
+                fix="Set the clock of the machine that saves the file, and save it again.",
+            )
         if load.newest_as_of is None and load.configured:
             return verdict(state=State.STALE, reason="its last snapshot was empty", fix=_FRESH_STOCK)
         if load.newest_as_of and load.loaded_at - load.newest_as_of > settings.feeds.max_stock_age:

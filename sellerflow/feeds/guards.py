@@ -1,63 +1,71 @@
-"""Hold back changes that look like accidents, until a person passes them or a sane value replaces them."""
+"""Hold back changes that look like accidents, until a person passes them or a sane value replaces them.
 
-from collections.abc import Sequence
-from datetime import datetime
+The caller of each function holds the account's lock.
+"""
+
 from decimal import Decimal
 
-from sellerflow.amazon.marketplaces import country_code
-from sellerflow.errors import BadInput
-from sellerflow.feeds.accounts import feed_accounts, lock_items
-from sellerflow.feeds.inputs import Kind
+from psycopg.sql import SQL
+
+from sellerflow.feeds.change import Kind
 from sellerflow.runtime import Runtime
-from sellerflow.settings.feeds import FeedSettings
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
+_ON_ZEROS = _SQL["mass_zeros"] + SQL("\n")
 
 
-async def judge(session: Session, settings: FeedSettings, account: str, kind: Kind, now: datetime) -> None:
-    """Judge an account's pending rows of one kind. The caller holds the account's lock."""
-    await session.execute(
-        _SQL[kind],
-        account=account,
-        now=now,
-        factor=Decimal(str(settings.hold_price_factor)),
-        zeroed_share=Decimal(str(settings.hold_zeroed_share)),
-        zeroed_skus=settings.hold_zeroed_skus,
-        deleted_skus=settings.hold_deleted_skus,
-    )
+async def judge(
+    runtime: Runtime, session: Session, account: str, kind: Kind, marketplace: str | None = None
+) -> None:
+    """Judge an account's pending rows of one kind."""
+    statement = _ON_ZEROS + _SQL["hold_zeros"] if kind == "inventory" else _SQL[kind]
+    await session.execute(statement, **_values(runtime, account), marketplace=marketplace, just_read=False)
     if kind == "listing":
-        await session.execute(_SQL["cancel_deleted_prices"], account=account)
+        await cancel_deleted_prices(session, account)
 
 
-async def release(
-    runtime: Runtime,
-    account: str | None = None,
-    *,
-    kind: Kind | None = None,
-    marketplace: str | None = None,
-    skus: Sequence[str] = (),
-    rejected: bool = False,
-) -> int:
-    """Pass the held and failed changes that match, and with `rejected` those that Amazon refused. Count them."""
-    names = feed_accounts(runtime.settings, account)
-    code = country_code(marketplace) if marketplace else None
-    if code and not any(code in runtime.settings.accounts[name].marketplaces for name in names):
-        raise BadInput(f"{marketplace!r} is not a marketplace of {' or '.join(names)}")
-    passed = 0
-    for name in names:
-        async with runtime.warehouse.transaction() as session:
-            await lock_items(session, name)
-            row = await session.fetch_one(
-                _SQL["release"],
-                account=name,
-                now=runtime.clock.now(),
-                kind=kind,
-                marketplace=code,
-                skus=list(skus) or None,
-                rejected=rejected,
-            )
-            await session.execute(_SQL["cancel_deleted_prices"], account=name)
-        passed += row.changes
-    return passed
+async def judge_readings(
+    runtime: Runtime, session: Session, account: str, kind: Kind, marketplace: str | None = None
+) -> None:
+    """Judge by what was read from Amazon, after which those rows no longer wait for their reading."""
+    await session.execute(_SQL["note_judged"], account=account, kind=kind, marketplace=marketplace)
+    await judge(runtime, session, account, kind, marketplace)
+
+
+async def pass_harmless_zeros(runtime: Runtime, session: Session, account: str) -> None:
+    """Once every new zero is read, pass those that are no mass sell-out. Reading more stock only lowers their share."""
+    await session.execute(
+        _ON_ZEROS + _SQL["pass_harmless_zeros"], **_values(runtime, account), just_read=True
+    )
+
+
+async def measure_snapshot(runtime: Runtime, session: Session, account: str, load_id: int) -> None:
+    """Note whether the staged stock is much shorter than the last. Call this before it is merged."""
+    await session.execute(_SQL["measure_snapshot"], **_values(runtime, account), load_id=load_id)
+
+
+async def hold_missing(runtime: Runtime, session: Session, account: str, load_id: int) -> None:
+    """If it was, hold the zeros of the SKUs that it lacks."""
+    await session.execute(_SQL["hold_missing"], **_values(runtime, account), load_id=load_id)
+
+
+async def cancel_deleted_prices(session: Session, account: str) -> None:
+    await session.execute(_SQL["cancel_deleted_prices"], account=account)
+
+
+def _values(runtime: Runtime, account: str) -> dict[str, object]:
+    settings = runtime.settings.feeds
+    return {
+        "account": account,
+        "now": runtime.clock.now(),
+        "factor": Decimal(str(settings.hold_price_factor)),
+        "moved_by": Decimal(str(settings.hold_moved_by)),
+        "moved_share": Decimal(str(settings.hold_moved_share)),
+        "moved_skus": settings.hold_moved_skus,
+        "zeroed_share": Decimal(str(settings.hold_zeroed_share)),
+        "zeroed_skus": settings.hold_zeroed_skus,
+        "missing_share": Decimal(str(settings.hold_missing_share)),
+        "deleted_skus": settings.hold_deleted_skus,
+    }

@@ -1,9 +1,9 @@
 -- name: price
 WITH judged AS MATERIALIZED (
     SELECT
-        marketplace, sku, held AS was,
+        i.marketplace, i.sku, i.load_id, i.held AS was, i.held_at IS NOT NULL AND i.held_among IS NOT NULL AS was_mass,
         CASE
-            WHEN released THEN NULL
+            WHEN i.released THEN NULL
             WHEN low > high THEN format('its minimum %%s is above its maximum %%s', low, high)
             WHEN price < low THEN format('price %%s is below its minimum %%s', price, low)
             WHEN price > high THEN format('price %%s is above its maximum %%s', price, high)
@@ -16,50 +16,158 @@ WITH judged AS MATERIALIZED (
             WHEN (sale >= usual * %(factor)s OR sale * %(factor)s <= usual)
                 AND (sale < last_sale * %(factor)s AND sale * %(factor)s > last_sale) IS NOT TRUE
                 THEN format('sale price %%s is far from the price of %%s', sale, usual)
-        END AS held
-    FROM sellerflow.feed_items,
+            WHEN price <> usual OR sale IS NOT NULL THEN (
+                SELECT CASE
+                    WHEN price <> usual AND price * %(factor)s <= max(seen.was)
+                        THEN format('price would go from %%s to %%s within a week', max(seen.was), price)
+                    WHEN price <> usual AND price >= min(seen.was) * %(factor)s
+                        THEN format('price would go from %%s to %%s within a week', min(seen.was), price)
+                    WHEN sale * %(factor)s <= max(seen.paid)
+                        THEN format('buyers would go from paying %%s to %%s within a week', max(seen.paid), sale)
+                END
+                FROM (
+                    -- The week begins again with a price that a person passed.
+                    SELECT h.*, max(h.submission_id) FILTER (WHERE h.released) OVER () AS passed
+                    FROM sellerflow.feed_history h
+                    WHERE (h.account, h.kind, h.marketplace, h.sku) = (i.account, i.kind, i.marketplace, i.sku)
+                        AND h.sent_at > %(now)s - interval '7 days'
+                ) week,
+                    LATERAL (VALUES (week.sent), (CASE WHEN NOT week.released THEN week.before END)) offers (offer),
+                    LATERAL (
+                        SELECT (offer ->> 'price')::numeric AS was,
+                            coalesce(offer ->> 'sale_price', offer ->> 'price')::numeric AS paid
+                    ) seen
+                WHERE week.submission_id >= coalesce(week.passed, 0)
+            )
+        END AS held,
+        CASE
+            WHEN i.released THEN NULL
+            WHEN abs(price - usual) >= usual * %(moved_by)s
+                AND (abs(price - in_flight) < in_flight * %(moved_by)s) IS NOT TRUE
+                THEN format('price would go from %%s to %%s', usual, price)
+            WHEN abs(sale - paid) >= paid * %(moved_by)s THEN format('buyers would go from paying %%s to %%s', paid, sale)
+        END AS move
+    FROM sellerflow.feed_items i,
         LATERAL (SELECT nullif(coalesce(sending, known) -> 'sale_price', 'false') AS submitted_sale) s,
         LATERAL (
             SELECT
                 (wanted ->> 'price')::numeric AS price,
-                (wanted ->> 'min_price')::numeric AS low,
-                (wanted ->> 'max_price')::numeric AS high,
-                (nullif(wanted -> 'sale_price', submitted_sale) #>> '{}')::numeric AS sale,
+                -- The seller's own bounds hold even if Amazon refused them.
+                coalesce(wanted ->> 'min_price', refused ->> 'min_price')::numeric AS low,
+                coalesce(wanted ->> 'max_price', refused ->> 'max_price')::numeric AS high,
+                CASE WHEN NOT sellerflow.feed_sale_ended(wanted, %(now)s) THEN
+                    (nullif(wanted -> 'sale_price', submitted_sale) #>> '{}')::numeric
+                END AS sale,
                 (submitted_sale #>> '{}')::numeric AS last_sale,
                 (sending ->> 'price')::numeric AS in_flight,
-                coalesce(baseline, (sending ->> 'price')::numeric) AS usual
+                coalesce(baseline, (sending ->> 'price')::numeric) AS usual,
+                coalesce((coalesce(submitted_sale, shown -> 'sale_price') #>> '{}')::numeric, baseline) AS paid
+            OFFSET 0
         ) p
-    WHERE account = %(account)s AND kind = 'price' AND pending
-        AND (baseline IS NOT NULL OR sending IS NOT NULL OR wanted ?| '{min_price,max_price}')
+    WHERE i.account = %(account)s AND i.kind = 'price' AND i.pending AND NOT i.unlisted
+        AND (%(marketplace)s::text IS NULL OR i.marketplace = %(marketplace)s)
+        AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}')
+), moves AS MATERIALIZED (
+    SELECT load_id, marketplace, count(*) AS moved, (
+        SELECT count(*) FROM sellerflow.feed_items p
+        WHERE (p.account, p.kind, p.marketplace) = (%(account)s, 'price', j.marketplace)
+            AND (p.baseline IS NOT NULL OR p.sending IS NOT NULL) AND NOT p.unlisted
+    ) AS priced
+    FROM judged j
+    WHERE move IS NOT NULL
+    GROUP BY 1, 2
+    HAVING count(*) >= %(moved_skus)s OR bool_or(was_mass)
+), verdicts AS (
+    SELECT j.marketplace, j.sku, j.was, m.priced, coalesce(j.held, j.move || m.words) AS held
+    FROM judged j
+    LEFT JOIN (
+        SELECT *, format(', and one snapshot moves %%s of the %%s prices in %%s', moved, priced, marketplace) AS words
+        FROM moves
+    ) m ON (m.load_id, m.marketplace) = (j.load_id, j.marketplace) AND j.move IS NOT NULL AND (
+        -- Releasing some of a mass move does not let the rest through.
+        j.was_mass OR (
+            m.moved >= %(moved_skus)s AND %(moved_share)s < 1
+            AND (m.moved > m.priced * %(moved_share)s OR m.moved >= 20 * %(moved_skus)s::bigint)
+        )
+    )
 )
 UPDATE sellerflow.feed_items i
-SET held = j.held, held_at = CASE WHEN j.held IS NOT NULL THEN coalesce(i.held_at, %(now)s) END
-FROM judged j
-WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', j.marketplace, j.sku)
-    AND j.held IS DISTINCT FROM j.was
+SET held = v.held, held_at = CASE WHEN v.held IS NOT NULL THEN coalesce(i.held_at, %(now)s) END, held_among = v.priced
+FROM verdicts v
+WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', v.marketplace, v.sku)
+    AND v.held IS DISTINCT FROM v.was
 
--- name: inventory
+-- name: mass_zeros
+-- The next two statements are appended to this one. A zero that was only just read waits for the rest to be.
 WITH in_stock AS (
-    SELECT sku, load_id, pending AND NOT released AND wanted -> 'quantity' = '0' AS zeroed,
+    SELECT sku, load_id,
+        pending AND NOT released AND wanted -> 'quantity' = '0' AND (looked_up OR read_at IS NULL OR %(just_read)s) AS zeroed,
         CASE WHEN held_at IS NOT NULL THEN held_among END AS held_among
     FROM sellerflow.feed_items
-    WHERE account = %(account)s AND kind = 'inventory' AND NOT fba
+    WHERE account = %(account)s AND kind = 'inventory' AND NOT fba AND NOT unlisted
         AND coalesce(wanted ->> 'fulfillment_channel', 'DEFAULT') = 'DEFAULT'
         AND coalesce((sending -> 'quantity')::numeric, baseline) > 0
-), offending AS (
+), counted AS (
     -- SKUs that came into stock during a hold do not count, or an export that respells every SKU would lift its own.
     SELECT load_id, count(*) AS zeroed,
         least((SELECT count(*) FROM in_stock), greatest(count(*), coalesce(min(held_among), 2147483647))) AS stocked
     FROM in_stock
     WHERE zeroed
     GROUP BY load_id
+), offending AS (
+    SELECT * FROM counted WHERE zeroed >= %(zeroed_skus)s AND zeroed > stocked * %(zeroed_share)s
 )
+
+-- name: hold_zeros
 UPDATE sellerflow.feed_items i
 SET held = format('one snapshot zeroes %%s of the %%s SKUs in stock', o.zeroed, o.stocked),
     held_at = coalesce(i.held_at, %(now)s), held_among = o.stocked
 FROM offending o JOIN in_stock s ON s.load_id = o.load_id AND s.zeroed
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '', s.sku) AND i.held IS NULL
-    AND o.zeroed >= %(zeroed_skus)s AND o.zeroed > o.stocked * %(zeroed_share)s
+
+-- name: pass_harmless_zeros
+UPDATE sellerflow.feed_items
+SET looked_up = true
+WHERE account = %(account)s AND kind = 'inventory' AND pending AND wanted -> 'quantity' = '0'
+    AND NOT looked_up AND read_at IS NOT NULL AND load_id NOT IN (SELECT load_id FROM offending)
+
+-- name: note_judged
+UPDATE sellerflow.feed_items
+SET looked_up = true
+WHERE account = %(account)s AND kind = %(kind)s AND (%(marketplace)s::text IS NULL OR marketplace = %(marketplace)s)
+    AND NOT looked_up AND read_at IS NOT NULL
+
+-- name: measure_snapshot
+-- A short snapshot becomes the one to compare with only once its holds have ended.
+WITH sizes AS (
+    SELECT (SELECT count(DISTINCT sku) FROM staged) AS named, coalesce(
+        (
+            SELECT CASE WHEN EXISTS (
+                SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'inventory' AND pending AND held IS NOT NULL
+            ) THEN coalesce(expected, named) ELSE named END
+            FROM sellerflow.feed_loads
+            WHERE account = %(account)s AND kind = 'inventory' AND named > 0
+            ORDER BY id DESC
+            LIMIT 1
+        ),
+        (SELECT count(*) FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'inventory' AND wanted -> 'quantity' <> '0')
+    ) AS before
+)
+UPDATE sellerflow.feed_loads
+SET named = s.named,
+    expected = CASE WHEN s.before - s.named >= %(zeroed_skus)s AND s.before - s.named > s.before * %(missing_share)s THEN s.before END
+FROM sizes s
+WHERE id = %(load_id)s
+
+-- name: hold_missing
+UPDATE sellerflow.feed_items i
+SET held = format('it is missing from a snapshot of %%s SKUs, where the last had %%s', l.named, l.expected),
+    held_at = coalesce(i.held_at, %(now)s)
+FROM sellerflow.feed_loads l
+WHERE l.id = %(load_id)s AND l.expected IS NOT NULL
+    AND i.account = %(account)s AND i.kind = 'inventory' AND i.load_id = l.id AND i.pending AND i.held IS NULL
+    AND NOT i.released AND NOT i.unlisted AND coalesce((i.sending -> 'quantity')::numeric, i.baseline, 1) > 0
+    AND NOT EXISTS (SELECT FROM staged s WHERE s.sku = i.sku)
 
 -- name: listing
 WITH deletes AS (
@@ -77,19 +185,6 @@ WHERE i.account = %(account)s AND i.kind = 'listing' AND i.pending AND NOT i.rel
 -- name: cancel_deleted_prices
 DELETE FROM sellerflow.feed_items p
 USING sellerflow.feed_items l
-WHERE l.account = %(account)s AND l.kind = 'listing' AND l.pending AND l.held IS NULL AND l.wanted ->> '$base' = 'DELETE'
+WHERE l.account = %(account)s AND l.kind = 'listing' AND l.pending AND l.held IS NULL AND NOT l.restored
+    AND l.wanted ->> '$base' = 'DELETE'
     AND (p.account, p.kind, p.marketplace, p.sku) = (l.account, 'price', l.marketplace, l.sku) AND p.as_of <= l.as_of
-
--- name: release
-WITH released AS (
-    UPDATE sellerflow.feed_items
-    SET released = released OR held IS NOT NULL, held = NULL, held_at = NULL, stopped = NULL, failures = 0,
-        since = CASE WHEN pending THEN since ELSE %(now)s END
-    WHERE account = %(account)s
-        AND ((pending AND held IS NOT NULL) OR stopped = 'failed' OR (stopped = 'rejected' AND %(rejected)s))
-        AND (%(kind)s::text IS NULL OR kind = %(kind)s)
-        AND (%(marketplace)s::text IS NULL OR marketplace = %(marketplace)s)
-        AND (%(skus)s::text[] IS NULL OR sku = ANY (%(skus)s::text[]))
-    RETURNING 1
-)
-SELECT count(*) AS changes FROM released

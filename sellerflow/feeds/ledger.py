@@ -1,28 +1,29 @@
 """The record of what was sent. An intent is written before each call, and a result after it."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Literal
-
-import psycopg
+from typing import Any, Literal
 
 from sellerflow.amazon.feeds import Issue
 from sellerflow.amazon.transport import quote
 from sellerflow.errors import SellerflowError
-from sellerflow.feeds.accounts import lock_items
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds import refusals
+from sellerflow.feeds.change import Kind
 from sellerflow.feeds.messages import Item, encode
 from sellerflow.feeds.pacing import Lane, drain_bucket
 from sellerflow.feeds.queue import Queue, scope
+from sellerflow.feeds.transactions import changing
 from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _BUCKET_MEMORY = timedelta(hours=1)
+VALUES_KEPT = timedelta(days=90)
+"""How long the history of what was sent is kept."""
 
 
 class Overtaken(SellerflowError):
@@ -72,8 +73,9 @@ class Result:
 @dataclass(frozen=True)
 class Settled:
     accepted: int = 0
-    rejected: int = 0
-    given_up: int = 0
+    rejected: Sequence[str] = ()
+    given_up: Sequence[str] = ()
+    """The SKUs that are out of attempts."""
 
 
 @dataclass(frozen=True)
@@ -84,30 +86,12 @@ class Pace:
     submitted: list[datetime]
 
 
-@asynccontextmanager
-async def open_ledger(runtime: Runtime, account: str) -> AsyncIterator["Ledger | None"]:
-    """Become the account's one sender, or yield None if another is at work."""
-    async with runtime.warehouse.dedicated() as session:
-        if not (await session.fetch_one(_SQL["try_lock"], account=account)).locked:
-            yield None
-            return
-        try:
-            sources = [kind for kind, source in runtime.settings.accounts[account].sources if source]
-            row = await session.fetch_one(
-                _SQL["take_turn"], account=account, sources=sources, now=runtime.clock.now()
-            )
-            yield Ledger(runtime, account, row.turn)
-        finally:
-            # Closing frees the lock too, but only a moment after the next sender may have asked for it.
-            with suppress(psycopg.OperationalError):
-                await session.execute(_SQL["unlock"])
-
-
 @dataclass(frozen=True)
 class Ledger:
     runtime: Runtime
     account: str
-    turn: int
+    turn: int | None = None
+    """The number of the sender that holds this ledger. Without one, results can be stored and nothing sent."""
 
     async def pace(self) -> Pace:
         since = self.runtime.clock.now() - 2 * self.runtime.settings.feeds.quota_period - _BUCKET_MEMORY
@@ -138,8 +122,7 @@ class Ledger:
         so it gets no submission unless all of them are.
         """
         bucket = (await self.pace()).bucket_full_at if route == "feed" else None
-        async with self.runtime.warehouse.transaction() as session:
-            await lock_items(session, self.account)
+        async with changing(self.runtime, self.account) as session:
             if (await session.fetch_one(_SQL["turn"], account=self.account)).turn != self.turn:
                 raise Overtaken
             current = await queue.still_current(session, lane, items)
@@ -156,11 +139,17 @@ class Ledger:
                 now=now,
                 bucket_full_at=drain_bucket(bucket, now) if route == "feed" else None,
             )
-            await session.execute(_SQL["mark_sending"], **values, id=row.id)
+            await session.execute(_SQL["mark_sending"], **values, id=row.id, now=now)
         return Submission(*row), current
 
     async def queued(self, submission: Submission, feed_id: str, *, adopted: bool = False) -> bool:
         """Store a feed's id. False if another sender has given the submission up for lost meanwhile."""
+        if (
+            await self.runtime.warehouse.fetch_one(_SQL["followed"], account=self.account, id=submission.id)
+        ).followed:
+            skus = await self.skus(submission)
+            async with changing(self.runtime, self.account) as session:
+                await self._doubt_overtaken(session, submission, skus)
         answered_at = submission.submitted_at if adopted else self.runtime.clock.now()
         return bool(
             await self.runtime.warehouse.execute(
@@ -170,11 +159,10 @@ class Ledger:
 
     async def doubt(self, submission: Submission, items: Sequence[Item]) -> None:
         """A message left after it was given up for lost, and may have overwritten a newer one. Resend those."""
-        async with self.runtime.warehouse.transaction() as session:
-            await lock_items(session, self.account)
+        async with changing(self.runtime, self.account) as session:
             skus = [item.sku for item in items]
             await session.execute(
-                _SQL["doubt"], **self._where(submission), skus=skus, now=self.runtime.clock.now()
+                _SQL["doubt"], **self._where(submission), skus=skus, spared=None, now=self.runtime.clock.now()
             )
 
     async def bad_report(self, submission: Submission) -> int:
@@ -183,7 +171,7 @@ class Ledger:
     async def settle(self, submission: Submission, result: Result) -> Settled | None:
         """Store a result. None if another sender has already stored one."""
         by_fate: defaultdict[Fate, list[str]] = defaultdict(list)
-        for sku in await self.skus(submission):
+        for sku in (skus := await self.skus(submission)):
             by_fate[result.fates.get(sku, result.rest)].append(sku)
         accepted, rejected = by_fate.get(Fate.ACCEPTED, []), by_fate.get(Fate.REJECTED, [])
         issues = [
@@ -203,8 +191,7 @@ class Ledger:
             "submitted_at": submission.submitted_at,
             "max_attempts": self.runtime.settings.feeds.max_attempts,
         }
-        async with self.runtime.warehouse.transaction() as session:
-            await lock_items(session, self.account)
+        async with changing(self.runtime, self.account) as session:
             if not await session.execute(
                 _SQL["finish"],
                 **values,
@@ -220,11 +207,18 @@ class Ledger:
             )
             if submission.kind == "listing":
                 await session.execute(_SQL["offer_new_listings"], **values, skus=accepted)
-            given_up = 0
-            for fate, skus in by_fate.items():
-                row = await session.fetch_one(_SQL["settle"], **values, fate=fate.value, skus=skus)
-                given_up += row.given_up
-        return Settled(len(accepted), len(rejected), given_up)
+                await session.execute(_SQL["read_deleted_again"], **values, skus=accepted)
+            retries = await refusals.plan(session, submission.id, rejected, **self._where(submission))
+            if submission.state == "intent":
+                await self._doubt_overtaken(session, submission, skus)
+            given_up = []
+            for fate, its_skus in by_fate.items():
+                rows = await session.fetch(_SQL["settle"], **values, fate=fate.value, skus=its_skus)
+                given_up += [row.sku for row in rows]
+            await refusals.apply(
+                session, retries, issues, self.runtime.clock.now(), **self._where(submission)
+            )
+        return Settled(len(accepted), rejected, given_up)
 
     async def defer(self, lane: Lane, cause: str, not_before: datetime) -> None:
         await self.runtime.warehouse.execute(
@@ -242,5 +236,15 @@ class Ledger:
         """Leave the run's error for the freshness check."""
         await self.runtime.warehouse.execute(_SQL["sign_off"], account=self.account, error=error)
 
-    def _where(self, work: Lane | Submission) -> dict[str, object]:
+    async def _doubt_overtaken(self, session: Session, submission: Submission, skus: list[str]) -> None:
+        """Sell-outs that left while a submission was unanswered may have reached Amazon before it. Resend those."""
+        await session.execute(
+            _SQL["doubt"],
+            **self._where(submission),
+            skus=skus,
+            spared=submission.id,
+            now=self.runtime.clock.now(),
+        )
+
+    def _where(self, work: Lane | Submission) -> dict[str, Any]:
         return {"account": self.account, "kind": work.kind, "marketplace": scope(work.kind, work.marketplace)}

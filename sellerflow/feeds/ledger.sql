@@ -1,19 +1,3 @@
--- name: try_lock
-SELECT pg_try_advisory_lock(hashtextextended('sellerflow feed sender ' || %(account)s, 0)) AS locked
-
--- name: unlock
-SELECT pg_advisory_unlock_all()
-
--- name: take_turn
-WITH watched AS (
-    INSERT INTO sellerflow.feed_sources (account, kind, watched_since)
-    SELECT %(account)s, unnest(%(sources)s::text[]), %(now)s
-    ON CONFLICT DO NOTHING
-)
-INSERT INTO sellerflow.feed_senders AS s (account) VALUES (%(account)s)
-ON CONFLICT (account) DO UPDATE SET turn = s.turn + 1
-RETURNING turn
-
 -- name: turn
 SELECT turn FROM sellerflow.feed_senders WHERE account = %(account)s FOR SHARE
 
@@ -49,6 +33,13 @@ VALUES (
 RETURNING id, kind, marketplace, route, state, messages, submitted_at, feed_id, adopted
 
 -- name: mark_sending
+WITH remembered AS (
+    INSERT INTO sellerflow.feed_history (submission_id, load_id, sent_at, released, account, kind, marketplace, sku, sent, before)
+    SELECT %(id)s, changed_in, %(now)s, released, account, kind, marketplace, sku, wanted, sellerflow.feed_on_amazon(i)
+    FROM sellerflow.feed_items i
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+        AND wanted <> coalesce(sending, known)
+)
 -- The new message covers every field of an unanswered one, whose fate then no longer matters.
 UPDATE sellerflow.feed_items
 SET known = CASE WHEN sending IS NULL THEN known ELSE sellerflow.feed_agreed(known, sending) END,
@@ -74,6 +65,10 @@ UPDATE sellerflow.feed_items
 SET known = sellerflow.feed_agreed(coalesce(sending, known), '{}'), since = CASE WHEN pending THEN since ELSE %(now)s END,
     sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
 WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+    AND (submission_id = %(spared)s::bigint) IS NOT TRUE
+
+-- name: followed
+SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s AND id > %(id)s) AS followed
 
 -- name: bad_report
 UPDATE sellerflow.feed_submissions SET bad_reports = bad_reports + 1 WHERE id = %(id)s RETURNING bad_reports
@@ -108,11 +103,12 @@ FROM jsonb_to_recordset(%(issues)s::jsonb) AS issue (sku text, severity text, co
 WHERE sku COLLATE "C" IN (SELECT sku FROM current)
 
 -- name: offer_new_listings
--- Amazon accepts a price or quantity for a SKU that it does not list yet, and drops it.
+-- Values that went before the listing did are sent again, in case Amazon did not keep them.
 UPDATE sellerflow.feed_items i
 SET resend = i.resend OR i.kind = 'price', resend_after = CASE WHEN i.kind = 'inventory' THEN %(now)s END,
     store = CASE WHEN i.kind = 'inventory' THEN coalesce(i.store, l.marketplace) END,
-    since = CASE WHEN i.pending THEN i.since ELSE %(now)s END
+    since = CASE WHEN i.pending AND NOT i.unlisted THEN i.since ELSE %(now)s END,
+    looked_up = i.looked_up AND NOT i.unlisted, unlisted = false
 FROM sellerflow.feed_items l
 WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marketplace)s AND l.submission_id = %(id)s
     AND l.sku = ANY (%(skus)s::text[]) AND l.sending ->> '$base' ^@ 'UPDATE'
@@ -120,8 +116,27 @@ WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marke
     AND i.account = l.account AND i.sku = l.sku AND i.kind IN ('price', 'inventory')
     AND i.marketplace IN (l.marketplace, '')
 
+-- name: read_deleted_again
+-- The SKU's stock may now have no listing to go to.
+UPDATE sellerflow.feed_items i
+SET looked_up = false, read_at = NULL
+FROM sellerflow.feed_items l
+WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marketplace)s AND l.submission_id = %(id)s
+    AND l.sku = ANY (%(skus)s::text[]) AND l.sending ->> '$base' = 'DELETE'
+    AND i.account = l.account AND i.sku = l.sku AND i.kind IN ('price', 'inventory')
+    AND i.marketplace IN (l.marketplace, '')
+
 -- name: settle
-WITH settled AS (
+WITH applied AS (
+    UPDATE sellerflow.feed_history
+    SET outcome = CASE WHEN %(fate)s = 'accepted' THEN 'accepted' ELSE 'unknown' END
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+        AND submission_id = %(id)s AND %(fate)s NOT IN ('rejected', 'unsent')
+), not_applied AS (
+    DELETE FROM sellerflow.feed_history
+    WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
+        AND submission_id = %(id)s AND %(fate)s IN ('rejected', 'unsent')
+), settled AS (
     UPDATE sellerflow.feed_items
     SET known = CASE %(fate)s
             WHEN 'accepted' THEN sending
@@ -143,7 +158,7 @@ WITH settled AS (
         since = CASE WHEN %(fate)s IN ('accepted', 'rejected') THEN since ELSE sending_since END,
         failures = CASE
             WHEN %(fate)s = 'accepted' THEN 0
-            ELSE failures + (%(fate)s = 'failed' AND wanted = sending)::integer
+            ELSE least(failures + (%(fate)s = 'failed' AND wanted = sending)::integer, %(max_attempts)s)
         END,
         rejected_at = CASE
             WHEN %(fate)s = 'accepted' THEN NULL
@@ -153,14 +168,16 @@ WITH settled AS (
         stopped = CASE
             WHEN wanted <> sending THEN NULL
             WHEN %(fate)s = 'rejected' THEN 'rejected'
-            WHEN %(fate)s = 'failed' AND failures + 1 >= %(max_attempts)s THEN 'failed'
+            -- A sell-out is never given up.
+            WHEN %(fate)s = 'failed' AND failures + 1 >= %(max_attempts)s AND wanted -> 'quantity' IS DISTINCT FROM '0'
+                THEN 'failed'
         END,
         sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
     WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
         AND submission_id = %(id)s
-    RETURNING stopped
+    RETURNING sku, stopped
 )
-SELECT count(*) AS given_up FROM settled WHERE stopped = 'failed'
+SELECT sku FROM settled WHERE stopped = 'failed' ORDER BY sku
 
 -- name: defer
 INSERT INTO sellerflow.feed_deferrals (account, kind, marketplace, cause, deferred_at, not_before)

@@ -20,6 +20,14 @@ _ENCODER = msgspec.json.Encoder(decimal_format="number")
 encode, encode_lines = _ENCODER.encode, _ENCODER.encode_lines
 decode = msgspec.json.Decoder(Json, float_hook=Decimal).decode
 
+SALE = ("sale_price", "sale_start", "sale_end")
+CORE_FIELD: dict[Kind, str] = {"inventory": "quantity", "price": "price"}
+OPTIONAL_FIELDS: dict[Kind, tuple[tuple[str, ...], ...]] = {
+    "inventory": (("lead_time_days",), ("restock_date",)),
+    "price": (SALE, ("min_price", "max_price")),
+}
+"""The other fields of a message, in the groups that stand or fall together."""
+
 _STOCK_FIELDS = {"lead_time_days": "lead_time_to_ship_max_days", "restock_date": "restock_date"}
 _PRICE_FIELDS = {
     "price": "our_price",
@@ -39,6 +47,8 @@ class Item:
     wanted: Json
     known: Json
     """What Amazon is sure to hold, whatever becomes of an unanswered message. Empty for a resend."""
+    shown: Json | None = None
+    """For stock, what Amazon showed when it was last read."""
 
     @property
     def differing(self) -> set[str]:
@@ -68,13 +78,24 @@ def message(kind: Kind, marketplace: str, item: Item) -> Json:
 def patch(kind: Kind, marketplace: str, item: Item) -> Json:
     """A stock or price change. `merge` leaves alone what it does not name, such as the handling time."""
     if kind == "inventory":
-        attribute, value = "fulfillment_availability", _stock(item)
+        attribute, (op, value) = "fulfillment_availability", _stock(item)
     else:
-        attribute, value = "purchasable_offer", _offer(marketplace, item)
+        attribute, op, value = "purchasable_offer", "merge", _offer(marketplace, item)
     return {
         "productType": "PRODUCT",
-        "patches": [{"op": "merge", "path": f"/attributes/{attribute}", "value": [value]}],
+        "patches": [{"op": op, "path": f"/attributes/{attribute}", "value": [value]}],
     }
+
+
+def as_patch(message: Json) -> Json | None:
+    """A feed's message as the Listings Items API takes it. None for one that replaces or deletes a listing."""
+    if message["operationType"] not in ("PATCH", "PARTIAL_UPDATE"):
+        return None
+    replaced = [
+        {"op": "replace", "path": f"/attributes/{name}", "value": value}
+        for name, value in message.get("attributes", {}).items()
+    ]
+    return {"productType": message["productType"], "patches": message.get("patches", replaced)}
 
 
 def documents(seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item]) -> Iterator[Document]:
@@ -99,10 +120,13 @@ def documents(seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item
         yield Document(tuple(taken), opening + b",".join(parts) + closing)
 
 
-def _stock(item: Item) -> Json:
-    differing = item.differing
-    others = {name: item.wanted[field] for field, name in _STOCK_FIELDS.items() if field in differing}
-    return {"fulfillment_channel_code": "DEFAULT", "quantity": item.wanted["quantity"], **others}
+def _stock(item: Item) -> tuple[str, Json]:
+    """Amazon's schema allows no null here. Only `replace` clears a field, by leaving it out and naming the others."""
+    op, values = "merge", {field: item.wanted[field] for field in item.differing & _STOCK_FIELDS.keys()}
+    if None in values.values() and (item.shown is not None or item.wanted.keys() >= _STOCK_FIELDS.keys()):
+        op, values = "replace", (item.shown or {}) | item.wanted
+    others = {name: values[field] for field, name in _STOCK_FIELDS.items() if values.get(field) is not None}
+    return op, {"fulfillment_channel_code": "DEFAULT", "quantity": item.wanted["quantity"], **others}
 
 
 def _offer(marketplace: str, item: Item) -> Json:
@@ -111,7 +135,7 @@ def _offer(marketplace: str, item: Item) -> Json:
     for field, name in _PRICE_FIELDS.items():
         if field in differing:
             offer[name] = _scheduled(wanted[field], {})
-    if "sale_price" in wanted and not differing.isdisjoint(["sale_price", *_SALE_DATES]):
+    if "sale_price" in wanted and not differing.isdisjoint(SALE):
         dates = {name: wanted[field] for field, name in _SALE_DATES.items() if wanted.get(field)}
         offer["discounted_price"] = _scheduled(wanted["sale_price"], dates)
     return offer

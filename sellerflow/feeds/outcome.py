@@ -1,16 +1,39 @@
 """What a sender did for one account, and what an audit found."""
 
+import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 
 from sellerflow.feeds.change import Kind
 from sellerflow.feeds.messages import Item
+from sellerflow.feeds.reasons import REASONS
+
+log = logging.getLogger(__name__)
+
+_NAMED = 20
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(skus: Sequence[str], total: int | None = None) -> str:
+    """The first few SKUs by name, and how many more there are."""
+    named = list(dict.fromkeys(skus))
+    more = (len(named) if total is None else total) - len(named[:_NAMED])
+    return ", ".join(named[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+@dataclass(frozen=True)
+class Hold:
+    kind: Kind
+    marketplace: str
+    sku: str
+    reason: str
+    since: datetime
 
 
 @dataclass
@@ -39,6 +62,10 @@ class Preview:
     first: Item
     example: str
     """The first message, as JSON."""
+    checked: int = 0
+    """How many of the messages Amazon was asked to check."""
+    objections: tuple[tuple[str, str], ...] = ()
+    """The SKU and Amazon's words, for each issue that it found in them."""
 
 
 @dataclass
@@ -52,8 +79,16 @@ class Outcome:
     pending: int = 0
     """Changes left for a later run."""
     held: int = 0
+    holds: Sequence[Hold] = ()
+    """The first of those."""
+    paused: bool = False
+    rejected: list[str] = field(default_factory=list)
+    fba: list[str] = field(default_factory=list)
+    """The SKUs that a first reading showed to be fulfilled by Amazon alone."""
     kept_by: Counter[str] = field(default_factory=Counter)
     """The changes that cannot go yet, by reason."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """A SKU for each of those reasons."""
     in_flight: int = 0
     """Submissions whose result a later run will collect."""
     warnings: list[str] = field(default_factory=list)
@@ -61,6 +96,11 @@ class Outcome:
 
     def tally(self, marketplace: str, kind: Kind) -> Tally:
         return self.tallies.setdefault((marketplace, kind), Tally())
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+            log.warning("%s: %s", self.account, warning)
 
     def total(self, name: str) -> int:
         return sum(getattr(tally, name) for tally in self.tallies.values())
@@ -77,11 +117,12 @@ class Outcome:
             "built in shadow and not sent": sum(preview.changes for preview in self.previews),
             "still waiting": self.pending,
             "held": self.held,
+            **{REASONS[reason].label: self.kept_by[reason] for reason in ("unlisted", "restored")},
         }
         parts = [f"{count:,} {label}" for label, count in counts.items() if count]
         if self.in_flight:
             parts.append(f"{self.in_flight} unfinished at Amazon")
-        return f"{self.account}: {', '.join(parts) or 'nothing to send'}"
+        return f"{self.account}{' is paused' if self.paused else ''}: {', '.join(parts) or 'nothing to send'}"
 
 
 @dataclass(frozen=True)

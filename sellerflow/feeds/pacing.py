@@ -1,6 +1,6 @@
 """Who goes next, and when. Nothing here does I/O."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -8,6 +8,8 @@ from sellerflow.feeds.change import Kind
 from sellerflow.settings.feeds import FeedSettings
 
 OVERDUE = timedelta(hours=1)
+SKUS_PER_READING = 1000
+"""Ten seconds of reading, after which the sender sees whether something is more urgent."""
 _RANK = {"inventory": 1, "price": 2, "listing": 3}
 _BUCKET, _REFILL = 15, timedelta(seconds=1 / 0.0083)
 """createFeed's token bucket. It outlasts any process, so the ledger keeps it."""
@@ -25,12 +27,86 @@ class Lane:
     since: datetime
     sellouts: bool = False
     """Whether these are sell-outs, which travel apart from the rest of the stock."""
-    unread: int = 0
-    """How many of the changes are the first for their SKU, and have nothing to be judged against."""
 
     @property
     def name(self) -> str:
         return f"{self.marketplace} {'sell-outs' if self.sellouts else self.kind}"
+
+
+@dataclass(frozen=True)
+class Unread:
+    """The changes of one kind and marketplace that wait for their SKUs to be read from Amazon."""
+
+    kind: Kind
+    marketplace: str
+    """Empty for stock."""
+    to_read: int
+    zeros: int
+    """The sell-outs among those."""
+
+    @property
+    def name(self) -> str:
+        return f"reading new SKUs for {self.marketplace} {self.kind}".replace("  ", " ")
+
+
+@dataclass(frozen=True)
+class Patch:
+    lane: Lane
+
+
+@dataclass(frozen=True)
+class Feed:
+    lane: Lane
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: datetime | None
+    """None if nothing will become due by itself."""
+
+
+PATCHES = "patches"
+"""The name under which all patches wait after a 429."""
+
+
+def next_step(
+    lanes: Sequence[Lane],
+    unread: Sequence[Unread],
+    *,
+    now: datetime,
+    feed_at: datetime,
+    retry_at: Mapping[str, datetime],
+    failing: Collection[str],
+    unanswered: bool,
+    settings: FeedSettings,
+) -> Patch | Feed | Unread | Wait:
+    """The most urgent thing that a sender can do now.
+
+    Args:
+        lanes: In the order of `in_order`.
+        feed_at: When the quota next has room for a feed.
+        retry_at: When work that met a trouble may be tried again, by its name.
+        failing: The names of work whose last attempt failed. It has waited longest, and must not take every turn.
+        unanswered: A submission may still be on its way, and would overwrite what is sent before it arrives.
+            Only sell-outs take that risk, and they are sent again afterwards.
+    """
+    lanes = sorted(lanes, key=lambda lane: lane.name in failing)
+    steps: list[Patch | Feed | Unread] = [Patch(lane) for lane in lanes if lane.sellouts]
+    steps += [each for each in unread if 0 < each.zeros <= SKUS_PER_READING]
+    if not unanswered:
+        # A feed leaves in moments, patches take their time, and a new catalogue takes minutes to read.
+        steps += [each for each in unread if each.to_read <= SKUS_PER_READING]
+        steps += [Feed(lane) for lane in lanes if not goes_by_patch(lane, settings)]
+        steps += [Patch(lane) for lane in lanes if goes_by_patch(lane, settings)]
+        steps += unread
+
+    def due(step: Patch | Feed | Unread) -> datetime:
+        if isinstance(step, Unread):
+            return retry_at.get(step.name, now)
+        shared = feed_at if isinstance(step, Feed) else retry_at.get(PATCHES, now)
+        return max(shared, retry_at.get(step.lane.name, now))
+
+    return next((step for step in steps if due(step) <= now), Wait(min(map(due, steps), default=None)))
 
 
 def in_order(lanes: Iterable[Lane], now: datetime) -> list[Lane]:

@@ -1,18 +1,18 @@
 """An account's pending work, read afresh at every question."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
+
+from psycopg.sql import SQL
 
 from sellerflow.feeds.change import Kind
 from sellerflow.feeds.messages import Item, decode
-from sellerflow.feeds.pacing import OVERDUE, Lane, in_order
+from sellerflow.feeds.pacing import Lane, Unread, in_order
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_READING_LASTS = timedelta(minutes=10)
 
 
 def scope(kind: Kind, marketplace: str) -> str:
@@ -26,49 +26,56 @@ class Queue:
     account: str
     sellouts_apart: bool = False
     """Whether sell-outs form lanes of their own."""
-    pilot_only: bool = True
+    unread_zeros_go: bool = False
+    """Amazon cannot be read, which must not keep a zero back."""
+    preview: bool = False
+    """What would go if the account were live, had no pilot and read nothing first."""
+
+    async def work(self) -> tuple[list[Lane], list[Unread]]:
+        """What can go now, in the order in which it should, and what must be read before it can."""
+        rows = await self.fetch(_SQL["work"])
+        lanes = (
+            Lane(row.kind, row.route, row.changes, row.since, row.sellouts) for row in rows if not row.unread
+        )
+        unread = [Unread(row.kind, row.route, row.to_read, row.zeros) for row in rows if row.unread]
+        return in_order(lanes, self.runtime.clock.now()), unread
 
     async def lanes(self) -> list[Lane]:
-        """What can go now, in the order in which it should."""
-        rows = await self._fetch("lanes")
-        lanes = (Lane(row.kind, row.route, row.changes, row.since, row.sellouts, row.unread) for row in rows)
-        return in_order(lanes, self.runtime.clock.now())
+        return (await self.work())[0]
 
     async def items(self, lane: Lane, most: int | None) -> list[Item]:
         """A lane's rows, the longest-waiting first."""
-        rows = await self._fetch("items", **_where(lane), sellouts=lane.sellouts, most=most)
-        return [Item(row.sku, row.revision, row.since, decode(row.wanted), decode(row.known)) for row in rows]
+        rows = await self.fetch(_SQL["items"], **_where(lane), sellouts=lane.sellouts, most=most)
+        return [
+            Item(row.sku, row.revision, row.since, decode(row.wanted), decode(row.known), row.shown)
+            for row in rows
+        ]
 
     async def still_current(self, session: Session, lane: Lane, items: list[Item]) -> list[Item]:
         """Those of `items` that have not changed since they were read, and that nothing keeps back."""
-        rows = await self._fetch("still_current", session, **_where(lane), skus=[item.sku for item in items])
-        revisions = dict(rows)
+        skus = [item.sku for item in items]
+        revisions = dict(await self.fetch(_SQL["still_current"], session, **_where(lane), skus=skus))
         return [item for item in items if revisions.get(item.sku) == item.revision]
-
-    async def unread(self, lane: Lane, most: int) -> list[tuple[str, str]]:
-        """The marketplace and SKU of first values: a lane's prices, or any of the account's stock."""
-        return await self._fetch("unread", **_where(lane), most=most)
-
-    async def worth_reading(self, most: int) -> list[tuple[str, str]]:
-        """The marketplace and SKU of old stock that a reading might show to be no raise."""
-        return await self._fetch("worth_reading", most=most)
 
     async def waiting(self) -> list[Any]:
         """Counts of pending rows by kind, marketplace and what keeps them back."""
-        return await self._fetch("waiting")
+        return await self.fetch(_SQL["waiting"])
 
-    async def _fetch(self, name: str, session: Session | None = None, /, **values: object) -> list[Any]:
-        settings, now = self.runtime.settings, self.runtime.clock.now()
+    async def fetch(self, statement: SQL, session: Session | None = None, /, **values: object) -> list[Any]:
+        """Run a statement that selects from `queue`, the pending rows, or from `items`, all of them."""
+        settings = self.runtime.settings
         account = settings.accounts[self.account]
         return await (session or self.runtime.warehouse).fetch(
-            _SQL["queue"] + _SQL[name],
+            _SQL["queue"] + SQL("\n") + statement,
             account=self.account,
             marketplaces=account.marketplaces,
-            pilot=(self.pilot_only and account.pilot_skus) or None,
-            fresh_since=now - settings.feeds.max_stock_age,
-            read_since=now - _READING_LASTS,
-            overdue=now - OVERDUE,
+            mode="live" if self.preview else account.feed_mode,
+            pilot=(not self.preview and account.pilot_skus) or None,
+            read_first=settings.feeds.read_first and not self.preview,
+            max_stock_age=settings.feeds.max_stock_age,
+            now=self.runtime.clock.now(),
             sellouts_apart=self.sellouts_apart,
+            unread_zeros_go=self.unread_zeros_go,
             **values,
         )
 

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 from sellerflow.amazon.listings import SKUS_A_SEARCH, Listing, read_listings
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.errors import AnswerLost, Throttled, Unreachable
+from sellerflow.feeds.change import Kind
+from sellerflow.feeds.messages import CORE_FIELD, OPTIONAL_FIELDS, SALE, Json
 from sellerflow.runtime import Runtime
 
 _ATTEMPTS = 4
@@ -39,4 +42,22 @@ async def read_patiently(runtime: Runtime, api: SpApi, marketplace: str, skus: S
 
 
 def as_row(sku: str, listing: Listing | None) -> dict[str, object]:
-    return {"sku": sku, "listed": listing is not None, **(vars(listing) if listing else {})}
+    row: dict[str, object] = {"sku": sku, "listed": listing is not None}
+    if listing is None:
+        return row
+    facts = {"price": listing.price, "quantity": listing.quantity, "fba": listing.fba}
+    return row | facts | {"offer": shown(listing, "price"), "stock": shown(listing, "inventory")}
+
+
+def shown(listing: Listing, kind: Kind) -> Json:
+    """What Amazon shows of one kind, named and spelled as wanted values are."""
+    values = {"price": listing.price and str(listing.price), "quantity": listing.quantity, **listing.terms}
+    try:
+        for name in ("sale_start", "sale_end"):
+            moment = datetime.fromisoformat(values[name])
+            values[name] = (moment if moment.tzinfo else moment.date()).isoformat()
+    except (KeyError, ValueError):
+        # A sale cannot be sent again without its dates.
+        values |= dict.fromkeys(SALE)
+    names = [CORE_FIELD[kind], *chain(*OPTIONAL_FIELDS[kind])]
+    return {name: values[name] for name in names if values.get(name) is not None}

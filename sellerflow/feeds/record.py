@@ -10,12 +10,14 @@ from zoneinfo import ZoneInfo
 
 from psycopg import Rollback
 
+from sellerflow.amazon.transport import quote
 from sellerflow.errors import BadInput
 from sellerflow.feeds import guards, listings
-from sellerflow.feeds.accounts import feed_account, lock_items
+from sellerflow.feeds.accounts import feed_account
 from sellerflow.feeds.change import Kind, Snapshot
 from sellerflow.feeds.messages import Json, decode, encode
 from sellerflow.feeds.staging import staged
+from sellerflow.feeds.transactions import adopt_settings, lock_account
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -54,7 +56,7 @@ class Recorded:
     """Rows that were left out on purpose. `notes` says why."""
     notes: tuple[str, ...] = ()
     examples: tuple[Difference, ...] = ()
-    """In a dry run, the first of what would be sent or held."""
+    """The first of what is held and, in a dry run, of what would be sent."""
 
     def __str__(self) -> str:
         counts = {
@@ -94,6 +96,9 @@ async def record(
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
     settings = runtime.settings.feeds
     where: dict[str, Any] = {"account": account, "kind": kind}
+    remembered = await runtime.warehouse.fetch_one(_SQL["remembered"], **where)
+    snapshot.former_marketplaces = frozenset(remembered.marketplaces) - {*marketplaces}
+    snapshot.future_times = frozenset(remembered.future_times)
     async with (
         runtime.warehouse.transaction() as session,
         aclosing(staged(session, kind, snapshot.changes, in_parts=from_file)) as parts,
@@ -101,23 +106,27 @@ async def record(
         await anext(parts)
         if kind == "inventory":
             await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
-        await lock_items(session, account)
-        if zero_missing:
-            await session.execute(_SQL["zero_missing"], account=account)
-        if kind == "listing":
-            await _fold_listings(session, account)
+        generation = await lock_account(runtime, session, account)
+        await adopt_settings(runtime, session, account)
 
         now = runtime.clock.now()
         fresh_since = now - settings.max_stock_age
         zone = ZoneInfo(runtime.settings.timezone)
         day_start = datetime.combine(now.astimezone(zone).date(), time(), zone)
-        load = await session.fetch_one(_SQL["open_load"], **where, from_source=from_source, now=now)
+        load = await session.fetch_one(
+            _SQL["open_load"], **where, from_source=from_source, origin=quote(snapshot.origin), now=now
+        )
+        if zero_missing:
+            await guards.measure_snapshot(runtime, session, account, load.id)
+            await session.execute(_SQL["zero_missing"], account=account)
         counts, superseded = await _merge(
             session,
             parts,
             **where,
             load_id=load.id,
             any_stored=load.any_stored,
+            any_unusual=load.any_unusual,
+            read_first=settings.read_first,
             now=now,
             full_resend=full_resend,
             day_start=day_start if settings.daily_resend else None,
@@ -126,17 +135,22 @@ async def record(
         if counts["changed"] + counts["resent"] > _MANY:
             # Planned for a table that it believes to be small, the sender's first query could take hours.
             await session.execute(_SQL["refresh_statistics"])
-        await guards.judge(session, settings, account, kind, now)
+        await guards.judge(runtime, session, account, kind)
+        if zero_missing:
+            await guards.hold_missing(runtime, session, account, load.id)
         closed = await session.fetch_one(
             _SQL["close_load"],
             **where,
             load_id=load.id,
             items=counts.total(),
             superseded=encode(superseded).decode(),
+            future_time=snapshot.future_time,
         )
         examples = []
-        if dry_run:
-            examples = await session.fetch(_SQL["examples"], **where, load_id=load.id, most=_EXAMPLES)
+        if dry_run or closed.held:
+            examples = await session.fetch(
+                _SQL["examples"], **where, load_id=load.id, dry_run=dry_run, most=_EXAMPLES
+            )
         recorded = Recorded(
             account=account,
             kind=kind,
@@ -156,6 +170,8 @@ async def record(
         )
         if dry_run:
             raise Rollback
+    if not dry_run:
+        generation.keep()
     return recorded
 
 
@@ -166,7 +182,14 @@ async def _merge(
     counts: Counter[str] = Counter()
     superseded: Counter[str] = Counter()
     while True:
-        await session.execute(_SQL["note_as_of"], load_id=values["load_id"])
+        if values["any_unusual"]:
+            await session.execute(_SQL["replace_restored"], **values)
+            await session.execute(_SQL["skip_refused"], **values)
+        if values["kind"] == "listing":
+            await _fold_listings(session, values["account"])
+        await session.execute(_SQL["note_as_of"], **values)
+        if values["kind"] == "inventory":
+            await session.execute(_SQL["order_uncertain_stock"], **values)
         for effect in await session.fetch(_SQL["merge"], **values):
             counts[effect.outcome] += effect.items
             if effect.outcome == "superseded":
@@ -184,7 +207,9 @@ async def _fold_listings(session: Session, account: str) -> None:
 
 def _folded(row: Any) -> Json:
     stamps = {name: datetime.fromisoformat(text) for name, text in (row.stamps or {}).items()}
-    listing = {name: (value, stamps[name]) for name, value in decode(row.wanted or "{}").items()}
+    listing = {
+        name: (value, stamps.get(name, row.as_of)) for name, value in decode(row.wanted or "{}").items()
+    }
     for change, as_of in zip(row.changes, row.as_ofs, strict=True):
         listing = listings.apply(listing, decode(change), as_of)
     return {

@@ -1,7 +1,15 @@
--- name: fold_stock
-INSERT INTO folded (marketplace, sku, as_of, given, store)
+-- name: remembered
 SELECT
-    '', sku, max(as_of),
+    ARRAY(SELECT unnest(every_marketplace) FROM sellerflow.feed_accounts WHERE account = %(account)s) AS marketplaces,
+    ARRAY(
+        SELECT DISTINCT future_time FROM sellerflow.feed_loads
+        WHERE account = %(account)s AND kind = %(kind)s AND future_time IS NOT NULL
+    ) AS future_times
+
+-- name: fold_stock
+INSERT INTO folded (marketplace, sku, as_of, earliest, given, store)
+SELECT
+    '', sku, max(as_of), nullif(max(earliest), max(as_of)),
     jsonb_object_agg(key, CASE
         WHEN key = 'quantity' THEN to_jsonb(greatest(value::bigint - %(buffer)s, 0)) ELSE value
     END ORDER BY position),
@@ -17,7 +25,7 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.as_of <= newest.as_
     AND NOT EXISTS (SELECT FROM staged s WHERE s.sku = i.sku)
 
 -- name: listing_changes
-SELECT s.marketplace, s.sku, sellerflow.feed_unblamed(i)::text AS wanted, i.stamps, s.as_ofs, s.changes
+SELECT s.marketplace, s.sku, sellerflow.feed_unblamed(i)::text AS wanted, i.stamps, i.as_of, s.as_ofs, s.changes
 FROM (
     SELECT marketplace, sku, array_agg(as_of ORDER BY position) AS as_ofs,
         array_agg(given::text ORDER BY position) AS changes
@@ -33,15 +41,58 @@ SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb)
     AS listing (marketplace text, sku text, as_of timestamptz, given jsonb, stamps jsonb)
 
 -- name: open_load
-INSERT INTO sellerflow.feed_loads (account, kind, from_source, loaded_at)
-VALUES (%(account)s, %(kind)s, %(from_source)s, %(now)s)
-RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = %(kind)s) AS any_stored
+INSERT INTO sellerflow.feed_loads (account, kind, from_source, origin, loaded_at)
+VALUES (%(account)s, %(kind)s, %(from_source)s, %(origin)s, %(now)s)
+RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = %(kind)s) AS any_stored,
+    EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND (restored OR refused IS NOT NULL)) AS any_unusual
+
+-- name: replace_restored
+-- Amazon may have been told anything since the backup, so a newer snapshot meets the row as a new SKU's.
+UPDATE sellerflow.feed_items i
+SET restored = false, wanted = '{}', known = '{}', stamps = NULL, earliest = NULL, known_as_of = NULL, resend = false,
+    sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL,
+    held = NULL, stopped = NULL, refused = NULL, refusal = NULL, refused_at = NULL,
+    looked_up = false, read_at = NULL, baseline = CASE WHEN NOT %(read_first)s THEN baseline END
+FROM (
+    SELECT marketplace, sku, coalesce(earliest, as_of) AS as_of FROM folded
+    UNION ALL
+    SELECT marketplace, sku, as_of FROM staged WHERE %(kind)s = 'listing'
+) f
+WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
+    AND i.restored AND f.as_of > i.as_of
+
+-- name: skip_refused
+-- Fields that Amazon refused stay out for as long as a snapshot repeats them. With another value, they get another try.
+WITH refused AS (
+    SELECT f.ctid AS place, i.marketplace, i.sku, i.refused, f.as_of < i.as_of OR i.refused || f.given = f.given || i.refused AS same
+    FROM folded f
+    JOIN sellerflow.feed_items i ON (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
+    WHERE i.refused IS NOT NULL
+), skipped AS (
+    UPDATE folded f SET given = f.given - ARRAY(SELECT jsonb_object_keys(r.refused)) FROM refused r WHERE f.ctid = r.place AND r.same
+)
+UPDATE sellerflow.feed_items i
+SET refused = NULL, refusal = NULL, refused_at = NULL
+FROM refused r
+WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, r.marketplace, r.sku) AND NOT r.same
+
+-- name: order_uncertain_stock
+-- Where it cannot be known which of two quantities is the newer, date the incoming one so that the lower wins.
+UPDATE folded f
+SET as_of = CASE
+    WHEN f.given -> 'quantity' < i.wanted -> 'quantity' THEN greatest(f.as_of, q.as_of) ELSE q.as_of - interval '1 microsecond'
+END
+FROM sellerflow.feed_items i, LATERAL (SELECT coalesce((i.stamps ->> 'quantity')::timestamptz, i.as_of) AS as_of) q
+WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '', f.sku)
+    AND (f.earliest IS NOT NULL OR i.earliest IS NOT NULL) AND f.given ? 'quantity' AND i.wanted ? 'quantity'
+    AND coalesce(f.earliest, f.as_of) <= q.as_of AND f.as_of >= coalesce(i.earliest, q.as_of)
 
 -- name: merge
 WITH matched AS MATERIALIZED (
     -- Most rows of most snapshots only confirm what is stored, and at most need their as_of moved.
     SELECT f.*, i.place, f.as_of > i.as_of AS newer,
         i.kind <> 'listing' AND f.given = i.wanted AND f.as_of >= i.as_of AND i.stamps IS NULL AND i.held IS NULL
+            AND i.earliest IS NULL AND f.earliest IS NULL
             AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store)
             AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS confirms
     FROM folded f
@@ -56,7 +107,7 @@ WITH matched AS MATERIALIZED (
 ), updated AS (
     UPDATE sellerflow.feed_items i
     SET (wanted, stamps, as_of, store, load_id, outcome, revision, since, resend, resend_after, baseline,
-         held, held_at, released, failures, stopped) = (
+         held, held_at, released, failures, stopped, changed_in, earliest, looked_up, read_at) = (
         SELECT
             merged.wanted, merged.stamps, greatest(i.as_of, f.as_of), coalesce(f.store, i.store), %(load_id)s,
             CASE
@@ -67,7 +118,7 @@ WITH matched AS MATERIALIZED (
                 ELSE 'unchanged'
             END,
             i.revision + changed::integer,
-            CASE WHEN i.pending THEN i.since ELSE %(now)s END,
+            CASE WHEN i.pending AND NOT (changed AND i.unlisted) THEN i.since ELSE %(now)s END,
             i.resend OR resent,
             CASE WHEN NOT resent THEN i.resend_after END,
             CASE
@@ -79,14 +130,21 @@ WITH matched AS MATERIALIZED (
             CASE WHEN i.held IS NOT NULL THEN i.held_at END,
             i.released AND NOT changed,
             CASE WHEN changed OR resent THEN 0 ELSE i.failures END,
-            CASE WHEN NOT (changed OR resent) THEN i.stopped END
+            CASE WHEN NOT (changed OR resent) THEN i.stopped END,
+            CASE WHEN changed THEN %(load_id)s ELSE i.changed_in END,
+            CASE
+                WHEN f.given ? 'quantity' AND f.as_of >= coalesce((i.stamps ->> 'quantity')::timestamptz, i.as_of) THEN f.earliest
+                ELSE i.earliest
+            END,
+            i.looked_up AND NOT read_again,
+            CASE WHEN NOT read_again THEN i.read_at END
         FROM (
             -- Listings come merged, and a newer row that names every field needs no merging.
             SELECT f.given AS wanted, f.stamps
             WHERE i.kind = 'listing' OR (f.as_of >= i.as_of AND i.wanted || f.given = f.given)
             UNION ALL
             SELECT
-                jsonb_object_agg(key, CASE WHEN taken THEN f.given -> key ELSE value END),
+                coalesce(jsonb_object_agg(key, CASE WHEN taken THEN f.given -> key ELSE value END), '{}'),
                 jsonb_object_agg(key, CASE WHEN taken THEN f.as_of ELSE stamp END)
                     FILTER (WHERE CASE WHEN taken THEN f.as_of ELSE stamp END < greatest(i.as_of, f.as_of))
             FROM jsonb_each(f.given || i.wanted),
@@ -97,6 +155,10 @@ WITH matched AS MATERIALIZED (
         LATERAL (
             SELECT
                 merged.wanted <> i.wanted AS changed,
+                -- The SKU may have been listed by now. And clearing a field of stock needs the others as they stand.
+                merged.wanted <> i.wanted AND (i.unlisted OR (i.kind = 'inventory' AND EXISTS (
+                    SELECT FROM jsonb_each(merged.wanted) WHERE value = 'null' AND i.wanted -> key IS DISTINCT FROM 'null'
+                ))) AS read_again,
                 coalesce(
                     i.kind <> 'listing' AND i.sending IS NULL AND f.as_of >= i.as_of
                     AND (%(full_resend)s OR i.sent_at < %(day_start)s OR f.as_of > i.resend_after)
@@ -115,8 +177,8 @@ WITH matched AS MATERIALIZED (
     WHERE i.ctid = f.place AND NOT f.confirms
     RETURNING i.marketplace, i.outcome
 ), inserted AS (
-    INSERT INTO sellerflow.feed_items (account, kind, marketplace, sku, wanted, stamps, as_of, store, load_id, since)
-    SELECT %(account)s, %(kind)s, marketplace, sku, given, stamps, as_of, store, %(load_id)s, %(now)s
+    INSERT INTO sellerflow.feed_items (account, kind, marketplace, sku, wanted, stamps, as_of, earliest, store, load_id, changed_in, since)
+    SELECT %(account)s, %(kind)s, marketplace, sku, given, stamps, as_of, earliest, store, %(load_id)s, %(load_id)s, %(now)s
     FROM matched
     WHERE place IS NULL
     RETURNING marketplace
@@ -132,7 +194,7 @@ UPDATE sellerflow.feed_loads SET newest_as_of = greatest(newest_as_of, (SELECT m
 
 -- name: close_load
 UPDATE sellerflow.feed_loads
-SET items = %(items)s, superseded = %(superseded)s::jsonb
+SET items = %(items)s, superseded = %(superseded)s::jsonb, future_time = %(future_time)s
 WHERE id = %(load_id)s
 RETURNING newest_as_of, (
     SELECT count(*) FROM sellerflow.feed_items i
@@ -143,9 +205,9 @@ RETURNING newest_as_of, (
 SELECT marketplace, sku, wanted::text, coalesce(sending, known)::text AS submitted, held
 FROM sellerflow.feed_items
 WHERE account = %(account)s AND kind = %(kind)s AND pending AND load_id = %(load_id)s
-    AND outcome IN ('changed', 'superseded', 'resent')
+    AND (held IS NOT NULL OR (%(dry_run)s AND outcome IN ('changed', 'superseded', 'resent')))
 ORDER BY held IS NULL, sku, marketplace
 LIMIT %(most)s
 
 -- name: refresh_statistics
-ANALYZE (SKIP_LOCKED) sellerflow.feed_items (account, kind, marketplace, sku, pending, submission_id, held, stopped, finding)
+ANALYZE (SKIP_LOCKED) sellerflow.feed_items (account, kind, marketplace, sku, pending, submission_id, held, stopped, finding, restored, refused)

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sellerflow.amazon.feeds import Issue, Report, find_feeds, get_feed, read_report
+from sellerflow.amazon.feeds import Issue, Report, cancel_feed, find_feeds, get_feed, read_report
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.amazon.transport import quote
 from sellerflow.errors import MalformedReport, Refused
 from sellerflow.feeds.ledger import Fate, Ledger, Result, Submission
+from sellerflow.feeds.outcome import some
 
 _CLOCK_SKEW = timedelta(seconds=30)
 _REPORT_ATTEMPTS = 3
+_INTERNAL_ERROR = "4000000"
 
 
 async def find_lost(api: SpApi, ledger: Ledger, submission: Submission, until: datetime) -> str | None:
@@ -49,6 +51,26 @@ async def fetch_result(api: SpApi, ledger: Ledger, submission: Submission) -> Re
     return read_result(report, await ledger.skus(submission), status, ending, adopted=submission.adopted)
 
 
+def fate_of(issues: Sequence[Issue]) -> Fate:
+    """An error rejects a message, unless it is only Amazon's own internal one, which asks for another try."""
+    codes = {str(issue.code) for issue in issues if issue.severity == "ERROR"}
+    return Fate.FAILED if codes == {_INTERNAL_ERROR} else Fate.REJECTED if codes else Fate.ACCEPTED
+
+
+def internal_error(skus: Sequence[str]) -> str:
+    return f"Amazon had an internal error ({_INTERNAL_ERROR}) on {some(skus)}"
+
+
+async def cancel(api: SpApi, submission: Submission) -> bool:
+    """Cancel a feed if Amazon allows. One that was matched only by its time may be another app's, and is left."""
+    return bool(submission.feed_id and not submission.adopted and await cancel_feed(api, submission.feed_id))
+
+
+def cancelled(skus: Sequence[str], detail: str) -> Result:
+    """Amazon cancels only a feed that it has not begun. Nothing was applied, and the quota is spent all the same."""
+    return Result(Fate.FAILED, detail, dict.fromkeys(skus, Fate.UNSENT))
+
+
 def read_result(report: Report, skus: Sequence[str], status: str, ending: str, *, adopted: bool) -> Result:
     """Give each message its fate. None counts as accepted unless the report's totals bear that out."""
     issues: defaultdict[str, list[Issue]] = defaultdict(list)
@@ -60,12 +82,13 @@ def read_result(report: Report, skus: Sequence[str], status: str, ending: str, *
             foreign |= issue.sku not in (None, sku)
             issues[sku].append(issue)
         elif issue.severity == "ERROR":
-            general.append(f"{issue.code} {issue.message}")
+            general.append(f"{issue.code} {issue.message}".strip())
     if adopted and foreign:
         return Result(Fate.LOST, "the answer to a feed was lost, and the feed found in its place was another")
-    fates = {sku: Fate.REJECTED for sku, found in issues.items() if any(i.severity == "ERROR" for i in found)}
+    fates = {sku: fate for sku, found in issues.items() if (fate := fate_of(found)) is not Fate.ACCEPTED}
     if status == "DONE" and report.summary.messages_accepted >= len(skus) - len(fates):
-        return Result(Fate.ACCEPTED, "", fates, issues)
+        failed = [sku for sku, fate in fates.items() if fate is Fate.FAILED]
+        return Result(Fate.ACCEPTED, internal_error(failed) if failed else "", fates, issues)
     reason = (
         quote("; ".join(general)) or f"{report.summary.messages_accepted} of {len(skus)} messages accepted"
     )

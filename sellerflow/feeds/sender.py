@@ -1,32 +1,33 @@
 """One run of one account's sender: collect results, send what is due, and wait a while for more."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from sellerflow.amazon.sp_api import AccessDenied, SpApi
-from sellerflow.errors import AuthRejected, Refused, Throttled, Transient, WarehouseUnavailable
+from sellerflow.amazon.sp_api import SpApi
+from sellerflow.errors import AuthRejected
 from sellerflow.feeds.accounts import feed_account
+from sellerflow.feeds.attempts import NEVER, Attempts
 from sellerflow.feeds.audit import read_old_stock
-from sellerflow.feeds.ceiling import Counter, claim_slot
-from sellerflow.feeds.first_look import SKUS_A_LOOK, look_first
-from sellerflow.feeds.ledger import Fate, Ledger, Overtaken, Result, Settled, Submission, open_ledger
-from sellerflow.feeds.outcome import Outcome
-from sellerflow.feeds.pacing import Lane, back_off, goes_by_patch, next_slot
+from sellerflow.feeds.ceiling import Counter
+from sellerflow.feeds.collector import Collector
+from sellerflow.feeds.dispatcher import Dispatcher
+from sellerflow.feeds.first_readings import FirstReadings
+from sellerflow.feeds.ledger import Overtaken
+from sellerflow.feeds.outcome import Outcome, some
+from sellerflow.feeds.pacing import Feed, Patch, Unread, Wait, next_step
+from sellerflow.feeds.pause import is_paused
 from sellerflow.feeds.queue import Queue
-from sellerflow.feeds.results import fetch_result, find_lost
+from sellerflow.feeds.reasons import REASONS
+from sellerflow.feeds.recall import recall
 from sellerflow.feeds.shadow import preview
-from sellerflow.feeds.submit import PATCHES_A_BATCH, may_be_the_skus_own, submit_feed, submit_patches
+from sellerflow.feeds.status import holds
+from sellerflow.feeds.transactions import adopt_settings, changing
+from sellerflow.feeds.turn import Turn, take_turn
 from sellerflow.runtime import Runtime
 
-log = logging.getLogger(__name__)
-
-_MOST_SELLOUTS = 1500
-"""Five minutes of patches. Past that, Amazon advises a feed."""
 _OVERTIME = timedelta(minutes=15)
 """How long past `max_wait` a run goes on with work that needs no waiting."""
+_HOLDS_SHOWN = 200
 
 
 async def send(runtime: Runtime, account: str, ceiling: Counter | None = None) -> Outcome:
@@ -34,261 +35,146 @@ async def send(runtime: Runtime, account: str, ceiling: Counter | None = None) -
     settings = feed_account(runtime.settings, account)
     outcome = Outcome(account, settings.feed_mode)
     if settings.feed_mode == "off":
+        async with changing(runtime, account) as session:
+            await adopt_settings(runtime, session, account)
         return outcome
-    async with open_ledger(runtime, account) as ledger:
-        if ledger is None:
+    async with take_turn(runtime, account) as turn:
+        if turn is None:
             return replace(outcome, busy=True)
+        api = SpApi(runtime, account)
         try:
-            await _Sender(runtime, ledger, ceiling, outcome).run()
+            await _Sender(api, turn, ceiling, outcome).run()
+            if settings.feed_mode == "shadow" or settings.pilot_skus:
+                await turn.unless_paused(preview(runtime, api, outcome))
         except Overtaken:
-            outcome.warnings.append("the connection to the database broke, and another sender took over")
+            outcome.warnings.append("this run lost its lock on the account, and another sender took over")
         except AuthRejected as error:
             outcome.failures.append(str(error))
-        if settings.feed_mode == "shadow" or settings.pilot_skus:
-            outcome.previews = await preview(runtime, account)
-        for row in await Queue(runtime, account).waiting():
-            if row.kept_by:
-                outcome.kept_by[row.kept_by] += row.changes
-            if row.kept_by == "held":
-                outcome.held += row.changes
-            elif row.kept_by != "pilot" and (row.kept_by or settings.feed_mode == "live"):
-                outcome.pending += row.changes
-        outcome.in_flight = len(await ledger.unfinished())
-        await ledger.sign_off("; ".join(outcome.failures[:3]))
+        await _sum_up(turn, outcome)
     return outcome
 
 
+async def _sum_up(turn: Turn, outcome: Outcome) -> None:
+    queue = Queue(turn.ledger.runtime, outcome.account)
+    for row in await queue.waiting():
+        if row.kept_by:
+            outcome.kept_by[row.kept_by] += row.changes
+            outcome.examples.setdefault(row.kept_by, row.example)
+        if row.kept_by != "shadow" and REASONS[row.kept_by or "sender"].overdue:
+            outcome.pending += row.changes
+    outcome.held = outcome.kept_by["held"]
+    if outcome.held:
+        outcome.holds = await holds(queue, _HOLDS_SHOWN)
+    if outcome.fba:
+        outcome.warn(f"stock: only Amazon fulfils {some(outcome.fba)}. Such a SKU gets no quantity")
+    outcome.in_flight = len(await turn.ledger.unfinished())
+    await turn.ledger.sign_off("; ".join(outcome.failures[:3]))
+
+
 class _Sender:
-    def __init__(self, runtime: Runtime, ledger: Ledger, ceiling: Counter | None, outcome: Outcome) -> None:
-        self._runtime = runtime
-        self._clock = runtime.clock
-        self._settings = runtime.settings.feeds
-        self._ledger = ledger
-        self._ceiling = ceiling
-        self._outcome = outcome
-        self._api = SpApi(runtime, ledger.account)
-        self._queue = Queue(runtime, ledger.account, sellouts_apart=self._settings.patch_below > 0)
-        self._deadline = self._clock.now() + self._settings.max_wait
-        self._never = self._deadline + 2 * _OVERTIME
-        self._sellouts_left = _MOST_SELLOUTS
-        self._throttled = False
-        self._resting: dict[str, datetime] = {}
-        """When a piece of work, or `feeds` or `patches` as a whole, may be tried again."""
-        self._troubles: dict[str, str] = {}
-        """What has gone wrong, and not right since."""
-        self._unlucky: set[str] = set()
-        """SKUs whose patches have failed. They have waited longest, and must not take every turn."""
-        self._unreadable: set[str] = set()
-        """Lanes whose new SKUs could not be read, and go without."""
+    def __init__(self, api: SpApi, turn: Turn, ceiling: Counter | None, outcome: Outcome) -> None:
+        self._api, self._turn, self._ledger, self._outcome = api, turn, turn.ledger, outcome
+        self._runtime = turn.ledger.runtime
+        self._clock, self._settings = self._runtime.clock, self._runtime.settings.feeds
+        self._attempts = Attempts(self._clock, self._settings.poll_interval)
+        self._collector = Collector(api, self._ledger, self._attempts, outcome)
+        self._dispatcher = Dispatcher(self._collector, ceiling)
+        self._readings = FirstReadings(api, outcome)
+        self._stock_unreadable = False
+        self._unlisted_read = False
+
+    @property
+    def _queue(self) -> Queue:
+        return Queue(
+            self._runtime,
+            self._ledger.account,
+            sellouts_apart=self._dispatcher.sellouts_left > 0,
+            unread_zeros_go=self._stock_unreadable,
+        )
 
     async def run(self) -> None:
         next_poll = self._clock.now()
-        while self._clock.now() <= self._deadline + _OVERTIME:
+        deadline = next_poll + self._settings.max_wait
+        while self._clock.now() <= deadline + _OVERTIME:
             if self._clock.now() >= next_poll:
-                await self._collect()
+                await self._collector.collect()
                 next_poll = self._clock.now() + self._settings.poll_interval
-                if self._clock.now() < self._deadline:
-                    next_poll = min(next_poll, self._deadline)
-            unfinished = await self._ledger.unfinished()
+                if self._clock.now() < deadline:
+                    next_poll = min(next_poll, deadline)
+                await self._read_old_stock()
+            if self._turn.paused.is_set() or await is_paused(self._runtime, self._ledger.account):
+                # The pause may have missed a feed that was leaving at that moment.
+                self._outcome.paused = True
+                self._outcome.warnings += await recall(self._api, self._ledger)
+                break
             if self._outcome.mode != "live":
                 break
-            wake = await self._step(unfinished)
-            now = self._clock.now()
-            if wake <= now:
+            if not (wait := await self._step()):
                 continue
-            wake = min(wake, next_poll) if unfinished or wake <= self._deadline else wake
-            if wake > self._deadline:
+            wake = wait.until or NEVER
+            if wake <= deadline or await self._ledger.unfinished():
+                wake = min(wake, next_poll)
+            if wake > deadline:
                 break
-            await self._clock.sleep(max(wake - now, timedelta()))
-        self._outcome.failures += [f"{name}: {trouble}" for name, trouble in self._troubles.items()]
+            await self._turn.unless_paused(self._clock.sleep(max(wake - self._clock.now(), timedelta())))
+        await self._report_errors()
 
-    async def _step(self, unfinished: list[Submission]) -> datetime:
-        """Do the most urgent thing that can be done now, and return when there may be another."""
-        if any(submission.state == "intent" for submission in unfinished):
-            # It may still be on its way, and would then overwrite whatever was sent before it arrived.
-            return self._never
-        # A lane that keeps failing stays the longest-waiting, and must not take every turn.
-        lanes = sorted(await self._queue.lanes(), key=lambda lane: lane.name in self._troubles)
+    async def _step(self) -> Wait | None:
+        """Do the most urgent thing that can be done now, or else say how long to wait."""
+        queue, unfinished = self._queue, await self._ledger.unfinished()
+        lanes, unread = await queue.work()
         now = self._clock.now()
-        due = {lane: self._resting.get(lane.name, now) for lane in lanes}
-        patches = [lane for lane in lanes if goes_by_patch(lane, self._settings)]
-        for lane in patches:
-            due[lane] = max(due[lane], self._resting.get("patches", now))
-        if feeds := [lane for lane in lanes if lane not in patches]:
-            opens, cause = await self._room_for_a_feed(len(unfinished), now)
-            for lane in feeds:
-                due[lane] = max(due[lane], opens)
-                if cause:
-                    await self._defer(lane, cause, opens)
-        # A feed leaves in moments and patches take their time, so only sell-outs go before a feed.
-        turns = [*(lane for lane in patches if lane.sellouts), *feeds, *patches]
-        # A new catalogue takes minutes to read, which whatever is ready should not wait for.
-        for lane in sorted(turns, key=lambda lane: self._unread(lane) > SKUS_A_LOOK):
-            if due[lane] <= now:
-                if self._unread(lane):
-                    await self._look(lane)
-                    return now
-                with self._apart(lane.name):
-                    await (self._patch(lane) if lane in patches else self._feed(lane))
-                return now
-        return min(due.values(), default=self._never)
+        unanswered = any(submission.state == "intent" for submission in unfinished)
+        step = next_step(
+            lanes,
+            unread,
+            now=now,
+            feed_at=NEVER if unanswered else await self._dispatcher.next_feed_at(lanes, len(unfinished), now),
+            retry_at=self._attempts.retry_at,
+            failing=self._attempts.errors,
+            unanswered=unanswered,
+            settings=self._settings,
+        )
+        match step:
+            case Patch(lane):
+                with self._attempts.isolated(lane.name):
+                    await self._dispatcher.patch(queue, lane)
+            case Feed(lane):
+                with self._attempts.isolated(lane.name):
+                    await self._dispatcher.feed(queue, lane)
+            case Unread():
+                await self._read(step)
+            case Wait() if not self._unlisted_read:
+                self._unlisted_read = True
+                with self._attempts.isolated(name := "reading unlisted SKUs"):
+                    await self._turn.unless_paused(self._readings.read_unlisted_again(queue))
+                if error := self._attempts.errors.pop(name, None):
+                    self._outcome.warn(f"{name}: {error}")
+            case Wait():
+                return step
+        return None
 
-    def _unread(self, lane: Lane) -> int:
-        return lane.unread if self._settings.read_first and lane.name not in self._unreadable else 0
+    async def _read(self, unread: Unread) -> None:
+        with self._attempts.isolated(unread.name):
+            await self._turn.unless_paused(self._readings.read(self._queue, unread))
+        if failed := not self._attempts.is_due(unread.name):
+            await self._readings.judge(self._queue, unread.kind, unread.marketplace)
+        if unread.kind == "inventory":
+            self._stock_unreadable = failed
+            if failed and unread.zeros:
+                cause = self._attempts.errors.get(unread.name, "Amazon answered 429")
+                self._outcome.warn(f"stock: new SKUs could not be read, so their zeros go unchecked: {cause}")
 
-    async def _look(self, lane: Lane) -> None:
-        look = await look_first(self._api, self._queue, lane)
-        for remark in look.remarks:
-            self._warn(remark)
-        if look.gave_up:
-            self._unreadable.add(lane.name)
+    async def _read_old_stock(self) -> None:
+        if self._outcome.mode == "live" and self._attempts.is_due(name := "reading old stock"):
+            with self._attempts.isolated(name):
+                await self._turn.unless_paused(read_old_stock(self._api, self._queue))
 
-    async def _room_for_a_feed(self, in_flight: int, now: datetime) -> tuple[datetime, str | None]:
-        """When the next feed may leave and, if this is the place to record it, why not now."""
-        pace = await self._ledger.pace()
-        if self._throttled:
-            return self._never, None
-        if pace.not_before and pace.not_before > now:
-            return pace.not_before, None
-        if (slot := next_slot(pace.submitted, pace.bucket_full_at, now, self._settings)) > now:
-            return slot, "quota"
-        if in_flight >= self._settings.max_in_flight:
-            return now + self._settings.poll_interval, "in flight"
-        if (opens := self._resting.get("feeds", now)) > now:
-            return opens, "ceiling"
-        return now, None
-
-    async def _feed(self, lane: Lane) -> None:
-        allowed = await claim_slot(self._runtime, self._ledger.account, self._ceiling)
-        if allowed is False:
-            pause = self._settings.burst_period / self._settings.burst_limit
-            self._resting["feeds"] = self._clock.now() + pause
-            return
-        if allowed is None:
-            self._warn("nothing can count the burst ceiling, so feeds go without it")
-        try:
-            submission = await submit_feed(self._api, self._ledger, self._queue, lane)
-        except Throttled as refusal:
-            pause = back_off((await self._ledger.pace()).throttles, self._settings)
-            not_before = self._clock.now() + min(refusal.retry_after or pause, timedelta(hours=1))
-            await self._ledger.throttled(not_before)
-            self._throttled = True
-            for waiting in await self._queue.lanes():
-                if not goes_by_patch(waiting, self._settings):
-                    await self._defer(waiting, "throttled", not_before)
-            return
-        if submission is None:
-            self._resting[lane.name] = self._clock.now() + self._settings.poll_interval
-            return
-        tally = self._outcome.tally(lane.marketplace, lane.kind)
-        tally.feeds += 1
-        tally.changes += submission.messages
-        log.info("%s %s: sent a feed of %d changes", self._ledger.account, lane.name, submission.messages)
-
-    async def _patch(self, lane: Lane) -> None:
-        items = await self._queue.items(lane, self._sellouts_left if lane.sellouts else lane.changes)
-        items.sort(key=lambda item: item.sku in self._unlucky)
-        tally = self._outcome.tally(lane.marketplace, lane.kind)
-        trouble = None
-        for start in range(0, len(items), PATCHES_A_BATCH):
-            batch = items[start : start + PATCHES_A_BATCH]
-            patched = await submit_patches(self._api, self._ledger, self._queue, lane, batch)
-            tally.patches += patched.sent
-            tally.changes += patched.sent
-            self._count(lane, patched.settled, "")
-            if lane.sellouts:
-                self._sellouts_left -= patched.sent
-                self._queue = replace(self._queue, sellouts_apart=self._sellouts_left > 0)
-            if isinstance(patched.error, Throttled):
-                pause = patched.error.retry_after or self._settings.poll_interval
-                self._resting["patches"] = self._clock.now() + pause
-                await self._defer(lane, "throttled", self._resting["patches"])
-                return
-            self._unlucky |= patched.failed
-            trouble = patched.error or trouble
-            if patched.error and not (patched.sent and may_be_the_skus_own(patched.error)):
-                break
-        if trouble:
-            raise trouble
-
-    async def _collect(self) -> None:
-        for submission in await self._ledger.unfinished():
-            if submission.state == "intent":
-                await self._resolve(submission)
-                continue
-            with self._apart(f"feed {submission.feed_id}") as ready:
-                if ready and (result := await fetch_result(self._api, self._ledger, submission)):
-                    await self._settle(submission, result)
-        with self._apart("reading old stock") as ready:
-            if ready and self._outcome.mode == "live":
-                await read_old_stock(self._api, self._queue)
-
-    async def _resolve(self, submission: Submission) -> None:
-        """Look for a submission that has no answer, once at first and once when it can no longer arrive."""
-        until = submission.submitted_at + 2 * self._settings.answer_timeout
-        over = self._clock.now() >= until
-        search = f"submission {submission.id}"
-        if submission.route == "feed" and (over or search not in self._resting):
-            self._resting[search] = until
-            try:
-                feed_id = await find_lost(self._api, self._ledger, submission, until)
-            except WarehouseUnavailable:
-                raise
-            except (Transient, Refused, AccessDenied) as error:
-                feed_id = None
-                self._warn(f"could not look for a feed whose answer was lost: {error}")
-            if feed_id:
-                await self._ledger.queued(submission, feed_id, adopted=True)
-                self._troubles.pop(submission.name, None)
-                return
-        if over:
-            await self._settle(
-                submission, Result(Fate.LOST, "no answer came, so the current values go again")
-            )
-
-    async def _settle(self, submission: Submission, result: Result) -> None:
-        if result.detail:
-            self._warn(f"{submission.name}: {result.detail}")
-        self._count(submission, await self._ledger.settle(submission, result) or Settled(), result.detail)
-
-    def _count(self, work: Lane | Submission, settled: Settled, detail: str) -> None:
-        tally = self._outcome.tally(work.marketplace, work.kind)
-        tally.accepted += settled.accepted
-        tally.rejected += settled.rejected
-        if settled.given_up:
-            self._outcome.failures.append(
-                f"{work.name}: {settled.given_up:,} changes are out of attempts ({detail}). "
-                "`sellerflow feeds release` tries them again"
-            )
-
-    async def _defer(self, lane: Lane, cause: str, not_before: datetime) -> None:
-        tally = self._outcome.tally(lane.marketplace, lane.kind)
-        if cause not in tally.deferred:
-            tally.deferred.append(cause)
-            await self._ledger.defer(lane, cause, not_before)
-            log.info("%s %s: deferred (%s)", self._ledger.account, lane.name, cause)
-
-    def _warn(self, warning: str) -> None:
-        if warning not in self._outcome.warnings:
-            self._outcome.warnings.append(warning)
-            log.warning("%s: %s", self._ledger.account, warning)
-
-    @contextmanager
-    def _apart(self, name: str) -> Iterator[bool]:
-        """Keep a trouble with one piece of work from stopping the rest. Yields whether its rest is over."""
-        ready = name not in self._resting or self._resting[name] <= self._clock.now()
-        try:
-            yield ready
-        except WarehouseUnavailable:
-            raise
-        except Throttled as refusal:
-            self._resting[name] = self._clock.now() + (refusal.retry_after or self._settings.poll_interval)
-        except Transient as error:
-            self._troubles[name] = str(error)
-            self._resting[name] = self._clock.now() + self._settings.poll_interval
-        except (Refused, AccessDenied) as error:
-            self._troubles[name] = str(error)
-            self._resting[name] = self._never
-        else:
-            if ready:
-                self._troubles.pop(name, None)
+    async def _report_errors(self) -> None:
+        errors = self._attempts.errors
+        if self._stock_unreadable and not any(
+            each.kind == "inventory" for each in (await self._queue.work())[1]
+        ):
+            # Only zeros were waiting for that reading, and they have gone.
+            errors.pop(Unread("inventory", "", 0, 0).name, None)
+        self._outcome.failures += [f"{name}: {error}" for name, error in errors.items()]

@@ -57,7 +57,8 @@ def _copy_text(changes: list[Change], *, numbered: bool) -> bytes:
     stamps = {moment: moment.isoformat() for moment in {change.as_of for change in changes}}
     values = encode_lines([change.values for change in changes]).decode().split("\n")
     lines = [
-        f"{marketplace or ''}\t{sku}\t{stamps[as_of]}\t{given}" + (f"\t{row}\n" if numbered else "\n")
-        for (row, sku, marketplace, as_of, *_), given in zip(changes, values, strict=False)
+        f"{marketplace or ''}\t{sku}\t{stamps[as_of]}\t{given}"
+        + (f"\t{row}\t{earliest or stamps[as_of]}\n" if numbered else "\n")
+        for (row, sku, marketplace, as_of, _, earliest), given in zip(changes, values, strict=False)
     ]
     return "".join(lines).replace("\\", "\\\\").encode()

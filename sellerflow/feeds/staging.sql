@@ -1,14 +1,16 @@
 -- name: create
 CREATE TEMPORARY TABLE staged (
-    position integer, marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb
+    position integer, marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb,
+    earliest timestamptz
 ) ON COMMIT DROP;
 CREATE TEMPORARY TABLE folded (
-    marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb, store text, stamps jsonb
+    marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb, store text, stamps jsonb,
+    earliest timestamptz
 ) ON COMMIT DROP;
 SET LOCAL work_mem = '128MB'
 
 -- name: copy_staged
-COPY staged (marketplace, sku, as_of, given, position) FROM STDIN
+COPY staged (marketplace, sku, as_of, given, position, earliest) FROM STDIN
 
 -- name: copy_folded
 COPY folded (marketplace, sku, as_of, given) FROM STDIN

@@ -23,10 +23,20 @@ SELECT c.*, concat_ws(': ', c.sku, (
 )) AS example
 FROM counted c
 
+-- name: refused
+SELECT kind, marketplace, count(*) AS changes, max(refused_at) AS refused_at, (array_agg(
+    format('%%s: %%s (%%s)', sku, array_to_string(ARRAY(SELECT jsonb_object_keys(refused)), ', '), refusal)
+    ORDER BY refused_at DESC, sku
+))[1] AS example
+FROM sellerflow.feed_items
+WHERE account = %(account)s AND refused IS NOT NULL
+GROUP BY 1, 2
+
 -- name: submissions
 SELECT
     kind, CASE WHEN kind = 'inventory' THEN '' ELSE marketplace END AS marketplace,
     coalesce(sum(messages) FILTER (WHERE finished_at IS NULL), 0) AS in_flight,
+    array_agg(feed_id ORDER BY id) FILTER (WHERE finished_at IS NULL AND feed_id IS NOT NULL) AS feed_ids,
     min(waiting_since) FILTER (WHERE finished_at IS NULL) AS since,
     max(finished_at) FILTER (WHERE accepted > 0) AS last_accepted,
     (array_agg(detail ORDER BY id DESC) FILTER (WHERE finished_at IS NOT NULL))[1] AS last_error
@@ -51,35 +61,50 @@ SELECT
     count(*) FILTER (WHERE submitted_at > %(window_start)s) AS quota_used,
     count(*) AS feeds_last_day,
     (SELECT not_before FROM sellerflow.feed_senders WHERE account = %(account)s AND not_before > %(now)s) AS not_before,
-    coalesce((SELECT error FROM sellerflow.feed_senders WHERE account = %(account)s), '') AS last_error
+    coalesce((SELECT error FROM sellerflow.feed_senders WHERE account = %(account)s), '') AS last_error,
+    (SELECT paused_at FROM sellerflow.feed_pauses WHERE account = %(account)s) AS paused_at,
+    (SELECT restored_at FROM sellerflow.feed_accounts WHERE account = %(account)s) AS restored_at,
+    coalesce((SELECT dropped FROM sellerflow.feed_accounts WHERE account = %(account)s AND dropped_at > %(since)s), '') AS dropped
 FROM sellerflow.feed_submissions
 WHERE account = %(account)s AND route = 'feed' AND state <> 'unsent' AND submitted_at > %(since)s
 
 -- name: holds
 SELECT kind, marketplace, sku, held AS reason, held_at AS since
-FROM sellerflow.feed_items
-WHERE account = %(account)s AND pending AND held IS NOT NULL
+FROM queue
+WHERE kept_by = 'held'
 ORDER BY held_at, sku, marketplace
 LIMIT %(most)s
 
 -- name: issues
-SELECT kind, marketplace, sku, severity, code, message, seen_at
-FROM sellerflow.feed_issues
-JOIN sellerflow.feed_items USING (account, kind, marketplace, sku)
-WHERE account = %(account)s
+SELECT *
+FROM (
+    SELECT kind, marketplace, sku, severity, code, message, seen_at
+    FROM sellerflow.feed_issues
+    JOIN sellerflow.feed_items USING (account, kind, marketplace, sku)
+    WHERE account = %(account)s
+    UNION ALL
+    SELECT kind, marketplace, sku, 'ERROR', '', format(
+        '%%s is left out, because Amazon refused it: %%s',
+        (SELECT string_agg(key || ' ' || coalesce(value, 'cleared'), ', ') FROM jsonb_each_text(refused)), refusal
+    ), refused_at
+    FROM sellerflow.feed_items
+    WHERE account = %(account)s AND refused IS NOT NULL
+) issues
+WHERE marketplace = ANY (%(marketplaces)s::text[] || ''::text)
 ORDER BY severity <> 'ERROR', seen_at DESC, sku, marketplace
 LIMIT %(most)s
 
 -- name: loads
 -- A configured source is judged by its own loads, so that a file enqueued by hand does not cover for it.
 SELECT kinds.kind, kinds.kind = ANY (%(sources)s::text[]) AS configured, s.watched_since, coalesce(s.error, '') AS error,
-    latest.loaded_at, latest.newest_as_of
+    latest.loaded_at, latest.newest_as_of, latest.future_time
 FROM unnest('{inventory,price,listing}'::text[]) AS kinds (kind)
 LEFT JOIN sellerflow.feed_sources s ON s.account = %(account)s AND s.kind = kinds.kind
 LEFT JOIN LATERAL (
-    SELECT loaded_at, newest_as_of
+    SELECT loaded_at, newest_as_of, future_time
     FROM sellerflow.feed_loads l
-    WHERE l.account = %(account)s AND l.kind = kinds.kind AND (from_source OR l.kind <> ALL (%(sources)s::text[]))
+    WHERE l.account = %(account)s AND l.kind = kinds.kind AND l.undoes IS NULL
+        AND (from_source OR l.kind <> ALL (%(sources)s::text[]))
     ORDER BY loaded_at DESC, id DESC
     LIMIT 1
 ) latest ON true

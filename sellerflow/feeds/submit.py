@@ -13,7 +13,9 @@ from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
 from sellerflow.feeds.ledger import Fate, Ledger, Result, Settled, Submission
 from sellerflow.feeds.messages import MOST_MESSAGES, Item, documents, encode, patch
 from sellerflow.feeds.pacing import Lane
+from sellerflow.feeds.pause import is_paused
 from sellerflow.feeds.queue import Queue
+from sellerflow.feeds.results import fate_of, internal_error
 
 T = TypeVar("T")
 
@@ -39,6 +41,8 @@ async def submit_feed(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane) -> S
             next, documents(api.seller_id, lane.kind, lane.marketplace, items), None
         )
         if document is None:
+            return None
+        if await is_paused(ledger.runtime, ledger.account):
             return None
         document_id = await upload(api, document.content)
         submission, current = await ledger.intend(queue, lane, list(document.items), "feed")
@@ -76,7 +80,9 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
         body = encode(patch(lane.kind, lane.marketplace, item))
         try:
             await api.turn(PATCH)
-            if not all(map(may_be_the_skus_own, errors.values())):
+            if not all(map(may_be_the_skus_own, errors.values())) or await is_paused(
+                ledger.runtime, ledger.account
+            ):
                 return
             found = await _in_time(
                 ledger, submission, lambda: patch_listing(api, lane.marketplace, item.sku, body)
@@ -87,10 +93,10 @@ async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, i
             fates[item.sku] = Fate.LOST if isinstance(error, AnswerLost) else Fate.UNSENT
             errors[item.sku] = error
             return
-        issues[item.sku] = found
-        fates[item.sku] = (
-            Fate.REJECTED if any(issue.severity == "ERROR" for issue in found) else Fate.ACCEPTED
-        )
+        if (fate := fate_of(found)) is Fate.FAILED:
+            fates[item.sku], errors[item.sku] = Fate.LOST, AnswerLost(internal_error([item.sku]))
+        else:
+            fates[item.sku], issues[item.sku] = fate, found
 
     async with asyncio.TaskGroup() as calls:
         for item in current:

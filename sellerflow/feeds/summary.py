@@ -3,32 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from sellerflow.durations import spell_duration
 from sellerflow.feeds.listings import BASE, PRODUCT_TYPE
 from sellerflow.feeds.messages import Json, differences
-from sellerflow.feeds.outcome import Audit, Outcome, counted
+from sellerflow.feeds.outcome import Audit, Hold, Outcome, counted, some
+from sellerflow.feeds.reasons import REASONS
 from sellerflow.feeds.record import Recorded
 from sellerflow.feeds.status import AccountStatus, Standing
 from sellerflow.settings import Settings
 
 _LONGEST_EXAMPLE = 600
-_KEPT_BY = {
-    "held": "held",
-    "failed": "out of attempts",
-    "pilot": "outside the pilot",
-    "old": "too old to send",
-    "snapshot": "awaiting newer stock",
-    "price": "awaiting their prices",
-}
-_WHAT_NEXT = {
-    "held": "`sellerflow feeds status` says why, and `feeds release` passes them",
-    "failed": "`sellerflow feeds release` tries them again",
-    "old": "their as_of, or else the file's time, is older than feeds.max_stock_age",
-    "snapshot": "orders may have come since their as_of, so record a fresh snapshot",
-    "price": "a restock goes once Amazon has answered the SKU's prices",
-}
+_ACCOUNT_WIDE = ("paused", "shadow", "off")
+"""Reasons that the headline gives."""
 _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "drift"}
 
 
@@ -37,6 +26,8 @@ class Grid:
     title: str
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+    brief: bool = False
+    """Whether a terminal shows only the first rows."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +39,24 @@ class Summary:
 
 def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     rows = [
-        (each.sku, _place(each.marketplace), _change(each.wanted, each.submitted), each.held)
+        (each.sku, _place(each.marketplace), change(each.wanted, each.submitted), each.held)
         for each in recorded.examples
     ]
-    title = _first("What would change", len(rows), recorded.changed + recorded.resent)
+    title, total = (
+        ("What would change", recorded.changed + recorded.resent) if dry_run else ("Held", recorded.held)
+    )
     notes = [*recorded.notes, *(["This was a dry run: nothing was recorded."] if dry_run else [])]
     if recorded.held and not dry_run:
-        notes.append("`sellerflow feeds status` says why changes are held, and `feeds release` passes them.")
+        notes.append(_kept_by("held", recorded.held))
     return Summary(
-        str(recorded), _grid(title, ("SKU", "Marketplace", "Change", "Held because"), rows), tuple(notes)
+        str(recorded),
+        grid(
+            first(title, len(rows), total),
+            ("SKU", "Marketplace", "Change", "Held because"),
+            rows,
+            brief=not dry_run,
+        ),
+        tuple(notes),
     )
 
 
@@ -67,57 +67,73 @@ def of_sending(outcome: Outcome) -> Summary:
     ]
     built = [
         (
-            _feed(each.marketplace, each.kind),
+            feed_name(each.marketplace, each.kind),
             each.changes,
             counted(each.feeds, "feed") if each.feeds else "patches",
-            f"{each.first.sku}: {_change(each.first.wanted, each.first.known)}",
+            f"{each.first.sku}: {change(each.first.wanted, each.first.known)}",
         )
         for each in outcome.previews
     ]
     messages = {each.kind: (_cut(each.example),) for each in reversed(outcome.previews)}
     notes = [
-        f"{count:,} {_kept_by(reason)}" for reason, count in outcome.kept_by.items() if reason != "pilot"
+        _kept_by(reason, count, outcome.examples[reason])
+        for reason, count in outcome.kept_by.items()
+        if reason not in ("pilot", "shadow")
     ]
-    if outcome.total("rejected"):
-        notes.append("`sellerflow feeds status` shows why Amazon rejected changes.")
+    if outcome.holds:
+        skus = [each.sku for each in outcome.holds]
+        more = (
+            " The deployment feeds-explain, run with no SKU, lists them all."
+            if outcome.held > len(skus)
+            else ""
+        )
+        notes.append(f"Held: {some(skus, outcome.held if more else None)}.{more}")
+    if outcome.rejected:
+        notes.append(
+            f"Amazon rejected a message for {some(outcome.rejected)}. `sellerflow feeds status` shows why."
+        )
+    objections = [
+        (sku, feed_name(each.marketplace, each.kind), words)
+        for each in outcome.previews
+        for sku, words in each.objections
+    ]
+    if checked := sum(each.checked for each in outcome.previews):
+        notes.append(
+            f"Amazon checked {counted(checked, 'message')}, stored none, and found {counted(len(objections), 'issue')}."
+        )
     columns = ("Marketplace", "Kind", "Sent", "Feeds", "Patches", "Accepted", "Rejected", "Deferred by")
     return Summary(
         str(outcome),
-        _grid("", columns, sent)
-        + _grid("Would be sent", ("Feed", "Changes", "As", "Such as"), built)
-        + _grid("", ("The first message of each kind",), [*reversed(messages.values())]),
+        grid("", columns, sent)
+        + grid("Would be sent", ("Feed", "Changes", "As", "Such as"), built)
+        + grid("", ("The first message of each kind",), [*reversed(messages.values())])
+        + grid("Amazon's issues with the sample", ("SKU", "Feed", "Message"), objections)
+        + of_holds(outcome.holds, outcome.held, brief=True),
         (*outcome.warnings, *notes),
     )
-
-
-def of_release(passed: int) -> Summary:
-    return Summary(f"Released {passed:,} for the next sender" if passed else "Nothing that matches is held")
 
 
 def of_audit(audit: Audit) -> Summary:
     rows = [
         (
             each.sku,
-            _feed(each.marketplace, each.kind),
+            feed_name(each.marketplace, each.kind),
             "drift, unsent" if each.what == "drift" and each.unsent else _FINDINGS[each.what],
             _text(each.wanted),
             _text(each.live),
         )
         for each in audit.findings
     ]
-    title = _first("Findings", len(rows), sum(audit.totals.values()))
-    return Summary(str(audit), _grid(title, ("SKU", "Feed", "Finding", "Wanted", "Live"), rows))
+    title = first("Findings", len(rows), sum(audit.totals.values()))
+    return Summary(str(audit), grid(title, ("SKU", "Feed", "Finding", "Wanted", "Live"), rows))
 
 
 def of_status(status: AccountStatus, settings: Settings) -> Summary:
-    zone, feeds = ZoneInfo(settings.timezone), settings.feeds
-
-    def when(moment: datetime | None) -> str:
-        return f"{moment.astimezone(zone):%b %d %H:%M}" if moment else ""
+    feeds, when = settings.feeds, partial(local_time, settings=settings)
 
     standings = [
         (
-            _feed(each.marketplace, each.kind),
+            feed_name(each.marketplace, each.kind),
             each.pending,
             each.in_flight,
             when(each.waiting_since),
@@ -127,12 +143,19 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
         )
         for each in status.standings
     ]
-    holds = [(each.sku, _feed(each.marketplace, each.kind), each.reason) for each in status.holds]
     issues = [
-        (each.sku, _feed(each.marketplace, each.kind), f"{each.severity} {each.code}: {each.message}")
+        (
+            each.sku,
+            feed_name(each.marketplace, each.kind),
+            f"{each.severity} {each.code}".strip() + f": {each.message}",
+        )
         for each in status.issues
     ]
-    notes = [note for each in status.standings for note in _remarks(each)]
+    mode, notes = status.mode, []
+    if status.paused_at:
+        mode += f", PAUSED since {when(status.paused_at)}"
+        notes.append(f"Nothing is sent until `sellerflow feeds resume --account {status.account}`.")
+    notes += [note for each in status.standings for note in _remarks(each)]
     notes += [
         f"The {load.kind} source failed: {load.error}"
         for load in status.loads
@@ -149,40 +172,54 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     columns = ("Pending", "In flight", "Waiting since", "Last accepted", "Deferrals", "Errors")
     held = sum(each.kept_by.get("held", 0) for each in status.standings)
     return Summary(
-        f"{status.account} ({status.mode}): {used if standings else 'nothing has been recorded'}",
-        _grid("", ("Feed", *columns), standings)
-        + _grid(_first("Held", len(holds), held), ("SKU", "Feed", "Reason"), holds)
-        + _grid("Amazon's latest issues", ("SKU", "Feed", "Message"), issues),
+        f"{status.account} ({mode}): {used if standings else 'nothing has been recorded'}",
+        grid("", ("Feed", *columns), standings)
+        + of_holds(status.holds, held)
+        + grid("Amazon's latest issues", ("SKU", "Feed", "Message"), issues),
         tuple(notes),
     )
 
 
-def _kept_by(reason: str) -> str:
-    return f"{_KEPT_BY[reason]} ({_WHAT_NEXT[reason]})"
+def of_holds(holds: Sequence[Hold], total: int, *, brief: bool = False) -> tuple[Grid, ...]:
+    rows = [(each.sku, feed_name(each.marketplace, each.kind), each.reason) for each in holds]
+    return grid(first("Held", len(rows), total), ("SKU", "Feed", "Reason"), rows, brief=brief)
+
+
+def _kept_by(reason: str, count: int, example: str = "") -> str:
+    such_as = f", such as {example}" if example and reason != "held" else ""
+    return f"{count:,} {REASONS[reason].label}{such_as} ({REASONS[reason].advice})"
 
 
 def _remarks(standing: Standing) -> list[str]:
     remarks = [
-        f"{count:,} {_KEPT_BY[reason] if reason in ('held', 'pilot') else _kept_by(reason)}"
+        _kept_by(reason, count, standing.examples[reason])
         for reason, count in standing.kept_by.items()
+        if reason not in _ACCOUNT_WIDE
     ]
+    remarks += [f"Amazon has feed {', feed '.join(standing.feed_ids)}"] if standing.feed_ids else []
     remarks += [standing.last_error] if standing.last_error else []
     return [f"{standing.marketplace} {standing.kind}: {'; '.join(remarks)}".strip()] if remarks else []
 
 
-def _grid(title: str, columns: tuple[str, ...], rows: Sequence[Iterable[object]]) -> tuple[Grid, ...]:
+def grid(
+    title: str, columns: tuple[str, ...], rows: Sequence[Iterable[object]], *, brief: bool = False
+) -> tuple[Grid, ...]:
     """A grid, or none if there are no rows."""
     cells = tuple(
         tuple(f"{cell:,}" if isinstance(cell, int) else _text(cell) for cell in row) for row in rows
     )
-    return (Grid(title, columns, cells),) if rows else ()
+    return (Grid(title, columns, cells, brief),) if rows else ()
 
 
-def _first(title: str, shown: int, total: int) -> str:
+def local_time(moment: datetime | None, settings: Settings) -> str:
+    return f"{moment.astimezone(ZoneInfo(settings.timezone)):%b %d %H:%M}" if moment else ""
+
+
+def first(title: str, shown: int, total: int) -> str:
     return f"{title} (the first {shown} of {total:,})" if total > shown else title
 
 
-def _feed(marketplace: str, kind: str) -> str:
+def feed_name(marketplace: str, kind: str) -> str:
     return f"{marketplace} {kind}".strip()
 
 
@@ -198,7 +235,7 @@ def _cut(text: str) -> str:
     return text if len(text) <= _LONGEST_EXAMPLE else text[:_LONGEST_EXAMPLE] + "..."
 
 
-def _change(wanted: Json, before: Json) -> str:
+def change(wanted: Json, before: Json) -> str:
     changed = differences(wanted, before)
     if BASE in wanted:
         operation = wanted[BASE].split()[0] if BASE in changed else "PARTIAL"

@@ -37,6 +37,7 @@ async def _section(runtime: Runtime, status: AccountStatus, now: datetime) -> Se
     summary = of_status(status, settings)
     if _MOST_SKUS in (len(status.holds), len(status.issues)):
         more = f"For more SKUs, run: sellerflow feeds status --account {name} --limit 1000"
+        more += ". In the Prefect UI, run feeds-explain with no SKU to list every hold."
         summary = replace(summary, notes=(*summary.notes, more))
     if not status.standings:
         return replace(section, summary=summary if summary.notes else None)

@@ -22,6 +22,8 @@ class FeedSettings(Table):
     """The pause between two looks at unfinished feeds and pending work."""
     answer_timeout: Interval = timedelta(minutes=1)
     """How long a submission may go unanswered. After twice this, one that cannot be found goes again."""
+    feed_timeout: Interval = timedelta(hours=12)
+    """How long Amazon may take over a feed. Then it is cancelled if possible, and the current values go again."""
     max_in_flight: int = Field(default=5, ge=1, le=1000)
     """The most unfinished feeds an account may have."""
     max_attempts: int = Field(default=3, ge=1, le=100)
@@ -29,7 +31,7 @@ class FeedSettings(Table):
     patch_below: int = Field(default=100, ge=0, le=1500)
     """Fewer stock or price changes than this in a marketplace go by the Listings Items API. 0: feeds only."""
     read_first: bool = True
-    """Read a SKU from Amazon before its first price or quantity goes, unless an audit has."""
+    """A first price or quantity waits until its SKU is read from Amazon. A zero goes even if that fails."""
     source_timeout: Interval = timedelta(minutes=20)
     """How long a source may take to read."""
     daily_resend: bool = True
@@ -39,11 +41,19 @@ class FeedSettings(Table):
     stock_buffer: int = Field(default=0, ge=0, le=1_000_000)
     """Units kept back from every quantity as it is recorded."""
     hold_price_factor: float = Field(default=2, gt=1, le=1e9)
-    """Hold a price that is multiplied or divided by this much, or more."""
+    """Hold a price that is multiplied or divided by this much or more, at once or within a week."""
+    hold_moved_by: float = Field(default=0.2, gt=0, le=1e9)
+    """A price that rises or falls by this share, or more, counts towards a mass move."""
+    hold_moved_share: float = Field(default=0.25, ge=0, le=1)
+    """Hold the moves of a snapshot that moves more than this share of a marketplace's prices. 1: never."""
+    hold_moved_skus: int = Field(default=10, ge=1, le=10**9)
+    """Fewer moves than this are never a mass move. Twenty times as many are one, whatever their share."""
     hold_zeroed_share: float = Field(default=0.5, ge=0, le=1)
     """Hold the zeros of a snapshot that empties more than this share of the SKUs in stock. 1: never."""
     hold_zeroed_skus: int = Field(default=5, ge=1, le=10**9)
     """Fewer zeros than this are never held, so that a small shop can sell out."""
+    hold_missing_share: float = Field(default=0.2, ge=0, le=1)
+    """With zero_missing, hold the missing SKUs of a snapshot that is shorter than the last by more than this share."""
     hold_deleted_skus: int = Field(default=10, ge=1, le=10**9)
     """Hold the deletes of a snapshot that deletes this many SKUs, or more."""
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from datetime import timedelta
 from typing import Any
 
 import psycopg
@@ -13,6 +14,8 @@ from psycopg.sql import SQL, Composed
 from sellerflow.errors import BadInput, WarehouseError, WarehouseUnavailable
 
 MOST_CONNECTIONS = 8
+STALL = timedelta(seconds=30)
+"""How long the holder of a lock that sending needs may be silent."""
 
 # The server gives up on a client that vanished without closing, so that its locks do not outlive it.
 _SESSION = SQL(
@@ -36,6 +39,11 @@ def _driver_errors() -> Iterator[None]:
         yield
     except psycopg.Error as error:
         cause = (error.diag.message_primary or str(error) or type(error).__name__).splitlines()[0]
+        if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
+            raise WarehouseUnavailable(
+                f"this process stood still for more than {STALL.seconds} s while others needed its lock, "
+                "so its unfinished work was rolled back. Run it again"
+            ) from None
         if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
             raise WarehouseUnavailable(
                 f"the database is not available ({' '.join(cause.split())}). "

@@ -8,6 +8,7 @@ from psycopg.sql import SQL
 
 from sellerflow.errors import WarehouseError
 from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -32,7 +33,7 @@ async def migrate(warehouse: Warehouse) -> None:
         major = session.connection.info.server_version // 10000
         if major < _OLDEST_POSTGRES:
             raise WarehouseError(f"the database is Postgres {major}; sellerflow needs 15 or newer")
-        await session.lock("sellerflow migrations")
+        await lock_transaction(session, "sellerflow migrations")
         applied = await _applied(session)
         known = migrations()
         if newer := sorted(applied - {migration.name for migration in known}):

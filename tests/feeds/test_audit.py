@@ -60,6 +60,7 @@ async def test_stock_that_is_higher_on_amazon_is_lowered(merchant):
 
 
 async def test_an_audit_finds_the_store_that_lists_a_sku(merchant):
+    merchant.catalogue.doubts.stock_spreads_from_unlisted = False
     merchant.catalogue.add_listing("eu", "ONLY-SE", ["SE"], quantity=1)
     await merchant.stock({"ONLY-SE": 8})
     await merchant.send()

@@ -20,12 +20,13 @@ from flows.feeds import Held, Record, feeds, feeds_audit, feeds_release
 from flows.summaries import markdown
 from sellerflow.counters import CannotCount
 from sellerflow.feeds import enqueue
-from sellerflow.feeds.ledger import open_ledger
 from sellerflow.feeds.summary import Grid, Summary
+from sellerflow.feeds.turn import take_turn
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
-from sellerflow.settings.sources import FeedSettings, Source
+from sellerflow.settings.feeds import FeedSettings
+from sellerflow.settings.sources import Source
 from tests.support.merchant import EUROPE
 
 
@@ -122,7 +123,7 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
     values["accounts"]["burst"]["sources"] = {"inventory": {"query": query, "block": "missing"}}
     settings = parse_settings(values)
     with launched(Launch(settings)):
-        async with open_runtime(settings) as runtime, open_ledger(runtime, "outlet"):
+        async with open_runtime(settings) as runtime, take_turn(runtime, "outlet"):
             state = await feeds(Record.INVENTORY, return_state=True)
         assert state.is_failed() and state.message.startswith(
             "record burst inventory: accounts.burst.sources"

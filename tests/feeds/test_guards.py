@@ -92,7 +92,9 @@ async def test_shadow_shows_what_would_go_and_counts_none_of_it_as_sent(merchant
     ].rows
     assert (preview.changes, preview.feeds) == (12, 1) and '"value_with_tax":20.00' in preview.example
     merchant.clock.advance(days=2)
-    assert not merchant.amazon.calls and not await merchant.alarms()
+    assert {call.operation for call in merchant.amazon.calls} == {"token", "preview_patch"}
+    assert not merchant.catalogue.history and not await merchant.alarms()
+    merchant.amazon.calls.clear()
 
     merchant.set_account(feed_mode="off")
     assert not (await merchant.send()).previews and not merchant.amazon.calls and not await merchant.alarms()

@@ -1,13 +1,14 @@
 """A seller with feeds: the sandbox, a warehouse and the simulated clock, driven without Prefect."""
 
 import asyncio
+from decimal import Decimal
 
 import pytest
 from psycopg.sql import SQL
 
 from sellerflow.feeds.audit import audit
+from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.freshness import judge_feeds
-from sellerflow.feeds.guards import release
 from sellerflow.feeds.record import record
 from sellerflow.feeds.sender import send
 from sellerflow.feeds.sources import read
@@ -19,6 +20,18 @@ from sellerflow.settings import parse_settings
 
 EUROPE = ["GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"]
 WRITES = ("create_feed_document", "upload", "create_feed", "cancel_feed", "patch_listing")
+
+
+def text(*summaries):
+    """All that some summaries say, a line for each row and note."""
+    lines = []
+    for each in summaries:
+        lines += [each.headline, *(" | ".join(row) for grid in each.grids for row in grid.rows), *each.notes]
+    return "\n".join(lines)
+
+
+async def agree(proposal):
+    return text(proposal.summary, *([await proposal.apply()] if proposal.apply else []))
 
 
 class Merchant:
@@ -71,7 +84,37 @@ class Merchant:
         return await audit(self.runtime, "eu")
 
     async def release(self, **which):
-        return await release(self.runtime, **which)
+        return await unsent.release(self.runtime, **which)
+
+    async def pause(self):
+        return text(*await pausing.pause(self.runtime, "eu"))
+
+    async def resume(self):
+        return text(*await pausing.resume(self.runtime, "eu"))
+
+    async def undo(self, kind="price", **which):
+        self.clock.advance(seconds=1)
+        return await agree(await undo.undo(self.runtime, kind, "eu", **which))
+
+    async def discard(self, kind="price", **which):
+        return await agree(await unsent.discard(self.runtime, kind, "eu", **which))
+
+    async def explain(self, sku=None):
+        return text(*await explain.explain(self.runtime, sku or self.sku))
+
+    async def reprice(self, factor, skus=None, marketplaces=("DE",)):
+        """Want each SKU's live price times a factor, and return those prices by SKU and marketplace."""
+        wanted = {
+            (sku, code): round(self.price(sku, code) * Decimal(factor), 2)
+            for sku in skus or self.skus
+            for code in marketplaces
+        }
+        rows = [{"sku": sku, "marketplace": code, "price": price} for (sku, code), price in wanted.items()]
+        await self.enqueue("price", rows)
+        return wanted
+
+    def live_prices(self, marketplaces=("DE",)):
+        return {(sku, code): self.price(sku, code) for sku in self.skus for code in marketplaces}
 
     async def status(self):
         return (await feed_status(self.runtime, "eu"))[0]
@@ -110,15 +153,22 @@ class Merchant:
 
 
 @pytest.fixture
-async def merchant(database, clock):
+async def merchant(database, clock, tmp_path):
     """Everything goes by feed, and any first price passes, unless a test sets `patch_below` or `read_first`."""
     with Sandbox(now=clock.now) as amazon:
         amazon.sp_api.catalogue.size = 12
         values = {
             "database_url": database,
+            "home": tmp_path / "home",
             "feeds": {"patch_below": 0, "read_first": False},
             **amazon.settings(ads=False, sp_api=True),
         }
         merchant = Merchant(amazon, clock, values)
         async with open_runtime(parse_settings(values), clock) as merchant.runtime:
             yield merchant
+
+
+@pytest.fixture
+def default_settings(merchant):
+    merchant.values["feeds"] = {}
+    merchant.set()

@@ -70,6 +70,8 @@ def _parked(task):
         if frame is None:
             break
         module = frame.f_globals["__name__"]
+        if module == "sellerflow.warehouse.locks":
+            return False  # It polls in real time.
         if module.startswith(OURS):
             ours = True
         elif ours and module not in PARKING:

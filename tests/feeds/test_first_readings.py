@@ -2,6 +2,8 @@
 
 import pytest
 
+from sellerflow.feeds.summary import of_sending
+
 
 @pytest.fixture(autouse=True)
 def read_first(merchant):
@@ -30,7 +32,7 @@ async def test_an_undeclared_fba_sku_gets_no_quantity_without_an_audit(merchant,
     await merchant.stock({"FBA": quantity, merchant.sku: quantity})
     outcome = await merchant.send()
     assert (merchant.quantity("FBA"), merchant.quantity(), outcome.pending) == (None, quantity, 0)
-    assert "such as FBA" in outcome.warnings[0]
+    assert "only Amazon fulfils FBA" in outcome.warnings[0]
 
 
 @pytest.mark.parametrize(("zeros", "held"), [(6, 0), (7, 7)])
@@ -44,8 +46,8 @@ async def test_a_first_snapshot_is_judged_against_the_stock_on_amazon(merchant, 
 async def test_first_stock_goes_through_a_store_that_lists_it_and_a_typo_is_named(merchant):
     merchant.catalogue.add_listing("eu", "ONLY-SE", ["SE"], quantity=1)
     await merchant.stock({"ONLY-SE": 8, "TYPO": 8})
-    warning = (await merchant.send()).warnings[0]
-    assert merchant.quantity("ONLY-SE") == 8 and "such as TYPO" in warning
+    note = of_sending(await merchant.send()).notes[-1]
+    assert merchant.quantity("ONLY-SE") == 8 and "1 not listed on Amazon, such as TYPO" in note
 
 
 async def test_what_an_audit_has_read_is_not_read_again(merchant):
@@ -65,7 +67,10 @@ async def test_a_sell_out_goes_with_a_warning_if_amazon_cannot_be_read(merchant,
 
 async def test_a_long_first_reading_keeps_no_other_work_back(merchant):
     merchant.set(patch_below=100)
-    await merchant.prices("20", skus=[f"NEW-{number}" for number in range(1001)])
+    merchant.catalogue.size = 1001
+    skus = merchant.catalogue.skus("eu")
+    rows = [{"sku": sku, "marketplace": "DE", "price": merchant.price(sku) + 1} for sku in skus]
+    await merchant.enqueue("price", rows)
     await merchant.stock({merchant.sku: 3})
     await merchant.send()
     operations = [call.operation for call in merchant.amazon.calls]

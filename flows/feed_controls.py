@@ -1,0 +1,145 @@
+"""The flows with which an operator stops, drops, undoes and explains feeds from the Prefect UI."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
+
+from blocks.launch import current_runtime
+from flows.runs import dated
+from flows.states import failing_plainly
+from flows.summaries import publish, store
+from sellerflow.feeds.controls import explain, pausing, undo, unsent
+from sellerflow.feeds.controls.proposal import Proposal
+from sellerflow.feeds.summary import Summary
+
+
+class Values(StrEnum):
+    PRICE = "price"
+    INVENTORY = "inventory"
+    LISTING = "listing"
+
+
+async def _conclude(key: str, summaries: Sequence[Summary], name: str = "Completed") -> State[Any]:
+    for summary in summaries:
+        for line in (summary.headline, *summary.notes):
+            get_run_logger().info("%s", line)
+    await publish(key, summaries)
+    return Completed(name=name, message="; ".join(summary.headline for summary in summaries) + ".")
+
+
+async def _decide(key: str, proposal: Proposal, yes: bool) -> State[Any]:
+    if proposal.apply is None:
+        return await _conclude(key, [proposal.summary])
+    if yes:
+        return await _conclude(key, [await proposal.apply(), proposal.summary])
+    ask = Summary("Nothing was changed. To go ahead, run this again with yes turned on")
+    return await _conclude(key, [proposal.summary, ask], "Previewed")
+
+
+@flow(name="feeds-pause", flow_run_name=lambda: dated("pause"))
+@failing_plainly
+async def feeds_pause(account: str = "") -> State[Any]:
+    """Stop all sending, on every worker, and cancel the feeds that Amazon has not begun. Recording goes on.
+
+    Args:
+        account: Pause this account only. Leave empty for all of them.
+    """
+    async with current_runtime() as runtime:
+        return await _conclude("feeds-pause", await pausing.pause(runtime, account))
+
+
+@flow(name="feeds-resume", flow_run_name=lambda: dated("resume"))
+@failing_plainly
+async def feeds_resume(account: str = "") -> State[Any]:
+    """End a pause. The next sender takes what has waited.
+
+    Args:
+        account: Resume this account only. Leave empty for all of them.
+    """
+    async with current_runtime() as runtime:
+        return await _conclude("feeds-resume", await pausing.resume(runtime, account))
+
+
+@flow(name="feeds-discard", flow_run_name="discard {kind}")
+@failing_plainly
+async def feeds_discard(
+    kind: Values,
+    account: str,
+    marketplace: str = "",
+    skus: list[str] = [],  # noqa: B006
+    yes: bool = False,
+) -> State[Any]:
+    """Drop changes that have not gone, held ones included.
+
+    Args:
+        kind: Stock, prices or listings.
+        account: The account's name.
+        marketplace: Only this marketplace's prices or listings, such as DE. Leave empty for all of them.
+        skus: Only these SKUs. Leave empty for all of them.
+        yes: Drop them. While this is off, the run only shows what it would drop.
+    """
+    async with current_runtime() as runtime:
+        proposal = await unsent.discard(runtime, kind.value, account, marketplace=marketplace, skus=skus)
+        return await _decide("feeds-discard", proposal, yes)
+
+
+@flow(name="feeds-undo", flow_run_name="undo {kind}")
+@failing_plainly
+async def feeds_undo(
+    kind: Values,
+    account: str,
+    to: str = "",
+    marketplace: str = "",
+    skus: list[str] = [],  # noqa: B006
+    yes: bool = False,
+) -> State[Any]:
+    """Want the earlier prices again. No guard holds them.
+
+    Args:
+        kind: Prices, or stock, which is only ever undone downward. Listings cannot be undone.
+        account: The account's name.
+        to: A time such as 2027-01-04 09:00. Leave empty for before the last snapshot that changed any.
+        marketplace: Only this marketplace's prices, such as DE. Leave empty for all of them.
+        skus: Only these SKUs. Leave empty for all of them.
+        yes: Undo them. While this is off, the run only shows what it would undo.
+    """
+    async with current_runtime() as runtime:
+        proposal = await undo.undo(runtime, kind.value, account, to=to, marketplace=marketplace, skus=skus)
+        return await _decide("feeds-undo", proposal, yes)
+
+
+@flow(name="feeds-explain", flow_run_name=lambda: dated("explain"))
+@failing_plainly
+async def feeds_explain(sku: str = "", account: str = "") -> State[Any]:
+    """Show one SKU: what is wanted, accepted and live, what it waits for, and what was sent.
+
+    Args:
+        sku: The seller's SKU. Leave empty to list every change that a guard holds.
+        account: Look in this account only. Leave empty for all of them.
+    """
+    async with current_runtime() as runtime:
+        if sku.strip():
+            return await _conclude("feeds-explain", await explain.explain(runtime, sku, account))
+        first, *more = await explain.every_hold(runtime, account)
+    for part in reversed(more):
+        await store("feeds-holds", [part])
+    return await _conclude(
+        "feeds-holds", [first, *(Summary(f"{part.headline}: see the other artifacts") for part in more)]
+    )
+
+
+@flow(name="feeds-forget", flow_run_name=lambda: dated("forget"))
+@failing_plainly
+async def feeds_forget(skus: list[str], account: str) -> State[Any]:
+    """Stop managing SKUs, until a file or source names them again. Nothing changes on Amazon.
+
+    Args:
+        skus: The seller's SKUs.
+        account: The account's name.
+    """
+    async with current_runtime() as runtime:
+        return await _conclude("feeds-forget", [await unsent.forget(runtime, account, skus)])

@@ -1,0 +1,55 @@
+"""Stop and restart sending."""
+
+import asyncio
+from datetime import timedelta
+
+from sellerflow.amazon.sp_api import SpApi
+from sellerflow.feeds import pause as pauses
+from sellerflow.feeds.accounts import require_feed_accounts
+from sellerflow.feeds.ledger import Ledger
+from sellerflow.feeds.outcome import counted
+from sellerflow.feeds.queue import Queue
+from sellerflow.feeds.reasons import REASONS
+from sellerflow.feeds.recall import recall
+from sellerflow.feeds.summary import Summary, local_time
+from sellerflow.runtime import Runtime
+
+_LOOKS, _BETWEEN_LOOKS = 8, timedelta(seconds=0.25)
+
+
+async def pause(runtime: Runtime, account: str = "") -> list[Summary]:
+    """Pause first, whatever else fails. Then cancel what Amazon allows, and say what it has."""
+    since = await pauses.pause(runtime, require_feed_accounts(runtime.settings, account.strip()))
+
+    async def take_back(name: str) -> Summary:
+        ledger = Ledger(runtime, name)
+        # Let a sender that was in the middle of a call store what became of it.
+        for _ in range(_LOOKS):
+            if all(submission.feed_id for submission in await ledger.unfinished()):
+                break
+            await runtime.clock.sleep(_BETWEEN_LOOKS)
+        notes = await recall(SpApi(runtime, name), ledger) or ["Nothing is unfinished at Amazon."]
+        return Summary(
+            f"{name}: paused since {local_time(since[name], runtime.settings)}. Nothing is sent, not even a sell-out",
+            notes=(*notes, f"`sellerflow feeds resume --account {name}` ends the pause."),
+        )
+
+    return await asyncio.gather(*map(take_back, since))
+
+
+async def resume(runtime: Runtime, account: str = "") -> list[Summary]:
+    summaries = []
+    for name in require_feed_accounts(runtime.settings, account.strip()):
+        if not await pauses.resume(runtime, name):
+            summaries.append(Summary(f"{name} was not paused"))
+            continue
+        waiting = await Queue(runtime, name).waiting()
+        changes = sum(row.changes for row in waiting if REASONS[row.kept_by or "sender"].overdue)
+        mode = runtime.settings.accounts[name].feed_mode
+        then = (
+            f"The next sender takes {counted(changes, 'change')}"
+            if mode == "live"
+            else f"feed_mode is {mode}"
+        )
+        summaries.append(Summary(f"{name}: resumed. {then}"))
+    return summaries

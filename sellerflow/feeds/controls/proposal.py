@@ -1,0 +1,44 @@
+"""A change that is shown first, and made only once the operator agrees."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from psycopg.sql import SQL
+
+from sellerflow.errors import BadInput
+from sellerflow.feeds.controls.selection import SELECTED, Selection
+from sellerflow.feeds.messages import decode
+from sellerflow.feeds.summary import Grid, Summary, change, first, grid
+from sellerflow.warehouse.connection import Session
+
+SHOWN = 200
+_LAST_LOAD = SELECTED + SQL(" SELECT max(changed_in) AS id FROM selected")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    summary: Summary
+    apply: Callable[[], Awaitable[Summary]] | None = None
+    """None if there is nothing to do."""
+
+
+def changes_grid(title: str, rows: Sequence[Any]) -> tuple[Grid, ...]:
+    """Rows have `marketplace`, `sku`, the values `before` and `after` as JSON, and the `total` of such rows."""
+    cells = [
+        (
+            row.sku,
+            row.marketplace or "all",
+            change(decode(row.after), decode(row.before)) if row.after != "{}" else "dropped",
+        )
+        for row in rows[:SHOWN]
+    ]
+    return grid(first(title, len(cells), rows[0].total), ("SKU", "Marketplace", "Change"), cells, brief=True)
+
+
+async def require_unchanged(session: Session, selection: Selection, last_load: int | None) -> None:
+    """A snapshot that came while the operator was reading must not be undone or dropped unseen."""
+    if (await session.fetch_one(_LAST_LOAD, **selection.values(selection.accounts[0]))).id != last_load:
+        raise BadInput(
+            "a snapshot changed these SKUs meanwhile, so nothing was done. Run this again to see it"
+        )

@@ -1,0 +1,115 @@
+"""Want earlier prices again, or earlier stock where that is lower."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from psycopg.sql import SQL
+
+from sellerflow.errors import BadInput
+from sellerflow.feeds.change import LONG_AGO, Kind
+from sellerflow.feeds.controls.proposal import SHOWN, Proposal, changes_grid, require_unchanged
+from sellerflow.feeds.controls.selection import SELECTED, Selection
+from sellerflow.feeds.ledger import VALUES_KEPT
+from sellerflow.feeds.outcome import counted, some
+from sellerflow.feeds.pause import is_paused
+from sellerflow.feeds.summary import Summary, local_time
+from sellerflow.feeds.transactions import changing
+from sellerflow.files import Calendar
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_TARGETS = SELECTED + _SQL["targets"] + SQL("\n")
+
+
+async def undo(
+    runtime: Runtime,
+    kind: Kind,
+    account: str,
+    *,
+    to: str = "",
+    marketplace: str = "",
+    skus: Sequence[str] = (),
+) -> Proposal:
+    """Propose the values that Amazon had at the time `to`, or else before the last snapshot that changed any."""
+    if kind == "listing":
+        raise BadInput(
+            "listings cannot be undone, since Amazon's own earlier values are not known. Record them again"
+        )
+    selection = await Selection.of_one_account(runtime, account, kind, marketplace, skus)
+    (name,), moment = selection.accounts, _moment(runtime, to) if to.strip() else None
+    last = await runtime.warehouse.fetch_one(
+        SELECTED + SQL("\n") + _SQL["last_snapshot"], **selection.values(name)
+    )
+    if last is None:
+        selection.require_all([], "to be undone")
+        return Proposal(Summary(f"{name} {kind}: no change is on record, so there is nothing to undo"))
+    values = selection.values(name) | {"load_id": last.id, "to": moment}
+    found = await runtime.warehouse.fetch(_TARGETS + _SQL["show"], **values, most=max(SHOWN, 25 * len(skus)))
+    rows, kept = [row for row in found if row.possible], [row for row in found if not row.possible]
+    notes = []
+    if kept:
+        why = (
+            "Stock is never undone upward, since orders may have come"
+            if kind == "inventory"
+            else "No earlier price is known"
+        )
+        notes.append(f"{why}. Left as it is: {some([row.sku for row in kept], kept[0].total)}.")
+    what = (
+        f"as at {local_time(moment, runtime.settings)}"
+        if moment
+        else (f"as before {last.origin or 'the snapshot'} of {local_time(last.loaded_at, runtime.settings)}")
+    )
+    if not rows and kept:
+        raise BadInput(f"nothing can be undone. {notes[0]}")
+    selection.require_all([row.sku for row in rows], f"different from what it was {what.partition(' ')[2]}")
+    if not rows:
+        return Proposal(
+            Summary(f"{name} {kind}: nothing to undo. All is wanted {what}, or was undone already")
+        )
+    notes += _warn_of_source(runtime, name, kind, last)
+
+    async def apply() -> Summary:
+        async with changing(runtime, name) as session:
+            await require_unchanged(session, selection, last.last_load)
+            row = await session.fetch_one(
+                _TARGETS + _SQL["undo"], **values, now=runtime.clock.now(), long_ago=LONG_AGO
+            )
+        then = (
+            "once `sellerflow feeds resume` ends the pause"
+            if await is_paused(runtime, name)
+            else "with the next sender"
+        )
+        return Summary(
+            f"{name} {kind}: {counted(row.changes, 'value')} undone. What differs on Amazon goes {then}"
+        )
+
+    headline = f"{name} {kind}: {counted(rows[0].total, 'value')} would be wanted {what}"
+    return Proposal(Summary(headline, changes_grid("To be undone", rows), tuple(notes)), apply)
+
+
+def _moment(runtime: Runtime, text: str) -> datetime:
+    zone, now = runtime.settings.timezone, runtime.clock.now()
+    try:
+        moment = Calendar(ZoneInfo(zone)).instant(text.strip())
+    except ValueError as error:
+        raise BadInput(f"the time to go back to: {error}") from None
+    if moment > now:
+        raise BadInput(f"{text.strip()} is in the future. A time with no offset is read in {zone}")
+    if moment < now - VALUES_KEPT:
+        raise BadInput(f"{text.strip()} is too long ago. Values are kept for {VALUES_KEPT.days} days")
+    return moment
+
+
+def _warn_of_source(runtime: Runtime, account: str, kind: Kind, last: Any) -> list[str]:
+    if not (source := runtime.settings.accounts[account].sources.of(kind)):
+        return []
+    which = f"The scheduled {kind} source ({source.file or 'a query'})"
+    when = "when it is next saved" if source.file else "at its next run"
+    if last.from_source:
+        return [
+            f"{which} gave these values, and will bring them back {when}. Correct it first, or pause the feeds."
+        ]
+    return [f"{which} will replace these values with its own {when}."]

@@ -1,0 +1,80 @@
+-- name: last_snapshot
+-- An undo stands for the snapshot that it took back, so that undoing twice does not go back twice.
+SELECT l.id, l.origin, l.loaded_at, l.from_source, (SELECT max(changed_in) FROM selected) AS last_load
+FROM sellerflow.feed_loads l
+WHERE l.id = (
+    SELECT max(coalesce(undoes, id))
+    FROM sellerflow.feed_loads
+    WHERE id IN (
+        SELECT changed_in FROM selected
+        UNION
+        SELECT h.load_id FROM sellerflow.feed_history h JOIN selected USING (account, kind, marketplace, sku)
+    )
+)
+
+-- name: targets
+, earlier AS (
+    SELECT
+        s.account, s.kind, s.marketplace, s.sku, s.wanted, coalesce(s.refused, '{}') AS refused,
+        coalesce(h.replaced, sellerflow.feed_on_amazon(s.item)) || coalesce(h.accepted, '{}') AS offer,
+        -- A field that never left needs no undoing, and one that left is cleared if it had no value before.
+        coalesce(h.latest, '{}') || s.known || coalesce(s.sending, '{}') AS told
+    FROM selected s,
+        LATERAL (
+            SELECT
+                (array_agg(before ORDER BY submission_id) FILTER (WHERE later))[1] AS replaced,
+                (array_agg(sent ORDER BY submission_id DESC) FILTER (WHERE NOT later AND outcome IS DISTINCT FROM 'unknown'))[1] AS accepted,
+                (array_agg(sent ORDER BY submission_id DESC))[1] AS latest,
+                bool_or(load_id = %(load_id)s) AS sent_from_it
+            FROM (
+                SELECT *, coalesce(sent_at > %(to)s::timestamptz, load_id >= %(load_id)s, false) AS later
+                FROM sellerflow.feed_history
+                WHERE (account, kind, marketplace, sku) = (s.account, s.kind, s.marketplace, s.sku)
+            ) history
+        ) h
+    WHERE %(to)s::timestamptz IS NOT NULL OR s.changed_in = %(load_id)s
+        OR (h.sent_from_it AND s.changed_in NOT IN (SELECT id FROM sellerflow.feed_loads WHERE undoes IS NOT NULL))
+), targets AS (
+    SELECT e.*, t.target, CASE
+        WHEN e.kind = 'inventory' THEN coalesce(t.target -> 'quantity' < e.wanted -> 'quantity' AND t.target -> 'quantity' <> 'null', false)
+        ELSE t.target -> 'price' IS DISTINCT FROM 'null'
+    END AS possible
+    FROM earlier e,
+        LATERAL (
+            SELECT CASE
+                WHEN e.kind = 'inventory' THEN e.wanted || jsonb_build_object('quantity', e.offer -> 'quantity')
+                ELSE (SELECT coalesce(jsonb_object_agg(key, e.offer -> key), '{}') FROM jsonb_object_keys(e.told) AS key)
+            END AS target
+        ) t
+    WHERE t.target <> e.wanted OR (e.kind = 'price' AND e.refused <> '{}')
+)
+
+-- name: show
+SELECT *
+FROM (
+    SELECT marketplace, sku, possible, (refused || wanted)::text AS before, target::text AS after,
+        count(*) OVER (PARTITION BY possible) AS total,
+        row_number() OVER (PARTITION BY possible ORDER BY sku, marketplace) AS place
+    FROM targets
+) numbered
+WHERE place <= %(most)s
+ORDER BY place
+
+-- name: undo
+-- The age of an earlier quantity is unknown, so it goes only once a reading shows that it is no raise.
+, load AS (
+    INSERT INTO sellerflow.feed_loads (account, kind, from_source, origin, loaded_at, undoes)
+    VALUES (%(account)s, %(kind)s, false, 'an undo', %(now)s, %(load_id)s)
+    RETURNING id
+), undone AS (
+    UPDATE sellerflow.feed_items i
+    SET wanted = t.target, as_of = greatest(i.as_of, %(now)s), stamps = NULL, revision = i.revision + 1,
+        earliest = CASE WHEN i.kind = 'inventory' THEN %(long_ago)s END,
+        load_id = load.id, changed_in = load.id, since = CASE WHEN i.pending THEN i.since ELSE %(now)s END,
+        released = true, restored = false, held = NULL, held_at = NULL, stopped = NULL, failures = 0,
+        refused = NULL, refusal = NULL, refused_at = NULL
+    FROM targets t, load
+    WHERE (i.account, i.kind, i.marketplace, i.sku) = (t.account, t.kind, t.marketplace, t.sku) AND t.possible
+    RETURNING 1
+)
+SELECT count(*) AS changes FROM undone

@@ -1,0 +1,74 @@
+-- name: releasable
+, releasable AS (
+    SELECT account, kind, marketplace, sku,
+        (pending AND (held IS NOT NULL OR (restored AND NOT unlisted))) OR stopped = 'failed'
+            OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL)) AS waits
+    FROM selected
+    WHERE (pending AND held IS NOT NULL) OR restored OR stopped = 'failed'
+        OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL))
+)
+
+-- name: releasable_skus
+SELECT DISTINCT sku FROM releasable WHERE waits
+
+-- name: release
+, released AS (
+    UPDATE sellerflow.feed_items i
+    SET released = released OR held IS NOT NULL, held = NULL, held_at = NULL, restored = false, failures = 0,
+        stopped = CASE WHEN stopped = 'rejected' AND NOT %(rejected)s THEN stopped END,
+        since = CASE WHEN pending AND NOT restored THEN since ELSE %(now)s END,
+        wanted = CASE WHEN %(rejected)s AND refused IS NOT NULL THEN wanted || refused ELSE wanted END,
+        revision = revision + (%(rejected)s AND refused IS NOT NULL)::integer,
+        refused = CASE WHEN NOT %(rejected)s THEN refused END,
+        refusal = CASE WHEN NOT %(rejected)s THEN refusal END
+    FROM releasable r
+    WHERE (i.account, i.kind, i.marketplace, i.sku) = (r.account, r.kind, r.marketplace, r.sku)
+    RETURNING r.waits
+)
+SELECT count(*) FILTER (WHERE waits) AS changes FROM released
+
+-- name: unsent
+, unsent AS (
+    SELECT *, coalesce(sending, sellerflow.feed_certain(known)) AS told
+    FROM selected
+    WHERE pending OR stopped IS NOT NULL OR refused IS NOT NULL
+)
+
+-- name: show_unsent
+SELECT marketplace, sku, (coalesce(refused, '{}') || wanted)::text AS after, coalesce(sending, sellerflow.feed_on_amazon(item))::text AS before,
+    count(*) OVER () AS total, (SELECT max(changed_in) FROM selected) AS last_load,
+    count(*) FILTER (WHERE wanted -> 'quantity' = '0' AND told -> 'quantity' IS DISTINCT FROM '0' AND NOT unlisted) OVER () AS sellouts
+FROM unsent
+ORDER BY sku, marketplace
+LIMIT %(most)s
+
+-- name: discard
+-- The row becomes what it was before, its as_of included, so that an old quantity never passes for a fresh one.
+, deleted AS (
+    DELETE FROM sellerflow.feed_items i
+    USING unsent u
+    WHERE (i.account, i.kind, i.marketplace, i.sku) = (u.account, u.kind, u.marketplace, u.sku)
+        AND u.sent_at IS NULL AND u.sending IS NULL
+), reverted AS (
+    UPDATE sellerflow.feed_items i
+    SET wanted = u.told, known = CASE WHEN u.sending IS NULL THEN u.told ELSE u.known END, revision = u.revision + 1,
+        as_of = coalesce(u.sending_as_of, u.known_as_of, u.as_of), stamps = NULL, resend = false,
+        held = NULL, held_at = NULL, released = false, stopped = NULL, failures = 0, rejected_at = NULL,
+        refused = NULL, refusal = NULL, refused_at = NULL,
+        changed_in = (
+            SELECT h.load_id FROM sellerflow.feed_history h
+            WHERE (h.account, h.kind, h.marketplace, h.sku) = (u.account, u.kind, u.marketplace, u.sku)
+            ORDER BY h.submission_id DESC
+            LIMIT 1
+        )
+    FROM unsent u
+    WHERE (i.account, i.kind, i.marketplace, i.sku) = (u.account, u.kind, u.marketplace, u.sku)
+        AND (u.sent_at IS NOT NULL OR u.sending IS NOT NULL)
+)
+SELECT count(*) AS changes FROM unsent
+
+-- name: forget
+DELETE FROM sellerflow.feed_items i
+USING selected s
+WHERE (i.account, i.kind, i.marketplace, i.sku) = (s.account, s.kind, s.marketplace, s.sku)
+RETURNING i.sku, i.sending IS NOT NULL AS in_flight, i.pending AND NOT i.unlisted AND i.wanted -> 'quantity' = '0' AS sellout

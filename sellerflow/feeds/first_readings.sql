@@ -1,0 +1,41 @@
+-- name: unread
+SELECT route, sku
+FROM queue
+WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND kept_by = 'unread' AND read_at IS NULL
+    AND sku <> ALL (%(skipped)s::text[])
+ORDER BY NOT sellout, unlisted, route, sku
+LIMIT %(most)s
+
+-- name: unlisted
+SELECT kind, marketplace, route, sku FROM queue WHERE kept_by = 'unlisted' ORDER BY read_at, sku LIMIT %(most)s
+
+-- name: note
+UPDATE sellerflow.feed_items i
+SET (read_at, shown, unlisted, looked_up, since, held, finding, baseline, fba, store) = (
+    SELECT
+        %(now)s, CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END, NOT found.listed,
+        -- A SKU that has been listed meanwhile is judged as a new one, and begins to wait now.
+        NOT found.listed OR (i.looked_up AND NOT i.unlisted),
+        CASE WHEN i.unlisted THEN %(now)s ELSE i.since END,
+        CASE WHEN found.listed THEN i.held END,
+        CASE WHEN found.listed THEN nullif(i.finding, 'unknown') ELSE i.finding END,
+        CASE
+            WHEN i.sending IS NOT NULL AND i.baseline IS NOT NULL THEN i.baseline
+            ELSE coalesce(CASE WHEN i.kind = 'price' THEN nullif(r.price, 0) ELSE r.quantity END, i.baseline)
+        END,
+        i.kind = 'inventory' AND coalesce(r.fba, i.fba),
+        CASE WHEN i.kind = 'inventory' THEN coalesce(r.store, ours.marketplace, i.store) END
+    FROM (
+        -- Amazon may not show a listing of ours before it has its price and stock.
+        SELECT min(l.marketplace) AS marketplace
+        FROM sellerflow.feed_items l
+        WHERE NOT r.listed AND (l.account, l.kind, l.sku) = (i.account, 'listing', i.sku)
+            AND i.marketplace IN (l.marketplace, '') AND l.known ->> '$base' ^@ 'UPDATE'
+            AND l.answered_at > %(now)s - interval '7 days'
+    ) ours,
+    LATERAL (SELECT r.listed OR ours.marketplace IS NOT NULL AS listed) found
+)
+FROM jsonb_to_recordset(%(readings)s::jsonb)
+    AS r (sku text, listed boolean, store text, price numeric, quantity numeric, fba boolean, offer jsonb, stock jsonb)
+WHERE i.account = %(account)s AND i.kind = %(kind)s AND i.marketplace = %(marketplace)s
+    AND i.sku = r.sku COLLATE "C" AND i.sku = ANY (%(skus)s::text[])

@@ -1,0 +1,23 @@
+"""The pause that stops all of an account's sending. It is kept in the database, where no setting or form can end it."""
+
+from datetime import datetime
+
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+
+async def pause(runtime: Runtime, accounts: list[str]) -> dict[str, datetime]:
+    """Pause accounts, and return since when each is. This waits for no lock, so that nothing can delay it."""
+    return dict(await runtime.warehouse.fetch(_SQL["pause"], accounts=accounts, now=runtime.clock.now()))
+
+
+async def resume(runtime: Runtime, account: str) -> bool:
+    """End a pause, and say whether there was one."""
+    return bool(await runtime.warehouse.execute(_SQL["resume"], account=account))
+
+
+async def is_paused(runtime: Runtime, account: str, session: Session | None = None) -> bool:
+    return bool(await (session or runtime.warehouse).fetch(_SQL["paused"], account=account))

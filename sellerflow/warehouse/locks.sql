@@ -1,0 +1,22 @@
+-- name: try_transaction
+SELECT pg_try_advisory_xact_lock(hashtextextended(%(name)s, 0)) AS locked,
+    set_config('idle_in_transaction_session_timeout', %(timeout)s, true)
+
+-- name: try_session
+SELECT pg_try_advisory_lock(hashtextextended(%(name)s, 0)) AS locked,
+    set_config('idle_session_timeout', %(timeout)s, false)
+
+-- name: unlock
+SELECT pg_advisory_unlock_all()
+
+-- name: forget_activity
+-- A transaction otherwise sees pg_stat_activity as it first found it.
+SELECT pg_stat_clear_snapshot()
+
+-- name: end_stalled_holder
+SELECT pid, coalesce(a.state_change, clock_timestamp()) AS heard_at,
+    CASE WHEN a.wait_event_type = 'Client' AND a.state_change < clock_timestamp() - %(after)s
+        AND pg_has_role(a.usesysid, 'USAGE') THEN pg_terminate_backend(pid) END AS ended
+FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+WHERE l.locktype = 'advisory' AND l.granted AND a.datname = current_database()
+    AND (l.classid::bigint << 32 | l.objid::bigint) = hashtextextended(%(name)s, 0)
