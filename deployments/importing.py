@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from deployments import terminal
 from deployments.prefect_environment import prepare_prefect
 from deployments.runs import connect_prefect
-from sellerflow.ads.history import Data
+from sellerflow.ads.history import NAME_PREFIX, Data
 from sellerflow.ads.importing import Imported, import_history
 from sellerflow.errors import BadInput
 from sellerflow.runtime import database_url, open_runtime
@@ -39,11 +39,18 @@ async def find_rows(settings: Settings, file: Path | None, query: str, url: str,
 
 
 async def run_import(
-    settings: Settings, data: Data, defaults: dict[str, str], start: date | None, end: date | None
+    settings: Settings,
+    data: Data,
+    defaults: dict[str, str],
+    columns: dict[str, str],
+    start: date | None,
+    end: date | None,
 ) -> None:
     with terminal.working("Importing"):
         async with open_runtime(settings) as runtime:
-            imported = await import_history(runtime, data, defaults=defaults, start=start, end=end)
+            imported = await import_history(
+                runtime, data, defaults=defaults, columns=columns, start=start, end=end
+            )
     _show(imported)
 
 
@@ -66,6 +73,10 @@ def _show(imported: Imported) -> None:
         terminal.show(f"Kept {terminal.counted(pulled, 'day')} already pulled from Amazon.")
     for why, count in imported.left_out.items():
         terminal.show(f"Rows left out, {why}: {count:,}.")
+    if imported.named_only:
+        terminal.show(
+            f"The input has no campaign ids, so each campaign_id is {NAME_PREFIX} and the campaign's name."
+        )
     for column in imported.unused_defaults:
         terminal.warn(
             f"every row has its own {column}, so the flag for it was not used. It fills empty cells, and picks no rows"

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from deployments.cli.columns import column_option, mapped_columns
 from deployments.cli.options import day_option
 from sellerflow.days import requested_range
 
@@ -48,6 +49,7 @@ def import_(
     marketplace: Annotated[str, _text("CODE", "For rows that name no marketplace.")] = "",
     profile: Annotated[str, _text("ID", "For rows that name no profile_id.")] = "",
     product: Annotated[str, _text("SP|SB|SD", "For rows that name no ad_product.")] = "",
+    column: Annotated[list[str] | None, column_option("cost=Ausgaben")] = None,
     start: Annotated[
         date | None, day_option("The first day covered. The default is the first row's.")
     ] = None,
@@ -55,8 +57,8 @@ def import_(
 ) -> None:
     """Bring in campaign spend from a file or a query. Pulled days always win.
 
-    A row is a campaign and day: date, campaign_id, cost, marketplace and ad_product, and optionally
-    campaign_name, impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
+    A row is a campaign and day: date, campaign_id or campaign_name, cost, marketplace and ad_product, and optionally
+    impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
     """
     import asyncio
 
@@ -64,10 +66,12 @@ def import_(
     from sellerflow.settings import load_settings
 
     given = {"account": account, "marketplace": marketplace, "profile_id": profile, "ad_product": product}
-    defaults = {column: value for column, value in given.items() if value}
+    defaults = {name: value for name, value in given.items() if value}
+    columns = mapped_columns(column)
 
     async def main() -> None:
         settings = load_settings()
-        await run_import(settings, await find_rows(settings, file, query, url, block), defaults, start, end)
+        data = await find_rows(settings, file, query, url, block)
+        await run_import(settings, data, defaults, columns, start, end)
 
     asyncio.run(main())

@@ -15,10 +15,13 @@ from sellerflow.ads.profiles import Profile
 from sellerflow.days import DAY, Window
 from sellerflow.feeds.inputs.fields import parse_choice, parse_marketplace
 from sellerflow.files import (
+    CURRENCY,
     Calendar,
+    Displayed,
     Layout,
     Problems,
-    calendar_of,
+    Qualifier,
+    Row,
     is_blank,
     names_currency,
     parse_decimal,
@@ -28,6 +31,7 @@ from sellerflow.files import (
     read_records,
     read_table,
     shown,
+    split_currency,
 )
 from sellerflow.settings import Settings
 
@@ -51,7 +55,36 @@ LAYOUT = Layout(
     required=("date", "campaign_id", "cost"),
     dates=("date",),
     unrelated=("account_id", "portfolio_id", "count", "purchases7d", "purchases14d", "sales7d", "sales1d"),
+    fallbacks={
+        "currency": (
+            "*currency*",
+            "*währung*",
+            "ccy",
+            "devise",
+            "valuta",
+            "moneda",
+            "divisa",
+            "waluta",
+            "通貨",
+        ),
+        # The advertising console's names. Its Sponsored Products reports count 7 days, and the others 14.
+        "purchases": ("7 Day Total Orders", "14 Day Total Orders"),
+        "sales": ("7 Day Total Sales", "14 Day Total Sales"),
+        "units": ("7 Day Total Units", "14 Day Total Units"),
+    },
+    stand_ins={"campaign_id": "campaign_name"},
+    qualifiers={
+        "breakdown": (
+            *("ad_group", "ad_group_id", "ad_group_name", "ad_id", "placement", "targeting", "target_id"),
+            *("keyword", "keyword_id", "match_type", "search_term", "customer_search_term"),
+            *("asin", "sku", "advertised_asin", "advertised_sku", "hour", "start_time"),
+        )
+    },
+    money=("cost", "sales"),
+    displayed_currency=True,
 )
+NAME_PREFIX = "name:"
+"""With the campaign's name, the id of a campaign whose real one the input does not give."""
 VALUES = ("campaign_name", "impressions", "clicks", "cost", "purchases", "sales", "units")
 EARLIEST = date(2000, 1, 1)
 
@@ -76,6 +109,8 @@ class History:
     """Numbers of rows, by the reason."""
     filled: set[str] = field(default_factory=set)
     """The columns in which a default stood in for a cell."""
+    named_only: bool = False
+    """Whether names stand in for campaign ids."""
 
 
 def parse_product(cell: object) -> str:
@@ -86,6 +121,7 @@ def parse_product(cell: object) -> str:
 
 def read_history(
     data: Data,
+    layout: Layout,
     settings: Settings,
     profiles: Sequence[Profile],
     defaults: Mapping[str, str],
@@ -93,16 +129,37 @@ def read_history(
     now: datetime,
 ) -> History:
     """`defaults` stand in for empty cells, by column. Raises `InputError` with every fault that it met."""
-    if isinstance(data, Path):
-        problems = Problems(str(data))
-        rows, calendar = read_table(data, LAYOUT, problems), calendar_of(data, LAYOUT, UTC)
-    else:
-        problems = Problems("the query's result")
-        rows, calendar = read_records(enumerate(data, 1), LAYOUT, problems), Calendar(UTC)
+    problems = Problems(str(data) if isinstance(data, Path) else "the query's result")
+    read = partial(_read, problems, settings, profiles, defaults, within, now)
+    if not isinstance(data, Path):
+        return read(read_records(enumerate(data, 1), layout, problems), Calendar(UTC), None)
+    table = read_table(data, layout, problems)
+    with table.file.unchanged():
+        return read(
+            table, table.calendar(UTC), None if table.columns is None else "campaign_id" not in table.columns
+        )
+
+
+def _read(
+    problems: Problems,
+    settings: Settings,
+    profiles: Sequence[Profile],
+    defaults: Mapping[str, str],
+    within: Window,
+    now: datetime,
+    rows: Iterable[Row],
+    calendar: Calendar,
+    named_only: bool | None,
+) -> History:
+    """Where no header says whether there are campaign ids, `named_only` is None and the first row does."""
     history = History()
+    breakdowns: dict[int, int] = {}
     places: dict[str, tuple[Profile, str] | None] = {}
     for number, row in rows:
-        cells = dict(zip(LAYOUT.columns, row, strict=True))
+        cells = dict(zip(LAYOUT.columns, row, strict=False))
+        qualifiers: list[Qualifier] = row[-1] if len(row) > len(cells) else []
+        if named_only is None:
+            named_only = cells["campaign_id"] is None and not is_blank(cells["campaign_name"])
         standing_in = {column: value for column, value in defaults.items() if is_blank(cells[column])}
         cells |= standing_in
         history.filled.update(standing_in)
@@ -122,7 +179,14 @@ def read_history(
             places[spelling] = (profile, product) if profile and product else None
         if not (place := places[spelling]):
             continue
-        campaign, values = parse("campaign_id", parse_identifier), _values(parse, cells, place[0].currency)
+        by_name = named_only and is_blank(cells["campaign_id"])
+        history.named_only |= by_name
+        campaign = (
+            parse("campaign_name", _id_from_name) if by_name else parse("campaign_id", parse_identifier)
+        )
+        values = _values(parse, cells, qualifiers, place[0].currency)
+        if parts := [each for each in qualifiers if each.meaning == "breakdown"]:
+            breakdowns[number] = hash(repr(parts))
         if len(problems) > before:
             continue
         if day > (yesterday := place[0].yesterday(now)) + DAY * 2:
@@ -130,7 +194,11 @@ def read_history(
         elif day > yesterday:
             history.left_out["dated on a day that has not ended"] += 1
         elif (first := history.entries[place].setdefault((day, campaign), (number, *values)))[0] != number:
-            if first[2:] == values[1:]:
+            if breakdowns.get(first[0]) != breakdowns.get(number):
+                by = f" by {', '.join(shown(each.name) for each in parts)}" if parts else ""
+                cause = f"this row and row {first[0]} split one campaign's day{by}; use the campaign report"
+                problems.add(number, None, f"{cause}, or add them up")
+            elif first[2:] == values[1:]:
                 history.left_out["repeating another row"] += 1
             else:
                 cause = (
@@ -159,15 +227,38 @@ def _day(cell: object, calendar: Calendar) -> date:
     return moment.date()
 
 
+def _id_from_name(cell: object) -> str:
+    return NAME_PREFIX + parse_text(cell if cell is None else str(cell))
+
+
 def _count(cell: object) -> int:
     grouped = _THOUSANDS.fullmatch(cell.strip()) if isinstance(cell, str) else None
     return parse_whole("".join(grouped.groups()) if grouped else cell)
 
 
-def _values(parse: Callable[..., Any], cells: Mapping[str, object], currency: str) -> tuple[Any, ...]:
+def _values(
+    parse: Callable[..., Any], cells: Mapping[str, object], qualifiers: Sequence[Qualifier], currency: str
+) -> tuple[Any, ...]:
     def check_currency(cell: object) -> None:
-        if not (is_blank(cell) or names_currency(parse_text(cell), currency)):
-            raise ValueError(f"{shown(cell)} is not {currency}, the profile's currency")
+        # Each code or sign that the input gives, with where it stands.
+        said = [
+            (split[1], f" in {shown(each.name)}")
+            for each in qualifiers
+            if each.meaning == CURRENCY and (split := split_currency(each.name))
+        ]
+        if is_blank(cell):
+            amounts = [cells[column] for column in LAYOUT.money]
+            said += [
+                (each.currency, " in the number format") for each in amounts if isinstance(each, Displayed)
+            ]
+        else:
+            said.append((parse_text(cell), ""))
+        for sign, where in said:
+            if not names_currency(sign, currency):
+                raise ValueError(
+                    f"{shown(sign)}{where} is not {currency}, the profile's currency; "
+                    "amounts are never converted, so check the marketplace"
+                )
 
     def figure(cell: object, column: str) -> Decimal | int | None:
         if column != "cost" and is_blank(cell):

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from sellerflow.ads.desk import Desk
 from sellerflow.ads.discovery import DiscoverProfiles
-from sellerflow.ads.history import EARLIEST, VALUES, Data, Entries, parse_product, read_history
+from sellerflow.ads.history import EARLIEST, LAYOUT, VALUES, Data, Entries, parse_product, read_history
 from sellerflow.ads.load import replace_days
 from sellerflow.ads.profiles import Profile, read_discoveries, read_profiles
 from sellerflow.ads.reports import REPORTS
@@ -42,6 +42,8 @@ class Imported:
     empty_columns: list[str]
     unused_defaults: list[str]
     """The columns whose default no row needed."""
+    named_only: bool
+    """Whether names stand in for campaign ids."""
 
 
 async def import_history(
@@ -49,11 +51,13 @@ async def import_history(
     data: Data,
     *,
     defaults: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
     start: date | None = None,
     end: date | None = None,
 ) -> Imported:
     """Import all of `data` or none of it. `defaults` stand in for empty cells, by column.
 
+    `columns` gives the input's own names for ours.
     Each profile and product in it is covered from `start` to `end`, or else from its first row to its last.
     """
     now, warehouse, defaults = runtime.clock.now(), runtime.warehouse, defaults or {}
@@ -65,8 +69,11 @@ async def import_history(
         parse_product(defaults.get("ad_product", "SP"))
     except ValueError as error:
         raise BadInput(f"--product {error}") from None
+    layout = LAYOUT.mapped(columns or {})
     profiles = await _profiles(runtime, defaults.get("account"))
-    history = await abandonable(lambda: read_history(data, runtime.settings, profiles, defaults, within, now))
+    history = await abandonable(
+        lambda: read_history(data, layout, runtime.settings, profiles, defaults, within, now)
+    )
 
     keys = {place: SourceKey(place[0].profile_id, place[1], _REPORT.name) for place in history.entries}
     # From today, so that the days between this history and Amazon's retention are not announced as lost.
@@ -92,9 +99,8 @@ async def import_history(
         for at, column in enumerate(VALUES, 1)
         if all(row[at] is None for its in entries.values() for row in its.values())
     ]
-    return Imported(
-        done, history.left_out, empty, [column for column in defaults if column not in history.filled]
-    )
+    unused = [column for column in defaults if column not in history.filled]
+    return Imported(done, history.left_out, empty, unused, history.named_only)
 
 
 def _summary(source: Source, window: Window, days: set[date], entries: Entries) -> ImportedSource:

@@ -1,22 +1,23 @@
 """Record from a file, from rows, or from the source that the settings name."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
-from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
+from sellerflow.errors import BadInput, SellerflowError, Transient, WarehouseUnavailable
 from sellerflow.feeds.accounts import feed_account
 from sellerflow.feeds.change import Snapshot
 from sellerflow.feeds.deadline import within
-from sellerflow.feeds.inputs import Change, Kind, read_file, read_rows
+from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
 from sellerflow.feeds.record import Recorded, record
+from sellerflow.files import FileChanged
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
-from sellerflow.settings.sources import StockSource
+from sellerflow.settings.sources import Source, StockSource, column_pairs
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -29,7 +30,9 @@ def enqueue(
     data: str | PathLike[str] | Rows,
     *,
     account: str,
-    as_of: datetime | None = None,
+    as_of: datetime | str | None = None,
+    marketplace: str | None = None,
+    columns: Mapping[str, str] | None = None,
     full_resend: bool = False,
     zero_missing: bool = False,
     dry_run: bool = False,
@@ -41,7 +44,10 @@ def enqueue(
         kind: `inventory`, `price` or `listing`.
         data: A file's path, or rows whose keys are a file's column names.
         account: The account's name in the settings.
-        as_of: For rows that have no `as_of`, when they were read from their source. The default is now.
+        as_of: For rows that have no `as_of`, when their values were true. The default is when the file was
+            saved, or now for rows. A time with no offset is read in the settings' `timezone`.
+        marketplace: For rows that name no marketplace.
+        columns: The input's own names for our columns, such as `{"quantity": "Available"}`.
         full_resend: Send this stock or these prices even where Amazon has accepted the same.
         zero_missing: Set the stock of every SKU that `data` lacks to zero.
         dry_run: Say what would change, and record nothing.
@@ -53,12 +59,12 @@ def enqueue(
 
     async def run() -> Recorded:
         async with open_runtime(settings or load_settings()) as runtime:
-            changes = read(runtime, account, kind, data, as_of)
+            snapshot = read(runtime, account, kind, data, as_of, marketplace=marketplace, columns=columns)
             return await record(
                 runtime,
                 account,
                 kind,
-                changes,
+                snapshot,
                 full_resend=full_resend,
                 zero_missing=zero_missing,
                 dry_run=dry_run,
@@ -68,8 +74,10 @@ def enqueue(
     if kind not in get_args(Kind):
         raise BadInput(f"{kind!r} is not a kind of feed. Use one of {', '.join(get_args(Kind))}")
     _refuse_listing_resend(kind, full_resend)
-    if as_of and isinstance(data, str | PathLike):
-        raise BadInput("as_of is for rows. A file's time is its as_of column, or else when it was saved")
+    if columns and not (
+        isinstance(columns, Mapping) and all(isinstance(name, str) for name in (*columns, *columns.values()))
+    ):
+        raise BadInput('columns must map our names to the input\'s, such as {"quantity": "Available"}')
     return asyncio.run(run())
 
 
@@ -78,19 +86,34 @@ def read(
     account: str,
     kind: Kind,
     data: str | PathLike[str] | Rows,
-    as_of: datetime | None = None,
+    as_of: datetime | str | None = None,
+    *,
+    marketplace: str | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Snapshot:
     """The changes in a file or in rows. Nothing is opened until the first is asked for."""
     settings, now = feed_account(runtime.settings, account), runtime.clock.now()
     zone = ZoneInfo(runtime.settings.timezone)
+    snapshot = Snapshot(Path(data).name if isinstance(data, str | PathLike) else "rows")
+    options = Options(marketplace, columns or {}, snapshot)
+    if isinstance(data, str | PathLike):
+        snapshot.changes = read_file(
+            kind, Path(data), settings, as_of=as_of, now=now, zone=zone, options=options
+        )
+    else:
+        snapshot.changes = read_rows(kind, data, settings, as_of=as_of, now=now, zone=zone, options=options)
+    return snapshot
 
-    def changes() -> Iterator[Change]:
-        if isinstance(data, str | PathLike):
-            yield from read_file(kind, Path(data), settings, now=now, zone=zone)
-        else:
-            yield from read_rows(kind, data, settings, as_of=as_of or now, now=now, zone=zone)
 
-    return Snapshot(Path(data).name if isinstance(data, str | PathLike) else "rows", changes())
+def read_source(runtime: Runtime, account: str, kind: Kind, source: Source, rows: Rows = ()) -> Snapshot:
+    """The changes in a configured source, read with its settings. A query's caller supplies its `rows`."""
+    columns = column_pairs(source.columns)
+    snapshot = read(
+        runtime, account, kind, source.file or rows, marketplace=source.marketplace, columns=columns
+    )
+    if source.file is None:
+        snapshot.origin = f"the {kind} query"
+    return snapshot
 
 
 async def record_source(
@@ -105,7 +128,7 @@ async def record_source(
         now = runtime.clock.now()
         await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind, now=now, error=error)
 
-    snapshot = read(runtime, account, kind, source.file or rows)
+    snapshot = read_source(runtime, account, kind, source, rows)
     snapshot.changes = within(runtime.settings.feeds.source_timeout, snapshot.changes)
     try:
         recorded = await record(
@@ -122,6 +145,9 @@ async def record_source(
         raise
     except SellerflowError as error:
         await note(" ".join(" ".join(str(error).splitlines()[:3]).split()))
+        if isinstance(error, FileChanged):
+            # The export is likely to be finished by the next attempt.
+            raise Transient(str(error)) from None
         raise
     await note("")
     return recorded

@@ -6,22 +6,36 @@ A cell parser raises `ValueError` with the cause, and the caller adds that to th
 
 from sellerflow.files.cells import is_blank, parse_identifier, parse_text, shown, squash
 from sellerflow.files.dates import Calendar
-from sellerflow.files.layout import Layout, Row
-from sellerflow.files.numbers import names_currency, parse_decimal, parse_money, parse_whole
+from sellerflow.files.layout import CURRENCY, STORE, Layout, Qualifier, Row
+from sellerflow.files.numbers import (
+    Displayed,
+    names_currency,
+    parse_decimal,
+    parse_money,
+    parse_whole,
+    split_currency,
+)
 from sellerflow.files.problems import InputError, Problem, Problems
 from sellerflow.files.records import parse_json, read_records
-from sellerflow.files.tables import calendar_of, modified_at, read_json, read_table
+from sellerflow.files.saved import FileChanged
+from sellerflow.files.tables import Table, read_json, read_table
+from sellerflow.files.templates import SKU_PATH, store_in
 
 __all__ = [
+    "CURRENCY",
+    "SKU_PATH",
+    "STORE",
     "Calendar",
+    "Displayed",
+    "FileChanged",
     "InputError",
     "Layout",
     "Problem",
     "Problems",
+    "Qualifier",
     "Row",
-    "calendar_of",
+    "Table",
     "is_blank",
-    "modified_at",
     "names_currency",
     "parse_decimal",
     "parse_identifier",
@@ -33,5 +47,7 @@ __all__ = [
     "read_records",
     "read_table",
     "shown",
+    "split_currency",
     "squash",
+    "store_in",
 ]

@@ -18,10 +18,10 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 _SPREADSHEET_DIGITS = 15
 
 
-def shown(cell: object) -> str:
+def shown(cell: object, most: int = 60) -> str:
     """A cell as a message quotes it: short, and with no control character left to act on a terminal."""
     text = f"a {type(cell).__name__}" if isinstance(cell, dict | list) else str(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(text if len(text) <= most else text[: most - 3] + "...")
 
 
 def _trimmed(text: str) -> str:

@@ -16,7 +16,11 @@ _SERIAL = re.compile(r"[3-7]\d{4}([.,]\d+)?")
 _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
 _UNLIKE_DEFAULTS = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 2))]
 # The names that Seller Central's reports use.
-_ZONE_HOURS = {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "MET": 1, "CEST": 2, "MEST": 2, "JST": 9}
+_ZONE_HOURS = {
+    **{"PST": -8, "PDT": -7, "JST": 9},
+    **dict.fromkeys(("BST", "CET", "MET", "MEZ"), 1),
+    **dict.fromkeys(("CEST", "MEST", "MESZ"), 2),
+}
 _FIX = "write it as year-month-day, such as 2027-01-31"
 
 
@@ -49,6 +53,15 @@ class Calendar:
         """The time in UTC."""
         moment = self.written(cell)
         return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
+
+    def instants(self, cell: object) -> tuple[datetime, datetime]:
+        """The earliest and the latest time in UTC that it can mean. They differ where clocks change."""
+        moment = self.written(cell)
+        local = (
+            [moment] if moment.tzinfo else [moment.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1)]
+        )
+        readings = [each.astimezone(UTC) for each in local]
+        return min(readings), max(readings)
 
 
 def proven_day_first(cells: Iterable[object]) -> bool | None:

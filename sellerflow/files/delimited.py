@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from sellerflow.files import limits
 from sellerflow.files.layout import Layout, RawRow
@@ -15,44 +16,108 @@ from sellerflow.files.problems import Problems
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(rb'"?sep=([^\w\r\n"])', re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_NUMBER = re.compile(r'"?\d[\d.,]*"?')
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """What a row of this file looks like, as its header tells."""
+
+    separator: str
+    width: int
+    positions: Sequence[int]
+    """Of the columns that are read."""
+
+    def hides_rows(self, cells: Sequence[str], lines: Sequence[str]) -> bool:
+        """Whether the lines that were read as one row are rows themselves, joined by a stray quote."""
+        rows = 0
+        for index, line in enumerate(lines):
+            parts = line.rstrip("\r\n").split(self.separator)
+            figures = any(_NUMBER.fullmatch(parts[at]) for at in self.positions if at < len(parts))
+            if len(parts) in (self.width, len(cells)):
+                # Prose has a space after its commas.
+                rows += figures or self.separator == "\t" or f"{self.separator} " not in line
+            else:
+                rows += figures and not index
+        return rows > 1
+
+    def is_unquoted(self, line: str) -> bool:
+        """Whether a line with a stray quote can be a row of a file that does not quote, as Amazon's do not."""
+        if self.separator != "\t":
+            return False
+        parts = _split(line)
+        read = [parts[at] for at in self.positions if at < len(parts)]
+        return len(read) > 1 and not any(cell.startswith('"') for cell in read)
 
 
 def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[RawRow]:
     """Every row, split at the separator that brings out the most of the layout's columns."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+    separator = _separator(utf8, layout)
+    source = _lines(utf8)
+    lines: list[str] = []
+    number = length = 0
+    shape: _Shape | None = None
+
+    def bounded() -> Iterator[str]:
+        nonlocal length
+        for line in source:
+            lines.append(line)
+            length += len(line)
+            if length > limits.ROW_CHARACTERS:
+                raise csv.Error
+            yield line
+
+    try:
+        for cells in csv.reader(bounded(), delimiter=separator, skipinitialspace=True, strict=True):
+            if shape is None:
+                if number <= limits.TITLE_ROWS and layout.is_header(cells):
+                    read = [at for at, name in enumerate(cells) if layout.column(name)]
+                    shape = _Shape(separator, len(cells), read)
+            elif len(lines) > 1:
+                if shape.hides_rows(cells, lines):
+                    cause = f"a quote joins this line to the next {len(lines) - 1:,}, which look like rows"
+                    cause += "; remove the quote, or save the file from a spreadsheet"
+                    break
+            elif separator == "\t" and len(cells) < shape.width == lines[0].count("\t") + 1:
+                cause = "a quote joins several of its cells; remove the quote"
+                break
+            number += 1
+            length = 0
+            lines.clear()
+            yield number, cells
+        else:
+            return
+    except csv.Error as error:
+        cause = f"a quoted cell is not closed, or has text after its closing quote ({error})"
+        if length > limits.ROW_CHARACTERS:
+            cause = f"{limits.ROW_TOO_LONG}; is a quote left open?"
+    if not (shape and shape.is_unquoted(lines[0])):
+        problems.stop(number + 1, cause)
+    # A program that writes one quote as it is writes them all so, and each line from here on is a row.
+    for row, line in enumerate(chain(lines, source), number + 1):
+        if len(line) > limits.ROW_CHARACTERS:
+            problems.stop(row, limits.ROW_TOO_LONG)
+        yield row, _split(line)
+
+
+def count_lines(utf8: bytes) -> int:
+    """Without the empty ones at the end."""
+    tail = utf8[-limits.MB :]
+    end = len(utf8) - len(tail) + len(tail.rstrip())
+    return 1 + max(utf8.count(b"\n", 0, end), utf8.count(b"\r", 0, end))
+
+
+def _separator(utf8: bytes, layout: Layout) -> str:
     declared = _DECLARED.match(utf8)
-    separator, header = max(
+    return max(
         (
             (separator, cells)
             for separator in (declared[1].decode("latin-1") if declared else "") + _SEPARATORS
             for cells in _top(utf8, separator)
         ),
         key=lambda candidate: (len(layout.found(candidate[1])), len(candidate[1])),
-    )
-    number = length = 0
-
-    def bounded() -> Iterator[str]:
-        nonlocal length
-        for line in _lines(utf8):
-            length += len(line)
-            if length > limits.ROW_CHARACTERS:
-                problems.stop(number + 1, f"{limits.ROW_TOO_LONG}; is a quote left open?")
-            yield line
-
-    lines = bounded()
-    if separator == "\t" and "item-name" in header:
-        # Seller Central's reports do not escape quotes, so a title that opens one would swallow the rows below.
-        rows: Iterator[list[str]] = (list(map(_unquoted, line.rstrip("\r\n").split("\t"))) for line in lines)
-    else:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for number, cells in enumerate(rows, 1):
-            length = 0
-            yield number, cells
-    except csv.Error as error:
-        problems.stop(
-            number + 1, f"a quoted cell is not closed, or has text after its closing quote ({error})"
-        )
+    )[0]
 
 
 def _top(utf8: bytes, separator: str) -> Iterator[list[str]]:
@@ -65,6 +130,10 @@ def _top(utf8: bytes, separator: str) -> Iterator[list[str]]:
 def _lines(utf8: bytes) -> Iterator[str]:
     text = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
     return iter(partial(text.readline, limits.ROW_CHARACTERS + 1), "")
+
+
+def _split(line: str) -> list[str]:
+    return list(map(_unquoted, line.rstrip("\r\n").split("\t")))
 
 
 def _unquoted(cell: str) -> str:

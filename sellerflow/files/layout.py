@@ -1,17 +1,21 @@
 """The columns that a reader wants, and how they are found among a header's names."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple, Self
 
+from sellerflow.errors import BadInput
 from sellerflow.files import limits
 from sellerflow.files.cells import is_blank, shown, squash
+from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import Problems
+from sellerflow.files.templates import plain_path, store_in
 
 Row = tuple[int, Sequence[Any]]
-"""A row's number as the user sees it, and its cells."""
+"""A row's number as the user sees it, and its cells. If the input has qualifiers, their list is one more cell."""
 
 RawRow = tuple[int, list[Any]]
 """A row with its cells still in the file's order."""
@@ -19,7 +23,42 @@ RawRow = tuple[int, list[Any]]
 ABSENT = -1
 """The position of a column that the input lacks. Readers put a blank cell at the end of each row for it."""
 
+CURRENCY, STORE = "currency", "store"
+"""The meanings of a column whose own name gives its currency, or its marketplace."""
+
 _LIKENESS = 0.82
+_NAME_CHARACTERS = 200
+
+
+class Qualifier(NamedTuple):
+    """A filled cell that changes what its row means."""
+
+    meaning: str
+    name: str
+    """Of its column, as the input spells it."""
+    cell: object
+
+
+@dataclass(frozen=True)
+class Header:
+    """Where a layout's columns are in one input."""
+
+    positions: Sequence[int]
+    qualifiers: Sequence[tuple[str, str, int]]
+    """Each one's meaning, name and position."""
+
+    def picker(self) -> Callable[[Sequence[Any]], Sequence[Any]]:
+        pick = itemgetter(*self.positions)
+        if not self.qualifiers:
+            return pick
+        return lambda cells: (
+            *pick(cells),
+            [
+                Qualifier(meaning, name, cells[at])
+                for meaning, name, at in self.qualifiers
+                if not is_blank(cells[at])
+            ],
+        )
 
 
 @dataclass(frozen=True)
@@ -30,51 +69,162 @@ class Layout:
     dates: Sequence[str] = ()
     unrelated: Sequence[str] = ()
     """Names that look like a misspelt column and are not."""
+    fallbacks: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Spellings that count only where the input has none of the usual ones. `*word*` matches within a name."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """For a required column, another that will do in its place."""
+    qualifiers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The names of the columns that change what a row means, by that meaning."""
+    money: Sequence[str] = ()
+    """The columns whose name may give a currency, as `Price (EUR)` does."""
+    displayed_currency: bool = False
+    """Whether a currency in a title, or in a workbook's number format, is passed on with the amounts."""
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    """The user's own name for a column or a qualifier. An empty one says that the input has none."""
+    skips: Callable[[Sequence[Any]], bool] = lambda _: False
+    """Whether the reader will leave a row out, so that its faults do not matter."""
+
+    def mapped(self, columns: Mapping[str, str]) -> Self:
+        """This layout with the user's names, as `--column OURS=THEIRS` gives them."""
+        chosen: dict[str, str] = {}
+        known = self._usual | {squash(meaning): meaning for meaning in self.qualifiers}
+        for given, theirs in columns.items():
+            ours, theirs = known.get(squash(given)), theirs.strip()
+            if ours is None:
+                names = ", ".join([*self.columns, *self.qualifiers])
+                raise BadInput(
+                    f"column {shown(given)} is not one of {names}. In OURS=THEIRS, ours comes first"
+                )
+            if ours in chosen or (theirs and theirs in chosen.values()):
+                raise BadInput(f"column {shown(given if ours in chosen else theirs)} is mapped twice")
+            if not theirs and ours in self.required and ours not in self.stand_ins:
+                raise BadInput(f"column {ours} is needed; write its name after the =")
+            chosen[ours] = theirs
+        return replace(self, chosen=chosen)
 
     @cached_property
-    def _spellings(self) -> dict[str, str]:
-        return {squash(name): column for column, others in self.columns.items() for name in (column, *others)}
+    def _usual(self) -> dict[str, str]:
+        return _index({column: (column, *others) for column, others in self.columns.items()})
+
+    @cached_property
+    def _fallback(self) -> dict[str, str]:
+        return _index(self.fallbacks)
+
+    @cached_property
+    def _qualifying(self) -> dict[str, str]:
+        return _index(self.qualifiers)
+
+    @cached_property
+    def _fragments(self) -> dict[str, str]:
+        return _index(
+            {each: [name for name in its if name[0] == "*"] for each, its in self.fallbacks.items()}
+        )
+
+    def _match(self, name: object) -> tuple[int, str] | None:
+        """How well the name fits, the lower the better, and its column or meaning."""
+        if not isinstance(name, str):
+            return None
+        word = squash(name)
+        if self.chosen:
+            for rank, same in enumerate((str.strip, squash)):
+                for ours, theirs in self.chosen.items():
+                    if theirs and same(theirs) == same(name) != "":
+                        return rank, ours
+        if found := self._usual.get(word) or self._qualifying.get(word):
+            return None if found in self.chosen else (2, found)
+        found = self._fallback.get(squash(plain_path(name)) if "[" in name else word) or next(
+            (column for fragment, column in self._fragments.items() if fragment in word), None
+        )
+        if not found and self.money and (split := split_currency(name)):
+            bare = squash(split[0])
+            amount = self._usual.get(bare) or self._fallback.get(bare)
+            found = amount if amount in self.money else None
+        return (3, found) if found and found not in self.chosen else None
 
     def column(self, name: object) -> str | None:
-        return self._spellings.get(squash(name)) if isinstance(name, str) else None
+        match = self._match(name)
+        return match[1] if match and match[1] in self.columns else None
 
     def found(self, names: Sequence[object]) -> set[str]:
         return {column for name in names[: limits.COLUMNS] if (column := self.column(name))}
 
+    def _lacking(self, names: Sequence[object]) -> list[str]:
+        there = self.found(names)
+        if any(store_in(str(name)) and self.column(name) for name in names[: limits.COLUMNS]):
+            there.add("marketplace")
+        return [each for each in self.required if there.isdisjoint((each, self.stand_ins.get(each)))]
+
     def is_header(self, names: Sequence[object]) -> bool:
-        return self.found(names).issuperset(self.required)
+        return not self._lacking(names)
 
     def locate(
         self, names: Sequence[object], row: int, problems: Problems, *, complete: bool = True
-    ) -> list[int]:
-        """Each column's position among the names. Raises if one is missing, doubled or misspelt."""
+    ) -> Header:
+        """Raises if a column is missing, doubled or misspelt."""
         if len(names) > limits.COLUMNS:
             problems.stop(row, f"there are more than {limits.COLUMNS:,} columns")
         before = len(problems)
+        matches = sorted((*match, at) for at, name in enumerate(names) if (match := self._match(name)))
+        ranks: dict[str, int] = {}
         positions: dict[str, int] = {}
-        for position, name in enumerate(names):
-            if (column := self.column(name)) and positions.setdefault(column, position) != position:
-                first = shown(names[positions[column]])
-                problems.add(row, column, f"is there twice, as {first} and {shown(name)}; remove one")
-        misspelt = self._misspelt(names, taken=set(positions))
-        for column, name in misspelt.items():
-            cause = f"{shown(name)} looks like a misspelling; correct it, or rename it to have it ignored"
-            problems.add(row, column, cause)
-        for column in self.required if complete else ():
-            if column not in positions and column not in misspelt:
-                present = ", ".join([shown(name) for name in names if not is_blank(name)][:12])
-                problems.add(row, column, f"is missing; the columns are {present or 'none'}")
+        qualifiers = []
+        for rank, column, at in matches:
+            name = str(names[at]).strip()
+            if ranks.setdefault(column, rank) != rank:
+                continue
+            if column in self.qualifiers:
+                qualifiers.append((column, name, at))
+            elif store_in(name):
+                qualifiers.append((STORE, name, at))
+            elif positions.setdefault(column, at) != at:
+                both = f"{_named(names[positions[column]])} and {_named(name)}"
+                problems.add(row, column, f"is there twice, as {both}; remove one, or {_how(column)}")
+            elif column in self.money and split_currency(name):
+                qualifiers.append((CURRENCY, name, at))
+        for column, misspelling in self._misspelt(names, taken={*ranks, *self.chosen}).items():
+            fix = f"correct it, rename it to have it ignored, or {_how(column)}"
+            problems.add(row, column, f"{_named(misspelling)} looks like a misspelling; {fix}")
+        if complete:
+            self._note_missing(names, set(ranks), row, problems)
         if len(problems) > before:
             problems.raise_any()
-        return [positions.get(column, ABSENT) for column in self.columns]
+        return Header([positions.get(column, ABSENT) for column in self.columns], qualifiers)
+
+    def _note_missing(self, names: Sequence[object], found: set[str], row: int, problems: Problems) -> None:
+        unmet = {ours: theirs for ours, theirs in self.chosen.items() if theirs and ours not in found}
+        lacking = [column for column in self._lacking(names) if column not in unmet]
+        for ours, theirs in unmet.items():
+            problems.add(row, ours, f"is mapped to {_named(theirs)}, which is missing")
+        for column in lacking:
+            fix = (
+                "if all rows are for one store, name it with --marketplace or the source's marketplace setting"
+                if column == "marketplace"
+                else f"if it has another name, or the header is in another language, {_how(column)}"
+            )
+            problems.add(row, column, f"is missing; {fix}")
+        if unmet or lacking:
+            present = ", ".join(_named(name) for name in names if not is_blank(name))
+            problems.add(row, None, f"the columns are {present or 'none'}")
 
     def _misspelt(self, names: Sequence[object], taken: set[str]) -> dict[str, object]:
-        unrelated = set(map(squash, self.unrelated))
+        unrelated = {*map(squash, self.unrelated), *self._usual}
         misspelt: dict[str, object] = {}
         for name in names:
-            if isinstance(name, str) and not self.column(name) and squash(name) not in unrelated:
-                for close in get_close_matches(squash(name), self._spellings, cutoff=_LIKENESS):
-                    if self._spellings[close] not in taken:
-                        misspelt.setdefault(self._spellings[close], name)
+            if isinstance(name, str) and not self._match(name) and squash(name) not in unrelated:
+                for close in get_close_matches(squash(name), self._usual, cutoff=_LIKENESS):
+                    if self._usual[close] not in taken:
+                        misspelt.setdefault(self._usual[close], name)
                         break
         return misspelt
+
+
+def _index(spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    return {squash(name): column for column, names in spellings.items() for name in names}
+
+
+def _named(name: object) -> str:
+    return shown(name, _NAME_CHARACTERS)
+
+
+def _how(column: str) -> str:
+    return f"name it with --column {column}=NAME or the source's columns setting"

@@ -28,6 +28,12 @@ _CURRENCIES = {
     for store in MARKETPLACES.values()
 }
 _ANY_CURRENCY = set().union(*_CURRENCIES.values())
+_CODES = "|".join([*_CURRENCIES, "CHF", "CNY", "CZK", "DKK", "HKD", "HUF", "NOK", "NZD", "RMB"])
+_IN_A_NAME = re.compile(
+    rf"(?:(?<![^\W_])in[ _])?((?<![^\W_])(?:{_CODES}|euros?|zł|kr)(?![^\W_])|(?-i:(?<=[a-z])(?:{_CODES})\b)"
+    r"|(?:(?<![a-z])(?:us|ca?|cdn|me?x|r|au?|sg?|e|jp))?[$€£¥₹₺円])",
+    re.IGNORECASE,
+)
 _LARGEST = Decimal(10) ** 15
 
 _PLAIN = re.compile(r"\d{1,15}(?:[.,]\d\d?)?", re.ASCII)
@@ -47,6 +53,19 @@ _GROUPED = re.compile(
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\uffe5", "--'¥") | {
     code + 0xFEE0: code for code in range(ord("!"), ord("~"))
 }
+
+
+class Displayed(float):
+    """A workbook's number whose format shows a currency."""
+
+    currency: str
+
+
+def split_currency(name: str) -> tuple[str, str] | None:
+    """A column's name without the currency that it gives, and that currency's code or sign."""
+    found = _IN_A_NAME.findall(name)
+    # In `Spend (USD $)`, the code says more than the sign.
+    return (_IN_A_NAME.sub("", name), max(found, key=len)) if found else None
 
 
 def parse_decimal(cell: object, currency: str | None = None) -> Decimal:

@@ -50,6 +50,9 @@ class Problems:
     def __len__(self) -> int:
         return len(self._found)
 
+    def name_sheet(self, title: str) -> None:
+        self._source += f" (sheet {title})"
+
     def add(self, row: int | None, column: str | None, cause: str) -> None:
         self._found.append(Problem(row, column, cause))
         if len(self._found) >= COLLECTED:

@@ -1,138 +1,199 @@
 """From a path to the rows under its header."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from functools import cache
 from itertools import chain, islice
-from operator import itemgetter
 from pathlib import Path
 
 from sellerflow.files import limits
-from sellerflow.files.cells import is_blank
+from sellerflow.files.cells import is_blank, shown
 from sellerflow.files.dates import Calendar, proven_day_first
-from sellerflow.files.delimited import delimited_rows
-from sellerflow.files.layout import Layout, RawRow, Row
+from sellerflow.files.delimited import count_lines, delimited_rows
+from sellerflow.files.layout import CURRENCY, STORE, Header, Layout, RawRow, Row
+from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import json_records, read_records
+from sellerflow.files.saved import SavedFile
+from sellerflow.files.templates import example_rows
 from sellerflow.files.workbook import workbook_rows
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_CURRENCY_TITLE = re.compile(r"currency|währung|devise|\bin\s+[A-Z$€£¥]|\(", re.IGNORECASE)
 
 
-def modified_at(path: Path, problems: Problems) -> datetime:
-    try:
-        return datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    except OSError as error:
-        problems.stop(None, f"it cannot be read: {error.strerror}")
+class Table:
+    """A file's rows. Its bytes are read once, so every pass over them sees the same file.
+
+    Use the rows inside `file.unchanged()`.
+    """
+
+    def __init__(self, path: Path, layout: Layout, problems: Problems, *, json: bool) -> None:
+        self.file = SavedFile(path)
+        self.notes: list[str] = []
+        """What the user should know about rows that were not read."""
+        self.columns: set[str] | None = None
+        """Those that the header has. None for JSON, in which each row names its own."""
+        self._layout = layout
+        with self.file.unchanged():
+            self._content = _content(self.file.read(problems), problems, json=json)
+            self._rows = self._read(problems)
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._rows
+
+    def calendar(self, zone: tzinfo) -> Calendar:
+        """A calendar that settles 01/02/2027 by the file's other dates, at the cost of another pass."""
+        layout = self._layout
+
+        def dates() -> Iterator[object]:
+            positions = [at for at, column in enumerate(layout.columns) if column in layout.dates]
+            for _, cells in self._read(Problems("")):
+                if not layout.skips(cells):
+                    yield from (cells[at] for at in positions)
+                    for qualifiers in cells[len(layout.columns) :]:
+                        yield from (
+                            each.cell for each in qualifiers if layout.column(each.name) in layout.dates
+                        )
+
+        @cache
+        def day_first() -> bool | None:
+            # The first pass reports the file's problems.
+            with suppress(InputError):
+                return proven_day_first(dates())
+            return None
+
+        return Calendar(zone, day_first)
+
+    def _read(self, problems: Problems) -> Iterator[Row]:
+        content, layout = self._content, self._layout
+        if isinstance(content, str):
+            return read_records(json_records(content, problems), layout, problems)
+        delimited = not content.startswith(_ZIP)
+        rows = (delimited_rows if delimited else workbook_rows)(content, layout, problems)
+        top = list(islice(rows, limits.TITLE_ROWS + 1))
+        index = _header_index([cells for _, cells in top], layout, problems)
+        number, names = top[index]
+        if delimited and count_lines(content) - number > limits.ROWS:
+            problems.stop(None, limits.TOO_MANY_ROWS)
+        header = layout.locate(names, number, problems)
+        self.columns = layout.found(names)
+        if layout.displayed_currency and "currency" not in self.columns:
+            header = _with_title_currency(header, top[:index], layout)
+        examples = example_rows([cells for _, cells in top], index)
+        self.notes = [
+            f"Row {row} ({shown(key)}) was not read: Amazon's template keeps its example there."
+            for row, cells in top[examples.start : examples.stop]
+            for key in cells[header.positions[0] : header.positions[0] + 1]
+            if not is_blank(key)
+        ]
+        below = chain(top[max(examples.start, examples.stop) :], rows)
+        return _body(below, (number, names), header, layout, problems, delimited=delimited)
 
 
-def calendar_of(path: Path, layout: Layout, zone: tzinfo) -> Calendar:
-    """A calendar that settles 01/02/2027 by the file's other dates, at the cost of reading it again."""
-
-    @cache
-    def day_first() -> bool | None:
-        positions = [at for at, column in enumerate(layout.columns) if column in layout.dates]
-        # The first reading reports the file's problems.
-        with suppress(InputError):
-            rows = read_table(path, layout, Problems(str(path))) if path.is_file() else iter(())
-            return proven_day_first(cells[at] for _, cells in rows for at in positions)
-        return None
-
-    return Calendar(zone, day_first)
+def read_table(path: Path, layout: Layout, problems: Problems) -> Table:
+    """The rows of a CSV, TSV, xlsx or xlsm file, or of one that is named as JSON."""
+    return Table(path, layout, problems, json=path.suffix.lower() in (".json", ".jsonl", ".ndjson"))
 
 
-def read_table(path: Path, layout: Layout, problems: Problems) -> Iterator[Row]:
-    """The rows of a CSV, TSV or xlsx file, or of one that is named as JSON."""
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return read_json(path, layout, problems)
-    data = _bytes(path, problems)
-    if data.startswith(_ZIP):
-        return _body(workbook_rows(data, layout, problems), layout, problems, delimited=False)
+def read_json(path: Path, layout: Layout, problems: Problems) -> Table:
+    """The rows of a JSON or JSON Lines file, whatever its name."""
+    return Table(path, layout, problems, json=True)
+
+
+def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
+    """JSON as text, a workbook as it is, and anything else in UTF-8."""
+    if json and data.startswith((_ZIP, _OLD_EXCEL)):
+        problems.stop(None, "it must be JSON or JSON Lines, not a workbook")
     if data.startswith(_OLD_EXCEL):
         problems.stop(None, "it is an xls workbook, or has a password; save it as plain xlsx or CSV")
-    data = _text(data, problems).encode(errors="replace")
-    if max(data.count(b"\n"), data.count(b"\r")) > limits.ROWS + limits.TITLE_ROWS + 1:
-        problems.stop(None, limits.TOO_MANY_ROWS)
-    return _body(delimited_rows(data, layout, problems), layout, problems, delimited=True)
-
-
-def read_json(path: Path, layout: Layout, problems: Problems) -> Iterator[Row]:
-    """The rows of a JSON or JSON Lines file, whatever its name."""
-    data = _bytes(path, problems)
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        problems.stop(None, "it must be JSON or JSON Lines, not a workbook")
-    return read_records(json_records(_text(data, problems), problems), layout, problems)
-
-
-def _bytes(path: Path, problems: Problems) -> bytes:
-    try:
-        with path.open("rb") as file:
-            # A pipe has no size, so the read is bounded too.
-            data = file.read(limits.FILE_BYTES + 1) if path.stat().st_size <= limits.FILE_BYTES else None
-    except OSError as error:
-        problems.stop(None, f"it cannot be read: {error.strerror}")
-    if data is None or len(data) > limits.FILE_BYTES:
-        problems.stop(None, f"the file is larger than {limits.FILE_BYTES // limits.MB} MB; split it")
-    return data
-
-
-def _text(data: bytes, problems: Problems) -> str:
+    if data.startswith(_ZIP):
+        return data
     if not data:
         problems.stop(None, "the file is empty")
     # Imported here, so that `status` does not pay for it.
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    del data
     if "\0" in text:
         problems.stop(None, "it is not a text file in a known encoding; save it as UTF-8")
-    return text
+    return text if json else text.encode(errors="replace")
 
 
-def _header(rows: Iterator[RawRow], layout: Layout, problems: Problems) -> tuple[RawRow, Iterator[RawRow]]:
-    """The header, and the rows below it."""
-    top = list(islice(rows, limits.TITLE_ROWS + 1))
-    for index, (_, cells) in enumerate(top):
+def _header_index(top: Sequence[Sequence[object]], layout: Layout, problems: Problems) -> int:
+    """The header's place among the first rows, or else that of the row most like one."""
+    for index, cells in enumerate(top):
         # Seller Central's templates have a row of labels, then a row of field names.
-        if layout.is_header(cells) and not any(
-            layout.is_header(row[1]) for row in top[index + 1 : index + 2]
-        ):
-            return top[index], chain(top[index + 1 :], rows)
-    if not (filled := [row for row in top if _width(row[1])]):
+        if layout.is_header(cells) and not any(map(layout.is_header, top[index + 1 : index + 2])):
+            return index
+    if not (filled := [index for index, cells in enumerate(top) if _width(cells)]):
         problems.stop(None, "the file is empty")
-    return max(filled, key=lambda row: len(layout.found(row[1]))), rows
+    return max(filled, key=lambda index: (len(layout.found(top[index])), _filled(top[index])))
 
 
-def _body(rows: Iterator[RawRow], layout: Layout, problems: Problems, *, delimited: bool) -> Iterator[Row]:
-    (header_number, header), rows = _header(rows, layout, problems)
-    positions = layout.locate(header, header_number, problems)
-    pick = itemgetter(*positions)
-    width = _width(header)
+def _with_title_currency(header: Header, titles: Sequence[RawRow], layout: Layout) -> Header:
+    """The header, with a title such as `Currency: USD` applied to every row."""
+    texts = (" ".join(str(cell) for cell in cells if not is_blank(cell)) for _, cells in titles)
+    at = header.positions[list(layout.columns).index(layout.money[0])]
+    said = [(CURRENCY, text, at) for text in texts if _CURRENCY_TITLE.search(text) and split_currency(text)]
+    return Header(header.positions, [*header.qualifiers, *said])
+
+
+def _body(
+    rows: Iterator[RawRow],
+    top: RawRow,
+    header: Header,
+    layout: Layout,
+    problems: Problems,
+    *,
+    delimited: bool,
+) -> Iterator[Row]:
+    header_number, names = top
+    pick = header.picker()
+    width, count = _width(names), len(layout.columns)
+    essential = {
+        *layout.required,
+        *(layout.stand_ins.get(each) for each in set(layout.required) - layout.found(names)),
+    }
     needed = 1 + max(
-        at for at, column in zip(positions, layout.columns, strict=True) if column in layout.required
+        at for at, column in zip(header.positions, layout.columns, strict=True) if column in essential
     )
-    key_name = str(header[positions[0]]).strip()
+    key_name = str(names[header.positions[0]]).strip()
     last = header_number + limits.ROWS
     for number, cells in rows:
-        if number > last:
+        if number > last and _width(cells):
             problems.stop(None, limits.TOO_MANY_ROWS)
         if len(cells) != width:
-            filled = _width(cells)
+            filled, length, cause = _width(cells), len(cells), None
             if delimited and filled > width:
-                cause = "a value that holds the separator, such as 12,50, needs quotes around it"
-                problems.add(number, None, f"has {filled} cells under a header of {width}; {cause}")
+                cause = f"has {filled} cells under a header of {width}; "
+                cause += "a value that holds the separator, such as 12,50, needs quotes around it"
+            elif delimited and filled and length < needed:
+                cause = f"ends after {length} of the header's {width} columns"
+            cells = [*cells, *[None] * (width - length)]
+            if cause and not layout.skips(pick([*cells, None])):
+                problems.add(number, None, cause)
                 continue
-            if delimited and filled and len(cells) < needed:
-                problems.add(number, None, f"ends after {len(cells)} of the header's {width} columns")
-                continue
-            cells = [*cells, *[None] * (width - len(cells))]
         cells.append(None)
         picked = pick(cells)
         key = picked[0] and str(picked[0]).strip()
         # Files that were joined end to end repeat their header.
-        if (key and key != key_name) or (_width(picked) and not layout.is_header(cells)):
+        if (key and key != key_name) or (
+            (_width(picked[:count]) or _has_store_value(picked[count:])) and not layout.is_header(cells)
+        ):
             yield number, picked
+
+
+def _has_store_value(qualifiers: Sequence[Sequence[tuple[str, str, object]]]) -> bool:
+    return any(meaning == STORE for each in qualifiers for meaning, _, _ in each)
+
+
+def _filled(cells: Sequence[object]) -> int:
+    return sum(not is_blank(cell) for cell in cells)
 
 
 def _width(cells: Sequence[object]) -> int:

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice, repeat
 from typing import Any
 from zipfile import ZipFile
@@ -11,12 +12,17 @@ from zipfile import ZipFile
 from sellerflow.files import limits
 from sellerflow.files.cells import UNCALCULATED, shown
 from sellerflow.files.layout import Layout, RawRow
+from sellerflow.files.numbers import Displayed, split_currency
 from sellerflow.files.problems import InputError, Problems
+from sellerflow.files.templates import row_settings
 
 _PADDED = re.compile(r"0[0 -]*0")
 _ROW = re.compile(rb"[</:]row[ >/]")
 _END_OF_ROWS = re.compile(rb"</(\w+:)?sheetData>")
 _FORMULA = re.compile(rb"[/:]f>")
+_EXAMPLES = re.compile("example|exemple|beispiel|esempi|ejemplo", re.IGNORECASE)
+# In `[$€-407]`, the first sign and the number only mark and choose a locale.
+_LOCALE = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
 
 
 def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[RawRow]:
@@ -26,10 +32,12 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
         _check_size(archive, len(data), problems)
         _check_rows(archive, problems)
         sheet = _choose(_open(data, results=True), layout, problems)
+        problems.name_sheet(shown(sheet.title))
+        value = _displayed if layout.displayed_currency else _value
         # openpyxl gives a formula or its result, never both, and a missing result looks like an empty cell.
         written = _cells(_open(data, results=False)[sheet.title]) if _has_formulas(archive) else repeat(())
         for number, (cells, formulas) in enumerate(zip(_cells(sheet), written, strict=False), 1):
-            values = list(map(_value, cells))
+            values = list(map(value, cells))
             for position, formula in enumerate(formulas):
                 if formula.data_type == "f" and values[position] is None and cells[position].data_type == "n":
                     values[position] = UNCALCULATED
@@ -89,25 +97,23 @@ def _open(data: bytes, *, results: bool) -> Any:
 
 
 def _choose(workbook: Any, layout: Layout, problems: Problems) -> Any:
-    found = {
-        sheet: max(
-            (
-                layout.found(list(map(_value, cells)))
-                for cells in islice(_cells(sheet), limits.TITLE_ROWS + 1)
-            ),
-            key=len,
-            default=set(),
-        )
+    tops = {
+        sheet: [list(map(_value, cells)) for cells in islice(_cells(sheet), limits.TITLE_ROWS + 1)]
         for sheet in workbook.worksheets
         if sheet.sheet_state == "visible"
     }
-    fitting = [sheet for sheet, columns in found.items() if columns.issuperset(layout.required)]
-    # Seller Central's templates come with a sheet of examples.
-    fitting = [sheet for sheet in fitting if not sheet.title.startswith("Example")] or fitting
+    # Seller Central's templates come with sheets of definitions and of examples.
+    tops = {sheet: top for sheet, top in tops.items() if row_settings(top)} or tops
+    fitting = [sheet for sheet, top in tops.items() if any(map(layout.is_header, top))]
+    fitting = [sheet for sheet in fitting if not _EXAMPLES.match(sheet.title)] or fitting
     if len(fitting) > 1:
         titles = ", ".join(shown(sheet.title) for sheet in fitting)
         problems.stop(None, f"several sheets have these columns ({titles}); hide or remove all but one")
-    return fitting[0] if fitting else max(found, key=lambda sheet: len(found[sheet]))
+    likeness = {
+        sheet: max(((len(layout.found(cells)), len(cells)) for cells in top), default=(0, 0))
+        for sheet, top in tops.items()
+    }
+    return fitting[0] if fitting else max(likeness, key=likeness.__getitem__)
 
 
 def _cells(sheet: Any) -> Iterator[Any]:
@@ -129,3 +135,25 @@ def _value(cell: Any) -> object:
     places = picture.count("0")
     digits = str(value).zfill(places)
     return digits[:-places] + picture.replace("0", "{}").format(*digits[-places:])
+
+
+def _displayed(cell: Any) -> object:
+    value = _value(cell)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    if not (currency := _currency_in(cell.number_format or "")):
+        return value
+    amount = Displayed(value)
+    amount.currency = currency
+    return amount
+
+
+@lru_cache(maxsize=100)
+def _currency_in(picture: str) -> str | None:
+    from openpyxl.styles.numbers import is_builtin
+
+    # A built-in format shows the currency of whoever opens the workbook.
+    split = (
+        None if is_builtin(picture) else split_currency(re.sub(r'["\\]', "", _LOCALE.sub(r" \1 ", picture)))
+    )
+    return split[1] if split else None

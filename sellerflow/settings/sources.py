@@ -1,11 +1,24 @@
 """The `[accounts.NAME.sources]` tables."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from sellerflow.settings.fields import Table
+from sellerflow.settings.fields import MarketplaceCode, Table
+
+
+def column_pairs(texts: Iterable[str]) -> dict[str, str]:
+    """Each `OURS=THEIRS` as a key and its value."""
+    pairs: dict[str, str] = {}
+    for text in texts:
+        ours, equals, theirs = (part.strip() for part in text.partition("="))
+        if not (ours and equals):
+            raise ValueError(f"{text!r} must be written as OURS=THEIRS, such as quantity=Available")
+        if pairs.setdefault(ours, theirs) != theirs:
+            raise ValueError(f"{ours!r} is mapped twice")
+    return pairs
 
 
 class Source(Table):
@@ -17,6 +30,24 @@ class Source(Table):
     """The name of the SQLAlchemy Connector block to run the query through."""
     url: SecretStr | None = None
     """In place of block, the SQLAlchemy URL of the database."""
+    marketplace: MarketplaceCode | None = None
+    """The marketplace of rows that name none, as in Amazon's own reports."""
+    # A list, because a block's form can edit a list of texts and not a table.
+    columns: list[str] = Field(default=[])
+    """The source's own names for our columns, each as OURS=THEIRS, such as quantity=Available."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _from_table(cls, columns: object) -> object:
+        if isinstance(columns, Mapping):
+            return [f"{ours}={theirs}" for ours, theirs in columns.items()]
+        return columns
+
+    @field_validator("columns")
+    @classmethod
+    def _pairs(cls, columns: list[str]) -> list[str]:
+        # A form sends an item that was added and left empty.
+        return [f"{ours}={theirs}" for ours, theirs in column_pairs(filter(None, columns)).items()]
 
     @field_validator("file")
     @classmethod

@@ -1,11 +1,11 @@
 """What the three kinds of input have in common."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from datetime import date, datetime
 from typing import Any, TypeVar
 
 from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
-from sellerflow.files import Calendar, is_blank, parse_identifier, parse_text, shown, squash
+from sellerflow.files import SKU_PATH, is_blank, parse_identifier, parse_text, shown, squash
 
 T = TypeVar("T")
 Parser = Callable[[object], Any]
@@ -15,14 +15,26 @@ KEY_COLUMNS = {
     "marketplace": ("marketplace_id", "country", "country_code"),
     "as_of": ("as_of_date", "as_of_time"),
 }
+# The listing reports' names in German, French, Italian, Spanish, Polish, Turkish, Japanese, Chinese and Arabic.
+SKU_FALLBACKS = (
+    *("Händler-SKU", "sku-vendeur", "SKU venditore", "SKU del vendedor", "sku-sprzedawcy"),
+    *("seller-sku (satıcı sku)", "出品者SKU", "卖家 SKU", "sku-البائع", SKU_PATH),  # noqa: RUF001
+)
 SKU_LENGTH = 40
-CLOCK_SKEW = timedelta(minutes=5)
 
 _REMEMBERED = 200_000
 _CLEAR = ("clear", "delete")
 _TOTALS = ("total", "totals", "grand total", "subtotal", "summe", "gesamtergebnis")
 _DOMAINS = {"com": "US", "co.uk": "GB"}
-_IDS = {store.id: code for code, store in MARKETPLACES.items()}
+# As Amazon's consoles write them.
+_COUNTRIES = {
+    **{"UNITED STATES": "US", "CANADA": "CA", "MEXICO": "MX", "BRAZIL": "BR", "UNITED KINGDOM": "GB"},
+    **{"GERMANY": "DE", "FRANCE": "FR", "ITALY": "IT", "SPAIN": "ES", "NETHERLANDS": "NL", "BELGIUM": "BE"},
+    **{"POLAND": "PL", "SWEDEN": "SE", "IRELAND": "IE", "TURKEY": "TR", "UNITED ARAB EMIRATES": "AE"},
+    **{"SAUDI ARABIA": "SA", "EGYPT": "EG", "INDIA": "IN", "SOUTH AFRICA": "ZA", "JAPAN": "JP"},
+    **{"AUSTRALIA": "AU", "SINGAPORE": "SG"},
+}
+_NAMES = _COUNTRIES | {store.id: code for code, store in MARKETPLACES.items()}
 
 
 class BadCells(Exception):
@@ -39,9 +51,14 @@ class _Memory(dict[object, T]):
     def __missing__(self, cell: object) -> T:
         value = self._parser(cell)
         # Numbers are left out because True, 1 and 1.0 are one key.
-        if (cell is None or isinstance(cell, str | date)) and len(self) < _REMEMBERED:
+        if (cell is None or isinstance(cell, str | date)) and len(self) < _REMEMBERED and not _repeats(cell):
             self[cell] = value
         return value
+
+
+def _repeats(cell: object) -> bool:
+    """Whether it is a zoned time in the hour that repeats. Python takes its two occurrences for one key."""
+    return isinstance(cell, datetime) and cell.replace(fold=0).utcoffset() != cell.replace(fold=1).utcoffset()
 
 
 def remembered(parser: Callable[[object], T]) -> Callable[[object], T]:
@@ -58,24 +75,18 @@ def parse_sku(cell: object) -> str:
     return sku
 
 
-def parse_marketplace(cell: object, codes: Sequence[str], *, optional: bool) -> str | None:
-    """A country code, from a code, a marketplace id or a store's address."""
+def parse_marketplace(
+    cell: object, codes: Sequence[str], *, optional: bool, former: Container[str] = ()
+) -> str | None:
+    """A country code, from a code, a country's name, a marketplace id or a store's address."""
     if is_blank(cell) and (optional or len(codes) == 1):
         return None if optional else codes[0]
     text = parse_text(cell)
     _, amazon, domain = text.lower().partition("amazon.")
-    code = _DOMAINS.get(domain, domain.rpartition(".")[2]) if amazon else _IDS.get(text.upper(), text)
-    if (code := country_code(code)) not in codes:
+    code = _DOMAINS.get(domain, domain.rpartition(".")[2]) if amazon else _NAMES.get(text.upper(), text)
+    if (code := country_code(code)) not in codes and code not in former:
         raise ValueError(f"{shown(text)} is not one of the account's marketplaces: {', '.join(codes)}")
     return code
-
-
-def parse_as_of(cell: object, default: datetime, now: datetime, calendar: Calendar) -> datetime:
-    """Never later than now, because a value from the future would outrank every correction until then."""
-    as_of = default if is_blank(cell) else calendar.instant(cell)
-    if as_of > now + CLOCK_SKEW and not is_blank(cell):
-        raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {calendar.zone}")
-    return min(as_of, now).astimezone(UTC)
 
 
 def parse_choice(cell: object, choices: Mapping[str, Iterable[str]]) -> str:

@@ -6,7 +6,15 @@ from functools import partial
 from typing import Any
 
 from sellerflow.amazon.marketplaces import Region
-from sellerflow.feeds.inputs.fields import KEY_COLUMNS, clearable, parse_cells, permanent, remembered
+from sellerflow.feeds.inputs.fields import (
+    KEY_COLUMNS,
+    SKU_FALLBACKS,
+    clearable,
+    parse_cells,
+    permanent,
+    remembered,
+)
+from sellerflow.feeds.inputs.qualifiers import STOCK_QUALIFIERS
 from sellerflow.files import Calendar, Layout, parse_text, parse_whole, shown, squash
 
 LAYOUT = Layout(
@@ -31,10 +39,30 @@ LAYOUT = Layout(
     required=("sku", "quantity"),
     dates=("as_of", "restock_date"),
     unrelated=("stock_date", "count", "county"),
+    fallbacks={
+        "sku": SKU_FALLBACKS,
+        "quantity": (
+            *("Menge", "quantité", "Quantità", "Cantidad", "ilość", "quantity (adet)", "数量", "الكمية"),
+            "fulfillment_availability#1.quantity",
+        ),
+        "fulfillment_channel": (
+            *("Versender", "canal-traitement", "Canale di gestione", "Canal de gestión logística"),
+            *("kanał-realizacji", "fulfillment-channel (dağıtım kanalı)", "フルフィルメント・チャンネル"),  # noqa: RUF001
+            *("配送渠道", "قناة-الشحن", "fulfillment_availability#1.fulfillment_channel_code"),
+        ),
+        "lead_time_days": ("fulfillment_availability#1.lead_time_to_ship_max_days",),
+        "restock_date": ("fulfillment_availability#1.restock_date",),
+    },
+    qualifiers=STOCK_QUALIFIERS,
 )
 
 _MERCHANT = ("default", "merchant", "merchantfulfilled", "seller", "mfn", "fbm", "fulfilledbymerchant")
 _AMAZON = ("amazon", "amazonfulfilled", "afn", "fba", "fulfilledbyamazon")
+# The choices in Seller Central's templates, such as "Versand durch Händler (Standard)".
+_MERCHANT_LABEL = re.compile(
+    r"(?!.*amazon).*\((default|standard|par défaut|predefinit.|predeterminad.)\)", re.I
+)
+_AMAZON_LABEL = re.compile(r".*amazon.*\([a-z]{2}\)", re.I)
 _REGION_CHANNELS: dict[Region, str] = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
 _LARGEST = 2**31 - 1
 
@@ -59,11 +87,14 @@ def _count(cell: object) -> int:
 
 
 def _channel(cell: object, region: Region) -> str:
-    word = squash(parse_text(cell))
-    if word in _MERCHANT:
+    text = parse_text(cell)
+    word = squash(text)
+    if word in _MERCHANT or _MERCHANT_LABEL.fullmatch(text[:100]):
         return "DEFAULT"
-    if word in _AMAZON:
+    if word in _AMAZON or _AMAZON_LABEL.fullmatch(text[:100]):
         return _REGION_CHANNELS[region]
     if code := re.fullmatch("amazon([a-z]{2})", word):
         return f"AMAZON_{code[1].upper()}"
+    if re.fullmatch("AMAZON(_[A-Z0-9]{1,20}){1,5}", text.upper()):
+        return text.upper()
     raise ValueError(f"{shown(cell)} is not a channel; use DEFAULT for your own stock, or FBA for Amazon's")

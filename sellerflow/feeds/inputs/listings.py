@@ -7,6 +7,7 @@ from typing import Any
 
 from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import KEY_COLUMNS, BadCells, parse_cells, parse_choice
+from sellerflow.feeds.inputs.qualifiers import LISTING_QUALIFIERS
 from sellerflow.files import Layout, is_blank, parse_json, parse_text, shown
 
 LAYOUT = Layout(
@@ -18,6 +19,7 @@ LAYOUT = Layout(
         "requirements": (),
     },
     required=("sku", "marketplace", "operation"),
+    qualifiers=LISTING_QUALIFIERS,
 )
 
 _OPERATIONS = {

@@ -8,6 +8,7 @@ from typing import Any
 from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import (
     KEY_COLUMNS,
+    SKU_FALLBACKS,
     BadCells,
     Parser,
     clearable,
@@ -15,6 +16,7 @@ from sellerflow.feeds.inputs.fields import (
     permanent,
     remembered,
 )
+from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
 from sellerflow.files import (
     Calendar,
     Layout,
@@ -23,6 +25,8 @@ from sellerflow.files import (
     parse_text,
     shown,
 )
+
+_OFFER = "purchasable_offer#1.{}#1.schedule#1.{}".format
 
 LAYOUT = Layout(
     {
@@ -38,6 +42,22 @@ LAYOUT = Layout(
     required=("sku", "marketplace", "price"),
     dates=("as_of", "sale_start", "sale_end"),
     unrelated=("map_price", "tax_price", "count", "county"),
+    fallbacks={
+        "sku": SKU_FALLBACKS,
+        "price": (
+            *("Preis", "prix", "Prezzo", "Precio", "cena", "price (fiyat)", "価格", "价格", "السعر"),
+            _OFFER("our_price", "value_with_tax"),
+        ),
+        "currency": ("Währung", "devise", "valuta", "moneda", "divisa", "purchasable_offer#1.currency"),
+        "sale_price": (_OFFER("discounted_price", "value_with_tax"),),
+        "sale_start": (_OFFER("discounted_price", "start_at"),),
+        "sale_end": (_OFFER("discounted_price", "end_at"),),
+        "min_price": (_OFFER("minimum_seller_allowed_price", "value_with_tax"),),
+        "max_price": (_OFFER("maximum_seller_allowed_price", "value_with_tax"),),
+    },
+    stand_ins={"price": "sale_price"},
+    qualifiers=PRICE_QUALIFIERS,
+    money=("price", "sale_price", "min_price", "max_price"),
 )
 
 _PRICE_ALONE = (None,) * 6

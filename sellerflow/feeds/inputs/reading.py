@@ -1,47 +1,73 @@
 """From a file or rows to changes."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sellerflow.feeds.change import Change, Kind
+from sellerflow.errors import BadInput
+from sellerflow.feeds.change import LONG_AGO, Change, Kind, Snapshot
 from sellerflow.feeds.inputs import inventory, listings, prices
-from sellerflow.feeds.inputs.fields import BadCells, parse_as_of, parse_marketplace, parse_sku, remembered
+from sellerflow.feeds.inputs.fields import BadCells, parse_marketplace, parse_sku, remembered
+from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
+from sellerflow.feeds.inputs.repeats import merchant_stock, single_prices
+from sellerflow.feeds.inputs.skipped import Skipped
+from sellerflow.feeds.inputs.times import Times, When
 from sellerflow.files import (
     Calendar,
     Layout,
     Problems,
     Row,
-    calendar_of,
-    modified_at,
+    is_blank,
+    parse_text,
     read_json,
     read_records,
     read_table,
-    shown,
 )
 from sellerflow.settings import Account
 
 _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": listings.LAYOUT}
-_ROW_BITS = 32
 # A named tuple's own constructor is a Python function, and takes twice as long.
 _new = tuple.__new__
 
 
-def read_file(kind: Kind, path: Path, account: Account, *, now: datetime, zone: ZoneInfo) -> Iterator[Change]:
-    """A file's changes, in its order.
+@dataclass(frozen=True)
+class Options:
+    marketplace: str | None = None
+    """For rows that name none."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The input's own names for our columns."""
+    snapshot: Snapshot = field(default_factory=lambda: Snapshot(""))
+    """Gives what the warehouse remembers, and takes what the reader finds."""
+
+
+def read_file(
+    kind: Kind,
+    path: Path,
+    account: Account,
+    *,
+    now: datetime,
+    zone: ZoneInfo,
+    as_of: datetime | str | None = None,
+    options: Options | None = None,
+) -> Iterator[Change]:
+    """A file's changes. It is opened when the first is asked for.
 
     A bad file raises `InputError`, at the latest after its last row, so keep nothing until the end.
     """
-    problems = Problems(str(path))
-    as_of = modified_at(path, problems)
-    layout = _layout(kind, account)
-    rows = (read_json if kind == "listing" else read_table)(path, layout, problems)
-    return _changes(kind, rows, account, problems, as_of, now, calendar_of(path, layout, zone))
+    reader = _Reader(kind, account, options or Options(), Problems(str(path)))
+    table = (read_json if kind == "listing" else read_table)(path, reader.layout, reader.problems)
+    calendar = table.calendar(zone)
+    times = Times(reader.snapshot, calendar, now=now, given=as_of, saved=table.file.modified_at)
+    with table.file.unchanged():
+        yield from reader.changes(table, calendar, times)
+        reader.finish(times)
+    reader.snapshot.notes += table.notes
+    if kind == "price" and table.columns and "price" not in table.columns:
+        reader.snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
 
 
 def read_rows(
@@ -49,103 +75,135 @@ def read_rows(
     rows: Iterable[Mapping[str, object]],
     account: Account,
     *,
-    as_of: datetime,
     now: datetime,
     zone: ZoneInfo,
+    as_of: datetime | str | None = None,
+    options: Options | None = None,
 ) -> Iterator[Change]:
     """The changes in a query's or a caller's rows, numbered from one. It raises as `read_file` does."""
-    problems = Problems(f"The {kind} rows")
-    records = read_records(enumerate(rows, 1), _layout(kind, account), problems)
-    default = as_of if as_of.tzinfo else as_of.replace(tzinfo=zone)
-    return _changes(kind, records, account, problems, default, now, Calendar(zone))
-
-
-def _layout(kind: Kind, account: Account) -> Layout:
-    layout = _LAYOUTS[kind]
-    if len(account.marketplaces) > 1:
-        return layout
-    return replace(layout, required=[column for column in layout.required if column != "marketplace"])
-
-
-def _changes(
-    kind: Kind,
-    rows: Iterator[Row],
-    account: Account,
-    problems: Problems,
-    default: datetime,
-    now: datetime,
-    calendar: Calendar,
-) -> Iterator[Change]:
-    stock, listing = kind == "inventory", kind == "listing"
-    keys: dict[str, Callable[[object], Any]] = {
-        "sku": parse_sku,
-        "marketplace": partial(parse_marketplace, codes=account.marketplaces, optional=stock),
-        "as_of": partial(parse_as_of, default=default, now=now, calendar=calendar),
-    }
-    read_sku, read_marketplace, read_as_of = map(remembered, keys.values())
-    read_values = _values_reader(kind, account, calendar)
-    # For each SKU, a digest of its values with its first row in the low bits: one integer keeps a million rows small.
-    seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
-
-    for number, cells in rows:
-        try:
-            sku, marketplace, as_of = read_sku(cells[0]), read_marketplace(cells[1]), read_as_of(cells[2])
-            values = read_values(marketplace, cells[3:])
-        except (ValueError, TypeError, BadCells):
-            if not _explain(kind, (number, cells), keys, read_values, problems):
-                raise
-            continue
-        if not values:
-            if stock:
-                # It changes nothing, but a SKU that is named is not missing, and so is not zeroed.
-                yield Change(number, sku, marketplace, as_of, values)
-            continue
-        if not listing:
-            fields = values.items() if stock else (as_of, *values.items())
-            mark = (hash(tuple(fields)) << _ROW_BITS) + number
-            first = seen[sku].setdefault(None if stock else marketplace, mark)
-            if first != mark and first >> _ROW_BITS != mark >> _ROW_BITS:
-                problems.add(number, "sku", _conflict(kind, sku, marketplace, first % 2**_ROW_BITS))
-                continue
-            if first != mark and not stock:
-                continue
-        yield _new(Change, (number, sku, marketplace, as_of, values, None))
-    problems.raise_any()
-
-
-def _values_reader(kind: Kind, account: Account, calendar: Calendar) -> Callable[..., dict[str, Any]]:
-    if kind == "inventory":
-        return inventory.values_reader(account.region, calendar)
-    return prices.values_reader(calendar) if kind == "price" else listings.read_values
-
-
-def _explain(
-    kind: Kind,
-    row: Row,
-    keys: Mapping[str, Callable[[object], Any]],
-    read_values: Callable[..., object],
-    problems: Problems,
-) -> bool:
-    """Read a row that failed again, cell by cell, to note each of its faults. Says whether it found any."""
-    number, cells = row
-    before = len(problems)
-    _, marketplace, _ = (
-        problems.parse(number, column, parser, cell)
-        for (column, parser), cell in zip(keys.items(), cells, strict=False)
+    reader = _Reader(kind, account, options or Options(), Problems(f"The {kind} rows"))
+    calendar = Calendar(zone)
+    times = Times(reader.snapshot, calendar, now=now, given=as_of)
+    yield from reader.changes(
+        read_records(enumerate(rows, 1), reader.layout, reader.problems), calendar, times
     )
-    if marketplace or kind == "inventory":
-        try:
-            read_values(marketplace, cells[3:])
-        except BadCells as error:
-            for column, cause in error.faults:
-                problems.add(number, column, cause)
-    return len(problems) > before
+    reader.finish(times)
 
 
-def _conflict(kind: Kind, sku: str, marketplace: str | None, row: int) -> str:
-    if kind == "inventory":
-        return (
-            f"{shown(sku)} has different values in row {row}; "
-            "Amazon keeps one stock level for a SKU in all the account's marketplaces"
+class _Reader:
+    def __init__(self, kind: Kind, account: Account, options: Options, problems: Problems) -> None:
+        self._kind, self._account = kind, account
+        self.snapshot, self.problems = options.snapshot, problems
+        self._former = self.snapshot.former_marketplaces.difference(account.marketplaces)
+        self._skipped = Skipped()
+        self._named: set[str | None] = set()
+        self._any_rows = False
+        self._default = None
+        if options.marketplace is not None:
+            try:
+                self._default = self._parse_marketplace(parse_text(options.marketplace))
+            except ValueError as error:
+                raise BadInput(f"the marketplace {error}") from None
+        self._read_marketplace = remembered(self._marketplace)
+        layout = _LAYOUTS[kind]
+        if self._default or len(account.marketplaces) == 1:
+            layout = replace(layout, required=[each for each in layout.required if each != "marketplace"])
+        self.layout: Layout = replace(layout, skips=self._has_left).mapped(options.columns)
+
+    def changes(self, rows: Iterable[Row], calendar: Calendar, times: Times) -> Iterator[Change]:
+        changes = self._parsed(iter(rows), self._values_reader(calendar), times)
+        if self._kind == "listing":
+            return changes
+        return (merchant_stock if self._kind == "inventory" else single_prices)(changes, self.problems)
+
+    def finish(self, times: Times) -> None:
+        self.problems.raise_any()
+        self._skipped.report(self.snapshot)
+        times.report(self._kind, any_rows=self._any_rows)
+        if self._default and (others := sorted(filter(None, self._named - {self._default} - self._former))):
+            self.snapshot.notes.append(
+                f"Rows that name {', '.join(others)} keep their own marketplace. "
+                f"{self._default} applies only to rows that name none."
+            )
+
+    def _parsed(
+        self, rows: Iterator[Row], read_values: Callable[..., dict[str, Any]], times: Times
+    ) -> Iterator[Change]:
+        read_sku, read_marketplace, read_when = (
+            remembered(parse_sku),
+            self._read_marketplace,
+            remembered(times.of),
         )
-    return f"{shown(sku)} already has a different row for {marketplace}, row {row}; keep one row"
+        qualifiers = Qualifiers(self.layout, self.problems, self._skipped, self._known_marketplace)
+        width, former = len(self.layout.columns), self._former
+        row = None
+        for row in rows:
+            for number, cells in (row,) if len(row[1]) == width else qualifiers.plain(row):
+                try:
+                    if (marketplace := read_marketplace(cells[1])) in former:
+                        why = f"for {marketplace}, which is no longer one of the account's marketplaces"
+                        yield from self._skip(why, (number, cells), read_when)
+                        continue
+                    sku, (as_of, earliest) = read_sku(cells[0]), read_when(cells[2])
+                    values = read_values(marketplace, cells[3:])
+                except (ValueError, TypeError, BadCells):
+                    if self._kind == "inventory" and is_unstocked(cells) and self._may_skip(cells):
+                        yield from self._skip('whose quantity is "not stocked"', (number, cells), read_when)
+                    elif not self._explain((number, cells), read_values, times):
+                        raise
+                    continue
+                yield _new(Change, (number, sku, marketplace, as_of, values, earliest))
+        self._any_rows = row is not None
+
+    def _may_skip(self, cells: Sequence[Any]) -> bool:
+        return is_blank(cells[1]) or self._known_marketplace(cells[1]) is not None
+
+    def _skip(self, why: str, row: Row, read_when: Callable[[object], When]) -> Iterator[Change]:
+        """Count the row. Stock changes nothing, but a SKU that is named is not missing, and so is not zeroed."""
+        number, cells = row
+        sku, when = None, When(LONG_AGO)
+        with suppress(ValueError, TypeError):
+            sku = parse_sku(cells[0])
+            when = read_when(cells[2])
+        self._skipped.add(why, sku)
+        if sku and self._kind == "inventory":
+            yield Change(number, sku, None, when.as_of, {}, when.earliest)
+
+    def _parse_marketplace(self, cell: object) -> str | None:
+        stock = self._kind == "inventory"
+        return parse_marketplace(cell, self._account.marketplaces, optional=stock, former=self._former)
+
+    def _marketplace(self, cell: object) -> str | None:
+        if self._default and is_blank(cell):
+            return self._default
+        self._named.add(code := self._parse_marketplace(cell))
+        return code
+
+    def _known_marketplace(self, cell: object) -> str | None:
+        try:
+            return self._read_marketplace(cell)
+        except (ValueError, TypeError):
+            return None
+
+    def _has_left(self, cells: Sequence[Any]) -> bool:
+        return self._known_marketplace(cells[1]) in self._former
+
+    def _values_reader(self, calendar: Calendar) -> Callable[..., dict[str, Any]]:
+        if self._kind == "inventory":
+            return inventory.values_reader(self._account.region, calendar)
+        return prices.values_reader(calendar) if self._kind == "price" else listings.read_values
+
+    def _explain(self, row: Row, read_values: Callable[..., object], times: Times) -> bool:
+        """Read a row that failed again, cell by cell, to note each of its faults. Says whether it found any."""
+        number, cells = row
+        problems, before = self.problems, len(self.problems)
+        problems.parse(number, "sku", parse_sku, cells[0])
+        marketplace = problems.parse(number, "marketplace", self._marketplace, cells[1])
+        problems.parse(number, "as_of", times.of, cells[2])
+        if marketplace or self._kind == "inventory":
+            try:
+                read_values(marketplace, cells[3:])
+            except BadCells as error:
+                for column, cause in error.faults:
+                    problems.add(number, column, cause)
+        return len(problems) > before

@@ -1,0 +1,58 @@
+"""What several rows for one SKU mean together."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from sellerflow.feeds.change import Change
+from sellerflow.files import Problems, shown
+
+# A row is remembered as a digest of its values with its number in the low bits, which keeps a million rows small.
+_ROW_BITS = 32
+
+
+def single_prices(changes: Iterator[Change], problems: Problems) -> Iterator[Change]:
+    """One change for each SKU and marketplace."""
+    seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
+    for change in changes:
+        number, sku, marketplace, as_of, values, _ = change
+        if not values:
+            continue
+        mark = (hash((as_of, *values.items())) << _ROW_BITS) + number
+        first = seen[sku].setdefault(marketplace, mark)
+        if first is mark:
+            yield change
+        elif first >> _ROW_BITS != mark >> _ROW_BITS:
+            cause = f"{shown(sku)} already has a different row for {marketplace}, row {first % 2**_ROW_BITS}"
+            problems.add(number, "sku", f"{cause}; keep one row")
+
+
+def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Change]:
+    """One stock level for each SKU. One that has rows for both channels is the merchant's, in any order."""
+    seen: dict[str, int] = {}
+    # The times of quantities that name no channel. None for a row that has neither.
+    unlabelled: dict[str, tuple[datetime, datetime | None] | None] = {}
+    fba: dict[str, list[Change]] = {}
+    for change in changes:
+        number, sku, _, as_of, values, earliest = change
+        if (channel := values.get("fulfillment_channel")) not in (None, "DEFAULT"):
+            # A quantity beside an FBA channel is Amazon's stock, and must never be offered as the merchant's.
+            values.pop("quantity", None)
+            fba.setdefault(sku, []).append(change)
+            continue
+        if values:
+            mark = (hash(tuple(values.items())) << _ROW_BITS) + number
+            first = seen.setdefault(sku, mark)
+            if first >> _ROW_BITS != mark >> _ROW_BITS:
+                cause = f"{shown(sku)} has different values in row {first % 2**_ROW_BITS}"
+                why = "Amazon keeps one stock level for a SKU in all the account's marketplaces"
+                problems.add(number, "sku", f"{cause}; {why}")
+                continue
+            if channel is None:
+                unlabelled[sku] = (as_of, earliest) if "quantity" in values else None
+        yield change
+    for sku, rows in fba.items():
+        if when := unlabelled.get(sku):
+            yield Change(rows[0].row, sku, None, when[0], {"fulfillment_channel": "DEFAULT"}, when[1])
+        elif sku not in seen or sku in unlabelled:
+            yield from rows

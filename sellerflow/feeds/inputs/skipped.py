@@ -1,0 +1,29 @@
+"""Rows that are left out on purpose, and the sentences that say so."""
+
+from collections import Counter, defaultdict
+
+from sellerflow.feeds.change import Snapshot
+from sellerflow.files import shown
+
+_NAMED = 10
+
+
+class Skipped:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._skus: defaultdict[str, dict[str, None]] = defaultdict(dict)
+
+    def add(self, why: str, sku: object) -> None:
+        """`why` follows the words "Skipped 2 rows"."""
+        self._counts[why] += 1
+        if len(skus := self._skus[why]) <= _NAMED and sku is not None:
+            skus[shown(sku)] = None
+
+    def report(self, snapshot: Snapshot) -> None:
+        snapshot.skipped += self._counts.total()
+        for why, count in self._counts.items():
+            skus = list(self._skus[why])
+            named = ", ".join(skus[:_NAMED]) + (" and more" if skus[_NAMED:] else "")
+            snapshot.notes.append(
+                f"Skipped {count:,} {'row' if count == 1 else 'rows'} {why}{named and ': '}{named}."
+            )

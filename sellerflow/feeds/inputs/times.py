@@ -1,0 +1,78 @@
+"""When a row's values were true."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from sellerflow.errors import BadInput
+from sellerflow.feeds.change import LONG_AGO, Kind, Snapshot
+from sellerflow.files import Calendar, is_blank, shown
+
+CLOCK_SKEW = timedelta(minutes=5)
+_JUST_BEFORE = timedelta(minutes=10)
+
+
+class When(NamedTuple):
+    """As in `Change`."""
+
+    as_of: datetime
+    earliest: datetime | None = None
+
+
+class Times:
+    """Never later than now, because a value from the future would outrank every correction until then."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        calendar: Calendar,
+        *,
+        now: datetime,
+        given: datetime | str | None,
+        saved: datetime | None = None,
+    ) -> None:
+        """`given` is the caller's time for rows without one, and `saved` is a file's modification time."""
+        self._snapshot, self._calendar, self._now = snapshot, calendar, now.astimezone(UTC)
+        wrong = saved is not None and (saved > now + CLOCK_SKEW or saved in snapshot.future_times)
+        self._written = self._now if saved is None or wrong else min(saved, self._now)
+        self._future = saved if wrong and given is None else None
+        self._default_used, self._given = False, given
+        self._default = When(self._written, LONG_AGO if self._future else None)
+        if isinstance(given, str) and given.strip().lower() == "now":
+            self._default = When(self._now)
+        elif given is not None:
+            try:
+                # A program's clock may run ahead of ours, and its rows are then as new as can be.
+                self._default = self._parse(given, lenient=saved is None and isinstance(given, datetime))
+            except ValueError as error:
+                raise BadInput(f"the as-of time {error}") from None
+
+    def of(self, cell: object) -> When:
+        if not is_blank(cell):
+            return self._parse(cell)
+        self._default_used = True
+        return self._default
+
+    def _parse(self, cell: object, *, lenient: bool = False) -> When:
+        earlier, later = self._calendar.instants(cell)
+        # A local time has two readings in the hour that repeats. When it was written down may tell which.
+        if later > self._written + CLOCK_SKEW:
+            later = earlier
+        elif later >= self._written - _JUST_BEFORE:
+            earlier = later
+        if later > self._now + CLOCK_SKEW and not lenient:
+            zone = self._calendar.zone
+            raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {zone}")
+        return When(min(later, self._now), earlier if earlier < later else None)
+
+    def report(self, kind: Kind, *, any_rows: bool) -> None:
+        """Tell the snapshot what the rows turned out to depend on."""
+        if self._future and self._default_used:
+            self._snapshot.future_time = self._future
+            if kind == "inventory":
+                self._snapshot.notes.append(
+                    f"The file's modification time, {self._future:%Y-%m-%d %H:%M} UTC, was in the future when it "
+                    "was first read, so its age is unknown and it raises no quantity. Correct the clock of the "
+                    "machine that writes it and save it again, or give an as_of column or --as-of."
+                )
+        if self._given is not None and any_rows and not self._default_used:
+            self._snapshot.notes.append("Every row has its own as_of, so the time given was not used.")
