@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -228,7 +229,8 @@ def _day(cell: object, calendar: Calendar) -> date:
 
 
 def _id_from_name(cell: object) -> str:
-    return NAME_PREFIX + parse_text(cell if cell is None else str(cell))
+    name = parse_text(str(cell) if isinstance(cell, int | float | Decimal | date) else cell)
+    return NAME_PREFIX + unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def _count(cell: object) -> int:

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
-from sellerflow.errors import BadInput, SellerflowError, Transient, WarehouseUnavailable
+from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.accounts import feed_account
 from sellerflow.feeds.change import Snapshot
 from sellerflow.feeds.deadline import within
 from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
 from sellerflow.feeds.record import Recorded, record
-from sellerflow.files import FileChanged
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
 from sellerflow.settings.sources import Source, StockSource, column_pairs
@@ -145,9 +144,6 @@ async def record_source(
         raise
     except SellerflowError as error:
         await note(" ".join(" ".join(str(error).splitlines()[:3]).split()))
-        if isinstance(error, FileChanged):
-            # The export is likely to be finished by the next attempt.
-            raise Transient(str(error)) from None
         raise
     await note("")
     return recorded

@@ -17,7 +17,6 @@ from sellerflow.files.numbers import (
 )
 from sellerflow.files.problems import InputError, Problem, Problems
 from sellerflow.files.records import parse_json, read_records
-from sellerflow.files.saved import FileChanged
 from sellerflow.files.tables import Table, read_json, read_table
 from sellerflow.files.templates import SKU_PATH, store_in
 
@@ -27,7 +26,6 @@ __all__ = [
     "STORE",
     "Calendar",
     "Displayed",
-    "FileChanged",
     "InputError",
     "Layout",
     "Problem",

@@ -32,6 +32,20 @@ def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not _trimmed(cell))
 
 
+SWALLOWED = (
+    "a cell holds other rows, as happens when a spreadsheet opens a report with a stray quote; "
+    "use the report as it was downloaded"
+)
+
+
+def holds_rows(cell: object, width: int) -> bool:
+    """Whether a cell is the rest of one tab-separated row of this width, any whole rows, and the start of another."""
+    if not (isinstance(cell, str) and "\t" in cell and "\n" in cell):
+        return False
+    # Indented text has tabs too, and only at the start of its lines.
+    return cell.count("\t") == cell.count("\n") * (width - 1) and bool(re.search(r"\S\t+\S", cell))
+
+
 def squash(text: str) -> str:
     """What is left of a name without its case, spaces and punctuation."""
     return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text)).casefold()

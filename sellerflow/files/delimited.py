@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain, islice
 
 from sellerflow.files import limits
+from sellerflow.files.cells import SWALLOWED, holds_rows
 from sellerflow.files.layout import Layout, RawRow
 from sellerflow.files.problems import Problems
 
@@ -26,13 +27,15 @@ class _Shape:
     separator: str
     width: int
     positions: Sequence[int]
-    """Of the columns that are read."""
+    """Of the columns that are read, the key first."""
 
     def hides_rows(self, cells: Sequence[str], lines: Sequence[str]) -> bool:
         """Whether the lines that were read as one row are rows themselves, joined by a stray quote."""
         rows = 0
         for index, line in enumerate(lines):
             parts = line.rstrip("\r\n").split(self.separator)
+            if not any(key.strip() for key in parts[self.positions[0] :][:1]):
+                continue
             figures = any(_NUMBER.fullmatch(parts[at]) for at in self.positions if at < len(parts))
             if len(parts) in (self.width, len(cells)):
                 # Prose has a space after its commas.
@@ -54,6 +57,15 @@ def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[
     """Every row, split at the separator that brings out the most of the layout's columns."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     separator = _separator(utf8, layout)
+    half = limits.ROW_CHARACTERS // 2
+    short_lines = all(utf8.find(b"\n", at - half, at) >= 0 for at in range(half, len(utf8), half))
+    if short_lines and b'"' not in utf8:
+        # Each line is a row, so the checks that slow a large file are not needed.
+        return enumerate(csv.reader(_lines(utf8), delimiter=separator, skipinitialspace=True), 1)
+    return _checked_rows(utf8, separator, layout, problems)
+
+
+def _checked_rows(utf8: bytes, separator: str, layout: Layout, problems: Problems) -> Iterator[RawRow]:
     source = _lines(utf8)
     lines: list[str] = []
     number = length = 0
@@ -72,13 +84,16 @@ def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[
         for cells in csv.reader(bounded(), delimiter=separator, skipinitialspace=True, strict=True):
             if shape is None:
                 if number <= limits.TITLE_ROWS and layout.is_header(cells):
-                    read = [at for at, name in enumerate(cells) if layout.column(name)]
+                    names = list(map(layout.column, cells))
+                    read = [names.index(column) for column in layout.columns if column in names]
                     shape = _Shape(separator, len(cells), read)
             elif len(lines) > 1:
                 if shape.hides_rows(cells, lines):
                     cause = f"a quote joins this line to the next {len(lines) - 1:,}, which look like rows"
                     cause += "; remove the quote, or save the file from a spreadsheet"
                     break
+                if any(holds_rows(cell, shape.width) for cell in cells):
+                    problems.stop(number + 1, SWALLOWED)
             elif separator == "\t" and len(cells) < shape.width == lines[0].count("\t") + 1:
                 cause = "a quote joins several of its cells; remove the quote"
                 break
@@ -99,13 +114,6 @@ def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[
         if len(line) > limits.ROW_CHARACTERS:
             problems.stop(row, limits.ROW_TOO_LONG)
         yield row, _split(line)
-
-
-def count_lines(utf8: bytes) -> int:
-    """Without the empty ones at the end."""
-    tail = utf8[-limits.MB :]
-    end = len(utf8) - len(tail) + len(tail.rstrip())
-    return 1 + max(utf8.count(b"\n", 0, end), utf8.count(b"\r", 0, end))
 
 
 def _separator(utf8: bytes, layout: Layout) -> str:

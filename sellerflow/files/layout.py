@@ -125,11 +125,14 @@ class Layout:
         if not isinstance(name, str):
             return None
         word = squash(name)
-        if self.chosen:
-            for rank, same in enumerate((str.strip, squash)):
-                for ours, theirs in self.chosen.items():
-                    if theirs and same(theirs) == same(name) != "":
-                        return rank, ours
+        # An exact name comes first, since punctuation is all that tells `Stock` from `Stock %`.
+        chosen = [
+            (int(theirs.casefold() != name.strip().casefold()), ours)
+            for ours, theirs in self.chosen.items()
+            if theirs and squash(theirs) == word and (word or theirs == name.strip())
+        ]
+        if chosen:
+            return min(chosen)
         if found := self._usual.get(word) or self._qualifying.get(word):
             return None if found in self.chosen else (2, found)
         found = self._fallback.get(squash(plain_path(name)) if "[" in name else word) or next(
@@ -170,12 +173,13 @@ class Layout:
         qualifiers = []
         for rank, column, at in matches:
             name = str(names[at]).strip()
-            if ranks.setdefault(column, rank) != rank:
-                continue
+            best = ranks.setdefault(column, rank)
             if column in self.qualifiers:
                 qualifiers.append((column, name, at))
             elif store_in(name):
                 qualifiers.append((STORE, name, at))
+            elif rank != best:
+                continue
             elif positions.setdefault(column, at) != at:
                 both = f"{_named(names[positions[column]])} and {_named(name)}"
                 problems.add(row, column, f"is there twice, as {both}; remove one, or {_how(column)}")
@@ -197,7 +201,7 @@ class Layout:
             problems.add(row, ours, f"is mapped to {_named(theirs)}, which is missing")
         for column in lacking:
             fix = (
-                "if all rows are for one store, name it with --marketplace or the source's marketplace setting"
+                "if all rows are for one store, name it with --marketplace (in a feed source, marketplace)"
                 if column == "marketplace"
                 else f"if it has another name, or the header is in another language, {_how(column)}"
             )
@@ -227,4 +231,4 @@ def _named(name: object) -> str:
 
 
 def _how(column: str) -> str:
-    return f"name it with --column {column}=NAME or the source's columns setting"
+    return f"name it with --column {column}=NAME (in a feed source, columns)"

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from sellerflow.files import limits
@@ -14,8 +13,6 @@ from sellerflow.files.layout import Layout, Row
 from sellerflow.files.problems import Problems
 
 _SPACE = re.compile(r"\s*")
-_BETWEEN_LINES = re.compile(r"\}[ \t]*[\r\n]\s*\{")
-_BETWEEN_ITEMS = re.compile(r"\}\s*(?:,\s*)?\{")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -68,8 +65,6 @@ def json_records(text: str, problems: Problems) -> Iterator[tuple[int, object]]:
         problems.stop(None, "the file is empty")
     if array := text[at] == "[":
         at = _skip(text, at + 1)
-    if _has_too_many(text, at):
-        problems.stop(None, limits.TOO_MANY_ROWS)
     number, counted = int(not array), 0
     # The decoder sees a window of the text, so that one huge item cannot fill the memory.
     start, window = 0, text[: 2 * limits.ROW_CHARACTERS]
@@ -93,15 +88,6 @@ def json_records(text: str, problems: Problems) -> Iterator[tuple[int, object]]:
         problems.stop(None, "the list is not closed, so the file may have been cut short")
     if array and _skip(text, at + 1) < len(text):
         problems.stop(None, "there is more text after the list; put every item in one list")
-
-
-def _has_too_many(text: str, start: int) -> bool:
-    """Counts objects without decoding them. It may miss some, and `read_records` counts exactly."""
-    if text.count("{") <= limits.ROWS:
-        return False
-    # Only a list can put a comma between two objects that are not rows.
-    between = _BETWEEN_LINES if text.find("[", start) >= 0 else _BETWEEN_ITEMS
-    return any(islice(between.finditer(text), limits.ROWS - 1, None))
 
 
 def _skip(text: str, at: int) -> int:

@@ -14,10 +14,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_MICROSECOND = (datetime(9000, 1, 1, tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
-class FileChanged(InputError):
-    """The file was written to, replaced or removed while it was read. Reading it again may work."""
-
-
 class SavedFile:
     modified_at: datetime
     """Known once the file has been read."""
@@ -59,7 +55,7 @@ class SavedFile:
             same = False
         if not same:
             cause = "it changed while it was being read; try again once it has been saved in full"
-            raise FileChanged(str(self.path), [Problem(None, None, cause)]) from None
+            raise InputError(str(self.path), [Problem(None, None, cause)]) from None
 
 
 def _version(status: os.stat_result) -> tuple[int, ...]:

@@ -1,6 +1,5 @@
 """From a path to the rows under its header."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
@@ -9,9 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sellerflow.files import limits
-from sellerflow.files.cells import is_blank, shown
+from sellerflow.files.cells import SWALLOWED, holds_rows, is_blank, shown
+from sellerflow.files.counting import count_lines, count_objects, open_text
 from sellerflow.files.dates import Calendar, proven_day_first
-from sellerflow.files.delimited import count_lines, delimited_rows
+from sellerflow.files.delimited import delimited_rows
 from sellerflow.files.layout import CURRENCY, STORE, Header, Layout, RawRow, Row
 from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import InputError, Problems
@@ -22,7 +22,6 @@ from sellerflow.files.workbook import workbook_rows
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_CURRENCY_TITLE = re.compile(r"currency|währung|devise|\bin\s+[A-Z$€£¥]|\(", re.IGNORECASE)
 
 
 class Table:
@@ -38,6 +37,10 @@ class Table:
         self.columns: set[str] | None = None
         """Those that the header has. None for JSON, in which each row names its own."""
         self._layout = layout
+        # Reading the file says why it cannot be opened.
+        with suppress(OSError):
+            if _has_too_many_rows(path, layout, problems, json=json):
+                problems.stop(None, limits.TOO_MANY_ROWS)
         with self.file.unchanged():
             self._content = _content(self.file.read(problems), problems, json=json)
             self._rows = self._read(problems)
@@ -77,8 +80,6 @@ class Table:
         top = list(islice(rows, limits.TITLE_ROWS + 1))
         index = _header_index([cells for _, cells in top], layout, problems)
         number, names = top[index]
-        if delimited and count_lines(content) - number > limits.ROWS:
-            problems.stop(None, limits.TOO_MANY_ROWS)
         header = layout.locate(names, number, problems)
         self.columns = layout.found(names)
         if layout.displayed_currency and "currency" not in self.columns:
@@ -104,6 +105,23 @@ def read_json(path: Path, layout: Layout, problems: Problems) -> Table:
     return Table(path, layout, problems, json=True)
 
 
+def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: bool) -> bool:
+    if not (path.is_file() and limits.ROWS < path.stat().st_size <= limits.FILE_BYTES):
+        return False
+    with path.open("rb") as file:
+        start = file.read(len(_ZIP))
+    if start in (_ZIP, _OLD_EXCEL):
+        return False
+    with open_text(path, start) as text:
+        count = (count_objects if json else count_lines)(text)
+        if json or not 0 < count - limits.ROWS <= limits.TITLE_ROWS + 1:
+            return count > limits.ROWS
+        text.seek(0)
+        rows = delimited_rows(text.read(2 * limits.ROW_CHARACTERS).encode(), layout, problems)
+        top = [cells for _, cells in islice(rows, limits.TITLE_ROWS + 1)]
+    return count - 1 - _header_index(top, layout, problems) > limits.ROWS
+
+
 def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
     """JSON as text, a workbook as it is, and anything else in UTF-8."""
     if json and data.startswith((_ZIP, _OLD_EXCEL)):
@@ -118,7 +136,6 @@ def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    del data
     if "\0" in text:
         problems.stop(None, "it is not a text file in a known encoding; save it as UTF-8")
     return text if json else text.encode(errors="replace")
@@ -139,8 +156,14 @@ def _with_title_currency(header: Header, titles: Sequence[RawRow], layout: Layou
     """The header, with a title such as `Currency: USD` applied to every row."""
     texts = (" ".join(str(cell) for cell in cells if not is_blank(cell)) for _, cells in titles)
     at = header.positions[list(layout.columns).index(layout.money[0])]
-    said = [(CURRENCY, text, at) for text in texts if _CURRENCY_TITLE.search(text) and split_currency(text)]
+    said = [(CURRENCY, text, at) for text in texts if _states_currency(text)]
     return Header(header.positions, [*header.qualifiers, *said])
+
+
+def _states_currency(title: str) -> bool:
+    """By a sign, or a code in capitals: `try` and `Euro` are also plain words."""
+    split = split_currency(title)
+    return split is not None and split[1] == split[1].upper()
 
 
 def _body(
@@ -167,6 +190,8 @@ def _body(
     for number, cells in rows:
         if number > last and _width(cells):
             problems.stop(None, limits.TOO_MANY_ROWS)
+        if not delimited and any(holds_rows(cell, width) for cell in cells):
+            problems.stop(number, SWALLOWED)
         if len(cells) != width:
             filled, length, cause = _width(cells), len(cells), None
             if delimited and filled > width:

@@ -4,7 +4,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from sellerflow.files import InputError, Layout, Problems, parse_identifier, parse_whole, read_table
+from sellerflow.files import InputError, Layout, Problems, limits, parse_identifier, parse_whole, read_table
 
 LAYOUT = Layout({"sku": ["seller-sku"], "quantity": [], "lead_time": []}, required=["sku", "quantity"])
 CLEAN = "sku,quantity\n007,5\nÅÄÖ-É,12\n"
@@ -138,3 +138,66 @@ def test_a_huge_or_missing_file_is_refused_unread(tmp_path):
     for name, cause in [("huge.csv", "larger than 200 MB"), ("absent.csv", "No such file")]:
         with pytest.raises(InputError, match=cause):
             read_table(tmp_path / name, LAYOUT, Problems(name))
+
+
+BARE_QUOTES = [
+    ['"Best mat', "Basket", 'Ruler 12"'],
+    ['"Best" mat', "Basket", "Ruler"],
+    ["Mat", '"Basket', "Ruler"],
+    ['"Mat', '"Basket', '"Ruler'],
+    ['"Mat', 'Basket 12"', '"Ruler 6"""'],
+]
+
+
+@pytest.mark.parametrize("titles", BARE_QUOTES)
+@pytest.mark.parametrize("line", ["{0}\t{1}\t{2}", "{1}\t{2}\t{0}", '{0}\t{1}\t{2}\twide 3"'])
+def test_a_stray_quote_swallows_no_row_whatever_the_header(read, titles, line):
+    rows = [("Titel", "sku", "quantity"), *zip(titles, "ABC", (1, 2, 3), strict=True)]
+    assert read("\n".join(line.format(*row) for row in rows)) == [(2, "A", 1), (3, "B", 2), (4, "C", 3)]
+
+
+@pytest.mark.parametrize("separator", ",;|")
+def test_a_quote_that_joins_rows_of_a_csv_is_refused(read, separator):
+    with pytest.raises(InputError, match="row 2: a quote joins this line to the next 1"):
+        read('title,sku,quantity\n"Mat,A,1\nRuler 12",B,2\n'.replace(",", separator))
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("note", ["soft, warm\nred, blue, green\nwool, silk", "<ul>\n\t\t<li>a</li>\n</ul>"])
+@pytest.mark.parametrize("line", ["{0}|{1}|{2}", "{1}|{0}|{2}", "{1}|{2}|{0}"])
+def test_prose_over_several_lines_is_still_one_cell(read, separator, note, line):
+    rows = [("note", "sku", "quantity"), (f'"{note}"', "A", 1), ("", "B", 2)]
+    text = "\n".join(line.replace("|", separator).format(*row) for row in rows)
+    assert read(text) == [(2, "A", 1), (3, "B", 2)]
+
+
+def test_rows_that_a_spreadsheet_swallowed_into_a_cell_are_noticed(read):
+    cell = "Mat\tA\t1\nBasket\tB\t0\nRuler 12"
+    for saved in (
+        f'title;sku;quantity\n"{cell}";C;9\n',
+        workbook([["title", "sku", "quantity"], [cell, "C", 9]]),
+    ):
+        with pytest.raises(InputError, match="row 2: a cell holds other rows"):
+            read(saved)
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "row", "end", "encoding"),
+    [
+        ("a.csv", "sku,quantity\n", "A,1\n", "", "utf-8"),
+        ("a.csv", "Stock\r\n\r\nsku;quantity\r\n", "上;1\r\n", "\r\n;\r\n", "utf-16"),
+        ("a.csv", "sku,quantity", '\r"A",1', "", "cp1252"),
+        ("a.jsonl", "", '{"sku": "A", "quantity": 1, "tags": [{}, {}]}\n\n', "", "utf-8-sig"),
+        ("a.json", '[{"sku": "A", "quantity": 1}', ',{"sku": "A", "quantity": 1}', "]", "utf-8"),
+    ],
+)
+def test_one_row_past_the_limit_is_refused_before_any_is_read(
+    tmp_path, monkeypatch, name, top, row, end, encoding
+):
+    monkeypatch.setattr(limits, "ROWS", 5000)
+    path, rows = tmp_path / name, 5000 - top.count("{")
+    path.write_bytes((top + row * rows + end).encode(encoding))
+    assert len(list(read_table(path, LAYOUT, Problems(name)))) == 5000
+    path.write_bytes((top + row * (rows + 1) + end).encode(encoding))
+    with pytest.raises(InputError, match=limits.TOO_MANY_ROWS):
+        read_table(path, LAYOUT, Problems(name))

@@ -5,7 +5,9 @@ import subprocess
 import sys
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
+import openpyxl
 import pytest
 
 from sellerflow.ads.importing import import_history
@@ -16,6 +18,7 @@ from sellerflow.warehouse.connection import read_query
 from tests.support.shop import failures
 
 HEADER = "date,marketplace,ad_product,campaign_id,cost\n"
+CONSOLE = Path(__file__).parents[1] / "files" / "samples" / "ads-console-campaigns.csv"
 YESTERDAY = date(2026, 11, 1)
 
 
@@ -104,6 +107,61 @@ async def test_a_bad_row_is_named_and_nothing_is_stored(shop, load):
         assert message in str(raised.value)
 
     assert (spend(shop), imported_days(shop)) == ([], [])
+
+
+async def test_the_consoles_report_is_stored_by_campaign_name(open_shop):
+    shop = open_shop({"na": ["US"]})
+    async with shop.runtime() as runtime:
+        for _ in range(2):
+            assert (await import_history(runtime, CONSOLE)).named_only
+
+    totals = "count(*), sum(cost), min(currency), sum(purchases) AS n, sum(sales) AS sales, max(campaign_id)"
+    assert shop.query(f"SELECT {totals} FROM raw.ad_spend_daily") == [
+        (3, Decimal("9.75"), "USD", 3, Decimal("74.97"), "name:Mats auto")
+    ]
+
+
+async def test_no_amount_is_stored_under_another_currency_wherever_the_file_states_its_own(
+    shop, load, tmp_path
+):
+    def formatted(code):
+        book = openpyxl.Workbook()
+        book.active.append(["date", "campaign_id", "cost"])
+        book.active.append([date(2024, 3, 1), 1, 5])
+        book.active["C2"].number_format = {"GBP": "[$£-809]#,##0.00", "EUR": "#,##0.00\\ [$€-407]"}[code]
+        book.save(tmp_path / "old.xlsx")
+        return tmp_path / "old.xlsx"
+
+    files = [
+        "date,campaign_id,cost,Budget Currency\n2024-03-01,1,5,{}\n".format,
+        "date,campaign_id,cost,Währung\n2024-03-01,1,5,{}\n".format,
+        "date,campaign_id,Spend ({})\n2024-03-01,1,5\n".format,
+        "date,campaign_id,cost,sales_{}\n2024-03-01,1,5,9\n".format,
+        "Currency: {}\ndate,campaign_id,cost\n2024-03-01,1,5\n".format,
+        lambda code: f"date,campaign_id,Cost ({'£' if code == 'GBP' else '€'})\n2024-03-01,1,5\n",
+        lambda code: [{"date": "2024-03-01", "campaign_id": 1, f"cost{code}": 5}],
+        formatted,
+    ]
+    for file in files:
+        with pytest.raises(BadInput, match="is not EUR, the profile's currency"):
+            await load(file("GBP"), defaults={"ad_product": "SP"})
+    with pytest.raises(BadInput, match="'USD' is not EUR"):
+        await load(CONSOLE)
+    assert spend(shop) == []
+
+    for file in files:
+        assert (await load(file("EUR"), defaults={"ad_product": "SP"})).sources[0].cost == 5
+
+
+async def test_mapped_columns_are_read_and_equal_parts_of_a_day_are_not_taken_for_repeats(shop, load):
+    options = {"defaults": {"ad_product": "SP"}, "columns": {"date": "Datum", "cost": "Ausgaben"}}
+    text = "Datum;campaign_id;Ad Group Name;Ausgaben\n01.03.2024;1;a;5\n"
+    with pytest.raises(BadInput, match="split one campaign's day by 'Ad Group Name'"):
+        await load(text + "01.03.2024;1;b;5\n", **options)
+
+    await load(text, **options)
+
+    assert spend(shop) == [("2024-03-01", "1", "5")]
 
 
 async def test_a_marketplace_needs_exactly_one_profile(open_shop):

@@ -1,5 +1,6 @@
 """From a file or rows to changes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from sellerflow.feeds.change import LONG_AGO, Change, Kind, Snapshot
 from sellerflow.feeds.inputs import inventory, listings, prices
 from sellerflow.feeds.inputs.fields import BadCells, parse_marketplace, parse_sku, remembered
 from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
-from sellerflow.feeds.inputs.repeats import merchant_stock, single_prices
+from sellerflow.feeds.inputs.repeats import ROW_BITS, merchant_stock, note_second_price
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import Times, When
 from sellerflow.files import (
@@ -112,9 +113,7 @@ class _Reader:
 
     def changes(self, rows: Iterable[Row], calendar: Calendar, times: Times) -> Iterator[Change]:
         changes = self._parsed(iter(rows), self._values_reader(calendar), times)
-        if self._kind == "listing":
-            return changes
-        return (merchant_stock if self._kind == "inventory" else single_prices)(changes, self.problems)
+        return merchant_stock(changes, self.problems) if self._kind == "inventory" else changes
 
     def finish(self, times: Times) -> None:
         self.problems.raise_any()
@@ -136,6 +135,8 @@ class _Reader:
         )
         qualifiers = Qualifiers(self.layout, self.problems, self._skipped, self._known_marketplace)
         width, former = len(self.layout.columns), self._former
+        price = self._kind == "price"
+        seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
         row = None
         for row in rows:
             for number, cells in (row,) if len(row[1]) == width else qualifiers.plain(row):
@@ -152,7 +153,16 @@ class _Reader:
                     elif not self._explain((number, cells), read_values, times):
                         raise
                     continue
-                yield _new(Change, (number, sku, marketplace, as_of, values, earliest))
+                change = _new(Change, (number, sku, marketplace, as_of, values, earliest))
+                if not price:
+                    yield change
+                elif values:
+                    # Checked here, because one more generator would slow the largest files.
+                    mark = (hash((as_of, *values.items())) << ROW_BITS) + number
+                    if (first := seen[sku].setdefault(marketplace, mark)) is mark:
+                        yield change
+                    else:
+                        note_second_price(change, first, mark, self.problems)
         self._any_rows = row is not None
 
     def _may_skip(self, cells: Sequence[Any]) -> bool:
@@ -161,13 +171,14 @@ class _Reader:
     def _skip(self, why: str, row: Row, read_when: Callable[[object], When]) -> Iterator[Change]:
         """Count the row. Stock changes nothing, but a SKU that is named is not missing, and so is not zeroed."""
         number, cells = row
-        sku, when = None, When(LONG_AGO)
+        sku = None
+        when: When = (LONG_AGO, None)
         with suppress(ValueError, TypeError):
             sku = parse_sku(cells[0])
             when = read_when(cells[2])
         self._skipped.add(why, sku)
         if sku and self._kind == "inventory":
-            yield Change(number, sku, None, when.as_of, {}, when.earliest)
+            yield Change(number, sku, None, when[0], {}, when[1])
 
     def _parse_marketplace(self, cell: object) -> str | None:
         stock = self._kind == "inventory"

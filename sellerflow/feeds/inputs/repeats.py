@@ -1,6 +1,5 @@
 """What several rows for one SKU mean together."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -8,23 +7,14 @@ from sellerflow.feeds.change import Change
 from sellerflow.files import Problems, shown
 
 # A row is remembered as a digest of its values with its number in the low bits, which keeps a million rows small.
-_ROW_BITS = 32
+ROW_BITS = 32
 
 
-def single_prices(changes: Iterator[Change], problems: Problems) -> Iterator[Change]:
-    """One change for each SKU and marketplace."""
-    seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
-    for change in changes:
-        number, sku, marketplace, as_of, values, _ = change
-        if not values:
-            continue
-        mark = (hash((as_of, *values.items())) << _ROW_BITS) + number
-        first = seen[sku].setdefault(marketplace, mark)
-        if first is mark:
-            yield change
-        elif first >> _ROW_BITS != mark >> _ROW_BITS:
-            cause = f"{shown(sku)} already has a different row for {marketplace}, row {first % 2**_ROW_BITS}"
-            problems.add(number, "sku", f"{cause}; keep one row")
+def note_second_price(change: Change, first: int, mark: int, problems: Problems) -> None:
+    """A row may repeat the first for its SKU and marketplace, and must not differ from it."""
+    if first >> ROW_BITS != mark >> ROW_BITS:
+        cause = f"{shown(change.sku)} already has a different row for {change.marketplace}"
+        problems.add(change.row, "sku", f"{cause}, row {first % 2**ROW_BITS}; keep one row")
 
 
 def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Change]:
@@ -41,10 +31,10 @@ def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Ch
             fba.setdefault(sku, []).append(change)
             continue
         if values:
-            mark = (hash(tuple(values.items())) << _ROW_BITS) + number
+            mark = (hash(tuple(values.items())) << ROW_BITS) + number
             first = seen.setdefault(sku, mark)
-            if first >> _ROW_BITS != mark >> _ROW_BITS:
-                cause = f"{shown(sku)} has different values in row {first % 2**_ROW_BITS}"
+            if first >> ROW_BITS != mark >> ROW_BITS:
+                cause = f"{shown(sku)} has different values in row {first % 2**ROW_BITS}"
                 why = "Amazon keeps one stock level for a SKU in all the account's marketplaces"
                 problems.add(number, "sku", f"{cause}; {why}")
                 continue

@@ -1,7 +1,6 @@
 """When a row's values were true."""
 
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.change import LONG_AGO, Kind, Snapshot
@@ -10,12 +9,8 @@ from sellerflow.files import Calendar, is_blank, shown
 CLOCK_SKEW = timedelta(minutes=5)
 _JUST_BEFORE = timedelta(minutes=10)
 
-
-class When(NamedTuple):
-    """As in `Change`."""
-
-    as_of: datetime
-    earliest: datetime | None = None
+When = tuple[datetime, datetime | None]
+"""A change's `as_of` and `earliest`."""
 
 
 class Times:
@@ -36,9 +31,9 @@ class Times:
         self._written = self._now if saved is None or wrong else min(saved, self._now)
         self._future = saved if wrong and given is None else None
         self._default_used, self._given = False, given
-        self._default = When(self._written, LONG_AGO if self._future else None)
+        self._default: When = (self._written, LONG_AGO if self._future else None)
         if isinstance(given, str) and given.strip().lower() == "now":
-            self._default = When(self._now)
+            self._default = (self._now, None)
         elif given is not None:
             try:
                 # A program's clock may run ahead of ours, and its rows are then as new as can be.
@@ -62,7 +57,7 @@ class Times:
         if later > self._now + CLOCK_SKEW and not lenient:
             zone = self._calendar.zone
             raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {zone}")
-        return When(min(later, self._now), earlier if earlier < later else None)
+        return min(later, self._now), earlier if earlier < later else None
 
     def report(self, kind: Kind, *, any_rows: bool) -> None:
         """Tell the snapshot what the rows turned out to depend on."""

@@ -1,0 +1,39 @@
+import os
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from sellerflow.feeds.change import Snapshot
+from sellerflow.feeds.inputs import Options, read_file, read_rows
+from sellerflow.settings import Account
+
+NOON = datetime(2027, 1, 10, 12, tzinfo=UTC)
+
+
+@pytest.fixture
+def snap(tmp_path):
+    """Reads a path, a file's content or rows to the end, and gives the snapshot with its changes."""
+
+    def snap(kind, data, *, stores=("DE", "GB"), now=NOON, saved=None, as_of=None, name="input.txt", **given):
+        remembered = {key: frozenset(given.pop(key, ())) for key in ("former_marketplaces", "future_times")}
+        snapshot = Snapshot("", **remembered)
+        if isinstance(data, str | bytes):
+            (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+            data = tmp_path / name
+            since = (saved or now - timedelta(hours=1)) - datetime.fromtimestamp(0, UTC)
+            os.utime(data, ns=(since // timedelta(microseconds=1) * 1000,) * 2)
+        read = read_rows if isinstance(data, list) else read_file
+        account = Account(region="eu", seller_id="A1", marketplaces=list(stores))
+        options = Options(**given, snapshot=snapshot)
+        zone = ZoneInfo("Europe/Berlin")
+        changes = list(read(kind, data, account, now=now, zone=zone, as_of=as_of, options=options))
+        folded = {}
+        for change in changes:
+            key = change.sku if kind == "inventory" else (change.sku, change.marketplace)
+            folded.setdefault(key, {}).update(change.values)
+        found = vars(snapshot) | {"changes": changes, "values": folded, "notes": " ".join(snapshot.notes)}
+        return SimpleNamespace(**found)
+
+    return snap
