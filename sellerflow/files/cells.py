@@ -18,10 +18,10 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 _SPREADSHEET_DIGITS = 15
 
 
-def shown(cell: object) -> str:
+def shown(cell: object, most: int = 60) -> str:
     """A cell as a message quotes it: short, and with no control character left to act on a terminal."""
     text = f"a {type(cell).__name__}" if isinstance(cell, dict | list) else str(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(text if len(text) <= most else text[: most - 3] + "...")
 
 
 def _trimmed(text: str) -> str:
@@ -30,6 +30,20 @@ def _trimmed(text: str) -> str:
 
 def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not _trimmed(cell))
+
+
+SWALLOWED = (
+    "a cell holds other rows, as happens when a spreadsheet opens a report with a stray quote; "
+    "use the report as it was downloaded"
+)
+
+
+def holds_rows(cell: object, width: int) -> bool:
+    """Whether a cell is the rest of one tab-separated row of this width, any whole rows, and the start of another."""
+    if not (isinstance(cell, str) and "\t" in cell and "\n" in cell):
+        return False
+    # Indented text has tabs too, and only at the start of its lines.
+    return cell.count("\t") == cell.count("\n") * (width - 1) and bool(re.search(r"\S\t+\S", cell))
 
 
 def squash(text: str) -> str:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 from sellerflow.files import limits
@@ -35,7 +34,7 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
     def picker(names: tuple[object, ...]) -> Callable[[list[object]], Sequence[object]]:
         # A record may leave out what it does not change, unless an unknown key may be that very column.
         deliberate = len(layout.found(names)) == len(names) >= len(layout.required)
-        return itemgetter(*layout.locate(names, number, problems, complete=not deliberate))
+        return layout.locate(names, number, problems, complete=not deliberate).picker()
 
     for count, (number, record) in enumerate(records, 1):
         if count > limits.ROWS:
