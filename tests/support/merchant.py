@@ -1,6 +1,8 @@
 """A seller with feeds: the sandbox, a warehouse and the simulated clock, driven without Prefect."""
 
 import asyncio
+import os
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -11,12 +13,13 @@ from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.freshness import judge_feeds
 from sellerflow.feeds.record import record
 from sellerflow.feeds.sender import send
-from sellerflow.feeds.sources import read
+from sellerflow.feeds.sources import read, record_source
 from sellerflow.feeds.status import feed_status
 from sellerflow.health.verdict import State
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
+from tests.support.services import query
 
 EUROPE = ["GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"]
 WRITES = ("create_feed_document", "upload", "create_feed", "cancel_feed", "patch_listing")
@@ -73,6 +76,20 @@ class Merchant:
         return await self.enqueue(
             "listing", [row | {"product_type": "RUG", "attributes": attributes}], as_of=as_of
         )
+
+    def source(self, kind, file):
+        self.set_account(sources={kind: {"file": str(file)}})
+        return file
+
+    def save(self, file, content, ahead=timedelta()):
+        """Write a file, and date it by the simulated clock."""
+        self.clock.advance(seconds=1)
+        file.write_text(content + "\n")
+        os.utime(file, ((self.clock.now() + ahead).timestamp(),) * 2)
+
+    async def record_source(self, kind):
+        self.clock.advance(seconds=1)
+        return await record_source(self.runtime, "eu", kind)
 
     async def send(self, account="eu", ceiling=None):
         return await send(self.runtime, account, ceiling)
@@ -155,6 +172,8 @@ class Merchant:
 @pytest.fixture
 async def merchant(database, clock, tmp_path):
     """Everything goes by feed, and any first price passes, unless a test sets `patch_below` or `read_first`."""
+    # As replication tools ask for. Postgres then refuses to change a row of a table with no primary key.
+    query(database, "CREATE PUBLICATION bi FOR ALL TABLES")
     with Sandbox(now=clock.now) as amazon:
         amazon.sp_api.catalogue.size = 12
         values = {

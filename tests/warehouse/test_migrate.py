@@ -63,3 +63,13 @@ async def test_a_connection_that_died_while_idle_is_replaced(database):
         query(database, "SELECT pg_terminate_backend(%s, 5000)", first.pid)
 
         assert await warehouse.fetch_one(SQL("SELECT pg_backend_pid() AS pid")) != first
+
+
+async def test_every_table_has_a_primary_key_as_a_publication_for_all_tables_requires(database):
+    await run_migrations(database)
+    tables = query(
+        database,
+        "SELECT c.oid::regclass::text, EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p') "
+        "FROM pg_class c WHERE relkind IN ('r', 'p') AND relnamespace::regnamespace::text IN ('sellerflow', 'raw', 'analytics')",
+    )
+    assert len(tables) > 25 and [name for name, keyed in tables if not keyed] == []

@@ -1,0 +1,172 @@
+"""Snapshots whose time, length or marketplaces cannot be taken at face value."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from sellerflow.errors import BadInput
+from sellerflow.feeds.freshness import judge_feeds
+
+pytestmark = pytest.mark.usefixtures("default_settings")
+SECOND_TWO_O_CLOCK = datetime(2027, 10, 31, 1, tzinfo=UTC)
+"""When Berlin's clocks go back from 03:00."""
+
+
+async def local_stock(merchant, minutes, as_of, quantity):
+    merchant.values["timezone"] = "Europe/Berlin"
+    merchant.set()
+    merchant.clock.advance_to(SECOND_TWO_O_CLOCK + timedelta(minutes=minutes))
+    await merchant.enqueue(
+        "inventory", [{"sku": merchant.sku, "quantity": quantity, "as_of": f"2027-10-31 {as_of}"}]
+    )
+    await merchant.send()
+
+
+@pytest.mark.parametrize("newer", [0, 9])
+async def test_in_the_repeated_hour_the_newer_snapshot_wins(merchant, newer):
+    await local_stock(merchant, -19, "02:40", 5)
+    await local_stock(merchant, 11, "02:10", newer)
+    assert merchant.quantity() == newer
+
+
+@pytest.mark.parametrize("quantities", [(5, 2), (2, 5)])
+@pytest.mark.parametrize("times", [("02:40", "02:10"), ("02:10", "02:40")])
+async def test_where_it_cannot_be_known_which_is_newer_the_lower_quantity_wins(merchant, times, quantities):
+    for as_of, quantity in zip(times, quantities, strict=True):
+        await local_stock(merchant, 55, as_of, quantity)
+    assert merchant.quantity() == 2
+    await local_stock(merchant, 66, "03:05", 7)
+    assert merchant.quantity() == 7
+
+
+async def test_a_frozen_export_from_the_future_raises_nothing_even_once_the_clock_has_passed_it(
+    merchant, tmp_path
+):
+    sold, raised, zeroed, lowered = skus = merchant.skus[:4]
+    await merchant.stock(dict.fromkeys(skus, 30))
+    await merchant.send()
+    merchant.catalogue.order("eu", sold, 28)
+    file = merchant.source("inventory", tmp_path / "stock.csv")
+    rows = f"sku,quantity\n{sold},20\n{raised},31\n{zeroed},0\n{lowered},7"
+    merchant.save(file, rows, ahead=timedelta(days=1, minutes=30))
+    for _ in range(3):
+        recorded = await merchant.record_source("inventory")
+        await merchant.send()
+        assert [merchant.quantity(sku) for sku in skus] == [2, 30, 0, 7]
+        assert (
+            "clock" in recorded.notes[0]
+            and "clock" in (await merchant.alarms())["feeds eu inventory source"].fix
+        )
+        merchant.clock.advance(hours=12, minutes=30)
+
+    merchant.save(file, rows)
+    await merchant.record_source("inventory")
+    await merchant.send()
+    assert [merchant.quantity(sku) for sku in skus] == [20, 31, 0, 7] and not await merchant.alarms()
+
+
+async def test_a_file_from_the_future_does_not_displace_a_zero_that_has_yet_to_go(merchant, tmp_path):
+    await merchant.stock({merchant.sku: 0})
+    merchant.save(tmp_path / "stock.csv", f"sku,quantity\n{merchant.sku},30", ahead=timedelta(days=1))
+    assert (await merchant.enqueue("inventory", tmp_path / "stock.csv")).outdated == 1
+    await merchant.send()
+    assert merchant.quantity() == 0
+
+
+async def test_a_price_file_from_the_future_does_not_outrank_every_correction(merchant, tmp_path):
+    file, before = merchant.source("price", tmp_path / "prices.csv"), merchant.price()
+    merchant.save(file, f"sku,marketplace,price\n{merchant.sku},DE,{before - 1}", ahead=timedelta(days=9))
+    await merchant.record_source("price")
+    await merchant.send()
+    assert merchant.price() == before - 1
+    await merchant.undo()
+    await merchant.record_source("price")
+    await merchant.send()
+    assert merchant.price() == before
+
+
+@pytest.fixture
+async def fifty(merchant):
+    merchant.catalogue.size = 50
+    skus = merchant.catalogue.skus("eu")
+    await merchant.stock(dict.fromkeys(skus, 5), zero_missing=True)
+    await merchant.send()
+    return skus
+
+
+def sold_out(merchant):
+    return [sku for sku in merchant.catalogue.skus("eu") if merchant.quantity(sku) == 0]
+
+
+async def test_a_short_snapshot_has_its_missing_skus_held_and_its_own_zeros_go(merchant, fifty):
+    for _ in range(3):
+        assert (
+            await merchant.stock(dict.fromkeys(fifty[:27], 4) | {fifty[0]: 0}, zero_missing=True)
+        ).held == 23
+        await merchant.send()
+    assert sold_out(merchant) == fifty[:1] and merchant.quantity(fifty[1]) == 4
+    assert "27 SKUs, where the last had 50" in (await merchant.alarms())["feeds eu inventory hold"].reason
+
+    await merchant.stock(dict.fromkeys(fifty[1:49], 4), zero_missing=True)
+    await merchant.send()
+    assert sold_out(merchant) == [fifty[0], fifty[49]] and not await merchant.alarms()
+
+
+async def test_a_shorter_range_that_was_released_becomes_the_usual_one(merchant, fifty):
+    await merchant.stock(dict.fromkeys(fifty[:30], 5), zero_missing=True)
+    await merchant.release()
+    await merchant.send()
+    assert (await merchant.stock(dict.fromkeys(fifty[:29], 5), zero_missing=True)).held == 0
+    await merchant.send()
+    assert sold_out(merchant) == fifty[29:]
+
+
+async def test_a_discarded_short_snapshot_is_held_again_when_it_returns(merchant, fifty):
+    await merchant.stock(dict.fromkeys(fifty[:30], 5), zero_missing=True)
+    await merchant.discard("inventory")
+    assert (await merchant.stock(dict.fromkeys(fifty[:30], 5), zero_missing=True)).held == 20
+
+
+async def test_small_daily_changes_pass(merchant, fifty):
+    for size in (46, 41, 36):
+        assert (await merchant.stock(dict.fromkeys(fifty[:size], 5), zero_missing=True)).held == 0
+        await merchant.send()
+    assert sold_out(merchant) == fifty[36:]
+
+
+async def test_a_first_snapshots_few_zeros_do_not_wait_for_the_rest_to_be_read(merchant):
+    merchant.catalogue.size = 2100
+    skus = merchant.catalogue.skus("eu")
+    await merchant.stock(dict.fromkeys(skus, 3) | dict.fromkeys(skus[-6:], 0))
+    await merchant.send()
+    operations = [call.operation for call in merchant.amazon.calls]
+    assert operations[: operations.index("patch_listing")].count("search_listings") == 50
+    assert sold_out(merchant) == skus[-6:]
+
+
+async def test_a_marketplace_that_has_left_is_skipped_dropped_and_comes_back_clean(merchant):
+    stores = merchant.values["accounts"]["eu"]["marketplaces"]
+    french = await merchant.reprice("1.01", marketplaces=["FR"])
+    await merchant.send()
+    await merchant.reprice("10", merchant.skus[:1], ["FR"])
+    await merchant.reprice("1.1", merchant.skus[1:3], ["FR"])
+
+    merchant.set_account(marketplaces=["DE"])
+    rows = [
+        {"sku": merchant.sku, "marketplace": code, "quantity": units}
+        for code, units in (("DE", 0), ("FR", 4))
+    ]
+    recorded = await merchant.enqueue("inventory", rows)
+    await merchant.send()
+    assert (recorded.skipped, merchant.quantity()) == (1, 0) and "FR" in recorded.notes[0]
+    assert not (await merchant.status()).holds and not await merchant.alarms()
+    assert any(
+        "3 in FR" in verdict.reason for verdict in await judge_feeds(merchant.runtime, merchant.clock.now())
+    )
+    with pytest.raises(BadInput, match="TR"):
+        await merchant.prices("20", ["DE", "TR"])
+
+    merchant.set_account(marketplaces=stores)
+    await merchant.audit()
+    assert await merchant.release() == (await merchant.send()).total("changes") == 0
+    assert merchant.live_prices(["FR"]) == french
