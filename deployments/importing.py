@@ -75,7 +75,7 @@ def _show(imported: Imported) -> None:
         terminal.show(f"Rows left out, {why}: {count:,}.")
     if imported.named_only:
         terminal.show(
-            f"The input has no campaign ids, so each campaign_id is {NAME_PREFIX} and the campaign's name."
+            f"The input has no campaign ids, so campaign_id holds {NAME_PREFIX}NAME for each campaign."
         )
     for column in imported.unused_defaults:
         terminal.warn(

@@ -77,7 +77,11 @@ _KEEPS = (
     *("createorreplacefullupdate", "defaultcreateorreplace", "editpartialupdate", "aktualisierung"),
     *("partielleaktualisierung", "erstellenoderbearbeiten"),
 )
-_YES = ("1", "true", "t", "yes", "y", "ja", "wahr")
+_DELETING = {
+    "add_delete": _DELETES,
+    "action": _DELETES,
+    "deleted": (*_DELETES, "1", "true", "t", "yes", "y", "ja", "wahr"),
+}
 _REGULAR_AUDIENCES = ("all", "b2c")
 _BUSINESS = ("b2b", "business", "businessprice", "wholesale")
 _OTHER_REPORTS = {
@@ -107,9 +111,9 @@ class Qualifiers:
         number, (*cells, qualifiers) = row
         if self._layout.skips(cells) and not any(each.meaning == STORE for each in qualifiers):
             yield number, tuple(cells)
-        elif all(self._allows(number, cells, each) for each in qualifiers) and self._is_one_location(
-            number, cells, qualifiers
-        ):
+            return
+        allowed = all(self._allows(number, cells, each) for each in qualifiers)
+        if allowed and self._is_one_location(number, cells, qualifiers):
             yield from ((number, each) for each in self._by_store(number, cells, qualifiers))
 
     def _allows(self, number: int, cells: Sequence[Any], qualifier: Qualifier) -> bool:
@@ -120,17 +124,12 @@ class Qualifiers:
         if "operation" in self._columns and squash(str(cells[3])) in _DELETES and word in _DELETES:
             return True
         ignore = f"or have the column ignored with --column {meaning}="
-        if meaning in ("add_delete", "action", "deleted") and word in _DELETES + (
-            _YES if meaning == "deleted" else ()
-        ):
+        if word in _DELETING.get(meaning, ()):
             why = f"that {column} marks for deletion, which only the operation DELETE in a listing file does"
             self._skipped.add(why, cells[0])
-        elif (meaning == "audience" and word not in _REGULAR_AUDIENCES) or (
-            meaning == "price_type" and word in _BUSINESS
-        ):
-            self._skipped.add(
-                f"that {column} marks as not the regular price, the only one that can be sent", cells[0]
-            )
+        elif _is_special_price(meaning, word):
+            why = f"that {column} marks as not the regular price, the only one that can be sent"
+            self._skipped.add(why, cells[0])
         elif meaning == "add_delete" and word not in _KEEPS:
             cause = f"{shown(cell)} is not known to keep or to delete the offer; write a or d, {ignore}"
             self._problems.add(number, column, cause)
@@ -180,6 +179,12 @@ class Qualifiers:
         # A row that gives no store a value has no marketplace either, and asks for nothing.
         empty = "price" in self._columns and all(map(is_blank, cells[1:]))
         return [tuple(each) for each in stores.values()] or ([] if empty else [tuple(cells)])
+
+
+def _is_special_price(meaning: str, word: str) -> bool:
+    if meaning == "audience":
+        return word not in _REGULAR_AUDIENCES
+    return meaning == "price_type" and word in _BUSINESS
 
 
 def is_unstocked(cells: Sequence[Any]) -> bool:
