@@ -1,11 +1,12 @@
-"""A night and a feed hour through the installed command and a Prefect server, in real time, with SIGKILL."""
+"""A night and rounds of feeds through the installed command and a Prefect server, in real time, with SIGKILL."""
 
 import asyncio
 import random
 import signal
 from datetime import timedelta
 
-from tests.campaign import books
+from tests.campaign import invariants, seller_events, shop_events, stalls
+from tests.campaign.feed_story import FeedStory, deal
 
 SETTINGS = {
     "ads": {"poll_interval": 0.5, "max_wait": 4, "retries": 1, "retry_delay": 0.5, "stuck_after": 20},
@@ -41,8 +42,11 @@ class Processes:
         self._command, self._shop = command, shop
 
     def start(self, job):
+        return self.spawn(*(["feeds", "send"] if job == "send" else [job]))
+
+    def spawn(self, *arguments):
         self._command.write_settings(self._shop.values)
-        return Run(self._command.spawn(*(["feeds", "send"] if job == "send" else [job])))
+        return Run(self._command.spawn(*arguments))
 
     async def wait(self, runs):
         try:
@@ -61,11 +65,43 @@ class Processes:
         return complaints
 
 
-async def play(trial, prefect):
+class Pace:
+    troubled_runs = (1,)
+    feed_times = (_SECOND / 5, _SECOND / 5, 2 * _SECOND)
+
+    def __init__(self, trial, prefect):
+        self._trial, self._prefect = trial, prefect
+
+    async def troubled(self, prepare=None, job="send"):
+        trial, coming_back = self._trial, []
+
+        async def restart_prefect():
+            trial.struck["Prefect restart"] += trial.is_running()
+            self._prefect.stop(signal.SIGKILL)
+            coming_back.append(asyncio.create_task(asyncio.to_thread(self._prefect.start)))
+
+        trial.configure(feeds={"max_wait": SETTINGS["feeds"]["max_wait"]})
+        more = [restart_prefect] * (trial.dice.random() < _PREFECT_RESTART)
+        try:
+            await trial.troubled(job, _CHANCES, more, prepare)
+        finally:
+            await asyncio.gather(*coming_back)
+        trial.servers.forget_rates()
+
+    async def calm(self):
+        self._trial.configure(feeds={"max_wait": 20})
+        self._trial.servers.forget_rates()
+        return await self._trial.calm("send")
+
+    async def wait(self, _duration):
+        """Starting the next run takes as long as Amazon needs here."""
+
+
+async def play(trial, seed, prefect):
     dice, amazon, shop = trial.dice, trial.amazon, trial.shop
     luck = random.Random(dice.random())
     amazon.sp_api.finances.orders_per_day = 3
-    books.freeze_settlements(shop, trial.clock.now() - timedelta(hours=1))
+    invariants.freeze_settlements(shop, trial.clock.now() - timedelta(hours=1))
     # Amazon's buckets refill in minutes, which a seed does not have. Its window on feeds is scaled down.
     amazon.sp_api.quotas.lift()
     amazon.sp_api.quotas.feed_limit, amazon.sp_api.quotas.feed_period = 5, 5 * _SECOND
@@ -75,41 +111,21 @@ async def play(trial, prefect):
         trial.struck["slow report"] += seconds > 4
         return seconds * _SECOND
 
-    async def troubled(job):
-        coming_back = []
-
-        async def restart_prefect():
-            trial.struck["Prefect restart"] += trial.is_running()
-            prefect.stop(signal.SIGKILL)
-            coming_back.append(asyncio.create_task(asyncio.to_thread(prefect.start)))
-
-        try:
-            await trial.troubled(job, _CHANCES, [restart_prefect] * (dice.random() < _PREFECT_RESTART))
-        finally:
-            await asyncio.gather(*coming_back)
-        trial.servers.forget_rates()
-
+    pace = Pace(trial, prefect)
     amazon.ads.queue_time = queue_time
-    await troubled("nightly")
+    await pace.troubled(job="nightly")
 
-    trial.feeds_take([_SECOND / 5, _SECOND / 5, 2 * _SECOND])
-    amazon.sp_api.feeds.spoil("FATAL", times=None, when=lambda _: luck.random() < 0.1)
-    await trial.change()
-    await troubled("send")
-    await trial.change([dice.choice(["inventory", "price", "listing"])])
-    await trial.record_a_latecomer()
-
-    shop.configure(ads={"max_wait": 120}, settlements={"max_wait": 120}, feeds={"max_wait": 120})
+    shop.configure(ads={"max_wait": 120}, settlements={"max_wait": 120})
     amazon.ads.queue_time = timedelta()
     trial.end_queues()
     assert not await trial.calm("nightly")
-    books.check_consistent(shop)
-    books.check_complete(shop)
+    invariants.check_consistent(shop)
+    invariants.check_complete(shop)
 
-    amazon.sp_api.feeds.spoilers.clear()
-    amazon.sp_api.quotas.lift()
-    trial.feeds_take([timedelta()])
-    await trial.restate_stock()
-    assert not await trial.calm("send")
-    trial.wishes.check_order()
-    trial.wishes.check_live()
+    # Every third seed has a stalled process.
+    events = (
+        deal(stalls.EVENTS, seed // 3, 1)
+        if seed % 3 == 0
+        else deal(seller_events.IN_REAL_TIME, seed - seed // 3, 1)
+    )
+    await FeedStory(trial, pace).play(deal(shop_events.IN_REAL_TIME, seed, 3), events)

@@ -1,7 +1,9 @@
 """The servers that the campaign starts for itself, so that it may crash them."""
 
 import os
+import shutil
 import signal
+import subprocess
 from contextlib import suppress
 
 import psycopg
@@ -28,6 +30,8 @@ class Servers:
         self._url = self._postgres.start()
         # Only processes crash here, and the kernel keeps what they wrote.
         self._administer("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
+        # A short log keeps a copy of the server's files small.
+        self._administer("ALTER SYSTEM SET max_wal_size = '48MB'", "SELECT pg_reload_conf()")
         self.start_redis()
         return self
 
@@ -39,8 +43,7 @@ class Servers:
         return create_database(self._url)
 
     def drop_database(self, url):
-        name = sql.Identifier(psycopg.conninfo.conninfo_to_dict(url)["dbname"])
-        self._administer(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(name))
+        self._administer(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(_name(url)))
 
     def crash_postgres(self):
         """End every session with no goodbye and no checkpoint, and come back through crash recovery."""
@@ -51,6 +54,30 @@ class Servers:
     def restart_postgres(self):
         self._postgres.stop()
         self._postgres.start()
+
+    def back_up(self, url, way, target):
+        """`way` is how it will be put back: by `pg_restore`, by `psql`, or as the server's `files`."""
+        if way == "files":
+            self._postgres.stop()
+            subprocess.run(["cp", "-a", self._postgres.data, target], check=True)
+            self._postgres.start()
+        else:
+            self._run(
+                "pg_dump", url, f"--format={'plain' if way == 'psql' else 'custom'}", f"--file={target}"
+            )
+
+    def restore(self, url, way, backup):
+        if way == "files":
+            self._postgres.stop()
+            shutil.rmtree(self._postgres.data)
+            backup.rename(self._postgres.data)
+            self._postgres.start()
+        elif way == "pg_restore":
+            self._run("pg_restore", url, "--clean", "--single-transaction", backup)
+        else:
+            self.drop_database(url)
+            self._administer(sql.SQL("CREATE DATABASE {}").format(_name(url)))
+            self._run("psql", url, "--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={backup}")
 
     def kill_redis(self):
         self.redis.kill()
@@ -67,7 +94,16 @@ class Servers:
             if keys := self._counters.keys("sellerflow:rate*"):
                 self._counters.delete(*keys)
 
+    def _run(self, program, url, *arguments):
+        command = [self._postgres.programs().folder / program, f"--dbname={url}", *arguments]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
     def _administer(self, *statements):
         with psycopg.connect(self._url, autocommit=True) as connection:
             for statement in statements:
                 connection.execute(statement)
+
+
+def _name(url):
+    return sql.Identifier(psycopg.conninfo.conninfo_to_dict(url)["dbname"])

@@ -1,4 +1,4 @@
-"""Days of nights and feed hours on the injected clock, where a kill is the cancelling of a run's task."""
+"""Days of nights, and rounds of feeds, on the injected clock, where a kill is the cancelling of a run's task."""
 
 import asyncio
 import random
@@ -6,13 +6,14 @@ from datetime import timedelta
 
 from sellerflow.errors import ReportPending, SellerflowError
 from sellerflow.feeds.sender import send
-from tests.campaign import books
+from tests.campaign import invariants, seller_events, shop_events
+from tests.campaign.feed_story import FeedStory, deal
 from tests.support.simclock import SimClock
 
 SETTINGS = {
     "ads": {"poll_interval": "5m", "max_wait": "15m", "retries": 1},
     "settlements": {"history_days": 4},
-    "feeds": {"poll_interval": "2m"},
+    "timezone": "Europe/Berlin",
 }
 _CHANCES = {"kill": 0.4, "postgres": 0.15, "redis": 0.15, "twins": 0.25}
 _MINUTE = timedelta(minutes=1)
@@ -72,7 +73,30 @@ class Tasks:
         return [each for each in outcomes if each.failures or each.pending or each.in_flight or each.held]
 
 
-async def play(trial):
+class Pace:
+    troubled_runs = (1, 1, 2)
+    feed_times = (_MINUTE / 6, _MINUTE / 6, 2 * _MINUTE, 20 * _MINUTE)
+
+    def __init__(self, trial):
+        self._trial = trial
+
+    async def troubled(self, prepare):
+        await self._trial.troubled("send", _CHANCES, prepare=prepare)
+
+    async def calm(self):
+        return await self._trial.calm("send")
+
+    async def wait(self, duration):
+        self._trial.clock.advance_to(self._trial.clock.now() + duration)
+
+
+async def play_feeds(trial, seed):
+    await FeedStory(trial, Pace(trial)).play(
+        deal(shop_events.ON_THE_INJECTED_CLOCK, seed, 3), deal(seller_events.ON_THE_INJECTED_CLOCK, seed, 2)
+    )
+
+
+async def play_nights(trial):
     dice, amazon, clock, shop = trial.dice, trial.amazon, trial.clock, trial.shop
     luck = random.Random(dice.random())
     finances = amazon.sp_api.finances
@@ -91,9 +115,8 @@ async def play(trial):
 
     amazon.ads.queue_time = queue_time
     amazon.ads.fail_report = lambda _: luck.random() < 0.05
-    trial.feeds_take([_MINUTE / 6, _MINUTE / 6, 2 * _MINUTE, 20 * _MINUTE])
-    for status in ("FATAL", "CANCELLED"):
-        amazon.sp_api.feeds.spoil(status, times=None, when=lambda _: luck.random() < 0.06)
+    if dice.random() < 0.3:
+        trial.publish_all_tables()
 
     for day in range(dice.choice([2, 2, 2, 3])):
         if day:
@@ -102,37 +125,19 @@ async def play(trial):
         if dice.random() < 0.25:
             clock.advance_to(clock.now() + dice.choice([1, 60, 240]) * _MINUTE)
             await trial.troubled(dice.choice(["nightly", "backfill"]), _CHANCES)
-    await trial.change()
-    for _ in range(3):
-        await trial.troubled("send", _CHANCES)
-        clock.advance_to(clock.now() + dice.choice([1, 15, 60]) * _MINUTE)
-        await trial.change([dice.choice(["inventory", "price", "listing"])])
-        if dice.random() < 0.2:
-            await trial.record_a_latecomer()
-
-    amazon.sp_api.feeds.spoilers.clear()
-    trial.feeds_take([_MINUTE / 6])
-    # Long enough for the slowest feeds to leave Amazon's queue, one after another.
-    clock.advance_to(clock.now() + 120 * _MINUTE)
-    await trial.restate_stock()
-    if await trial.calm("send"):
-        # Amazon's quota may leave some feeds for the next run.
-        clock.advance_to(clock.now() + 15 * _MINUTE)
-        assert not await trial.calm("send")
-    trial.wishes.check_order()
-    trial.wishes.check_live()
+    clock.advance_to(clock.now() + dice.choice([2, 3, 5]) * 60 * _MINUTE)
 
     amazon.ads.queue_time, amazon.ads.fail_report = 2 * _MINUTE, None
     trial.end_queues()
-    books.freeze_settlements(shop, clock.now())
+    invariants.freeze_settlements(shop, clock.now())
     # Far from every store's midnight, at which the truth moves.
     shop.skip_to(12)
     # The story outlasts its short history, and a gap must not escape the comparison by growing old.
     aged = (clock.now().date() - trial.began.date()).days
     shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + aged})
     await catch_up(trial)
-    books.check_consistent(shop)
-    books.check_complete(shop)
+    invariants.check_consistent(shop)
+    invariants.check_complete(shop)
 
 
 async def catch_up(trial):
@@ -145,9 +150,9 @@ async def catch_up(trial):
     # Reports that failed during the faults use up the night's attempts.
     left, backfills = await trial.calm("backfill"), 1
     while left:
-        in_line = books.in_line(trial.shop)
+        in_line = invariants.in_line(trial.shop)
         assert in_line, f"a calm backfill left work undone: {left}"
         assert all(isinstance(each.error, ReportPending | None) for each in left), left
         left, backfills = await trial.calm("backfill"), backfills + 1
-        assert books.in_line(trial.shop) < in_line, f"v1's line stands still: {left}"
+        assert invariants.in_line(trial.shop) < in_line, f"v1's line stands still: {left}"
     return backfills

@@ -9,7 +9,7 @@ import pytest
 
 from sellerflow.clock import Clock
 from sellerflow.sandbox import Sandbox
-from tests.campaign import books, processes, simulated
+from tests.campaign import invariants, processes, seller_events, simulated
 from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
 from tests.support.commands import PrefectServer
@@ -23,7 +23,7 @@ EXPECTED = {
 
 def shop_records(shop):
     """A seed's timing differs from run to run, so a failure has to explain itself."""
-    for table in ("report_requests", "sources", "coverage", "feed_submissions"):
+    for table in ("report_requests", "sources", "coverage", "feed_submissions", "feed_loads", "feed_items"):
         yield table
         yield from (row.line for row in shop.query(f"SELECT t::text AS line FROM sellerflow.{table} t"))
     for call in shop.amazon.calls:
@@ -53,16 +53,16 @@ def tallies():
 
 
 @pytest.fixture
-def open_trial(servers):
+def open_trial(servers, tmp_path):
     @asynccontextmanager
     async def open_(campaign, seed, clock, workers):
         database = servers.new_database()
         servers.forget_rates()
         with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
-            trial = Trial(seed, amazon, clock, servers, database, campaign.SETTINGS, workers)
+            trial = Trial(seed, amazon, clock, servers, database, tmp_path, campaign.SETTINGS, workers)
             try:
                 yield trial
-            except AssertionError:
+            except Exception:
                 print(*shop_records(trial.shop), sep="\n")
                 raise
             finally:
@@ -83,7 +83,7 @@ def open_seed(open_trial, tallies, record_property):
             try:
                 yield trial
             finally:
-                tallies[campaign].append(trial.saboteur.count())
+                tallies[campaign].append(trial.injector.count())
                 record_property("struck", dict(tallies[campaign][-1]))
 
     return open_
@@ -93,7 +93,14 @@ async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_seed, serv
     start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=clock_seed % 14)
     clock = simulated.CampaignClock(start, servers)
     async with open_seed(simulated, clock_seed, clock, simulated.Tasks) as trial:
-        await simulated.play(trial)
+        await simulated.play_nights(trial)
+
+
+async def test_only_what_was_meant_goes_out_on_the_injected_clock(clock_seed, open_seed, servers):
+    start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=clock_seed % 24)
+    clock = simulated.CampaignClock(start, servers)
+    async with open_seed(simulated, clock_seed, clock, simulated.Tasks) as trial:
+        await simulated.play_feeds(trial, clock_seed)
 
 
 async def test_a_v1_line_may_outlast_several_runs_but_not_stand_still(open_trial, servers):
@@ -110,15 +117,15 @@ async def test_a_v1_line_may_outlast_several_runs_but_not_stand_still(open_trial
         trial.end_queues()
         assert await simulated.catch_up(trial) > 1
 
-        books.check_consistent(shop)
-        assert books.in_line(shop) == 0
+        invariants.check_consistent(shop)
+        assert invariants.in_line(shop) == 0
 
 
 async def test_nothing_is_lost_through_real_processes(process_seed, open_seed, sellerflow, prefect):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.Processes, sellerflow)
     async with open_seed(processes, process_seed, Clock(), workers) as trial:
-        await processes.play(trial, prefect)
+        await processes.play(trial, process_seed, prefect)
 
 
 @pytest.mark.parametrize(

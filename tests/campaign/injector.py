@@ -20,7 +20,7 @@ _WIRE = {
 
 
 @dataclass(eq=False)
-class Ambush:
+class Trigger:
     operation: str
     calls_left: int
     action: Callable[[], Awaitable[None]]
@@ -28,14 +28,14 @@ class Ambush:
     """Real seconds after the call arrives, which lands between or inside statements. None holds the call."""
 
 
-class Saboteur:
+class FaultInjector:
     def __init__(self, amazon, dice):
         self.struck = Counter()
         self.watchers = []
         self._amazon, self._dice = amazon, dice
         self._loop = asyncio.get_running_loop()
         self._turn = asyncio.Lock()
-        self._ambushes, self._sprung = [], []
+        self._triggers, self._fired = [], []
         amazon.faults.on_call = self._on_call
 
     def spoil_calls(self, operations):
@@ -53,13 +53,13 @@ class Saboteur:
                 name, kind, times=dice.randint(1, 6), retry_after=dice.choice([None, timedelta(seconds=1)])
             )
 
-    def ambush(self, operations, action, *, hold=None):
+    def arm(self, operations, action, *, hold=None):
         """Act at one of the next few calls of one of these operations, or moments after it."""
         dice = self._dice
         operation = dice.choice(operations)
         hold = dice.random() < 0.3 if hold is None else hold
         calls = dice.randint(1, 25) if operation == "*" else dice.choice([1, 1, 2, 3])
-        self._ambushes.append(Ambush(operation, calls, action, None if hold else dice.expovariate(1 / 0.02)))
+        self._triggers.append(Trigger(operation, calls, action, None if hold else dice.expovariate(1 / 0.02)))
 
     @asynccontextmanager
     async def at_work(self):
@@ -67,10 +67,10 @@ class Saboteur:
         try:
             yield
         finally:
-            self._ambushes = []
+            self._triggers = []
             self._amazon.faults.clear()
-            while self._sprung:
-                await self._sprung.pop()
+            while self._fired:
+                await self._fired.pop()
 
     def count(self):
         """What was done to the runs, and what Amazon's own log shows of the faults on the wire."""
@@ -88,21 +88,21 @@ class Saboteur:
         return +struck
 
     def _on_call(self, operation, account):
-        for ambush in list(self._ambushes):
-            if ambush.operation in ("*", operation.removesuffix("_v1")):
-                ambush.calls_left -= 1
-                if ambush.calls_left == 0:
-                    sprung = asyncio.run_coroutine_threadsafe(self._spring(ambush), self._loop)
-                    if ambush.delay is None:
-                        sprung.exception()
+        for trigger in list(self._triggers):
+            if trigger.operation in ("*", operation.removesuffix("_v1")):
+                trigger.calls_left -= 1
+                if trigger.calls_left == 0:
+                    fired = asyncio.run_coroutine_threadsafe(self._fire(trigger), self._loop)
+                    if trigger.delay is None:
+                        fired.exception()
         for watcher in self.watchers:
             watcher(operation, account)
 
-    async def _spring(self, ambush):
+    async def _fire(self, trigger):
         # A killed run's last call can still be in the sandbox's thread when the faults have ended.
-        if ambush not in self._ambushes:
+        if trigger not in self._triggers:
             return
-        self._sprung.append(asyncio.current_task())
-        await asyncio.sleep(ambush.delay or 0)
+        self._fired.append(asyncio.current_task())
+        await asyncio.sleep(trigger.delay or 0)
         async with self._turn:
-            await ambush.action()
+            await trigger.action()
