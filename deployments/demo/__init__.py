@@ -5,13 +5,14 @@ from pathlib import Path
 
 from deployments import terminal
 from deployments.demo.ads import first_night, outage
-from deployments.demo.feeds import lost_decimal_point, shared_quota
+from deployments.demo.controls import bad_price_file
+from deployments.demo.feeds import shared_quota
 from deployments.demo.report import leave_report
 from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_stage
 from deployments.runs import connect_prefect
 
-_SCENES = (first_night, outage, settlements_add_up, shared_quota, lost_decimal_point)
+_SCENES = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
 
 
 def run_demo() -> bool:

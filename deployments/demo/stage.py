@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 from blocks.launch import Launch
@@ -18,6 +19,9 @@ from sellerflow.clock import Clock
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.warehouse.private import PrivatePostgres
+
+Prices = dict[tuple[str, str], Decimal]
+"""By SKU and marketplace."""
 
 
 class SkippingClock(Clock):
@@ -45,6 +49,15 @@ class Stage:
         self.scenes += 1
         terminal.show()
         terminal.show(f"{self.scenes}. {title}", "bold")
+
+    def live_prices(self, account: str) -> Prices:
+        catalogue = self.amazon.sp_api.catalogue
+        return {
+            (sku, code): price
+            for sku in catalogue.skus(account)
+            for code in self.settings.accounts[account].marketplaces
+            if (price := catalogue.price(account, sku, code))
+        }
 
     async def run(self, entrypoint: str, watcher: TerminalWatcher, **parameters: object) -> bool:
         """Run a flow, and return whether it completed."""

@@ -222,8 +222,11 @@ def _listing(item: _Item, store: Marketplace) -> Listing:
     prices = [*submitted, *shown] if any(each.discounted_price for each in terms) else [*shown, *submitted]
     channels = {each.fulfillment_channel_code: each.quantity for each in item.fulfillment_availability}
     quantity = channels.get("DEFAULT")
+    price = next((price for price in prices if price is not None), None)
+    with suppress(ValueError):
+        price = price and parse_money(price, store.currency)
     return Listing(
-        price=next((price for price in prices if price is not None), None),
+        price=price,
         quantity=quantity,
         fba=quantity is None and any(channel.startswith("AMAZON") for channel in channels),
         terms=_stock_terms(item.attributes.fulfillment_availability)

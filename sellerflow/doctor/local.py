@@ -8,11 +8,12 @@ from pydantic import SecretStr
 from redis import RedisError
 from redis.asyncio import Redis
 
+from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.amazon.transport import quote
 from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.inputs import Kind
-from sellerflow.feeds.sources import Rows, read
+from sellerflow.feeds.sources import Rows, read_source
 from sellerflow.health.channels import NO_CHANNEL, ChannelRecord, configured_channels, read_channels
 from sellerflow.health.expiry import judge_expiry
 from sellerflow.health.verdict import State
@@ -106,8 +107,21 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
         key = f"accounts.{name}.sources.{kind}"
 
         def count() -> Finding:
-            snapshot = read(runtime, name, kind, source.file or query_rows(source, key))
+            snapshot = read_source(
+                runtime, name, kind, source, () if source.file else query_rows(source, key)
+            )
+            # Only the database knows which marketplaces the account once had, and it may be what is broken.
+            snapshot.former_marketplaces = frozenset(
+                code for code, store in MARKETPLACES.items() if store.region == account.region
+            )
             rows = sum(1 for _ in snapshot.changes)
+            if snapshot.notes:
+                unknown = (
+                    " A run refuses a marketplace that the account never had." if snapshot.skipped else ""
+                )
+                return Finding(
+                    Result.WARNING, " ".join(snapshot.notes), f"Check what [{key}] reads.{unknown}"
+                )
             if not rows:
                 return Finding(Result.WARNING, "it has no rows", f"Check what [{key}] reads.")
             return ok(f"{rows:,} {'row' if rows == 1 else 'rows'} can be read")

@@ -1,6 +1,6 @@
 """What a row of input asks for, and the snapshot that it is part of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -36,8 +36,8 @@ class Snapshot:
     # What the warehouse remembers. `record` sets these before it asks for the first change.
     former_marketplaces: frozenset[str] = frozenset()
     """Those that the account once had. Their rows are skipped."""
-    future_times: frozenset[datetime] = frozenset()
-    """Modification times that lay in the future when a file was read. The clock passing them proves nothing."""
+    future_times: Mapping[datetime, datetime] = field(default_factory=dict)
+    """Modification times that lay in the future, with when each was first seen. They stay in doubt for good."""
 
     # What the reader found. These are complete once `changes` is exhausted.
     future_time: datetime | None = None

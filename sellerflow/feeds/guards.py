@@ -49,6 +49,12 @@ async def measure_snapshot(runtime: Runtime, session: Session, account: str, loa
 async def hold_missing(runtime: Runtime, session: Session, account: str, load_id: int) -> None:
     """If it was, hold the zeros of the SKUs that it lacks."""
     await session.execute(_SQL["hold_missing"], **_values(runtime, account), load_id=load_id)
+    await trust_short_snapshot(session, account)
+
+
+async def trust_short_snapshot(session: Session, account: str) -> None:
+    """Compare the next snapshot with the last, however short that was, if no stock is held."""
+    await session.execute(_SQL["trust_short_snapshot"], account=account)
 
 
 async def cancel_deleted_prices(session: Session, account: str) -> None:

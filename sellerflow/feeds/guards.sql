@@ -138,13 +138,10 @@ WHERE account = %(account)s AND kind = %(kind)s AND (%(marketplace)s::text IS NU
     AND NOT looked_up AND read_at IS NOT NULL
 
 -- name: measure_snapshot
--- A short snapshot becomes the one to compare with only once its holds have ended.
 WITH sizes AS (
     SELECT (SELECT count(DISTINCT sku) FROM staged) AS named, coalesce(
         (
-            SELECT CASE WHEN EXISTS (
-                SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'inventory' AND pending AND held IS NOT NULL
-            ) THEN coalesce(expected, named) ELSE named END
+            SELECT coalesce(expected, named)
             FROM sellerflow.feed_loads
             WHERE account = %(account)s AND kind = 'inventory' AND named > 0
             ORDER BY id DESC
@@ -168,6 +165,14 @@ WHERE l.id = %(load_id)s AND l.expected IS NOT NULL
     AND i.account = %(account)s AND i.kind = 'inventory' AND i.load_id = l.id AND i.pending AND i.held IS NULL
     AND NOT i.released AND NOT i.unlisted AND coalesce((i.sending -> 'quantity')::numeric, i.baseline, 1) > 0
     AND NOT EXISTS (SELECT FROM staged s WHERE s.sku = i.sku)
+
+-- name: trust_short_snapshot
+UPDATE sellerflow.feed_loads
+SET expected = NULL
+WHERE id = (SELECT max(id) FROM sellerflow.feed_loads WHERE account = %(account)s AND kind = 'inventory' AND named > 0)
+    AND expected IS NOT NULL AND NOT EXISTS (
+        SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'inventory' AND pending AND held IS NOT NULL
+    )
 
 -- name: listing
 WITH deletes AS (

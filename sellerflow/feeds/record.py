@@ -96,9 +96,9 @@ async def record(
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
     settings = runtime.settings.feeds
     where: dict[str, Any] = {"account": account, "kind": kind}
-    remembered = await runtime.warehouse.fetch_one(_SQL["remembered"], **where)
-    snapshot.former_marketplaces = frozenset(remembered.marketplaces) - {*marketplaces}
-    snapshot.future_times = frozenset(remembered.future_times)
+    ever = await runtime.warehouse.fetch(_SQL["every_marketplace"], **where)
+    snapshot.former_marketplaces = frozenset(row.code for row in ever) - {*marketplaces}
+    snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
     async with (
         runtime.warehouse.transaction() as session,
         aclosing(staged(session, kind, snapshot.changes, in_parts=from_file)) as parts,

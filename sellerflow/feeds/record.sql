@@ -1,10 +1,11 @@
--- name: remembered
-SELECT
-    ARRAY(SELECT unnest(every_marketplace) FROM sellerflow.feed_accounts WHERE account = %(account)s) AS marketplaces,
-    ARRAY(
-        SELECT DISTINCT future_time FROM sellerflow.feed_loads
-        WHERE account = %(account)s AND kind = %(kind)s AND future_time IS NOT NULL
-    ) AS future_times
+-- name: every_marketplace
+SELECT unnest(every_marketplace) AS code FROM sellerflow.feed_accounts WHERE account = %(account)s
+
+-- name: future_times
+SELECT future_time, min(loaded_at) AS first_seen_at
+FROM sellerflow.feed_loads
+WHERE account = %(account)s AND kind = %(kind)s AND future_time IS NOT NULL
+GROUP BY 1
 
 -- name: fold_stock
 INSERT INTO folded (marketplace, sku, as_of, earliest, given, store)

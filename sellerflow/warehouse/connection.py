@@ -34,15 +34,16 @@ class BadValue(WarehouseError):
 
 
 @contextmanager
-def _driver_errors() -> Iterator[None]:
+def _driver_errors(connection: AsyncConnection[Any] | None = None) -> Iterator[None]:
     try:
         yield
     except psycopg.Error as error:
         cause = (error.diag.message_primary or str(error) or type(error).__name__).splitlines()[0]
-        if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
+        if connection is not None and connection.broken:
             raise WarehouseUnavailable(
-                f"this process stood still for more than {STALL.seconds} s while others needed its lock, "
-                "so its unfinished work was rolled back. Run it again"
+                f"the database is not available on this connection any more ({' '.join(cause.split())}). Postgres ends "
+                f"one when it stops, or when a process stands still for {STALL.seconds} s with a lock that "
+                "sending needs. Run it again"
             ) from None
         if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):
             raise WarehouseUnavailable(
@@ -142,13 +143,14 @@ class Warehouse:
         async with self._room:
             with _driver_errors():
                 connection = await self._take()
-                try:
+            try:
+                with _driver_errors(connection):
                     yield Session(connection)
-                finally:
-                    if connection.info.transaction_status is psycopg.pq.TransactionStatus.IDLE:
-                        self._idle.append(connection)
-                    else:
-                        await connection.close()
+            finally:
+                if connection.info.transaction_status is psycopg.pq.TransactionStatus.IDLE:
+                    self._idle.append(connection)
+                else:
+                    await connection.close()
 
     async def _take(self) -> AsyncConnection[Any]:
         while self._idle:

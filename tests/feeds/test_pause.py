@@ -97,8 +97,9 @@ async def test_a_pause_is_shown_reminds_daily_and_outlasts_any_setting(merchant)
     assert len(heard) == 3 and all("paused, with 1 sell-out waiting" in body for body in heard)
     assert list(await merchant.alarms()) == ["feeds eu pause"] and not merchant.amazon.calls
     status = await merchant.status()
+    page = {each.key: each for each in await feed_sections(merchant.runtime, merchant.clock.now())}
     assert status.paused_at == since and "PAUSED" in of_status(status, merchant.runtime.settings).headline
-    assert "PAUSED" in (await feed_sections(merchant.runtime, merchant.clock.now()))[0].summary.headline
+    assert "PAUSED" in page["feeds-eu"].summary.headline
     assert "feeds resume" in text(of_sending(outcome))
 
     await merchant.resume()

@@ -70,6 +70,7 @@ async def test_every_table_has_a_primary_key_as_a_publication_for_all_tables_req
     tables = query(
         database,
         "SELECT c.oid::regclass::text, EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p') "
-        "FROM pg_class c WHERE relkind IN ('r', 'p') AND relnamespace::regnamespace::text IN ('sellerflow', 'raw', 'analytics')",
+        "FROM pg_class c WHERE relkind IN ('r', 'p') "
+        "AND relnamespace::regnamespace::text IN ('sellerflow', 'raw', 'analytics')",
     )
     assert len(tables) > 25 and [name for name, keyed in tables if not keyed] == []

@@ -10,12 +10,15 @@ from tests.support.services import query
 
 pytestmark = pytest.mark.usefixtures("default_settings")
 LEDGER = """
-    DROP SCHEMA sellerflow, raw, analytics CASCADE; CREATE SCHEMA sellerflow; CREATE SCHEMA raw; CREATE SCHEMA analytics;
+    DROP SCHEMA sellerflow, raw, analytics CASCADE;
+    CREATE SCHEMA sellerflow; CREATE SCHEMA raw; CREATE SCHEMA analytics;
     CREATE TABLE sellerflow.migrations (name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
 """
 FEEDS = """
-    INSERT INTO sellerflow.feed_loads (account, kind, from_source, loaded_at) VALUES ('eu', 'price', false, '2026-11-02 05:59Z');
-    INSERT INTO sellerflow.feed_items (account, kind, marketplace, sku, wanted, known, baseline, fba, stopped, as_of, since, load_id, looked_up)
+    INSERT INTO sellerflow.feed_loads (account, kind, from_source, loaded_at)
+    VALUES ('eu', 'price', false, '2026-11-02 05:59Z');
+    INSERT INTO sellerflow.feed_items
+        (account, kind, marketplace, sku, wanted, known, baseline, fba, stopped, as_of, since, load_id, looked_up)
     SELECT 'eu', *, '2026-11-02 05:59Z', '2026-11-02 05:59Z', 1, true FROM (VALUES
         ('price', 'DE', 'MAT', '{"price": "21.00"}'::jsonb, '{"price": "20.00"}'::jsonb, 20, false, NULL),
         ('price', 'DE', 'SENT', '{"price": "20.00"}', '{"price": "20.00"}', 20, false, NULL),
@@ -24,8 +27,10 @@ FEEDS = """
         ('inventory', '', 'FBA', '{"quantity": 0}', '{}', NULL, true, NULL),
         ('inventory', '', 'MAT', '{"quantity": 0, "lead_time_days": 45}', '{}', 4, false, 'rejected')
     ) AS items;
-    INSERT INTO sellerflow.feed_issues VALUES ('eu', 'inventory', '', 'MAT', 1, 'ERROR', '1', 'No', '', '2026-11-02 05:59Z');
-    INSERT INTO sellerflow.feed_deferrals VALUES ('eu', 'price', 'DE', 'quota', '2026-11-02 05:59Z', '2026-11-02 05:59Z');
+    INSERT INTO sellerflow.feed_issues
+    VALUES ('eu', 'inventory', '', 'MAT', 1, 'ERROR', '1', 'No', '', '2026-11-02 05:59Z');
+    INSERT INTO sellerflow.feed_deferrals
+    VALUES ('eu', 'price', 'DE', 'quota', '2026-11-02 05:59Z', '2026-11-02 05:59Z');
     CREATE VIEW public.theirs AS SELECT * FROM sellerflow.feed_items;
 """
 

@@ -44,7 +44,10 @@ async def release(
     for name in selection.accounts:
         async with changing(runtime, name) as session:
             values = selection.values(name) | {"now": runtime.clock.now(), "rejected": rejected}
-            passed += (await session.fetch_one(_RELEASABLE + _SQL["release"], **values)).changes
+            row = await session.fetch_one(_RELEASABLE + _SQL["release"], **values)
+            passed += row.changes
+            if row.any_stock:
+                await guards.trust_short_snapshot(session, name)
             await guards.cancel_deleted_prices(session, name)
     return passed
 

@@ -23,9 +23,9 @@ SELECT DISTINCT sku FROM releasable WHERE waits
         refusal = CASE WHEN NOT %(rejected)s THEN refusal END
     FROM releasable r
     WHERE (i.account, i.kind, i.marketplace, i.sku) = (r.account, r.kind, r.marketplace, r.sku)
-    RETURNING r.waits
+    RETURNING r.waits, i.kind
 )
-SELECT count(*) FILTER (WHERE waits) AS changes FROM released
+SELECT count(*) FILTER (WHERE waits) AS changes, bool_or(waits AND kind = 'inventory') AS any_stock FROM released
 
 -- name: unsent
 , unsent AS (

@@ -28,7 +28,7 @@ class Times:
         """`given` is the caller's time for rows without one, and `saved` is a file's modification time."""
         self._snapshot, self._calendar, self._now = snapshot, calendar, now.astimezone(UTC)
         wrong = saved is not None and (saved > now + CLOCK_SKEW or saved in snapshot.future_times)
-        self._written = self._now if saved is None or wrong else min(saved, self._now)
+        self._written = min(snapshot.future_times.get(saved, saved), self._now) if saved else self._now
         self._future = saved if wrong and given is None else None
         self._default_used, self._given = False, given
         self._default: When = (self._written, LONG_AGO if self._future else None)

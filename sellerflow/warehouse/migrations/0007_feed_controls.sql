@@ -4,6 +4,8 @@ ALTER TABLE sellerflow.feed_issues ADD COLUMN id bigint GENERATED ALWAYS AS IDEN
 COMMENT ON COLUMN sellerflow.feed_deferrals.id IS 'Identifies the deferral.';
 COMMENT ON COLUMN sellerflow.feed_issues.id IS 'Identifies the issue.';
 
+COMMENT ON COLUMN raw.ad_spend_daily.campaign_id IS 'Amazon''s id. An imported row that had none has name: and the campaign''s name.';
+
 -- Sell-outs go as patches while an earlier submission is still unanswered.
 DROP INDEX sellerflow.feed_submissions_one_intent;
 CREATE UNIQUE INDEX feed_submissions_one_intent ON sellerflow.feed_submissions (account)

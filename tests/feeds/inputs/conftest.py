@@ -17,7 +17,10 @@ def snap(tmp_path):
     """Reads a path, a file's content or rows to the end, and gives the snapshot with its changes."""
 
     def snap(kind, data, *, stores=("DE", "GB"), now=NOON, saved=None, as_of=None, name="input.txt", **given):
-        remembered = {key: frozenset(given.pop(key, ())) for key in ("former_marketplaces", "future_times")}
+        remembered = {
+            "former_marketplaces": frozenset(given.pop("former_marketplaces", ())),
+            "future_times": given.pop("future_times", {}),
+        }
         snapshot = Snapshot("", **remembered)
         if isinstance(data, str | bytes):
             (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)

@@ -57,9 +57,9 @@ def test_zoned_times_in_the_repeated_hour_stay_apart(snap):
 def test_a_modification_time_in_the_future_proves_nothing_even_once_it_has_passed(snap):
     saved = NOW + timedelta(days=1, microseconds=123_457)
     later = NOW + timedelta(days=1, minutes=1)
-    for now, remembered in [(NOW, []), (later, [saved])]:
+    for now, remembered in [(NOW, {}), (later, {saved: NOW})]:
         found = snap("inventory", STOCK, saved=saved, now=now, future_times=remembered)
-        assert (times(found), found.future_time) == ([(now, LONG_AGO)] * 2, saved)
+        assert (times(found), found.future_time) == ([(NOW, LONG_AGO)] * 2, saved)
         assert "clock" in found.notes and "raises no quantity" in found.notes
 
 
