@@ -6,8 +6,6 @@ from rich.table import Table
 from deployments import terminal
 from sellerflow.feeds.summary import Summary
 
-_BRIEF = 20
-
 
 def show_summary(summary: Summary) -> None:
     terminal.show(summary.headline, "bold")
@@ -18,7 +16,7 @@ def show_summary(summary: Summary) -> None:
         for column, cells in zip(grid.columns, zip(*grid.rows, strict=True), strict=True):
             numbers = column != "SKU" and all(cell.replace(",", "").isdigit() for cell in cells)
             table.add_column(column, justify="right" if numbers else "left", overflow="fold")
-        for row in (rows := grid.rows[:_BRIEF] if grid.brief else grid.rows):
+        for row in (rows := grid.rows[: grid.brief]):
             table.add_row(*map(terminal.plain, row))
         terminal.show(table)
         if more := len(grid.rows) - len(rows):

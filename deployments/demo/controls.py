@@ -28,11 +28,14 @@ async def bad_price_file(stage: Stage) -> bool:
         Path("sellerflow.toml").write_text(tomlkit.dumps(values), encoding="utf-8")
         outlet = replace(stage, amazon=amazon, clock=Clock(), settings=parse_settings(values))
         before = outlet.live_prices(_ACCOUNT)
-        return await _held(outlet, before) and await _paused_and_undone(outlet, before)
+        stage.announce("A price file has every price 45% too low")
+        if not await _held(outlet, before):
+            return False
+        stage.announce("Somebody releases it by mistake, then pauses the sender and undoes the prices")
+        return await _paused_and_undone(outlet, before)
 
 
 async def _held(stage: Stage, before: Prices) -> bool:
-    stage.announce("A price file has every price 45% too low")
     rows = (f"{sku},{code},{price * Decimal('0.55'):.2f}\n" for (sku, code), price in before.items())
     Path("prices.csv").write_text("sku,marketplace,price\n" + "".join(rows), encoding="utf-8")
     if not (await _command("enqueue", "price", "prices.csv", "--account", _ACCOUNT) and await _send(stage)):
@@ -44,17 +47,16 @@ async def _held(stage: Stage, before: Prices) -> bool:
 
 
 async def _paused_and_undone(stage: Stage, before: Prices) -> bool:
-    stage.announce("Somebody releases it by mistake, then pauses the sender and undoes the prices")
     if not await _command("release"):
         return False
 
-    async def pause_once_prices_go() -> str | None:
+    async def pause_once_prices_go() -> bool:
         while not stage.amazon.count("patch_listing"):
             await asyncio.sleep(0.02)
-        return await _output("pause")
+        return await _command("pause")
 
     pausing = asyncio.create_task(pause_once_prices_go())
-    if not (await _send(stage) and stage.amazon.count("patch_listing") and _show(["pause"], await pausing)):
+    if not (await _send(stage) and stage.amazon.count("patch_listing") and await pausing):
         return False
     wrong = sum(price != before[key] for key, price in stage.live_prices(_ACCOUNT).items())
     terminal.show(f"{wrong} of the {len(before)} wrong prices are live.", "yellow")
@@ -72,20 +74,12 @@ async def _send(stage: Stage) -> bool:
 
 
 async def _command(*arguments: str) -> bool:
-    return _show(list(arguments), await _output(*arguments))
-
-
-async def _output(*arguments: str) -> str | None:
-    """What `sellerflow feeds ...` prints, or None if it fails."""
+    """Run `sellerflow feeds ...` as a process of its own, and say whether it succeeded."""
+    terminal.show(f"$ sellerflow feeds {shlex.join(arguments)}", "cyan")
     program = (sys.executable, "-c", "from deployments.cli import main; main()")
     process = await asyncio.create_subprocess_exec(
         *program, "feeds", *arguments, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
     )
     output, _ = await process.communicate()
-    return None if process.returncode else output.decode(errors="replace").rstrip()
-
-
-def _show(arguments: list[str], output: str | None) -> bool:
-    terminal.show(f"$ sellerflow feeds {shlex.join(arguments)}", "cyan")
-    terminal.show(output or "")
-    return output is not None
+    terminal.show(output.decode(errors="replace").rstrip())
+    return not process.returncode

@@ -16,6 +16,7 @@ from sellerflow.feeds.status import AccountStatus, Standing
 from sellerflow.settings import Settings
 
 _LONGEST_EXAMPLE = 600
+_BRIEF = 5
 _ACCOUNT_WIDE = ("paused", "shadow", "off")
 """Reasons that the headline gives."""
 _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "drift"}
@@ -26,8 +27,8 @@ class Grid:
     title: str
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
-    brief: bool = False
-    """Whether a terminal shows only the first rows."""
+    brief: int | None = None
+    """If set, a terminal shows only this many rows."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
             first(title, len(rows), total),
             ("SKU", "Marketplace", "Change", "Held because"),
             rows,
-            brief=not dry_run,
+            brief=None if dry_run else _BRIEF,
         ),
         tuple(notes),
     )
@@ -108,7 +109,7 @@ def of_sending(outcome: Outcome) -> Summary:
         + grid("Would be sent", ("Feed", "Changes", "As", "Such as"), built)
         + grid("", ("The first message of each kind",), [*reversed(messages.values())])
         + grid("Amazon's issues with the sample", ("SKU", "Feed", "Message"), objections)
-        + of_holds(outcome.holds, outcome.held, brief=True),
+        + of_holds(outcome.holds, outcome.held, brief=_BRIEF),
         (*outcome.warnings, *notes),
     )
 
@@ -180,7 +181,7 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     )
 
 
-def of_holds(holds: Sequence[Hold], total: int, *, brief: bool = False) -> tuple[Grid, ...]:
+def of_holds(holds: Sequence[Hold], total: int, *, brief: int | None = None) -> tuple[Grid, ...]:
     rows = [(each.sku, feed_name(each.marketplace, each.kind), each.reason) for each in holds]
     return grid(first("Held", len(rows), total), ("SKU", "Feed", "Reason"), rows, brief=brief)
 
@@ -202,7 +203,7 @@ def _remarks(standing: Standing) -> list[str]:
 
 
 def grid(
-    title: str, columns: tuple[str, ...], rows: Sequence[Iterable[object]], *, brief: bool = False
+    title: str, columns: tuple[str, ...], rows: Sequence[Iterable[object]], *, brief: int | None = None
 ) -> tuple[Grid, ...]:
     """A grid, or none if there are no rows."""
     cells = tuple(

@@ -81,7 +81,7 @@ async def _explain(runtime: Runtime, account: str, sku: str) -> Summary | None:
     return Summary(
         f"{sku} in {account}",
         grid("", ("Feed", "Wanted", "Accepted", "Live"), values)
-        + grid(title, ("Sent", "Feed", "Change", "From", "Answer"), history, brief=True),
+        + grid(title, ("Sent", "Feed", "Change", "From", "Answer"), history, brief=20),
         tuple(notes),
     )
 

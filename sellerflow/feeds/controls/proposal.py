@@ -29,11 +29,11 @@ def changes_grid(title: str, rows: Sequence[Any]) -> tuple[Grid, ...]:
         (
             row.sku,
             row.marketplace or "all",
-            change(decode(row.after), decode(row.before)) if row.after != "{}" else "dropped",
+            change(decode(row.after), decode(row.before)) if row.after != "{}" else "never sent, so dropped",
         )
         for row in rows[:SHOWN]
     ]
-    return grid(first(title, len(cells), rows[0].total), ("SKU", "Marketplace", "Change"), cells, brief=True)
+    return grid(first(title, len(cells), rows[0].total), ("SKU", "Marketplace", "Change"), cells)
 
 
 async def require_unchanged(session: Session, selection: Selection, last_load: int | None) -> None:
