@@ -2,18 +2,22 @@
 
 A form is flat, one input for each key of the file, because the UI draws an optional table as tabs and
 cannot mask a secret inside a list. Block data joins a key's parts with two underscores, as the environment does.
+
+No input has a `default` in its schema, and none is a table with free keys. Every form but the first that a tab of
+Prefect's V2 UI opens writes those over the stored values: the default, and an empty table.
 """
 
 import json
 from abc import ABC
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from prefect.blocks.core import Block
-from pydantic import BaseModel, Field, SecretStr, TypeAdapter, WithJsonSchema, create_model
+from pydantic import BaseModel, Field, SecretStr, TypeAdapter, ValidationError, WithJsonSchema, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
@@ -55,8 +59,8 @@ def _revealed(value: object) -> object:
 class _Key:
     path: tuple[str, ...]
     field: FieldInfo
-    optional_table: bool
-    """Whether it lies in a table that may be absent."""
+    optional_table: tuple[str, ...]
+    """The path of the table around it that may be absent, if there is one."""
 
     @property
     def name(self) -> str:
@@ -65,15 +69,30 @@ class _Key:
     @property
     def packed(self) -> bool:
         """A list or table with secrets in it is kept as one secret, in JSON."""
-        return _holds_secret(self.field.annotation) and _choices(self.field.annotation) != [SecretStr]
+        return self.secret and _choices(self.field.annotation) != [SecretStr]
+
+    @cached_property
+    def secret(self) -> bool:
+        return _holds_secret(self.field.annotation)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return (
+            {"type": "string", "format": "password"} if self.secret else _plain(self._adapter.json_schema())
+        )
 
     @property
+    def free_table(self) -> bool:
+        """A table whose keys the user chooses is kept as text, in JSON."""
+        return self.schema.get("type") == "object"
+
+    @cached_property
     def default(self) -> object:
-        if self.field.is_required() or _holds_secret(self.field.annotation):
+        if self.field.is_required() or self.secret:
             return None
         return self._adapter.dump_python(self.field.get_default(call_default_factory=True), mode="json")
 
-    @property
+    @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
         return TypeAdapter(self.field.rebuild_annotation())
 
@@ -82,22 +101,33 @@ class _Key:
         for part in self.path:
             if (value := getattr(value, part)) is None:
                 return None
-        if not _holds_secret(self.field.annotation):
+        if not self.secret:
             return self._adapter.dump_python(value, mode="json")
         revealed = to_jsonable_python(_revealed(self._adapter.dump_python(value)))
         return json.dumps(revealed) if self.packed else revealed
 
+    def parsed(self, value: object) -> object:
+        """One spelling for each value, whoever saved it: a browser writes 2.0 as 2."""
+        if self.free_table and isinstance(value, str):
+            with suppress(ValueError):
+                return json.loads(value)
+        return float(value) if self.schema.get("type") == "number" and isinstance(value, int) else value
+
     def input(self, position: int) -> tuple[Any, Any]:
         """The key as a block's field. The form only guides: a run checks the values as it would the file's."""
-        secret = _holds_secret(self.field.annotation)
-        schema = {"type": "string", "format": "password"} if secret else _plain(self._adapter.json_schema())
-        kind = SecretStr | None if secret else Any
-        required = self.field.is_required() and not self.optional_table
+        schema = {"type": "string"} if self.free_table else self.schema
+        kind = SecretStr | None if self.secret else Any
+        help_ = [self.field.description or ""]
+        if self.packed or self.free_table:
+            help_.append("Write it as JSON.")
+        if self.default not in (None, [], {}):
+            help_.append(f"Default: {json.dumps(self.default)}.")
+        options: dict[str, Any] = {"title": ".".join(self.path), "description": " ".join(help_)}
+        if self.optional_table or not self.field.is_required():
+            # Unlike a default, a factory stays out of the schema.
+            options["default_factory"] = lambda: None if self.optional_table else self.default
         return Annotated[kind, WithJsonSchema(schema)], Field(
-            ... if required else None if self.optional_table else self.default,
-            title=".".join(self.path),
-            description=(self.field.description or "") + (" Write it as JSON." if self.packed else ""),
-            json_schema_extra={"position": position},
+            **options, json_schema_extra={"position": position}
         )
 
 
@@ -118,10 +148,14 @@ def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None)
     return plain
 
 
-def _keys(model: type[BaseModel], path: tuple[str, ...] = (), optional: bool = False) -> Iterator[_Key]:
+def _keys(
+    model: type[BaseModel], path: tuple[str, ...] = (), optional: tuple[str, ...] = ()
+) -> Iterator[_Key]:
     for name, field in model.model_fields.items():
         if table := _table(field.annotation):
-            yield from _keys(table, (*path, name), optional or field.default is None)
+            yield from _keys(
+                table, (*path, name), optional or ((*path, name) if field.default is None else ())
+            )
         else:
             yield _Key((*path, name), field, optional)
 
@@ -130,19 +164,53 @@ class Form:
     """One table of the settings as a block type, and its values as that block's data."""
 
     def __init__(self, base: type[Block], model: type[BaseModel], *elsewhere: str) -> None:
+        self._model = model
         self._keys = {key.name: key for key in _keys(model) if ".".join(key.path) not in elsewhere}
         inputs: dict[str, Any] = {key.name: key.input(at) for at, key in enumerate(self._keys.values())}
         self.block = create_model(base.__name__, __base__=base, __doc__=base.__doc__, **inputs)
 
     def data(self, table: BaseModel) -> dict[str, Any]:
         """Block data, secrets in clear."""
-        return self.filled({name: key.read(table) for name, key in self._keys.items()})
+        return self.saved(self.filled({name: key.read(table) for name, key in self._keys.items()}))
+
+    def saved(self, filled: Mapping[str, Any]) -> dict[str, Any]:
+        """What `filled` gave, as block data again."""
+        return {
+            name: json.dumps(value) if isinstance(value, dict) else value for name, value in filled.items()
+        }
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """What each missing key means. In an optional table, `filled` leaves defaults out instead."""
+        return self.filled({name: key.default for name, key in self._keys.items()})
+
+    def optional_table(self, name: str) -> str:
+        """The table that may be absent around a key, as the file names it, such as `sources.price`."""
+        return ".".join(key.optional_table) if (key := self._keys.get(name)) else ""
+
+    def erased(self, name: str, filled: Mapping[str, Any]) -> bool:
+        """Whether a key that `filled` lacks is a secret or is required, or its table is gone or broken."""
+        key = self._keys[name]
+        if not key.optional_table:
+            return key.secret or key.field.is_required()
+        model, values = self._model, self.values(filled)
+        for part in key.optional_table:
+            model, values = _table(model.model_fields[part].annotation) or model, values.get(part, {})
+        try:
+            model.model_validate(values)
+        except ValidationError:
+            return True
+        return not values
 
     def filled(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """`data` without the inputs that were left empty, so that an optional table nobody filled is absent."""
+        parsed = {
+            name: key.parsed(value) if (key := self._keys.get(name)) else value
+            for name, value in data.items()
+        }
         return {
             name: value
-            for name, value in data.items()
+            for name, value in parsed.items()
             if value not in (None, "")
             and not ((key := self._keys.get(name)) and key.optional_table and value == key.default)
         }
@@ -152,6 +220,8 @@ class Form:
         values: dict[str, Any] = {}
         for name, value in self.filled(data).items():
             key = self._keys.get(name)
+            if key and key.free_table and not isinstance(value, dict):
+                raise SettingsError(f'{".".join(key.path)}: must be JSON, such as {{"name": "30h"}}')
             *tables, last = key.path if key else (name.replace("__", "."),)
             table = reduce(lambda parent, part: parent.setdefault(part, {}), tables, values)
             try:
@@ -177,3 +247,4 @@ class SellerflowAccount(Block, ABC):
 
 SETTINGS = Form(SellerflowSettings, Settings, "accounts", "database_url", "alerts.urls")
 ACCOUNT = Form(SellerflowAccount, Account)
+FORMS = {form.block: form for form in (SETTINGS, ACCOUNT)}

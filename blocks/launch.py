@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from sellerflow.clock import Clock
 from sellerflow.feeds.summary import Summary
+from sellerflow.health.live import Reader, note_settings
 from sellerflow.health.verdict import Health
 from sellerflow.pulls import Outcome
 from sellerflow.runtime import Runtime, open_runtime
@@ -44,6 +45,7 @@ class Launch:
     settings: Settings
     clock: Clock = field(default_factory=Clock)
     watcher: Watcher = field(default_factory=Watcher)
+    reader: Reader = field(default_factory=Reader.of_file)
 
 
 _launch: ContextVar[Launch | None] = ContextVar("launch", default=None)
@@ -77,18 +79,24 @@ async def current_launch() -> Launch:
     # Commands import this module before they have set the environment that Prefect reads on import.
     from prefect.runtime import deployment
 
+    from blocks.saves import last_stops
     from blocks.stored import settings_for_worker
 
-    return Launch(await settings_for_worker() if deployment.id else load_settings())
+    if not deployment.id:
+        return Launch(load_settings())
+    # Before the settings, or an account that is stopped between the two would seem to be live again.
+    reader = Reader.of_blocks(await last_stops())
+    return Launch(await settings_for_worker(), reader=reader)
 
 
 @asynccontextmanager
-async def current_runtime() -> AsyncIterator[Runtime]:
-    """The runtime of this run. A subflow shares its parent's."""
+async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
+    """The runtime of this run. A subflow shares its parent's. `sending` says that the run may send feeds."""
     if runtime := _runtime.get():
         yield runtime
         return
     launch = await current_launch()
     async with open_runtime(launch.settings, launch.clock) as runtime:
+        await note_settings(runtime, launch.reader, sending=sending)
         with holding(_runtime, runtime):
             yield runtime

@@ -40,6 +40,10 @@ _OURS: dict[type[Block], str] = {
 }
 
 
+def account_name(block_name: str) -> str:
+    return block_name.replace("--", "_")
+
+
 def documents_of(settings: Settings) -> Documents:
     """The data of every block that `settings` need, secrets in clear."""
     documents = {SETTINGS_BLOCK: SETTINGS.data(settings)}
@@ -66,7 +70,7 @@ def settings_of(documents: Documents) -> Settings:
         values["accounts"], urls = {}, []
         for address in sorted(documents, key=lambda address: (len(address.name), address.name)):
             if address.block is ACCOUNT.block:
-                values["accounts"][address.name.replace("--", "_")] = ACCOUNT.values(documents[address])
+                values["accounts"][account_name(address.name)] = ACCOUNT.values(documents[address])
             elif address.block is SlackWebhook:
                 urls.append(documents[address].get("url"))
         values.setdefault("alerts", {})["urls"] = urls

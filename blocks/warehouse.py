@@ -7,6 +7,8 @@ from urllib.parse import quote, urlencode
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import SecretStr
 
+from sellerflow.errors import SettingsError
+
 _COMPONENTS = {
     "username": "user",
     "password": "password",
@@ -31,6 +33,8 @@ def warehouse_data(url: SecretStr) -> dict[str, Any]:
 
 def warehouse_url(data: Mapping[str, Any]) -> str:
     info = data.get("connection_info")
+    if not (info.get("driver") if isinstance(info, Mapping) else info):
+        raise SettingsError("database_url: its block has been emptied, which `sellerflow deploy` undoes")
     if not isinstance(info, Mapping):
         return str(info)
     parts = {name: info[component] for component, name in _COMPONENTS.items() if info.get(component)}

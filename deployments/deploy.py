@@ -35,6 +35,10 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
             terminal.show(f"{verb} {terminal.counted(len(names), kind)}: {', '.join(names)}")
     if not changes.made:
         terminal.show("Nothing changed: the server is up to date.")
+    for block, keys in changes.restored.items():
+        terminal.show(f"Put back what was erased in {block}: {', '.join(keys)}.")
+    if any(block.startswith("sellerflow-account/") for block in changes.restored):
+        terminal.show("To remove an account's credentials or source for good, also list it in `without`.")
     for block, keys in changes.kept.items():
         terminal.warn(
             f"kept what was edited in the UI in {block}: {', '.join(keys)}. "

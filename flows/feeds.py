@@ -15,8 +15,10 @@ from prefect.states import Completed, Failed, aget_state_exception
 from prefect.utilities.annotations import quote
 
 from blocks.burst_limit import claim_burst_slot
+from blocks.channels import send as send_alert
 from blocks.launch import current_runtime
 from blocks.source_database import query_rows
+from flows.pulls import say
 from flows.runs import dated, stand_in_for_overdue_runs
 from flows.states import failing_plainly
 from flows.summaries import publish
@@ -28,6 +30,8 @@ from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.sender import send
 from sellerflow.feeds.sources import record_source, sources_to_record
 from sellerflow.feeds.summary import Summary
+from sellerflow.health.alerts import announce_live
+from sellerflow.health.lost_tables import lost_tables
 from sellerflow.pruning import prune
 from sellerflow.pulls import explain
 from sellerflow.runtime import Runtime
@@ -75,6 +79,14 @@ async def _audit(runtime: Runtime, account: str) -> Report:
     return [summary.of_audit(found)], list(found.failures)
 
 
+async def _announce(runtime: Runtime) -> None:
+    """A channel that refuses fails no feed run. It stays owed, and the freshness check fails on it."""
+    with suppress(WarehouseUnavailable):
+        check = await announce_live(runtime, send_alert)
+        for line in (*check.delivered, *check.failures):
+            say(line)
+
+
 async def _attempt(work: Any, name: str, *arguments: object) -> Report:
     """Run one step as a task called `name`. Its failure is reported, and stops no other."""
     step = _step(work).with_options(name=work.__name__.strip("_"), task_run_name=name)
@@ -90,12 +102,12 @@ async def _attempt(work: Any, name: str, *arguments: object) -> Report:
     return summaries, [f"{name}: {failure}" for failure in failures]
 
 
-async def _conclude(key: str, reports: Sequence[Report]) -> State[Any]:
+async def _conclude(key: str, reports: Sequence[Report], lost: Sequence[str] = ()) -> State[Any]:
     summaries = [each for done, _ in reports for each in done]
     if not reports:
         summaries = [Summary("No account has feeds turned on")]
     await publish(key, summaries)
-    if failures := [failure for _, failed in reports for failure in failed]:
+    if failures := [*lost, *(failure for _, failed in reports for failure in failed)]:
         return Failed(message="\n".join(failures))
     return Completed(message="; ".join(each.headline for each in summaries) + ".")
 
@@ -122,7 +134,8 @@ async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bo
         full_resend: Read stock or prices afresh (both, if no source is chosen) and send every value.
     """
     await stand_in_for_overdue_runs()
-    async with current_runtime() as runtime:
+    async with current_runtime(sending=True) as runtime:
+        lost = await lost_tables(runtime, ("sp_api", f"sources.{record}"), account.strip())
         names = feed_accounts(runtime.settings, account.strip())
         kind = None if record == Record.NONE else cast(Kind, record.value)
         sources = sources_to_record(runtime.settings, names, kind, full_resend=full_resend)
@@ -134,11 +147,12 @@ async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bo
             ]
             return [*recorded, await _attempt(_send, f"send {name}", runtime, name)]
 
-        served = await asyncio.gather(*map(serve, names))
+        # Side by side, so that a slow channel delays no sell-out.
+        served, _ = await asyncio.gather(asyncio.gather(*map(serve, names)), _announce(runtime))
         # Some sellers run no other flow. If the database has just gone, the next run prunes.
         with suppress(WarehouseUnavailable):
             await prune(runtime)
-    return await _conclude("feeds", [report for reports in served for report in reports])
+    return await _conclude("feeds", [report for reports in served for report in reports], lost)
 
 
 @flow(name="feeds-release", flow_run_name="release {kind}")

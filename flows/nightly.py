@@ -12,7 +12,8 @@ from flows.freshness import freshness
 from flows.pulls import conclude, current_planner, discover, fan_out
 from flows.runs import dated
 from flows.summaries import of_pulls, store
-from sellerflow.errors import SellerflowError
+from sellerflow.errors import Permanent, SellerflowError
+from sellerflow.health.lost_tables import lost_tables
 from sellerflow.pruning import prune
 from sellerflow.pulls import Outcome
 
@@ -29,6 +30,8 @@ async def nightly() -> State[Any]:
             outcomes += await fan_out("Recent days", await planner.night())
             subflows.append(await backfill(return_state=True))
             async with current_runtime() as runtime:
+                lost = await lost_tables(runtime, ("ads", "sp_api"))
+                outcomes += [Outcome("nightly", error=Permanent(line)) for line in lost]
                 await prune(runtime)
         except SellerflowError as error:
             outcomes.append(Outcome("nightly", error=error))

@@ -12,6 +12,7 @@ pytest_plugins = [
     "tests.support.services",
     "tests.support.shop",
     "tests.support.commands",
+    "tests.support.browser",
     "tests.support.redis",
     "tests.support.webhooks",
     "tests.support.merchant",

@@ -10,6 +10,7 @@ from deployments.provision.changes import Changes
 from deployments.provision.documents import provision_blocks
 from deployments.provision.ledger import open_ledger
 from deployments.provision.pool import check_pool, provision_pool
+from deployments.provision.schemas import protect_source_connectors
 from sellerflow.feeds.accounts import feed_accounts
 from sellerflow.feeds.ceiling import limit_name
 from sellerflow.settings import Settings
@@ -22,6 +23,7 @@ async def provision(settings: Settings, changes: Changes, *, overwrite: bool) ->
     async with get_client() as client, open_ledger(client) as ledger:
         await check_pool(client, settings)
         settings, channels = await provision_blocks(client, settings, ledger, changes, overwrite=overwrite)
+        await protect_source_connectors(client, settings, changes)
         await provision_pool(client, settings, changes)
         for account in feed_accounts(settings):
             if await provision_burst_limit(client, account, settings.feeds):

@@ -10,6 +10,8 @@ class Changes:
     """Names, by what was done and to which kind of thing."""
     kept: dict[str, list[str]] = field(default_factory=dict)
     """The keys that differ from the file because of an edit in the UI, by block."""
+    restored: dict[str, list[str]] = field(default_factory=dict)
+    """The keys that a save in the UI had erased or reset, and that were put back from the file, by block."""
 
     def note(self, verb: str, kind: str, name: str) -> None:
         self.made[verb, kind].append(name)

@@ -4,8 +4,6 @@ Whole blocks would not do: to rotate a token, one would have to overwrite a feed
 """
 
 from collections.abc import Mapping
-from functools import reduce
-from typing import Any
 from uuid import UUID
 
 from prefect.blocks.notifications import SlackWebhook
@@ -13,50 +11,14 @@ from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import BlockDocumentCreate, BlockDocumentUpdate
 from prefect.client.schemas.objects import BlockDocument
 
-from blocks.forms import ACCOUNT
 from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, Address, documents_of, read_blocks, settings_of
 from deployments.provision.changes import Changes
 from deployments.provision.ledger import Ledger, fingerprint
+from deployments.provision.merging import Flat, block_data, flatten, merge
+from deployments.provision.schemas import register_schema
 from sellerflow.errors import SettingsError
 from sellerflow.settings import Settings
 from sellerflow.warehouse.private import PrivatePostgres
-
-Flat = dict[str, Any]
-
-# The UI writes these defaults of Prefect's own blocks on any save.
-_UNSET = {"notify_type": "info", "fetch_size": 1, "allow_private_urls": True, "connect_args": {}}
-_COMPONENTS = "connection_info"
-
-
-def _flat(address: Address, data: Mapping[str, Any]) -> Flat:
-    flat = ACCOUNT.filled(data) if address.block is ACCOUNT.block else dict(data)
-    if isinstance(flat.get(_COMPONENTS), Mapping):
-        flat |= {f"{_COMPONENTS}.{name}": value for name, value in flat.pop(_COMPONENTS).items() if value}
-    return {key: value for key, value in flat.items() if value not in (None, "", _UNSET.get(key))}
-
-
-def _nested(flat: Flat) -> dict[str, Any]:
-    data: dict[str, Any] = {}
-    for key, value in flat.items():
-        *tables, last = key.split(".")
-        # A URL typed over the components in the UI stands for them all.
-        if not (tables and tables[0] in flat):
-            reduce(lambda parent, part: parent.setdefault(part, {}), tables, data)[last] = value
-    return data
-
-
-def _merge(wanted: Flat, stored: Flat, written: Mapping[str, str]) -> tuple[Flat, list[str]]:
-    """The file's values with the edits laid over them, and the keys in which the two differ."""
-    edited = [
-        key
-        for key in dict.fromkeys([*wanted, *stored])
-        if stored.get(key) != wanted.get(key)
-        and fingerprint(stored.get(key)) != written.get(key, fingerprint(None))
-    ]
-    if edited and not wanted:
-        return stored, edited
-    merged = wanted | {key: stored.get(key) for key in edited}
-    return {key: value for key, value in merged.items() if value is not None}, edited
 
 
 async def provision_blocks(
@@ -67,19 +29,20 @@ async def provision_blocks(
     Raises:
         SettingsError: before any write, if the edits in the UI and the file do not make valid settings together.
     """
-    wanted = {address: _flat(address, data) for address, data in documents_of(settings).items()}
+    wanted = {address: flatten(address, data) for address, data in documents_of(settings).items()}
     blocks = await read_blocks(client)
     merged = dict(wanted)
     for address, block in blocks.items():
         if overwrite:
             merged.setdefault(address, {})
             continue
-        stored, written = _flat(address, block.data), ledger.get(str(address), {})
-        merged[address], edited = _merge(wanted.get(address, {}), stored, written)
+        stored, written = flatten(address, block.data), ledger.get(str(address), {})
+        merged[address], edited, restored = merge(address, wanted.get(address, {}), stored, written)
         if edited:
-            keys = [key.replace("__", ".") for key in edited]
-            changes.kept[str(address)] = keys if address in wanted else ["the whole block"]
-    effective = settings_of({address: _nested(flat) for address, flat in merged.items() if flat})
+            changes.kept[str(address)] = edited if address in wanted else ["the whole block"]
+        if restored:
+            changes.restored[str(address)] = restored
+    effective = settings_of({address: block_data(address, flat) for address, flat in merged.items() if flat})
     _keep_the_warehouse(effective, blocks)
 
     channels = {}
@@ -118,18 +81,17 @@ def _keep_the_warehouse(settings: Settings, blocks: Mapping[Address, BlockDocume
 async def _save(
     client: PrefectClient, address: Address, flat: Flat, stored: BlockDocument | None, changes: Changes
 ) -> UUID:
-    block = address.block
-    await block.aregister_type_and_schema(client=client)
-    schema_id, type_id = block._block_schema_id, block._block_type_id
-    assert schema_id and type_id
+    data = block_data(address, flat)
+    schema = await register_schema(client, address.block, data)
+    assert schema.block_type_id
     if not stored:
         new = BlockDocumentCreate(
-            name=address.name, data=_nested(flat), block_schema_id=schema_id, block_type_id=type_id
+            name=address.name, data=data, block_schema_id=schema.id, block_type_id=schema.block_type_id
         )
         changes.note("Created", "block", str(address))
         return (await client.create_block_document(new)).id
-    if flat != _flat(address, stored.data) or schema_id != stored.block_schema_id:
-        update = BlockDocumentUpdate(data=_nested(flat), block_schema_id=schema_id, merge_existing_data=False)
+    if flat != flatten(address, stored.data) or schema.id != stored.block_schema_id:
+        update = BlockDocumentUpdate(data=data, block_schema_id=schema.id, merge_existing_data=False)
         await client.update_block_document(stored.id, update)
         changes.note("Updated", "block", str(address))
     return stored.id

@@ -1,5 +1,6 @@
 """A freshness check that tells people: judge, announce what changed, deliver, and ping the heartbeat."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -16,11 +17,13 @@ from sellerflow.health.channels import (
 from sellerflow.health.check import check_health, mark_reported
 from sellerflow.health.delivery import PATIENCE, Send, failure_of, ping_heartbeat
 from sellerflow.health.ledger import Problem
+from sellerflow.health.live import is_announcement
 from sellerflow.health.messages import compose
-from sellerflow.health.news import gather_news, key_of, spent_warnings
+from sellerflow.health.news import News, gather_news, key_of, spent_warnings
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 from sellerflow.runtime import Runtime
 
+_LOCK = "sellerflow alerts"
 _FIRST_NIGHT = timedelta(hours=26)
 _CHANNEL_HICCUP = timedelta(minutes=90)
 
@@ -47,7 +50,7 @@ async def check_and_alert(
     """
     # Judging is under the lock too, or an older judgement could reopen what a newer one has closed.
     async with runtime.warehouse.dedicated() as guard, guard.connection.transaction():
-        await guard.lock("sellerflow alerts")
+        await guard.lock(_LOCK)
         check = Check(await check_health(runtime))
         health = await with_channels(runtime, check.health)
         problems = await _track_problems(runtime, health, emit, scheduled)
@@ -57,6 +60,33 @@ async def check_and_alert(
         await _settle_losses(runtime, records, health)
     if not check.failures:
         check.heartbeat_error = await failure_of(ping_heartbeat(runtime), patience)
+    return check
+
+
+async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = PATIENCE) -> Check:
+    """Tell each channel of the accounts that went live, ahead of the next check. It judges nothing."""
+    check = Check(Health(runtime.clock.now(), ()))
+
+    async def owed(record: ChannelRecord) -> list[Verdict]:
+        entries = (await ledger.read_entries(runtime.warehouse, record.channel)).values()
+        return [entry.verdict for entry in entries if not entry.told_at and is_announcement(entry.verdict)]
+
+    async def tell(record: ChannelRecord) -> None:
+        if verdicts := await owed(record):
+            news = News([], [], [], [], verdicts, due=True)
+            await _deliver(runtime, record, news, send, patience, check, check.health)
+
+    records = [record for record in await read_channels(runtime) if await owed(record)]
+    if not records:
+        return check
+    async with runtime.warehouse.dedicated() as guard, guard.connection.transaction():
+        try:
+            # A check that has stalled must not keep a feed run from ending, since the next one waits for that.
+            await asyncio.wait_for(guard.lock(_LOCK), patience.total_seconds())
+        except TimeoutError:
+            check.failures.append("a freshness check is still at work on the alert channels")
+        else:
+            await asyncio.gather(*map(tell, records))
     return check
 
 
@@ -104,8 +134,20 @@ async def _tell(
     entries = await ledger.read_entries(warehouse, channel)
     await ledger.forget_entries(warehouse, channel, spent_warnings(entries, health))
     news = gather_news(record, entries, problems, health)
-    if not news.due:
-        return
+    if news.due:
+        await _deliver(runtime, record, news, send, patience, check, health)
+
+
+async def _deliver(
+    runtime: Runtime,
+    record: ChannelRecord,
+    news: News,
+    send: Send,
+    patience: timedelta,
+    check: Check,
+    health: Health,
+) -> None:
+    warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
     message = compose(news, health)
     error = await failure_of(send(channel, message), patience)
     async with warehouse.transaction() as session:
@@ -116,7 +158,7 @@ async def _tell(
         check.delivered.append(f'Sent "{message.title}" to {channel}.')
         # `status` lists the problems that did not fit. A warning that did not goes with the next check.
         warned = [verdict for verdict in news.warnings if verdict in message.shown]
-        await ledger.store_entries(session, channel, [*problems, *warned], told_at=now)
+        await ledger.store_entries(session, channel, [*news.opened, *news.standing, *warned], told_at=now)
         await ledger.forget_entries(session, channel, [entry.verdict for entry in news.recovered + news.gone])
 
 

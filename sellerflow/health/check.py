@@ -6,12 +6,21 @@ from sellerflow.ads.early_warnings import judge_queue_times, judge_spend
 from sellerflow.ads.freshness import judge_ads
 from sellerflow.feeds.freshness import judge_feeds
 from sellerflow.health.expiry import judge_expiry
+from sellerflow.health.lost_tables import judge_lost_tables
 from sellerflow.health.verdict import Health, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.settlements.freshness import judge_settlements
 from sellerflow.warehouse.coverage import record_lost_reported
 
-_JUDGES = (judge_ads, judge_settlements, judge_feeds, judge_queue_times, judge_spend, judge_expiry)
+_JUDGES = (
+    judge_lost_tables,
+    judge_ads,
+    judge_settlements,
+    judge_feeds,
+    judge_queue_times,
+    judge_spend,
+    judge_expiry,
+)
 
 
 async def check_health(runtime: Runtime) -> Health:

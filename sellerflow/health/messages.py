@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC
 
 from sellerflow.health.groups import Group, group_problems
+from sellerflow.health.live import is_announcement
 from sellerflow.health.news import Entry, News
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 
@@ -40,10 +41,11 @@ def plain_message(title: str, text: str) -> Message:
 def compose(news: News, health: Health) -> Message:
     """One message, the newest first. What does not fit is counted."""
     sections = {
+        "LIVE": [verdict for verdict in news.warnings if is_announcement(verdict)],
         "STALE": news.opened,
         "RECOVERED": [_ended(entry) for entry in news.recovered],
         "RECOVERED OR REMOVED FROM THE SETTINGS": [_ended(entry) for entry in news.gone],
-        "WARNING": news.warnings,
+        "WARNING": [verdict for verdict in news.warnings if not is_announcement(verdict)],
         "STILL STALE": news.standing,
     }
     lines: list[str] = []
@@ -63,11 +65,13 @@ def compose(news: News, health: Health) -> Message:
 
 
 def _title(news: News, health: Health) -> str:
+    live = sorted({verdict.account for verdict in news.warnings if is_announcement(verdict)})
     parts = [
+        _count(live, "account is live", "accounts are live"),
         _count(news.opened, "source is stale", "sources are stale"),
         _count(news.recovered, "source has recovered", "sources have recovered"),
         _count(news.gone, "problem is over", "problems are over"),
-        _count(news.warnings, "warning", "warnings"),
+        _count([each for each in news.warnings if not is_announcement(each)], "warning", "warnings"),
         _count(news.standing, "source is still stale", "sources are still stale"),
     ]
     # A source that awaits its first night is no alarm, and is not well either.

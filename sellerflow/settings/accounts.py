@@ -2,9 +2,10 @@
 
 import re
 from datetime import date
-from typing import Annotated, Literal
+from operator import attrgetter
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from sellerflow.amazon.marketplaces import MARKETPLACES, Region, country_code
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
@@ -27,6 +28,7 @@ def _skip_rule(text: str) -> str:
 
 
 AccountName = Annotated[str, AfterValidator(_account_name)]
+OptionalTable = Literal["ads", "sp_api", "sources.inventory", "sources.price", "sources.listing"]
 
 
 class Credentials(Table):
@@ -79,6 +81,19 @@ class Account(Table):
     """Credentials for the Selling Partner API. Absent: no feeds or settlements."""
     settlements: bool = True
     """false neither pulls nor judges settlements, for an app without the Finance and Accounting role."""
+    without: list[OptionalTable] = Field(default=[])
+    """Credentials and sources that were removed on purpose. Losing any other that was in use is an alarm."""
+
+    @property
+    def absent_tables(self) -> list[OptionalTable]:
+        return [table for table in get_args(OptionalTable) if attrgetter(table)(self) is None]
+
+    @model_validator(mode="after")
+    def _without_only_what_is_absent(self) -> Self:
+        # Left in the list, it would hide the next loss of that table.
+        if present := [table for table in self.without if table not in self.absent_tables]:
+            raise ValueError(f"without lists {present[0]}, which is set. Remove one or the other")
+        return self
 
     @field_validator("region", "feed_mode", mode="before")
     @classmethod

@@ -228,6 +228,8 @@ def test_feed_mode_switched_in_the_ui_holds_for_the_next_run_and_through_a_deplo
     run = site.server.ended(site.server.start("feeds-price"))
     assert run["state_name"] == "Completed" and "shadow" in run["state"]["message"]
     assert len(site.amazon.sp_api.feeds.all()) == 2
+    # Both workers' runs found it live for the first time, and going to shadow is no news.
+    assert sum(body.count("LIVE  feeds eu") for body in site.steady.bodies) == 1
 
 
 @pytest.mark.long

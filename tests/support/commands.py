@@ -58,12 +58,13 @@ def converse(sellerflow, arguments, *exchanges, **env):
 
 
 class PrefectServer:
-    def __init__(self, home, **env):
-        self._home, self._env, self._port = home, env, free_port()
+    def __init__(self, home, *, ui=False, **env):
+        self._home, self._env, self._port, self._ui = home, env, free_port(), ui
         self.url = f"http://127.0.0.1:{self._port}/api"
+        self._env |= {"PREFECT_UI_API_URL": self.url, "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui")}
 
     def start(self):
-        options = ["--host", "127.0.0.1", "--port", str(self._port), "--no-ui"]
+        options = ["--host", "127.0.0.1", "--port", str(self._port), "--ui" if self._ui else "--no-ui"]
         with (self._home / "server.log").open("a") as log:
             self.process = subprocess.Popen(
                 [BIN / "prefect", "server", "start", *options],
@@ -83,7 +84,8 @@ class PrefectServer:
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
     """The API address of a Prefect server."""
-    with prefect_server(tmp_path_factory.mktemp("prefect")) as url:
+    prompt_events = {"PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1"}
+    with prefect_server(tmp_path_factory.mktemp("prefect"), ui=True, **prompt_events) as url:
         yield url
 
 

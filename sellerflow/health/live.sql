@@ -1,0 +1,40 @@
+-- name: seen
+SELECT * FROM sellerflow.account_settings WHERE account = %(account)s ORDER BY seen_at DESC
+
+-- name: has_sent
+SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s) AS has_sent
+
+-- name: note
+-- One statement, so that no process can stall with the row locked, or die between noting a change and owing it.
+-- Every known channel is owed, because a laptop's settings may lack those of the workers.
+WITH noted AS (
+    INSERT INTO sellerflow.account_settings AS s
+        (account, reader, seen_at, live, pilot_skus, stopped_at, absent_tables, removed_tables)
+    VALUES (
+        %(account)s, %(reader)s, %(now)s, %(live)s, %(pilot_skus)s::text[], %(stopped_at)s,
+        %(absent_tables)s::text[], %(removed_tables)s::text[]
+    )
+    ON CONFLICT (account, reader) DO UPDATE
+    SET seen_at = excluded.seen_at, live = excluded.live, pilot_skus = excluded.pilot_skus,
+        stopped_at = excluded.stopped_at, absent_tables = excluded.absent_tables, removed_tables = excluded.removed_tables,
+        revision = s.revision + (
+            (s.live, s.pilot_skus, s.stopped_at) IS DISTINCT FROM (excluded.live, excluded.pilot_skus, excluded.stopped_at)
+        )::integer
+    WHERE s.revision = %(revision)s
+    RETURNING account
+), owed AS (
+    INSERT INTO sellerflow.alerts (channel, name, occasion, verdict)
+    SELECT fingerprint, %(name)s, %(occasion)s, %(verdict)s
+    FROM sellerflow.alert_channels, noted
+    WHERE %(verdict)s::text IS NOT NULL
+    ON CONFLICT DO NOTHING
+)
+SELECT account FROM noted
+
+-- name: forget
+-- An account that comes back to the settings goes live again.
+WITH unused AS (
+    DELETE FROM sellerflow.account_settings WHERE reader <> %(reader)s AND seen_at < %(unused_since)s
+)
+UPDATE sellerflow.account_settings SET live = false, revision = revision + 1
+WHERE reader = %(reader)s AND live AND account <> ALL (%(accounts)s::text[])

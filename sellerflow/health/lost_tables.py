@@ -1,0 +1,65 @@
+"""Judge the accounts that have lost credentials or a source. No other judge looks at what the settings lack."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from sellerflow.health.live import WORKERS, WORKERS_GONE_AFTER
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+_EFFECTS = {
+    "ads": "its Ads credentials are gone from {}, so no ad report is pulled",
+    "sp_api": "its SP-API credentials are gone from {}, so no feed is sent and no settlement is pulled",
+    "sources.inventory": "its stock source is gone from {}, so no sell-out is read",
+    "sources.price": "its price source is gone from {}, so no new price is read",
+    "sources.listing": "its listing source is gone from {}, so no change to a listing is read",
+}
+
+
+async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
+    """`status` reads the settings file, so what the workers' blocks lack is taken from their latest run."""
+    return [verdict for name in runtime.settings.accounts for verdict in await _judge(runtime, name, now)]
+
+
+async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "") -> list[str]:
+    """A line for each of `tables` that this run needs and has lost, for one account or for all."""
+    accounts = runtime.settings.accounts
+    return [
+        f"account {verdict.account}: {verdict.reason}. {verdict.fix}"
+        for verdict in await judge_lost_tables(runtime, runtime.clock.now())
+        if verdict.subject in tables
+        and verdict.subject in accounts[verdict.account].absent_tables
+        and only in ("", verdict.account)
+    ]
+
+
+async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
+    account = runtime.settings.accounts[name]
+    places: dict[str, str] = dict.fromkeys(account.absent_tables, "the settings")
+    meant: set[str] = set(account.without)
+    since = now - WORKERS_GONE_AFTER
+    if workers := await runtime.warehouse.fetch_one(
+        _SQL["workers"], account=name, reader=WORKERS, since=since
+    ):
+        places |= dict.fromkeys(workers.absent_tables, "its block in the Prefect UI")
+        meant.update(workers.removed_tables)
+    used = {row.name for row in await runtime.warehouse.fetch(_SQL["used"], account=name)} - meant
+    if "sp_api" in meant:
+        # No source is read without those credentials.
+        used &= {"ads"}
+    return [
+        Verdict(
+            kind="settings",
+            account=name,
+            subject=table,
+            state=State.STALE,
+            reason=effect.format(places[table]),
+            fix=f"Put [accounts.{name}.{table}] back; `sellerflow deploy` does so for a block, from the "
+            f'settings file. If it is meant, add "{table}" to accounts.{name}.without.',
+        )
+        for table, effect in _EFFECTS.items()
+        if table in used and table in places
+    ]

@@ -1,0 +1,85 @@
+"""An account that loses its credentials or a source. Its data is written as the first release wrote it."""
+
+from copy import deepcopy
+
+import pytest
+
+from sellerflow.errors import SettingsError
+from sellerflow.feeds.sources import record_source
+from sellerflow.health.live import Reader, note_settings
+from sellerflow.health.lost_tables import lost_tables
+
+
+@pytest.fixture
+def shop(open_shop, webhook, tmp_path):
+    (stock := tmp_path / "stock.csv").write_text("sku,quantity\nA,1\n")
+    shop = open_shop(apis=("ads", "sp_api"), alerts={"urls": [webhook.url]}, settlements={"history_days": 3})
+    account = {"ads": {"skip": ["SB", "SD"]}, "sources": {"inventory": {"file": str(stock)}}}
+    shop.configure(accounts={"eu": account | {"feed_mode": "shadow"}})
+    shop.whole = deepcopy(shop.values)
+    return shop
+
+
+def lose(shop, *tables, **keys):
+    shop.values = deepcopy(shop.whole)
+    account = shop.values["accounts"]["eu"]
+    shop.values["accounts"]["eu"] = {key: account[key] for key in account if key not in tables} | keys
+
+
+async def record_stock(shop):
+    async with shop.runtime() as runtime:
+        await record_source(runtime, "eu", "inventory")
+
+
+async def lost(shop):
+    return [verdict.subject for verdict in (await shop.stale()).values() if verdict.kind == "settings"]
+
+
+async def test_it_alarms_until_they_are_back_or_it_is_meant(shop, check, webhook):
+    lose(shop, "ads", "sp_api", "sources")
+    assert await lost(shop) == []
+    lose(shop)
+    await shop.night()
+    lose(shop, "ads", "sp_api", "sources")
+    assert await lost(shop) == ["ads", "sp_api"]
+    lose(shop)
+    await record_stock(shop)
+
+    lose(shop, "ads", "sp_api", "sources")
+    await check()
+    assert webhook.titles == ["3 sources are stale"]
+    assert 'add "sources.inventory" to accounts.eu.without' in webhook.bodies[0]
+    lose(shop, "ads", "sources", without=["ads"])
+    assert await lost(shop) == ["sources.inventory"]
+    lose(shop, "sp_api", "sources", without=["sp_api"])
+    assert await lost(shop) == []
+    lose(shop)
+    await check()
+    assert webhook.titles[1:] == ["3 problems are over"]
+
+
+async def test_status_shows_what_the_workers_have_lost_although_its_file_is_whole(shop):
+    async def worker_runs(*tables, **keys):
+        lose(shop, *tables, **keys)
+        async with shop.runtime() as runtime:
+            await note_settings(runtime, Reader.of_blocks({}), sending=False)
+            lines = await lost_tables(runtime, ["sp_api"])
+        lose(shop)
+        return lines
+
+    await record_stock(shop)
+    [line] = await worker_runs("sp_api", "sources")
+    assert "gone from its block in the Prefect UI" in line
+    assert await lost(shop) == ["sp_api", "sources.inventory"]
+    assert await worker_runs("sources", without=["sources.inventory"]) == []
+    assert await lost(shop) == []
+
+    await worker_runs("sources")
+    shop.clock.advance(days=3)
+    assert await lost(shop) == []
+
+
+def test_without_cannot_list_what_is_there(shop):
+    lose(shop, without=["ads"])
+    with pytest.raises(SettingsError, match=r"accounts\.eu: without lists ads, which is set"):
+        _ = shop.settings
