@@ -233,6 +233,27 @@ def test_feed_mode_switched_in_the_ui_holds_for_the_next_run_and_through_a_deplo
 
 
 @pytest.mark.long
+def test_credentials_erased_in_the_ui_alarm_until_a_deploy_puts_them_back_and_live_is_announced(site):
+    def lost():
+        sources = json.loads(site.command("status", "--json").stdout)["sources"]
+        return [each["subject"] for each in sources if each["kind"] == "settings"]
+
+    site.steady.accepted.clear()
+    keys = site.server.named("block_documents")["eu"]["data"]
+    site.server.edit_block("eu", feed_mode="live", **dict.fromkeys(key for key in keys if "sp_api" in key))
+    run = site.server.ended(site.server.start("feeds-price"))
+    assert run["state_name"] == "Failed" and "SP-API credentials are gone" in run["state"]["message"]
+    assert lost() == ["sp_api"]
+    wait_until(lambda: pages(site.steady, "feeds-price ended Failed"))
+
+    assert "Put back what was erased in sellerflow-account/eu: sp_api.client_id" in deploy(site).stdout
+    assert site.server.ended(site.server.start("feeds-send"))["state_name"] == "Completed"
+    assert lost() == []
+    assert len(pages(site.steady, "1 account is live")) == 1
+    site.server.edit_block("eu", feed_mode="shadow")
+
+
+@pytest.mark.long
 def test_a_bad_edit_fails_the_run_by_its_key_and_its_subflow_does_not_page_too(site):
     site.server.edit_block("eu", sp_api__refresh_token="Atzr|sandbox pasted with a space")
     site.steady.accepted.clear()
