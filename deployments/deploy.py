@@ -7,6 +7,7 @@ from deployments.prefect_environment import has_server
 from deployments.prefect_trouble import prefect_trouble
 from deployments.runs import connect_prefect
 from sellerflow.errors import BadInput
+from sellerflow.health.lost_tables import note_deployed
 from sellerflow.settings import Settings
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -47,6 +48,8 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
     if not settings.database_url:
         # A worker starts the private Postgres but never creates it.
         await asyncio.to_thread(PrivatePostgres(settings.home).start)
+    if ("Updated", "block") in changes.made:
+        await note_deployed(settings)
     if not settings.alerts.urls:
         terminal.warn(
             "NO ALERT CHANNEL IS SET. If data goes stale or a run fails, nobody will be told. "

@@ -1,15 +1,22 @@
 """Judge the accounts that have lost credentials or a source. No other judge looks at what the settings lack."""
 
+import asyncio
 from collections.abc import Collection
+from contextlib import aclosing, suppress
 from datetime import datetime
 
+from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.health.live import WORKERS, WORKERS_GONE_AFTER
 from sellerflow.health.verdict import State, Verdict
-from sellerflow.runtime import Runtime
+from sellerflow.runtime import Runtime, database_url
+from sellerflow.settings import Settings
+from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
+_DEPLOY_WAITS = 3
+"""Seconds."""
 _EFFECTS = {
     "ads": "its Ads credentials are gone from {}, so no ad report is pulled",
     "sp_api": "its SP-API credentials are gone from {}, so no feed is sent and no settlement is pulled",
@@ -34,6 +41,24 @@ async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "")
         and verdict.subject in accounts[verdict.account].absent_tables
         and only in ("", verdict.account)
     ]
+
+
+async def note_deployed(settings: Settings) -> None:
+    """Let `status` see at once what a deploy has put back. If the database is out of reach, the next run does.
+
+    This migrates nothing, because the workers may not have been upgraded yet.
+    """
+    url = await asyncio.to_thread(database_url, settings)
+    with suppress(TimeoutError, WarehouseUnavailable, WarehouseError):
+        async with asyncio.timeout(_DEPLOY_WAITS), aclosing(Warehouse(url)) as warehouse:
+            for name, account in settings.accounts.items():
+                await warehouse.execute(
+                    _SQL["deployed"],
+                    account=name,
+                    reader=WORKERS,
+                    absent_tables=account.absent_tables,
+                    removed_tables=account.without,
+                )
 
 
 async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:

@@ -16,3 +16,8 @@ WHERE account = %(account)s AND EXISTS (SELECT FROM sellerflow.feed_loads WHERE 
 SELECT absent_tables, removed_tables
 FROM sellerflow.account_settings
 WHERE account = %(account)s AND reader = %(reader)s AND seen_at > %(since)s
+
+-- name: deployed
+UPDATE sellerflow.account_settings
+SET absent_tables = %(absent_tables)s::text[], removed_tables = %(removed_tables)s::text[]
+WHERE account = %(account)s AND reader = %(reader)s

@@ -7,7 +7,7 @@ import pytest
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.sources import record_source
 from sellerflow.health.live import Reader, note_settings
-from sellerflow.health.lost_tables import lost_tables
+from sellerflow.health.lost_tables import lost_tables, note_deployed
 
 
 @pytest.fixture
@@ -71,6 +71,8 @@ async def test_status_shows_what_the_workers_have_lost_although_its_file_is_whol
     [line] = await worker_runs("sp_api", "sources")
     assert "gone from its block in the Prefect UI" in line
     assert await lost(shop) == ["sp_api", "sources.inventory"]
+    await note_deployed(shop.settings)
+    assert await lost(shop) == []
     assert await worker_runs("sources", without=["sources.inventory"]) == []
     assert await lost(shop) == []
 

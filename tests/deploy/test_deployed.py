@@ -247,8 +247,8 @@ def test_credentials_erased_in_the_ui_alarm_until_a_deploy_puts_them_back_and_li
     wait_until(lambda: pages(site.steady, "feeds-price ended Failed"))
 
     assert "Put back what was erased in sellerflow-account/eu: sp_api.client_id" in deploy(site).stdout
-    assert site.server.ended(site.server.start("feeds-send"))["state_name"] == "Completed"
     assert lost() == []
+    assert site.server.ended(site.server.start("feeds-send"))["state_name"] == "Completed"
     assert len(pages(site.steady, "1 account is live")) == 1
     site.server.edit_block("eu", feed_mode="shadow")
 

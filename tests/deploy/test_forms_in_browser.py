@@ -8,33 +8,8 @@ from prefect_sqlalchemy import SqlAlchemyConnector
 from blocks.forms import FORMS
 from blocks.stored import documents_of, settings_for_worker, settings_of
 from sellerflow.settings import parse_settings
+from tests.deploy.full_settings import FILE
 
-CREDENTIALS = {"client_id": "id", "client_secret": "secret", "refresh_token": "Atzr|token"}
-VALUES = {
-    "database_url": "postgresql://me:pw@127.0.0.1:1/shop?sslmode=disable&application_name=shop",
-    "redis_url": "redis://:pw@127.0.0.1:1",
-    "timezone": "Europe/Berlin",
-    "ads": {"retries": 0, "reports": ["campaigns", "products"]},
-    "feeds": {"daily_resend": False},
-    "freshness": {"ads": {"reports": {"campaigns": "30h"}}},
-    "alerts": {"urls": ["json://127.0.0.1:1/hook"]},
-    "accounts": {
-        "eu": {
-            "region": "eu",
-            "seller_id": "A1",
-            "marketplaces": ["DE", "FR"],
-            "pilot_skus": ["A", "B"],
-            "settlements": False,
-            "without": ["sources.listing"],
-            "ads": CREDENTIALS | {"skip": ["SB"], "consent_date": "2026-10-01"},
-            "sp_api": CREDENTIALS,
-            "sources": {
-                "inventory": {"file": "stock.csv", "zero_missing": True},
-                "price": {"query": "SELECT *\nFROM prices", "block": "erp"},
-            },
-        }
-    },
-}
 ERP = {"connection_info": "sqlite:///erp.db", "connect_args": {"timeout": 3}, "fetch_size": 5}
 NAMES = ("eu", "sellerflow", "sellerflow-warehouse", "sellerflow-alerts-1", "erp")
 
@@ -43,7 +18,7 @@ async def save_as_first_release(blocks):
     """Its schemas had defaults, its tables were no text, and Prefect's own blocks had Prefect's schemas."""
     async with blocks.client() as client:
         await SqlAlchemyConnector(**ERP).asave("erp", client=client)
-        for (block, name), data in documents_of(parse_settings(VALUES)).items():
+        for (block, name), data in documents_of(parse_settings(FILE)).items():
             await block.aregister_type_and_schema(client=client)
             fields = json.loads(json.dumps(block.model_json_schema()))
             if form := FORMS.get(block):
@@ -61,8 +36,8 @@ async def save_as_first_release(blocks):
 async def upgraded(blocks):
     await save_as_first_release(blocks)
     async with blocks.client():
-        assert await settings_for_worker() == settings_of(documents_of(parse_settings(VALUES)))
-    await blocks.deploy(VALUES)
+        assert await settings_for_worker() == settings_of(documents_of(parse_settings(FILE)))
+    await blocks.deploy(FILE)
     blocks.edit_block("sellerflow-alerts-1", notify_type="warning")
     return blocks
 
@@ -103,7 +78,7 @@ async def test_after_an_upgrade_a_later_form_of_a_tab_changes_only_what_was_edit
         warehouse = await SqlAlchemyConnector.aload("sellerflow-warehouse", client=client)
     url = warehouse.connection_info.create_url()
     assert (url.password, url.database, url.query["application_name"]) == ("pw", "shop", "shop")
-    changes = await upgraded.deploy(VALUES)
+    changes = await upgraded.deploy(FILE)
     assert not changes.made and changes.kept["sellerflow-account/eu"] == ["feed_mode"]
     connectors = {"block_type_id": {"any_": [str(warehouse._block_type_id)]}}
     newest = upgraded.post("/block_schemas/filter", json={"block_schemas": connectors}).json()[0]
@@ -130,5 +105,5 @@ async def test_a_save_in_the_v1_ui_changes_nothing(upgraded, open_browser):
             await page.goto(f"{site}blocks/block/{documents[name]['id']}/edit")
             await save(page)
     assert filled() == before
-    changes = await upgraded.deploy(VALUES)
+    changes = await upgraded.deploy(FILE)
     assert not changes.made and changes.kept == {"slack-webhook/sellerflow-alerts-1": ["notify_type"]}

@@ -8,28 +8,10 @@ from deployments.provision.ledger import fingerprint
 from deployments.provision.merging import block_data, flatten, merge
 from sellerflow.errors import SettingsError
 from sellerflow.settings import parse_settings
+from tests.deploy.full_settings import FILE
 from tests.support.shop import merged
 
 EU = Address(ACCOUNT.block, "eu")
-CREDENTIALS = {"client_id": "id", "client_secret": "secret", "refresh_token": "Atzr|token"}
-FILE = {
-    "database_url": "postgresql://me:pw@127.0.0.1:1/shop?sslmode=require",
-    "redis_url": "redis://127.0.0.1:1",
-    "timezone": "Europe/Berlin",
-    "freshness": {"ads": {"reports": {"campaigns": "30h"}}},
-    "alerts": {"urls": ["json://127.0.0.1:1/hook"]},
-    "accounts": {
-        "eu": {
-            "region": "eu",
-            "seller_id": "A1",
-            "marketplaces": ["DE"],
-            "pilot_skus": ["A"],
-            "ads": CREDENTIALS | {"skip": ["SB"]},
-            "sp_api": CREDENTIALS,
-            "sources": {"inventory": {"file": "/stock.csv"}},
-        }
-    },
-}
 
 
 def eu(values=FILE, **keys):
@@ -88,7 +70,7 @@ def test_blocks_that_were_reset_are_put_back_around_the_edit_that_was_meant(site
     site.blocks[WAREHOUSE_BLOCK] = {"connection_info": dict.fromkeys(("host", "password")), "fetch_size": 1}
     with pytest.raises(SettingsError, match="has been emptied"):
         settings_of(site.blocks)
-    assert site.deploy() == site.expected(eu(feed_mode="shadow") | {"ads": {"retries": 9}})
+    assert site.deploy() == site.expected(merged(eu(feed_mode="shadow"), {"ads": {"retries": 9}}))
     assert site.edited == ["ads.retries", "feed_mode"]
     assert {"timezone", "pilot_skus", "sp_api.refresh_token", "connection_info.host"} <= {*site.restored}
 

@@ -1,4 +1,4 @@
-"""A feed run as a worker does it, on blocks that a form has saved."""
+"""Runs as a worker does them, on blocks that a form has saved."""
 
 import asyncio
 
@@ -6,14 +6,15 @@ from blocks.launch import Launch, launched
 from blocks.saves import last_stops
 from blocks.stored import settings_for_worker
 from flows.feeds import feeds
+from flows.nightly import nightly
 from sellerflow.health.live import Reader, note_settings
 
 
-async def run_feeds(blocks):
+async def run(flow, blocks):
     async with blocks.client():
         reader = Reader.of_blocks(await last_stops())
         with launched(Launch(await settings_for_worker(), reader=reader)):
-            return await feeds(return_state=True)
+            return await flow(return_state=True)
 
 
 async def test_a_stop_that_an_old_form_undid_is_announced_and_lost_credentials_fail_the_run(
@@ -31,10 +32,11 @@ async def test_a_stop_that_an_old_form_undid_is_announced_and_lost_credentials_f
         blocks.edit_block("eu", feed_mode="live")
         while await last_stops() == earlier:
             await asyncio.sleep(0.2)
-    assert (await run_feeds(blocks)).is_completed()
+    assert (await run(feeds, blocks)).is_completed()
     assert webhook.titles == ["1 account is live"]
 
     blocks.edit_block("eu", **dict.fromkeys(key for key in blocks.data()["eu"] if key.startswith("sp_api")))
-    state = await run_feeds(blocks)
-    assert state.is_failed() and "account eu: its SP-API credentials are gone" in state.message
-    assert webhook.titles == ["1 account is live"]
+    for flow in (feeds, nightly):
+        state = await run(flow, blocks)
+        assert state.is_failed() and "account eu: its SP-API credentials are gone" in state.message
+    assert webhook.titles == ["1 account is live", "1 source is stale"]
