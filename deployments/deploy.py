@@ -7,6 +7,7 @@ from deployments.prefect_environment import has_server
 from deployments.prefect_trouble import prefect_trouble
 from deployments.runs import connect_prefect
 from sellerflow.errors import BadInput
+from sellerflow.health.lost_tables import note_deployed
 from sellerflow.settings import Settings
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -35,6 +36,10 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
             terminal.show(f"{verb} {terminal.counted(len(names), kind)}: {', '.join(names)}")
     if not changes.made:
         terminal.show("Nothing changed: the server is up to date.")
+    for block, keys in changes.restored.items():
+        terminal.show(f"Put back what was erased in {block}: {', '.join(keys)}.")
+    if any(block.startswith("sellerflow-account/") for block in changes.restored):
+        terminal.show("To remove an account's credentials or source for good, also list it in `without`.")
     for block, keys in changes.kept.items():
         terminal.warn(
             f"kept what was edited in the UI in {block}: {', '.join(keys)}. "
@@ -43,6 +48,8 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
     if not settings.database_url:
         # A worker starts the private Postgres but never creates it.
         await asyncio.to_thread(PrivatePostgres(settings.home).start)
+    if ("Updated", "block") in changes.made:
+        await note_deployed(settings)
     if not settings.alerts.urls:
         terminal.warn(
             "NO ALERT CHANNEL IS SET. If data goes stale or a run fails, nobody will be told. "
