@@ -23,9 +23,10 @@ from flows.runs import dated, stand_in_for_overdue_runs
 from flows.states import failing_plainly
 from flows.summaries import publish
 from sellerflow.errors import WarehouseUnavailable
-from sellerflow.feeds import guards, summary
+from sellerflow.feeds import summary
 from sellerflow.feeds.accounts import feed_accounts
 from sellerflow.feeds.audit import audit
+from sellerflow.feeds.controls import unsent
 from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.sender import send
 from sellerflow.feeds.sources import record_source, sources_to_record
@@ -164,17 +165,17 @@ async def feeds_release(
     skus: list[str] = [],  # noqa: B006
     rejected: bool = False,
 ) -> State[Any]:
-    """Pass changes that a guard holds or that are out of attempts. The next sender takes them.
+    """Pass changes that are held, out of attempts or from a restored database. The next sender takes them.
 
     Args:
         account: Only this account's. Leave empty for all of them.
         kind: Only stock, prices or listings.
         marketplace: Only this marketplace's prices or listings, such as DE. Leave empty for all of them.
         skus: Only these SKUs. Leave empty for all of them.
-        rejected: Also try again the values that Amazon rejected.
+        rejected: Also try again the values and fields that Amazon rejected.
     """
     async with current_runtime() as runtime:
-        passed = await guards.release(
+        passed = await unsent.release(
             runtime,
             account.strip(),
             kind=None if kind == Held.ALL else cast(Kind, kind.value),
@@ -182,7 +183,7 @@ async def feeds_release(
             skus=skus,
             rejected=rejected,
         )
-    return await _conclude("feeds-release", [([summary.of_release(passed)], [])])
+    return await _conclude("feeds-release", [([unsent.of_release(passed)], [])])
 
 
 @flow(name="feeds-audit", flow_run_name=lambda: dated("audit"))

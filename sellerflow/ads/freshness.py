@@ -96,7 +96,8 @@ def _judge_account(
         yield verdict(
             state=State.STALE,
             reason="the login has no advertising profile in any of the account's marketplaces",
-            fix=f"Authorise the user who runs the ads, or remove the table accounts.{name}.ads.",
+            fix=f"Authorise the user who runs the ads, or remove the table accounts.{name}.ads "
+            f'and add "ads" to accounts.{name}.without.',
         )
     else:
         for code in bare:

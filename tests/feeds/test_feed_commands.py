@@ -16,6 +16,7 @@ from prefect_sqlalchemy import SqlAlchemyConnector
 from blocks.burst_limit import claim_burst_slot, provision_burst_limit
 from blocks.launch import Launch, launched
 from blocks.source_database import SourceFailed, query_rows
+from flows import feed_controls
 from flows.feeds import Held, Record, feeds, feeds_audit, feeds_release
 from flows.summaries import markdown
 from sellerflow.counters import CannotCount
@@ -27,6 +28,7 @@ from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
 from sellerflow.settings.feeds import FeedSettings
 from sellerflow.settings.sources import Source
+from tests.support.commands import converse
 from tests.support.merchant import EUROPE
 
 
@@ -85,6 +87,52 @@ async def test_a_manual_run_passes_a_hold(amazon, values, server):
         await feeds_release("outlet", Held.PRICE, "GB", ["[red]MAT"])
         await feeds(account="outlet")
     assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 50
+
+
+async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values, server):
+    async def want(price):
+        rows = [{"sku": "[red]MAT", "marketplace": "GB", "price": price}]
+        await asyncio.to_thread(enqueue, "price", rows, account="outlet", settings=settings)
+
+    def artifact(key):
+        return httpx.get(f"{server}/artifacts/{key}/latest").json()["data"]
+
+    settings, price = parse_settings(values), feed_controls.Values.PRICE
+    with launched(Launch(settings)):
+        await want(21)
+        await feeds(account="outlet")
+        await feed_controls.feeds_pause("outlet ")
+        assert (await feed_controls.feeds_undo(price, "outlet", return_state=True)).name == "Previewed"
+        assert "price 21.00 -&#62; 20.00" in artifact("feeds-undo")
+        await feed_controls.feeds_undo(price, "outlet", skus=["[red]MAT "], yes=True)
+        await feed_controls.feeds_explain("[red]MAT")
+        assert "from an undo" in artifact("feeds-explain") and "are paused" in artifact("feeds-explain")
+        await feed_controls.feeds_resume()
+        await feeds(account="outlet")
+        assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 20
+
+        await want(2000)
+        await feed_controls.feeds_explain()
+        assert "from 20.00 to 2000.00" in artifact("feeds-holds")
+        typo = await feeds_release(skus=["MAT"], return_state=True)
+        assert typo.is_failed() and "nothing is recorded for MAT" in typo.message
+        dropped = await feed_controls.feeds_discard(price, "outlet", yes=True, return_state=True)
+        assert "dropped 1 unsent change" in dropped.message
+        forgotten = await feed_controls.feeds_forget(["[red]MAT"], "outlet", return_state=True)
+        assert "no longer managing" in forgotten.message
+
+
+def test_discard_asks_first_and_the_other_controls_answer(sellerflow, values):
+    sellerflow.write_settings(values)
+    rows = [{"sku": "[red]MAT", "marketplace": "GB", "price": 21}]
+    enqueue("price", rows, account="outlet", settings=parse_settings(values))
+    discard = ("feeds", "discard", "price", "--account", "outlet")
+    unanswered = sellerflow(*discard)
+    assert unanswered.returncode == 2 and "[red]MAT" in unanswered.stdout and "--yes" in unanswered.stderr
+    assert "awaiting a reading" in sellerflow("feeds", "explain", "[red]MAT").stdout
+    status, screen = converse(sellerflow, discard, ("Go ahead?", "y"))
+    assert status == 0 and "dropped 1 unsent change" in screen
+    assert sellerflow("feeds", "forget", "[red]MAT", "--account", "outlet").returncode == 2
 
 
 async def test_prefects_ceiling_stops_the_eleventh_feed_of_a_burst(amazon, values, server):
