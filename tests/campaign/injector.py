@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 PULL_CALLS = ["create_report", "get_report", "download", "download", "list_transactions", "*"]
-FEED_CALLS = ["upload", "create_feed", "create_feed", "patch_listing", "get_feed", "download", "*"]
+FEED_CALLS = ["upload", "create_feed", "create_feed", "get_feed", "download", *["patch_listing", "*"] * 3]
 _WIRE = {
     "throttle": "429",
     "error": "5xx",
@@ -58,7 +58,7 @@ class FaultInjector:
         dice = self._dice
         operation = dice.choice(operations)
         hold = dice.random() < 0.3 if hold is None else hold
-        calls = dice.randint(1, 25) if operation == "*" else dice.choice([1, 1, 2, 3])
+        calls = dice.randint(1, dice.choice([8, 25])) if operation == "*" else dice.choice([1, 1, 2, 3])
         self._triggers.append(Trigger(operation, calls, action, None if hold else dice.expovariate(1 / 0.02)))
 
     @asynccontextmanager

@@ -12,17 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-_CAMPAIGN = "tests/campaign/test_campaign.py::test_nothing_is_lost_on_the_injected_clock"
+_NIGHTS = "tests/campaign/test_campaign.py::test_nothing_is_lost_on_the_injected_clock"
+_FEEDS = "tests/campaign/test_campaign.py::test_only_what_was_meant_goes_out_on_the_injected_clock"
 
 
 @dataclass(frozen=True)
-class Mutation:
-    promise: str
+class Edit:
     file: str
     old: str
     new: str
-    complaints: tuple[str, ...]
-    """What the campaign says when it catches this, as opposed to any other failure."""
 
     def applied_to(self, root):
         source = (root / self.file).read_text()
@@ -31,33 +29,104 @@ class Mutation:
         return source.replace(self.old, self.new)
 
 
+@dataclass(frozen=True)
+class Mutation:
+    promise: str
+    test: str
+    complaint: str
+    """What the campaign says when it catches this, as opposed to any other failure."""
+    edits: list[Edit]
+
+
 MUTATIONS = [
     Mutation(
         "Coverage is recorded in the same transaction as its rows",
-        "sellerflow/ads/pull.py",
-        "        loaded = await load_report(",
-        """        from sellerflow.warehouse.coverage import claim_days
+        _NIGHTS,
+        "coverage and rows disagree",
+        [
+            Edit(
+                "sellerflow/ads/pull.py",
+                "        loaded = await load_report(",
+                """        from sellerflow.warehouse.coverage import claim_days
 
         async with self._warehouse.transaction() as session:
             for source in self.order.sources:
                 days = request.window & source.available(request.requested_at)
                 await claim_days(session, source.id, days, request.requested_at, request.api)
         loaded = await load_report(""",
-        ("coverage and rows disagree",),
+            )
+        ],
     ),
     Mutation(
         "A day is never replaced by an older report",
-        "sellerflow/warehouse/coverage.sql",
-        "WHERE c.requested_at <= excluded.requested_at\n",
-        "",
-        ("an older report replaced a newer one",),
+        _NIGHTS,
+        "an older report replaced a newer one",
+        [Edit("sellerflow/warehouse/coverage.sql", "WHERE c.requested_at <= excluded.requested_at\n", "")],
     ),
     Mutation(
         "Nothing stale goes out",
-        "sellerflow/feeds/ledger.py",
-        "current = await queue.still_current(session, lane, items)",
-        "current = items",
-        ("a stale value went out", "Amazon differs from the desired state"),
+        _FEEDS,
+        "a stale value went out",
+        [
+            Edit(
+                "sellerflow/feeds/ledger.py",
+                "current = await queue.still_current(session, lane, items)",
+                "current = items",
+            )
+        ],
+    ),
+    Mutation(
+        "No unit is offered that the newest snapshot lacks",
+        _FEEDS,
+        "a unit is offered that the newest snapshot lacks",
+        [Edit("sellerflow/feeds/inputs/times.py", "LONG_AGO if self._future else None", "None")],
+    ),
+    Mutation(
+        "No price is live that was neither passed by the guards nor released",
+        _FEEDS,
+        "a price is live that was neither passed nor released",
+        [Edit("sellerflow/feeds/guards.sql", "coalesce(j.held, j.move || m.words)", "j.held")],
+    ),
+    Mutation(
+        "Nothing leaves during a pause",
+        _FEEDS,
+        "something left during a pause",
+        [
+            Edit(
+                "sellerflow/feeds/pause.sql",
+                "SELECT paused_at FROM sellerflow.feed_pauses WHERE",
+                "SELECT paused_at FROM sellerflow.feed_pauses WHERE false AND",
+            ),
+            Edit(
+                "sellerflow/feeds/queue.sql",
+                "SELECT 'paused' FROM sellerflow.feed_pauses WHERE",
+                "SELECT 'paused' FROM sellerflow.feed_pauses WHERE paused_at > %(now)s - interval '1 second' AND",
+            ),
+        ],
+    ),
+    Mutation(
+        "Every zero that the guards passed lands",
+        _FEEDS,
+        "a zero that the guards passed did not land",
+        [
+            Edit(
+                "sellerflow/feeds/refusals.py",
+                'if kind == "listing" or not skus:',
+                'if kind != "price" or not skus:',
+            )
+        ],
+    ),
+    Mutation(
+        "Nothing from a backup goes unconfirmed",
+        _FEEDS,
+        "something left after a restore",
+        [
+            Edit(
+                "sellerflow/feeds/transactions.py",
+                'return int(self.file.read_text(encoding="ascii")) > self.number',
+                "return False",
+            )
+        ],
     ),
 ]
 
@@ -68,16 +137,17 @@ def caught(mutation, options):
         for package in ("sellerflow", "blocks", "flows", "deployments", "tests"):
             shutil.copytree(ROOT / package, copy / package)
         shutil.copy(ROOT / "pyproject.toml", copy)
-        (copy / mutation.file).write_text(mutation.applied_to(ROOT))
+        for edit in mutation.edits:
+            (copy / edit.file).write_text(edit.applied_to(copy))
         result = subprocess.run(
-            [sys.executable, "-m", "pytest", _CAMPAIGN, "-xq", "--tb=short", "--seeds=1-30", *options],
+            [sys.executable, "-m", "pytest", mutation.test, "-xq", "--tb=short", "--seeds=1-30", *options],
             cwd=copy,
             env=os.environ | {"PYTHONPATH": folder},
             capture_output=True,
             text=True,
         )
     lines = result.stdout.splitlines()
-    said = [line for line in lines if line.startswith("E ") and any(map(line.count, mutation.complaints))]
+    said = [line for line in lines if line.startswith("E ") and mutation.complaint in line]
     if not said:
         print(f"NOT CAUGHT: {mutation.promise}\n{result.stdout[-4000:]}{result.stderr}", flush=True)
         return False

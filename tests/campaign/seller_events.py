@@ -236,7 +236,7 @@ async def _back_up(story, way):
 async def _restore(story, way, backup):
     trial, stopped = story.trial, story.invariants.stopped
     await asyncio.to_thread(trial.servers.restore, trial.shop.database, way, backup)
-    story.struck["restore of the server's files" if way == "files" else f"restore by {way}"] += 1
+    story.struck.update(["restore", f"restore, by {way}"])
     stopped |= dict.fromkeys(trial.accounts, "after a restore, unconfirmed")
     await (story.troubled() if story.dice.random() < 0.3 else story.calm())
     stopped.clear()

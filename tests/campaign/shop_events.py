@@ -190,7 +190,7 @@ async def pause(story, account):
 
     def arm(troubled):
         if troubled and not begun:
-            story.trial.injector.arm(["*", "patch_listing", "upload", "create_feed"], pause_now)
+            story.trial.injector.arm(["*", "patch_listing", "upload", "create_feed"], pause_now, hold=True)
 
     story.before_each_run.append(arm)
     await story.snapshots.change(everything=True)

@@ -14,11 +14,26 @@ from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
 from tests.support.commands import PrefectServer
 
-EXPECTED = {
+ON_THE_WIRE = {
     *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
     *("expired token", "expired link", "slow report", "change during a submission", "two workers at once"),
     *("killed run", "Postgres restart", "Redis restart"),
 }
+IN_THE_SHOP = {
+    *("refused field", "cleared field", "SKU with DEFAULT and FBA", "SKU with FBA only", "code 4000000"),
+    *(
+        "issue with no code",
+        "publication for all tables",
+        "SKU listed later",
+        "reading refused",
+        "ended sale",
+    ),
+    *("offer for another audience", "half-written file", "short file", "mass price move", "creeping prices"),
+    *("marketplace that left and returned", "order during a run", "pause during a run", "discard", "undo"),
+    *("hold released", "restore", "inventory feed", "price feed", "listing feed"),
+}
+ON_THE_CLOCK = {"repeated hour", "feed never finished", "frozen file dated in the future"}
+IN_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"}
 
 
 def shop_records(shop):
@@ -130,10 +145,11 @@ async def test_nothing_is_lost_through_real_processes(process_seed, open_seed, s
 
 @pytest.mark.parametrize(
     ("campaign", "enough", "expected"),
-    [(simulated, 8, EXPECTED), (processes, 20, EXPECTED | {"Prefect restart"})],
+    [(simulated, 8, ON_THE_CLOCK), (processes, 20, IN_PROCESSES)],
     ids=["injected clock", "real processes"],
 )
 def test_every_kind_of_fault_struck(tallies, campaign, enough, expected):
-    if len(tallies[campaign]) < enough:
+    # A seed on the injected clock is two trials: its nights and its feeds.
+    if len(tallies[campaign]) < enough * (2 if campaign is simulated else 1):
         pytest.skip(f"it takes {enough} seeds to expect every kind of fault")
-    assert not expected - sum(tallies[campaign], Counter()).keys()
+    assert not (ON_THE_WIRE | IN_THE_SHOP | expected) - sum(tallies[campaign], Counter()).keys()

@@ -3,6 +3,7 @@ import pytest
 from tests.campaign.mutations import MUTATIONS, ROOT
 
 
-@pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.file)
+@pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.promise)
 def test_each_mutation_still_fits_the_source(mutation):
-    assert mutation.applied_to(ROOT) != (ROOT / mutation.file).read_text()
+    for edit in mutation.edits:
+        assert edit.applied_to(ROOT) != (ROOT / edit.file).read_text()
