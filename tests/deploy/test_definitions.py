@@ -42,11 +42,13 @@ def test_no_overlap_cancels_a_run_that_can_record_or_take_dates():
     assert cancelling.isdisjoint({"flows.feeds.feeds", "flows.backfill.backfill"})
 
 
-def test_every_schedule_runs_one_at_a_time_and_is_watched_once_it_has_work():
+def test_every_schedule_has_a_limit_and_is_watched_once_it_has_work():
     scheduled = {name for name, each in DEPLOYMENTS.items() if each.get("schedules")}
     sources = {kind: {"file": "export.csv"} for kind in ("inventory", "price", "listing")}
     assert watched(ads=CREDENTIALS, sp_api=CREDENTIALS, sources=sources) == scheduled
-    assert {DEPLOYMENTS[name]["concurrency_limit"]["limit"] for name in scheduled} == {1}
+    limits = {name: DEPLOYMENTS[name]["concurrency_limit"]["limit"] for name in scheduled}
+    # The sender's second slot is for the run that takes over from a stalled one.
+    assert limits == dict.fromkeys(scheduled, 1) | {"feeds-send": 2}
 
 
 def test_what_is_not_configured_is_not_watched():

@@ -137,6 +137,7 @@ def test_discard_asks_first_and_the_other_controls_answer(sellerflow, values):
 
 async def test_prefects_ceiling_stops_the_eleventh_feed_of_a_burst(amazon, values, server):
     amazon.sp_api.quotas.lift()
+    amazon.sp_api.catalogue.add_listing("burst", "B", price=10)
     values["feeds"].update(quota_limit=0, max_in_flight=20, patch_below=0, max_wait=0, burst_period="5h")
     settings = parse_settings(values)
     listing = {"sku": "A", "operation": "DELETE"}
