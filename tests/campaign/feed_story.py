@@ -32,7 +32,8 @@ class FeedStory:
     """`pace` is the campaign's way to make a `troubled` or `calm` run and to `wait`, and its numbers."""
 
     def __init__(self, trial, pace):
-        self.trial, self.pace, self.dice, self.struck = trial, pace, trial.dice, trial.struck
+        self.trial, self.pace, self.struck = trial, pace, trial.struck
+        self.dice = random.Random(trial.dice.random())
         self.amazon, self.catalogue, self.feeds = (
             trial.amazon,
             trial.amazon.sp_api.catalogue,
@@ -112,7 +113,7 @@ class FeedStory:
         running = [event(self, dice.choice(list(self.trial.accounts))) for event in events]
         print(f"{self.trial.clock.now():%d %T} a round of", *(event.__name__ for event in events))
         for event in running:
-            await anext(event)
+            await self._advance(event)
         for _ in range(dice.choice(self.pace.troubled_runs)):
             await snapshots.change(dice.sample(list(FIELDS), dice.choice([1, 2])))
             if dice.random() < 0.2:
@@ -122,12 +123,12 @@ class FeedStory:
             await self.troubled()
             await self.pace.wait(timedelta(minutes=dice.choice([1, 15, 60])))
         for event in reversed(running):
-            await anext(event)
+            await self._advance(event)
         if dice.random() < 0.5:
             await self.troubled()
         await self.recover()
         for event in running:
-            await anext(event, None)
+            await self._advance(event)
         snapshots.reserved.clear()
 
     async def recover(self):
@@ -146,6 +147,12 @@ class FeedStory:
             await self.pace.wait(timedelta(minutes=15))
             assert not (left := await self.calm()), f"calm runs left work undone: {left}"
         self.invariants.check_live()
+
+    async def _advance(self, event):
+        # What an event draws depends on real timing, which must not change the rest of the story.
+        sequel = self.dice.random()
+        await anext(event, None)
+        self.dice.seed(sequel)
 
     async def _overtake(self):
         self.struck["change during a submission"] += 1

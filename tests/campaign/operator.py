@@ -1,6 +1,7 @@
 """The person at the controls, who knows which snapshots were meant. Each action also updates the desired state."""
 
 import asyncio
+import random
 from collections import Counter
 from contextlib import suppress
 
@@ -15,7 +16,7 @@ class Operator:
     def __init__(self, trial, desired, snapshots, invariants):
         self._trial, self._runtime, self._struck = trial, trial.runtime, trial.struck
         self._desired, self._snapshots, self._invariants = desired, snapshots, invariants
-        self._holds = []
+        self._holds, self._dice = [], random.Random(trial.dice.random())
 
     async def pause(self, account):
         """Nothing may leave from the moment that the command returns."""
@@ -64,7 +65,7 @@ class Operator:
     async def answer_holds(self):
         while self._holds:
             earlier = self._holds.pop()
-            if self._trial.dice.random() < 0.5:
+            if self._dice.random() < 0.5:
                 await self.discard(earlier)
             else:
                 await self._snapshots.want(earlier)

@@ -12,6 +12,7 @@ from tests.campaign.desired_state import HELD
 
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC)
 """In Berlin, from 03:00 to 02:00."""
+_WAYS = ["pg_restore", "psql", "files"]
 
 
 def _reserve(story, keys):
@@ -55,7 +56,13 @@ async def half_written_file(story, account):
 async def short_file(story, account):
     """Too few are missing for the guard on mass zeros. Either the export broke off, or they are discontinued."""
     snapshots, stock = story.snapshots, story.snapshots.on_hand(account)
-    missing = _reserve(story, _in_stock(story, account)[-(len(stock) * 3 // 10 + 1) :])
+    sold_out, *keys = _in_stock(story, account)[-(len(stock) * 3 // 10 + 2) :]
+    missing = _reserve(story, keys)
+    await story.pace.wait(timedelta(days=story.dice.randint(0, 1)))
+    # This zero has passed the guards, and being missing too must not hold it.
+    await snapshots.want({sold_out: 0})
+    _reserve(story, [sold_out])
+    del stock[sold_out]
     added = story.desired.want(dict.fromkeys(missing, 0), HELD)
     file = snapshots.save({key: units for key, units in stock.items() if key not in missing})
     await snapshots.record_file(account, file, zero_missing=True)
@@ -192,36 +199,57 @@ async def marketplace_leaves(story, _account):
     yield
     trial.configure(accounts={account: {"marketplaces": stores}})
     await story.calm()
-    await snapshots.restate(account, "price")
+    if story.dice.random() < 0.5:
+        # These are first prices again. Two snapshots share the move, and Amazon has not been read for either.
+        await snapshots.want(snapshots.prices_times(keys, "0.55"), HELD)
+        await snapshots.want(snapshots.new_values(keys[::2]), HELD)
+        await story.troubled()
+        story.struck["mass price move"] += 1
+    await snapshots.want(earlier)
     story.struck["marketplace that left and returned"] += 1
     yield
 
 
-async def restored_database(story, _account):
+async def restored_database(story, account):
     """The backup has unsent work, zeros included. Newer values go out, and then the backup is put back."""
-    way = story.dice.choice(["pg_restore", "psql", "files"])
+    way = story.dice.choice(_WAYS)
     await story.snapshots.change(everything=True)
     if story.dice.random() < 0.3:
         await story.troubled()
     backup = await _back_up(story, way)
     await story.snapshots.change(everything=True)
     yield
+    if paused := story.dice.random() < 0.4:
+        await story.operator.pause(account)
     await _restore(story, way, backup)
-    for account in story.trial.accounts:
-        await story.snapshots.export_stock(account)
-        await story.snapshots.restate(account, "price")
-        await story.snapshots.restate(account, "listing")
+    for each in story.trial.accounts:
+        await story.snapshots.export_stock(each)
+        await story.snapshots.restate(each, "price")
+        await story.snapshots.restate(each, "listing")
+    if paused:
+        await story.calm()
+        await story.operator.resume(account)
+        story.struck["restore during a pause"] += 1
     yield
 
 
-async def confirmed_backup(story, _account):
-    """Nothing happened between the dump and the restore, so the operator passes its unsent work."""
-    way = story.dice.choice(["pg_restore", "psql"])
-    await story.snapshots.change()
-    await _restore(story, way, await _back_up(story, way))
-    for account in story.trial.accounts:
-        await story.operator.confirm_backup(account)
+async def confirmed_backup(story, account):
+    """The operator passes the backup's unsent work. The backup also has a zero that Amazon no longer has."""
+    snapshots, way = story.snapshots, story.dice.choice(_WAYS)
+    _reserve(story, [key := _in_stock(story, account)[0]])
+    await snapshots.want({key: 0})
+    await story.calm()
+    await snapshots.change()
+    backup = await _back_up(story, way)
+    await snapshots.want(snapshots.new_values([key]))
+    await story.calm()
+    await _restore(story, way, backup)
+    for each in story.trial.accounts:
+        await story.operator.confirm_backup(each)
+    await snapshots.want({key: 0})
     yield
+    for each in story.trial.accounts:
+        await snapshots.restate(each, "price")
     yield
 
 
@@ -237,9 +265,11 @@ async def _restore(story, way, backup):
     trial, stopped = story.trial, story.invariants.stopped
     await asyncio.to_thread(trial.servers.restore, trial.shop.database, way, backup)
     story.struck.update(["restore", f"restore, by {way}"])
-    stopped |= dict.fromkeys(trial.accounts, "after a restore, unconfirmed")
+    unconfirmed = [account for account in trial.accounts if account not in stopped]
+    stopped |= dict.fromkeys(unconfirmed, "after a restore, unconfirmed")
     await (story.troubled() if story.dice.random() < 0.3 else story.calm())
-    stopped.clear()
+    for account in unconfirmed:
+        del stopped[account]
 
 
 IN_REAL_TIME = [

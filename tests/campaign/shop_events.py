@@ -66,10 +66,12 @@ async def cleared_field(story, account):
 async def fba_channels(story, account):
     both, _ = _listed(story, account, "BOTH", fba=True)
     only, price = _listed(story, account, "FBA", fba=True, quantity=None)
-    await story.snapshots.want({only: 7}, FBA_ONLY)
+    moved, _ = _listed(story, account, "MOVED", fba=True, quantity=None)
+    await story.snapshots.want({only: 7, moved: 7}, FBA_ONLY)
     await _change(story, both, price)
     yield
-    await story.snapshots.want({both: 0})
+    story.catalogue.add_listing(account, moved.sku, quantity=7)
+    await story.snapshots.want({both: 0, moved: 0})
     yield
     story.struck.update(["SKU with DEFAULT and FBA", "SKU with FBA only"])
 
@@ -163,6 +165,9 @@ async def stuck_feed(story, account):
     spoiler = story.feeds.spoil(status, when=lambda feed: feed.account == account)
     await story.snapshots.change(["listing"])
     yield
+    if not spoiler.hits:
+        await story.snapshots.change(["listing"])
+        await story.calm()
     story.feeds.spoilers.remove(spoiler)
     story.amazon_needs = story.trial.runtime.settings.feeds.feed_timeout
     yield
@@ -183,6 +188,8 @@ async def pause(story, account):
     operator, begun = story.operator, []
 
     async def pause_now():
+        if begun:
+            return
         story.struck["pause during a run"] += story.trial.is_running()
         begun.append(asyncio.create_task(operator.pause(account)))
         story.meanwhile += begun
@@ -190,7 +197,8 @@ async def pause(story, account):
 
     def arm(troubled):
         if troubled and not begun:
-            story.trial.injector.arm(["*", "patch_listing", "upload", "create_feed"], pause_now, hold=True)
+            for operations in (["*"], ["patch_listing", "upload", "create_feed"]):
+                story.trial.injector.arm(operations, pause_now, hold=True)
 
     story.before_each_run.append(arm)
     await story.snapshots.change(everything=True)
