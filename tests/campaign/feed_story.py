@@ -13,9 +13,9 @@ from tests.campaign.feed_invariants import FeedInvariants
 from tests.campaign.operator import Operator
 from tests.campaign.snapshots import Snapshots
 
-SMALL, LARGE = 16, 104
+SMALL, LARGE = 16, 110
 """SKUs in a catalogue. A change to all of a large one goes by feed, under the default `patch_below`."""
-_SUBMITTING = ["upload", "upload", "create_feed", "patch_listing"]
+_SUBMITTING = ["upload", "upload", "create_feed", "patch_listing", "patch_listing"]
 _ORDER_CHANCE = 0.15
 
 
@@ -31,7 +31,7 @@ def deal(events, seed, size):
 class FeedStory:
     """`pace` is the campaign's way to make a `troubled` or `calm` run and to `wait`, and its numbers."""
 
-    def __init__(self, trial, pace):
+    def __init__(self, trial, pace, size):
         self.trial, self.pace, self.struck = trial, pace, trial.struck
         self.dice = random.Random(trial.dice.random())
         self.amazon, self.catalogue, self.feeds = (
@@ -39,7 +39,7 @@ class FeedStory:
             trial.amazon.sp_api.catalogue,
             trial.amazon.sp_api.feeds,
         )
-        self.catalogue.size = self.dice.choice([SMALL, SMALL, LARGE])
+        self.catalogue.size = size
         self.desired = DesiredState(self.catalogue)
         self.invariants = FeedInvariants(trial.amazon, trial.accounts, self.desired)
         self.snapshots = Snapshots(trial, self.desired)
@@ -71,7 +71,7 @@ class FeedStory:
         def prepare():
             for add in self.before_each_run:
                 add(troubled=True)
-            if self.dice.random() < 0.6 and not self.invariants.stopped:
+            if self.dice.random() < 0.7 and not self.invariants.stopped:
                 self.trial.injector.arm(_SUBMITTING, self._overtake, hold=True)
 
         self.invariants.note_run()

@@ -2,24 +2,27 @@
 
 from collections import Counter
 
-QUICK_SEEDS = "1-8"
+_FLAGS = {"night_seed": "--seeds", "feed_seed": "--seeds", "process_seed": "--process-seeds"}
+_QUICK_SEEDS = {"night_seed": "1-8", "feed_seed": "1-4", "process_seed": ""}
+"""Four seeds of feeds go through every event once."""
 
 
 def pytest_addoption(parser):
     group = parser.getgroup("fault campaign")
-    group.addoption("--seeds", default=QUICK_SEEDS, help="seeds on the injected clock: 7, or 1-200")
-    group.addoption("--process-seeds", default="", help="seeds through real processes: 7, or 1-30")
+    group.addoption("--seeds", help="seeds on the injected clock: 7, or 1-200")
+    group.addoption("--process-seeds", help="seeds through real processes: 7, or 1-30")
 
 
-def seeds(config, flag):
-    first, _, last = config.getoption(flag).partition("-")
+def seeds(config, name):
+    given = config.getoption(_FLAGS[name])
+    first, _, last = (_QUICK_SEEDS[name] if given is None else given).partition("-")
     return range(int(first), int(last or first) + 1) if first else range(0)
 
 
 def pytest_generate_tests(metafunc):
-    for name, flag in (("clock_seed", "--seeds"), ("process_seed", "--process-seeds")):
+    for name in _FLAGS:
         if name in metafunc.fixturenames:
-            metafunc.parametrize(name, seeds(metafunc.config, flag))
+            metafunc.parametrize(name, seeds(metafunc.config, name))
 
 
 def pytest_terminal_summary(terminalreporter):

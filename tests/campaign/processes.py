@@ -6,7 +6,7 @@ import signal
 from datetime import timedelta
 
 from tests.campaign import invariants, seller_events, shop_events, stalls
-from tests.campaign.feed_story import FeedStory, deal
+from tests.campaign.feed_story import LARGE, SMALL, FeedStory, deal
 
 SETTINGS = {
     "ads": {"poll_interval": 0.5, "max_wait": 4, "retries": 1, "retry_delay": 0.5, "stuck_after": 20},
@@ -128,4 +128,6 @@ async def play(trial, seed, prefect):
         if seed % 3 == 0
         else deal(seller_events.IN_REAL_TIME, seed - seed // 3, 1)
     )
-    await FeedStory(trial, pace).play(deal(shop_events.IN_REAL_TIME, seed, 3), events)
+    await FeedStory(trial, pace, SMALL if seed % 4 else LARGE).play(
+        deal(shop_events.IN_REAL_TIME, seed, 3), events
+    )

@@ -7,7 +7,7 @@ from datetime import timedelta
 from sellerflow.errors import ReportPending, SellerflowError
 from sellerflow.feeds.sender import send
 from tests.campaign import invariants, seller_events, shop_events
-from tests.campaign.feed_story import FeedStory, deal
+from tests.campaign.feed_story import LARGE, SMALL, FeedStory, deal
 from tests.support.simclock import SimClock
 
 SETTINGS = {
@@ -74,7 +74,7 @@ class Tasks:
 
 
 class Pace:
-    troubled_runs = (1, 1, 2)
+    troubled_runs = (1, 1, 1, 2)
     feed_times = (_MINUTE / 6, _MINUTE / 6, 2 * _MINUTE, 20 * _MINUTE)
 
     def __init__(self, trial):
@@ -91,8 +91,8 @@ class Pace:
 
 
 async def play_feeds(trial, seed):
-    await FeedStory(trial, Pace(trial)).play(
-        deal(shop_events.ON_THE_INJECTED_CLOCK, seed, 3), deal(seller_events.ON_THE_INJECTED_CLOCK, seed, 2)
+    await FeedStory(trial, Pace(trial), LARGE if seed % 2 else SMALL).play(
+        deal(shop_events.ON_THE_INJECTED_CLOCK, seed, 4), deal(seller_events.ON_THE_INJECTED_CLOCK, seed, 3)
     )
 
 

@@ -66,7 +66,7 @@ class Snapshots:
                 keys = [
                     key for key in self.in_range if key[:2] == (account, kind) and key not in self.reserved
                 ]
-                most = len(keys) if everything else dice.choice([2, 5, len(keys)])
+                most = len(keys) if everything else dice.choice([2, 3, 5, len(keys)])
                 if not (keys := dice.sample(keys, min(most, len(keys)))):
                     continue
                 values = self.new_values(keys)

@@ -10,6 +10,7 @@ import pytest
 from sellerflow.clock import Clock
 from sellerflow.sandbox import Sandbox
 from tests.campaign import invariants, processes, seller_events, simulated
+from tests.campaign.plugin import seeds
 from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
 from tests.support.commands import PrefectServer
@@ -104,18 +105,18 @@ def open_seed(open_trial, tallies, record_property):
     return open_
 
 
-async def test_nothing_is_lost_on_the_injected_clock(clock_seed, open_seed, servers):
-    start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=clock_seed % 14)
+async def test_nothing_is_lost_on_the_injected_clock(night_seed, open_seed, servers):
+    start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=night_seed % 14)
     clock = simulated.CampaignClock(start, servers)
-    async with open_seed(simulated, clock_seed, clock, simulated.Tasks) as trial:
+    async with open_seed(simulated, night_seed, clock, simulated.Tasks) as trial:
         await simulated.play_nights(trial)
 
 
-async def test_only_what_was_meant_goes_out_on_the_injected_clock(clock_seed, open_seed, servers):
-    start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=clock_seed % 24)
+async def test_only_what_was_meant_goes_out_on_the_injected_clock(feed_seed, open_seed, servers):
+    start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=feed_seed % 24)
     clock = simulated.CampaignClock(start, servers)
-    async with open_seed(simulated, clock_seed, clock, simulated.Tasks) as trial:
-        await simulated.play_feeds(trial, clock_seed)
+    async with open_seed(simulated, feed_seed, clock, simulated.Tasks) as trial:
+        await simulated.play_feeds(trial, feed_seed)
 
 
 async def test_a_v1_line_may_outlast_several_runs_but_not_stand_still(open_trial, servers):
@@ -144,12 +145,16 @@ async def test_nothing_is_lost_through_real_processes(process_seed, open_seed, s
 
 
 @pytest.mark.parametrize(
-    ("campaign", "enough", "expected"),
-    [(simulated, 8, ON_THE_CLOCK), (processes, 20, IN_PROCESSES)],
+    ("campaign", "trials", "enough", "expected"),
+    [
+        (simulated, ["night_seed", "feed_seed"], 8, ON_THE_CLOCK),
+        (processes, ["process_seed"], 20, IN_PROCESSES),
+    ],
     ids=["injected clock", "real processes"],
 )
-def test_every_kind_of_fault_struck(tallies, campaign, enough, expected):
-    # A seed on the injected clock is two trials: its nights and its feeds.
-    if len(tallies[campaign]) < enough * (2 if campaign is simulated else 1):
-        pytest.skip(f"it takes {enough} seeds to expect every kind of fault")
-    assert not (ON_THE_WIRE | IN_THE_SHOP | expected) - sum(tallies[campaign], Counter()).keys()
+def test_every_kind_of_fault_struck(tallies, pytestconfig, campaign, trials, enough, expected):
+    planned = [len(seeds(pytestconfig, name)) for name in trials]
+    if planned[0] < enough or len(tallies[campaign]) < sum(planned):
+        pytest.skip(f"it takes {enough} whole seeds to expect every kind of fault")
+    missing = (ON_THE_WIRE | IN_THE_SHOP | expected) - sum(tallies[campaign], Counter()).keys()
+    assert not missing
