@@ -100,7 +100,7 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', v.marke
 -- name: mass_zeros
 -- The next two statements are appended to this one. A zero that was only just read waits for the rest to be.
 WITH in_stock AS (
-    SELECT sku, load_id,
+    SELECT sku, CASE WHEN %(just_read)s AND NOT looked_up THEN 0 ELSE load_id END AS load_id,
         pending AND NOT released AND wanted -> 'quantity' = '0' AND (looked_up OR read_at IS NULL OR %(just_read)s) AS zeroed,
         CASE WHEN held_at IS NOT NULL THEN held_among END AS held_among
     FROM sellerflow.feed_items
@@ -129,13 +129,17 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '',
 UPDATE sellerflow.feed_items
 SET looked_up = true
 WHERE account = %(account)s AND kind = 'inventory' AND pending AND wanted -> 'quantity' = '0'
-    AND NOT looked_up AND read_at IS NOT NULL AND load_id NOT IN (SELECT load_id FROM offending)
+    AND NOT looked_up AND read_at IS NOT NULL AND NOT EXISTS (SELECT FROM offending WHERE load_id = 0)
 
 -- name: note_judged
-UPDATE sellerflow.feed_items
-SET looked_up = true
-WHERE account = %(account)s AND kind = %(kind)s AND (%(marketplace)s::text IS NULL OR marketplace = %(marketplace)s)
-    AND NOT looked_up AND read_at IS NOT NULL
+-- However many snapshots they came in while they waited, the guards now weigh these rows as one.
+WITH just_read AS (
+    SELECT ctid AS place, max(load_id) OVER () AS load_id
+    FROM sellerflow.feed_items
+    WHERE account = %(account)s AND kind = %(kind)s AND (%(marketplace)s::text IS NULL OR marketplace = %(marketplace)s)
+        AND NOT looked_up AND read_at IS NOT NULL
+)
+UPDATE sellerflow.feed_items i SET looked_up = true, load_id = r.load_id FROM just_read r WHERE i.ctid = r.place
 
 -- name: measure_snapshot
 WITH sizes AS (

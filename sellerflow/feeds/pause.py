@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from sellerflow.feeds.local_marks import LocalMarks
+from sellerflow.feeds.transactions import changing
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -11,12 +13,18 @@ _SQL = statements(__file__)
 
 async def pause(runtime: Runtime, accounts: list[str]) -> dict[str, datetime]:
     """Pause accounts, and return since when each is. This waits for no lock, so that nothing can delay it."""
-    return dict(await runtime.warehouse.fetch(_SQL["pause"], accounts=accounts, now=runtime.clock.now()))
+    since = dict(await runtime.warehouse.fetch(_SQL["pause"], accounts=accounts, now=runtime.clock.now()))
+    for account in accounts:
+        LocalMarks(runtime.settings.home, account).keep_paused(True)
+    return since
 
 
 async def resume(runtime: Runtime, account: str) -> bool:
     """End a pause, and say whether there was one."""
-    return bool(await runtime.warehouse.execute(_SQL["resume"], account=account))
+    async with changing(runtime, account) as session:
+        ended = await session.execute(_SQL["resume"], account=account)
+    LocalMarks(runtime.settings.home, account).keep_paused(False)
+    return bool(ended)
 
 
 async def is_paused(runtime: Runtime, account: str, session: Session | None = None) -> bool:

@@ -106,7 +106,7 @@ async def record(
         await anext(parts)
         if kind == "inventory":
             await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
-        generation = await lock_account(runtime, session, account)
+        committed = await lock_account(runtime, session, account)
         await adopt_settings(runtime, session, account)
 
         now = runtime.clock.now()
@@ -171,7 +171,7 @@ async def record(
         if dry_run:
             raise Rollback
     if not dry_run:
-        generation.keep()
+        committed()
     return recorded
 
 

@@ -94,7 +94,7 @@ WITH matched AS MATERIALIZED (
     SELECT f.*, i.place, f.as_of > i.as_of AS newer,
         i.kind <> 'listing' AND f.given = i.wanted AND f.as_of >= i.as_of AND i.stamps IS NULL AND i.held IS NULL
             AND i.earliest IS NULL AND f.earliest IS NULL
-            AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store)
+            AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store OR i.shown IS NOT NULL)
             AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS confirms
     FROM folded f
     -- Row by row, because any other join would read the whole table again for each part of a snapshot.
@@ -108,9 +108,13 @@ WITH matched AS MATERIALIZED (
 ), updated AS (
     UPDATE sellerflow.feed_items i
     SET (wanted, stamps, as_of, store, load_id, outcome, revision, since, resend, resend_after, baseline,
-         held, held_at, released, failures, stopped, changed_in, earliest, looked_up, read_at) = (
+         held, held_at, released, failures, stopped, changed_in, earliest, looked_up, read_at, fba, shown) = (
         SELECT
-            merged.wanted, merged.stamps, greatest(i.as_of, f.as_of), coalesce(f.store, i.store), %(load_id)s,
+            merged.wanted, merged.stamps, greatest(i.as_of, f.as_of),
+            -- A store that a reading showed to list the SKU is better than the one that a row names.
+            CASE WHEN i.shown IS NULL THEN coalesce(f.store, i.store) ELSE coalesce(i.store, f.store) END,
+            -- A change that the guards have passed is not weighed again with a later snapshot that repeats it.
+            CASE WHEN i.pending AND i.held IS NULL AND NOT changed THEN i.load_id ELSE %(load_id)s END,
             CASE
                 WHEN changed AND i.pending THEN 'superseded'
                 WHEN changed THEN 'changed'
@@ -138,7 +142,9 @@ WITH matched AS MATERIALIZED (
                 ELSE i.earliest
             END,
             i.looked_up AND NOT read_again,
-            CASE WHEN NOT read_again THEN i.read_at END
+            CASE WHEN NOT read_again THEN i.read_at END,
+            i.fba AND NOT read_again,
+            CASE WHEN i.fba THEN coalesce(i.shown, '{}') ELSE i.shown END
         FROM (
             -- Listings come merged, and a newer row that names every field needs no merging.
             SELECT f.given AS wanted, f.stamps
@@ -156,8 +162,9 @@ WITH matched AS MATERIALIZED (
         LATERAL (
             SELECT
                 merged.wanted <> i.wanted AS changed,
-                -- The SKU may have been listed by now. And clearing a field of stock needs the others as they stand.
-                merged.wanted <> i.wanted AND (i.unlisted OR (i.kind = 'inventory' AND EXISTS (
+                -- The SKU may have been listed by now, or have left FBA and be on sale. And clearing a field of
+                -- stock needs the others as they stand.
+                merged.wanted <> i.wanted AND (i.unlisted OR (i.fba AND merged.wanted -> 'quantity' = '0') OR (i.kind = 'inventory' AND EXISTS (
                     SELECT FROM jsonb_each(merged.wanted) WHERE value = 'null' AND i.wanted -> key IS DISTINCT FROM 'null'
                 ))) AS read_again,
                 coalesce(

@@ -5,11 +5,10 @@ another database than the row itself names. A copy of the server's files does no
 transactions is lower than the one that this machine keeps outside the database.
 """
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
+from sellerflow.feeds.local_marks import LocalMarks
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.locks import lock_transaction
@@ -18,46 +17,34 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 
-@dataclass(frozen=True)
-class Generation:
-    """The number of an account's latest transaction, and the file that holds this machine's copy of it."""
-
-    file: Path
-    number: int
-
-    def went_back(self) -> bool:
-        try:
-            return int(self.file.read_text(encoding="ascii")) > self.number
-        except (OSError, ValueError):
-            return False
-
-    def keep(self) -> None:
-        """Call this only after the commit. A machine that cannot write here relies on the row's own marks."""
-        with suppress(OSError):
-            self.file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.file.parent.mkdir(exist_ok=True)
-            # Of one width, so that two processes writing at once leave one of their numbers.
-            self.file.write_text(f"{self.number:020}", encoding="ascii")
-
-
 @asynccontextmanager
 async def changing(runtime: Runtime, account: str) -> AsyncIterator[Session]:
     """Every writer of an account's rows goes through here or `lock_account`, so they queue and never deadlock."""
     async with runtime.warehouse.transaction() as session:
-        generation = await lock_account(runtime, session, account)
+        committed = await lock_account(runtime, session, account)
         yield session
-    generation.keep()
+    committed()
 
 
-async def lock_account(runtime: Runtime, session: Session, account: str) -> Generation:
-    """Take the account's lock and, after a restore, mark all its rows as unconfirmed."""
+async def lock_account(runtime: Runtime, session: Session, account: str) -> Callable[[], None]:
+    """Take the account's lock and, after a restore, mark all its rows as unconfirmed and put back its pause.
+
+    Returns what to call once the transaction has committed.
+    """
     await lock_transaction(session, f"sellerflow feed items {account}")
-    folder = runtime.settings.home / "feed-generations"
+    local = LocalMarks(runtime.settings.home, account)
     stored = await session.fetch_one(_SQL["marks"], account=account)
-    if stored and (not stored.intact or Generation(folder / stored.token, stored.generation).went_back()):
-        await session.execute(_SQL["note_restore"], account=account, now=runtime.clock.now())
+    if stored and (not stored.intact or local.generation(stored.token) > stored.generation):
+        await session.execute(
+            _SQL["note_restore"], account=account, now=runtime.clock.now(), paused=local.was_paused()
+        )
     row = await session.fetch_one(_SQL["mark"], account=account)
-    return Generation(folder / row.token, row.generation)
+
+    def committed() -> None:
+        local.keep_generation(row.token, row.generation)
+        local.keep_paused(row.paused)
+
+    return committed
 
 
 async def adopt_settings(runtime: Runtime, session: Session, account: str) -> None:

@@ -6,6 +6,8 @@ WHERE account = %(account)s
 -- name: note_restore
 WITH unconfirmed AS (
     UPDATE sellerflow.feed_items SET restored = true WHERE account = %(account)s AND NOT restored
+), paused AS (
+    INSERT INTO sellerflow.feed_pauses (account, paused_at) SELECT %(account)s, %(now)s WHERE %(paused)s ON CONFLICT DO NOTHING
 )
 UPDATE sellerflow.feed_accounts SET restored_at = %(now)s, token = DEFAULT WHERE account = %(account)s
 
@@ -16,7 +18,7 @@ FROM pg_database
 WHERE datname = current_database()
 ON CONFLICT (account) DO UPDATE
 SET generation = a.generation + 1, written_by = excluded.written_by, written_in = excluded.written_in
-RETURNING token::text, generation
+RETURNING token::text, generation, EXISTS (SELECT FROM sellerflow.feed_pauses WHERE account = %(account)s) AS paused
 
 -- name: adopt_settings
 WITH deleted AS (
@@ -24,6 +26,12 @@ WITH deleted AS (
     WHERE account = %(account)s AND marketplace <> ALL (%(marketplaces)s::text[] || ''::text)
         AND (SELECT NOT marketplaces <@ %(marketplaces)s::text[] FROM sellerflow.feed_accounts WHERE account = %(account)s)
     RETURNING marketplace, pending
+), moved AS (
+    -- Another store must be found that lists the SKU.
+    UPDATE sellerflow.feed_items
+    SET store = NULL, looked_up = false, read_at = NULL
+    WHERE account = %(account)s AND kind = 'inventory' AND store <> ALL (%(marketplaces)s::text[])
+        AND (SELECT NOT marketplaces <@ %(marketplaces)s::text[] FROM sellerflow.feed_accounts WHERE account = %(account)s)
 ), unsent AS (
     SELECT string_agg(changes || ' in ' || marketplace, ', ' ORDER BY marketplace) AS dropped
     FROM (SELECT marketplace, count(*) AS changes FROM deleted WHERE pending GROUP BY 1) counted

@@ -167,3 +167,30 @@ async def test_a_sender_that_is_at_work_during_the_restore_sends_none_of_it(merc
     await merchant.reprice("1.01")
     await merchant.send()
     assert restored and not merchant.feeds.all()
+
+
+async def test_a_zero_lands_after_a_released_restore(merchant, database, tmp_path):
+    sku, other = merchant.skus[:2]
+    await merchant.stock({sku: 0})
+    await merchant.send()
+    await merchant.stock({other: 7})
+    run("pg_dump", f"--file={tmp_path}/dump", "--format=custom", database)
+    await merchant.stock({sku: 50})
+    await merchant.send()
+    run("pg_restore", "--clean", f"--dbname={database}", tmp_path / "dump")
+    await merchant.send()
+    await merchant.release()  # As the alarm advises.
+    await merchant.stock({sku: 0})
+    await merchant.send()
+    assert merchant.quantity(sku) == 0
+
+
+async def test_a_restore_does_not_end_a_pause(merchant, database, tmp_path):
+    await merchant.stock({merchant.sku: 9})
+    await merchant.send()
+    run("pg_dump", f"--file={tmp_path}/dump", "--format=custom", database)
+    await merchant.pause()
+    run("pg_restore", "--clean", f"--dbname={database}", tmp_path / "dump")
+    await merchant.stock({merchant.sku: 500})
+    await merchant.send()
+    assert merchant.quantity() == 9

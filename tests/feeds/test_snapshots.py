@@ -170,3 +170,46 @@ async def test_a_marketplace_that_has_left_is_skipped_dropped_and_comes_back_cle
     await merchant.audit()
     assert await merchant.release() == (await merchant.send()).total("changes") == 0
     assert merchant.live_prices(["FR"]) == french
+
+
+@pytest.mark.parametrize("accident", ["short", "zeros"])
+async def test_a_passed_zero_is_not_held_by_a_later_accident(merchant, accident):
+    sold_out = merchant.skus[-1]
+    await merchant.stock(dict.fromkeys(merchant.skus, 9), zero_missing=True)
+    await merchant.send()
+    merchant.clock.advance(days=1)
+    assert not (await merchant.stock({sold_out: 0})).held
+    stock = dict.fromkeys(merchant.skus[:6], 9) if accident == "short" else dict.fromkeys(merchant.skus, 0)
+    await merchant.stock(stock, zero_missing=True)
+    await merchant.send()
+    assert merchant.quantity(sold_out) == 0
+
+
+async def test_a_mass_move_of_first_prices_is_held_though_restated_in_part(merchant):
+    before = merchant.live_prices()
+    await merchant.reprice("0.55")
+    await merchant.reprice("0.56", merchant.skus[:5])
+    await merchant.send()
+    assert merchant.live_prices() == before
+
+
+async def test_a_zero_lands_on_a_sku_that_left_fba(merchant):
+    merchant.catalogue.add_listing("eu", merchant.sku, fba=True)
+    await merchant.stock({merchant.sku: 5})
+    await merchant.send()
+    merchant.catalogue.add_listing("eu", merchant.sku, fba=True, quantity=5)
+    merchant.clock.advance(days=2)
+    await merchant.stock({merchant.sku: 0})
+    await merchant.send()
+    assert merchant.quantity() == 0
+
+
+async def test_a_zero_lands_when_the_first_marketplace_leaves(merchant):
+    merchant.catalogue.doubts.stock_spreads_from_unlisted = False
+    merchant.catalogue.add_listing("eu", "TWO", ["GB", "FR"], quantity=5, price=9)
+    await merchant.stock({"TWO": 4})
+    await merchant.send()
+    merchant.set_account(marketplaces=["DE", "FR"])
+    await merchant.stock({"TWO": 0})
+    await merchant.send()
+    assert merchant.quantity("TWO") == 0

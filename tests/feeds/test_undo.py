@@ -194,3 +194,27 @@ async def test_releasing_some_of_a_mass_move_lets_no_other_through(merchant):
             "price", [{"sku": k[0], "marketplace": "DE", "price": p} for k, p in cut.items()]
         )
     assert merchant.live_prices() == before | {(sku, "DE"): cut[sku, "DE"] for sku in merchant.skus[:5]}
+
+
+async def test_a_zero_lands_after_a_discarded_lost_restock(merchant):
+    await merchant.stock({merchant.sku: 0})
+    await merchant.send()
+    merchant.amazon.faults.add("patch_listing", "lose_answer")
+    await merchant.stock({merchant.sku: 50})
+    await merchant.send()
+    merchant.amazon.faults.clear()
+    await merchant.discard("inventory")
+    await merchant.stock({merchant.sku: 0})
+    await merchant.send()
+    assert merchant.quantity() == 0
+
+
+async def test_undo_takes_back_prices_whose_answers_were_lost(merchant):
+    before = merchant.live_prices()
+    merchant.amazon.faults.add("patch_listing", "lose_answer")
+    await merchant.reprice("0.9")
+    await merchant.send()
+    merchant.amazon.faults.clear()
+    await merchant.undo()
+    await merchant.send()
+    assert merchant.live_prices() == before

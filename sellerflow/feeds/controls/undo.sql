@@ -71,6 +71,7 @@ ORDER BY place
     SET wanted = t.target, as_of = greatest(i.as_of, %(now)s), stamps = NULL, revision = i.revision + 1,
         earliest = CASE WHEN i.kind = 'inventory' THEN %(long_ago)s END,
         load_id = load.id, changed_in = load.id, since = CASE WHEN i.pending THEN i.since ELSE %(now)s END,
+        known = CASE WHEN i.restored THEN '{}' ELSE i.known END,
         released = true, restored = false, held = NULL, held_at = NULL, stopped = NULL, failures = 0,
         refused = NULL, refusal = NULL, refused_at = NULL
     FROM targets t, load

@@ -1,21 +1,20 @@
 -- name: releasable
+-- A restored row with nothing to send stays unconfirmed, since Amazon may no longer have what it says was accepted.
 , releasable AS (
-    SELECT account, kind, marketplace, sku,
-        (pending AND (held IS NOT NULL OR (restored AND NOT unlisted))) OR stopped = 'failed'
-            OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL)) AS waits
+    SELECT account, kind, marketplace, sku
     FROM selected
-    WHERE (pending AND held IS NOT NULL) OR restored OR stopped = 'failed'
+    WHERE (pending AND (held IS NOT NULL OR (restored AND NOT unlisted))) OR stopped = 'failed'
         OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL))
 )
 
 -- name: releasable_skus
-SELECT DISTINCT sku FROM releasable WHERE waits
+SELECT DISTINCT sku FROM releasable
 
 -- name: release
 , released AS (
     UPDATE sellerflow.feed_items i
     SET released = released OR held IS NOT NULL, held = NULL, held_at = NULL, restored = false, failures = 0,
-        stopped = CASE WHEN stopped = 'rejected' AND NOT %(rejected)s THEN stopped END,
+        stopped = NULL, known = CASE WHEN restored AND i.kind <> 'listing' THEN '{}' ELSE known END,
         since = CASE WHEN pending AND NOT restored THEN since ELSE %(now)s END,
         wanted = CASE WHEN %(rejected)s AND refused IS NOT NULL THEN wanted || refused ELSE wanted END,
         revision = revision + (%(rejected)s AND refused IS NOT NULL)::integer,
@@ -23,9 +22,9 @@ SELECT DISTINCT sku FROM releasable WHERE waits
         refusal = CASE WHEN NOT %(rejected)s THEN refusal END
     FROM releasable r
     WHERE (i.account, i.kind, i.marketplace, i.sku) = (r.account, r.kind, r.marketplace, r.sku)
-    RETURNING r.waits, i.kind
+    RETURNING i.kind
 )
-SELECT count(*) FILTER (WHERE waits) AS changes, bool_or(waits AND kind = 'inventory') AS any_stock FROM released
+SELECT count(*) AS changes, bool_or(kind = 'inventory') AS any_stock FROM released
 
 -- name: unsent
 , unsent AS (

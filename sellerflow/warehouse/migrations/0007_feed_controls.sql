@@ -222,8 +222,8 @@ BEGIN ATOMIC
             WHEN i.kind = 'inventory' AND NOT i.wanted ? 'quantity' THEN 'snapshot'
             WHEN i.kind <> 'listing' AND NOT i.looked_up AND mode = 'live'
                 -- Clearing one field of stock means sending the others again, so those must be read.
-                AND (read_first OR i.unlisted OR (i.kind = 'inventory' AND i.wanted @? '$.* ? (@ == null)'))
-                AND (unread_zeros_go AND i.wanted -> 'quantity' = '0') IS NOT TRUE THEN 'unread'
+                AND (read_first OR i.unlisted OR no_stock OR (i.kind = 'inventory' AND i.wanted @? '$.* ? (@ == null)'))
+                AND (unread_zeros_go AND i.wanted -> 'quantity' = '0' AND NOT no_stock) IS NOT TRUE THEN 'unread'
             ELSE coalesce(CASE
                 WHEN i.kind <> 'inventory' THEN NULL
                 -- Orders may have lowered a quantity since it was accepted, so the same one again would restore them.
@@ -244,6 +244,8 @@ BEGIN ATOMIC
     FROM (
         SELECT
             coalesce(i.earliest, (i.stamps ->> 'quantity')::timestamptz, i.as_of) AS stock_as_of,
+            -- The last reading showed no merchant quantity, so the SKU may be FBA.
+            i.kind = 'inventory' AND i.shown IS NOT NULL AND NOT i.shown ? 'quantity' AS no_stock,
             CASE
                 WHEN i.kind <> 'price' OR NOT sellerflow.feed_sale_ended(i.wanted, moment) THEN i.wanted
                 -- The seller has cut short a sale of ours that may still be running.
