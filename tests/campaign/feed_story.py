@@ -50,6 +50,7 @@ class FeedStory:
         """Tasks that such a trigger has started."""
         self.amazon_needs = timedelta()
         """How long this round must wait before all can have landed."""
+        self.amazon_is_readable = True
         self._luck = random.Random(self.dice.random())
         self._troubled = False
         trial.injector.watchers += [self.invariants.note_call, self._take_an_order]

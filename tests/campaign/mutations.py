@@ -123,8 +123,8 @@ MUTATIONS = [
         [
             Edit(
                 "sellerflow/feeds/transactions.py",
-                'return int(self.file.read_text(encoding="ascii")) > self.number',
-                "return False",
+                " or local.generation(stored.token) > stored.generation",
+                "",
             )
         ],
     ),

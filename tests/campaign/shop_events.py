@@ -70,8 +70,12 @@ async def fba_channels(story, account):
     await story.snapshots.want({only: 7, moved: 7}, FBA_ONLY)
     await _change(story, both, price)
     yield
-    story.catalogue.add_listing(account, moved.sku, quantity=7)
-    await story.snapshots.want({both: 0, moved: 0})
+    await story.snapshots.want({both: 0})
+    # Only a reading can show that a SKU has gained stock of the seller's own.
+    if story.amazon_is_readable:
+        story.catalogue.add_listing(account, moved.sku, quantity=7)
+        await story.snapshots.want({moved: 0})
+        story.struck["SKU that left FBA"] += 1
     yield
     story.struck.update(["SKU with DEFAULT and FBA", "SKU with FBA only"])
 
@@ -150,12 +154,14 @@ async def unreadable_amazon(story, account):
             faults.append(story.amazon.faults.add(operation, "error", account=account, status=status))
 
     story.before_each_run.append(refuse_readings)
+    story.amazon_is_readable = False
     await story.snapshots.want({stock: 0})
     await _mistype(story, price, "0.01")
     yield
     await story.calm()
     story.invariants.check_zeros()
     story.before_each_run.remove(refuse_readings)
+    story.amazon_is_readable = True
     story.struck["reading refused"] += sum(fault.hits for fault in faults)
     yield
 
