@@ -145,7 +145,7 @@ def _judge_changes(
             state=State.STALE,
             since=standing.held_since,
             reason=f"{held:,} held, such as {standing.held_example}",
-            fix=f"Correct the source, or pass them with {release}.",
+            fix=f"Correct the source, pass them with {release}, or drop them with `sellerflow feeds discard`.",
         )
 
 

@@ -109,12 +109,11 @@ def _story(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> Itera
             for values in (row.accepted, row.in_flight)
             if values and values.get("price")
         ]
-        if listing.price not in ours:
-            yield "The live price is not the last that sellerflow sent. " + (
-                "Amazon has yet to apply that, or something else has changed it since."
-                if ours
-                else "It was set elsewhere."
-            )
+        if not ours:
+            yield "The live price was not set by sellerflow."
+        elif listing.price not in ours:
+            yield "The live price is not the last that sellerflow sent."
+            yield "Amazon has yet to apply that one, or something else has changed it since."
 
 
 def _live(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> str:
