@@ -111,12 +111,12 @@ deployments:
   - <<: *common
     name: feeds-discard
     entrypoint: flows.feed_controls.feeds_discard
-    description: Drops changes that have not gone, held ones included. It only shows them unless yes is turned on.
+    description: Drops changes that have not gone, held ones included. A first run shows them, and gives a code to confirm with.
 
   - <<: *common
     name: feeds-undo
     entrypoint: flows.feed_controls.feeds_undo
-    description: Wants the earlier prices again. It only shows them unless yes is turned on.
+    description: Wants the earlier prices again. A first run shows them, and gives a code to confirm with.
 
   - <<: *common
     name: feeds-explain

@@ -12,6 +12,7 @@ from blocks.launch import current_runtime
 from flows.runs import dated
 from flows.states import failing_plainly
 from flows.summaries import publish, store
+from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.controls.proposal import Proposal
 from sellerflow.feeds.summary import Summary
@@ -31,13 +32,18 @@ async def _conclude(key: str, summaries: Sequence[Summary], name: str = "Complet
     return Completed(name=name, message="; ".join(summary.headline for summary in summaries) + ".")
 
 
-async def _decide(key: str, proposal: Proposal, yes: bool) -> State[Any]:
+async def _decide(key: str, proposal: Proposal, confirm: str) -> State[Any]:
     if proposal.apply is None:
         return await _conclude(key, [proposal.summary])
-    if yes:
+    if confirm.strip() == proposal.code:
         return await _conclude(key, [await proposal.apply(), proposal.summary])
-    ask = Summary("Nothing was changed. To go ahead, run this again with yes turned on")
-    return await _conclude(key, [proposal.summary, ask], "Previewed")
+    ask = Summary(f"Nothing was changed. To go ahead, run this again with confirm set to {proposal.code}")
+    shown = await _conclude(key, [proposal.summary, ask], "Previewed")
+    if confirm.strip():
+        raise BadInput(
+            f"confirm is not the code of what this would do now, which the artifact shows. {ask.headline}"
+        )
+    return shown
 
 
 @flow(name="feeds-pause", flow_run_name=lambda: dated("pause"))
@@ -71,7 +77,7 @@ async def feeds_discard(
     account: str,
     marketplace: str = "",
     skus: list[str] = [],  # noqa: B006
-    yes: bool = False,
+    confirm: str = "",
 ) -> State[Any]:
     """Drop changes that have not gone, held ones included.
 
@@ -80,11 +86,11 @@ async def feeds_discard(
         account: The account's name.
         marketplace: Only this marketplace's prices or listings, such as DE. Leave empty for all of them.
         skus: Only these SKUs. Leave empty for all of them.
-        yes: Drop them. While this is off, the run only shows what it would drop.
+        confirm: Leave empty to see what would be dropped. That run gives the code to put here.
     """
     async with current_runtime() as runtime:
         proposal = await unsent.discard(runtime, kind.value, account, marketplace=marketplace, skus=skus)
-        return await _decide("feeds-discard", proposal, yes)
+        return await _decide("feeds-discard", proposal, confirm)
 
 
 @flow(name="feeds-undo", flow_run_name="undo {kind}")
@@ -95,7 +101,7 @@ async def feeds_undo(
     to: str = "",
     marketplace: str = "",
     skus: list[str] = [],  # noqa: B006
-    yes: bool = False,
+    confirm: str = "",
 ) -> State[Any]:
     """Want the earlier prices again. No guard holds them.
 
@@ -105,11 +111,11 @@ async def feeds_undo(
         to: A time such as 2027-01-04 09:00. Leave empty for before the last snapshot that changed any.
         marketplace: Only this marketplace's prices, such as DE. Leave empty for all of them.
         skus: Only these SKUs. Leave empty for all of them.
-        yes: Undo them. While this is off, the run only shows what it would undo.
+        confirm: Leave empty to see what would be undone. That run gives the code to put here.
     """
     async with current_runtime() as runtime:
         proposal = await undo.undo(runtime, kind.value, account, to=to, marketplace=marketplace, skus=skus)
-        return await _decide("feeds-undo", proposal, yes)
+        return await _decide("feeds-undo", proposal, confirm)
 
 
 @flow(name="feeds-explain", flow_run_name=lambda: dated("explain"))

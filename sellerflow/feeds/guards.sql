@@ -48,7 +48,10 @@ WITH judged AS MATERIALIZED (
             WHEN abs(sale - paid) >= paid * %(moved_by)s THEN format('buyers would go from paying %%s to %%s', paid, sale)
         END AS move
     FROM sellerflow.feed_items i,
-        LATERAL (SELECT nullif(coalesce(sending, known) -> 'sale_price', 'false') AS submitted_sale) s,
+        LATERAL (
+            SELECT nullif(sellerflow.feed_without_ended_sale(coalesce(sending, known), %(now)s) -> 'sale_price', 'false') AS submitted_sale,
+                sellerflow.feed_without_ended_sale(shown, %(now)s) -> 'sale_price' AS shown_sale
+        ) s,
         LATERAL (
             SELECT
                 (wanted ->> 'price')::numeric AS price,
@@ -61,35 +64,41 @@ WITH judged AS MATERIALIZED (
                 (submitted_sale #>> '{}')::numeric AS last_sale,
                 (sending ->> 'price')::numeric AS in_flight,
                 coalesce(baseline, (sending ->> 'price')::numeric) AS usual,
-                coalesce((coalesce(submitted_sale, shown -> 'sale_price') #>> '{}')::numeric, baseline) AS paid
+                coalesce((coalesce(submitted_sale, shown_sale) #>> '{}')::numeric, baseline) AS paid
             OFFSET 0
         ) p
     WHERE i.account = %(account)s AND i.kind = 'price' AND i.pending AND NOT i.unlisted
         AND (%(marketplace)s::text IS NULL OR i.marketplace = %(marketplace)s)
         AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}')
+), moved AS MATERIALIZED (
+    -- Moves that have not gone yet are weighed with the latest, so that a mass move cannot come in parts.
+    SELECT marketplace, sku, was_mass, CASE WHEN was_mass THEN load_id ELSE max(load_id) OVER (PARTITION BY marketplace) END AS load_id
+    FROM judged
+    WHERE move IS NOT NULL
 ), moves AS MATERIALIZED (
     SELECT load_id, marketplace, count(*) AS moved, (
         SELECT count(*) FROM sellerflow.feed_items p
         WHERE (p.account, p.kind, p.marketplace) = (%(account)s, 'price', j.marketplace)
             AND (p.baseline IS NOT NULL OR p.sending IS NOT NULL) AND NOT p.unlisted
     ) AS priced
-    FROM judged j
-    WHERE move IS NOT NULL
+    FROM moved j
     GROUP BY 1, 2
     HAVING count(*) >= %(moved_skus)s OR bool_or(was_mass)
 ), verdicts AS (
     SELECT j.marketplace, j.sku, j.was, m.priced, coalesce(j.held, j.move || m.words) AS held
     FROM judged j
+    LEFT JOIN moved d USING (marketplace, sku)
     LEFT JOIN (
-        SELECT *, format(', and one snapshot moves %%s of the %%s prices in %%s', moved, priced, marketplace) AS words
-        FROM moves
-    ) m ON (m.load_id, m.marketplace) = (j.load_id, j.marketplace) AND j.move IS NOT NULL AND (
-        -- Releasing some of a mass move does not let the rest through.
-        j.was_mass OR (
-            m.moved >= %(moved_skus)s AND %(moved_share)s < 1
-            AND (m.moved > m.priced * %(moved_share)s OR m.moved >= 20 * %(moved_skus)s::bigint)
-        )
-    )
+        SELECT moves.*, mass, CASE
+            WHEN mass THEN format(', and one snapshot moves %%s of the %%s prices in %%s', moved, priced, marketplace)
+            ELSE ', as part of a mass move'
+        END AS words
+        FROM moves, LATERAL (
+            SELECT moved >= %(moved_skus)s AND %(moved_share)s < 1
+                AND (moved > priced * %(moved_share)s OR moved >= 20 * %(moved_skus)s::bigint) AS mass
+        ) judged
+    -- Releasing some of a mass move does not let the rest through.
+    ) m ON (m.load_id, m.marketplace) = (d.load_id, j.marketplace) AND (m.mass OR j.was_mass)
 )
 UPDATE sellerflow.feed_items i
 SET held = v.held, held_at = CASE WHEN v.held IS NOT NULL THEN coalesce(i.held_at, %(now)s) END, held_among = v.priced

@@ -35,7 +35,8 @@ RETURNING id, kind, marketplace, route, state, messages, submitted_at, feed_id, 
 -- name: mark_sending
 WITH remembered AS (
     INSERT INTO sellerflow.feed_history (submission_id, load_id, sent_at, released, account, kind, marketplace, sku, sent, before)
-    SELECT %(id)s, changed_in, %(now)s, released, account, kind, marketplace, sku, wanted, sellerflow.feed_on_amazon(i)
+    SELECT %(id)s, changed_in, %(now)s, released, account, kind, marketplace, sku,
+        sellerflow.feed_without_ended_sale(wanted, %(now)s), sellerflow.feed_without_ended_sale(sellerflow.feed_on_amazon(i), %(now)s)
     FROM sellerflow.feed_items i
     WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
         AND wanted <> coalesce(sending, known)

@@ -126,6 +126,8 @@ async def record(
             load_id=load.id,
             any_stored=load.any_stored,
             any_unusual=load.any_unusual,
+            confirms_after=load.confirms_after,
+            moved_by=settings.hold_moved_by,
             read_first=settings.read_first,
             now=now,
             full_resend=full_resend,
@@ -189,6 +191,7 @@ async def _merge(
             await _fold_listings(session, values["account"])
         await session.execute(_SQL["note_as_of"], **values)
         if values["kind"] == "inventory":
+            await session.execute(_SQL["doubt_fba"], **values)
             await session.execute(_SQL["order_uncertain_stock"], **values)
         for effect in await session.fetch(_SQL["merge"], **values):
             counts[effect.outcome] += effect.items

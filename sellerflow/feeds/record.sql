@@ -45,14 +45,15 @@ SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb)
 INSERT INTO sellerflow.feed_loads (account, kind, from_source, origin, loaded_at)
 VALUES (%(account)s, %(kind)s, %(from_source)s, %(origin)s, %(now)s)
 RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = %(kind)s) AS any_stored,
-    EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND (restored OR refused IS NOT NULL)) AS any_unusual
+    EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND (restored OR refused IS NOT NULL)) AS any_unusual,
+    (SELECT confirms_after FROM sellerflow.feed_accounts WHERE account = %(account)s) AS confirms_after
 
 -- name: replace_restored
 -- Amazon may have been told anything since the backup, so a newer snapshot meets the row as a new SKU's.
 UPDATE sellerflow.feed_items i
 SET restored = false, wanted = '{}', known = '{}', stamps = NULL, earliest = NULL, known_as_of = NULL, resend = false,
     sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL,
-    held = NULL, stopped = NULL, refused = NULL, refusal = NULL, refused_at = NULL,
+    held = NULL, stopped = NULL, refused = NULL, refusal = NULL, refused_at = NULL, displaced = NULL,
     looked_up = false, read_at = NULL, baseline = CASE WHEN NOT %(read_first)s THEN baseline END
 FROM (
     SELECT marketplace, sku, coalesce(earliest, as_of) AS as_of FROM folded
@@ -60,12 +61,16 @@ FROM (
     SELECT marketplace, sku, as_of FROM staged WHERE %(kind)s = 'listing'
 ) f
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
-    AND i.restored AND f.as_of > i.as_of
+    AND i.restored AND f.as_of > greatest(i.as_of, %(confirms_after)s)
 
 -- name: skip_refused
 -- Fields that Amazon refused stay out for as long as a snapshot repeats them. With another value, they get another try.
+-- A price's get one each week too, in case they were not to blame, but never along with a new price.
 WITH refused AS (
-    SELECT f.ctid AS place, i.marketplace, i.sku, i.refused, f.as_of < i.as_of OR i.refused || f.given = f.given || i.refused AS same
+    SELECT f.ctid AS place, i.marketplace, i.sku, i.refused, f.as_of < i.as_of OR (
+        i.refused || f.given = f.given || i.refused
+        AND (f.given -> 'price' = i.wanted -> 'price' AND i.refused_at < %(now)s - interval '7 days') IS NOT TRUE
+    ) AS same
     FROM folded f
     JOIN sellerflow.feed_items i ON (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
     WHERE i.refused IS NOT NULL
@@ -76,6 +81,19 @@ UPDATE sellerflow.feed_items i
 SET refused = NULL, refusal = NULL, refused_at = NULL
 FROM refused r
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, r.marketplace, r.sku) AND NOT r.same
+
+-- name: doubt_fba
+-- A SKU that was taken for FBA may be on sale from the seller's stock by now. It gets no quantity until a reading shows one.
+UPDATE sellerflow.feed_items i
+SET wanted = i.wanted - 'fulfillment_channel', fba = false, shown = '{"fulfillment_channel": "FBA"}',
+    looked_up = false, read_at = NULL, since = %(now)s
+FROM folded f, LATERAL (SELECT f.given ->> 'fulfillment_channel' AS channel) given
+WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '', f.sku)
+    AND f.given ? 'quantity' AND f.as_of >= i.as_of AND coalesce(channel, 'DEFAULT') = 'DEFAULT'
+    AND (i.wanted ->> 'fulfillment_channel' <> 'DEFAULT' OR i.fba AND (
+        (f.given -> 'quantity' = '0' AND i.wanted -> 'quantity' IS DISTINCT FROM '0')
+        OR (channel = 'DEFAULT' AND NOT i.wanted ? 'fulfillment_channel')
+    ))
 
 -- name: order_uncertain_stock
 -- Where it cannot be known which of two quantities is the newer, date the incoming one so that the lower wins.
@@ -108,7 +126,7 @@ WITH matched AS MATERIALIZED (
 ), updated AS (
     UPDATE sellerflow.feed_items i
     SET (wanted, stamps, as_of, store, load_id, outcome, revision, since, resend, resend_after, baseline,
-         held, held_at, released, failures, stopped, changed_in, earliest, looked_up, read_at, fba, shown) = (
+         held, held_at, released, failures, stopped, changed_in, earliest, looked_up, read_at, restored, held_among) = (
         SELECT
             merged.wanted, merged.stamps, greatest(i.as_of, f.as_of),
             -- A store that a reading showed to list the SKU is better than the one that a row names.
@@ -143,8 +161,12 @@ WITH matched AS MATERIALIZED (
             END,
             i.looked_up AND NOT read_again,
             CASE WHEN NOT read_again THEN i.read_at END,
-            i.fba AND NOT read_again,
-            CASE WHEN i.fba THEN coalesce(i.shown, '{}') ELSE i.shown END
+            i.restored OR coalesce(changed AND f.as_of <= %(confirms_after)s, false),
+            -- A price stays part of a held mass move unless it is corrected by as much as a move.
+            CASE WHEN i.held IS NULL OR (abs(
+                coalesce(merged.wanted ->> 'sale_price', merged.wanted ->> 'price')::numeric
+                    / coalesce(i.wanted ->> 'sale_price', i.wanted ->> 'price')::numeric - 1
+            ) >= %(moved_by)s) IS NOT TRUE THEN i.held_among END
         FROM (
             -- Listings come merged, and a newer row that names every field needs no merging.
             SELECT f.given AS wanted, f.stamps
@@ -156,19 +178,19 @@ WITH matched AS MATERIALIZED (
                     FILTER (WHERE CASE WHEN taken THEN f.as_of ELSE stamp END < greatest(i.as_of, f.as_of))
             FROM jsonb_each(f.given || i.wanted),
                 LATERAL (SELECT coalesce((i.stamps ->> key)::timestamptz, i.as_of) AS stamp) s,
-                LATERAL (SELECT f.given ? key AND (f.as_of >= stamp OR NOT i.wanted ? key) AS taken) t
+                LATERAL (SELECT f.given ? key AND (f.as_of >= stamp OR (NOT i.wanted ? key AND (f.as_of < i.undone_at) IS NOT TRUE)) AS taken) t
+            WHERE taken OR i.wanted ? key
             LIMIT 1
         ) merged,
         LATERAL (
             SELECT
                 merged.wanted <> i.wanted AS changed,
-                -- The SKU may have been listed by now, or have left FBA and be on sale. And clearing a field of
-                -- stock needs the others as they stand.
-                merged.wanted <> i.wanted AND (i.unlisted OR (i.fba AND merged.wanted -> 'quantity' = '0') OR (i.kind = 'inventory' AND EXISTS (
+                -- The SKU may have been listed by now. And clearing a field of stock needs the others as they stand.
+                merged.wanted <> i.wanted AND (i.unlisted OR (i.kind = 'inventory' AND EXISTS (
                     SELECT FROM jsonb_each(merged.wanted) WHERE value = 'null' AND i.wanted -> key IS DISTINCT FROM 'null'
                 ))) AS read_again,
                 coalesce(
-                    i.kind <> 'listing' AND i.sending IS NULL AND f.as_of >= i.as_of
+                    i.kind <> 'listing' AND i.sending IS NULL AND f.as_of >= i.as_of AND merged.wanted <> '{}'
                     AND (%(full_resend)s OR i.sent_at < %(day_start)s OR f.as_of > i.resend_after)
                     AND (i.kind = 'price' OR (
                         f.given ? 'quantity' AND f.as_of >= %(fresh_since)s
@@ -185,8 +207,10 @@ WITH matched AS MATERIALIZED (
     WHERE i.ctid = f.place AND NOT f.confirms
     RETURNING i.marketplace, i.outcome
 ), inserted AS (
-    INSERT INTO sellerflow.feed_items (account, kind, marketplace, sku, wanted, stamps, as_of, earliest, store, load_id, changed_in, since)
-    SELECT %(account)s, %(kind)s, marketplace, sku, given, stamps, as_of, earliest, store, %(load_id)s, %(load_id)s, %(now)s
+    INSERT INTO sellerflow.feed_items
+        (account, kind, marketplace, sku, wanted, stamps, as_of, earliest, store, load_id, changed_in, since, restored)
+    SELECT %(account)s, %(kind)s, marketplace, sku, given, stamps, as_of, earliest, store, %(load_id)s, %(load_id)s, %(now)s,
+        coalesce(as_of <= %(confirms_after)s, false)
     FROM matched
     WHERE place IS NULL
     RETURNING marketplace

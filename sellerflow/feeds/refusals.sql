@@ -13,6 +13,9 @@ WHERE i.account = %(account)s AND i.kind = %(kind)s AND i.marketplace = %(market
 UPDATE sellerflow.feed_items i
 SET wanted = r.wanted, refused = r.refused, resend = i.resend OR r.resend, revision = i.revision + 1,
     known = i.known - ARRAY(SELECT jsonb_object_keys(r.refused)),
+    displaced = coalesce(i.displaced, '{}') || (
+        SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM jsonb_each(i.known) WHERE r.refused ? key
+    ),
     refusal = CASE WHEN r.refused IS NOT NULL THEN r.refusal END,
     refused_at = CASE WHEN r.refused IS NOT NULL THEN %(now)s END,
     stopped = CASE WHEN r.refused IS NULL THEN i.stopped END

@@ -7,6 +7,7 @@ transactions is lower than the one that this machine keeps outside the database.
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from datetime import timedelta
 
 from sellerflow.feeds.local_marks import LocalMarks
 from sellerflow.runtime import Runtime
@@ -15,6 +16,8 @@ from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
+_NOTICED_WITHIN = timedelta(minutes=10)
+"""A restore leaves no time of its own. It is taken to be this recent, or else later than this machine's last use."""
 
 
 @asynccontextmanager
@@ -32,16 +35,22 @@ async def lock_account(runtime: Runtime, session: Session, account: str) -> Call
     Returns what to call once the transaction has committed.
     """
     await lock_transaction(session, f"sellerflow feed items {account}")
-    local = LocalMarks(runtime.settings.home, account)
+    local, now = LocalMarks(runtime.settings.home, account), runtime.clock.now()
     stored = await session.fetch_one(_SQL["marks"], account=account)
     if stored and (not stored.intact or local.generation(stored.token) > stored.generation):
+        confirms_after = max(now - _NOTICED_WITHIN, local.last_seen())
         await session.execute(
-            _SQL["note_restore"], account=account, now=runtime.clock.now(), paused=local.was_paused()
+            _SQL["note_restore"],
+            account=account,
+            now=now,
+            confirms_after=confirms_after,
+            paused=local.was_paused(),
         )
     row = await session.fetch_one(_SQL["mark"], account=account)
 
     def committed() -> None:
         local.keep_generation(row.token, row.generation)
+        local.keep_seen(now)
         local.keep_paused(row.paused)
 
     return committed

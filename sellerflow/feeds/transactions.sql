@@ -9,7 +9,9 @@ WITH unconfirmed AS (
 ), paused AS (
     INSERT INTO sellerflow.feed_pauses (account, paused_at) SELECT %(account)s, %(now)s WHERE %(paused)s ON CONFLICT DO NOTHING
 )
-UPDATE sellerflow.feed_accounts SET restored_at = %(now)s, token = DEFAULT WHERE account = %(account)s
+UPDATE sellerflow.feed_accounts
+SET restored_at = %(now)s, confirms_after = %(confirms_after)s, token = DEFAULT
+WHERE account = %(account)s
 
 -- name: mark
 INSERT INTO sellerflow.feed_accounts AS a (account, written_by, written_in)

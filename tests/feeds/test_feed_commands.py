@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import re
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 
 import httpx
 import pytest
@@ -94,6 +96,9 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         rows = [{"sku": "[red]MAT", "marketplace": "GB", "price": price}]
         await asyncio.to_thread(enqueue, "price", rows, account="outlet", settings=settings)
 
+    def code_in(state):
+        return re.search(r"confirm set to (\w+)", state.message)[1]
+
     def artifact(key):
         return httpx.get(f"{server}/artifacts/{key}/latest").json()["data"]
 
@@ -102,9 +107,10 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         await want(21)
         await feeds(account="outlet")
         await feed_controls.feeds_pause("outlet ")
-        assert (await feed_controls.feeds_undo(price, "outlet", return_state=True)).name == "Previewed"
+        shown = await feed_controls.feeds_undo(price, "outlet", return_state=True)
+        assert shown.name == "Previewed"
         assert "price 21.00 -&#62; 20.00" in artifact("feeds-undo")
-        await feed_controls.feeds_undo(price, "outlet", skus=["[red]MAT "], yes=True)
+        await feed_controls.feeds_undo(price, "outlet", skus=["[red]MAT "], confirm=code_in(shown))
         await feed_controls.feeds_explain("[red]MAT")
         assert "from an undo" in artifact("feeds-explain") and "are paused" in artifact("feeds-explain")
         await feed_controls.feeds_resume()
@@ -116,7 +122,12 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         assert "from 20.00 to 2000.00" in artifact("feeds-holds")
         typo = await feeds_release(skus=["MAT"], return_state=True)
         assert typo.is_failed() and "nothing is recorded for MAT" in typo.message
-        dropped = await feed_controls.feeds_discard(price, "outlet", yes=True, return_state=True)
+        discard = partial(feed_controls.feeds_discard, price, "outlet", return_state=True)
+        shown = await discard()
+        await want(3000)
+        outdated = await discard(confirm=code_in(shown))
+        assert outdated.is_failed() and "3000.00" in artifact("feeds-discard")
+        dropped = await discard(confirm=code_in(outdated))
         assert "dropped 1 unsent change" in dropped.message
         forgotten = await feed_controls.feeds_forget(["[red]MAT"], "outlet", return_state=True)
         assert "no longer managing" in forgotten.message

@@ -194,3 +194,68 @@ async def test_a_restore_does_not_end_a_pause(merchant, database, tmp_path):
     await merchant.stock({merchant.sku: 500})
     await merchant.send()
     assert merchant.quantity() == 9
+
+
+@pytest.mark.parametrize("same_machine", [True, False])
+async def test_a_file_from_between_the_backup_and_the_restore_confirms_nothing(
+    merchant, restore, tmp_path, same_machine
+):
+    async def sent_and_sold_out(merchant, back_up):
+        await merchant.stock({merchant.sku: 9})
+        back_up()
+        merchant.save(file, "sku,quantity\n" + "".join(f"{sku},8\n" for sku in skus))
+        await merchant.record_source("inventory")
+        await merchant.stock(dict.fromkeys(skus, 0))
+        await merchant.send()
+
+    file, skus = merchant.source("inventory", tmp_path / "stock.csv"), merchant.skus[:2]
+    await restore(sent_and_sold_out)
+    if not same_machine:
+        shutil.rmtree(merchant.runtime.settings.home)
+        merchant.clock.advance(minutes=20)
+    await merchant.record_source("inventory")
+    await merchant.send()
+    assert [merchant.quantity(sku) for sku in skus] == [
+        0,
+        0,
+    ] and "feeds eu restore" in await merchant.alarms()
+
+
+async def test_confirming_a_backup_does_not_pass_its_holds(merchant, database, tmp_path):
+    await merchant.reprice("1.01")
+    await merchant.send()
+    before = merchant.price()
+    await merchant.reprice("0.01", [merchant.sku])
+    await merchant.stock({merchant.skus[1]: 0})
+    run("pg_dump", f"--file={tmp_path}/dump", "--format=custom", database)
+    await merchant.discard()
+    run("pg_restore", "--clean", f"--dbname={database}", tmp_path / "dump")
+    await merchant.send()
+    await merchant.release(account="eu")  # The restore alarm's own advice.
+    await merchant.send()
+    assert (merchant.price(), merchant.quantity(merchant.skus[1])) == (before, 0)
+
+
+async def test_a_zero_of_a_listing_with_no_quantity_goes_though_amazon_is_unreadable(merchant):
+    merchant.catalogue.add_listing("eu", "NEW", price=9)
+    await merchant.stock({"NEW": 5})
+    await merchant.send()
+    assert merchant.quantity("NEW") == 5
+    for operation in ("search_listings", "get_listing"):
+        merchant.amazon.faults.add(operation, "error", status=403)
+    await merchant.enqueue("inventory", [{"sku": "NEW", "quantity": 0, "lead_time_days": "clear"}])
+    await merchant.send()
+    assert merchant.quantity("NEW") == 0
+
+
+async def test_a_zero_goes_after_a_restore_though_amazon_is_unreadable(merchant, database, tmp_path):
+    merchant.catalogue.add_listing("eu", "NEW", price=9)
+    await merchant.stock({"NEW": 5})
+    await merchant.send()
+    run("pg_dump", f"--file={tmp_path}/dump", "--format=custom", database)
+    run("pg_restore", "--clean", f"--dbname={database}", tmp_path / "dump")
+    for operation in ("search_listings", "get_listing"):
+        merchant.amazon.faults.add(operation, "error", status=403)
+    await merchant.stock({"NEW": 0})
+    await merchant.send()
+    assert merchant.quantity("NEW") == 0

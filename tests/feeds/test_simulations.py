@@ -115,7 +115,7 @@ async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_olde
     for step in range(1, 13):
         skus = dice.sample(merchant.skus, dice.randint(1, 8))
         await merchant.stock(dict.fromkeys(skus, step))
-        await merchant.prices(20 + Decimal(step), skus=skus)
+        await merchant.prices(20 + Decimal(step) / 10, skus=skus)
         wanted |= dict.fromkeys(skus, step)
         await merchant.send()
     merchant.amazon.faults.clear()
@@ -127,7 +127,7 @@ async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_olde
     assert (outcome.pending, outcome.in_flight, outcome.failures) == (0, 0, [])
     writes = sorted([*merchant.catalogue.history, *merchant.catalogue.ignored], key=lambda write: write.turn)
     for sku, step in wanted.items():
-        assert (merchant.quantity(sku), merchant.price(sku)) == (step, 20 + step)
+        assert (merchant.quantity(sku), merchant.price(sku)) == (step, 20 + Decimal(step) / 10)
         for field in ("quantity", "price"):
             sent = [write.values[field] for write in writes if write.sku == sku and field in write.values]
             assert sent == sorted(sent)

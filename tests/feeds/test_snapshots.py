@@ -213,3 +213,43 @@ async def test_a_zero_lands_when_the_first_marketplace_leaves(merchant):
     await merchant.stock({"TWO": 0})
     await merchant.send()
     assert merchant.quantity("TWO") == 0
+
+
+async def test_a_mass_move_that_comes_in_parts_is_held(merchant):
+    before = await merchant.reprice("1.01")
+    await merchant.send()
+    await merchant.reprice("0.55", merchant.skus[:6])
+    await merchant.reprice("0.55")
+    await merchant.send()
+    assert merchant.live_prices() == before
+
+
+async def test_a_corrected_mass_move_may_hold_one_real_move(merchant):
+    await merchant.reprice("0.55")
+    await merchant.send()
+    await merchant.reprice("1", merchant.skus[1:])
+    wanted = await merchant.reprice("0.75", [merchant.sku])
+    assert not (await merchant.send()).held and merchant.live_prices().items() >= wanted.items()
+
+
+async def test_a_snapshot_does_not_move_stock_to_a_store_that_does_not_list_it(merchant):
+    merchant.catalogue.doubts.stock_spreads_from_unlisted = False
+    merchant.catalogue.add_listing("eu", "ONLY-DE", ["DE"], quantity=8)
+    for quantity in (5, 0):
+        await merchant.enqueue("inventory", [{"sku": "ONLY-DE", "marketplace": "GB", "quantity": quantity}])
+        await merchant.send()
+        assert merchant.quantity("ONLY-DE") == quantity
+
+
+@pytest.mark.parametrize("amazon_shows", [None, 6])
+async def test_a_sku_that_a_file_once_called_fba_gets_its_zero_if_it_has_merchant_stock(
+    merchant, amazon_shows
+):
+    merchant.catalogue.add_listing("eu", "FBA", fba=True, quantity=amazon_shows)
+    await merchant.enqueue("inventory", [{"sku": "FBA", "fulfillment_channel": "AMAZON_EU"}])
+    await merchant.stock({"FBA": 0})
+    fault = merchant.amazon.faults.add("search_listings", "error")
+    await merchant.send()
+    merchant.amazon.faults.remove(fault)
+    await merchant.send()
+    assert merchant.quantity("FBA") == (amazon_shows and 0) and not merchant.catalogue.sent_to_fba

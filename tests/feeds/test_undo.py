@@ -1,5 +1,6 @@
 """Taking changes back: undo for what has gone, and discard for what has not."""
 
+import re
 from datetime import timedelta
 from decimal import Decimal
 
@@ -218,3 +219,30 @@ async def test_undo_takes_back_prices_whose_answers_were_lost(merchant):
     await merchant.undo()
     await merchant.send()
     assert merchant.live_prices() == before
+
+
+@pytest.mark.parametrize("row", ["12,,,", "20,12,2020-01-01,2099-01-01"])
+async def test_an_undo_outranks_the_file_even_in_fields_that_never_went(merchant, tmp_path, row):
+    merchant.catalogue.add_listing("eu", merchant.sku, price=20)
+    if row.startswith("20"):
+        await merchant.prices("20")
+        await merchant.send()
+    file = merchant.source("price", tmp_path / "prices.csv")
+    merchant.save(file, f"sku,marketplace,price,sale_price,sale_start,sale_end\n{merchant.sku},DE,{row}")
+    await merchant.record_source("price")
+    assert re.search("price 12.00.* never sent, so dropped", await merchant.undo())
+    await merchant.record_source("price")
+    await merchant.send()
+    assert (merchant.price(), merchant.live().sale_price) == (20, None)
+
+
+async def test_undo_takes_back_a_mistaken_release_and_not_a_good_snapshot_that_came_before_it(merchant):
+    before = merchant.live_prices()
+    await merchant.reprice("0.55")
+    await merchant.send()
+    french = await merchant.reprice("1.01", marketplaces=["FR"])
+    await merchant.release()
+    await merchant.send()
+    await merchant.undo()
+    await merchant.send()
+    assert merchant.live_prices(["DE", "FR"]) == before | french

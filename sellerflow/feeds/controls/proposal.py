@@ -1,5 +1,6 @@
 """A change that is shown first, and made only once the operator agrees."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from psycopg.sql import SQL
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls.selection import SELECTED, Selection
-from sellerflow.feeds.messages import decode
+from sellerflow.feeds.messages import Json, decode
 from sellerflow.feeds.summary import Grid, Summary, change, first, grid
 from sellerflow.warehouse.connection import Session
 
@@ -21,16 +22,20 @@ class Proposal:
     summary: Summary
     apply: Callable[[], Awaitable[Summary]] | None = None
     """None if there is nothing to do."""
+    last_load: int | None = None
+
+    @property
+    def code(self) -> str:
+        """Names what is proposed, so that a later run can tell that it is about to do what was shown."""
+        return hashlib.sha256(repr((self.summary, self.last_load)).encode()).hexdigest()[:6]
 
 
-def changes_grid(title: str, rows: Sequence[Any]) -> tuple[Grid, ...]:
-    """Rows have `marketplace`, `sku`, the values `before` and `after` as JSON, and the `total` of such rows."""
+def changes_grid(
+    title: str, rows: Sequence[Any], describe: Callable[[Json, Json], str] = change
+) -> tuple[Grid, ...]:
+    """Rows have `marketplace`, `sku`, the values `after` and `before` as JSON, and the `total` of such rows."""
     cells = [
-        (
-            row.sku,
-            row.marketplace or "all",
-            change(decode(row.after), decode(row.before)) if row.after != "{}" else "never sent, so dropped",
-        )
+        (row.sku, row.marketplace or "all", describe(decode(row.after), decode(row.before)))
         for row in rows[:SHOWN]
     ]
     return grid(first(title, len(cells), rows[0].total), ("SKU", "Marketplace", "Change"), cells)

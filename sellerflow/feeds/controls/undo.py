@@ -12,9 +12,10 @@ from sellerflow.feeds.change import LONG_AGO, Kind
 from sellerflow.feeds.controls.proposal import SHOWN, Proposal, changes_grid, require_unchanged
 from sellerflow.feeds.controls.selection import SELECTED, Selection
 from sellerflow.feeds.ledger import VALUES_KEPT
+from sellerflow.feeds.messages import Json, differences
 from sellerflow.feeds.outcome import counted, some
 from sellerflow.feeds.pause import is_paused
-from sellerflow.feeds.summary import Summary, local_time
+from sellerflow.feeds.summary import Summary, change, local_time
 from sellerflow.feeds.transactions import changing
 from sellerflow.files import Calendar
 from sellerflow.runtime import Runtime
@@ -67,7 +68,7 @@ async def undo(
     selection.require_all([row.sku for row in rows], f"different from what it was {what.partition(' ')[2]}")
     if not rows:
         return Proposal(
-            Summary(f"{name} {kind}: nothing to undo. All is wanted {what}, or was undone already")
+            Summary(f"{name} {kind}: nothing to undo, since all is wanted {what}. --to goes further back")
         )
     notes += _warn_of_source(runtime, name, kind, last)
 
@@ -87,7 +88,15 @@ async def undo(
         )
 
     headline = f"{name} {kind}: {counted(rows[0].total, 'value')} would be wanted {what}"
-    return Proposal(Summary(headline, changes_grid("To be undone", rows), tuple(notes)), apply)
+    return Proposal(
+        Summary(headline, changes_grid("To be undone", rows, _undoing), tuple(notes)), apply, last.last_load
+    )
+
+
+def _undoing(after: Json, before: Json) -> str:
+    changed = [change(after, before)] if differences(after, before) else []
+    unsent = {name: value for name, value in before.items() if name not in after}
+    return "; ".join(changed + ([f"{change(unsent, {})} never sent, so dropped"] if unsent else []))
 
 
 def _moment(runtime: Runtime, text: str) -> datetime:

@@ -1,9 +1,10 @@
 -- name: last_snapshot
 -- An undo stands for the snapshot that it took back, so that undoing twice does not go back twice.
+-- A snapshot that was held counts from its release.
 SELECT l.id, l.origin, l.loaded_at, l.from_source, (SELECT max(changed_in) FROM selected) AS last_load
 FROM sellerflow.feed_loads l
-WHERE l.id = (
-    SELECT max(coalesce(undoes, id))
+WHERE l.id IN (
+    SELECT coalesce(undoes, id)
     FROM sellerflow.feed_loads
     WHERE id IN (
         SELECT changed_in FROM selected
@@ -11,6 +12,8 @@ WHERE l.id = (
         SELECT h.load_id FROM sellerflow.feed_history h JOIN selected USING (account, kind, marketplace, sku)
     )
 )
+ORDER BY greatest(l.loaded_at, l.released_at) DESC, l.released_at DESC NULLS LAST, l.id DESC
+LIMIT 1
 
 -- name: targets
 , earlier AS (
@@ -68,7 +71,7 @@ ORDER BY place
     RETURNING id
 ), undone AS (
     UPDATE sellerflow.feed_items i
-    SET wanted = t.target, as_of = greatest(i.as_of, %(now)s), stamps = NULL, revision = i.revision + 1,
+    SET wanted = t.target, as_of = greatest(i.as_of, %(now)s), undone_at = %(now)s, stamps = NULL, revision = i.revision + 1,
         earliest = CASE WHEN i.kind = 'inventory' THEN %(long_ago)s END,
         load_id = load.id, changed_in = load.id, since = CASE WHEN i.pending THEN i.since ELSE %(now)s END,
         known = CASE WHEN i.restored THEN '{}' ELSE i.known END,

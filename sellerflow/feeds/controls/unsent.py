@@ -82,7 +82,9 @@ async def discard(
         return Summary(f"{name} {kind}: dropped {counted(dropped, 'unsent change')}")
 
     headline = f"{name} {kind}: {counted(rows[0].total, 'unsent change')} would be dropped"
-    return Proposal(Summary(headline, changes_grid("To be dropped", rows), tuple(notes)), apply)
+    return Proposal(
+        Summary(headline, changes_grid("To be dropped", rows), tuple(notes)), apply, rows[0].last_load
+    )
 
 
 async def forget(runtime: Runtime, account: str, skus: Sequence[str]) -> Summary:

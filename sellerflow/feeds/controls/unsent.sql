@@ -1,17 +1,25 @@
 -- name: releasable
 -- A restored row with nothing to send stays unconfirmed, since Amazon may no longer have what it says was accepted.
 , releasable AS (
-    SELECT account, kind, marketplace, sku
+    SELECT account, kind, marketplace, sku, CASE WHEN held IS NOT NULL THEN changed_in END AS held_in
     FROM selected
-    WHERE (pending AND (held IS NOT NULL OR (restored AND NOT unlisted))) OR stopped = 'failed'
-        OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL))
+    WHERE (pending AND restored AND held IS NULL AND NOT unlisted) OR (
+        ((pending AND held IS NOT NULL) OR stopped = 'failed' OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL)))
+        -- A release of everything that confirms a backup does not pass the holds along with it.
+        AND NOT (
+            num_nonnulls(%(kind)s::text, %(marketplace)s::text, %(skus)s::text[]) = 0
+            AND EXISTS (SELECT FROM selected WHERE pending AND restored AND held IS NULL AND NOT unlisted)
+        )
+    )
 )
 
 -- name: releasable_skus
 SELECT DISTINCT sku FROM releasable
 
 -- name: release
-, released AS (
+, loads AS (
+    UPDATE sellerflow.feed_loads SET released_at = %(now)s WHERE id IN (SELECT held_in FROM releasable)
+), released AS (
     UPDATE sellerflow.feed_items i
     SET released = released OR held IS NOT NULL, held = NULL, held_at = NULL, restored = false, failures = 0,
         stopped = NULL, known = CASE WHEN restored AND i.kind <> 'listing' THEN '{}' ELSE known END,

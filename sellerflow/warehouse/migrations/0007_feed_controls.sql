@@ -18,6 +18,7 @@ CREATE TABLE sellerflow.feed_accounts (
     written_by xid,
     written_in text,
     restored_at timestamptz,
+    confirms_after timestamptz,
     marketplaces text[] NOT NULL DEFAULT '{}',
     every_marketplace text[] NOT NULL DEFAULT '{}',
     dropped text,
@@ -35,6 +36,7 @@ COMMENT ON COLUMN sellerflow.feed_accounts.generation IS 'Goes up with every tra
 COMMENT ON COLUMN sellerflow.feed_accounts.written_by IS 'The transaction that wrote this row. A restore writes the row in another.';
 COMMENT ON COLUMN sellerflow.feed_accounts.written_in IS 'The ids of the database and table that this row was written in. A copy has others.';
 COMMENT ON COLUMN sellerflow.feed_accounts.restored_at IS 'When a restore was last noticed.';
+COMMENT ON COLUMN sellerflow.feed_accounts.confirms_after IS 'An older snapshot may have been sent and overtaken before that restore, so it confirms nothing.';
 COMMENT ON COLUMN sellerflow.feed_accounts.marketplaces IS 'The account''s marketplaces.';
 COMMENT ON COLUMN sellerflow.feed_accounts.every_marketplace IS 'Every marketplace that the account has had.';
 COMMENT ON COLUMN sellerflow.feed_accounts.dropped IS 'The marketplaces whose unsent changes were last dropped because they had left, and how many.';
@@ -87,12 +89,14 @@ ALTER TABLE sellerflow.feed_loads
     ADD COLUMN future_time timestamptz,
     ADD COLUMN named integer,
     ADD COLUMN expected integer,
+    ADD COLUMN released_at timestamptz,
     ADD COLUMN undoes bigint;
 
 COMMENT ON COLUMN sellerflow.feed_loads.origin IS 'The file''s name, or what else it came from.';
 COMMENT ON COLUMN sellerflow.feed_loads.future_time IS 'The file''s modification time, if that was ever seen to lie in the future.';
 COMMENT ON COLUMN sellerflow.feed_loads.named IS 'With zero_missing, how many SKUs it named.';
 COMMENT ON COLUMN sellerflow.feed_loads.expected IS 'If that was suspiciously few, how many the last whole snapshot named.';
+COMMENT ON COLUMN sellerflow.feed_loads.released_at IS 'When a person last passed changes of it that were held.';
 COMMENT ON COLUMN sellerflow.feed_loads.undoes IS 'For an undo, the last load that it took back.';
 
 ALTER TABLE sellerflow.feed_items
@@ -104,18 +108,22 @@ ALTER TABLE sellerflow.feed_items
     ADD COLUMN restored boolean NOT NULL DEFAULT false,
     ADD COLUMN refused jsonb,
     ADD COLUMN refusal text,
-    ADD COLUMN refused_at timestamptz;
+    ADD COLUMN refused_at timestamptz,
+    ADD COLUMN displaced jsonb,
+    ADD COLUMN undone_at timestamptz;
 CREATE INDEX feed_items_unusual ON sellerflow.feed_items (account) WHERE restored OR refused IS NOT NULL;
 
 COMMENT ON COLUMN sellerflow.feed_items.changed_in IS 'The load that last changed wanted.';
 COMMENT ON COLUMN sellerflow.feed_items.earliest IS 'If the quantity''s as_of is not certain, the earliest that it can be.';
 COMMENT ON COLUMN sellerflow.feed_items.read_at IS 'When the SKU was last read from Amazon. Null if it is to be read.';
-COMMENT ON COLUMN sellerflow.feed_items.shown IS 'What Amazon showed at the last reading, named as in wanted.';
+COMMENT ON COLUMN sellerflow.feed_items.shown IS 'What Amazon showed at the last reading, named as in wanted. A fulfillment_channel marks a SKU that was taken for FBA, and is to be read again.';
 COMMENT ON COLUMN sellerflow.feed_items.unlisted IS 'The last reading found no listing, so its values wait.';
 COMMENT ON COLUMN sellerflow.feed_items.restored IS 'It came from a backup, and neither a newer snapshot nor a person has confirmed it.';
 COMMENT ON COLUMN sellerflow.feed_items.refused IS 'Fields taken out of wanted because Amazon rejected a message that held them.';
 COMMENT ON COLUMN sellerflow.feed_items.refusal IS 'Amazon''s words on that.';
 COMMENT ON COLUMN sellerflow.feed_items.refused_at IS 'When that was.';
+COMMENT ON COLUMN sellerflow.feed_items.displaced IS 'What Amazon had accepted for fields that it then refused, and that have therefore left known.';
+COMMENT ON COLUMN sellerflow.feed_items.undone_at IS 'When the row was last undone. An older snapshot adds no field to it.';
 COMMENT ON COLUMN sellerflow.feed_items.looked_up IS 'The SKU was read from Amazon, and the guards have judged by that.';
 COMMENT ON COLUMN sellerflow.feed_items.fba IS 'The last reading showed that only Amazon fulfils this SKU.';
 COMMENT ON COLUMN sellerflow.feed_items.held_among IS 'For a hold on a snapshot as a whole, how many SKUs it was weighed against.';
@@ -172,7 +180,7 @@ LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE WHEN item.kind = 'listing' THEN '{}' ELSE
     coalesce(item.shown, '{}')
     || CASE WHEN item.kind = 'price' AND item.baseline IS NOT NULL THEN jsonb_build_object('price', item.baseline::text) ELSE '{}' END
-    || sellerflow.feed_certain(item.known)
+    || sellerflow.feed_certain(coalesce(item.displaced, '{}') || item.known)
 END;
 COMMENT ON FUNCTION sellerflow.feed_on_amazon IS 'The stock or prices that Amazon last accepted, over those that it last showed.';
 
@@ -184,6 +192,11 @@ RETURN CASE
     ELSE (offer ->> 'sale_end')::timestamptz <= moment
 END;
 COMMENT ON FUNCTION sellerflow.feed_sale_ended IS 'Whether the end of a sale has passed. A bare date lasts to the end of that day in UTC.';
+
+CREATE FUNCTION sellerflow.feed_without_ended_sale(offer jsonb, moment timestamptz) RETURNS jsonb
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN sellerflow.feed_sale_ended(offer, moment) THEN offer - '{sale_price,sale_start,sale_end}'::text[] ELSE offer END;
+COMMENT ON FUNCTION sellerflow.feed_without_ended_sale IS 'A row''s known values can hold a sale that was left out of its message. This takes out any that has ended.';
 
 -- It runs with its owner's rights, so that analytics.listings needs no grant on this schema.
 CREATE FUNCTION sellerflow.feed_awaits_prices(
@@ -222,8 +235,8 @@ BEGIN ATOMIC
             WHEN i.kind = 'inventory' AND NOT i.wanted ? 'quantity' THEN 'snapshot'
             WHEN i.kind <> 'listing' AND NOT i.looked_up AND mode = 'live'
                 -- Clearing one field of stock means sending the others again, so those must be read.
-                AND (read_first OR i.unlisted OR no_stock OR (i.kind = 'inventory' AND i.wanted @? '$.* ? (@ == null)'))
-                AND (unread_zeros_go AND i.wanted -> 'quantity' = '0' AND NOT no_stock) IS NOT TRUE THEN 'unread'
+                AND (read_first OR i.unlisted OR was_fba OR (i.kind = 'inventory' AND i.wanted @? '$.* ? (@ == null)'))
+                AND (unread_zeros_go AND i.wanted -> 'quantity' = '0' AND NOT was_fba) IS NOT TRUE THEN 'unread'
             ELSE coalesce(CASE
                 WHEN i.kind <> 'inventory' THEN NULL
                 -- Orders may have lowered a quantity since it was accepted, so the same one again would restore them.
@@ -244,15 +257,14 @@ BEGIN ATOMIC
     FROM (
         SELECT
             coalesce(i.earliest, (i.stamps ->> 'quantity')::timestamptz, i.as_of) AS stock_as_of,
-            -- The last reading showed no merchant quantity, so the SKU may be FBA.
-            i.kind = 'inventory' AND i.shown IS NOT NULL AND NOT i.shown ? 'quantity' AS no_stock,
+            coalesce(i.shown ? 'fulfillment_channel', false) AS was_fba,
             CASE
                 WHEN i.kind <> 'price' OR NOT sellerflow.feed_sale_ended(i.wanted, moment) THEN i.wanted
                 -- The seller has cut short a sale of ours that may still be running.
-                WHEN coalesce(i.sending, i.known) ->> 'sale_end' IS NOT NULL
-                    AND NOT sellerflow.feed_sale_ended(coalesce(i.sending, i.known), moment)
+                WHEN sellerflow.feed_without_ended_sale(coalesce(i.displaced, '{}') || coalesce(i.sending, i.known), moment)
+                    ->> 'sale_end' IS NOT NULL
                     THEN i.wanted || '{"sale_price": null, "sale_start": null, "sale_end": null}'
-                ELSE i.wanted - '{sale_price,sale_start,sale_end}'::text[]
+                ELSE sellerflow.feed_without_ended_sale(i.wanted, moment)
             END AS sendable
     ) derived;
 END;
@@ -262,7 +274,8 @@ CREATE VIEW analytics.listings AS
 SELECT
     i.account, i.sku, nullif(i.marketplace, '') AS marketplace, i.kind,
     i.wanted, i.as_of AS wanted_as_of, nullif(l.origin, '') AS wanted_from, l.loaded_at AS wanted_at,
-    nullif(sellerflow.feed_certain(i.known), '{}') AS accepted, h.sent_at AS accepted_sent_at, h.origin AS accepted_from,
+    nullif(sellerflow.feed_without_ended_sale(sellerflow.feed_certain(i.known), h.sent_at), '{}') AS accepted,
+    h.sent_at AS accepted_sent_at, h.origin AS accepted_from,
     i.sending AS in_flight, s.feed_id,
     i.shown AS live, i.read_at AS live_at,
     coalesce(r.reason, CASE WHEN i.pending THEN 'sender' END) AS waits_for,
