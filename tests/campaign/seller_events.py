@@ -2,6 +2,8 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -255,9 +257,8 @@ async def confirmed_backup(story, account):
 
 async def _back_up(story, way):
     trial = story.trial
-    await asyncio.to_thread(
-        trial.servers.back_up, trial.shop.database, way, backup := trial.folder / "backup"
-    )
+    backup = Path(mkdtemp(dir=trial.folder), "backup")
+    await asyncio.to_thread(trial.servers.back_up, trial.shop.database, way, backup)
     return backup
 
 

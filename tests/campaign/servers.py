@@ -59,8 +59,10 @@ class Servers:
         """`way` is how it will be put back: by `pg_restore`, by `psql`, or as the server's `files`."""
         if way == "files":
             self._postgres.stop()
-            subprocess.run(["cp", "-a", self._postgres.data, target], check=True)
-            self._postgres.start()
+            try:
+                subprocess.run(["cp", "-a", self._postgres.data, target], check=True)
+            finally:
+                self._postgres.start()
         else:
             self._run(
                 "pg_dump", url, f"--format={'plain' if way == 'psql' else 'custom'}", f"--file={target}"
