@@ -149,7 +149,8 @@ def caught(mutation, options):
     lines = result.stdout.splitlines()
     said = [line for line in lines if line.startswith("E ") and mutation.complaint in line]
     if not said:
-        print(f"NOT CAUGHT: {mutation.promise}\n{result.stdout[-4000:]}{result.stderr}", flush=True)
+        errors = [line for line in lines if line.startswith("E ")]
+        print(f"NOT CAUGHT: {mutation.promise}", *errors, *lines[-3:], result.stderr, sep="\n", flush=True)
         return False
     seed = next(line for line in lines if line.startswith("FAILED")).split("[")[1].split("]")[0]
     print(f"Caught by seed {seed}: {mutation.promise}\n    {said[0][1:].strip()[:200]}", flush=True)

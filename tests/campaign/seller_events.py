@@ -266,11 +266,11 @@ async def _restore(story, way, backup):
     trial, stopped = story.trial, story.invariants.stopped
     await asyncio.to_thread(trial.servers.restore, trial.shop.database, way, backup)
     story.struck.update(["restore", f"restore, by {way}"])
-    unconfirmed = [account for account in trial.accounts if account not in stopped]
-    stopped |= dict.fromkeys(unconfirmed, "after a restore, unconfirmed")
+    paused = stopped.copy()
+    stopped |= dict.fromkeys(trial.accounts, "after a restore, unconfirmed")
     await (story.troubled() if story.dice.random() < 0.3 else story.calm())
-    for account in unconfirmed:
-        del stopped[account]
+    stopped.clear()
+    stopped |= paused
 
 
 IN_REAL_TIME = [
