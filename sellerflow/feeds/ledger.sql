@@ -140,7 +140,12 @@ WITH applied AS (
 ), settled AS (
     UPDATE sellerflow.feed_items
     SET known = CASE %(fate)s
-            WHEN 'accepted' THEN sending
+            WHEN 'accepted' THEN CASE
+                -- A zero that went unread left out the field that it should clear, which therefore still has to go.
+                WHEN kind = 'inventory' AND shown IS NULL AND NOT sending ?& '{lead_time_days,restock_date}'
+                    THEN jsonb_strip_nulls(sending)
+                ELSE sending
+            END
             WHEN 'lost' THEN sellerflow.feed_agreed(known, sending)
             WHEN 'failed' THEN sellerflow.feed_agreed(known, sending)
             ELSE known

@@ -178,3 +178,17 @@ async def test_a_sell_out_passes_an_unfinished_feed_and_outlasts_it(merchant):
     merchant.feeds.unstick(merchant.feeds.all()[0])
     await runs(merchant, 1)
     assert (merchant.quantity(), merchant.quantity(skus[0])) == (0, 3)
+
+
+async def test_a_clear_that_a_zero_left_behind_goes_later(merchant):
+    merchant.catalogue.add_listing("eu", merchant.sku, lead_time_days=5)
+    for operation in ("search_listings", "get_listing"):
+        merchant.amazon.faults.add(operation, "error", status=403)
+    row = {"sku": merchant.sku, "quantity": 0, "lead_time_days": "clear"}
+    await merchant.enqueue("inventory", [row])
+    await merchant.send()
+    assert merchant.quantity() == 0
+    merchant.amazon.faults.clear()
+    await merchant.enqueue("inventory", [row | {"quantity": 8}])
+    await merchant.send()
+    assert (merchant.quantity(), merchant.live().lead_time_days) == (8, None)
