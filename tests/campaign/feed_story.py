@@ -10,7 +10,7 @@ from datetime import timedelta
 from sellerflow.warehouse.migrate import migrate
 from tests.campaign.desired_state import FIELDS, DesiredState
 from tests.campaign.feed_invariants import FeedInvariants
-from tests.campaign.operator import Operator
+from tests.campaign.simulated_operator import Operator
 from tests.campaign.snapshots import Snapshots
 
 SMALL, LARGE = 16, 110
