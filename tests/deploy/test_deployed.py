@@ -270,12 +270,15 @@ def test_a_bad_edit_fails_the_run_by_its_key_and_its_subflow_does_not_page_too(s
 
 @pytest.mark.long
 def test_a_killed_worker_alerts_for_the_run_it_held_and_for_those_it_leaves(site):
+    site.steady.accepted.clear()
     site.amazon.ads.queue_time = timedelta(hours=1)
     day = str(datetime.now(UTC).date() - timedelta(days=20))
     held = site.server.start("backfill-dates", "second", start=day, end=day)
     asked = site.amazon.count("create_report")
     wait_until(lambda: site.amazon.count("create_report") > asked)
     worker(site, "second").kill()
+    # Let the clock that the last deploy started run out. A run that ends just as it does starts no new one.
+    wait_until(lambda: pages(site.steady, "feeds-send is silent"))
     site.server.ended(site.server.start("feeds-send"))
     worker(site, "default").kill()
     site.steady.accepted[:] = [each for each in site.steady.accepted if "silent" not in each["title"]]
