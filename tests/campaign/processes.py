@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import signal
 from datetime import timedelta
 
@@ -57,9 +58,7 @@ class Processes:
         complaints = []
         for run, (out, err) in zip(runs, outputs, strict=True):
             print(run.process.args[1:], run.process.returncode, out, err)
-            assert "Traceback" not in out + err and "unexpected" not in out + err, (
-                f"an exception escaped: {err}"
-            )
+            assert not re.search(r"Traceback|\bunexpected\b", out + err), f"an exception escaped: {err}"
             assert run.process.returncode in (0, 1, -signal.SIGKILL)
             complaints += [out + err] if run.process.returncode else []
         return complaints
@@ -86,6 +85,8 @@ class Pace:
             await trial.troubled(job, _CHANCES, more, prepare)
         finally:
             await asyncio.gather(*coming_back)
+        # A killed run's last calls can still be in the sandbox's sockets, and would count as the next run's.
+        await asyncio.sleep(0.5)
         trial.servers.forget_rates()
 
     async def calm(self):
