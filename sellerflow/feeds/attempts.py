@@ -21,6 +21,8 @@ class Attempts:
     retry_at: dict[str, datetime] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     """What has gone wrong, and not right since."""
+    failing: set[str] = field(default_factory=set)
+    """The work whose last attempt met an error or a 429."""
 
     def is_due(self, name: str) -> bool:
         return name not in self.retry_at or self.retry_at[name] <= self.clock.now()
@@ -32,6 +34,7 @@ class Attempts:
     @contextmanager
     def isolated(self, name: str) -> Iterator[None]:
         """Note an error from Amazon, and when to try again. A refusal is not tried again in this run."""
+        self.failing.add(name)
         try:
             yield
         except WarehouseUnavailable:
@@ -45,4 +48,5 @@ class Attempts:
             self.errors[name] = str(error)
             self.retry_at[name] = NEVER
         else:
+            self.failing.remove(name)
             self.errors.pop(name, None)

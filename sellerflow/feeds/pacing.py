@@ -78,6 +78,7 @@ def next_step(
     retry_at: Mapping[str, datetime],
     failing: Collection[str],
     unanswered: bool,
+    overtime: bool,
     settings: FeedSettings,
 ) -> Patch | Feed | Unread | Wait:
     """The most urgent thing that a sender can do now.
@@ -87,10 +88,11 @@ def next_step(
         feed_at: When the quota next has room for a feed.
         retry_at: When work that met a trouble may be tried again, by its name.
         failing: The names of work whose last attempt failed. It has waited longest, and must not take every turn.
+            Failing takes time too, so among several such pieces one can always be due again.
         unanswered: A submission may still be on its way, and would overwrite what is sent before it arrives.
             Only sell-outs take that risk, and they are sent again afterwards.
+        overtime: The run is past `max_wait`, and does not go on for the sake of failing work alone.
     """
-    lanes = sorted(lanes, key=lambda lane: lane.name in failing)
     steps: list[Patch | Feed | Unread] = [Patch(lane) for lane in lanes if lane.sellouts]
     steps += [each for each in unread if 0 < each.zeros <= SKUS_PER_READING]
     if not unanswered:
@@ -106,7 +108,16 @@ def next_step(
         shared = feed_at if isinstance(step, Feed) else retry_at.get(PATCHES, now)
         return max(shared, retry_at.get(step.lane.name, now))
 
-    return next((step for step in steps if due(step) <= now), Wait(min(map(due, steps), default=None)))
+    def fails(step: Patch | Feed | Unread) -> bool:
+        return (step if isinstance(step, Unread) else step.lane).name in failing
+
+    def place(step: Patch | Feed | Unread) -> tuple[bool, bool]:
+        return not (isinstance(step, Patch) and step.lane.sellouts), fails(step)
+
+    ready = [step for step in steps if due(step) <= now]
+    if overtime and all(map(fails, ready)):
+        return Wait(None)
+    return min(ready, key=place) if ready else Wait(min(map(due, steps), default=None))
 
 
 def in_order(lanes: Iterable[Lane], now: datetime) -> list[Lane]:

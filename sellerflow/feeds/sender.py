@@ -1,7 +1,7 @@
 """One run of one account's sender: collect results, send what is due, and wait a while for more."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.errors import AuthRejected
@@ -109,7 +109,7 @@ class _Sender:
                 break
             if self._outcome.mode != "live":
                 break
-            if not (wait := await self._step()):
+            if not (wait := await self._step(deadline)):
                 continue
             wake = wait.until or NEVER
             if wake <= deadline or await self._ledger.unfinished():
@@ -119,7 +119,7 @@ class _Sender:
             await self._turn.unless_paused(self._clock.sleep(max(wake - self._clock.now(), timedelta())))
         await self._report_errors()
 
-    async def _step(self) -> Wait | None:
+    async def _step(self, deadline: datetime) -> Wait | None:
         """Do the most urgent thing that can be done now, or else say how long to wait."""
         queue, unfinished = self._queue, await self._ledger.unfinished()
         lanes, unread = await queue.work()
@@ -131,8 +131,9 @@ class _Sender:
             now=now,
             feed_at=NEVER if unanswered else await self._dispatcher.next_feed_at(lanes, len(unfinished), now),
             retry_at=self._attempts.retry_at,
-            failing=self._attempts.errors,
+            failing=self._attempts.failing,
             unanswered=unanswered,
+            overtime=now > deadline,
             settings=self._settings,
         )
         match step:

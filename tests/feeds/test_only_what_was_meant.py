@@ -10,6 +10,7 @@ import pytest
 from sellerflow.amazon.listings import patch_listing
 from sellerflow.amazon.sp_api import SpApi
 from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, runs, status_text
+from tests.support.merchant import EUROPE
 from tests.support.seller import amount, offer
 
 
@@ -97,6 +98,20 @@ async def test_first_prices_wait_while_amazon_cannot_be_read_and_a_zero_goes(mer
     await runs(merchant, 2)
     assert (merchant.price(), merchant.price("SANE")) == (10, 11)
     assert "MAT" in await alarm_text(merchant)
+
+
+@pytest.mark.parametrize("status", [429, 500])
+async def test_readings_that_keep_failing_neither_keep_other_work_back_nor_prolong_the_run(merchant, status):
+    await merchant.prices("11")
+    await merchant.send()
+    merchant.amazon.faults.add("search_listings", "error", status=status)
+    await merchant.prices("12", EUROPE)
+    await merchant.listing("partial_update", item_name="Mat")
+    began = merchant.clock.now()
+    await merchant.send()
+    assert merchant.price() == 12
+    assert merchant.live().attributes["item_name"][0]["value"] == "Mat"
+    assert merchant.clock.now() - began < merchant.runtime.settings.feeds.max_wait + timedelta(minutes=1)
 
 
 async def test_an_fba_sku_gets_no_stock_while_amazon_cannot_be_read_and_the_wait_alarms(merchant):
