@@ -64,5 +64,9 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    """Text that Markdown shows as it is: no link, picture, tag or new cell."""
-    return re.sub(r"[\\`*_\[\]<>|&~!#:@]", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
+    """Text that Markdown shows as it is: no disguised link, picture, tag or new cell.
+
+    Prefect's V1 UI does not decode character references, so these are backslash escapes. Its V2 UI makes a bare
+    address a link, however it is escaped.
+    """
+    return re.sub(r"[\\`*_\[\]<>|&~!#:@]", r"\\\g<0>", " ".join(text.split()))

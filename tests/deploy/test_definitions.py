@@ -65,7 +65,7 @@ def test_a_summary_puts_failures_first_and_keeps_their_text_plain():
     headline, _, _, _, *rows = markdown(of_pulls(outcomes)).splitlines()
     assert headline == "### 1 of 3 pulls done, 1,200 rows loaded"
     assert [row.split(" | ")[1] for row in rows] == ["FAILED", "still queued", "done"]
-    assert rows[0].count("|") == 6 and "![" not in rows[0] and "<b>" not in rows[0]
+    assert rows[0] == r"| c | FAILED | 0 | 0 | \!\[x\](y) \| \<b\> |"
 
 
 def test_both_units_run_up_and_restart_it():

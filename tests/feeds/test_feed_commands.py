@@ -109,7 +109,7 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         await feed_controls.feeds_pause("outlet ")
         shown = await feed_controls.feeds_undo(price, "outlet", return_state=True)
         assert shown.name == "Previewed"
-        assert "price 21.00 -&#62; 20.00" in artifact("feeds-undo")
+        assert r"price 21.00 -\> 20.00" in artifact("feeds-undo")
         await feed_controls.feeds_undo(price, "outlet", skus=["[red]MAT "], confirm=code_in(shown))
         await feed_controls.feeds_explain("[red]MAT")
         assert "from an undo" in artifact("feeds-explain") and "are paused" in artifact("feeds-explain")
@@ -209,4 +209,4 @@ def test_a_query_runs_on_postgres_as_written_and_its_errors_hold_no_password(dat
 
 def test_outside_text_stays_text_in_an_artifact():
     page = markdown(Summary("eu", (Grid("", ("SKU",), (("![x](y) | <b>\n# z",),)),)))
-    assert page.splitlines()[-1] == "| &#33;&#91;x&#93;(y) &#124; &#60;b&#62; &#35; z |"
+    assert page.splitlines()[-1] == r"| \!\[x\](y) \| \<b\> \# z |"
