@@ -37,7 +37,7 @@ class Collector:
             failed_before = name in self.attempts.errors
             with self.attempts.isolated(name):
                 result = await results.fetch_result(self.api, self.ledger, submission)
-            unfinished = not result and (failed_before or self.attempts.is_due(name))
+            unfinished = not result and (failed_before or name not in self.attempts.failing)
             if (
                 unfinished
                 and runtime.clock.now() - submission.submitted_at > runtime.settings.feeds.feed_timeout

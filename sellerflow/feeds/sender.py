@@ -158,7 +158,7 @@ class _Sender:
     async def _read(self, unread: Unread) -> None:
         with self._attempts.isolated(unread.name):
             await self._turn.unless_paused(self._readings.read(self._queue, unread))
-        if failed := not self._attempts.is_due(unread.name):
+        if failed := unread.name in self._attempts.failing:
             await self._readings.judge(self._queue, unread.kind, unread.marketplace)
         if unread.kind == "inventory":
             self._stock_unreadable = failed
