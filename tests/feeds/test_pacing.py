@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sellerflow.counters import CannotCount
 from sellerflow.errors import SettingsError
-from sellerflow.feeds.pacing import Lane, drain_bucket, in_order, next_slot
+from sellerflow.feeds.pacing import Lane, Patch, Unread, Wait, drain_bucket, in_order, next_slot, next_step
 from sellerflow.settings.feeds import FeedSettings
 from tests.support.merchant import EUROPE
 
@@ -18,6 +18,28 @@ KINDS = ("inventory", "price", "listing")
 
 def served(merchant):
     return [feed.marketplace for feed in merchant.feeds.all("eu")]
+
+
+def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_earns_no_overtime():
+    zeros, prices = Lane("inventory", "DE", 1, START, sellouts=True), Lane("price", "DE", 1, START)
+    reading = Unread("price", "FR", to_read=1, zeros=0)
+
+    def step(lanes, failing, overtime=False):
+        names = {each.name for each in failing}
+        calm = {
+            "now": START,
+            "feed_at": START,
+            "retry_at": {},
+            "unanswered": False,
+            "settings": FeedSettings(),
+        }
+        return next_step(lanes, [reading], failing=names, overtime=overtime, **calm)
+
+    assert step([prices], []) == reading
+    assert step([prices], [reading]) == step([prices], [reading], overtime=True) == Patch(prices)
+    assert step([prices, zeros], [zeros]) == step([prices, zeros], [zeros], overtime=True) == Patch(zeros)
+    assert step([prices], [prices, reading]) == reading
+    assert step([prices], [prices, reading], overtime=True) == Wait(None)
 
 
 def test_overdue_work_goes_first_and_then_stock_prices_and_listings():
