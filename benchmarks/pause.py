@@ -20,8 +20,8 @@ def pause_a_sender(rig: Rig, delay: float) -> tuple[float, float]:
         catalogue = amazon.sp_api.catalogue
         catalogue.size = SKUS
         rig.configure({"database_url": rig.database("pause"), **amazon.settings(ads=False, sp_api=True)})
-        listings = [catalogue.listing("eu", sku, "DE") for sku in catalogue.skus("eu")]
-        rows = [f"{each.sku},DE,{each.price + Decimal('0.01')}" for each in listings if each and each.price]
+        prices = {sku: catalogue.price("eu", sku, "DE") for sku in catalogue.skus("eu")}
+        rows = [f"{sku},DE,{price + Decimal('0.01')}" for sku, price in prices.items() if price]
         (rig.folder / "prices.csv").write_text("\n".join(["sku,marketplace,price", *rows]))
         rig.sellerflow("feeds", "enqueue", "price", "prices.csv", "--account", "eu")
         sender = background.submit(rig.sellerflow, "feeds", "send", exits=(0, 1))
