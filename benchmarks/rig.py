@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from psycopg import sql
 from deployments.prefect_environment import NO_TELEMETRY
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
+from tests.support.ports import free_port
 
 BIN = Path(sys.executable).parent
 
@@ -105,9 +105,7 @@ class Rig:
     @contextmanager
     def prefect_server(self) -> Iterator[None]:
         """Commands run inside this block use a Prefect server that is already up."""
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = free_port()
         command = [
             str(BIN / "prefect"),
             "server",

@@ -3,7 +3,7 @@ import json
 import httpx
 
 from tests.support.commands import wait_until
-from tests.support.services import free_port
+from tests.support.ports import free_port
 from tests.support.webhooks import WEBHOOK_SECRET
 
 

@@ -8,7 +8,7 @@ from blocks.channels import send
 from sellerflow.errors import WarehouseUnavailable
 from sellerflow.health.blackout import tell_of_blackout
 from sellerflow.health.channels import read_channels
-from tests.support.services import free_port
+from tests.support.ports import free_port
 from tests.support.webhooks import WEBHOOK_SECRET
 
 SOURCE = "ads eu DE SP campaigns"

@@ -9,7 +9,8 @@ import pytest
 from deployments.prefect_trouble import prefect_trouble
 from sellerflow.sandbox import Sandbox
 from sellerflow.warehouse.private import PrivatePostgres
-from tests.support.services import free_port, query
+from tests.support.ports import free_port
+from tests.support.services import query
 from tests.support.workers import Server, family
 
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}

@@ -16,7 +16,7 @@ from deployments.prefect_process import start_temporary_server
 from sellerflow.clock import Clock
 from sellerflow.threads import abandonable
 from tests.support.commands import converse, wait_until
-from tests.support.services import free_port
+from tests.support.ports import free_port
 from tests.support.workers import Server
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from sellerflow.doctor.amazon import check_sp_api
 from sellerflow.sandbox import Issue
-from tests.support.services import free_port
+from tests.support.ports import free_port
 
 READS = {"token", "profiles", "marketplace_participations", "search_listings", "list_transactions"}
 

@@ -14,7 +14,7 @@ import httpx
 import pytest
 import tomlkit
 
-from tests.support.services import free_port
+from tests.support.ports import free_port
 
 BIN = Path(sys.executable).parent
 

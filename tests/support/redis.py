@@ -7,7 +7,7 @@ import time
 import pytest
 import redis
 
-from tests.support.services import free_port
+from tests.support.ports import free_port
 
 
 class RedisServer:

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,12 +19,6 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 _numbers = itertools.count()
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def query(database, statement, *values):
