@@ -321,6 +321,18 @@ def test_a_deploy_follows_a_new_pool_and_removes_a_channel_that_left_the_file(si
     assert len(automations[silence["name"]]["actions"]) == 1 and not automations[silence["name"]]["enabled"]
 
 
+def test_a_pause_survives_a_deploy_even_with_overwrite(site):
+    def paused():
+        return "PAUSED" in site.command("feeds", "status").stdout
+
+    assert not paused()
+    assert site.command("feeds", "pause").returncode == 0
+    site.values["feeds"]["poll_interval"] = "2s"
+    for flags in ([], ["--overwrite"]):
+        assert "Updated" in deploy(site, *flags).stdout
+        assert paused()
+
+
 def test_no_secret_reaches_a_log_parameter_state_artifact_event_or_alert(site):
     kinds = (
         "logs",
