@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.ports import free_port
+from tests.support.ports import _reservations, free_port
 
 
 def test_the_system_gives_other_sockets_only_higher_ports():
@@ -24,13 +24,6 @@ def test_no_port_is_chosen_twice_even_by_another_process():
 
 
 def test_a_port_that_a_server_holds_is_passed_over():
-    program = (
-        "import socket; from tests.support import ports;"
-        "server = socket.create_server(('127.0.0.1', taken := ports.free_port()));"
-        "ports._reservations.pop().close();"
-        "print(taken, ports.free_port())"
-    )
-    taken, chosen = subprocess.check_output(
-        [sys.executable, "-c", program], cwd=Path(__file__).parents[1]
-    ).split()
-    assert taken != chosen
+    with socket.create_server(("127.0.0.1", taken := free_port())):
+        _reservations.pop().close()  # As with a server that is not the tests' own.
+        assert free_port() != taken
