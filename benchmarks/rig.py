@@ -18,7 +18,7 @@ import psycopg
 import tomlkit
 from psycopg import sql
 
-from deployments.prefect_environment import NO_TELEMETRY
+from deployments.server.environment import NO_TELEMETRY
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
 from tests.support.ports import free_port

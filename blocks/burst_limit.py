@@ -21,8 +21,8 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from blocks.client import prefect_client
 from blocks.logs import warn
-from sellerflow.counters import CannotCount
-from sellerflow.feeds.ceiling import limit_name
+from sellerflow.core.counters import CannotCount
+from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings.feeds import FeedSettings
 
 _ANSWER_WITHIN = 10

@@ -10,10 +10,10 @@ from prefect.blocks.abstract import NotificationError
 from prefect.blocks.notifications import SlackWebhook
 from pydantic import SecretStr
 
+from sellerflow.alerts.channels import Channel, label_of
+from sellerflow.alerts.delivery import NotDelivered
+from sellerflow.alerts.messages import Message
 from sellerflow.errors import SettingsError
-from sellerflow.health.channels import Channel, label_of
-from sellerflow.health.delivery import NotDelivered
-from sellerflow.health.messages import Message
 from sellerflow.settings.alerts import channel_url
 
 MASK = "********"

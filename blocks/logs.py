@@ -5,7 +5,7 @@ import logging
 from prefect import get_run_logger
 from prefect.exceptions import MissingContextError
 
-from sellerflow.origin import located
+from sellerflow.core.origin import located
 
 
 def warn(text: str) -> None:

@@ -8,10 +8,10 @@ from sqlalchemy import NullPool, event
 from sqlalchemy.exc import DBAPIError
 
 from blocks.client import prefect_client
-from sellerflow.amazon.transport import quote
+from sellerflow.core.text import quote
+from sellerflow.core.threads import run_to_end
 from sellerflow.errors import Permanent
 from sellerflow.settings.sources import Source
-from sellerflow.threads import run_to_end
 from sellerflow.warehouse.server import CONNECT_TIMEOUT
 
 

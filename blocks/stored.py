@@ -21,8 +21,8 @@ from blocks.client import prefect_client
 from blocks.forms import ACCOUNT, SETTINGS
 from blocks.logs import warn
 from blocks.warehouse import warehouse_data, warehouse_url
+from sellerflow.core.origin import ANY_ACCOUNT, ChannelBlock, Origin, Unusable
 from sellerflow.errors import BadEdit, SettingsError
-from sellerflow.origin import ANY_ACCOUNT, ChannelBlock, Origin, Unusable
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.warehouse.private import PrivatePostgres
 

@@ -11,12 +11,12 @@ from flows.runs import OptionalDay, dated, stand_in_for_overdue_runs, typed_day
 from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
 from flows.states import failing_plainly
 from flows.summaries import store
-from sellerflow.ads.pull import ReportPull
-from sellerflow.days import Window, requested_range
+from sellerflow.core.days import Window, requested_range
 from sellerflow.errors import BadInput, Permanent, ReportPending, SellerflowError
-from sellerflow.pulls import Outcome, name_some
-from sellerflow.scope import ALL, Scope
-from sellerflow.totals import of_pulls
+from sellerflow.ingest.pulls import Outcome, name_some
+from sellerflow.ingest.scope import ALL, Scope
+from sellerflow.ingest.totals import of_pulls
+from sellerflow.sources.ads.reporting.pull import ReportPull
 
 
 def _run_name() -> str:

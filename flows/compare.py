@@ -7,12 +7,12 @@ from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
-from blocks.launch import current_runtime
+from flows.context import current_runtime
 from flows.pulls import STILL_QUEUED, conclude, fan_out
 from flows.states import failing_plainly
-from sellerflow.ads.compare import Comparison
-from sellerflow.days import Window
-from sellerflow.pulls import Plan
+from sellerflow.core.days import Window
+from sellerflow.ingest.pulls import Plan
+from sellerflow.sources.ads.compare import Comparison
 
 
 @flow(name="ads-compare", flow_run_name="compare {start} to {end}")

@@ -8,14 +8,14 @@ from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
-from blocks.launch import current_runtime
+from flows.context import current_runtime
 from flows.runs import dated
 from flows.states import failing_plainly
 from flows.summaries import publish, store
+from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.controls.proposal import Proposal
-from sellerflow.feeds.summary import Summary
 
 
 class Values(StrEnum):

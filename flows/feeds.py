@@ -16,26 +16,25 @@ from prefect.utilities.annotations import quote
 
 from blocks.burst_limit import claim_burst_slot
 from blocks.channels import send as send_alert
-from blocks.launch import current_runtime
 from blocks.source_database import query_rows
+from flows.context import current_runtime
 from flows.pulls import say
 from flows.runs import dated, stand_in_for_overdue_runs
 from flows.states import failing_plainly
 from flows.summaries import publish
-from sellerflow.errors import WarehouseFailure, WarehouseUnavailable
-from sellerflow.feeds import summary
-from sellerflow.feeds.accounts import feed_accounts
-from sellerflow.feeds.audit import audit
+from sellerflow.core.origin import located
+from sellerflow.core.summary import Summary
+from sellerflow.errors import WarehouseFailure, WarehouseUnavailable, explain
 from sellerflow.feeds.controls import unsent
 from sellerflow.feeds.inputs import Kind
-from sellerflow.feeds.sender import send
-from sellerflow.feeds.sources import kinds_to_record, record_source, sources_to_record
-from sellerflow.feeds.summary import Summary
-from sellerflow.health.alerts import announce_live
-from sellerflow.health.lost_tables import lost_tables
-from sellerflow.origin import located
-from sellerflow.pruning import prune
-from sellerflow.pulls import explain
+from sellerflow.feeds.model.accounts import feed_accounts
+from sellerflow.feeds.readback.audit import audit
+from sellerflow.feeds.record.sources import kinds_to_record, record_source, sources_to_record
+from sellerflow.feeds.send.sender import send
+from sellerflow.feeds.status import summary
+from sellerflow.jobs.alerting import announce_live
+from sellerflow.jobs.judges.lost_tables import lost_tables
+from sellerflow.jobs.pruning import prune
 from sellerflow.runtime import Runtime
 
 Report = tuple[list[Summary], list[str]]

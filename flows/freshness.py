@@ -10,18 +10,18 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
 from blocks.channels import send
-from blocks.launch import current_runtime
+from flows.context import current_runtime
 from flows.pictures import publish_pictures
 from flows.pulls import say
 from flows.runs import dated
 from flows.stages import is_narrowed, show_health
 from flows.states import failing_plainly
 from flows.summaries import store
-from sellerflow.feeds.summary import Summary
-from sellerflow.health.alerts import Transition, check_and_alert
-from sellerflow.health.channels import NO_CHANNEL
+from sellerflow.alerts.channels import NO_CHANNEL
+from sellerflow.core.summary import Summary
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Verdict
+from sellerflow.jobs.alerting import Transition, check_and_alert
 
 
 def _is_scheduled() -> bool:

@@ -7,21 +7,21 @@ from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.states import Failed
 
-from blocks.launch import current_runtime, watcher
 from flows.backfill import backfill
+from flows.context import current_runtime, watcher
 from flows.freshness import freshness
 from flows.pulls import conclude
 from flows.runs import dated, stand_in_for_overdue_runs
 from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
 from flows.states import failing_plainly
 from flows.summaries import store
+from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput, Permanent, SellerflowError, SettingsError, WarehouseFailure
-from sellerflow.feeds.summary import Summary
-from sellerflow.health.lost_tables import lost_tables
-from sellerflow.pruning import prune
-from sellerflow.pulls import Outcome
-from sellerflow.scope import ALL, Scope
-from sellerflow.totals import of_pulls, totals
+from sellerflow.ingest.pulls import Outcome
+from sellerflow.ingest.scope import ALL, Scope
+from sellerflow.ingest.totals import of_pulls, totals
+from sellerflow.jobs.judges.lost_tables import lost_tables
+from sellerflow.jobs.pruning import prune
 
 
 @flow(name="nightly", flow_run_name=lambda: dated(f"nightly {scope_of_run()}".strip()))

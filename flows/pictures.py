@@ -6,7 +6,7 @@ import re
 from prefect import get_run_logger
 from prefect.artifacts import acreate_image_artifact
 
-from blocks.launch import current_runtime
+from flows.context import current_runtime
 from flows.summaries import store
 from sellerflow.report.contents import read_sections
 from sellerflow.report.rendering import render_image

@@ -13,11 +13,11 @@ from prefect.client.schemas.objects import State, TaskRun
 from prefect.exceptions import MissingContextError
 from prefect.states import Completed, Failed, aget_state_exception
 
-from blocks.launch import watcher
-from sellerflow.errors import Transient
-from sellerflow.origin import located
-from sellerflow.pulls import Outcome, Plan, Policy, Pull, describe_failures, explain, log
-from sellerflow.totals import totals
+from flows.context import watcher
+from sellerflow.core.origin import located
+from sellerflow.errors import Transient, explain
+from sellerflow.ingest.pulls import Outcome, Plan, Policy, Pull, describe_failures, log
+from sellerflow.ingest.totals import totals
 
 STILL_QUEUED = "StillQueued"
 """The name of the failed state whose only trouble is a report that Amazon has not finished."""

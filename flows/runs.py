@@ -13,8 +13,7 @@ from prefect.utilities.callables import get_parameter_defaults
 from pydantic import Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from blocks.client import prefect_client
-from sellerflow.errors import BadInput, Unreachable
-from sellerflow.pulls import explain
+from sellerflow.errors import BadInput, Unreachable, explain
 
 _REPLACED = "A later run did this run's work."
 

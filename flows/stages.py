@@ -9,13 +9,13 @@ from typing import Annotated
 from prefect.runtime import flow_run
 from pydantic import BeforeValidator, WithJsonSchema
 
-from blocks.launch import current_runtime, holding, watcher
+from flows.context import current_runtime, holding, watcher
 from flows.pulls import fan_out, say
 from sellerflow.health.verdict import Health, State
-from sellerflow.planner import Planner
-from sellerflow.pulls import Outcome, Plan
+from sellerflow.ingest.pulls import Outcome, Plan
+from sellerflow.ingest.scope import ALL, SOURCES, Scope
+from sellerflow.jobs.planner import Planner
 from sellerflow.runtime import Runtime
-from sellerflow.scope import ALL, SOURCES, Scope
 
 OptionalText = Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))]
 SourceChoice = Annotated[OptionalText, WithJsonSchema({"type": "string", "enum": [ALL, *SOURCES]})]

@@ -15,9 +15,8 @@ from blocks.client import prefect_client
 from flows.causes import failures_in, new_failures
 from flows.runs import deployed_run, other_runs
 from flows.sigterm import heeding_sigterm
-from sellerflow.errors import BadInput, SellerflowError, SettingsError
-from sellerflow.origin import located
-from sellerflow.pulls import explain
+from sellerflow.core.origin import located
+from sellerflow.errors import BadInput, SellerflowError, SettingsError, explain
 
 P = ParamSpec("P")
 Body = Callable[P, Coroutine[Any, Any, State[Any]]]

@@ -8,9 +8,9 @@ from textwrap import shorten
 from prefect import get_run_logger
 from prefect.artifacts import acreate_markdown_artifact
 
-from blocks.launch import watcher
-from sellerflow.feeds.summary import Summary
-from sellerflow.origin import located
+from flows.context import watcher
+from sellerflow.core.origin import located
+from sellerflow.core.summary import Summary
 
 _LONGEST_DESCRIPTION = 200
 _STORING_SECONDS = 30

@@ -5,7 +5,7 @@ Every message is written for the user: it names the cause and, where there is on
 
 from datetime import timedelta
 
-from sellerflow.origin import located
+from sellerflow.core.origin import located
 
 
 class SellerflowError(Exception):
@@ -99,3 +99,8 @@ class EmptyReport(Permanent):
 
 class WarehouseError(WarehouseFailure, Permanent):
     """Postgres answers, but cannot be used as it is."""
+
+
+def explain(error: BaseException) -> str:
+    """An error's message. Only our own are known to be free of secrets, so others give their type alone."""
+    return str(error) if isinstance(error, SellerflowError) else f"unexpected {type(error).__name__}"

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sellerflow.accounts.names import check_names
-from sellerflow.clock import Clock
+from sellerflow.core.clock import Clock
 from sellerflow.settings import Settings
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import migrate
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     import httpx
 
     from sellerflow.amazon.rates import Rates
-    from sellerflow.counters import SharedCounters
+    from sellerflow.amazon.sp_api import SpApi
+    from sellerflow.core.counters import SharedCounters
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Runtime:
     def counters(self) -> "SharedCounters | None":
         if self.settings.redis_url is None:
             return None
-        from sellerflow.counters import SharedCounters
+        from sellerflow.core.counters import SharedCounters
 
         return SharedCounters(self.settings.redis_url.get_secret_value(), self.clock)
 
@@ -47,6 +48,11 @@ class Runtime:
         from sellerflow.amazon.rates import Rates
 
         return Rates(self.clock, self.counters)
+
+    def sp_api(self, account: str) -> "SpApi":
+        from sellerflow.amazon.sp_api import SpApi
+
+        return SpApi(account, self.settings.accounts[account], self.http, self.clock, self.rates)
 
 
 def database_url(settings: Settings) -> str:

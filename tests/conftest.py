@@ -6,13 +6,14 @@ from pathlib import Path
 
 import certifi
 
-from deployments.prefect_environment import NO_TELEMETRY
+from deployments.server.environment import NO_TELEMETRY
 
 pytest_plugins = [
     "tests.support.services",
     "tests.support.shop",
     "tests.support.commands",
     "tests.support.browser",
+    "tests.support.blocks",
     "tests.support.redis",
     "tests.support.webhooks",
     "tests.support.merchant",

@@ -7,13 +7,13 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from sellerflow.ads.load import load_report
-from sellerflow.ads.profiles import Profile
-from sellerflow.ads.reports import REPORTS
-from sellerflow.ads.requests import Order, store_request
-from sellerflow.ads.sources import Source
-from sellerflow.ads.v3 import v3_rows
-from sellerflow.days import Window
+from sellerflow.core.days import Window
+from sellerflow.sources.ads.profiles import Profile
+from sellerflow.sources.ads.reporting.load import load_report
+from sellerflow.sources.ads.reporting.requests import Order, store_request
+from sellerflow.sources.ads.reporting.v3 import v3_rows
+from sellerflow.sources.ads.reports import REPORTS
+from sellerflow.sources.ads.sources import Source
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.coverage import SourceKey, read_coverage, register
 

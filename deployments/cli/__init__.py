@@ -13,9 +13,12 @@ from typing import Annotated
 
 import typer
 
-from deployments import terminal
-from deployments.cli import ads, alerts, database, deploying, feeds, pulls, report, setup, status, trial
-from deployments.prefect_process import leaving_prefect
+from deployments.cli import alerts, database, deploying, pulls, report, status, trial
+from deployments.cli.ads import commands as ads
+from deployments.cli.feeds import commands as feeds
+from deployments.cli.setup import commands as setup
+from deployments.output import terminal
+from deployments.server.process import leaving_prefect
 from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(

@@ -12,7 +12,7 @@ def prove() -> None:
     """Send a message to every channel. Exits 1, naming any that refuses."""
     import asyncio
 
-    from deployments.channels import prove_channels
+    from deployments.local.channels import prove_channels
     from sellerflow.settings import load_settings
 
     raise typer.Exit(0 if asyncio.run(prove_channels(load_settings())) else 1)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deployments import terminal
+from deployments.output import terminal
 from sellerflow.errors import SettingsError
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ def deploy(overwrite: Overwrite = False, serve: Serve = False) -> None:
     Creates or updates the work pool, blocks, limits, deployments and automations. Run it again after
     changing the settings or upgrading.
     """
-    from deployments.deploy import deploy_command
+    from deployments.local.deploy import deploy_command
     from sellerflow.settings import load_settings
 
     deploy_command(load_settings(), overwrite=overwrite, serve=serve)
@@ -33,7 +33,7 @@ def deploy(overwrite: Overwrite = False, serve: Serve = False) -> None:
 @app.command(epilog="Example: sellerflow up --port 4200")
 def up(port: Annotated[int, ui_port_option()] = 4200, overwrite: Overwrite = False) -> None:
     """Run database, Prefect server and worker here, until Ctrl-C."""
-    from deployments.stack import run_stack
+    from deployments.local.stack import run_stack
     from sellerflow.settings import load_settings
 
     run_stack(load_settings(), port, overwrite=overwrite)

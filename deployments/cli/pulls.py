@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from deployments.cli.options import OneAccount, day_option
-from sellerflow.days import requested_range
+from sellerflow.core.days import requested_range
 
 app = typer.Typer()
 
@@ -21,7 +21,7 @@ OneSource = Annotated[
 
 def run(entrypoint: str, **parameters: Any) -> None:
     """Run a flow with the user's settings, and exit with its status."""
-    from deployments.runs import run_command
+    from deployments.local.runs import run_command
     from sellerflow.settings import load_settings
 
     raise typer.Exit(run_command(entrypoint, load_settings(), **parameters))
@@ -29,7 +29,7 @@ def run(entrypoint: str, **parameters: Any) -> None:
 
 def _pull(entrypoint: str, account: str, marketplace: str, source: str, **dates: date | None) -> None:
     """A mistake is refused here, before Prefect takes its time to start."""
-    from sellerflow.scope import ALL, Scope
+    from sellerflow.ingest.scope import ALL, Scope
     from sellerflow.settings import load_settings
 
     scope = Scope.typed(account, marketplace, source)

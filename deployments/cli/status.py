@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deployments import terminal
+from deployments.output import terminal
 
 if TYPE_CHECKING:
     from sellerflow.health.verdict import Health
-    from sellerflow.settlements.lag import AccountLag
+    from sellerflow.sources.settlements.lag import AccountLag
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
     """Show the health of every source. Exits 1 if one is stale, or an alert channel is dead."""
     import asyncio
 
-    from deployments.health_view import health_document, show_health, show_lags, show_sources
+    from deployments.output.health import health_document, show_health, show_lags, show_sources
 
     health, lags = asyncio.run(_check())
     if json:
@@ -31,11 +31,11 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
 
 
 async def _check() -> "tuple[Health, list[AccountLag]]":
-    from sellerflow.health.channels import with_channels
-    from sellerflow.health.check import check_health
+    from sellerflow.alerts.channels import with_channels
+    from sellerflow.jobs.check import check_health
     from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings
-    from sellerflow.settlements.lag import measure_lag
+    from sellerflow.sources.settlements.lag import measure_lag
 
     async with open_runtime(load_settings()) as runtime:
         return await with_channels(runtime, await check_health(runtime)), await measure_lag(runtime)

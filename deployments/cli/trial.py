@@ -40,6 +40,6 @@ def sandbox(
     seed: Annotated[int, typer.Option(help="Another seed gives other data.")] = 1,
 ) -> None:
     """Serve a local Amazon, and write a settings file that points at it."""
-    from deployments.sandbox import serve_sandbox
+    from deployments.local.sandbox import serve_sandbox
 
     serve_sandbox(out, port=port, queue_time=queue_time, seed=seed)

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from deployments import terminal
 from deployments.demo.ads import first_night, outage
 from deployments.demo.controls import bad_price_file
 from deployments.demo.feeds import shared_quota
 from deployments.demo.report import leave_report
 from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_stage
-from deployments.prefect_watch import with_prefect
+from deployments.output import terminal
+from deployments.server.watchdog import with_prefect
 
 _SCENES = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
 

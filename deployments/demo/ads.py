@@ -6,10 +6,10 @@ from decimal import Decimal
 
 from psycopg.sql import SQL
 
-from deployments import terminal
 from deployments.demo.stage import Stage
-from deployments.progress import TerminalWatcher
-from sellerflow.amazon.marketplaces import MARKETPLACES
+from deployments.output import terminal
+from deployments.output.progress import TerminalWatcher
+from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State
 from sellerflow.runtime import open_runtime

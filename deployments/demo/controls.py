@@ -9,10 +9,10 @@ from pathlib import Path
 
 import tomlkit
 
-from deployments import terminal
 from deployments.demo.stage import Prices, Stage
-from deployments.progress import TerminalWatcher
-from sellerflow.clock import Clock
+from deployments.output import terminal
+from deployments.output.progress import TerminalWatcher
+from sellerflow.core.clock import Clock
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
 

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from deployments import terminal
 from deployments.demo.stage import Prices, Stage
-from deployments.progress import TerminalWatcher
-from sellerflow.feeds.record import record
-from sellerflow.feeds.sources import read
+from deployments.output import terminal
+from deployments.output.progress import TerminalWatcher
+from sellerflow.feeds.record.snapshot import record
+from sellerflow.feeds.record.sources import read
 from sellerflow.runtime import open_runtime
 
 _ACCOUNT = "eu"

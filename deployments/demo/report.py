@@ -5,8 +5,8 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-from deployments import terminal
 from deployments.demo.stage import Stage
+from deployments.output import terminal
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
 from sellerflow.runtime import open_runtime

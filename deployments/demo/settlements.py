@@ -2,8 +2,8 @@
 
 from psycopg.sql import SQL
 
-from deployments import terminal
 from deployments.demo.stage import Stage
+from deployments.output import terminal
 from sellerflow.runtime import open_runtime
 
 _STORED = SQL(

@@ -10,13 +10,13 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from blocks.launch import Launch
-from deployments import terminal
-from deployments.prefect_environment import ignore_profile
-from deployments.prefect_process import stop_temporary_server
-from deployments.progress import TerminalWatcher
-from deployments.runs import run_flow
-from sellerflow.clock import Clock
+from deployments.local.runs import run_flow
+from deployments.output import terminal
+from deployments.output.progress import TerminalWatcher
+from deployments.server.environment import ignore_profile
+from deployments.server.process import stop_temporary_server
+from flows.context import Launch
+from sellerflow.core.clock import Clock
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.warehouse.private import PrivatePostgres

@@ -3,10 +3,10 @@
 import csv
 from datetime import timedelta
 
-from deployments import terminal
 from deployments.demo.stage import scratch_stage
-from deployments.prefect_watch import while_prefect_answers
-from deployments.stack import local_stack
+from deployments.local.stack import local_stack
+from deployments.output import terminal
+from deployments.server.watchdog import while_prefect_answers
 from sellerflow.settings import parse_settings
 from sellerflow.settings.server import LOOPBACK
 

@@ -4,8 +4,8 @@ from prefect.client.orchestration import PrefectClient
 
 from blocks.burst_limit import Ceiling, provision_burst_limit, read_ceiling
 from deployments.provision.changes import Changes
-from sellerflow.feeds.accounts import feed_accounts
-from sellerflow.feeds.ceiling import limit_name
+from sellerflow.feeds.model.accounts import feed_accounts
+from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings import Settings
 
 

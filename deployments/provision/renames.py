@@ -20,7 +20,7 @@ from deployments.provision.documents import keep_the_warehouse
 from deployments.provision.ledger import fingerprint, open_ledger
 from sellerflow.accounts.names import read_names
 from sellerflow.errors import BadInput
-from sellerflow.feeds.ceiling import limit_name
+from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import Settings
 

@@ -8,7 +8,7 @@ from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, Inter
 
 from deployments.provision.changes import Changes
 from deployments.provision.jobs import Job
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.settings import Settings
 from sellerflow.settings.deployment import SilentAfter
 from sellerflow.settings.schedules import Schedules, is_schedule, longest_gap

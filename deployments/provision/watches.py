@@ -10,7 +10,7 @@ from prefect.client.schemas.responses import DeploymentResponse
 from deployments.provision.silences import Silence
 from flows.pulls import STILL_QUEUED
 from flows.states import FAILURE_AUTOMATION, QUIET_FOR, STILL_FAILING
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.settings import Settings
 
 Automation = dict[str, Any]

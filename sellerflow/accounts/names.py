@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sellerflow.accounts.tables import has_rows
+from sellerflow.core.origin import Unusable
 from sellerflow.errors import SettingsError, WarehouseError
-from sellerflow.origin import Unusable
 from sellerflow.settings import Account, Settings
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 import httpx
 import msgspec
 
-from sellerflow.amazon.marketplaces import HOSTS, Region
 from sellerflow.amazon.tokens import TokenSource
-from sellerflow.amazon.transport import decode, quote, send
-from sellerflow.clock import Clock
+from sellerflow.amazon.transport import decode, send
+from sellerflow.core.clock import Clock
+from sellerflow.core.marketplaces import HOSTS, Region
+from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, SellerflowError
 from sellerflow.settings import Credentials
 

@@ -9,10 +9,10 @@ from urllib.parse import quote as in_path
 
 import msgspec
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.amazon.transport import decode, download, send
+from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.errors import MalformedReport, Refused, Unreachable
 
 _CREATE_DOCUMENT = Operation("createFeedDocument", 0.5, 15)

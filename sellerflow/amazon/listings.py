@@ -11,10 +11,10 @@ from urllib.parse import quote as in_path
 import msgspec
 
 from sellerflow.amazon.feeds import Issue
-from sellerflow.amazon.marketplaces import MARKETPLACES, Marketplace
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.amazon.transport import decode
+from sellerflow.core.marketplaces import MARKETPLACES, Marketplace
 from sellerflow.errors import AnswerLost, Refused
 from sellerflow.files.numbers import parse_money, parse_whole
 

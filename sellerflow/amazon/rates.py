@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from pyrate_limiter import Decision, InMemoryStateStore, Rate, TokenBucket
 
-from sellerflow.clock import Clock
-from sellerflow.counters import CannotCount, SharedCounters
+from sellerflow.core.clock import Clock
+from sellerflow.core.counters import CannotCount, SharedCounters
 from sellerflow.errors import Throttled
 
 _MARGIN = 1.02

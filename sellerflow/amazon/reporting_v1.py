@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from sellerflow.amazon.ads import AdsClient, Moment, ReportState
-from sellerflow.amazon.transport import decode, quote
-from sellerflow.days import Window
+from sellerflow.amazon.transport import decode
+from sellerflow.core.days import Window
+from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, Refused, Throttled
 
 _MOST_PAGES = 500

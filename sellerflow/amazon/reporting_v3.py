@@ -12,8 +12,9 @@ import httpx
 import msgspec
 
 from sellerflow.amazon.ads import AdsClient, Moment, ReportState
-from sellerflow.amazon.transport import decode, quote
-from sellerflow.days import Window
+from sellerflow.amazon.transport import decode
+from sellerflow.core.days import Window
+from sellerflow.core.text import quote
 from sellerflow.errors import Refused, ReportFailed
 
 AD_PRODUCTS = {"SP": "SPONSORED_PRODUCTS", "SB": "SPONSORED_BRANDS", "SD": "SPONSORED_DISPLAY"}

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
+from sellerflow.core.marketplaces import MARKETPLACES
 
 _PARTICIPATIONS = Operation("getMarketplaceParticipations", 0.016, 15)
 _PATH = "/sellers/v1/marketplaceParticipations"

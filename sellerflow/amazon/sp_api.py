@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from sellerflow.amazon.marketplaces import HOSTS
-from sellerflow.amazon.rates import Operation
+from sellerflow.amazon.rates import Operation, Rates
 from sellerflow.amazon.tokens import TokenSource
-from sellerflow.amazon.transport import decode, quote, send
+from sellerflow.amazon.transport import decode, send
+from sellerflow.core.clock import Clock
+from sellerflow.core.marketplaces import HOSTS
+from sellerflow.core.text import quote
 from sellerflow.errors import AuthRejected, Refused, SettingsError
-from sellerflow.runtime import Runtime
+from sellerflow.settings import Account
 
 T = TypeVar("T")
 
@@ -35,16 +37,17 @@ class _Problems(msgspec.Struct):
 class SpApi:
     """One account's access. Make one a run and share it, so that the run asks for one token."""
 
-    def __init__(self, runtime: Runtime, account: str) -> None:
-        settings = runtime.settings.accounts[account]
+    def __init__(
+        self, account: str, settings: Account, http: httpx.AsyncClient, clock: Clock, rates: Rates
+    ) -> None:
         self._key = f"accounts.{account}.sp_api"
         if settings.sp_api is None:
             raise SettingsError(f"{self._key}: required for feeds and settlements, and not set")
         self.account = account
         self.seller_id = settings.seller_id
-        self.http = runtime.http
-        self._clock = runtime.clock
-        self._rates, self._seller = runtime.rates, f"{settings.region}/{settings.seller_id}"
+        self.http = http
+        self._clock = clock
+        self._rates, self._seller = rates, f"{settings.region}/{settings.seller_id}"
         self._endpoint = settings.sp_api.endpoint or HOSTS[settings.region].sp_api
         self._tokens = TokenSource(
             self.http, self._clock, settings.sp_api, default_url=_TOKEN_URL, key=self._key

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 import httpx
 import msgspec
 
-from sellerflow.amazon.transport import decode, quote, send
-from sellerflow.clock import Clock
+from sellerflow.amazon.transport import decode, send
+from sellerflow.core.clock import Clock
+from sellerflow.core.text import quote
 from sellerflow.errors import AuthRejected
 from sellerflow.settings import Credentials
 

@@ -16,13 +16,12 @@ from typing import IO, Any, TypeVar
 import httpx
 import msgspec
 
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
+from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, MalformedReport, ReportFailed, Throttled, Unreachable
 
 T = TypeVar("T")
 
-_SECRET = re.compile(r"Atz[ar](?:\||%7C)[^\s\"']+|(?<=\?)\S*(?:Signature|X-Amz-)\S*", re.IGNORECASE)
-_LONGEST_DETAIL = 400
 _CALL_WITHIN = timedelta(seconds=90)
 """For a whole call. httpx's timeouts are for each read, so an answer that trickles would never meet them."""
 
@@ -78,13 +77,6 @@ def decode(response: httpx.Response, shape: type[T], doing: str) -> T:
         return msgspec.json.decode(response.content, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AnswerLost(f"Amazon's answer {doing} could not be read ({quote(str(error))})") from None
-
-
-def quote(text: str) -> str:
-    """Fit outside text into a message: one printable line, of bounded length, with no token or signature."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: _LONGEST_DETAIL * 8]).split())
-    line = _SECRET.sub("[hidden]", line)
-    return line if len(line) <= _LONGEST_DETAIL else line[:_LONGEST_DETAIL] + "..."
 
 
 async def download(

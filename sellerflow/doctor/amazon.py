@@ -6,9 +6,17 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from sellerflow.ads.advertisers import assign_advertisers
-from sellerflow.ads.desk import Desk
-from sellerflow.ads.profiles import (
+from sellerflow.amazon.finances import list_transactions
+from sellerflow.amazon.reporting_v1 import ReportingV1
+from sellerflow.amazon.sellers import selling_in
+from sellerflow.amazon.sp_api import AccessDenied
+from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
+from sellerflow.doctor.listings import check_listings
+from sellerflow.errors import SellerflowError, Throttled, Transient
+from sellerflow.runtime import Runtime, open_runtime
+from sellerflow.settings import Settings
+from sellerflow.sources.ads.advertisers import assign_advertisers
+from sellerflow.sources.ads.profiles import (
     Profile,
     choose_profiles,
     explain_left_out,
@@ -16,15 +24,7 @@ from sellerflow.ads.profiles import (
     read_profiles,
     undecided,
 )
-from sellerflow.amazon.finances import list_transactions
-from sellerflow.amazon.reporting_v1 import ReportingV1
-from sellerflow.amazon.sellers import selling_in
-from sellerflow.amazon.sp_api import AccessDenied, SpApi
-from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
-from sellerflow.doctor.listings import check_listings
-from sellerflow.errors import SellerflowError, Throttled, Transient
-from sellerflow.runtime import Runtime, open_runtime
-from sellerflow.settings import Settings
+from sellerflow.sources.ads.reporting.context import Desk
 from sellerflow.warehouse.migrate import UpgradePending
 
 _CREDENTIALS_FIX = "docs/getting-started.md says where each credential comes from."
@@ -111,7 +111,7 @@ async def check_sp_api(runtime: Runtime, name: str, seconds: float) -> Findings:
     account, title = runtime.settings.accounts[name], f"{name} SP-API"
     if not account.sp_api:
         return {f"{title} credentials": skipped("not configured, so there are no feeds or settlements")}
-    api = SpApi(runtime, name)
+    api = runtime.sp_api(name)
     stores: set[str] | None = None
 
     async def credentials() -> Finding:

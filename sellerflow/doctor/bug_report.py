@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import httpx
 from pydantic import SecretStr
 
-from sellerflow.amazon.transport import quote
+from sellerflow.core.text import quote
 from sellerflow.doctor.checks import Findings, Result
 from sellerflow.settings import Settings
 

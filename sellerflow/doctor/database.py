@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
+from sellerflow.core.durations import spell_duration
 from sellerflow.doctor.checks import Finding, Result, ok
-from sellerflow.durations import spell_duration
 from sellerflow.errors import WarehouseError
-from sellerflow.pulls import name_some
+from sellerflow.ingest.pulls import name_some
 from sellerflow.warehouse.connection import MOST_CONNECTIONS, Session
 from sellerflow.warehouse.driver_errors import driver_errors
 from sellerflow.warehouse.migrate import migrations, our_relations, plan_upgrade

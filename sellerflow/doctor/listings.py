@@ -2,7 +2,7 @@
 
 from sellerflow.amazon.listings import preview_patch, unchanging_patch
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
-from sellerflow.amazon.transport import quote
+from sellerflow.core.text import quote
 from sellerflow.doctor.checks import Finding, Result, ok
 from sellerflow.errors import Refused
 

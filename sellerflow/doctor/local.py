@@ -9,21 +9,21 @@ from pydantic import SecretStr
 from redis import RedisError
 from redis.asyncio import Redis
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
-from sellerflow.amazon.transport import quote
+from sellerflow.alerts.channels import NO_CHANNEL, ChannelRecord, configured_channels, read_channels
+from sellerflow.core.marketplaces import MARKETPLACES
+from sellerflow.core.text import quote
+from sellerflow.core.threads import abandonable
 from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.doctor.database import check_role
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.inputs import Kind
-from sellerflow.feeds.sources import Rows, read_source
-from sellerflow.health.channels import NO_CHANNEL, ChannelRecord, configured_channels, read_channels
-from sellerflow.health.expiry import judge_expiry
-from sellerflow.health.taken_names import judge_taken_names
+from sellerflow.feeds.record.sources import Rows, read_source
 from sellerflow.health.verdict import State
+from sellerflow.jobs.judges.expiry import judge_expiry
+from sellerflow.jobs.judges.taken_names import judge_taken_names
 from sellerflow.runtime import Runtime, database_url, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.settings.sources import Source
-from sellerflow.threads import abandonable
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import UpgradePending
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sellerflow.feeds.record import Recorded
-    from sellerflow.feeds.sources import enqueue
+    from sellerflow.feeds.record.snapshot import Recorded
+    from sellerflow.feeds.record.sources import enqueue
 
 __all__ = ["Recorded", "enqueue"]
 
@@ -15,4 +15,4 @@ if not TYPE_CHECKING:
         # Loaded on first use, because `status` needs this package and none of its file readers.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("sellerflow.feeds.sources"), name)
+        return getattr(import_module("sellerflow.feeds.record.sources"), name)

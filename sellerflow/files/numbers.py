@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.files.cells import parse_text, shown
 
 _SIGNS = {

@@ -1,1 +1,1 @@
-"""Judging every source, and telling people."""
+"""Verdicts on freshness, and their rules."""

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
-from sellerflow.days import DAY, Window, describe_days, start_of
-from sellerflow.durations import roughly
+from sellerflow.core.days import DAY, Window, describe_days, start_of
+from sellerflow.core.durations import roughly
 from sellerflow.health.verdict import Loss, State, Verdict
 from sellerflow.warehouse.coverage import Coverage
 

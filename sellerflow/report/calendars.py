@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import StrEnum
 
-from sellerflow.ads.profiles import Profile, read_profiles
-from sellerflow.ads.sources import Source, wanted
-from sellerflow.days import DAY, Window, last_days, start_of
+from sellerflow.core.days import DAY, Window, last_days, start_of
 from sellerflow.runtime import Runtime
+from sellerflow.sources.ads.profiles import Profile, read_profiles
+from sellerflow.sources.ads.sources import Source, wanted
 from sellerflow.warehouse.coverage import read_coverage
 from sellerflow.warehouse.statements import statements
 

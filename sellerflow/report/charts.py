@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from sellerflow.days import DAY, Window
-from sellerflow.durations import roughly
+from sellerflow.core.days import DAY, Window
+from sellerflow.core.durations import roughly
 from sellerflow.report.drawing import LEFT, RIGHT, WIDTH, Picture, date_labels, short_date
 
 _PLOT_LEFT = 56

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from sellerflow.durations import roughly
-from sellerflow.feeds.summary import Grid, Summary
-from sellerflow.health.channels import ChannelRecord, read_channels, with_channels
-from sellerflow.health.check import check_health
+from sellerflow.alerts.channels import ChannelRecord, read_channels, with_channels
+from sellerflow.core.durations import roughly
+from sellerflow.core.summary import Grid, Summary
 from sellerflow.health.verdict import Health
+from sellerflow.jobs.check import check_health
 from sellerflow.report.calendars import read_calendars
 from sellerflow.report.coverage import coverage_section
 from sellerflow.report.feeds import feed_sections

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
 
-from sellerflow.days import Window, describe_days
+from sellerflow.core.days import Window, describe_days
 from sellerflow.report.calendars import SPEND_REPORT, Calendar, Calendars, Fate
 from sellerflow.report.charts import label_columns
 from sellerflow.report.drawing import LEFT, RIGHT, Picture, date_labels

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sellerflow.durations import roughly, spell_duration
-from sellerflow.feeds.status import AccountStatus, feed_status
-from sellerflow.feeds.summary import of_status
+from sellerflow.core.durations import roughly, spell_duration
+from sellerflow.feeds.status.overview import AccountStatus, feed_status
+from sellerflow.feeds.status.summary import of_status
 from sellerflow.report.charts import Bar, Plot, draw_bars
 from sellerflow.report.drawing import Picture
 from sellerflow.report.section import Section

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sellerflow.feeds.summary import Summary
+from sellerflow.core.summary import Summary
 from sellerflow.report.drawing import Picture
 
 

@@ -6,13 +6,13 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from sellerflow.ads.sources import wanted
-from sellerflow.days import Window, last_days, runs
+from sellerflow.core.days import Window, last_days, runs
 from sellerflow.report.calendars import SPEND_REPORT, Calendar, Calendars, Fate
 from sellerflow.report.charts import Plot
 from sellerflow.report.drawing import Picture, date_labels, short_date
 from sellerflow.report.section import Section
 from sellerflow.runtime import Runtime
+from sellerflow.sources.ads.sources import wanted
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements
 

@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
-from sellerflow.days import last_days, start_of
-from sellerflow.durations import roughly, spell_duration
+from sellerflow.core.days import last_days, start_of
+from sellerflow.core.durations import roughly, spell_duration
 from sellerflow.report.charts import Spread, days_to_plot, plot_waits
 from sellerflow.report.drawing import Picture, short_date
 from sellerflow.report.section import Section
 from sellerflow.runtime import Runtime
-from sellerflow.settlements.lag import measure_lag
+from sellerflow.sources.settlements.lag import measure_lag
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from sellerflow.amazon.marketplaces import MARKETPLACES, Region, country_code
+from sellerflow.core.marketplaces import MARKETPLACES, Region, country_code
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
 from sellerflow.settings.sources import Sources
 

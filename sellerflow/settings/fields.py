@@ -16,8 +16,8 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
-from sellerflow.durations import parse_duration, spell_duration
+from sellerflow.core.durations import parse_duration, spell_duration
+from sellerflow.core.marketplaces import MARKETPLACES, country_code
 
 
 class Table(BaseModel):

@@ -8,8 +8,8 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import Field, PrivateAttr, SecretStr, field_validator, model_validator
 
+from sellerflow.core.origin import Origin
 from sellerflow.errors import BadEdit, BadInput
-from sellerflow.origin import Origin
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from sellerflow.accounts.renaming import Rename
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings
 from sellerflow.settings.accounts import AccountName
 from sellerflow.settings.loading import account_variables, environment_values
+from sellerflow.setup.account_rows import Rename
 from sellerflow.setup.settings_file import (
     Values,
     accounts_in,

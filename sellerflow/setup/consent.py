@@ -13,9 +13,10 @@ from urllib.parse import parse_qs, urlencode
 import tomlkit
 
 from sellerflow.amazon import transport
-from sellerflow.amazon.marketplaces import HOSTS, Region
 from sellerflow.amazon.tokens import exchange
-from sellerflow.drafts import replacing
+from sellerflow.core.atomic_files import replacing
+from sellerflow.core.marketplaces import HOSTS, Region
+from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, BadInput
 from sellerflow.settings import AdsAccess, Settings
 
@@ -57,7 +58,7 @@ class Consent:
                 "the consent was denied, so nothing was stored. Run this again and choose Allow"
             )
         if "error" in fields:
-            said = transport.quote(f"{fields['error']} {fields.get('error_description', '')}")
+            said = quote(f"{fields['error']} {fields.get('error_description', '')}")
             raise AuthRejected(
                 f"Amazon gave no consent ({said}). Check that Ads API access is assigned to the app"
             )

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
+from sellerflow.core.marketplaces import MARKETPLACES, country_code
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.settings.feeds import FeedSettings

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sellerflow.drafts import replacing
+from sellerflow.core.atomic_files import replacing
 from sellerflow.errors import BadInput
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.settings.loading import read_values

@@ -6,10 +6,10 @@ from contextlib import aclosing
 from datetime import timedelta
 from pathlib import Path
 
-from sellerflow.drafts import replacing
-from sellerflow.durations import spell_duration
+from sellerflow.core.atomic_files import replacing
+from sellerflow.core.durations import spell_duration
+from sellerflow.core.threads import run_to_end
 from sellerflow.errors import BadInput, WarehouseError
-from sellerflow.threads import run_to_end
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.server import LOCK_WAIT

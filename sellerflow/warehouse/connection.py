@@ -11,7 +11,7 @@ from psycopg import AsyncCursor
 from psycopg.rows import dict_row
 from psycopg.sql import SQL, Composed
 
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.errors import BadInput, WarehouseUnavailable
 from sellerflow.warehouse.displaced import redirect
 from sellerflow.warehouse.driver_errors import DatabaseDown, driver_errors

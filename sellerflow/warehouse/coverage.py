@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from sellerflow.days import DAY, Window
+from sellerflow.core.days import DAY, Window
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 

@@ -9,7 +9,7 @@ import asyncio
 import time
 from datetime import timedelta
 
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.errors import WarehouseUnavailable
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.driver_errors import LOCK_FIX, STALL

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
 
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.warehouse.programs import PROGRAM_TIMEOUT, Programs, find_programs, server_user
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.errors import WarehouseError
 
 PROGRAM_TIMEOUT = timedelta(minutes=6)

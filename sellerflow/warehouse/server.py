@@ -20,7 +20,7 @@ from psycopg import AsyncConnection
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 
-from sellerflow.durations import spell_duration
+from sellerflow.core.durations import spell_duration
 from sellerflow.errors import WarehouseError
 from sellerflow.warehouse.driver_errors import DatabaseDown, NoAnswer, TooLong, translate
 from sellerflow.warehouse.statements import statements

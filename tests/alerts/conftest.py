@@ -1,7 +1,7 @@
 import pytest
 
 from blocks.channels import send
-from sellerflow.health.alerts import check_and_alert
+from sellerflow.jobs.alerting import check_and_alert
 
 
 @pytest.fixture

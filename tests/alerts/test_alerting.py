@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from blocks.channels import send
+from sellerflow.alerts.channels import read_channels
+from sellerflow.alerts.database_down import tell_of_blackout
 from sellerflow.errors import WarehouseUnavailable
-from sellerflow.health.blackout import tell_of_blackout
-from sellerflow.health.channels import read_channels
 from tests.support.ports import free_port
 from tests.support.webhooks import WEBHOOK_SECRET
 

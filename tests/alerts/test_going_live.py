@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from blocks.channels import send
-from sellerflow.health.alerts import announce_live, check_and_alert
-from sellerflow.health.live import Reader, note_settings
+from sellerflow.alerts.live import Reader, note_settings
+from sellerflow.jobs.alerting import announce_live, check_and_alert
 
 LIVE = "1 account is live"
 WORKERS, LAPTOP = Reader.of_blocks({}), Reader("sellerflow.toml on laptop")

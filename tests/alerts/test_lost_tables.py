@@ -4,10 +4,10 @@ from copy import deepcopy
 
 import pytest
 
+from sellerflow.alerts.live import Reader, note_settings
 from sellerflow.errors import SettingsError
-from sellerflow.feeds.sources import record_source
-from sellerflow.health.live import Reader, note_settings
-from sellerflow.health.lost_tables import lost_tables, note_deployed
+from sellerflow.feeds.record.sources import record_source
+from sellerflow.jobs.judges.lost_tables import lost_tables, note_deployed
 
 
 @pytest.fixture

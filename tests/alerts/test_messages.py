@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pydantic import SecretStr
 
 from blocks.channels import channel_block
+from sellerflow.alerts.messages import compose
+from sellerflow.alerts.pending import News
 from sellerflow.errors import SettingsError
-from sellerflow.health.messages import compose
-from sellerflow.health.news import News
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.settings import parse_settings
 

@@ -10,14 +10,14 @@ import sys
 import tempfile
 from datetime import timedelta
 
-from sellerflow.ads.parse import LARGEST_DOWNLOAD
 from sellerflow.amazon.transport import download, new_client
 from sellerflow.errors import SellerflowError
 from sellerflow.feeds import enqueue
-from sellerflow.feeds.sender import send
-from sellerflow.planner import Planner
+from sellerflow.feeds.send.sender import send
+from sellerflow.jobs.planner import Planner
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import load_settings
+from sellerflow.sources.ads.reporting.parse import LARGEST_DOWNLOAD
 
 MEMORY = 600 << 20
 CPU_SECONDS = 30

@@ -45,7 +45,7 @@ MUTATIONS = [
         "coverage and rows disagree",
         [
             Edit(
-                "sellerflow/ads/pull.py",
+                "sellerflow/sources/ads/reporting/pull.py",
                 "        loaded = await load_report(",
                 """        from sellerflow.warehouse.coverage import claim_days
 
@@ -69,7 +69,7 @@ MUTATIONS = [
         "a stale value went out",
         [
             Edit(
-                "sellerflow/feeds/ledger.py",
+                "sellerflow/feeds/store/submissions.py",
                 "current = await queue.still_current(session, lane, items)",
                 "current = items",
             )
@@ -85,7 +85,7 @@ MUTATIONS = [
         "No price is live that was neither passed by the guards nor released",
         _FEEDS,
         "a price is live that was neither passed nor released",
-        [Edit("sellerflow/feeds/guards.sql", "coalesce(j.held, j.move || m.words)", "j.held")],
+        [Edit("sellerflow/feeds/store/guards.sql", "coalesce(j.held, j.move || m.words)", "j.held")],
     ),
     Mutation(
         "Nothing leaves during a pause",
@@ -93,12 +93,12 @@ MUTATIONS = [
         "something left during a pause",
         [
             Edit(
-                "sellerflow/feeds/pause.sql",
+                "sellerflow/feeds/store/pause.sql",
                 "SELECT paused_at FROM sellerflow.feed_pauses WHERE",
                 "SELECT paused_at FROM sellerflow.feed_pauses WHERE false AND",
             ),
             Edit(
-                "sellerflow/feeds/queue.sql",
+                "sellerflow/feeds/store/queue.sql",
                 "SELECT 'paused' FROM sellerflow.feed_pauses WHERE",
                 "SELECT 'paused' FROM sellerflow.feed_pauses WHERE paused_at > %(now)s - interval '1 second' AND",
             ),
@@ -110,7 +110,7 @@ MUTATIONS = [
         "a zero that the guards passed did not land",
         [
             Edit(
-                "sellerflow/feeds/refusals.py",
+                "sellerflow/feeds/store/refusals.py",
                 'if kind == "listing" or not skus:',
                 'if kind != "price" or not skus:',
             )
@@ -122,7 +122,7 @@ MUTATIONS = [
         "something left after a restore",
         [
             Edit(
-                "sellerflow/feeds/transactions.py",
+                "sellerflow/feeds/store/transactions.py",
                 " or local.generation(stored.token) > stored.generation",
                 "",
             )

@@ -8,8 +8,8 @@ from tempfile import mkdtemp
 import pytest
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.record import record
-from sellerflow.feeds.sources import read
+from sellerflow.feeds.record.snapshot import record
+from sellerflow.feeds.record.sources import read
 from tests.campaign.desired_state import HELD
 
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC)

@@ -5,7 +5,7 @@ import random
 from datetime import timedelta
 
 from sellerflow.errors import ReportPending, SellerflowError
-from sellerflow.feeds.sender import send
+from sellerflow.feeds.send.sender import send
 from tests.campaign import invariants, seller_events, shop_events
 from tests.campaign.feed_story import LARGE, SMALL, FeedStory, deal
 from tests.support.simclock import SimClock

@@ -9,7 +9,7 @@ import httpx
 
 from sellerflow.errors import BadInput, WarehouseUnavailable
 from sellerflow.feeds.controls import pausing, undo, unsent
-from sellerflow.feeds.status import feed_status
+from sellerflow.feeds.status.overview import feed_status
 
 
 class Operator:

@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import count
 from zoneinfo import ZoneInfo
 
-from sellerflow.feeds.record import record
-from sellerflow.feeds.sources import read
+from sellerflow.feeds.record.snapshot import record
+from sellerflow.feeds.record.sources import read
 from tests.campaign.desired_state import FIELDS, Key
 
 MAX_SOLD_OUT = 4

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from sellerflow.clock import Clock
+from sellerflow.core.clock import Clock
 from sellerflow.sandbox import Sandbox
 from tests.campaign import invariants, processes, seller_events, simulated
 from tests.campaign.plugin import seeds

@@ -17,7 +17,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import openpyxl
 import pytest
 
-from sellerflow.clock import Clock
+from sellerflow.core.clock import Clock
 from sellerflow.feeds import enqueue
 
 MIB = 1 << 20

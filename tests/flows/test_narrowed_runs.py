@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from sellerflow.clock import Clock
+from sellerflow.core.clock import Clock
 from tests.support.commands import Command, wait_until
 from tests.support.workers import Server
 

@@ -12,9 +12,9 @@ import psycopg
 import pytest
 from prefect.server.api.server import SubprocessASGIServer
 
-from deployments.prefect_process import start_temporary_server
-from sellerflow.clock import Clock
-from sellerflow.threads import abandonable
+from deployments.server.process import start_temporary_server
+from sellerflow.core.clock import Clock
+from sellerflow.core.threads import abandonable
 from tests.support.commands import converse, wait_until
 from tests.support.ports import free_port
 from tests.support.workers import Server

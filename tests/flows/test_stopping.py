@@ -9,9 +9,9 @@ import pytest
 PROGRAM = """
 import asyncio, os, signal, sys
 from prefect import flow
-from blocks.launch import Launch
-from deployments.prefect_watch import while_prefect_answers
-from deployments.runs import run_flow
+from flows.context import Launch
+from deployments.server.watchdog import while_prefect_answers
+from deployments.local.runs import run_flow
 
 async def stop():
     os.kill(os.getpid(), signal.SIGTERM)

@@ -6,8 +6,8 @@ import pytest
 
 from sellerflow.errors import AuthRejected, BadInput
 from sellerflow.health.advice import cure_first
-from sellerflow.health.check import check_health
 from sellerflow.health.verdict import State, Verdict
+from sellerflow.jobs.check import check_health
 
 
 def leads(page):

@@ -1,6 +1,6 @@
 import pytest
 
-from sellerflow.clock import Clock
+from sellerflow.core.clock import Clock
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from blocks.channels import send
-from sellerflow.health.alerts import check_and_alert
+from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
 

@@ -2,9 +2,9 @@
 
 from deployments.demo.report import leave_report
 from deployments.demo.stage import Stage
-from sellerflow.feeds.record import record
-from sellerflow.feeds.sender import send
-from sellerflow.feeds.sources import read
+from sellerflow.feeds.record.snapshot import record
+from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.send.sender import send
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_image, render_page
 from sellerflow.sandbox import Issue

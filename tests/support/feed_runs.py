@@ -4,7 +4,7 @@ from itertools import chain
 
 import pytest
 
-from sellerflow.feeds.summary import of_status
+from sellerflow.feeds.status.summary import of_status
 
 by_patch_and_by_feed = pytest.mark.parametrize("patch_below", [100, 0], ids=["patch", "feed"])
 

@@ -8,13 +8,13 @@ from decimal import Decimal
 import pytest
 from psycopg.sql import SQL
 
-from sellerflow.feeds.audit import audit
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
-from sellerflow.feeds.freshness import judge_feeds
-from sellerflow.feeds.record import record
-from sellerflow.feeds.sender import send
-from sellerflow.feeds.sources import read, record_source
-from sellerflow.feeds.status import feed_status
+from sellerflow.feeds.readback.audit import audit
+from sellerflow.feeds.record.snapshot import record
+from sellerflow.feeds.record.sources import read, record_source
+from sellerflow.feeds.send.sender import send
+from sellerflow.feeds.status.freshness import judge_feeds
+from sellerflow.feeds.status.overview import feed_status
 from sellerflow.health.verdict import State
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox

@@ -42,7 +42,11 @@ class Site(Server):
 
     def deploy_trial(self, name):
         flow = self.post("/flows/", json={"name": name}).json()["id"]
-        deployment = {"name": name, "flow_id": flow, "entrypoint": f"tests.deploy.trial_flows.{name}"}
+        deployment = {
+            "name": name,
+            "flow_id": flow,
+            "entrypoint": f"tests.deployments.provision.trial_flows.{name}",
+        }
         options = {"work_pool_name": "sellerflow", "tags": ["sellerflow"], "enforce_parameter_schema": False}
         self.post("/deployments/", json=deployment | options)
 

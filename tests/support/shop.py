@@ -6,15 +6,15 @@ from datetime import timedelta
 
 import pytest
 
-from sellerflow.ads.reports import REPORTS
 from sellerflow.errors import SellerflowError, Transient
-from sellerflow.health.check import check_health
 from sellerflow.health.verdict import State
-from sellerflow.planner import Planner
-from sellerflow.pulls import Outcome, Plan
+from sellerflow.ingest.pulls import Outcome, Plan
+from sellerflow.jobs.check import check_health
+from sellerflow.jobs.planner import Planner
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
+from sellerflow.sources.ads.reports import REPORTS
 from tests.support.services import query
 
 

@@ -7,7 +7,7 @@ import inspect
 import itertools
 from datetime import timedelta
 
-from sellerflow.clock import Clock
+from sellerflow.core.clock import Clock
 
 OURS = ("sellerflow.", "tests.")
 PARKING = ("asyncio.locks", "asyncio.tasks", "asyncio.taskgroups", "asyncio.queues", "contextlib")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from deployments.prefect_environment import NO_TELEMETRY
+from deployments.server.environment import NO_TELEMETRY
 from tests.support.commands import wait_until
 
 ROOT = Path(__file__).parents[2]

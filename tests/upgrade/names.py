@@ -22,7 +22,13 @@ _KEYS = {"client_id": "id", "client_secret": "secret", "refresh_token": "Atzr|to
 _ACCOUNT = {"region": "eu", "seller_id": "A1X", "marketplaces": ["DE"], "ads": _KEYS, "sp_api": _KEYS}
 # Their keys are the reasons that apply at the moment, so they come and go.
 _KEYED_BY_STATE = (".kept_by", ".examples")
-_LAYOUTS = ("feeds.inputs.inventory", "feeds.inputs.prices", "feeds.inputs.listings", "ads.history")
+# Each kind of file, with every module that has held its layout. The oldest names the kind.
+_LAYOUTS = (
+    ("feeds.inputs.inventory",),
+    ("feeds.inputs.prices",),
+    ("feeds.inputs.listings",),
+    ("ads.history", "sources.ads.history.reading"),
+)
 _COLUMNS = """
     SELECT nspname || '.' || relname, attnum, attname, format_type(atttypid, atttypmod)
     FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
@@ -118,8 +124,11 @@ def _documented(page):
 
 
 def _file_columns():
-    for module in _LAYOUTS:
-        layout = pkgutil.resolve_name(f"sellerflow.{module}:LAYOUT")
+    for places in _LAYOUTS:
+        [here] = (
+            each for each in places if files("sellerflow").joinpath(f"{each.replace('.', '/')}.py").is_file()
+        )
+        module, layout = places[0], pkgutil.resolve_name(f"sellerflow.{here}:LAYOUT")
         for column, others in (*layout.columns.items(), *getattr(layout, "fallbacks", {}).items()):
             yield from (f"file {module} reads {spelling} as {column}" for spelling in (column, *others))
 

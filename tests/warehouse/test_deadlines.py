@@ -13,9 +13,9 @@ import pytest
 from psycopg.sql import SQL
 
 from blocks.source_database import SourceFailed, query_rows
+from sellerflow.core.threads import abandonable
 from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.settings.sources import Source
-from sellerflow.threads import abandonable
 from sellerflow.warehouse.backup import back_up
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.locks import lock_transaction

@@ -9,8 +9,8 @@ import pytest
 from psycopg.sql import SQL
 
 from blocks.channels import send
+from sellerflow.alerts.database_down import tell_of_blackout
 from sellerflow.errors import Transient, WarehouseFailure
-from sellerflow.health.blackout import tell_of_blackout
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.commands import wait_until

@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from blocks.channels import send
-from sellerflow.health.alerts import check_and_alert
+from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.runtime import open_runtime
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import Migration, migrate, migrations, our_relations

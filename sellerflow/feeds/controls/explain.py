@@ -5,15 +5,15 @@ from decimal import Decimal
 from typing import Any
 
 from sellerflow.amazon.listings import Listing, read_listings
-from sellerflow.amazon.sp_api import SpApi
+from sellerflow.core.summary import Summary
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
 from sellerflow.feeds.controls.selection import Selection
-from sellerflow.feeds.messages import CORE_FIELD, Json
-from sellerflow.feeds.queue import Queue
-from sellerflow.feeds.readings import shown
-from sellerflow.feeds.reasons import REASONS
-from sellerflow.feeds.status import holds
-from sellerflow.feeds.summary import Summary, change, feed_name, first, grid, local_time, of_holds
+from sellerflow.feeds.model.messages import CORE_FIELD, Json
+from sellerflow.feeds.model.reasons import REASONS
+from sellerflow.feeds.readback.readings import shown
+from sellerflow.feeds.status.overview import holds
+from sellerflow.feeds.status.summary import change, feed_name, first, grid, local_time, of_holds
+from sellerflow.feeds.store.queue import Queue
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
@@ -49,7 +49,7 @@ async def _explain(runtime: Runtime, account: str, sku: str) -> Summary | None:
     notes = []
     live: dict[str, Listing | None] = {}
     try:
-        api = SpApi(runtime, account)
+        api = runtime.sp_api(account)
         for route in dict.fromkeys(row.route for row in rows):
             live[route] = (await read_listings(api, route, [sku])).get(sku)
     except (Throttled, Unreachable, AnswerLost, Refused, AuthRejected) as error:

@@ -3,15 +3,15 @@
 import asyncio
 from datetime import timedelta
 
-from sellerflow.amazon.sp_api import SpApi
-from sellerflow.feeds import pause as pauses
-from sellerflow.feeds.accounts import feed_accounts, require_feed_accounts, unusable_feed_accounts
-from sellerflow.feeds.ledger import Ledger
-from sellerflow.feeds.outcome import counted
-from sellerflow.feeds.queue import Queue
-from sellerflow.feeds.reasons import REASONS
-from sellerflow.feeds.recall import recall
-from sellerflow.feeds.summary import Summary, local_time
+from sellerflow.core.summary import Summary
+from sellerflow.core.text import counted
+from sellerflow.feeds.model.accounts import feed_accounts, require_feed_accounts, unusable_feed_accounts
+from sellerflow.feeds.model.reasons import REASONS
+from sellerflow.feeds.send.recall import recall
+from sellerflow.feeds.status.summary import local_time
+from sellerflow.feeds.store import pause as pauses
+from sellerflow.feeds.store.queue import Queue
+from sellerflow.feeds.store.submissions import Ledger
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 
@@ -38,7 +38,7 @@ async def pause(runtime: Runtime, account: str = "") -> list[Summary]:
             if all(submission.feed_id for submission in await ledger.unfinished()):
                 break
             await runtime.clock.sleep(_BETWEEN_LOOKS)
-        return await recall(SpApi(runtime, name), ledger) or ["Nothing is unfinished at Amazon."]
+        return await recall(runtime.sp_api(name), ledger) or ["Nothing is unfinished at Amazon."]
 
     async def summary(name: str) -> Summary:
         notes = await take_back(name)

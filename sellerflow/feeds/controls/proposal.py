@@ -7,10 +7,11 @@ from typing import Any
 
 from psycopg.sql import SQL
 
+from sellerflow.core.summary import Grid, Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls.selection import SELECTED, Selection
-from sellerflow.feeds.messages import Json, decode
-from sellerflow.feeds.summary import Grid, Summary, change, first, grid
+from sellerflow.feeds.model.messages import Json, decode
+from sellerflow.feeds.status.summary import change, first, grid
 from sellerflow.warehouse.connection import Session
 
 SHOWN = 200

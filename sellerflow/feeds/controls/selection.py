@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sellerflow.amazon.marketplaces import country_code
+from sellerflow.core.marketplaces import country_code
 from sellerflow.errors import BadInput
-from sellerflow.feeds.accounts import require_feed_accounts
-from sellerflow.feeds.change import Kind
-from sellerflow.feeds.outcome import some
+from sellerflow.feeds.model.accounts import require_feed_accounts
+from sellerflow.feeds.model.change import Kind
+from sellerflow.feeds.model.outcome import some
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 

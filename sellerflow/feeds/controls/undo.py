@@ -7,16 +7,18 @@ from zoneinfo import ZoneInfo
 
 from psycopg.sql import SQL
 
+from sellerflow.core.summary import Summary
+from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
-from sellerflow.feeds.change import LONG_AGO, Kind
 from sellerflow.feeds.controls.proposal import SHOWN, Proposal, changes_grid, require_unchanged
 from sellerflow.feeds.controls.selection import SELECTED, Selection
-from sellerflow.feeds.ledger import VALUES_KEPT
-from sellerflow.feeds.messages import Json, differences
-from sellerflow.feeds.outcome import counted, some
-from sellerflow.feeds.pause import is_paused
-from sellerflow.feeds.summary import Summary, change, local_time
-from sellerflow.feeds.transactions import changing
+from sellerflow.feeds.model.change import LONG_AGO, Kind
+from sellerflow.feeds.model.messages import Json, differences
+from sellerflow.feeds.model.outcome import some
+from sellerflow.feeds.status.summary import change, local_time
+from sellerflow.feeds.store.pause import is_paused
+from sellerflow.feeds.store.submissions import VALUES_KEPT
+from sellerflow.feeds.store.transactions import changing
 from sellerflow.files import Calendar
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements

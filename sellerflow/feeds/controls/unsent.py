@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from psycopg.sql import SQL
 
+from sellerflow.core.summary import Summary
+from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
-from sellerflow.feeds import guards
-from sellerflow.feeds.change import Kind
 from sellerflow.feeds.controls.proposal import SHOWN, Proposal, changes_grid, require_unchanged
 from sellerflow.feeds.controls.selection import SELECTED, Selection
-from sellerflow.feeds.outcome import counted, some
-from sellerflow.feeds.summary import Summary
-from sellerflow.feeds.transactions import changing
+from sellerflow.feeds.model.change import Kind
+from sellerflow.feeds.model.outcome import some
+from sellerflow.feeds.store import guards
+from sellerflow.feeds.store.transactions import changing
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 

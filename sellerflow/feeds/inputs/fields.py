@@ -1,11 +1,10 @@
 """What the three kinds of input have in common."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, TypeVar
 
-from sellerflow.amazon.marketplaces import MARKETPLACES, country_code
-from sellerflow.files import SKU_PATH, is_blank, parse_identifier, parse_text, shown, squash
+from sellerflow.files import SKU_PATH, is_blank, parse_identifier, shown
 
 T = TypeVar("T")
 Parser = Callable[[object], Any]
@@ -25,16 +24,6 @@ SKU_LENGTH = 40
 _REMEMBERED = 200_000
 _CLEAR = ("clear", "delete")
 _TOTALS = ("total", "totals", "grand total", "subtotal", "summe", "gesamtergebnis")
-_DOMAINS = {"com": "US", "co.uk": "GB"}
-# As Amazon's consoles write them.
-_COUNTRIES = {
-    **{"UNITED STATES": "US", "CANADA": "CA", "MEXICO": "MX", "BRAZIL": "BR", "UNITED KINGDOM": "GB"},
-    **{"GERMANY": "DE", "FRANCE": "FR", "ITALY": "IT", "SPAIN": "ES", "NETHERLANDS": "NL", "BELGIUM": "BE"},
-    **{"POLAND": "PL", "SWEDEN": "SE", "IRELAND": "IE", "TURKEY": "TR", "UNITED ARAB EMIRATES": "AE"},
-    **{"SAUDI ARABIA": "SA", "EGYPT": "EG", "INDIA": "IN", "SOUTH AFRICA": "ZA", "JAPAN": "JP"},
-    **{"AUSTRALIA": "AU", "SINGAPORE": "SG"},
-}
-_NAMES = _COUNTRIES | {store.id: code for code, store in MARKETPLACES.items()}
 
 
 class BadCells(Exception):
@@ -73,29 +62,6 @@ def parse_sku(cell: object) -> str:
     if sku.lower() in _TOTALS and not sku.isupper():
         raise ValueError(f"{shown(sku)} looks like a row of totals; remove it")
     return sku
-
-
-def parse_marketplace(
-    cell: object, codes: Sequence[str], *, optional: bool, former: Container[str] = ()
-) -> str | None:
-    """A country code, from a code, a country's name, a marketplace id or a store's address."""
-    if is_blank(cell) and (optional or len(codes) == 1):
-        return None if optional else codes[0]
-    text = parse_text(cell)
-    _, amazon, domain = text.lower().partition("amazon.")
-    code = _DOMAINS.get(domain, domain.rpartition(".")[2]) if amazon else _NAMES.get(text.upper(), text)
-    if (code := country_code(code)) not in codes and code not in former:
-        raise ValueError(f"{shown(text)} is not one of the account's marketplaces: {', '.join(codes)}")
-    return code
-
-
-def parse_choice(cell: object, choices: Mapping[str, Iterable[str]]) -> str:
-    """The choice that the cell names, by its own name or one of its other spellings."""
-    word = squash(parse_text(cell))
-    for choice, others in choices.items():
-        if word == squash(choice) or word in others:
-            return choice
-    raise ValueError(f"{shown(cell)} is not one of {', '.join(choices)}")
 
 
 def clearable(parser: Parser) -> Parser:

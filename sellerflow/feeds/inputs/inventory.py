@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from sellerflow.amazon.marketplaces import Region
+from sellerflow.core.marketplaces import Region
 from sellerflow.feeds.inputs.fields import (
     KEY_COLUMNS,
     SKU_FALLBACKS,

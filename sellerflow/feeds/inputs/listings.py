@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
-from sellerflow.feeds.inputs.fields import KEY_COLUMNS, BadCells, parse_cells, parse_choice
+from sellerflow.core.marketplaces import MARKETPLACES
+from sellerflow.feeds.inputs.fields import KEY_COLUMNS, BadCells, parse_cells
 from sellerflow.feeds.inputs.qualifiers import LISTING_QUALIFIERS
 from sellerflow.files import Layout, is_blank, parse_json, parse_text, shown
+from sellerflow.files.choices import parse_choice
 
 LAYOUT = Layout(
     {

@@ -5,7 +5,7 @@ from datetime import time
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import (
     KEY_COLUMNS,
     SKU_FALLBACKS,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from sellerflow.amazon.marketplaces import MARKETPLACES
+from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.files import (
     CURRENCY,

@@ -10,13 +10,13 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.change import LONG_AGO, Change, Kind, Snapshot
 from sellerflow.feeds.inputs import inventory, listings, prices
-from sellerflow.feeds.inputs.fields import BadCells, parse_marketplace, parse_sku, remembered
+from sellerflow.feeds.inputs.fields import BadCells, parse_sku, remembered
 from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
 from sellerflow.feeds.inputs.repeats import ROW_BITS, merchant_stock, note_second_price
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import Times, When
+from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Snapshot
 from sellerflow.files import (
     Calendar,
     Layout,
@@ -28,6 +28,7 @@ from sellerflow.files import (
     read_records,
     read_table,
 )
+from sellerflow.files.choices import parse_marketplace
 from sellerflow.settings import Account
 
 _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": listings.LAYOUT}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from sellerflow.feeds.change import Change
+from sellerflow.feeds.model.change import Change
 from sellerflow.files import Problems, shown
 
 # A row is remembered as a digest of its values with its number in the low bits, which keeps a million rows small.

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from sellerflow.feeds.change import Snapshot
+from sellerflow.feeds.model.change import Snapshot
 from sellerflow.files import shown
 
 _NAMED = 10

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.change import LONG_AGO, Kind, Snapshot
+from sellerflow.feeds.model.change import LONG_AGO, Kind, Snapshot
 from sellerflow.files import Calendar, is_blank, shown
 
 CLOCK_SKEW = timedelta(minutes=5)

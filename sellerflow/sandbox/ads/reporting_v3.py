@@ -14,7 +14,8 @@ from ..world import World
 from . import order_v3
 from .access import ADS_PATH, Access, bad_request, error
 from .entities import Profile
-from .state import Ads, Report
+from .report import Report
+from .state import Ads
 from .types_v3 import AD_PRODUCTS
 
 _REPORTS = ADS_PATH + "/reporting/reports"

@@ -1,7 +1,6 @@
 """The Ads side of the sandbox that a test reads and steers, whichever reporting API is in use."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from operator import add
 from typing import Any, Literal
@@ -9,38 +8,10 @@ from typing import Any, Literal
 from ..world import MARKETPLACES, World, draw
 from .entities import GRAINS, PRODUCTS, Profile
 from .figures import Activity, History, Totals, console_window
-from .v1.options import Options
+from .options_v1 import Options
+from .report import Report
 
 Row = dict[str, Any]
-_PROCESSING = timedelta(seconds=20)
-
-
-@dataclass(eq=False)
-class Report:
-    id: str
-    account: str
-    profile_id: str
-    marketplace: str
-    product: str
-    report: str
-    """The grain, as `Ads.totals` names it."""
-    start: date
-    end: date
-    created_at: datetime
-    name: str | None
-    configuration: dict[str, Any]
-    ready_at: datetime | None = None
-    fails: bool = False
-    file: bytes = field(default=b"", repr=False)
-
-    def status(self, at: datetime) -> str:
-        if self.ready_at is None or at < self.ready_at - min(
-            _PROCESSING, (self.ready_at - self.created_at) / 10
-        ):
-            return "PENDING"
-        if at < self.ready_at:
-            return "PROCESSING"
-        return "FAILED" if self.fails else "COMPLETED"
 
 
 class Ads:

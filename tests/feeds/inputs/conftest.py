@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sellerflow.feeds.change import Snapshot
 from sellerflow.feeds.inputs import Options, read_file, read_rows
+from sellerflow.feeds.model.change import Snapshot
 from sellerflow.settings import Account
 
 NOON = datetime(2027, 1, 10, 12, tzinfo=UTC)

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.change import LONG_AGO
 from sellerflow.feeds.inputs import read_file
+from sellerflow.feeds.model.change import LONG_AGO
 from sellerflow.settings import Account
 
 BERLIN = ZoneInfo("Europe/Berlin")

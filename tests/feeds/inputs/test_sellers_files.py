@@ -2,14 +2,13 @@
 
 import io
 import json
-from pathlib import Path
 
 import openpyxl
 import pytest
 
 from sellerflow.errors import BadInput
+from tests.support.paths import SAMPLES
 
-SAMPLES = Path(__file__).parents[2] / "files" / "samples"
 OWN = {"fulfillment_channel": "DEFAULT"}
 OFFER = "purchasable_offer[marketplace_id={}][audience={}]#1.{}#1.schedule#1.{}".format
 DE, GB, FR = "A1PA6795UKMFR9", "A1F83G8C2ARO7P", "A13V1IB3VIYZZH"

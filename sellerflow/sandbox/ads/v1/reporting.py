@@ -14,13 +14,13 @@ from ...login import Credentials, Login
 from ...storage import Storage
 from ...wire import Answer, Operation, Request, Subject, json_answer, timestamp
 from ...world import MARKETPLACES, World
+from ..report import ReportV1
 from ..state import Ads
 from . import rows
 from .accounts import Accounts, AdvertiserAccount
 from .calls import V1_PATH, Body, Rejection, caller, error, numbered, parsed, throttled
 from .fields import grain
 from .order import ONE, Order, Query, check
-from .report import ReportV1
 
 _LINK_LIFE = timedelta(minutes=2)
 _FAILURES = {

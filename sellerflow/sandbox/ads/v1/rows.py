@@ -11,11 +11,11 @@ from math import ceil
 from ...wire import encode
 from ..entities import campaign, parts
 from ..figures import Activity, Window
+from ..report import ReportV1
 from ..state import Ads, Row
 from .accounts import AdvertiserAccount
 from .fields import DIMENSIONS, METRICS, PRODUCT, Source
 from .order import Query
-from .report import ReportV1
 
 _MOST_PARTS = 100
 

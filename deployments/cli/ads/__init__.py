@@ -1,0 +1,1 @@
+"""The `sellerflow ads` commands."""

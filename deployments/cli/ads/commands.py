@@ -1,0 +1,82 @@
+"""The commands about ad reports."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from deployments.cli.columns import column_option, mapped_columns
+from deployments.cli.options import day_option
+from sellerflow.core.days import requested_range
+
+app = typer.Typer(
+    help="Compare Amazon's two reporting APIs, or bring in older history.",
+    epilog="Example: sellerflow ads compare --start 2026-11-01 --end 2026-11-30",
+    no_args_is_help=True,
+)
+
+
+@app.command(epilog="Example: sellerflow ads compare --start 2026-11-01 --end 2026-11-30")
+def compare(
+    start: Annotated[date, day_option("The first day to compare.")],
+    end: Annotated[date, day_option("The last day to compare.")],
+) -> None:
+    """Show how Reporting v1 differs from v3, by marketplace and product. Nothing stored changes."""
+    from deployments.local.runs import run_command
+    from deployments.output.comparison import show_differences
+    from sellerflow.settings import load_settings
+
+    requested_range(start, end)
+    raise typer.Exit(
+        run_command("flows.compare.compare", load_settings(), show=show_differences, start=start, end=end)
+    )
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@app.command("import", epilog='Example: sellerflow ads import --query "SELECT * FROM raw.ad_spend_daily_old"')
+def import_(
+    file: Annotated[Path | None, typer.Argument(help="CSV, TSV, xlsx or JSON.")] = None,
+    query: Annotated[str, _text("SQL", "In place of a file, a query. It runs in the warehouse.")] = "",
+    url: Annotated[
+        str, typer.Option("--url", metavar="URL", help="Run it at this SQLAlchemy URL.", show_default=False)
+    ] = "",
+    block: Annotated[str, _text("NAME", "Run it through this SQLAlchemy Connector block.")] = "",
+    account: Annotated[str, _text("NAME", "For rows that name no account.")] = "",
+    marketplace: Annotated[str, _text("CODE", "For rows that name no marketplace.")] = "",
+    profile: Annotated[str, _text("ID", "For rows that name no profile_id.")] = "",
+    product: Annotated[str, _text("SP|SB|SD", "For rows that name no ad_product.")] = "",
+    column: Annotated[list[str] | None, column_option("cost=Ausgaben")] = None,
+    start: Annotated[
+        date | None, day_option("The first day covered. The default is the first row's.")
+    ] = None,
+    end: Annotated[date | None, day_option("The last day covered. The default is the last row's.")] = None,
+) -> None:
+    """Bring in campaign spend from a file or a query. Pulled days always win.
+
+    A row is a campaign and day: date, campaign_id or campaign_name, cost, marketplace and ad_product, and optionally
+    impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
+    """
+    import asyncio
+
+    from deployments.cli.ads.importing import find_rows, run_import
+    from deployments.server.watchdog import with_prefect
+    from sellerflow.settings import load_settings
+
+    given = {"account": account, "marketplace": marketplace, "profile_id": profile, "ad_product": product}
+    defaults = {name: value for name, value in given.items() if value}
+    columns = mapped_columns(column)
+
+    settings = load_settings()
+
+    async def main() -> None:
+        data = await find_rows(settings, file, query, url, block)
+        await run_import(settings, data, defaults, columns, start, end)
+
+    if block and query and not (file or url):
+        with_prefect(settings, main)
+    else:
+        asyncio.run(main())

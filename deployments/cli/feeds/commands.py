@@ -1,0 +1,116 @@
+"""The commands for stock, prices and listings. Only `send` starts Prefect."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from deployments.cli.feeds import controls as feed_controls
+from deployments.cli.feeds.enqueue import enqueue
+from deployments.cli.options import KindChoice, OneAccount, with_runtime
+from deployments.cli.pulls import run
+from deployments.output import terminal
+from sellerflow.errors import BadInput
+
+if TYPE_CHECKING:
+    from sellerflow.feeds.model.outcome import Audit
+    from sellerflow.runtime import Runtime
+
+app = typer.Typer(
+    help="Keep stock, prices and listings current on Amazon.",
+    epilog="Example: sellerflow feeds enqueue price prices.csv --account eu && sellerflow feeds send",
+    no_args_is_help=True,
+)
+
+app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")(enqueue)
+
+
+@app.command(epilog="Example: sellerflow feeds send --record price --account eu")
+def send(
+    account: OneAccount = "",
+    record: Annotated[
+        KindChoice | None, typer.Option(case_sensitive=False, help="Read this configured source first.")
+    ] = None,
+    full_resend: Annotated[
+        bool, typer.Option("--full-resend", help="Read the stock and price sources, and send every value.")
+    ] = False,
+) -> None:
+    """Send what is due and collect Amazon's results.
+
+    This takes up to feeds.max_wait. What has to wait for quota is left for the next run, which is no failure.
+    """
+    from sellerflow.feeds.model.accounts import require_feed_accounts
+    from sellerflow.feeds.record.sources import sources_to_record
+    from sellerflow.settings import load_settings
+
+    settings = load_settings()
+    names = require_feed_accounts(settings, account)
+    sources = sources_to_record(settings, names, record.kind if record else None, full_resend=full_resend)
+    if record and not any(sources.values()):
+        raise BadInput(f"the settings name no {record} source. Add [accounts.{names[0]}.sources.{record}]")
+    run(
+        "flows.feeds.feeds",
+        record=record.value if record else "none",
+        account=account,
+        full_resend=full_resend,
+    )
+
+
+@app.command(epilog="Example: sellerflow feeds status --account eu")
+def status(
+    account: OneAccount = "",
+    json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+    limit: Annotated[
+        int, typer.Option(min=0, max=10**9, help="How many holds and issues to list an account.")
+    ] = 20,
+) -> None:
+    """Show where each marketplace stands.
+
+    Holds and Amazon's errors follow, by SKU. Deferrals are those of the last day.
+    """
+    import msgspec
+
+    from deployments.output.summary import show_summary
+    from sellerflow.feeds.model.accounts import require_feed_accounts
+    from sellerflow.feeds.status.overview import feed_status
+    from sellerflow.feeds.status.summary import of_status
+
+    async def show(runtime: "Runtime") -> None:
+        require_feed_accounts(runtime.settings, account)
+        statuses = await feed_status(runtime, account, most=limit)
+        if json:
+            typer.echo(msgspec.json.format(msgspec.json.encode({"accounts": statuses})))
+            return
+        for each in statuses:
+            show_summary(of_status(each, runtime.settings))
+
+    with_runtime(show)
+
+
+@app.command(epilog="Example: sellerflow feeds audit --account eu")
+def audit(account: OneAccount = "") -> None:
+    """Compare what is wanted with what is live.
+
+    This reports unknown SKUs, FBA SKUs and drift, and changes nothing on Amazon.
+    The next sender resends a price that has drifted.
+    """
+    import asyncio
+
+    from deployments.output.summary import show_summary
+    from sellerflow.feeds.model.accounts import require_feed_accounts
+    from sellerflow.feeds.readback import audit as auditing
+    from sellerflow.feeds.status.summary import of_audit
+
+    async def read(runtime: "Runtime") -> list["Audit"]:
+        names = require_feed_accounts(runtime.settings, account)
+        return await asyncio.gather(*(auditing.audit(runtime, name) for name in names))
+
+    with terminal.working("Reading listings, about 100 a second"):
+        audits = with_runtime(read)
+    for each in audits:
+        show_summary(of_audit(each))
+        for failure in each.failures:
+            terminal.complain(f"{each.account}: {failure}")
+    raise typer.Exit(1 if any(each.failures for each in audits) else 0)
+
+
+app.add_typer(feed_controls.app)

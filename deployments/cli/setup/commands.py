@@ -1,0 +1,129 @@
+"""The commands that write and check the settings."""
+
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer()
+auth = typer.Typer(
+    help="Get a refresh token from Amazon.", epilog="Example: sellerflow auth ads", no_args_is_help=True
+)
+accounts = typer.Typer(
+    help="Add or rename an account.", epilog="Example: sellerflow accounts add", no_args_is_help=True
+)
+
+
+def _answer(help: str, metavar: str = "TEXT") -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+Marketplaces = Annotated[str | None, _answer("Country codes of one region, such as GB,DE.", "CODES")]
+SellerId = Annotated[str | None, _answer("The merchant token.")]
+AccountName = Annotated[str | None, _answer("The account's name. The default is its region.", "NAME")]
+AdsClientId = Annotated[str | None, _answer("The Ads app's client id.")]
+AdsRefreshToken = Annotated[str | None, _answer("Its refresh token, if you have one already.")]
+SpApiClientId = Annotated[str | None, _answer("The SP-API app's client id.")]
+SpApiRefreshToken = Annotated[str | None, _answer("Its refresh token.")]
+ClientSecret = Annotated[str | None, _answer("Its client secret.")]
+
+
+@app.command(epilog="Example: sellerflow init --marketplaces GB,DE --seller-id A1EXAMPLE --ads-client-id ID")
+def init(
+    context: typer.Context,
+    marketplaces: Marketplaces = None,
+    seller_id: SellerId = None,
+    account: AccountName = None,
+    ads_client_id: AdsClientId = None,
+    ads_client_secret: ClientSecret = None,
+    ads_refresh_token: AdsRefreshToken = None,
+    sp_api_client_id: SpApiClientId = None,
+    sp_api_client_secret: ClientSecret = None,
+    sp_api_refresh_token: SpApiRefreshToken = None,
+    database_url: Annotated[
+        str | None, _answer("Your Postgres. The default is a private one.", "URL")
+    ] = None,
+    alert_url: Annotated[str | None, _answer("A Slack or Discord webhook, or an Apprise URL.", "URL")] = None,
+    timezone: Annotated[str | None, _answer("Of the schedules. The default is UTC.", "ZONE")] = None,
+) -> None:
+    """Write a first settings file, from prompts or flags.
+
+    It is sellerflow.toml, or the file that SELLERFLOW_CONFIG names, and is never overwritten. A secret that
+    you leave out is asked for, which keeps it out of the shell's history.
+    """
+    from deployments.cli.setup.first_run import initialise
+
+    initialise(context.params)
+
+
+@accounts.command(epilog="Example: sellerflow accounts add --marketplaces US,CA --seller-id A2EXAMPLE")
+def add(
+    context: typer.Context,
+    marketplaces: Marketplaces = None,
+    seller_id: SellerId = None,
+    account: AccountName = None,
+    ads_client_id: AdsClientId = None,
+    ads_client_secret: ClientSecret = None,
+    ads_refresh_token: AdsRefreshToken = None,
+    sp_api_client_id: SpApiClientId = None,
+    sp_api_client_secret: ClientSecret = None,
+    sp_api_refresh_token: SpApiRefreshToken = None,
+) -> None:
+    """Add another region or seller to the settings file.
+
+    The rest of the file stays as it is. A secret that you leave out is asked for, which keeps it out of the
+    shell's history.
+    """
+    from deployments.cli.setup import first_run
+
+    first_run.add(context.params)
+
+
+@accounts.command(epilog="Example: sellerflow accounts rename eu europe")
+def rename(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The name that the data is stored under.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Lower-case letters, digits, - and _.")],
+) -> None:
+    """Rename an account, with its data, blocks and settings.
+
+    Nothing is pulled or sent again. If this is cut off, or another machine still has the old name, run it
+    again there.
+    """
+    from deployments.cli.setup.renaming import rename_account
+
+    raise typer.Exit(rename_account(old.strip(), new.strip()))
+
+
+@auth.command("ads", epilog="Example: sellerflow auth ads --account eu")
+def authorise(
+    account: Annotated[
+        str, typer.Option(metavar="NAME", help="The account, if there are several.", show_default=False)
+    ] = "",
+    redirect_uri: Annotated[
+        str, typer.Option(metavar="URL", help="One of the app's Allowed Return URLs.")
+    ] = "https://amazon.com",
+) -> None:
+    """Get an Ads refresh token, and store it in the settings file.
+
+    This prints Amazon's consent link, and reads the code, or the address that the consent leads to.
+    """
+    from deployments.cli.setup.first_run import authorise_ads
+
+    authorise_ads(account, redirect_uri)
+
+
+@app.command(epilog="Example: sellerflow doctor --json > doctor.json")
+def doctor(
+    json: Annotated[
+        bool, typer.Option("--json", help="Print what a bug report needs, with no secret.")
+    ] = False,
+    timeout: Annotated[
+        int, typer.Option(min=1, max=3600, metavar="SECONDS", help="How long one check may take.")
+    ] = 30,
+) -> None:
+    """Check every connection, and say how to fix what fails.
+
+    This changes nothing on Amazon, and sends no alert. Exits 1 if a check fails.
+    """
+    from deployments.cli.setup.doctor import run_doctor
+
+    raise typer.Exit(run_doctor(as_json=json, seconds=timeout))

@@ -1,0 +1,107 @@
+"""Run a flow in this process, for a command."""
+
+import asyncio
+import importlib
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from deployments.local.channels import alert_without_database
+from deployments.output import terminal
+from deployments.output.progress import TerminalWatcher
+from deployments.server.environment import has_server, prepare_prefect
+from deployments.server.errors import PrefectUnavailable
+from deployments.server.watchdog import with_prefect
+from flows.context import Launch, current_runtime, launched
+from sellerflow.errors import BadInput, WarehouseFailure
+from sellerflow.jobs.alerting import check_and_alert
+from sellerflow.runtime import open_runtime
+from sellerflow.settings import Settings
+
+if TYPE_CHECKING:
+    from prefect.client.schemas.objects import State
+
+_FRESHNESS, _NIGHTLY = "flows.freshness.freshness", "flows.nightly.nightly"
+_SEND_TIMEOUT = timedelta(seconds=10)
+
+
+async def run_flow(entrypoint: str, launch: Launch, **parameters: object) -> "State[Any]":
+    """Run the flow at a dotted path, which is imported only now, and return its final state."""
+    module, _, name = entrypoint.rpartition(".")
+    flow = getattr(importlib.import_module(module), name)
+    with launched(launch):
+        state: State[Any] = await flow(**parameters, return_state=True)
+    return state
+
+
+def run_command(
+    entrypoint: str, settings: Settings, *, show: Callable[[Any], None] | None = None, **parameters: object
+) -> int:
+    """Run a flow with progress and a summary, and return the command's exit status. `show` gets its result."""
+    prepare_prefect(settings)
+    try:
+        if not has_server():
+            # Nobody watches a temporary server, so a database that is down need not wait for one to start.
+            asyncio.run(_reach_database(settings))
+        try:
+            with TerminalWatcher() as watcher:
+                launch = Launch(settings, watcher=watcher)
+                status = with_prefect(settings, lambda: _run(entrypoint, launch, show, parameters))
+        except PrefectUnavailable as error:
+            if entrypoint not in (_FRESHNESS, _NIGHTLY):
+                raise
+            terminal.complain(str(error))
+            asyncio.run(_alert_without_prefect(settings, night_cut_short=entrypoint == _NIGHTLY))
+            return 1
+    except WarehouseFailure as error:
+        asyncio.run(alert_without_database(settings, error))
+        raise
+    return status or int(not watcher.healthy)
+
+
+async def _reach_database(settings: Settings) -> None:
+    async with open_runtime(settings):
+        pass
+
+
+async def _run(
+    entrypoint: str, launch: Launch, show: Callable[[Any], None] | None, parameters: dict[str, object]
+) -> int:
+    from prefect.states import aget_state_exception
+
+    state = await run_flow(entrypoint, launch, **parameters)
+    if state.is_completed():
+        if show:
+            show(await state.aresult())
+        return 0
+    for line in (state.message or f"the run ended {state.name}").splitlines():
+        terminal.complain(line)
+    error = await aget_state_exception(state) if state.is_failed() else None
+    if entrypoint == _NIGHTLY:
+        # A night's state holds the error that stopped the whole night, and only the words of its pulls' errors.
+        try:
+            await _reach_database(launch.settings)
+        except WarehouseFailure as failure:
+            error = failure
+    if isinstance(error, WarehouseFailure):
+        # No automation watches a command's run.
+        await alert_without_database(launch.settings, error)
+    return 2 if isinstance(error, BadInput) else 1
+
+
+async def _alert_without_prefect(settings: Settings, *, night_cut_short: bool) -> None:
+    """The freshness check, which needs only Postgres. Its events are lost with the server."""
+    from blocks.channels import send
+
+    # A heartbeat that stops is how people hear of a dead server.
+    alerts = settings.alerts.model_copy(update={"heartbeat_url": None})
+    with launched(Launch(settings.model_copy(update={"alerts": alerts}))):
+        async with current_runtime() as runtime:
+            check = await check_and_alert(
+                runtime, send, lambda *_: None, scheduled=night_cut_short, patience=_SEND_TIMEOUT
+            )
+    terminal.show(f"Checked without Prefect: {check.health.headline}.")
+    for line in check.delivered:
+        terminal.show(line, "yellow")
+    for line in check.failures:
+        terminal.complain(line)

@@ -1,0 +1,217 @@
+"""`sellerflow up`: database, Prefect server and worker on this machine."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import httpx
+
+from deployments.local.deploy import deploy
+from deployments.output import terminal
+from deployments.server.environment import NO_TELEMETRY, ignore_profile, use_own_server
+from deployments.server.errors import PrefectUnavailable
+from deployments.server.folder import claimed_folder, local_login
+from deployments.server.watchdog import while_prefect_answers, with_prefect
+from sellerflow.errors import BadEdit, Permanent, SettingsError
+from sellerflow.settings import Settings, settings_path
+from sellerflow.warehouse.private import PrivatePostgres
+
+_STARTING_SECONDS = 300
+_STOPPING_SECONDS = 20
+_MAX_SILENCE_SECONDS = 60
+"""Longer than a command's, since giving up also ends every run."""
+_SERVER_LOGGING = {"PREFECT_LOGGING_SETTINGS_PATH": str(files("deployments") / "server-logging.yml")}
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class _Child:
+    """A Python module in a process group of its own, so that the stack stops in order and leaves nothing."""
+
+    def __init__(self, name: str, folder: Path, environment: Mapping[str, str], *arguments: str) -> None:
+        self._name = name
+        self._log = folder / f"{name}.log"
+        if self._log.exists():
+            self._log.replace(folder / f"{name}.previous.log")
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", *arguments],
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def check(self) -> None:
+        if self._process.poll() is not None:
+            raise Permanent(f"the Prefect {self._name} stopped by itself. See {self._log}")
+
+    async def wait_until(self, ready: Callable[[], Awaitable[bool]]) -> None:
+        deadline = time.monotonic() + _STARTING_SECONDS
+        with terminal.working(f"Starting the Prefect {self._name}"):
+            while not await ready():
+                self.check()
+                if time.monotonic() > deadline:
+                    raise Permanent(f"the Prefect {self._name} did not start in time. See {self._log}")
+                await asyncio.sleep(0.5)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def stop(self) -> None:
+        for stop in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+                os.killpg(self._process.pid, stop)
+                self._process.wait(_STOPPING_SECONDS)
+
+
+@dataclass(frozen=True)
+class Stack:
+    address: str
+    children: tuple[_Child, ...]
+
+    def serve(self, hint: str) -> None:
+        """Wait for Ctrl-C. A part that dies or hangs ends the whole, so that a service manager restarts it."""
+        terminal.show(f"sellerflow is up. The Prefect UI is at {self.address}", "bold green")
+        terminal.show(f"{hint}\nStop it with Ctrl-C.")
+        while_prefect_answers(self._check_children, _MAX_SILENCE_SECONDS)
+
+    async def _check_children(self) -> None:
+        while True:
+            for child in self.children:
+                child.check()
+            await asyncio.sleep(1)
+
+
+def run_stack(settings: Settings, port: int, *, overwrite: bool) -> None:
+    if not local_login(settings):
+        terminal.warn(
+            "the Prefect server has NO PASSWORD, so whoever reaches it can read your Amazon credentials. "
+            "Set password under [server] in the settings"
+        )
+    if settings.server.allowed_hosts is None:
+        terminal.warn(
+            "the Prefect server answers under any host name, so a web page in your browser can reach it. "
+            'Set allowed_hosts = ["127.0.0.1", "localhost"] under [server] in the settings'
+        )
+    with local_stack(settings, port, overwrite=overwrite) as stack:
+        hint = f"For commands to show there too:\n  export PREFECT_API_URL={stack.address}/api"
+        stack.serve(f"{_how_to_log_in(settings)}{hint}")
+
+
+def _how_to_log_in(settings: Settings) -> str:
+    """Says where the password is and never what, since a service manager keeps this output."""
+    if os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
+        return "Log in with the value of PREFECT_SERVER_API_AUTH_STRING.\n"
+    if not settings.server.password:
+        return ""
+    variable = "SELLERFLOW_SERVER__PASSWORD"
+    place = (
+        variable if os.environ.get(variable) else f"password under [server] in {settings_path().absolute()}"
+    )
+    return f"Log in with admin:PASSWORD, where PASSWORD is the {place}\n"
+
+
+@contextmanager
+def local_stack(settings: Settings, port: int, *, overwrite: bool = False) -> Iterator[Stack]:
+    """Start and deploy everything. Ctrl-C or SIGTERM ends the block quietly, and all of it stops."""
+    if settings.pool.free_plan:
+        raise SettingsError(
+            "pool.free_plan: it is for Prefect Cloud. Unset it, or run `sellerflow deploy --serve`"
+        )
+    if settings.pool.type != "process":
+        raise SettingsError(
+            "pool.type: `sellerflow up` runs a process worker. For others, use `sellerflow deploy`"
+        )
+    address = f"http://127.0.0.1:{port}"
+    for stop in _STOPS:
+        if stop is not signal.SIGHUP or signal.getsignal(stop) is not signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as started:
+        try:
+            folder = started.enter_context(claimed_folder(settings.home, port))
+            environment = _point_prefect_at(folder, address, settings)
+            if not settings.database_url and not (postgres := PrivatePostgres(settings.home)).is_running():
+                started.callback(postgres.stop)
+                postgres.start()
+            hosts = ["*"] if (named := settings.server.allowed_hosts) is None else ["127.0.0.1", *named]
+            serve = ("deployments.local.prefect_server", str(port), *hosts)
+            server = _Child("server", folder, _SERVER_LOGGING | environment, *serve)
+            started.callback(server.stop)
+            asyncio.run(server.wait_until(lambda: _answers(f"{address}/api/health")))
+            pool, name = _deploy(settings, overwrite=overwrite), f"up-{os.getpid()}"
+            start = ("worker", "start", "--pool", pool, "--type", "process", "--name", name)
+            worker = _Child("worker", folder, environment, "prefect", "--no-prompt", *start)
+            started.callback(worker.stop)
+            while_prefect_answers(lambda: worker.wait_until(lambda: _is_live(name, pool)))
+            yield Stack(address, (server, worker))
+        except PrefectUnavailable as error:
+            server.check()
+            # A server that hangs would not heed SIGTERM.
+            server.kill()
+            raise Permanent(f"{error.cause}. See {folder / 'server.log'}") from error
+        finally:
+            # A second Ctrl-C would leave the rest running.
+            for stop in _STOPS:
+                signal.signal(stop, signal.SIG_IGN)
+    terminal.show("Stopped.")
+
+
+def _deploy(settings: Settings, *, overwrite: bool) -> str:
+    """Returns the pool's name."""
+    try:
+        return with_prefect(settings, lambda: deploy(settings, overwrite=overwrite)).pool.name
+    except BadEdit as error:
+        # The UI must come up, since that is where the edit gets corrected.
+        terminal.warn(str(error))
+        return settings.pool.name
+
+
+def _point_prefect_at(folder: Path, address: str, settings: Settings) -> dict[str, str]:
+    """Set this process's environment, and return the children's. Arguments would show the password to all."""
+    ignore_profile(folder)
+    use_own_server(f"{address}/api", login := local_login(settings))
+    defaults = {
+        **NO_TELEMETRY,
+        "PREFECT_UI_URL": address,
+        # The page must call the API under whichever name it was opened.
+        "PREFECT_UI_API_URL": "/api",
+        "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        # Kept in memory, a lease would be forgotten in a power cut, and its deployment's one slot never freed.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
+        # Prefect's default lets any page in the user's browser read the blocks.
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{address},{address.replace('127.0.0.1', 'localhost')}",
+        # Events keep Prefect's own seven days, whatever `keep_days` is, since `blocks.saves` reads that far back.
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(settings.server.keep_days * 86400),
+    }
+    environment = defaults | dict(os.environ) | {"PREFECT_SERVER_API_AUTH_STRING": login}
+    if not login:
+        # Prefect takes an empty one for a password that nobody can give.
+        del environment["PREFECT_SERVER_API_AUTH_STRING"]
+    return environment
+
+
+async def _answers(url: str) -> bool:
+    try:
+        async with httpx.AsyncClient(trust_env=False) as client:
+            return (await client.get(url)).is_success
+    except httpx.TransportError:
+        return False
+
+
+async def _is_live(worker: str, pool: str) -> bool:
+    from deployments.provision.pool import live_workers
+
+    return worker in (await live_workers(pool) or ())

@@ -1,0 +1,90 @@
+"""Health as the terminal shows it, and as JSON."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from deployments.output.terminal import plain, show
+from sellerflow.core.durations import roughly
+from sellerflow.health.groups import group_problems
+from sellerflow.health.verdict import Health, State, Verdict
+from sellerflow.sources.settlements.lag import SUMMARY_DAYS, AccountLag
+
+_STYLES = {State.HEALTHY: "green", State.NOTICE: "yellow", State.STALE: "bold red"}
+
+
+def show_health(health: Health) -> None:
+    """The verdict, then each problem once with what to do about it."""
+    show(f"{health.headline}.", _STYLES[State.HEALTHY if health.healthy else State.STALE])
+    for group in group_problems(health.verdicts):
+        show()
+        show(Text(f"{group.state.upper()}  ", _STYLES[group.state]) + plain(group.sources))
+        details = [
+            group.reason[:1].upper() + group.reason[1:].rstrip(".") + ".",
+            f"Since {group.since:%Y-%m-%d %H:%M} UTC." if group.since else "",
+            group.last_error and f"\nLast error: {group.last_error}",
+            group.fix and f"\n{group.fix}",
+        ]
+        show(Padding.indent(plain(" ".join(filter(None, details)).replace(" \n", "\n")), 2))
+
+
+def show_sources(health: Health) -> None:
+    """One row for each job, account and marketplace."""
+    places: dict[tuple[str, str, str], list[Verdict]] = defaultdict(list)
+    for verdict in health.verdicts:
+        if verdict.state is not State.NOTICE:
+            places[verdict.kind, verdict.account, verdict.marketplace].append(verdict)
+    table = Table("Source", "Account", "Marketplace", "State", "Last good", box=None, pad_edge=False)
+    for place, verdicts in sorted(places.items()):
+        stale = sum(verdict.state is State.STALE for verdict in verdicts)
+        state = State.STALE if stale else State.HEALTHY
+        share = f" ({stale} of {len(verdicts)})" if 0 < stale < len(verdicts) else ""
+        oldest = min((verdict.last_good for verdict in verdicts if verdict.last_good), default=None)
+        age = f"{roughly(health.checked_at - oldest)} ago" if oldest else "-"
+        table.add_row(*map(plain, place), Text(state + share, _STYLES[state]), age)
+    if places:
+        show(table)
+        show()
+
+
+def show_lags(lags: Sequence[AccountLag]) -> None:
+    """One row for each account with settlements."""
+    if not lags:
+        return
+    table = Table(
+        "Account", "Newest posted", "Median", "95%", "Longest", "Transactions", box=None, pad_edge=False
+    )
+    for each in lags:
+        newest = f"{each.newest_posted_at:%Y-%m-%d %H:%M} UTC" if each.newest_posted_at else "-"
+        figures = ["-", "-", "-", "none measured yet"]
+        if lag := each.lag:
+            figures = [f"{hours} h" for hours in (lag.median_hours, lag.p95_hours, lag.longest_hours)]
+            figures.append(f"{lag.transactions:,}")
+        table.add_row(plain(each.account), newest, *figures)
+    show(f"Settlement lag, from posted to first pulled, over the last {SUMMARY_DAYS} days:")
+    show(table)
+    show()
+
+
+def health_document(health: Health, lags: Sequence[AccountLag]) -> dict[str, object]:
+    fields = (
+        "kind",
+        "account",
+        "marketplace",
+        "subject",
+        "state",
+        "reason",
+        "since",
+        "last_good",
+        "last_error",
+        "fix",
+    )
+    sources = [{field: getattr(verdict, field) or None for field in fields} for verdict in health.verdicts]
+    document = {"healthy": health.healthy, "checked_at": health.checked_at, "sources": sources}
+    document["settlement_lag"] = [
+        {"account": each.account, "newest_posted_at": each.newest_posted_at, "lag": each.lag} for each in lags
+    ]
+    return document

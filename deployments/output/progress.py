@@ -1,0 +1,76 @@
+"""A run as the terminal shows it: a bar while a stage works, and one line when it is over."""
+
+from collections.abc import Callable
+from typing import Self
+
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+from deployments.output import terminal
+from deployments.output.health import show_health
+from deployments.output.summary import show_summary
+from flows.context import Watcher
+from sellerflow.core.summary import Summary
+from sellerflow.health.verdict import Health
+from sellerflow.ingest.pulls import Outcome
+from sellerflow.ingest.totals import totals
+
+
+class TerminalWatcher(Watcher):
+    def __init__(self, show_verdict: Callable[[Health], None] = show_health) -> None:
+        self.healthy = True
+        self._show_verdict = show_verdict
+        self._stage = ""
+        self._steps = 0
+        self._outcomes: list[Outcome] = []
+        self._bar: Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear()
+
+    def begin(self, stage: str, steps: int) -> None:
+        self._clear()
+        self._stage, self._steps, self._outcomes = stage, steps, []
+        if not steps:
+            terminal.show(f"{stage}: nothing to do")
+        elif terminal.err.is_terminal:
+            columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
+            self._bar = Progress(
+                SpinnerColumn(), *columns, TimeElapsedColumn(), console=terminal.err, transient=True
+            )
+            self._bar.add_task(stage, total=steps)
+            self._bar.start()
+
+    def finish(self, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+        if self._bar:
+            self._bar.advance(self._bar.task_ids[0])
+        if len(self._outcomes) == self._steps:
+            self._clear()
+            terminal.show(f"{self._stage}: {totals(self._outcomes)}")
+
+    def say(self, text: str) -> None:
+        terminal.show(text, "yellow")
+
+    def summarise(self, summary: Summary) -> None:
+        self._clear()
+        show_summary(summary)
+
+    def judged(self, health: Health) -> None:
+        self._clear()
+        self.healthy = health.healthy
+        self._show_verdict(health)
+
+    def _clear(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None

@@ -1,0 +1,55 @@
+"""Prefect inside a command's process: starting its temporary server, and getting away from it at the end."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from deployments.output import terminal
+
+
+def start_temporary_server() -> str:
+    """Start it deaf to the terminal's Ctrl-C, so that it can still take the run's last states.
+
+    The server inherits the signal mask of the calling thread, which must not be the main one. Returns its API's
+    address.
+    """
+    from prefect.server.api.server import SubprocessASGIServer
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGHUP))
+    server = SubprocessASGIServer()
+    server.start()
+    return server.api_url
+
+
+def is_temporary_server() -> bool:
+    module = sys.modules.get("prefect.server.api.server")
+    return bool(module and module.SubprocessASGIServer().port)
+
+
+def stop_temporary_server() -> None:
+    # Ctrl-C may have come while the module was still being imported.
+    if server := getattr(sys.modules.get("prefect.server.api.server"), "SubprocessASGIServer", None):
+        server().stop()
+
+
+@contextmanager
+def leaving_prefect() -> Iterator[None]:
+    """Around a whole command: once it has unwound, end the process without Python's own shutdown.
+
+    Prefect's exit handlers would try a dead server for many minutes, and a thread that is inside an extension
+    module during that shutdown can abort the process.
+    """
+    try:
+        yield
+    except SystemExit as end:
+        if "prefect" not in sys.modules:
+            raise
+        try:
+            stop_temporary_server()
+            # Work that was left behind may still hold a spinner.
+            terminal.err.show_cursor()
+            sys.stdout.flush()
+        finally:
+            os._exit(int(end.code or 0))

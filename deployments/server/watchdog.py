@@ -1,0 +1,184 @@
+"""Run a command's work against the Prefect server, for as long as that server answers.
+
+Prefect's client has a timeout for each read, tries six times, and sometimes blocks the event loop. So the work
+runs in a thread of its own, a second thread keeps asking the server, and the main thread can always leave.
+"""
+
+import asyncio
+import os
+import secrets
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import httpx
+
+from deployments.output import terminal
+from deployments.server.environment import (
+    bypass_proxies,
+    has_server,
+    prepare_prefect,
+    reload_prefect_settings,
+    use_own_server,
+)
+from deployments.server.errors import prefect_silent, prefect_trouble
+from deployments.server.process import start_temporary_server
+from sellerflow.core.threads import abandonable
+from sellerflow.errors import BadInput
+from sellerflow.settings import Settings
+
+if TYPE_CHECKING:
+    from prefect.client.orchestration import SyncPrefectClient
+
+T = TypeVar("T")
+
+MAX_SILENCE_SECONDS = 25
+_PROBE_PAUSE_SECONDS = 2
+_UNWINDING_SECONDS = 20
+_DRAINING_SECONDS = 40
+
+
+def with_prefect(settings: Settings, work: Callable[[], Awaitable[T]]) -> T:
+    """Run `work` against the user's Prefect server, or else a temporary one.
+
+    Raises:
+        PrefectUnavailable: if the server refuses us, or stops answering.
+    """
+    prepare_prefect(settings)
+    if not has_server():
+        with terminal.working("Starting a temporary Prefect server"):
+            _use_temporary_server()
+    return while_prefect_answers(work)
+
+
+def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = MAX_SILENCE_SECONDS) -> T:
+    """Run `work` once Prefect has been pointed at a server. Ctrl-C and SIGTERM cancel it."""
+    with _Probe() as probe:
+        running = _Work(work)
+        try:
+            # Seconds are counted and not read from a clock, since this process may itself have been suspended.
+            while not running.ends_within(1):
+                probe.silence += 1
+                if probe.silence >= max_silence:
+                    # The second ends Prefect's attempt to report the first.
+                    running.cancel(0.5)
+                    running.cancel(0.5)
+                    raise prefect_silent(max_silence)
+        except (KeyboardInterrupt, SystemExit):
+            running.cancel(_UNWINDING_SECONDS)
+            raise
+    return running.outcome.result()
+
+
+async def greet_server() -> None:
+    from prefect import get_client
+
+    try:
+        async with get_client() as client:
+            await client.hello()
+    except Exception as error:
+        raise prefect_trouble(error) from error
+
+
+def _use_temporary_server() -> None:
+    # Other users of this machine, and pages in a browser, can reach its port too.
+    login = os.environ["PREFECT_SERVER_API_AUTH_STRING"] = f"admin:{secrets.token_hex(16)}"
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    bypass_proxies()
+    reload_prefect_settings()
+    try:
+        use_own_server(asyncio.run(abandonable(start_temporary_server)), login)
+    except Exception as error:
+        raise prefect_trouble(error) from error
+    reload_prefect_settings()
+
+
+class _Probe:
+    """Sets `silence` back to zero each time that the server answers."""
+
+    def __init__(self) -> None:
+        self.silence = 0
+        self._ended = threading.Event()
+
+    def __enter__(self) -> "_Probe":
+        # Imported here, since two threads that import Prefect at once can trip over each other.
+        from prefect import get_client
+
+        try:
+            client = get_client(sync_client=True)
+        except Exception as error:
+            raise prefect_trouble(error) from error
+        threading.Thread(target=self._ask, args=[client], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+
+    def _ask(self, client: "SyncPrefectClient") -> None:
+        from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+        with client, temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}):
+            while not self._ended.wait(_PROBE_PAUSE_SECONDS):
+                with suppress(Exception):
+                    try:
+                        client.request("GET", "/ready")
+                    except httpx.HTTPStatusError as error:
+                        # A refusal is an answer. A 5xx is a proxy's, or a server that has lost its database.
+                        if error.response.is_server_error:
+                            continue
+                    self.silence = 0
+
+
+class _Work(Generic[T]):
+    def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
+        self.outcome: Future[T] = Future()
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop = self._runner.get_loop()
+        self._task = self._loop.create_task(_greeted(work))
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def ends_within(self, seconds: float) -> bool:
+        return bool(wait([self.outcome], seconds).done)
+
+    def cancel(self, seconds: float) -> None:
+        """Cancel it, and give it that long to unwind."""
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._task.cancel)
+        self.ends_within(seconds)
+
+    def _run(self) -> None:
+        try:
+            with self._runner:
+                try:
+                    result = self._loop.run_until_complete(self._task)
+                finally:
+                    _send_last_logs_and_events()
+        except BaseException as error:
+            self.outcome.set_exception(error)
+        else:
+            self.outcome.set_result(result)
+
+
+async def _greeted(work: Callable[[], Awaitable[T]]) -> T:
+    await greet_server()
+    try:
+        return await work()
+    except BadInput:
+        raise
+    except httpx.HTTPError as error:
+        raise prefect_trouble(error) from error
+    except Exception:
+        # Prefect reports a server that has just died in many ways.
+        await greet_server()
+        raise
+
+
+def _send_last_logs_and_events() -> None:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (APILogWorker, EventsWorker):
+        if isinstance(sent := worker.drain_all(timeout=_DRAINING_SECONDS), tuple) and sent[1]:
+            terminal.warn("the Prefect server did not take this run's last logs and events")

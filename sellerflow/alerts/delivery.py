@@ -1,0 +1,44 @@
+"""Handing a message to a channel, and pinging the heartbeat. No error from here holds a URL."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from sellerflow.alerts.channels import Channel
+from sellerflow.alerts.messages import Message
+from sellerflow.core.durations import spell_duration
+from sellerflow.errors import SellerflowError, explain
+from sellerflow.runtime import Runtime
+
+Send = Callable[[Channel, Message], Awaitable[None]]
+"""Returns once the channel has accepted the message, and raises otherwise."""
+
+PATIENCE = timedelta(seconds=30)
+
+
+class NotDelivered(SellerflowError):
+    """A channel did not accept a message."""
+
+
+async def failure_of(delivery: Awaitable[None], patience: timedelta = PATIENCE) -> str:
+    """Why a delivery failed, or nothing if it succeeded. Whatever it raises must not stop the other channels."""
+    try:
+        await asyncio.wait_for(delivery, patience.total_seconds())
+    except TimeoutError:
+        return f"no answer within {spell_duration(patience)}"
+    except Exception as error:
+        return explain(error)
+    return ""
+
+
+async def ping_heartbeat(runtime: Runtime) -> None:
+    import httpx
+
+    if not (url := runtime.settings.alerts.heartbeat_url):
+        return
+    try:
+        async with runtime.http.stream("GET", url.get_secret_value(), follow_redirects=True) as response:
+            if not response.is_success:
+                raise NotDelivered(f"it answered {response.status_code}")
+    except httpx.HTTPError as error:
+        raise NotDelivered(f"it could not be reached ({type(error).__name__})") from None

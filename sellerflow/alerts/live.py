@@ -1,0 +1,169 @@
+"""Remember how each run finds the accounts, and owe the channels an announcement when one starts to send more.
+
+The workers and each settings file are remembered apart, so that two which differ are no change.
+"""
+
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, Self
+
+import msgspec
+
+from sellerflow.alerts.channels import configured_channels, register_channel
+from sellerflow.core.origin import located
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Account, settings_path
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+WORKERS = "workers"
+WORKERS_GONE_AFTER = timedelta(days=2)
+"""After this long without a run, the blocks no longer count: the seller may have gone back to commands."""
+
+UNUSABLE = "block"
+"""Stored among an account's absent tables when a run left some or all of it out."""
+
+_SUBJECT = "feed_mode"
+_UNUSED_AFTER = timedelta(days=90)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Whose settings a run has."""
+
+    name: str
+    stopped_at: Mapping[str, datetime] = field(default_factory=dict)
+    """When each account was last saved as shadow or off, where that is known."""
+
+    @classmethod
+    def of_blocks(cls, stopped_at: Mapping[str, datetime]) -> Self:
+        return cls(WORKERS, stopped_at)
+
+    @classmethod
+    def of_file(cls) -> Self:
+        return cls(f"{settings_path().absolute()} on {socket.gethostname()}")
+
+
+class _Scope(NamedTuple):
+    """Which SKUs are sent."""
+
+    live: bool
+    pilot_skus: Sequence[str] = ()
+
+    def covers(self, other: "_Scope") -> bool:
+        if not (self.live and other.live):
+            return not other.live
+        return not self.pilot_skus or (bool(other.pilot_skus) and {*other.pilot_skus} <= {*self.pilot_skus})
+
+
+def is_announcement(verdict: Verdict) -> bool:
+    return verdict.subject == _SUBJECT
+
+
+async def note_settings(runtime: Runtime, reader: Reader, *, sending: bool) -> None:
+    """Call it as a run begins, while its settings are fresh. `sending` says that the run may send feeds."""
+    accounts = runtime.settings.accounts
+    for name, account in accounts.items():
+        while not await _note(runtime, reader, name, account, sending and account.sp_api is not None):
+            pass  # Another run noted a change first, so compare with that.
+    left_out = [name for name in runtime.settings.origin.unusable if name not in accounts]
+    if left_out:
+        await runtime.warehouse.execute(
+            _SQL["left_out"], reader=reader.name, accounts=left_out, mark=UNUSABLE, now=runtime.clock.now()
+        )
+    await runtime.warehouse.execute(
+        _SQL["forget"],
+        reader=reader.name,
+        accounts=[*accounts, *left_out],
+        unused_since=runtime.clock.now() - _UNUSED_AFTER,
+    )
+
+
+async def _note(runtime: Runtime, reader: Reader, name: str, account: Account, sending: bool) -> bool:
+    warehouse, now = runtime.warehouse, runtime.clock.now()
+    rows = await warehouse.fetch(_SQL["seen"], account=name)
+    own = next((row for row in rows if row.reader == reader.name), None)
+    scope = _Scope(account.feed_mode == "live", account.pilot_skus)
+    known_stop = own.stopped_at if own else None
+    stopped_at = max(filter(None, (known_stop, reader.stopped_at.get(name))), default=None)
+
+    before = _Scope(live=False) if stopped_at != known_stop else _last_scope(reader, rows)
+    if before is None and (await warehouse.fetch_one(_SQL["has_sent"], account=name)).has_sent:
+        before = scope
+    elif before is None and (sending or not scope.live):
+        before = _Scope(live=False)
+
+    if not scope.live:
+        # The server lists a save some seconds late, and this one must not count a second time then.
+        stopped_at = max(stopped_at or now, now)
+
+    verdict = None
+    if before and not before.covers(scope) and not _workers_send(scope, reader, rows, now):
+        verdict = _announcement(name, reader, before, scope, now, own.revision if own else 0)
+        for channel in configured_channels(runtime.settings):
+            await register_channel(warehouse, channel, now)
+    absent: Sequence[str] = account.absent_tables
+    if unusable := runtime.settings.origin.unusable.get(name):
+        absent = [UNUSABLE, *(table for table in absent if table not in unusable.tables)]
+    noted = await warehouse.fetch(
+        _SQL["note"],
+        account=name,
+        reader=reader.name,
+        now=now,
+        revision=own and own.revision,
+        live=before and scope.live,
+        pilot_skus=account.pilot_skus,
+        stopped_at=stopped_at,
+        absent_tables=absent,
+        removed_tables=account.without,
+        name=verdict and verdict.name,
+        occasion=verdict and verdict.occasion,
+        verdict=verdict and msgspec.json.encode(verdict).decode(),
+    )
+    return bool(noted)
+
+
+def _last_scope(reader: Reader, rows: Sequence[Any]) -> _Scope | None:
+    """This reader's, or else the latest file's, since a container has a new name each time, or the workers'."""
+    known = [row for row in rows if row.live is not None]
+    row = min(known, key=lambda row: (row.reader != reader.name, row.reader == WORKERS), default=None)
+    return _Scope(row.live, row.pilot_skus) if row else None
+
+
+def _workers_send(scope: _Scope, reader: Reader, rows: Sequence[Any], now: datetime) -> bool:
+    """A file that catches up with the workers is no news."""
+    return reader.name != WORKERS and any(
+        row.reader == WORKERS
+        and now - row.seen_at < WORKERS_GONE_AFTER
+        and _Scope(bool(row.live), row.pilot_skus).covers(scope)
+        for row in rows
+    )
+
+
+def _announcement(
+    account: str, reader: Reader, before: _Scope, scope: _Scope, now: datetime, revision: int
+) -> Verdict:
+    where = "the account's block in the Prefect UI" if reader.name == WORKERS else reader.name
+    skus = f"the {len(scope.pilot_skus):,} listed in pilot_skus" if scope.pilot_skus else "every SKU"
+    if before.live:
+        reason = f"pilot_skus has changed in {where}, so {account} is now live for {skus}"
+    else:
+        reason = f"feed_mode is now live in {where}, so {account} sends to Amazon for {skus}"
+    return Verdict(
+        kind="feeds",
+        account=account,
+        subject=_SUBJECT,
+        state=State.NOTICE,
+        reason=reason,
+        since=now,
+        fix=located(
+            f"If nobody meant this, run `sellerflow feeds pause --account {account}`, then correct the setting. "
+            "Saving a form that was left open puts its old values back.",
+            about=f"{account} {reason}",
+        ),
+        occasion=f"{now.isoformat()} {revision} {reader.name}",
+    )

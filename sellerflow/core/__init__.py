@@ -1,0 +1,1 @@
+"""What every layer needs: time, days, marketplaces and text."""

@@ -1,0 +1,46 @@
+"""Backing off after a 429, for all the tasks that ask for the same thing."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from sellerflow.core.clock import Clock
+from sellerflow.errors import Throttled
+
+T = TypeVar("T")
+
+_LONGEST_PAUSE = 20
+
+
+class Backoff:
+    """Lets calls through one at a time. Each 429 in a row doubles the pause, up to 20 times the first."""
+
+    def __init__(self, clock: Clock, first_pause: timedelta) -> None:
+        self._clock = clock
+        self._first_pause = first_pause
+        self._turn = asyncio.Lock()
+        self._pause = timedelta()
+        self._not_before = clock.now()
+        self._reason = ""
+
+    async def call(self, attempt: Callable[[], Awaitable[T]], deadline: datetime) -> T:
+        """Call until Amazon stops throttling. Raises `Throttled` at the deadline."""
+        while True:
+            async with self._turn:
+                if not self._pause or self._not_before <= self._clock.now():
+                    try:
+                        result = await attempt()
+                    except Throttled as refusal:
+                        self._slow_down(refusal)
+                    else:
+                        self._pause = timedelta()
+                        return result
+            if (now := self._clock.now()) >= deadline:
+                raise Throttled(self._reason)
+            await self._clock.sleep(min(self._not_before, deadline) - now)
+
+    def _slow_down(self, refusal: Throttled) -> None:
+        self._pause = min(self._pause * 2 or self._first_pause, self._first_pause * _LONGEST_PAUSE)
+        self._not_before = self._clock.now() + max(self._pause, refusal.retry_after or timedelta())
+        self._reason = str(refusal)

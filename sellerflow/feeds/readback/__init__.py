@@ -1,0 +1,1 @@
+"""Reading listings back from Amazon."""

@@ -1,0 +1,138 @@
+"""Read a SKU from Amazon before its first value goes, to learn whether it is listed and what the guards compare with.
+
+These readings do not set `live_at`, so they never block a later stock increase. An audit's do.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from sellerflow.amazon.listings import SKUS_A_SEARCH, Listing
+from sellerflow.amazon.sp_api import AccessDenied, SpApi
+from sellerflow.errors import Refused
+from sellerflow.feeds.model.change import Kind
+from sellerflow.feeds.model.messages import encode
+from sellerflow.feeds.model.outcome import Outcome, some
+from sellerflow.feeds.model.pacing import SKUS_PER_READING, Unread
+from sellerflow.feeds.readback.readings import as_row, batches, read_patiently
+from sellerflow.feeds.store import guards
+from sellerflow.feeds.store.queue import Queue
+from sellerflow.feeds.store.transactions import changing
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_CALLS_PER_READING = SKUS_PER_READING // SKUS_A_SEARCH
+_SKUS_PER_GROUP = 200
+"""Stock that its own store does not list is looked for in the others, this many SKUs at a time."""
+
+Found = dict[str, tuple[str, Listing]]
+"""For each listed SKU, a marketplace that lists it and what that shows."""
+
+
+@dataclass
+class FirstReadings:
+    """One run's readings."""
+
+    api: SpApi
+    outcome: Outcome
+    refused: dict[str, str] = field(default_factory=dict)
+    """The SKUs that Amazon refuses to read, with its words. They are not tried again in this run."""
+    _calls: int = 0
+
+    async def read(self, queue: Queue, unread: Unread) -> None:
+        """Read some new SKUs. The guards judge once all are read, since they weigh a snapshot as a whole."""
+        where = {"kind": unread.kind, "marketplace": unread.marketplace}
+        rows = await queue.fetch(_SQL["unread"], **where, skipped=list(self.refused), most=SKUS_PER_READING)
+        self._calls = 0
+        left = len(rows) - await self._read_rows(queue, unread.kind, unread.marketplace, rows)
+        if not left and len(rows) < SKUS_PER_READING:
+            await self.judge(queue, unread.kind, unread.marketplace)
+            if refused := await queue.fetch(_SQL["unread"], **where, skipped=[], most=SKUS_PER_READING):
+                self._raise_for([row.sku for row in refused])
+        elif unread.kind == "inventory" and unread.zeros and unread.zeros <= len(rows) - left:
+            async with changing(queue.runtime, queue.account) as session:
+                await guards.pass_harmless_zeros(queue.runtime, session, queue.account)
+
+    async def judge(self, queue: Queue, kind: Kind, marketplace: str) -> None:
+        async with changing(queue.runtime, queue.account) as session:
+            await guards.judge_readings(queue.runtime, session, queue.account, kind, marketplace)
+
+    async def read_unlisted_again(self, queue: Queue) -> None:
+        """See whether the SKUs that have gone longest without a reading are listed by now."""
+        places: defaultdict[tuple[Kind, str], list[Any]] = defaultdict(list)
+        for row in await queue.fetch(_SQL["unlisted"], most=SKUS_PER_READING):
+            places[row.kind, row.marketplace].append(row)
+        self._calls = 0
+        for place, rows in places.items():
+            await self._read_rows(queue, *place, rows)
+
+    def _raise_for(self, unread: Sequence[str]) -> None:
+        if skus := [sku for sku in unread if sku in self.refused]:
+            raise Refused(f"Amazon refuses to read [{some(skus)}]: {self.refused[skus[0]]}")
+
+    async def _read_rows(self, queue: Queue, kind: Kind, marketplace: str, rows: Sequence[Any]) -> int:
+        """Read and store rows until this turn's calls are spent, and count those that were."""
+        stores = queue.runtime.settings.accounts[queue.account].marketplaces if kind == "inventory" else []
+        for start in range(0, len(rows), _SKUS_PER_GROUP):
+            if self._calls >= _CALLS_PER_READING:
+                return start
+            routes = {row.sku: row.route for row in rows[start : start + _SKUS_PER_GROUP]}
+            found: Found = {}
+            for store in dict.fromkeys(routes.values()):
+                for batch in batches([sku for sku in routes if routes[sku] == store]):
+                    found |= await self._search_apart(queue, store, batch)
+            for store in stores:
+                sought = [
+                    sku
+                    for sku in routes
+                    if routes[sku] != store and sku not in found and sku not in self.refused
+                ]
+                # A store that the account cannot read is no place to send stock through.
+                with suppress(Refused, AccessDenied):
+                    found |= await self._search(queue, store, sought)
+            await self._store(
+                queue, kind, marketplace, [sku for sku in routes if sku not in self.refused], found
+            )
+        return len(rows)
+
+    async def _search_apart(self, queue: Queue, store: str, batch: Sequence[str]) -> Found:
+        """One odd SKU can make Amazon refuse a search, which is no reason to leave the others unread."""
+        with suppress(Refused):
+            return await self._search(queue, store, batch)
+        found: Found = {}
+        for sku in batch:
+            try:
+                found |= await self._search(queue, store, [sku])
+            except Refused as refusal:
+                self.refused[sku] = refusal.detail
+                if len(self.refused) > SKUS_A_SEARCH:
+                    raise
+        return found
+
+    async def _search(self, queue: Queue, store: str, skus: Sequence[str]) -> Found:
+        found: Found = {}
+        for batch in batches(skus):
+            self._calls += 1
+            reading = await read_patiently(queue.runtime, self.api, store, batch)
+            found |= {sku: (store, listing) for sku, listing in reading.listings.items() if listing}
+        return found
+
+    async def _store(self, queue: Queue, kind: Kind, marketplace: str, skus: list[str], found: Found) -> None:
+        rows = [
+            as_row(sku, found[sku][1]) | {"store": found[sku][0]} if sku in found else as_row(sku, None)
+            for sku in skus
+        ]
+        async with changing(queue.runtime, queue.account) as session:
+            await session.execute(
+                _SQL["note"],
+                account=queue.account,
+                kind=kind,
+                marketplace=marketplace,
+                skus=skus,
+                readings=encode(rows).decode(),
+                now=queue.runtime.clock.now(),
+            )
+        if kind == "inventory":
+            self.outcome.fba += [sku for sku, (_, listing) in found.items() if listing.fba]

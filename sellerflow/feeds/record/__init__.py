@@ -1,0 +1,1 @@
+"""Recording the values that a seller wants on Amazon."""

@@ -1,0 +1,38 @@
+"""Stop waiting for a source that hangs, as a query does behind a lock."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from datetime import timedelta
+from itertools import islice
+from threading import Thread
+from typing import TypeVar
+
+from sellerflow.core.durations import spell_duration
+from sellerflow.errors import Transient
+
+T = TypeVar("T")
+
+_BATCH = 5000
+
+
+def within(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
+    """The same rows, or an error once `limit` has passed. This blocks, so iterate it in a thread."""
+    deadline, context = time.monotonic() + limit.total_seconds(), copy_context()
+
+    def fill(batch: Future[list[T]]) -> None:
+        try:
+            batch.set_result(list(islice(rows, _BATCH)))
+        except Exception as error:
+            batch.set_exception(error)
+
+    while True:
+        batch: Future[list[T]] = Future()
+        # A driver's call cannot be interrupted, and only a daemon thread lets the process end without it.
+        Thread(target=context.run, args=(fill, batch), daemon=True).start()
+        if wait([batch], deadline - time.monotonic()).not_done:
+            raise Transient(f"the source was not read within feeds.source_timeout ({spell_duration(limit)})")
+        if not batch.result():
+            return
+        yield from batch.result()

@@ -1,0 +1,225 @@
+"""Record a snapshot of wanted values: all of it in one transaction, or none of it."""
+
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from psycopg import Rollback
+
+from sellerflow.core.text import quote
+from sellerflow.errors import BadInput
+from sellerflow.feeds.model import listings
+from sellerflow.feeds.model.accounts import feed_account
+from sellerflow.feeds.model.change import Kind, Snapshot
+from sellerflow.feeds.model.messages import Json, decode, encode
+from sellerflow.feeds.record.staging import staged
+from sellerflow.feeds.store import guards
+from sellerflow.feeds.store.transactions import adopt_settings, lock_account
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_MANY = 5000
+_EXAMPLES = 50
+
+
+@dataclass(frozen=True)
+class Difference:
+    marketplace: str
+    sku: str
+    submitted: Json
+    wanted: Json
+    held: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recorded:
+    """What a snapshot did. Stock counts once a SKU, and the rest once a SKU and marketplace."""
+
+    account: str
+    kind: Kind
+    changed: int
+    superseded: int
+    """Those of the changes that replaced work not yet sent."""
+    resent: int
+    unchanged: int
+    outdated: int
+    """Older than what was already recorded, and so ignored."""
+    held: int
+    too_old: bool
+    """Whether this is stock older than `max_stock_age`."""
+    skipped: int = 0
+    """Rows that were left out on purpose. `notes` says why."""
+    notes: tuple[str, ...] = ()
+    examples: tuple[Difference, ...] = ()
+    """The first of what is held and, in a dry run, of what would be sent."""
+
+    def __str__(self) -> str:
+        counts = {
+            "changed": self.changed,
+            "superseding unsent work": self.superseded,
+            "to be resent": self.resent,
+            "unchanged": self.unchanged,
+            "older than what is recorded": self.outdated,
+            "held": self.held,
+            "skipped": self.skipped,
+        }
+        shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
+        age = (
+            ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
+        )
+        return f"{self.account} {self.kind}: {', '.join(shown)}{age}"
+
+
+async def record(
+    runtime: Runtime,
+    account: str,
+    kind: Kind,
+    snapshot: Snapshot,
+    *,
+    full_resend: bool = False,
+    zero_missing: bool = False,
+    dry_run: bool = False,
+    from_source: bool = False,
+    from_file: bool = False,
+) -> Recorded:
+    """Lay a snapshot over what is wanted, field by field, and let the guards judge the result.
+
+    A file is merged while it is still being read. Other sources can stall, and must not do so under the account's lock.
+    """
+    marketplaces = feed_account(runtime.settings, account).marketplaces
+    if zero_missing and kind != "inventory":
+        raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
+    settings = runtime.settings.feeds
+    where: dict[str, Any] = {"account": account, "kind": kind}
+    ever = await runtime.warehouse.fetch(_SQL["every_marketplace"], **where)
+    snapshot.former_marketplaces = frozenset(row.code for row in ever) - {*marketplaces}
+    snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
+    async with (
+        runtime.warehouse.transaction() as session,
+        aclosing(staged(session, kind, snapshot.changes, in_parts=from_file)) as parts,
+    ):
+        await anext(parts)
+        if kind == "inventory":
+            await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
+        committed = await lock_account(runtime, session, account)
+        await adopt_settings(runtime, session, account)
+
+        now = runtime.clock.now()
+        fresh_since = now - settings.max_stock_age
+        zone = ZoneInfo(runtime.settings.timezone)
+        day_start = datetime.combine(now.astimezone(zone).date(), time(), zone)
+        load = await session.fetch_one(
+            _SQL["open_load"], **where, from_source=from_source, origin=quote(snapshot.origin), now=now
+        )
+        if zero_missing:
+            await guards.measure_snapshot(runtime, session, account, load.id)
+            await session.execute(_SQL["zero_missing"], account=account)
+        counts, superseded = await _merge(
+            session,
+            parts,
+            **where,
+            load_id=load.id,
+            any_stored=load.any_stored,
+            any_unusual=load.any_unusual,
+            confirms_after=load.confirms_after,
+            moved_by=settings.hold_moved_by,
+            read_first=settings.read_first,
+            now=now,
+            full_resend=full_resend,
+            day_start=day_start if settings.daily_resend else None,
+            fresh_since=fresh_since,
+        )
+        if counts["changed"] + counts["resent"] > _MANY:
+            # Planned for a table that it believes to be small, the sender's first query could take hours.
+            await session.execute(_SQL["refresh_statistics"])
+        await guards.judge(runtime, session, account, kind)
+        if zero_missing:
+            await guards.hold_missing(runtime, session, account, load.id)
+        closed = await session.fetch_one(
+            _SQL["close_load"],
+            **where,
+            load_id=load.id,
+            items=counts.total(),
+            superseded=encode(superseded).decode(),
+            future_time=snapshot.future_time,
+        )
+        examples = []
+        if dry_run or closed.held:
+            examples = await session.fetch(
+                _SQL["examples"], **where, load_id=load.id, dry_run=dry_run, most=_EXAMPLES
+            )
+        recorded = Recorded(
+            account=account,
+            kind=kind,
+            changed=counts["changed"] + counts["superseded"],
+            superseded=counts["superseded"],
+            resent=counts["resent"],
+            unchanged=counts["unchanged"],
+            outdated=counts["outdated"],
+            held=closed.held,
+            too_old=kind == "inventory" and (closed.newest_as_of or now) < fresh_since,
+            skipped=snapshot.skipped,
+            notes=tuple(snapshot.notes),
+            examples=tuple(
+                Difference(row.marketplace, row.sku, decode(row.submitted), decode(row.wanted), row.held)
+                for row in examples
+            ),
+        )
+        if dry_run:
+            raise Rollback
+    if not dry_run:
+        committed()
+    return recorded
+
+
+async def _merge(
+    session: Session, more: AsyncIterator[bool], **values: Any
+) -> tuple[Counter[str], Counter[str]]:
+    """Merge the staged part and those to come. Count the outcomes, and the superseded by marketplace."""
+    counts: Counter[str] = Counter()
+    superseded: Counter[str] = Counter()
+    while True:
+        if values["any_unusual"]:
+            await session.execute(_SQL["replace_restored"], **values)
+            await session.execute(_SQL["skip_refused"], **values)
+        if values["kind"] == "listing":
+            await _fold_listings(session, values["account"])
+        await session.execute(_SQL["note_as_of"], **values)
+        if values["kind"] == "inventory":
+            await session.execute(_SQL["doubt_fba"], **values)
+            await session.execute(_SQL["order_uncertain_stock"], **values)
+        for effect in await session.fetch(_SQL["merge"], **values):
+            counts[effect.outcome] += effect.items
+            if effect.outcome == "superseded":
+                superseded[effect.marketplace] += effect.items
+        if not await anext(more, False):
+            return counts, superseded
+
+
+async def _fold_listings(session: Session, account: str) -> None:
+    async with session.connection.cursor("listings") as cursor:
+        await cursor.execute(_SQL["listing_changes"], {"account": account})
+        while rows := await cursor.fetchmany(500):
+            await session.execute(_SQL["put_listings"], rows=encode([_folded(row) for row in rows]).decode())
+
+
+def _folded(row: Any) -> Json:
+    stamps = {name: datetime.fromisoformat(text) for name, text in (row.stamps or {}).items()}
+    listing = {
+        name: (value, stamps.get(name, row.as_of)) for name, value in decode(row.wanted or "{}").items()
+    }
+    for change, as_of in zip(row.changes, row.as_ofs, strict=True):
+        listing = listings.apply(listing, decode(change), as_of)
+    return {
+        "marketplace": row.marketplace,
+        "sku": row.sku,
+        "as_of": max(row.as_ofs),
+        "given": {name: value for name, (value, _) in listing.items()},
+        "stamps": {name: as_of for name, (_, as_of) in listing.items()},
+    }

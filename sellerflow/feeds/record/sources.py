@@ -1,0 +1,183 @@
+"""Record from a file, from rows, or from the source that the settings name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+from sellerflow.core.origin import current_origin
+from sellerflow.core.threads import run_to_end
+from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
+from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
+from sellerflow.feeds.model.accounts import feed_account
+from sellerflow.feeds.model.change import Snapshot
+from sellerflow.feeds.record.deadline import within
+from sellerflow.feeds.record.snapshot import Recorded, record
+from sellerflow.runtime import Runtime, open_runtime
+from sellerflow.settings import Settings
+from sellerflow.settings.finding import find_settings
+from sellerflow.settings.sources import Source, StockSource, column_pairs
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+Rows = Iterable[Mapping[str, object]]
+
+
+def enqueue(
+    kind: Kind,
+    data: str | PathLike[str] | Rows,
+    *,
+    account: str,
+    as_of: datetime | str | None = None,
+    marketplace: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    full_resend: bool = False,
+    zero_missing: bool = False,
+    dry_run: bool = False,
+    settings: Settings | None = None,
+) -> Recorded:
+    """Record wanted stock, prices or listings for the next sender.
+
+    It blocks until that is done. Async code that has other work meanwhile can use `asyncio.to_thread`.
+
+    Args:
+        kind: `inventory`, `price` or `listing`.
+        data: A file's path, or rows whose keys are a file's column names.
+        account: The account's name in the settings.
+        as_of: For rows that have no `as_of`, when their values were true. The default is when the file was
+            saved, or now for rows. A time with no offset is read in the settings' `timezone`.
+        marketplace: For rows that name no marketplace.
+        columns: The input's own names for our columns, such as `{"quantity": "Available"}`.
+        full_resend: Send this stock or these prices even where Amazon has accepted the same.
+        zero_missing: Set the stock of every SKU that `data` lacks to zero.
+        dry_run: Say what would change, and record nothing.
+        settings: The default is `sellerflow.toml` and the environment. In a Prefect flow or task that has
+            neither, it is the blocks that `sellerflow deploy` wrote.
+
+    Raises:
+        BadInput: with the row, column and cause. Nothing is recorded.
+    """
+
+    async def run() -> Recorded:
+        found = settings or await find_settings()
+        current_origin.set(found.origin)
+        async with open_runtime(found) as runtime:
+            snapshot = read(runtime, account, kind, data, as_of, marketplace=marketplace, columns=columns)
+            return await record(
+                runtime,
+                account,
+                kind,
+                snapshot,
+                full_resend=full_resend,
+                zero_missing=zero_missing,
+                dry_run=dry_run,
+                from_file=isinstance(data, str | PathLike),
+            )
+
+    if kind not in get_args(Kind):
+        raise BadInput(f"{kind!r} is not a kind of feed. Use one of {', '.join(get_args(Kind))}")
+    _refuse_listing_resend(kind, full_resend)
+    if columns and not (
+        isinstance(columns, Mapping) and all(isinstance(name, str) for name in (*columns, *columns.values()))
+    ):
+        raise BadInput('columns must map our names to the input\'s, such as {"quantity": "Available"}')
+    return run_to_end(run())
+
+
+def read(
+    runtime: Runtime,
+    account: str,
+    kind: Kind,
+    data: str | PathLike[str] | Rows,
+    as_of: datetime | str | None = None,
+    *,
+    marketplace: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Snapshot:
+    """The changes in a file or in rows. Nothing is opened until the first is asked for."""
+    settings, now = feed_account(runtime.settings, account), runtime.clock.now()
+    zone = ZoneInfo(runtime.settings.timezone)
+    snapshot = Snapshot(Path(data).name if isinstance(data, str | PathLike) else "rows")
+    options = Options(marketplace, columns or {}, snapshot)
+    if isinstance(data, str | PathLike):
+        snapshot.changes = read_file(
+            kind, Path(data), settings, as_of=as_of, now=now, zone=zone, options=options
+        )
+    else:
+        snapshot.changes = read_rows(kind, data, settings, as_of=as_of, now=now, zone=zone, options=options)
+    return snapshot
+
+
+def read_source(runtime: Runtime, account: str, kind: Kind, source: Source, rows: Rows = ()) -> Snapshot:
+    """The changes in a configured source, read with its settings. A query's caller supplies its `rows`."""
+    columns = column_pairs(source.columns)
+    snapshot = read(
+        runtime, account, kind, source.file or rows, marketplace=source.marketplace, columns=columns
+    )
+    if source.file is None:
+        snapshot.origin = f"the {kind} query"
+    return snapshot
+
+
+async def record_source(
+    runtime: Runtime, account: str, kind: Kind, rows: Rows = (), *, full_resend: bool = False
+) -> Recorded:
+    """Record an account's configured source, and remember how that went. A query's caller supplies its `rows`."""
+    source = feed_account(runtime.settings, account).sources.of(kind)
+    if source is None:
+        raise BadInput(f"account {account} has no {kind} source. Add [accounts.{account}.sources.{kind}]")
+
+    async def note(error: str) -> None:
+        now = runtime.clock.now()
+        await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind, now=now, error=error)
+
+    snapshot = read_source(runtime, account, kind, source, rows)
+    snapshot.changes = within(runtime.settings.feeds.source_timeout, snapshot.changes)
+    try:
+        recorded = await record(
+            runtime,
+            account,
+            kind,
+            snapshot,
+            full_resend=full_resend,
+            zero_missing=isinstance(source, StockSource) and source.zero_missing,
+            from_source=True,
+            from_file=source.file is not None,
+        )
+    except WarehouseUnavailable:
+        raise
+    except SellerflowError as error:
+        await note(" ".join(" ".join(str(error).splitlines()[:3]).split()))
+        raise
+    await note("")
+    return recorded
+
+
+def kinds_to_record(kind: Kind | None, *, full_resend: bool) -> list[Kind]:
+    return [kind] if kind else ["inventory", "price"] if full_resend else []
+
+
+def sources_to_record(
+    settings: Settings, accounts: Sequence[str], kind: Kind | None, *, full_resend: bool, lost: bool = False
+) -> dict[str, list[Kind]]:
+    """Which sources a run reads for each account. A schedule may ask for a kind that an account has none of.
+
+    `lost` says that the run fails on a source that it cannot use, which is then the cause if it has none.
+    """
+    _refuse_listing_resend(kind, full_resend)
+    kinds = kinds_to_record(kind, full_resend=full_resend)
+    found = {name: [each for each in kinds if settings.accounts[name].sources.of(each)] for name in accounts}
+    if full_resend and not (lost or any(found.values())):
+        raise BadInput(
+            "a full resend needs a fresh snapshot, and the settings name no source for one. "
+            "Use `sellerflow feeds enqueue --full-resend` with a file"
+        )
+    return found
+
+
+def _refuse_listing_resend(kind: Kind | None, full_resend: bool) -> None:
+    if full_resend and kind == "listing":
+        raise BadInput("listings are never resent in full, because that would undo edits made on Amazon")

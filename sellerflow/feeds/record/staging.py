@@ -1,0 +1,64 @@
+"""Copy a snapshot's changes into temporary tables, from which `record` merges them."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator
+from itertools import islice
+
+from sellerflow.feeds.model.change import Change, Kind
+from sellerflow.feeds.model.messages import encode_lines
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_BATCH = 1000
+PART_ROWS = 25_000
+
+
+async def staged(
+    session: Session, kind: Kind, changes: Iterator[Change], *, in_parts: bool
+) -> AsyncGenerator[bool]:
+    """Pause whenever there is something to merge: once, or with `in_parts` while the next prices are read.
+
+    The reader allows one price a SKU and marketplace, so prices need no folding and go straight to `folded`.
+    """
+    await session.execute(_SQL["create"])
+    prices = kind == "price"
+    statement = _SQL["copy_folded" if prices else "copy_staged"]
+    batches = iter(lambda: _copy_text(list(islice(changes, _BATCH)), numbered=not prices), b"")
+    if not (prices and in_parts):
+        async with session.connection.cursor().copy(statement) as copy:
+            while batch := await asyncio.to_thread(next, batches, b""):
+                await copy.write(batch)
+        yield True
+        return
+
+    def read_part() -> asyncio.Future[bytes]:
+        return asyncio.get_running_loop().run_in_executor(
+            None, b"".join, islice(batches, PART_ROWS // _BATCH)
+        )
+
+    coming = read_part()
+    try:
+        part = await coming
+        while True:
+            coming = read_part()
+            await session.execute(_SQL["empty"])
+            async with session.connection.cursor().copy(statement) as copy:
+                await copy.write(part)
+            yield True
+            if not (part := await coming):
+                return
+    finally:
+        coming.cancel()
+
+
+def _copy_text(changes: list[Change], *, numbered: bool) -> bytes:
+    """Rows in COPY's text format. Neither a SKU nor compact JSON can hold a tab or a line break."""
+    stamps = {moment: moment.isoformat() for moment in {change.as_of for change in changes}}
+    values = encode_lines([change.values for change in changes]).decode().split("\n")
+    lines = [
+        f"{marketplace or ''}\t{sku}\t{stamps[as_of]}\t{given}"
+        + (f"\t{row}\t{earliest or stamps[as_of]}\n" if numbered else "\n")
+        for (row, sku, marketplace, as_of, _, earliest), given in zip(changes, values, strict=False)
+    ]
+    return "".join(lines).replace("\\", "\\\\").encode()

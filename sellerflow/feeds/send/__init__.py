@@ -1,0 +1,1 @@
+"""Sending pending changes to Amazon, and collecting the results."""

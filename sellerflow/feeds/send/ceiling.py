@@ -1,0 +1,28 @@
+"""The burst ceiling, which stops a storm of feeds and never blocks one by being broken."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from sellerflow.core.counters import CannotCount
+from sellerflow.runtime import Runtime
+
+Counter = Callable[[str], Awaitable[bool]]
+"""Claims a slot for an account and says whether there was one, or raises `CannotCount`."""
+
+
+def limit_name(account: str) -> str:
+    return f"sellerflow-feeds-{account}"
+
+
+async def claim_slot(runtime: Runtime, account: str, counter: Counter | None) -> bool | None:
+    """Ask `counter`, or else Redis, whether one more feed may go. None if neither can count."""
+    if counter:
+        with suppress(CannotCount):
+            return await counter(account)
+    if runtime.counters:
+        settings, seller = runtime.settings.feeds, runtime.settings.accounts[account]
+        with suppress(CannotCount):
+            return await runtime.counters.fixed_window(
+                f"feeds/{seller.region}/{seller.seller_id}", settings.burst_limit, settings.burst_period
+            )
+    return None

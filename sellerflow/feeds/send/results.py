@@ -1,0 +1,95 @@
+"""Follow a submission to its end: find one whose answer was lost, and read a finished feed's report."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sellerflow.amazon.feeds import Issue, Report, cancel_feed, find_feeds, get_feed, read_report
+from sellerflow.amazon.sp_api import SpApi
+from sellerflow.core.text import quote
+from sellerflow.errors import MalformedReport, Refused
+from sellerflow.feeds.model.outcome import some
+from sellerflow.feeds.store.submissions import Fate, Ledger, Result, Submission
+
+_CLOCK_SKEW = timedelta(seconds=30)
+_REPORT_ATTEMPTS = 3
+_INTERNAL_ERROR = "4000000"
+
+
+async def find_lost(api: SpApi, ledger: Ledger, submission: Submission, until: datetime) -> str | None:
+    """The id of the only feed that this submission can be. Amazon does not say which document a feed holds."""
+    since = submission.submitted_at - _CLOCK_SKEW
+    feeds = await find_feeds(api, submission.marketplace, since)
+    strangers = await ledger.strangers(
+        [feed.feed_id for feed in feeds if since <= feed.created_time <= until]
+    )
+    return strangers[0] if len(strangers) == 1 else None
+
+
+async def fetch_result(api: SpApi, ledger: Ledger, submission: Submission) -> Result | None:
+    """What became of a queued feed, or None while Amazon is still at it."""
+    assert submission.feed_id
+    try:
+        feed = await get_feed(api, submission.feed_id)
+    except Refused as refusal:
+        if refusal.status not in (400, 404):
+            raise
+        return Result(Fate.LOST, f"Amazon no longer knows feed {quote(submission.feed_id)}")
+    status = feed.processing_status
+    if status not in ("DONE", "FATAL", "CANCELLED"):
+        return None
+    ending = f"feed {quote(submission.feed_id)} ended {status}"
+    if not feed.result_feed_document_id:
+        return Result(Fate.FAILED, f"{ending} with no report")
+    try:
+        report = await read_report(api, feed.result_feed_document_id)
+    except (MalformedReport, Refused) as error:
+        # A FATAL feed's report may be in any format, so there is no point in asking again.
+        if status == "DONE" and await ledger.bad_report(submission) < _REPORT_ATTEMPTS:
+            raise MalformedReport(str(error)) from None
+        return Result(Fate.FAILED, f"{ending}, and {error}")
+    return read_result(report, await ledger.skus(submission), status, ending, adopted=submission.adopted)
+
+
+def fate_of(issues: Sequence[Issue]) -> Fate:
+    """An error rejects a message, unless it is only Amazon's own internal one, which asks for another try."""
+    codes = {str(issue.code) for issue in issues if issue.severity == "ERROR"}
+    return Fate.FAILED if codes == {_INTERNAL_ERROR} else Fate.REJECTED if codes else Fate.ACCEPTED
+
+
+def internal_error(skus: Sequence[str]) -> str:
+    return f"Amazon had an internal error ({_INTERNAL_ERROR}) on [{some(skus)}]"
+
+
+async def cancel(api: SpApi, submission: Submission) -> bool:
+    """Cancel a feed if Amazon allows. One that was matched only by its time may be another app's, and is left."""
+    return bool(submission.feed_id and not submission.adopted and await cancel_feed(api, submission.feed_id))
+
+
+def cancelled(skus: Sequence[str], detail: str) -> Result:
+    """Amazon cancels only a feed that it has not begun. Nothing was applied, and the quota is spent all the same."""
+    return Result(Fate.FAILED, detail, dict.fromkeys(skus, Fate.UNSENT))
+
+
+def read_result(report: Report, skus: Sequence[str], status: str, ending: str, *, adopted: bool) -> Result:
+    """Give each message its fate. None counts as accepted unless the report's totals bear that out."""
+    issues: defaultdict[str, list[Issue]] = defaultdict(list)
+    general: list[str] = []
+    foreign = report.summary.messages_processed != len(skus)
+    for issue in report.issues:
+        if issue.message_id is not None and 1 <= issue.message_id <= len(skus):
+            sku = skus[issue.message_id - 1]
+            foreign |= issue.sku not in (None, sku)
+            issues[sku].append(issue)
+        elif issue.severity == "ERROR":
+            general.append(f"{issue.code} {issue.message}".strip())
+    if adopted and foreign:
+        return Result(Fate.LOST, "the answer to a feed was lost, and the feed found in its place was another")
+    fates = {sku: fate for sku, found in issues.items() if (fate := fate_of(found)) is not Fate.ACCEPTED}
+    if status == "DONE" and report.summary.messages_accepted >= len(skus) - len(fates):
+        failed = [sku for sku, fate in fates.items() if fate is Fate.FAILED]
+        return Result(Fate.ACCEPTED, internal_error(failed) if failed else "", fates, issues)
+    reason = (
+        quote("; ".join(general)) or f"{report.summary.messages_accepted} of {len(skus)} messages accepted"
+    )
+    return Result(Fate.FAILED, f"{ending}: {reason}", fates, issues)

@@ -1,0 +1,1 @@
+"""Where feeds stand: counts, verdicts and summaries."""

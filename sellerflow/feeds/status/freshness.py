@@ -1,0 +1,183 @@
+"""Judge feeds: a change that waits too long, a hold, a rejection, a source that has stopped, and old stock."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from sellerflow.core.durations import roughly, spell_duration
+from sellerflow.core.text import counted
+from sellerflow.feeds.status.overview import AccountStatus, LastLoad, Standing, feed_status
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+
+_SEE_STATUS = "Run `sellerflow feeds status`."
+_FRESH_STOCK = "Check that the stock export is being refreshed, and that its as_of moves."
+
+
+async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
+    """Nothing to send is healthy. An account that is not live can cost nothing, so it never alarms."""
+    verdicts: list[Verdict] = []
+    for status in await feed_status(runtime, most=0):
+        if status.mode == "off":
+            continue
+        verdicts += _judge_account(status)
+        for standing in status.standings:
+            verdicts += _judge_changes(status, standing, runtime.settings, now)
+        verdicts += filter(
+            None, (_judge_load(status.account, load, runtime.settings, now) for load in status.loads)
+        )
+    shadowed = {name for name, account in runtime.settings.accounts.items() if account.feed_mode == "shadow"}
+    return [
+        replace(verdict, state=State.NOTICE)
+        if verdict.state is State.STALE and verdict.account in shadowed
+        else verdict
+        for verdict in verdicts
+    ]
+
+
+def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
+    verdict = partial(Verdict, kind="feeds", account=status.account)
+    if status.paused_at:
+        sellouts = sum(standing.sellouts for standing in status.standings)
+        yield verdict(
+            subject="pause",
+            state=State.STALE,
+            since=status.paused_at,
+            reason="sending is paused"
+            + (f", with {counted(sellouts, 'sell-out')} waiting" if sellouts else ""),
+            fix=f"End the pause with `sellerflow feeds resume --account {status.account}`.",
+        )
+    if restored := sum(standing.kept_by.get("restored", 0) for standing in status.standings):
+        yield verdict(
+            subject="restore",
+            state=State.STALE,
+            since=status.restored_at,
+            reason=f"the database was restored, so {counted(restored, 'change')} from before that must be confirmed",
+            fix="Record newer snapshots. Or else send the backup's values with "
+            f"`sellerflow feeds release --account {status.account}`, or drop them with `sellerflow feeds discard`.",
+        )
+    if status.dropped:
+        yield verdict(
+            subject="marketplaces",
+            state=State.NOTICE,
+            occasion=status.dropped,
+            reason=f"unsent changes were dropped, because a run's settings lacked their marketplace: {status.dropped}",
+            fix="If it is a new marketplace, run `sellerflow deploy` and record them again.",
+        )
+
+
+def _judge_changes(
+    status: AccountStatus, standing: Standing, settings: Settings, now: datetime
+) -> Iterator[Verdict]:
+    verdict = partial(
+        Verdict,
+        kind="feeds",
+        account=status.account,
+        marketplace=standing.marketplace,
+        subject=standing.kind,
+        last_good=standing.last_accepted,
+    )
+    stale = partial(
+        verdict,
+        state=State.STALE,
+        since=standing.waiting_since,
+        last_error=status.last_error or standing.last_error,
+    )
+    # No wider than the alarm, or following it would pass holds that the reader has not seen.
+    only = f" --marketplace {standing.marketplace}" if standing.marketplace else ""
+    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}{only}`"
+    limit = settings.freshness.feeds.stale_after
+    if failed := standing.kept_by.get("failed"):
+        yield stale(reason=f"{failed:,} changes are out of attempts", fix=f"Try them again with {release}.")
+    elif old := standing.kept_by.get("old"):
+        age = spell_duration(settings.feeds.max_stock_age)
+        yield stale(
+            reason=f"{old:,} quantities are not sent, because they are older than {age}", fix=_FRESH_STOCK
+        )
+    elif (
+        status.mode == "live"
+        and not status.paused_at
+        and standing.waiting_since
+        and now - standing.waiting_since > limit
+    ):
+        where = "in Amazon's queue" if not standing.pending else "to be sent"
+        reason = f"changes have waited {where} for more than {spell_duration(limit)}"
+        if standing.feed_ids:
+            reason += f" (unfinished: feed {', feed '.join(standing.feed_ids)})"
+        yield stale(reason=reason, fix=_SEE_STATUS)
+    else:
+        yield verdict(state=State.HEALTHY)
+    # Sources of their own, so that each is announced even while the same marketplace is stale.
+    if standing.rejected_sellouts:
+        yield verdict(
+            subject="inventory sell-outs",
+            state=State.STALE,
+            since=standing.rejected_at,
+            reason=f"Amazon rejected the zero of {counted(standing.rejected_sellouts, 'SKU')}, "
+            "which may still be on sale",
+            last_error=standing.rejected_example,
+            fix="Zero them in Seller Central and run `sellerflow feeds audit`, or correct the cause and run "
+            f"`sellerflow feeds release --account {status.account} --kind inventory --rejected`.",
+        )
+    if standing.rejected > standing.rejected_sellouts:
+        yield verdict(
+            subject=f"{standing.kind} rejections",
+            state=State.NOTICE,
+            occasion=str(standing.rejected_at and standing.rejected_at.timestamp()),
+            reason=f"Amazon rejected {counted(standing.rejected, 'change')}",
+            last_error=standing.rejected_example,
+            fix=_SEE_STATUS,
+        )
+    if standing.refused:
+        yield verdict(
+            subject=f"{standing.kind} refused fields",
+            state=State.NOTICE,
+            occasion=str(standing.refused_at and standing.refused_at.timestamp()),
+            reason=f"Amazon refused a field of {counted(standing.refused, 'SKU')}, and the rest goes without it",
+            last_error=standing.refused_example,
+            fix="Correct the field in the source.",
+        )
+    if held := standing.kept_by.get("held"):
+        yield verdict(
+            subject=f"{standing.kind} hold",
+            state=State.STALE,
+            since=standing.held_since,
+            reason=f"{held:,} held, such as {standing.held_example}",
+            fix=f"Correct the source, pass them with {release}, or drop them with `sellerflow feeds discard`.",
+        )
+
+
+def _judge_load(account: str, load: LastLoad, settings: Settings, now: datetime) -> Verdict | None:
+    verdict = partial(
+        Verdict, kind="feeds", account=account, subject=f"{load.kind} source", last_good=load.loaded_at
+    )
+    since = load.loaded_at or load.watched_since
+    error = load.error if load.configured else ""
+    again = f"`sellerflow feeds send --account {account} --record {load.kind}`"
+    fix = (
+        f"Correct the source or accounts.{account}.sources.{load.kind}, and run {again}."
+        if error
+        else f"Run {again}."
+    )
+    if load.configured and since and now - since > settings.freshness.feeds.stale_after:
+        reason = f"it has not loaded for {roughly(now - since)}"
+        return verdict(state=State.STALE, since=since, reason=reason, fix=fix, last_error=error)
+    if load.kind == "inventory" and load.loaded_at:
+        if load.future_time:
+            return verdict(
+                state=State.STALE,
+                reason="its file was dated in the future, so its age is unknown and it raises no quantity",
+                fix="Set the clock of the machine that saves the file, and save it again.",
+            )
+        if load.newest_as_of is None and load.configured:
+            return verdict(state=State.STALE, reason="its last snapshot was empty", fix=_FRESH_STOCK)
+        if load.newest_as_of and load.loaded_at - load.newest_as_of > settings.feeds.max_stock_age:
+            reason = f"its newest stock is {roughly(now - load.newest_as_of)} old, and raises no quantity"
+            return verdict(state=State.STALE, since=load.newest_as_of, reason=reason, fix=_FRESH_STOCK)
+    if error:
+        return verdict(state=State.NOTICE, reason="its last load failed", fix=fix, last_error=error)
+    if not load.loaded_at:
+        return verdict(state=State.NOTICE, reason="it has not loaded yet", fix=fix)
+    return verdict(state=State.HEALTHY) if load.configured or load.kind == "inventory" else None

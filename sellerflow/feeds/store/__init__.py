@@ -1,0 +1,1 @@
+"""What the warehouse keeps of feeds, and the transactions that change it."""

@@ -1,0 +1,31 @@
+"""The pause that stops all of an account's sending. It is kept in the database, where no setting or form can end it."""
+
+from datetime import datetime
+
+from sellerflow.feeds.store.local_marks import LocalMarks
+from sellerflow.feeds.store.transactions import changing
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+
+async def pause(runtime: Runtime, accounts: list[str]) -> dict[str, datetime]:
+    """Pause accounts, and return since when each is. This waits for no lock, so that nothing can delay it."""
+    since = dict(await runtime.warehouse.fetch(_SQL["pause"], accounts=accounts, now=runtime.clock.now()))
+    for account in accounts:
+        LocalMarks(runtime.settings.home, account).keep_paused(True)
+    return since
+
+
+async def resume(runtime: Runtime, account: str) -> bool:
+    """End a pause, and say whether there was one."""
+    async with changing(runtime, account) as session:
+        ended = await session.execute(_SQL["resume"], account=account)
+    LocalMarks(runtime.settings.home, account).keep_paused(False)
+    return bool(ended)
+
+
+async def is_paused(runtime: Runtime, account: str, session: Session | None = None) -> bool:
+    return bool(await (session or runtime.warehouse).fetch(_SQL["paused"], account=account))

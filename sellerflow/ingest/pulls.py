@@ -1,0 +1,96 @@
+"""The unit of work that a flow turns into one task, whatever it pulls."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Protocol
+
+from sellerflow.errors import ReportPending, explain
+
+log = logging.getLogger(__name__)
+"""What a pull is doing. The flows show it on the run's page, among other pulls' lines, so each names its pull."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How often a pull is attempted, and how long one attempt may take."""
+
+    retries: int
+    retry_delay: timedelta
+    timeout: timedelta
+
+
+@dataclass(frozen=True)
+class Pulled:
+    rows: int = 0
+    """Rows read from Amazon."""
+    days: int = 0
+    note: str = ""
+    changed: int = 0
+    """Stored rows that were added, rewritten or removed."""
+    unread: str = ""
+    """Why none of the days could be read, where that is no failure."""
+    refused: bool = False
+    """The seller seems not to be eligible for the product."""
+    waiting: bool = False
+    """The work is stored and waits its turn. That is no failure: a later backfill finishes it."""
+
+
+class Pull(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def policy(self) -> Policy: ...
+
+    @property
+    def pulled(self) -> Pulled:
+        """What is stored so far, which counts even if the pull fails."""
+
+    async def run(self) -> Pulled:
+        """One attempt. It may be repeated, cancelled or run by two workers at once."""
+
+
+@dataclass
+class Plan:
+    pulls: list[Pull] = field(default_factory=list)
+    ahead: list[Pull] = field(default_factory=list)
+    """Requests that start beside the pulls and that backfill collects. Their failures are left to it too."""
+    notes: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Plan") -> "Plan":
+        return Plan(self.pulls + other.pulls, self.ahead + other.ahead, self.notes + other.notes)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a pull ended, after all its attempts."""
+
+    name: str
+    pulled: Pulled = field(default_factory=Pulled)
+    error: BaseException | None = None
+
+    @property
+    def queued(self) -> bool:
+        return isinstance(self.error, ReportPending)
+
+    @property
+    def cause(self) -> str:
+        if isinstance(self.error, TimeoutError):
+            return "an attempt ran past its timeout"
+        return explain(self.error) if self.error else ""
+
+
+def describe_failures(outcomes: Sequence[Outcome], most: int = 12) -> list[str]:
+    """One line for each cause, and after it some of the pulls that it stopped, since alerts cut a long text."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.queued):
+        if outcome.error:
+            names[outcome.cause].append(outcome.name)
+    return [f"{cause} [{name_some(pulls, max(most // len(names), 2))}]" for cause, pulls in names.items()]
+
+
+def name_some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

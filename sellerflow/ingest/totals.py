@@ -1,0 +1,54 @@
+"""What a run's pulls add up to, in the words of its state, its artifact and the terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sellerflow.core.summary import Grid, Summary
+from sellerflow.core.text import counted
+from sellerflow.ingest.pulls import Outcome
+
+_DONE = "done"
+_RESULTS = _FAILED, _QUEUED, _WAITING, _REFUSED = (
+    "failed",
+    "still queued",
+    "waiting in line for the next backfill",
+    "refused as not eligible",
+)
+
+
+def totals(outcomes: Sequence[Outcome]) -> str:
+    """Such as `5 of 6 pulls done, 1 failed; 957 rows read, 12 changed`."""
+    results = Counter(map(_result, outcomes))
+    rest = "".join(f", {results[result]:,} {result}" for result in _RESULTS if results[result])
+    read, changed = sum(each.pulled.rows for each in outcomes), sum(each.pulled.changed for each in outcomes)
+    rows = f"; {rows_read(read, changed)}" if any(each.pulled.days for each in outcomes) or read else ""
+    return f"{results[_DONE]:,} of {counted(len(outcomes), 'pull')} done{rest}{rows}"
+
+
+def rows_read(read: int, changed: int) -> str:
+    return f"{counted(read, 'row')} read, {changed:,} changed"
+
+
+def of_pulls(outcomes: Sequence[Outcome], notes: Sequence[str] = ()) -> Summary:
+    """The totals, and a row for each pull with the unfinished ones on top."""
+    if not outcomes:
+        return Summary("Nothing was due", notes=tuple(notes))
+    rows = [
+        (
+            outcome.name,
+            "FAILED" if _result(outcome) == _FAILED else _result(outcome),
+            *(f"{count:,}" for count in (outcome.pulled.days, outcome.pulled.rows, outcome.pulled.changed)),
+            outcome.cause or outcome.pulled.unread or outcome.pulled.note,
+        )
+        for outcome in sorted(outcomes, key=lambda each: ((*_RESULTS, _DONE).index(_result(each)), each.name))
+    ]
+    columns = ("Pull", "Result", "Days", "Rows read", "Rows changed", "Note")
+    return Summary(totals(outcomes), grids=(Grid("", columns, tuple(rows)),), notes=tuple(notes))
+
+
+def _result(outcome: Outcome) -> str:
+    if outcome.error:
+        return _QUEUED if outcome.queued else _FAILED
+    if outcome.pulled.refused:
+        return _REFUSED
+    return _WAITING if outcome.pulled.waiting else _DONE

@@ -1,0 +1,1 @@
+"""The work that spans every source: plan, check and prune."""

@@ -1,0 +1,178 @@
+"""A freshness check that tells people: judge, announce what changed, deliver, and ping the heartbeat."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sellerflow.alerts import store as ledger
+from sellerflow.alerts.channels import (
+    ChannelRecord,
+    read_channels,
+    record_delivery,
+    register_channel,
+    with_channels,
+)
+from sellerflow.alerts.delivery import PATIENCE, Send, failure_of, ping_heartbeat
+from sellerflow.alerts.live import is_announcement
+from sellerflow.alerts.messages import compose
+from sellerflow.alerts.pending import News, gather_news, key_of, spent_warnings
+from sellerflow.alerts.store import Problem
+from sellerflow.health.verdict import ALERTS, Health, State, Verdict
+from sellerflow.jobs.check import check_health, mark_reported
+from sellerflow.runtime import Runtime
+
+_LOCK = "sellerflow alerts"
+_FIRST_NIGHT = timedelta(hours=26)
+_CHANNEL_HICCUP = timedelta(minutes=90)
+
+Transition = Literal["stale", "recovered"]
+Emit = Callable[[Transition, Verdict], None]
+
+
+@dataclass
+class Check:
+    health: Health
+    delivered: list[str] = field(default_factory=list)
+    """A line for each message that a channel accepted."""
+    failures: list[str] = field(default_factory=list)
+    """A line for each channel that did not."""
+    heartbeat_error: str = ""
+    only_bad_blocks: bool = False
+    """Whether every failure is a channel whose block cannot be used, beside another channel that works."""
+
+
+async def check_and_alert(
+    runtime: Runtime, send: Send, emit: Emit, *, scheduled: bool = False, patience: timedelta = PATIENCE
+) -> Check:
+    """Judge every source, and tell each channel what it has not heard.
+
+    A `scheduled` check may come before the first night, so it gives a source that never loaded time for one.
+    """
+    # Judging is under the lock too, or an older judgement could reopen what a newer one has closed.
+    async with runtime.warehouse.dedicated() as guard, guard.connection.transaction():
+        await guard.lock(_LOCK)
+        check = Check(await check_health(runtime))
+        health = await with_channels(runtime, check.health)
+        problems = await _track_problems(runtime, health, emit, scheduled)
+        records = await read_channels(runtime)
+        for record in records:
+            await _tell(runtime, record, problems, health, send, patience, check)
+        await _settle_losses(runtime, records, health)
+    bad_blocks = sum(bool(record.channel.fault) for record in records)
+    check.only_bad_blocks = len(check.failures) == bad_blocks < len(records)
+    if not check.failures:
+        check.heartbeat_error = await failure_of(ping_heartbeat(runtime), patience)
+    return check
+
+
+async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = PATIENCE) -> Check:
+    """Tell each channel of the accounts that went live, ahead of the next check. It judges nothing."""
+    check = Check(Health(runtime.clock.now(), ()))
+
+    async def owed(record: ChannelRecord) -> list[Verdict]:
+        entries = (await ledger.read_entries(runtime.warehouse, record.channel)).values()
+        return [entry.verdict for entry in entries if not entry.told_at and is_announcement(entry.verdict)]
+
+    async def tell(record: ChannelRecord) -> None:
+        if verdicts := await owed(record):
+            news = News([], [], [], [], verdicts, due=True)
+            await _deliver(runtime, record, news, send, patience, check, check.health)
+
+    records = [record for record in await read_channels(runtime) if await owed(record)]
+    if not records:
+        return check
+    async with runtime.warehouse.dedicated() as guard, guard.connection.transaction():
+        try:
+            # A check that has stalled must not keep a feed run from ending, since the next one waits for that.
+            await asyncio.wait_for(guard.lock(_LOCK), patience.total_seconds())
+        except TimeoutError:
+            check.failures.append("a freshness check is still at work on the alert channels")
+        else:
+            await asyncio.gather(*map(tell, records))
+    return check
+
+
+async def _track_problems(runtime: Runtime, health: Health, emit: Emit, scheduled: bool) -> list[Verdict]:
+    """Emit each transition, and return the open problems."""
+    now = health.checked_at
+    before = await ledger.read_problems(runtime.warehouse)
+    problems = []
+    for verdict in health.having(State.STALE):
+        known = before.pop(verdict.name, Problem(verdict, now, None))
+        opened_at = known.opened_at
+        if not opened_at and now >= _opens_at(verdict, known.first_seen_at, scheduled):
+            opened_at = now
+            emit("stale", verdict)
+        problems.append(Problem(verdict, known.first_seen_at, opened_at))
+    for ended in before.values():
+        if ended.opened_at:
+            emit("recovered", ended.verdict)
+    await ledger.replace_problems(runtime.warehouse, problems)
+    return [problem.verdict for problem in problems if problem.opened_at]
+
+
+def _opens_at(verdict: Verdict, first_seen_at: datetime, scheduled: bool) -> datetime:
+    if verdict.kind == ALERTS and verdict.since:
+        return verdict.since + _CHANNEL_HICCUP
+    if scheduled and verdict.reason.startswith("never loaded"):
+        return (verdict.since or first_seen_at) + _FIRST_NIGHT
+    return first_seen_at
+
+
+async def _tell(
+    runtime: Runtime,
+    record: ChannelRecord,
+    problems: Sequence[Verdict],
+    health: Health,
+    send: Send,
+    patience: timedelta,
+    check: Check,
+) -> None:
+    warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
+    # A channel that gets this message works, so its own failure would be no news.
+    problems = [verdict for verdict in problems if verdict.name != record.verdict.name]
+    await register_channel(warehouse, channel, now)
+    await ledger.store_entries(warehouse, channel, problems, told_at=None)
+    entries = await ledger.read_entries(warehouse, channel)
+    await ledger.forget_entries(warehouse, channel, spent_warnings(entries, health))
+    news = gather_news(record, entries, problems, health)
+    if news.due:
+        await _deliver(runtime, record, news, send, patience, check, health)
+
+
+async def _deliver(
+    runtime: Runtime,
+    record: ChannelRecord,
+    news: News,
+    send: Send,
+    patience: timedelta,
+    check: Check,
+    health: Health,
+) -> None:
+    warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
+    message = compose(news, health)
+    error = await failure_of(send(channel, message), patience)
+    async with warehouse.transaction() as session:
+        await record_delivery(session, channel, error, now)
+        if error:
+            check.failures.append(f"{channel} did not take the alert: {error}")
+            return
+        check.delivered.append(f'Sent "{message.title}" to {channel}.')
+        # `status` lists the problems that did not fit. A warning that did not goes with the next check.
+        warned = [verdict for verdict in news.warnings if verdict in message.shown]
+        await ledger.store_entries(session, channel, [*news.opened, *news.standing, *warned], told_at=now)
+        await ledger.forget_entries(session, channel, [entry.verdict for entry in news.recovered + news.gone])
+
+
+async def _settle_losses(runtime: Runtime, records: Sequence[ChannelRecord], health: Health) -> None:
+    """Lost days are reported once one channel has heard of them. The others keep their copy until they do."""
+    losses = [verdict for verdict in health.verdicts if verdict.loss]
+    if losses and records:
+        ledgers = [await ledger.read_entries(runtime.warehouse, record.channel) for record in records]
+        heard = {key for entries in ledgers for key, entry in entries.items() if entry.told_at}
+        losses = [verdict for verdict in losses if key_of(verdict) in heard]
+        for record in records:
+            await ledger.store_entries(runtime.warehouse, record.channel, losses, told_at=None)
+    await mark_reported(runtime, losses)

@@ -1,0 +1,1 @@
+"""The verdicts that belong to no source."""

@@ -1,0 +1,39 @@
+"""Early warning of credentials that expire. Amazon's answers give no date, so it comes from the settings."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+
+from sellerflow.core.days import DAY
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+
+_ADS_TOKEN_DAYS = 365
+_SP_API_SECRET_DAYS = 180
+_WARN_AT_DAYS_LEFT = (0, 1, 7, 30)
+
+
+async def judge_expiry(runtime: Runtime, now: datetime) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    for name, account in runtime.settings.accounts.items():
+        if account.ads and (consent := account.ads.consent_date):
+            fix = f"Run `sellerflow auth ads --account {name}`."
+            verdicts += _warning(name, "Ads refresh token", consent, _ADS_TOKEN_DAYS, fix, now.date())
+        if account.sp_api and (issued := account.sp_api.secret_date):
+            fix = f"Rotate the app's secret, and set client_secret and secret_date in accounts.{name}.sp_api."
+            verdicts += _warning(name, "SP-API secret", issued, _SP_API_SECRET_DAYS, fix, now.date())
+    return verdicts
+
+
+def _warning(account: str, subject: str, born: date, life: int, fix: str, today: date) -> Iterator[Verdict]:
+    left = life - (today - born).days
+    if stages := [stage for stage in _WARN_AT_DAYS_LEFT if left <= stage]:
+        expiry = born + DAY * life
+        yield Verdict(
+            kind="credentials",
+            account=account,
+            subject=subject,
+            state=State.NOTICE,
+            reason=f"it {'expires' if left >= 0 else 'expired'} on {expiry}",
+            fix=fix,
+            occasion=f"{stages[0]} days before {expiry}",
+        )

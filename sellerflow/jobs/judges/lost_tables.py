@@ -1,0 +1,96 @@
+"""Judge the accounts that have lost credentials or a source. No other judge looks at what the settings lack."""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import aclosing, suppress
+from datetime import datetime
+from typing import Any
+
+from sellerflow.alerts.live import WORKERS, WORKERS_GONE_AFTER
+from sellerflow.errors import WarehouseError, WarehouseUnavailable
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime, database_url
+from sellerflow.settings import Settings
+from sellerflow.warehouse.connection import Warehouse
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+_DEPLOY_WAITS = 3
+"""Seconds."""
+_EFFECTS = {
+    "ads": "its Ads credentials are gone from {}, so no ad report is pulled",
+    "sp_api": "its SP-API credentials are gone from {}, so no feed is sent and no settlement is pulled",
+    "sources.inventory": "its stock source is gone from {}, so no sell-out is read",
+    "sources.price": "its price source is gone from {}, so no new price is read",
+    "sources.listing": "its listing source is gone from {}, so no change to a listing is read",
+}
+
+
+async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
+    """`status` reads the settings file, so what the workers' blocks lack is taken from their latest run."""
+    return [verdict for name in runtime.settings.accounts for verdict in await _judge(runtime, name, now)]
+
+
+async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "") -> list[str]:
+    """A line for each of `tables` that this run needs and has lost or cannot use, for one account or for all."""
+    accounts = runtime.settings.accounts
+    return runtime.settings.origin.failures(tables, only) + [
+        f"account {verdict.account}: {verdict.reason}. {verdict.fix}"
+        for verdict in await judge_lost_tables(runtime, runtime.clock.now())
+        if verdict.subject in tables
+        and verdict.subject in accounts[verdict.account].absent_tables
+        and only in ("", verdict.account)
+    ]
+
+
+async def note_deployed(settings: Settings) -> None:
+    """Let `status` see at once what a deploy has put back. If the database is out of reach, the next run does.
+
+    This migrates nothing, because the workers may not have been upgraded yet.
+    """
+    url = await asyncio.to_thread(database_url, settings)
+    with suppress(TimeoutError, WarehouseUnavailable, WarehouseError):
+        async with asyncio.timeout(_DEPLOY_WAITS), aclosing(Warehouse(url)) as warehouse:
+            for name, account in settings.accounts.items():
+                await warehouse.execute(
+                    _SQL["deployed"],
+                    account=name,
+                    reader=WORKERS,
+                    absent_tables=account.absent_tables,
+                    removed_tables=account.without,
+                )
+
+
+async def workers_row(runtime: Runtime, account: str, now: datetime) -> Any:
+    """How the workers' latest run found an account, if there was one lately."""
+    since = now - WORKERS_GONE_AFTER
+    return await runtime.warehouse.fetch_one(_SQL["workers"], account=account, reader=WORKERS, since=since)
+
+
+async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
+    account = runtime.settings.accounts[name]
+    places: dict[str, str] = dict.fromkeys(account.absent_tables, "the settings")
+    meant: set[str] = set(account.without)
+    if unusable := runtime.settings.origin.unusable.get(name):
+        places = {table: place for table, place in places.items() if table not in unusable.tables}
+    if workers := await workers_row(runtime, name, now):
+        places |= dict.fromkeys(workers.absent_tables, "its block in the Prefect UI")
+        meant.update(workers.removed_tables)
+    used = {row.name for row in await runtime.warehouse.fetch(_SQL["used"], account=name)} - meant
+    if "sp_api" in meant:
+        # No source is read without those credentials.
+        used &= {"ads"}
+    return [
+        Verdict(
+            kind="settings",
+            account=name,
+            subject=table,
+            state=State.STALE,
+            reason=effect.format(places[table]),
+            fix=f"Put [accounts.{name}.{table}] back; `sellerflow deploy` does so for a block, from the "
+            f'settings file. If it is meant, add "{table}" to accounts.{name}.without.',
+        )
+        for table, effect in _EFFECTS.items()
+        if table in used and table in places
+    ]

@@ -1,0 +1,49 @@
+"""A requested report, as hooks and tests see it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Any
+
+_PROCESSING = timedelta(seconds=20)
+
+
+@dataclass(eq=False)
+class Report:
+    id: str
+    account: str
+    profile_id: str
+    marketplace: str
+    product: str
+    report: str
+    """The grain, as `Ads.totals` names it."""
+    start: date
+    end: date
+    created_at: datetime
+    name: str | None
+    configuration: dict[str, Any]
+    ready_at: datetime | None = None
+    fails: bool = False
+    file: bytes = field(default=b"", repr=False)
+
+    def status(self, at: datetime) -> str:
+        if self.ready_at is None or at < self.ready_at - min(
+            _PROCESSING, (self.ready_at - self.created_at) / 10
+        ):
+            return "PENDING"
+        if at < self.ready_at:
+            return "PROCESSING"
+        return "FAILED" if self.fails else "COMPLETED"
+
+
+@dataclass(eq=False, kw_only=True)
+class ReportV1(Report):
+    """`marketplace` and `product` are empty where it covers several, and `profile_id` always is."""
+
+    client_id: str
+    advertiser_accounts: tuple[str, ...]
+    marketplaces: tuple[str, ...]
+    products: tuple[str, ...]
+    too_large: bool = False
+    warnings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    parts: list[bytes] = field(default_factory=list, repr=False)

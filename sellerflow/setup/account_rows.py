@@ -1,0 +1,197 @@
+"""Move an account's rows to a new name, in one transaction and while runs are at work."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import msgspec
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from sellerflow.accounts.names import StoredName, read_names, seller_of, wrong_name
+from sellerflow.accounts.tables import NamedTable, has_rows, named_tables
+from sellerflow.alerts.live import WORKERS
+from sellerflow.errors import BadInput
+from sellerflow.feeds.store.local_marks import LocalMarks
+from sellerflow.health.verdict import Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.locks import lock_transaction
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_VERDICT_TABLES = {"problems": (), "alerts": ("channel", "occasion")}
+"""The tables that key a verdict by its name, with the rest of their key."""
+_SENDER_OVERTIME = timedelta(minutes=30)
+_WORKERS_RUN_WITHIN = timedelta(hours=2)
+
+
+@dataclass(frozen=True)
+class Rename:
+    old: str
+    new: str
+    listed: str | None
+    """Which of the two names the user's settings have. The runtime's settings have that account as `new`."""
+
+
+@dataclass(frozen=True)
+class Moved:
+    rows: int
+    held: int = 0
+    """Unsent changes that are held, because the feeds had gone on without them under the other name."""
+
+
+async def is_due(runtime: Runtime, rename: Rename) -> bool:
+    """Whether the rows have yet to move.
+
+    Raises:
+        BadInput: if they must not.
+    """
+    async with runtime.warehouse.transaction() as session:
+        return await _stored_name(runtime, session, rename) is not None
+
+
+async def has_workers(runtime: Runtime, account: str) -> bool:
+    """Whether runs are reading the account from blocks. The freshness check does so every hour."""
+    row = await runtime.warehouse.fetch_one(_SQL["workers_seen"], account=account, reader=WORKERS)
+    return bool(row.seen_at and runtime.clock.now() - row.seen_at < _WORKERS_RUN_WITHIN)
+
+
+async def move_rows(runtime: Runtime, rename: Rename) -> Moved | None:
+    """Wait for the account's sender to end, and move the rows and this machine's marks. None if they had moved."""
+    moved = None
+    if await is_due(runtime, rename):
+        tables = await _refuse_later_writes(runtime, rename)
+        longest_run = runtime.settings.feeds.max_wait + _SENDER_OVERTIME
+        async with runtime.warehouse.transaction() as session:
+            for lock in ("feed sender", "feed items"):
+                for name in sorted((rename.old, rename.new)):
+                    await lock_transaction(session, f"sellerflow {lock} {name}", longest_run)
+            await lock_transaction(session, "sellerflow alerts")
+            await lock_transaction(session, f"sellerflow account name {rename.old}")
+            if stored := await _stored_name(runtime, session, rename):
+                now = runtime.clock.now()
+                await session.execute(
+                    _SQL["retire"], old=rename.old, new=rename.new, seller=stored.seller, now=now
+                )
+                moved = await _move(session, tables, rename, now)
+    LocalMarks(runtime.settings.home, rename.old).move_to(rename.new)
+    return moved
+
+
+async def _stored_name(runtime: Runtime, session: Session, rename: Rename) -> StoredName | None:
+    """The old name with the seller that it stands for, or None if its rows have moved already."""
+    old, new = rename.old, rename.new
+    names = await read_names(session)
+    source, target = names.get(old, StoredName(old)), names.get(new, StoredName(new))
+    listed = seller_of(runtime.settings.accounts[new]) if rename.listed else None
+    if rename.listed == old and listed:
+        if (wrong := await wrong_name(session, names, old, listed)) and wrong.right != new:
+            raise wrong.error
+        if source.seller not in (listed, None):
+            # These settings may be so old that the name has gone to another seller, whose rows must stay.
+            source = StoredName(old, renamed_to=wrong.right if wrong else None)
+        source = replace(source, seller=listed)
+    if source.renamed_to == new:
+        return None
+    if source.renamed_to:
+        raise BadInput(f"there is no account {old}: it was renamed to {source.renamed_to}")
+    if not (source.seller or await has_rows(session, old)):
+        raise BadInput(f"there is no account {old}, in the settings or in the database")
+    if rename.listed == new:
+        if source.seller not in (listed, None):
+            raise BadInput(f"there is an account {new} already, with another region or seller_id than {old}")
+        target = replace(target, seller=listed) if target.seller is None else target
+    if await has_rows(session, new) and not (source.seller and source.seller == target.seller):
+        raise BadInput(
+            f"the database has rows of an account {new} already, and nothing shows that it is the same seller as "
+            f"{old}. Choose another name, or first move those rows: `sellerflow accounts rename {new} {new}-old`"
+        )
+    return replace(source, seller=source.seller or listed)
+
+
+async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[NamedTable]:
+    """A night can run for hours, so it is not waited for. Its next write under the old name stops it instead."""
+    async with runtime.warehouse.transaction() as session:
+        tables = await named_tables(session)
+        former = {each.name for each in (await read_names(session)).values() if each.renamed_to}
+    for table in tables:
+        # A transaction for each, because making a trigger shuts out the table's writers until it commits.
+        await runtime.warehouse.execute(
+            _SQL["refuse_writes"].format(
+                table=table.identifier,
+                column=Identifier(table.column),
+                column_name=Literal(table.column),
+                holds=table.holds("NEW", *sorted(former - {rename.new} | {rename.old})),
+            )
+        )
+    return tables
+
+
+async def _move(session: Session, tables: Sequence[NamedTable], rename: Rename, now: datetime) -> Moved:
+    held = await _reconcile(session, tables, rename, now) if await has_rows(session, rename.new) else 0
+    intact = await session.fetch(_SQL["intact"], account=rename.old)
+    # One statement, at whose end the foreign keys between the tables hold again.
+    steps = {
+        Identifier(f"step_{number}").as_string(): _SQL["move"].format(
+            step=Identifier(f"step_{number}"),
+            table=table.identifier,
+            column=Identifier(table.column),
+            new=Literal(rename.new),
+            holds=table.holds("t", rename.old),
+        )
+        for number, table in enumerate(tables)
+    }
+    total = SQL(" + ".join(f"(SELECT count(*) FROM {step})" for step in steps))
+    moved = await session.fetch_one(
+        SQL("WITH {} SELECT {} AS rows").format(SQL(", ").join(steps.values()), total)
+    )
+    if intact:
+        # Otherwise this write would look like a restore. One that has not been noticed yet still must be.
+        await session.execute(_SQL["keep_intact"], account=rename.new)
+    await _move_verdicts(session, rename)
+    return Moved(moved.rows, held)
+
+
+async def _reconcile(session: Session, tables: Sequence[NamedTable], rename: Rename, now: datetime) -> int:
+    """For a seller who has run under both names: where both have a row, that of the name last fed stands."""
+    names = {"old": rename.old, "new": rename.new}
+    last_fed = await session.fetch_one(_SQL["last_fed"], **names)
+    active = last_fed.account if last_fed else rename.old
+    (dormant,) = set(names.values()) - {active}
+    for table in tables:
+        if table.column in table.key:
+            await session.execute(
+                _SQL["drop_twins"].format(
+                    table=table.identifier,
+                    dormant=table.holds("a", dormant),
+                    active=table.holds("b", active),
+                    same_key=_same(column for column in table.key if column != table.column),
+                )
+            )
+    await session.execute(_SQL["drop_refused_sources"], **names)
+    return await session.execute(_SQL["hold_dormant"], account=dormant, now=now)
+
+
+async def _move_verdicts(session: Session, rename: Rename) -> None:
+    """So that an open problem is neither announced again nor reported as gone."""
+    in_advice = re.compile(rf"(--account |accounts\.){re.escape(rename.old)}(?![\w-])")
+    for name, key in _VERDICT_TABLES.items():
+        parts = {"table": Identifier("sellerflow", name), "same_key": _same(key)}
+        for row in await session.fetch(_SQL["verdicts"].format(**parts), account=rename.old):
+            verdict = msgspec.json.decode(in_advice.sub(rf"\g<1>{rename.new}", row.verdict), type=Verdict)
+            verdict = replace(verdict, account=rename.new)
+            values = {"name": row.name, "new_name": verdict.name}
+            await session.execute(_SQL["drop_verdict_twins"].format(**parts), **values)
+            await session.execute(
+                _SQL["move_verdict"].format(**parts),
+                **values,
+                verdict=row.verdict,
+                new_verdict=msgspec.json.encode(verdict).decode(),
+            )
+
+
+def _same(columns: Iterable[str]) -> Composable:
+    return SQL(" AND ").join(
+        [SQL("true"), *(SQL("a.{0} = b.{0}").format(Identifier(each)) for each in columns)]
+    )

@@ -1,0 +1,1 @@
+"""What is pulled into the warehouse, a folder for each source."""

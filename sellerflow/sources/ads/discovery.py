@@ -1,0 +1,43 @@
+"""The pull that lists an account's profiles."""
+
+from dataclasses import replace
+
+from sellerflow.amazon.reporting_v1 import ReportingV1
+from sellerflow.core.backoff import Backoff
+from sellerflow.errors import SellerflowError
+from sellerflow.ingest.pulls import Pulled, log
+from sellerflow.sources.ads.advertisers import assign_advertisers
+from sellerflow.sources.ads.profiles import choose_profiles, record_failed_discovery, store_profiles
+from sellerflow.sources.ads.reporting.context import Desk
+
+
+class DiscoverProfiles:
+    def __init__(self, desk: Desk, account: str, *, advertisers: bool) -> None:
+        """With `advertisers`, also learn which v1 advertiser account holds each profile."""
+        self._advertisers = advertisers
+        self.name = f"{account} profiles"
+        self.policy = desk.policy
+        self.pulled = Pulled()
+        self._desk = desk
+        self._account = account
+        self._backoff = Backoff(desk.runtime.clock, desk.settings.poll_interval)
+
+    async def run(self) -> Pulled:
+        runtime, account, ads = self._desk.runtime, self._account, self._desk.settings
+        # Every account's pulls wait for this, so it backs off only briefly. Stored profiles serve if it fails.
+        deadline = runtime.clock.now() + min(ads.poll_interval * 3, ads.max_wait)
+        try:
+            listed = await self._backoff.call(self._desk.clients[account].profiles, deadline)
+            profiles = choose_profiles(listed, account, runtime.settings)
+            if self._advertisers:
+                v1 = ReportingV1(self._desk.clients[account])
+                holders = assign_advertisers(await self._backoff.call(v1.advertiser_accounts, deadline))
+                profiles = [
+                    replace(profile, advertiser=holders.get(profile.profile_id)) for profile in profiles
+                ]
+        except SellerflowError as error:
+            await record_failed_discovery(runtime.warehouse, account, str(error))
+            raise
+        await store_profiles(runtime.warehouse, runtime.settings, account, profiles, runtime.clock.now())
+        log.info("%s: Amazon lists %d, with %d for this account", self.name, len(listed), len(profiles))
+        return Pulled()

@@ -1,0 +1,126 @@
+"""Sellers who may not use Sponsored Brands or Display.
+
+Amazon's answer to them is not documented. So a 400 or 401 is taken to mean this only for a product that never
+had rows, and is a notice only while Sponsored Products works. Every run asks again.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from psycopg.sql import Identifier
+
+from sellerflow.errors import Permanent
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+from sellerflow.sources.ads.reports import REPORTS
+from sellerflow.sources.ads.sources import Source, first_tracked_day
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+
+
+class NotEligible(Permanent):
+    """Amazon refuses a product that the seller has never used."""
+
+
+async def may_be_ineligible(runtime: Runtime, source: Source) -> bool:
+    profile, access = source.profile, runtime.settings.accounts[source.profile.account].ads
+    # Without SP, nothing shows that the profile can be read at all.
+    if source.product == "SP" or not access or access.skips("SP", profile.marketplace, profile.profile_id):
+        return False
+    for report in REPORTS.values():
+        statement = _SQL["has_rows"].format(table=Identifier("raw", report.table))
+        if await runtime.warehouse.fetch(statement, profile_id=profile.profile_id, product=source.product):
+            return False
+    return True
+
+
+async def record_refusal(runtime: Runtime, source: Source, error: NotEligible) -> None:
+    now = runtime.clock.now()
+    await runtime.warehouse.execute(
+        _SQL["record_refusal"],
+        source_id=source.id,
+        error=str(error),
+        now=now,
+        tracked_from=first_tracked_day(source.healable(runtime.settings, now)),
+    )
+
+
+async def drop_disproved_refusal(session: Session, source: Source) -> None:
+    """A row from before a refusal shows that the seller was eligible, so missing days are unknown, not zero."""
+    await session.execute(
+        _SQL["drop_disproved_refusal"].format(table=Identifier("raw", source.report.table)),
+        source_id=source.id,
+        profile_id=source.profile.profile_id,
+        product=source.product,
+        zone=source.profile.zone.key,
+    )
+
+
+async def drop_unconfirmed_refusals(session: Session, source: Source, planned_at: datetime) -> None:
+    """An earlier run's refusal may have been of the whole profile, if SP had not worked yet or was failing.
+
+    An SP that failed says nothing against the refusal of a product that Amazon has never accepted.
+    """
+    first_load = not source.coverage.last_good_at
+    if source.product == "SP" and (first_load or source.coverage.last_error):
+        await session.execute(
+            _SQL["drop_unconfirmed_refusals"],
+            profile_id=source.profile.profile_id,
+            report=source.report.name,
+            before=planned_at,
+            first_load=first_load,
+        )
+
+
+def is_refused(source: Source, settings: Settings, now: datetime) -> bool:
+    """Whether a refusal is Amazon's last word. A later error of another kind has the usual time to pass."""
+    coverage = source.coverage
+    if not (at := coverage.refused_at) or (coverage.last_good_at and coverage.last_good_at > at):
+        return False
+    threshold = settings.freshness.ads.threshold(source.report.name)
+    return coverage.last_error_at == at or now - at <= threshold
+
+
+def judge_refused(
+    refused: Sequence[tuple[Source, Verdict]], sp: Mapping[str, tuple[Source, Verdict]]
+) -> list[Verdict]:
+    """Each usual verdict gives way to a notice while SP works. `sp` holds the profiles where SP ever did."""
+
+    def sp_works(source: Source, usual: Verdict) -> bool:
+        if source.profile.profile_id not in sp:
+            return False
+        sp_source, sp_verdict = sp[source.profile.profile_id]
+        # Any error of SP's keeps a notice from starting. Only one that made SP stale turns it into an alarm.
+        return not (sp_source.coverage if usual.state is State.HEALTHY else sp_verdict).last_error
+
+    kept = [usual for source, usual in refused if not sp_works(source, usual)]
+    return kept + _notices([source for source, usual in refused if sp_works(source, usual)])
+
+
+def _notices(refused: Sequence[Source]) -> list[Verdict]:
+    """One for each marketplace and product. Those of an account have the same words, so they read as one."""
+    verdicts: list[Verdict] = []
+    for account in dict.fromkeys(source.profile.account for source in refused):
+        its = [source for source in refused if source.profile.account == account]
+        places = dict.fromkeys((source.profile.marketplace, source.product) for source in its)
+        marketplace, product = next(iter(places))
+        verdicts += [
+            Verdict(
+                kind="ads",
+                account=account,
+                marketplace=place[0],
+                subject=place[1],
+                state=State.NOTICE,
+                reason="Amazon refuses these reports and there has never been a row, so the seller is probably "
+                "not eligible (it takes Brand Registry). Their spend counts as zero, and every run asks again",
+                last_error=its[0].coverage.last_error,
+                fix="If the seller does not use them, nothing needs doing. To stop asking, add entries such as "
+                f'"{marketplace}:{product}" to accounts.{account}.ads.skip.',
+                occasion="not eligible",
+            )
+            for place in places
+        ]
+    return verdicts

@@ -1,0 +1,137 @@
+"""Judge each ads source from its coverage. Rows play no part, since a day without spend has none."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from functools import partial
+
+from sellerflow.health.coverage import judge_coverage, lost_days
+from sellerflow.health.verdict import State, Verdict
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+from sellerflow.sources.ads import eligibility
+from sellerflow.sources.ads.profiles import (
+    Discovery,
+    Profile,
+    explain_left_out,
+    read_discoveries,
+    read_left_out,
+    read_profiles,
+)
+from sellerflow.sources.ads.sources import Source, wanted
+from sellerflow.warehouse.coverage import read_coverage
+
+_V3_SHUT_OFF = date(2027, 6, 30)
+_WARN_AT_DAYS_LEFT = (7, 30, 90)
+
+
+async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
+    settings = runtime.settings
+    discoveries = await read_discoveries(runtime.warehouse)
+    profiles = await read_profiles(runtime.warehouse, settings)
+    unlisted = await read_left_out(runtime.warehouse, settings)
+    coverage = await read_coverage(runtime.warehouse, "ads")
+    neighbours = Counter((profile.account, profile.marketplace) for profile in profiles)
+    verdicts = [
+        verdict
+        for name in settings.accounts
+        for verdict in _judge_account(name, settings, discoveries.get(name, Discovery()), profiles, unlisted)
+    ]
+    refused: list[tuple[Source, Verdict]] = []
+    sp: dict[str, tuple[Source, Verdict]] = {}
+    for key, (profile, product, report) in wanted(profiles, settings).items():
+        shared = neighbours[profile.account, profile.marketplace] > 1
+        blank = Verdict(
+            kind="ads",
+            account=profile.account,
+            marketplace=profile.marketplace,
+            subject=f"{product} {report.name}" + (f" of profile {profile.profile_id}" if shared else ""),
+            state=State.STALE,
+        )
+        if profile.vanished_at:
+            verdicts.append(_vanished(blank, profile, profile.profile_id if shared else profile.marketplace))
+        elif key not in coverage:
+            verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
+        else:
+            source = Source(profile, product, report, settings.ads.api, coverage[key])
+            healable = source.healable(settings, now)
+            threshold = settings.freshness.ads.threshold(report.name)
+            verdict = judge_coverage(blank, source.coverage, healable, profile.zone, threshold, now)
+            if eligibility.is_refused(source, settings, now):
+                refused.append((source, verdict))
+                continue
+            verdicts += [verdict, *lost_days(blank, source.coverage, healable)]
+            if product == "SP" and verdict.last_good:
+                sp[profile.profile_id] = source, verdict
+    verdicts += eligibility.judge_refused(refused, sp)
+    return verdicts + _shut_off_warning(settings, now)
+
+
+def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
+    in_use = settings.ads.api == "v3" and any(account.ads for account in settings.accounts.values())
+    stages = [days for days in _WARN_AT_DAYS_LEFT if (_V3_SHUT_OFF - now.date()).days <= days]
+    if not (in_use and stages):
+        return []
+    return [
+        Verdict(
+            kind="ads",
+            subject="Reporting v3",
+            state=State.NOTICE,
+            reason=f"Amazon's reported date for shutting it off is {_V3_SHUT_OFF}",
+            fix='Check v1 with `sellerflow ads compare`, then set ads.api = "v1".',
+            occasion=f"{stages[0]} days before {_V3_SHUT_OFF}",
+        )
+    ]
+
+
+def _vanished(blank: Verdict, profile: Profile, rule: str) -> Verdict:
+    return replace(
+        blank,
+        reason="Amazon no longer lists its advertising profile",
+        since=profile.vanished_at,
+        fix=f'Restore the login\'s access in the advertising console, or add "{rule}" to '
+        f"accounts.{profile.account}.ads.skip.",
+    )
+
+
+def _judge_account(
+    name: str,
+    settings: Settings,
+    discovery: Discovery,
+    profiles: Sequence[Profile],
+    unlisted: Sequence[Profile],
+) -> Iterator[Verdict]:
+    """What is wrong before any source exists: no discovery yet, or marketplaces without a profile."""
+    account = settings.accounts[name]
+    if not account.ads:
+        return
+    verdict = partial(Verdict, kind="ads", account=name, subject="profiles", last_error=discovery.error)
+    found = {profile.marketplace for profile in profiles if profile.account == name}
+    if vendors := [profile for profile in unlisted if profile.account == name]:
+        reason, fix = explain_left_out(vendors)
+        # An account that pulls nothing at all is an alarm.
+        state = State.NOTICE if found else State.STALE
+        yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, occasion=reason)
+        found |= {profile.marketplace for profile in vendors}
+    bare = [code for code in account.marketplaces if code not in found and code not in account.ads.skip]
+    if not bare:
+        return
+    if not discovery.succeeded_at:
+        yield verdict(state=State.STALE, reason="never loaded", fix="Run `sellerflow nightly`.")
+    elif not found:
+        yield verdict(
+            state=State.STALE,
+            reason="the login has no advertising profile in any of the account's marketplaces",
+            fix=f"Authorise the user who runs the ads, or remove the table accounts.{name}.ads "
+            f'and add "ads" to accounts.{name}.without.',
+        )
+    else:
+        for code in bare:
+            yield verdict(
+                marketplace=code,
+                state=State.NOTICE,
+                reason="Amazon lists no advertising profile for this seller_id, so nothing is pulled",
+                fix=f'If you do not advertise there, add "{code}" to accounts.{name}.ads.skip. '
+                f"If you do, under another merchant token, add the profile's id to accounts.{name}.ads.extra_profiles.",
+            )

@@ -1,0 +1,134 @@
+"""Store a user's own campaign history beneath what is pulled: it replaces no pulled day, and any pull replaces it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from sellerflow.core.days import DAY, Window, requested_range
+from sellerflow.core.threads import abandonable
+from sellerflow.errors import BadInput
+from sellerflow.runtime import Runtime
+from sellerflow.sources.ads.discovery import DiscoverProfiles
+from sellerflow.sources.ads.history.reading import (
+    EARLIEST,
+    LAYOUT,
+    VALUES,
+    Data,
+    Entries,
+    parse_product,
+    read_history,
+)
+from sellerflow.sources.ads.profiles import Profile, read_discoveries, read_profiles
+from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.load import replace_days
+from sellerflow.sources.ads.reporting.staging import Rows, stage
+from sellerflow.sources.ads.reports import REPORTS
+from sellerflow.sources.ads.sources import Source
+from sellerflow.warehouse.coverage import IMPORTED_AT, SourceKey, claim_days, read_coverage, register
+
+_REPORT = REPORTS["campaigns"]
+_COST = 1 + VALUES.index("cost")
+
+
+@dataclass(frozen=True)
+class ImportedSource:
+    profile: Profile
+    product: str
+    window: Window
+    days: int
+    """Those of `window` that were imported. The others had been pulled."""
+    rows: int
+    cost: Decimal
+
+
+@dataclass(frozen=True)
+class Imported:
+    sources: list[ImportedSource]
+    left_out: Mapping[str, int]
+    """Numbers of rows, by the reason."""
+    empty_columns: list[str]
+    unused_defaults: list[str]
+    """The columns whose default no row needed."""
+    named_only: bool
+    """Whether names stand in for campaign ids."""
+
+
+async def import_history(
+    runtime: Runtime,
+    data: Data,
+    *,
+    defaults: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    start: date | None = None,
+    end: date | None = None,
+) -> Imported:
+    """Import all of `data` or none of it. `defaults` stand in for empty cells, by column.
+
+    `columns` gives the input's own names for ours.
+    Each profile and product in it is covered from `start` to `end`, or else from its first row to its last.
+    """
+    now, warehouse, defaults = runtime.clock.now(), runtime.warehouse, defaults or {}
+    within = Window(start or EARLIEST, end or date.max)
+    requested_range(within.start, within.end)
+    if within.start < EARLIEST:
+        raise BadInput(f"--start must be {EARLIEST} or later")
+    try:
+        parse_product(defaults.get("ad_product", "SP"))
+    except ValueError as error:
+        raise BadInput(f"--product {error}") from None
+    layout = LAYOUT.mapped(columns or {})
+    profiles = await _profiles(runtime, defaults.get("account"))
+    history = await abandonable(
+        lambda: read_history(data, layout, runtime.settings, profiles, defaults, within, now)
+    )
+
+    keys = {place: SourceKey(place[0].profile_id, place[1], _REPORT.name) for place in history.entries}
+    # From today, so that the days between this history and Amazon's retention are not announced as lost.
+    await register(warehouse, "ads", {key: place[0].yesterday(now) + DAY for place, key in keys.items()}, now)
+    coverage = await read_coverage(warehouse, "ads")
+    sources = [Source(*place, _REPORT, "import", coverage[key]) for place, key in keys.items()]
+    entries = {source.id: history.entries[source.profile, source.product] for source in sources}
+    batches = ((id, ((*key, *row[1:]) for key, row in its.items())) for id, its in entries.items())
+
+    done = []
+    async with warehouse.transaction() as session:
+        await stage(session, _REPORT, Rows(("date", "campaign_id", *VALUES), batches), within)
+        # In the order of their ids, as a pull locks them.
+        for source in sorted(sources, key=lambda source: source.id):
+            its = entries[source.id]
+            window = Window(start or min(its)[0], min(end or max(its)[0], source.profile.yesterday(now)))
+            if days := await claim_days(session, source.id, window, IMPORTED_AT, "import"):
+                await replace_days(session, source, days)
+            done.append(_summary(source, window, set(days), its))
+    done.sort(key=lambda each: (each.profile.account, each.profile.marketplace, each.product))
+    empty = [
+        column
+        for at, column in enumerate(VALUES, 1)
+        if all(row[at] is None for its in entries.values() for row in its.values())
+    ]
+    unused = [column for column in defaults if column not in history.filled]
+    return Imported(done, history.left_out, empty, unused, history.named_only)
+
+
+def _summary(source: Source, window: Window, days: set[date], entries: Entries) -> ImportedSource:
+    costs = [row[_COST] for (day, _), row in entries.items() if day in days]
+    return ImportedSource(
+        source.profile, source.product, window, len(days), len(costs), sum(costs, Decimal())
+    )
+
+
+async def _profiles(runtime: Runtime, only: str | None) -> list[Profile]:
+    """The stored profiles. Amazon is asked only for an account whose profiles it has never listed."""
+    if only:
+        runtime.settings.account(only)
+    desk, discoveries = Desk(runtime), await read_discoveries(runtime.warehouse)
+    if not (names := [name for name in desk.clients if only in (None, name)]):
+        raise BadInput(
+            f"history is stored by advertising profile, and only an Ads app can list those. "
+            f"Add its credentials as [accounts.{only or 'NAME'}.ads]"
+        )
+    for name in names:
+        if not (name in discoveries and discoveries[name].succeeded_at):
+            await DiscoverProfiles(desk, name, advertisers=False).run()
+    return await read_profiles(runtime.warehouse, runtime.settings)

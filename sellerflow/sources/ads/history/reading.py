@@ -1,0 +1,315 @@
+"""Read a user's own campaign history, from a file or a query's rows, and check all of it."""
+
+import re
+import sys
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sellerflow.core.days import DAY, Window
+from sellerflow.files import (
+    CURRENCY,
+    Calendar,
+    Displayed,
+    Layout,
+    Problems,
+    Qualifier,
+    Row,
+    is_blank,
+    names_currency,
+    parse_decimal,
+    parse_identifier,
+    parse_text,
+    parse_whole,
+    read_records,
+    read_table,
+    shown,
+    split_currency,
+)
+from sellerflow.files.choices import parse_choice, parse_marketplace
+from sellerflow.settings import Settings
+from sellerflow.sources.ads.profiles import Profile
+
+LAYOUT = Layout(
+    {
+        "date": ("day", "report_date"),
+        "campaign_id": (),
+        "ad_product": ("ad_type", "campaign_type"),
+        "account": (),
+        "marketplace": ("marketplace_id", "country", "country_code"),
+        "profile_id": (),
+        "currency": ("currency_code", "campaignBudgetCurrencyCode"),
+        "campaign_name": ("campaign",),
+        "impressions": (),
+        "clicks": (),
+        "cost": ("spend", "total_cost"),
+        "purchases": ("orders",),
+        "sales": (),
+        "units": ("units_sold",),
+    },
+    required=("date", "campaign_id", "cost"),
+    dates=("date",),
+    unrelated=("account_id", "portfolio_id", "count", "purchases7d", "purchases14d", "sales7d", "sales1d"),
+    fallbacks={
+        "currency": (
+            "*currency*",
+            "*währung*",
+            "ccy",
+            "devise",
+            "valuta",
+            "moneda",
+            "divisa",
+            "waluta",
+            "通貨",
+        ),
+        # The advertising console's names. Its Sponsored Products reports count 7 days, and the others 14.
+        "purchases": ("7 Day Total Orders", "14 Day Total Orders"),
+        "sales": ("7 Day Total Sales", "14 Day Total Sales"),
+        "units": ("7 Day Total Units", "14 Day Total Units"),
+    },
+    stand_ins={"campaign_id": "campaign_name"},
+    qualifiers={
+        "breakdown": (
+            *("ad_group", "ad_group_id", "ad_group_name", "ad_id", "placement", "targeting", "target_id"),
+            *("keyword", "keyword_id", "match_type", "search_term", "customer_search_term"),
+            *("asin", "sku", "advertised_asin", "advertised_sku", "hour", "start_time"),
+        )
+    },
+    money=("cost", "sales"),
+    displayed_currency=True,
+)
+NAME_PREFIX = "name:"
+"""With the campaign's name, the id of a campaign whose real one the input does not give."""
+VALUES = ("campaign_name", "impressions", "clicks", "cost", "purchases", "sales", "units")
+EARLIEST = date(2000, 1, 1)
+
+_PRODUCTS = {
+    "SP": ("sponsoredproducts", "sponsoredproduct"),
+    "SB": ("sponsoredbrands", "sponsoredbrand", "sponsoredbrandsvideo", "sbv", "hsa"),
+    "SD": ("sponsoreddisplay",),
+}
+# A count has no fraction, so 12,500 reads one way. 12,000 could still be twelve.
+_THOUSANDS = re.compile(r"([1-9]\d{0,2})[.,](?!000)(\d{3})")
+
+Data = Path | Iterable[Mapping[str, object]]
+Entries = dict[tuple[date, str], tuple[Any, ...]]
+"""By day and campaign id: the row's number, then its `VALUES`."""
+
+
+@dataclass
+class History:
+    entries: defaultdict[tuple[Profile, str], Entries] = field(default_factory=lambda: defaultdict(dict))
+    """By profile and ad product."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Numbers of rows, by the reason."""
+    filled: set[str] = field(default_factory=set)
+    """The columns in which a default stood in for a cell."""
+    named_only: bool = False
+    """Whether names stand in for campaign ids."""
+
+
+def parse_product(cell: object) -> str:
+    if is_blank(cell):
+        raise ValueError("is missing. Give SP, SB or SD in that column, or for all rows with --product")
+    return parse_choice(cell, _PRODUCTS)
+
+
+def read_history(
+    data: Data,
+    layout: Layout,
+    settings: Settings,
+    profiles: Sequence[Profile],
+    defaults: Mapping[str, str],
+    within: Window,
+    now: datetime,
+) -> History:
+    """`defaults` stand in for empty cells, by column. Raises `InputError` with every fault that it met."""
+    problems = Problems(str(data) if isinstance(data, Path) else "the query's result")
+    read = partial(_read, problems, settings, profiles, defaults, within, now)
+    if not isinstance(data, Path):
+        return read(read_records(enumerate(data, 1), layout, problems), Calendar(UTC), None)
+    table = read_table(data, layout, problems)
+    with table.file.unchanged():
+        return read(
+            table, table.calendar(UTC), None if table.columns is None else "campaign_id" not in table.columns
+        )
+
+
+def _read(
+    problems: Problems,
+    settings: Settings,
+    profiles: Sequence[Profile],
+    defaults: Mapping[str, str],
+    within: Window,
+    now: datetime,
+    rows: Iterable[Row],
+    calendar: Calendar,
+    named_only: bool | None,
+) -> History:
+    """Where no header says whether there are campaign ids, `named_only` is None and the first row does."""
+    history = History()
+    breakdowns: dict[int, int] = {}
+    places: dict[str, tuple[Profile, str] | None] = {}
+    for number, row in rows:
+        cells = dict(zip(LAYOUT.columns, row, strict=False))
+        qualifiers: list[Qualifier] = row[-1] if len(row) > len(cells) else []
+        if named_only is None:
+            named_only = cells["campaign_id"] is None and not is_blank(cells["campaign_name"])
+        standing_in = {column: value for column, value in defaults.items() if is_blank(cells[column])}
+        cells |= standing_in
+        history.filled.update(standing_in)
+        before = len(problems)
+        parse = partial(_parse, problems, number, cells)
+        day = parse("date", partial(_day, calendar=calendar))
+        if day and day not in within:
+            history.left_out["outside --start and --end"] += 1
+            continue
+        # A fault in these repeats on thousands of rows, and is told once.
+        spelling = repr([cells[column] for column in ("ad_product", "account", "marketplace", "profile_id")])
+        if spelling not in places:
+            profile, product = (
+                _profile(problems, number, cells, settings, profiles),
+                parse("ad_product", parse_product),
+            )
+            places[spelling] = (profile, product) if profile and product else None
+        if not (place := places[spelling]):
+            continue
+        by_name = named_only and is_blank(cells["campaign_id"])
+        history.named_only |= by_name
+        campaign = (
+            parse("campaign_name", _id_from_name) if by_name else parse("campaign_id", parse_identifier)
+        )
+        values = _values(parse, cells, qualifiers, place[0].currency)
+        if parts := [each for each in qualifiers if each.meaning == "breakdown"]:
+            breakdowns[number] = hash(repr(parts))
+        if len(problems) > before:
+            continue
+        if day > (yesterday := place[0].yesterday(now)) + DAY * 2:
+            problems.add(number, "date", f"{day} is in the future")
+        elif day > yesterday:
+            history.left_out["dated on a day that has not ended"] += 1
+        elif (first := history.entries[place].setdefault((day, campaign), (number, *values)))[0] != number:
+            if breakdowns.get(first[0]) != breakdowns.get(number):
+                by = f" by {', '.join(shown(each.name) for each in parts)}" if parts else ""
+                cause = f"this row and row {first[0]} split one campaign's day{by}; use the campaign report"
+                problems.add(number, None, f"{cause}, or add them up")
+            elif first[2:] == values[1:]:
+                history.left_out["repeating another row"] += 1
+            else:
+                cause = (
+                    f"row {first[0]} has other figures for this campaign and day; keep one, or add them up"
+                )
+                problems.add(number, "campaign_id", cause)
+    problems.raise_any()
+    if not history.entries:
+        reasons = "".join(f"; rows {why}: {count:,}" for why, count in history.left_out.items())
+        problems.stop(None, f"it has no row to import{reasons}")
+    return history
+
+
+def _parse(
+    problems: Problems, row: int, cells: Mapping[str, object], column: str, parser: Callable[[object], Any]
+) -> Any:
+    return problems.parse(row, column, parser, cells[column])
+
+
+def _day(cell: object, calendar: Calendar) -> date:
+    moment = calendar.written(cell)
+    if moment.tzinfo and moment.time() != time():
+        raise ValueError(f"{shown(cell)} is a moment, whose day depends on the time zone; give the day alone")
+    if moment.date() < EARLIEST:
+        raise ValueError(f"{shown(cell)} is before {EARLIEST}")
+    return moment.date()
+
+
+def _id_from_name(cell: object) -> str:
+    name = parse_text(str(cell) if isinstance(cell, int | float | Decimal | date) else cell)
+    return NAME_PREFIX + unicodedata.normalize("NFC", name).replace("\xa0", " ")
+
+
+def _count(cell: object) -> int:
+    grouped = _THOUSANDS.fullmatch(cell.strip()) if isinstance(cell, str) else None
+    return parse_whole("".join(grouped.groups()) if grouped else cell)
+
+
+def _values(
+    parse: Callable[..., Any], cells: Mapping[str, object], qualifiers: Sequence[Qualifier], currency: str
+) -> tuple[Any, ...]:
+    def check_currency(cell: object) -> None:
+        # Each code or sign that the input gives, with where it stands.
+        said = [
+            (split[1], f" in {shown(each.name)}")
+            for each in qualifiers
+            if each.meaning == CURRENCY and (split := split_currency(each.name))
+        ]
+        if is_blank(cell):
+            amounts = [cells[column] for column in LAYOUT.money]
+            said += [
+                (each.currency, " in the number format") for each in amounts if isinstance(each, Displayed)
+            ]
+        else:
+            said.append((parse_text(cell), ""))
+        for sign, where in said:
+            if not names_currency(sign, currency):
+                raise ValueError(
+                    f"{shown(sign)}{where} is not {currency}, the profile's currency; "
+                    "amounts are never converted, so check the marketplace"
+                )
+
+    def figure(cell: object, column: str) -> Decimal | int | None:
+        if column != "cost" and is_blank(cell):
+            return None
+        number = parse_decimal(cell, currency) if column in ("cost", "sales") else _count(cell)
+        if number < 0:
+            raise ValueError(f"{shown(cell)} is negative")
+        return number
+
+    parse("currency", check_currency)
+    name = None if is_blank(cell := cells["campaign_name"]) else sys.intern(str(cell).strip())
+    return (name, *(parse(column, partial(figure, column=column)) for column in VALUES[1:]))
+
+
+def _profile(
+    problems: Problems, row: int, cells: Mapping[str, object], settings: Settings, profiles: Sequence[Profile]
+) -> Profile | None:
+    """The one discovered profile that fits all that the row says of its place."""
+    accounts = {name: account for name, account in settings.accounts.items() if account.ads}
+    codes = list(dict.fromkeys(code for account in accounts.values() for code in account.marketplaces))
+    parsers: dict[str, Callable[[object], object]] = {
+        "account": partial(parse_choice, choices=dict.fromkeys(accounts, ())),
+        "marketplace": partial(parse_marketplace, codes=codes, optional=True),
+        "profile_id": parse_identifier,
+    }
+    said = {
+        column: _parse(problems, row, cells, column, parser)
+        for column, parser in parsers.items()
+        if not is_blank(cells[column])
+    }
+    if None in said.values():
+        return None
+    found = [each for each in profiles if all(getattr(each, key) == value for key, value in said.items())]
+    where = " and ".join(f"{column} {value}" for column, value in said.items()) or "this row"
+    if (
+        not said.keys() - {"account"}
+        and len({code for each in found for code in accounts[each.account].marketplaces}) > 1
+    ):
+        problems.add(
+            row, "marketplace", "is missing. Give it in that column, or for all rows with --marketplace"
+        )
+    elif not found:
+        fix = "`sellerflow doctor` shows the profiles, and `sellerflow nightly` picks up a new one"
+        problems.add(row, None, f"no advertising profile is known for {where}; {fix}")
+    elif len(found) > 1:
+        names = ", ".join(f"{each.profile_id} ({each.account}, {each.advertiser_type})" for each in found)
+        problems.add(
+            row, None, f"{where} has several profiles: {names}; add a profile_id column, or --profile"
+        )
+    else:
+        return found[0]
+    return None

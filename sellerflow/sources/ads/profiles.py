@@ -1,0 +1,211 @@
+"""Each account's advertising profiles: discovering them, and remembering the ones that vanish."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import date, datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from sellerflow.core.days import DAY
+from sellerflow.core.marketplaces import MARKETPLACES, country_code
+from sellerflow.errors import Refused
+from sellerflow.settings import Settings
+from sellerflow.settings.accounts import Account
+from sellerflow.sources.ads.reports import REPORTS
+from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.warehouse.statements import statements
+
+if TYPE_CHECKING:
+    from sellerflow.amazon.ads import ListedProfile
+
+_SQL = statements(__file__)
+
+
+@dataclass(frozen=True)
+class Advertiser:
+    """The v1 advertiser account that holds a profile."""
+
+    id: str
+    scope: str
+    """Stands for the profiles that the login sees in it. Logins with the same scope get the same report."""
+    entity_id: str | None
+    """Tells the profile's rows from another's in the same country. None where there is no other."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    profile_id: str
+    account: str
+    marketplace: str
+    currency: str
+    zone: ZoneInfo
+    advertiser_type: str
+    vanished_at: datetime | None = None
+    advertiser: Advertiser | None = None
+    pulled_unlisted: bool = False
+    """Found by a release that pulled every vendor profile."""
+
+    def yesterday(self, now: datetime) -> date:
+        return now.astimezone(self.zone).date() - DAY
+
+
+@dataclass(frozen=True)
+class Discovery:
+    succeeded_at: datetime | None = None
+    error: str = ""
+
+
+def choose_profiles(listed: Sequence["ListedProfile"], name: str, settings: Settings) -> list[Profile]:
+    """The profiles that may belong to an account, out of all that its login can see. Some may be `left_out`."""
+    account = settings.accounts[name]
+    sellers = {item.account_info.id for item in listed if item.account_info.type == "seller"}
+    # A login that manages several sellers lists them all. Amazon does not promise that a profile carries
+    # the merchant token, so where none does, only the sellers of our other accounts are left out.
+    foreign = sellers if account.seller_id in sellers else {a.seller_id for a in settings.accounts.values()}
+    extra = account.ads.extra_profiles if account.ads else []
+    return [
+        _profile(item, name)
+        for item in listed
+        if country_code(item.country_code) in account.marketplaces
+        and item.account_info.type in ("seller", "vendor")
+        and item.account_info.sub_type != "AMAZON_ATTRIBUTION"
+        and (item.account_info.id not in foreign - {account.seller_id} or str(item.profile_id) in extra)
+    ]
+
+
+def _profile(item: "ListedProfile", account: str) -> Profile:
+    marketplace = country_code(item.country_code)
+    try:
+        zone = ZoneInfo(item.timezone)
+    except (KeyError, ValueError, OSError):
+        raise Refused(f"profile {item.profile_id} has the unknown time zone {item.timezone!r}") from None
+    currency = item.currency_code or MARKETPLACES[marketplace].currency
+    kind = "vendor" if item.account_info.sub_type == "KDP_AUTHOR" else item.account_info.type
+    return Profile(str(item.profile_id), account, marketplace, currency, zone, kind)
+
+
+def left_out(profile: Profile, settings: Settings) -> bool:
+    """Whether it is a vendor's or an author's that nobody asked for. It may be another business's altogether."""
+    return profile.advertiser_type == "vendor" and not (
+        profile.pulled_unlisted or _lists(settings.accounts[profile.account], profile)
+    )
+
+
+def _lists(account: Account, profile: Profile) -> bool:
+    return bool(account.ads and profile.profile_id in account.ads.extra_profiles)
+
+
+def explain_left_out(profiles: Sequence[Profile]) -> tuple[str, str]:
+    """What to tell of one account's profiles that are `left_out`, and what the user can do."""
+    ids, key = (
+        ", ".join(f'"{profile.profile_id}"' for profile in profiles),
+        f"accounts.{profiles[0].account}.ads",
+    )
+    return (
+        f"the login sees a vendor's or author's advertising, which is not pulled: profile {ids}",
+        f"To pull that advertising, add {ids} to {key}.extra_profiles; it stays out of TACoS. "
+        f"To hear no more of it, add {ids} to {key}.skip.",
+    )
+
+
+async def store_profiles(
+    warehouse: Warehouse, settings: Settings, account: str, profiles: Sequence[Profile], now: datetime
+) -> None:
+    """Record one successful discovery. A profile that two accounts can see stays with the first that pulls it."""
+    async with warehouse.transaction() as session:
+        await session.lock("sellerflow ad profiles")
+        for profile in profiles:
+            asked_for = profile.advertiser_type == "vendor" and _lists(settings.accounts[account], profile)
+            rivals = [
+                name
+                for name, other in settings.accounts.items()
+                if name != account and other.ads and profile.marketplace in other.marketplaces
+                if _lists(other, profile) or not asked_for
+            ]
+            rivals += [name for name in settings.origin.unusable if name != account]
+            await session.execute(
+                _SQL["store"],
+                profile_id=profile.profile_id,
+                account=account,
+                marketplace=profile.marketplace,
+                currency=profile.currency,
+                timezone=profile.zone.key,
+                advertiser_type=profile.advertiser_type,
+                rivals=rivals,
+            )
+            if advertiser := profile.advertiser:
+                await session.execute(
+                    _SQL["store_advertiser"],
+                    profile_id=profile.profile_id,
+                    account=account,
+                    **asdict(advertiser),
+                )
+        present = [profile.profile_id for profile in profiles]
+        await session.execute(_SQL["mark_vanished"], account=account, present=present, now=now)
+        await _store_skipped(session, settings, account)
+        await session.execute(_SQL["record_discovery"], account=account, succeeded_at=now, error=None)
+
+
+async def _store_skipped(session: Session, settings: Settings, account: str) -> None:
+    """The views cannot read the settings, and must tell a product that is skipped from one that is missing."""
+    access = settings.accounts[account].ads
+    for profile in await _stored(session, settings):
+        if access and profile.account == account:
+            skipped = [
+                product
+                for product in REPORTS["campaigns"].v3
+                if left_out(profile, settings)
+                or access.skips(product, profile.marketplace, profile.profile_id)
+            ]
+            await session.execute(_SQL["store_skipped"], profile_id=profile.profile_id, products=skipped)
+
+
+async def record_failed_discovery(warehouse: Warehouse, account: str, error: str) -> None:
+    await warehouse.execute(_SQL["record_discovery"], account=account, succeeded_at=None, error=error)
+
+
+async def read_profiles(warehouse: Warehouse, settings: Settings) -> list[Profile]:
+    """The stored profiles that the settings still ask for, vanished ones included."""
+    return [profile for profile in await _stored(warehouse, settings) if not left_out(profile, settings)]
+
+
+async def read_left_out(warehouse: Warehouse, settings: Settings) -> list[Profile]:
+    """The stored profiles that are `left_out`, and that the user should hear of."""
+    return undecided(await _stored(warehouse, settings), settings)
+
+
+def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
+    """Those that are `left_out` although Amazon lists them and no rule in `skip` names them."""
+    return [
+        profile
+        for profile in profiles
+        if left_out(profile, settings)
+        and not profile.vanished_at
+        and (access := settings.accounts[profile.account].ads)
+        and {profile.marketplace, profile.profile_id}.isdisjoint(access.skip)
+    ]
+
+
+async def _stored(db: Session | Warehouse, settings: Settings) -> list[Profile]:
+    return [
+        Profile(
+            row.profile_id,
+            row.account,
+            row.marketplace,
+            row.currency,
+            ZoneInfo(row.timezone),
+            row.advertiser_type,
+            row.vanished_at,
+            row.advertiser_id and Advertiser(row.advertiser_id, row.advertiser_scope, row.entity_id),
+            row.pulled_unlisted,
+        )
+        for row in await db.fetch(_SQL["profiles"])
+        if (account := settings.accounts.get(row.account))
+        and account.ads
+        and row.marketplace in account.marketplaces
+    ]
+
+
+async def read_discoveries(warehouse: Warehouse) -> dict[str, Discovery]:
+    rows = await warehouse.fetch(_SQL["discoveries"])
+    return {row.account: Discovery(row.succeeded_at, row.error or "") for row in rows}

@@ -1,0 +1,1 @@
+"""The path of one ad report, from its request to its table."""

@@ -1,0 +1,82 @@
+"""Stream a report's rows into a temporary table, and check them before anything stored is touched."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from psycopg.sql import SQL, Composed, Identifier
+
+from sellerflow.core.days import Window
+from sellerflow.errors import MalformedReport
+from sellerflow.sources.ads.reports import Report
+from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.statements import statements
+
+_SQL = statements(__file__)
+_ENCODER = msgspec.json.Encoder()
+_ESCAPE = re.compile(rb"\\(?:u[0-9a-f]{4}|[bfnrt\\])")
+
+Batch = tuple[int, Iterable[tuple[object, ...]]]
+"""A source's id, and some of its rows."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A report's rows, read when they are iterated."""
+
+    columns: Sequence[str]
+    batches: Iterator[Batch]
+
+
+def listed(template: str, columns: Iterable[str], separator: str = ", ") -> Composed:
+    """Repeat a fragment of SQL for each column, which `{0}` stands for."""
+    return SQL(separator).join(SQL(template).format(Identifier(column)) for column in columns)
+
+
+async def stage(session: Session, report: Report, rows: Rows, window: Window) -> dict[int, int]:
+    """Fill the table `staged`, which lasts until the transaction ends. Return each source's number of rows."""
+    await session.execute(
+        _SQL["create"].format(
+            texts=listed("{0} text", (*report.keys, *report.labels)),
+            metrics=listed("{0} numeric", report.metrics),
+        )
+    )
+    statement = _SQL["copy"].format(columns=listed("{0}", rows.columns))
+    pieces = map(_as_csv, rows.batches)
+    async with session.connection.cursor().copy(statement) as copy:
+        # Decoding runs in a thread, so that other reports are polled meanwhile.
+        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+            await copy.write(piece)
+    summary = _SQL["summary"].format(
+        total=listed("coalesce(sum({0}), 0)", report.metrics, " + "),
+        first_key=Identifier(report.keys[0]),
+        evidence=Identifier(report.evidence),
+    )
+    found = await session.fetch(summary, start=window.start, end=window.end)
+    for source in found:
+        if source.strays:
+            raise MalformedReport(f"the downloaded report has rows outside the days asked for, {window}")
+        if source.blank:
+            raise MalformedReport(f"the downloaded report gives no {report.evidence} in any row")
+        if source.nameless or not source.total.is_finite():
+            raise MalformedReport(
+                "the downloaded report is damaged (a row has no id, or a figure is no number)"
+            )
+    return {source.source_id: source.rows for source in found}
+
+
+def _as_csv(batch: Batch) -> bytes:
+    """JSON arrays, less their brackets, are CSV with backslash escapes, and much faster to write."""
+    source_id, rows = batch
+    lines = b"\n" + _ENCODER.encode_lines(rows)
+    # JSON escapes every quote and line break inside a string, so none of these can match within one.
+    lines = lines.replace(b"]\n", b"\n").replace(b"\n[", b"\n%d," % source_id).replace(b',""', b",null")
+    return _ESCAPE.sub(_unescape, lines[1:])
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    character = msgspec.json.decode(b'"%b"' % escape[0], type=str)
+    # Postgres cannot store NUL, and one in a campaign's name must not block its spend.
+    return {"\\": "\\\\", "\0": ""}.get(character, character).encode()

@@ -1,0 +1,110 @@
+"""Orders in the terms of Reporting v3, where a request covers one source."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import IO
+
+from msgspec.structs import astuple
+
+from sellerflow.amazon.ads import ReportState, Unauthorized
+from sellerflow.amazon.reporting_v3 import ReportingV3, retention_floor
+from sellerflow.amazon.tokens import TokenRefused
+from sellerflow.core.backoff import Backoff
+from sellerflow.core.days import Window
+from sellerflow.errors import AuthRejected, Refused
+from sellerflow.sources.ads.eligibility import NotEligible, may_be_ineligible
+from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
+from sellerflow.sources.ads.reporting.requests import Order, Request, store_request
+from sellerflow.sources.ads.reporting.staging import Rows
+from sellerflow.sources.ads.sources import Source, amazon_today
+from sellerflow.warehouse.coverage import record_retention
+
+
+def amazon_columns(source: Source) -> dict[str, str]:
+    """Our columns to Amazon's, with conversions in the attribution window that Amazon's console shows."""
+    days = 7 if source.profile.advertiser_type == "seller" else 14
+    return {
+        ours: theirs.format(days=days) for ours, theirs in source.report.v3[source.product].columns.items()
+    }
+
+
+def v3_rows(source: Source, files: Sequence[IO[bytes]]) -> Rows:
+    report, columns = source.report, amazon_columns(source)
+    text = set(columns) - set(report.metrics)
+    decoder = row_decoder(columns, text, required={"date", report.keys[0], report.evidence})
+    batches = ((source.id, map(astuple, rows)) for file in files for rows in read_rows(file, decoder))
+    return Rows(list(columns), batches)
+
+
+def _400_or_401(error: Exception) -> str | None:
+    """The status with Amazon's words, and without our advice, which is for other causes."""
+    if isinstance(error, Unauthorized):
+        return f"401 ({error.detail})"
+    return f"400 ({error.detail})" if isinstance(error, Refused) and error.status == 400 else None
+
+
+class V3:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._clock = desk.runtime.clock
+        # Amazon can throttle one product for hours while the others work, so each backs off alone.
+        self._backoffs: dict[tuple[str, str], Backoff] = defaultdict(
+            lambda: Backoff(self._clock, desk.settings.poll_interval)
+        )
+
+    def join(self, order: Order) -> None:
+        """v3 runs any number of reports at once."""
+
+    def leave(self, order: Order) -> None:
+        pass
+
+    async def take_turn(self, order: Order, request: Request, deadline: datetime) -> Request:
+        return request
+
+    async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
+        (source,) = order.sources
+        backoff = self._backoffs[source.profile.profile_id, source.product]
+        try:
+            return await backoff.call(lambda: self._create(order, window), deadline)
+        except (Refused, AuthRejected, Unauthorized) as error:
+            # Amazon has shortened retention before, and then names the day to start from.
+            if isinstance(error, Refused) and (floor := retention_floor(error)) and floor > window.start:
+                kept = amazon_today(source.profile, self._clock.now()) - floor
+                await record_retention(self._desk.runtime.warehouse, source.id, kept.days)
+                return await backoff.call(lambda: self._create(order, Window(floor, window.end)), deadline)
+            if (answer := _400_or_401(error)) and await may_be_ineligible(self._desk.runtime, source):
+                raise NotEligible(f"Amazon answered {answer}") from None
+            if source.product == "SP" or source.coverage.covered or isinstance(error, TokenRefused):
+                raise
+            raise type(error)(
+                f"{error}. If the seller cannot use {source.product} there (it needs Brand Registry), add "
+                f'"{source.product}" or "{source.profile.marketplace}:{source.product}" to '
+                f"accounts.{order.account}.ads.skip"
+            ) from None
+
+    async def _create(self, order: Order, window: Window) -> Request | None:
+        (source,) = order.sources
+        now = self._clock.now()
+        if not (window := window & source.available(now)):
+            return None
+        kind = source.report.v3[source.product]
+        columns = list(amazon_columns(source).values())
+        created = await self._api(order).create(window, source.product, kind.id, kind.group_by, columns)
+        requested_at = min(now, created.earlier or now)
+        return await store_request(
+            self._desk.runtime.warehouse, order, window, created.report_id, requested_at
+        )
+
+    async def state(self, order: Order, request: Request) -> ReportState | None:
+        return await self._api(order).state(request.report_id)
+
+    async def delete(self, order: Order, request: Request) -> None:
+        await self._api(order).delete(request.report_id)
+
+    def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows:
+        return v3_rows(order.sources[0], files)
+
+    def _api(self, order: Order) -> ReportingV3:
+        return ReportingV3(self._desk.clients[order.account], order.sources[0].profile.profile_id)

@@ -1,0 +1,99 @@
+"""An ads source is one profile's report for one ad product. This says which exist, and which days they can have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from sellerflow.core.days import DAY, Window, last_days
+from sellerflow.ingest.scope import EVERYTHING, Scope
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Settings
+from sellerflow.sources.ads.profiles import Profile, read_profiles
+from sellerflow.sources.ads.reports import REPORTS, Report
+from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
+
+_V1_RETENTION = timedelta(days=729)
+# Amazon's clock may be a little ahead of ours, and a request takes time to arrive.
+_MIDNIGHT_MARGIN = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Source:
+    profile: Profile
+    product: str
+    report: Report
+    api: str
+    coverage: Coverage
+
+    @property
+    def id(self) -> int:
+        return self.coverage.source_id
+
+    def available(self, now: datetime) -> Window:
+        """The finished days that Amazon still keeps."""
+        days = available_days(self.profile, self.product, self.report, self.api, now)
+        if self.api == "v3" and self.coverage.retention_days:
+            return days & Window(
+                amazon_today(self.profile, now) - DAY * self.coverage.retention_days, days.end
+            )
+        return days
+
+    def healable(self, settings: Settings, now: datetime) -> Window:
+        """The days that count as gaps while they are missing."""
+        return _healable(self.available(now), settings)
+
+
+def available_days(profile: Profile, product: str, report: Report, api: str, now: datetime) -> Window:
+    if api == "v1":
+        # One report holds many countries, so all of them count from the latest date on earth.
+        return Window((now + timedelta(hours=14)).date() - _V1_RETENTION, profile.yesterday(now))
+    return Window(
+        amazon_today(profile, now) - DAY * report.v3[product].retention_days, profile.yesterday(now)
+    )
+
+
+def amazon_today(profile: Profile, now: datetime) -> date:
+    """Retention counts from a today that may be UTC's or the profile's. The later one is safe for both."""
+    return max((now + _MIDNIGHT_MARGIN).astimezone(zone).date() for zone in (UTC, profile.zone))
+
+
+def _healable(available: Window, settings: Settings) -> Window:
+    return available & last_days(settings.ads.history_days, available.end)
+
+
+def wanted(
+    profiles: Sequence[Profile], settings: Settings, reports: Sequence[str] = ()
+) -> dict[SourceKey, tuple[Profile, str, Report]]:
+    """Every source that the settings ask for, of `reports` or else of the configured ones."""
+    return {
+        SourceKey(profile.profile_id, product, name): (profile, product, REPORTS[name])
+        for name in reports or settings.ads.reports
+        for profile in profiles
+        for product in REPORTS[name].v3
+        if (access := settings.accounts[profile.account].ads)
+        and not access.skips(product, profile.marketplace, profile.profile_id)
+    }
+
+
+def first_tracked_day(healable: Window) -> date:
+    """The oldest days may expire while the first reports are queued, and that is no loss worth reporting."""
+    return healable.start + DAY * 2
+
+
+async def active_sources(
+    runtime: Runtime, reports: Sequence[str] = (), new: Scope = EVERYTHING
+) -> list[Source]:
+    """The sources to pull. Of those seen for the first time, the ones in `new` are registered and the rest left out."""
+    settings, now = runtime.settings, runtime.clock.now()
+    profiles = [p for p in await read_profiles(runtime.warehouse, settings) if not p.vanished_at]
+    parts = wanted(profiles, settings, reports)
+    oldest = {
+        key: first_tracked_day(
+            _healable(available_days(profile, product, report, settings.ads.api, now), settings)
+        )
+        for key, (profile, product, report) in parts.items()
+        if new.covers("ads", profile.account, profile.marketplace)
+    }
+    await register(runtime.warehouse, "ads", oldest, now)
+    coverage = await read_coverage(runtime.warehouse, "ads")
+    return [Source(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage]

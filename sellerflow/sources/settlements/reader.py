@@ -1,0 +1,72 @@
+"""Read one day from Amazon, to its last page or not at all."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+
+from sellerflow.amazon.finances import Page, PageTokenExpired, list_transactions
+from sellerflow.core.backoff import Backoff
+from sellerflow.core.days import DAY, start_of
+from sellerflow.errors import AnswerLost, MalformedReport, Unreachable
+from sellerflow.runtime import Runtime
+from sellerflow.sources.settlements.records import Record, flatten, identify
+from sellerflow.sources.settlements.sources import horizon
+
+MOST_PAGES = 1000
+_MOST_RESTARTS = 3
+_MOST_MISSED_PAGES = 2
+# The pause grows to twenty times this, which stays well inside a page token's five minutes.
+_FIRST_PAUSE = timedelta(seconds=4)
+
+
+@dataclass(frozen=True)
+class Reading:
+    day: date
+    requested_at: datetime
+    whole: bool
+    """False for the part of a day that has not ended."""
+    records: dict[str, Record]
+
+
+class Reader:
+    def __init__(self, runtime: Runtime, account: str) -> None:
+        self._api = runtime.sp_api(account)
+        self._clock = runtime.clock
+        self._max_wait = runtime.settings.settlements.max_wait
+        self._backoff = Backoff(runtime.clock, _FIRST_PAUSE)
+
+    async def read(self, day: date) -> Reading:
+        for _ in range(_MOST_RESTARTS):
+            try:
+                return await self._read_from_the_start(day)
+            except PageTokenExpired:
+                continue
+        return await self._read_from_the_start(day)
+
+    async def _read_from_the_start(self, day: date) -> Reading:
+        requested_at = self._clock.now()
+        start, end = start_of(day, UTC), start_of(day + DAY, UTC)
+        before = min(end, horizon(requested_at))
+        if before <= start:
+            return Reading(day, requested_at, False, {})
+        records: list[Record] = []
+        tokens: list[str | None] = [None]
+        while len(tokens) <= MOST_PAGES:
+            page = await self._page(start, before, tokens[-1])
+            records += [flatten(transaction, day) for transaction in page.transactions or ()]
+            if not page.next_token:
+                return Reading(day, requested_at, before == end, identify(records))
+            if page.next_token in tokens:
+                raise MalformedReport("Amazon's pages lead in a circle, so nothing stored was changed")
+            tokens.append(page.next_token)
+        raise MalformedReport(f"a day has more than the limit of {MOST_PAGES:,} pages, so it was not loaded")
+
+    async def _page(self, start: datetime, before: datetime, token: str | None) -> Page:
+        attempt = partial(list_transactions, self._api, start, before, token)
+        # A further attempt would start the day again, and a day of many pages might then never get through.
+        for _ in range(_MOST_MISSED_PAGES if token else 0):
+            try:
+                return await self._backoff.call(attempt, self._clock.now() + self._max_wait)
+            except (AnswerLost, Unreachable):
+                await self._clock.sleep(_FIRST_PAUSE)
+        return await self._backoff.call(attempt, self._clock.now() + self._max_wait)

@@ -1,0 +1,189 @@
+"""Amazon's nested transactions as flat records, whose fields are the columns of their tables."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+
+from sellerflow.amazon.finances import Breakdown, Context, Item, Money, Place, Transaction
+from sellerflow.core.days import start_of
+from sellerflow.core.marketplaces import MARKETPLACES
+
+_BY_ID = {marketplace.id: marketplace for marketplace in MARKETPLACES.values()}
+_PAYOUTS = ("transfer", "disbursement")
+
+Tree = list[Breakdown] | Breakdown | None
+
+
+class Event(NamedTuple):
+    day: date
+    posted_at: datetime
+    transaction_type: str | None
+    status: str | None
+    description: str | None
+    marketplace: str | None
+    marketplace_id: str | None
+    currency: str | None
+    amount: Decimal | None
+    product_charges: Decimal | None
+    is_payout: bool
+    account_type: str | None
+    order_id: str | None
+    settlement_id: str | None
+    financial_event_group_id: str | None
+    deferred_transaction_id: str | None
+    release_transaction_id: str | None
+    deferral_reason: str | None
+    matures_at: datetime | None
+    shipment_id: str | None
+    refund_id: str | None
+
+
+class ItemRow(NamedTuple):
+    item_number: int
+    description: str | None
+    sku: str | None
+    asin: str | None
+    quantity: int | None
+    fulfillment_network: str | None
+    currency: str | None
+    amount: Decimal | None
+
+
+class Line(NamedTuple):
+    """An amount that Amazon breaks down no further."""
+
+    path: list[str]
+    currency: str | None
+    amount: Decimal
+
+
+@dataclass(frozen=True)
+class Record:
+    """One transaction, with everything that hangs on it."""
+
+    amazon_id: str | None
+    dated: bool
+    event: Event
+    lines: list[Line]
+    items: list[tuple[ItemRow, list[Line]]]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        # Stored fingerprints, and the ids made from them, must still match where the last two fields are empty.
+        event = self.event if self.event.shipment_id or self.event.refund_id else self.event[:-2]
+        content = msgspec.json.encode((event, self.lines, self.items))
+        return hashlib.blake2b(content, digest_size=12).hexdigest()
+
+
+def identify(records: Iterable[Record]) -> dict[str, Record]:
+    """Key a day's records by transaction id. One that two pages repeat is kept once, as the later gave it.
+
+    A record without an id gets one from what a release leaves unchanged. Equal ones are numbered, not merged.
+    """
+    found: dict[str, Record] = {}
+    alike: Counter[str] = Counter()
+    for record in records:
+        if not (key := record.amazon_id):
+            lasting = record.event._replace(
+                status=None, release_transaction_id=None, shipment_id=None, refund_id=None
+            )
+            name = replace(record, event=lasting).fingerprint
+            alike[name] += 1
+            key = f"sellerflow-{name}-{alike[name]}"
+        found[key] = record
+    return found
+
+
+def flatten(transaction: Transaction, day: date) -> Record:
+    """`day` is the one whose listing held the transaction."""
+    seller = transaction.selling_partner_metadata or Place()
+    marketplace_id = (transaction.marketplace_details or Place()).marketplace_id or seller.marketplace_id
+    marketplace = _BY_ID.get(marketplace_id or "")
+    total = transaction.total_amount or Money()
+    currency = total.currency_code or (marketplace.currency if marketplace else None)
+    lines = list(_lines(transaction.breakdowns, [], currency))
+    items = [_item(number, item, currency) for number, item in enumerate(transaction.items or (), 1)]
+    related = {
+        each.related_identifier_name: each.related_identifier_value or None
+        for each in transaction.related_identifiers or ()
+    }
+    contexts = list(transaction.contexts or ())
+    contexts += [context for item in transaction.items or () for context in item.contexts or ()]
+    charges = _product_charges(lines) or _product_charges(line for _, its in items for line in its)
+    event = Event(
+        day=day,
+        posted_at=_aware(transaction.posted_date) or start_of(day, UTC),
+        transaction_type=transaction.transaction_type,
+        status=(transaction.transaction_status or "").upper() or None,
+        description=transaction.description,
+        marketplace=marketplace.code if marketplace else None,
+        marketplace_id=marketplace_id,
+        currency=currency,
+        amount=total.currency_amount,
+        product_charges=sum(charges, Decimal()) if charges else None,
+        is_payout=(transaction.transaction_type or "").lower() in _PAYOUTS,
+        account_type=seller.account_type,
+        order_id=related.get("ORDER_ID"),
+        settlement_id=related.get("SETTLEMENT_ID"),
+        financial_event_group_id=related.get("FINANCIAL_EVENT_GROUP_ID"),
+        deferred_transaction_id=related.get("DEFERRED_TRANSACTION_ID"),
+        release_transaction_id=related.get("RELEASE_TRANSACTION_ID"),
+        deferral_reason=_first(contexts, "deferral_reason"),
+        matures_at=_aware(_first(contexts, "maturity_date")),
+        shipment_id=related.get("SHIPMENT_ID"),
+        refund_id=related.get("REFUND_ID"),
+    )
+    return Record(transaction.transaction_id, transaction.posted_date is not None, event, lines, items)
+
+
+def _item(number: int, item: Item, currency: str | None) -> tuple[ItemRow, list[Line]]:
+    total, contexts = item.total_amount or Money(), item.contexts or ()
+    row = ItemRow(
+        item_number=number,
+        description=item.description,
+        sku=_first(contexts, "sku"),
+        asin=_first(contexts, "asin"),
+        quantity=_first(contexts, "quantity_shipped"),
+        fulfillment_network=_first(contexts, "fulfillment_network"),
+        currency=total.currency_code or currency,
+        amount=total.currency_amount,
+    )
+    return row, list(_lines(item.breakdowns, [], row.currency))
+
+
+def _lines(tree: Tree, above: list[str], currency: str | None) -> Iterator[Line]:
+    """The tree's leaves, and whatever part of a parent its children leave unexplained."""
+    for node in [tree] if isinstance(tree, Breakdown) else tree or ():
+        path = [*above, node.breakdown_type] if node.breakdown_type else above
+        money = node.breakdown_amount or Money()
+        its_currency = money.currency_code or currency
+        below = list(_lines(node.breakdowns, path, its_currency))
+        yield from below
+        if money.currency_amount is not None and all(line.currency == its_currency for line in below):
+            rest = money.currency_amount - sum(line.amount for line in below)
+            if rest or not below:
+                yield Line(path, its_currency, rest)
+
+
+def _product_charges(lines: Iterable[Line]) -> list[Decimal]:
+    # Amazon spells it with a space and without.
+    return [
+        line.amount
+        for line in lines
+        if any(name.replace(" ", "").lower() == "productcharges" for name in line.path)
+    ]
+
+
+def _first(contexts: Sequence[Context], field: str) -> Any:
+    return next((value for context in contexts if (value := getattr(context, field)) is not None), None)
+
+
+def _aware(moment: datetime | None) -> datetime | None:
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

@@ -1,0 +1,85 @@
+"""What is shipped to be deployed: prefect.yaml, the automations and the service units."""
+
+import configparser
+import plistlib
+
+import pytest
+import yaml
+from prefect.flows import load_flow_from_entrypoint
+from prefect.utilities.callables import parameter_schema
+
+from deployments.provision.changes import Changes
+from deployments.provision.jobs import JOBS
+from deployments.provision.silences import silences
+from flows.summaries import markdown
+from sellerflow.errors import Refused, ReportPending
+from sellerflow.ingest.pulls import Outcome, Pulled
+from sellerflow.ingest.totals import of_pulls
+from sellerflow.settings import parse_settings
+from tests.support.workers import ROOT
+
+DEPLOYMENTS = {
+    each["name"]: each for each in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]
+}
+CREDENTIALS = {"client_id": "id", "client_secret": "secret", "refresh_token": "token"}
+
+
+def watched(**account):
+    account |= {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}
+    settings = parse_settings({"accounts": {"eu": account}})
+    return {
+        each.deployment
+        for each in silences(settings, {job: job.schedule(settings) for job in JOBS}, Changes())
+    }
+
+
+@pytest.mark.parametrize("name", DEPLOYMENTS)
+def test_a_deployment_has_a_form_with_help_and_no_tabs(name):
+    inputs = parameter_schema(load_flow_from_entrypoint(DEPLOYMENTS[name]["entrypoint"])).properties
+    assert set(DEPLOYMENTS[name].get("parameters", {})) <= set(inputs)
+    assert [key for key, each in inputs.items() if "anyOf" in each or not each.get("description")] == []
+
+
+def test_no_overlap_cancels_a_run_that_may_have_other_parameters():
+    cancelling = {
+        each["entrypoint"]
+        for each in DEPLOYMENTS.values()
+        if each.get("concurrency_limit", {}).get("collision_strategy") == "CANCEL_NEW"
+    }
+    assert cancelling
+    assert [each for each in cancelling if parameter_schema(load_flow_from_entrypoint(each)).properties] == []
+
+
+def test_every_schedule_has_a_limit_and_is_watched_once_it_has_work():
+    scheduled = {job.deployment for job in JOBS}
+    sources = {kind: {"file": "export.csv"} for kind in ("inventory", "price", "listing")}
+    assert watched(ads=CREDENTIALS, sp_api=CREDENTIALS, sources=sources) == scheduled
+    limits = {name: DEPLOYMENTS[name]["concurrency_limit"]["limit"] for name in scheduled}
+    # The sender's second slot is for the run that takes over from a stalled one.
+    assert limits == dict.fromkeys(scheduled, 1) | {"feeds-send": 2}
+
+
+def test_what_is_not_configured_is_not_watched():
+    assert watched(ads=CREDENTIALS) == {"nightly", "backfill", "freshness"}
+    assert watched(sp_api=CREDENTIALS).isdisjoint({"feeds-inventory", "feeds-price", "feeds-listing"})
+
+
+def test_a_summary_puts_failures_first_and_keeps_their_text_plain():
+    outcomes = [
+        Outcome("a", Pulled(rows=1200, days=7, changed=12)),
+        Outcome("b", error=ReportPending("queued")),
+        Outcome("c", error=Refused("![x](y) | <b>")),
+    ]
+    headline, _, _, _, *rows = markdown(of_pulls(outcomes)).splitlines()
+    assert headline == "### 1 of 3 pulls done, 1 failed, 1 still queued; 1,200 rows read, 12 changed"
+    assert [row.split(" | ")[1] for row in rows] == ["FAILED", "still queued", "done"]
+    assert rows[0] == r"| c | FAILED | 0 | 0 | 0 | \!\[x\](y) \| \<b\> |"
+
+
+def test_both_units_run_up_and_restart_it():
+    units = ROOT / "deployments/local/units"
+    agent = plistlib.loads((units / "sellerflow.plist").read_bytes())
+    assert "exec .venv/bin/sellerflow up" in agent["ProgramArguments"][-1] and agent["KeepAlive"]
+    unit = configparser.RawConfigParser()
+    unit.read(units / "sellerflow.service")
+    assert unit["Service"]["ExecStart"].endswith("/sellerflow up") and unit["Service"]["Restart"] == "always"

@@ -1,0 +1,51 @@
+"""A price file that is merged in several parts is still one snapshot."""
+
+import asyncio
+
+import pytest
+
+from sellerflow.errors import BadInput
+from sellerflow.feeds import enqueue
+from sellerflow.feeds.record.staging import PART_ROWS
+from sellerflow.settings import Settings
+
+MANY = PART_ROWS + 10
+
+
+@pytest.fixture
+def record_file(merchant, tmp_path):
+    async def record(*rows, **options):
+        path = tmp_path / "prices.csv"
+        path.write_text("\n".join(["sku,marketplace,price,as_of", *rows]))
+        settings = Settings.model_validate(merchant.values)
+        return await asyncio.to_thread(enqueue, "price", path, account="eu", settings=settings, **options)
+
+    return record
+
+
+def rows(count, price, day="2026-01-01"):
+    return [f"S{n},DE,{price},{day}" for n in range(count)]
+
+
+async def test_the_parts_add_up_to_one_load(merchant, record_file):
+    assert (await record_file(*rows(MANY + 1, 20))).changed == MANY + 1
+
+    again = await record_file(*rows(5, 21, "2026-01-03"), *rows(MANY + 3, 21, "2026-01-02")[5:])
+
+    assert (again.changed, again.superseded, again.unchanged) == (MANY + 3, MANY + 1, 0)
+    loads = await merchant.query("SELECT * FROM sellerflow.feed_loads ORDER BY id")
+    assert [(load.items, load.newest_as_of.day, load.superseded) for load in loads] == [
+        (MANY + 1, 1, {}),
+        (MANY + 3, 3, {"DE": MANY + 1}),
+    ]
+
+
+@pytest.mark.parametrize("last", ["X,DE,free,2026-01-01", "S0,DE,25,2026-01-01"])
+async def test_a_bad_last_row_undoes_the_earlier_parts(merchant, record_file, last):
+    with pytest.raises(BadInput, match=f"row {MANY + 2}"):
+        await record_file(*rows(MANY, 20), last)
+    assert not await merchant.query("SELECT FROM sellerflow.feed_items")
+
+
+async def test_a_row_repeated_in_a_later_part_counts_once(record_file):
+    assert (await record_file(*rows(MANY, 20), *rows(2, 20))).changed == MANY

@@ -1,0 +1,224 @@
+import asyncio
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sellerflow.core.counters import CannotCount
+from sellerflow.errors import SettingsError
+from sellerflow.feeds.model.pacing import (
+    Lane,
+    Patch,
+    Unread,
+    Wait,
+    drain_bucket,
+    in_order,
+    next_slot,
+    next_step,
+)
+from sellerflow.settings.feeds import FeedSettings
+from tests.support.merchant import EUROPE
+
+START = datetime(2026, 11, 2, tzinfo=UTC)
+KINDS = ("inventory", "price", "listing")
+
+
+def served(merchant):
+    return [feed.marketplace for feed in merchant.feeds.all("eu")]
+
+
+def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_earns_no_overtime():
+    zeros, prices = Lane("inventory", "DE", 1, START, sellouts=True), Lane("price", "DE", 1, START)
+    reading = Unread("price", "FR", to_read=1, zeros=0)
+
+    def step(lanes, failing, overtime=False):
+        names = {each.name for each in failing}
+        calm = {
+            "now": START,
+            "feed_at": START,
+            "retry_at": {},
+            "unanswered": False,
+            "settings": FeedSettings(),
+        }
+        return next_step(lanes, [reading], failing=names, overtime=overtime, **calm)
+
+    assert step([prices], []) == reading
+    assert step([prices], [reading]) == step([prices], [reading], overtime=True) == Patch(prices)
+    assert step([prices, zeros], [zeros]) == step([prices, zeros], [zeros], overtime=True) == Patch(zeros)
+    assert step([prices], [prices, reading]) == reading
+    assert step([prices], [prices, reading], overtime=True) == Wait(None)
+
+
+def test_overdue_work_goes_first_and_then_stock_prices_and_listings():
+    ages = {("listing", "SE"): 61, ("price", "PL"): 90, ("listing", "DE"): 59, ("price", "FR"): 5}
+    ages |= {("price", "IT"): 30, ("inventory", "GB"): 1}
+    lanes = [Lane(kind, code, 1, START - timedelta(minutes=age)) for (kind, code), age in ages.items()]
+    assert [lane.marketplace for lane in in_order(lanes, START)] == ["PL", "SE", "GB", "IT", "FR", "DE"]
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(st.sets(st.tuples(st.sampled_from(KINDS), st.sampled_from(EUROPE))), min_size=1, max_size=6),
+    st.randoms(use_true_random=True),
+)
+def test_no_lane_starves_whatever_arrives(arrivals, random):
+    """One feed leaves every five minutes. Once overdue, a lane waits only for lanes that are older."""
+    waiting = {}
+    for turn in range(150):
+        now = START + timedelta(minutes=5 * turn)
+        for key in arrivals[turn % len(arrivals)]:
+            waiting.setdefault(key, now)
+        lanes = [Lane(kind, code, 1, since) for (kind, code), since in waiting.items()]
+        order = in_order(lanes, now)
+        assert order == in_order(random.sample(lanes, len(lanes)), now)
+        assert all(now - since <= timedelta(minutes=65 + 5 * 27) for since in waiting.values())
+        if order:
+            del waiting[order[0].kind, order[0].marketplace]
+
+
+@given(st.lists(st.integers(0, 400), min_size=40, max_size=90))
+@settings(max_examples=30)
+def test_spreading_obeys_the_window_and_the_bucket(pauses):
+    now, full_at, sent, tokens = START, None, [], 15.0
+    for pause in pauses:
+        now = next_slot(sent, full_at, now + timedelta(seconds=pause), FeedSettings())
+        tokens = min(15, tokens + 0.0083 * (now - (sent or [START])[-1]).total_seconds()) - 1
+        sent.append(now)
+        full_at = drain_bucket(full_at, now)
+        assert tokens >= 0
+        assert sum(now - each <= timedelta(minutes=5) for each in sent) <= 5
+
+
+async def test_four_of_nine_wait_for_the_quota_and_go_in_the_same_run(merchant):
+    await merchant.prices("20", EUROPE)
+    outcome = await merchant.send()
+    assert sorted(served(merchant)) == sorted(EUROPE)
+    assert not merchant.amazon.count("*", 429) and not outcome.failures and not outcome.pending
+    assert [tally.deferred for tally in outcome.tallies.values()].count(["quota"]) == 4
+
+
+async def test_steady_demand_is_kept_to_the_bucket_across_runs(merchant):
+    for step in range(14):
+        await merchant.prices(20 + step, EUROPE)
+        await merchant.send()
+    assert len(served(merchant)) > 40 and not merchant.amazon.count("create_feed", 429)
+
+
+async def test_feeds_that_amazon_refuses_go_first_on_the_next_run(merchant):
+    merchant.set(quota_limit=0)
+    await merchant.prices("20", EUROPE)
+    outcome = await merchant.send()
+    refused = set(EUROPE) - set(served(merchant))
+    assert (len(refused), outcome.pending, outcome.failures) == (4, 4, [])
+    assert merchant.amazon.count("create_feed", 429) == 1
+    assert {
+        each.marketplace for each in (await merchant.status()).standings if each.last_deferral == "throttled"
+    } == refused
+
+    merchant.clock.advance(minutes=5)
+    await merchant.prices("21", EUROPE)
+    await merchant.send()
+    assert set(served(merchant)[5:9]) == refused
+    assert {merchant.price(marketplace=code) for code in refused} == {21}
+
+
+async def test_a_429_out_of_the_blue_backs_off_and_spares_the_other_account(merchant):
+    fault = merchant.amazon.faults.add("create_feed", "throttle", account="eu")
+    merchant.set(max_wait=0)
+    await merchant.prices("20")
+    await merchant.prices("20", ["US"], account="na")
+    pauses = []
+    for _ in range(3):
+        outcomes = await merchant.send_all()
+        await merchant.send()
+        not_before = (await merchant.status()).not_before
+        pauses.append(not_before - merchant.clock.now())
+        merchant.clock.advance_to(not_before)
+        assert not any(outcome.failures for outcome in outcomes)
+    assert (fault.hits, pauses) == (3, [timedelta(minutes=minutes) for minutes in (1, 2, 4)])
+    assert merchant.catalogue.price("na", merchant.sku, "US") == 20
+    merchant.amazon.faults.clear()
+    await merchant.send()
+    merchant.clock.advance(minutes=1)
+    assert merchant.price() == 20
+
+
+async def burst_of_eleven(merchant, ceiling=None):
+    merchant.amazon.sp_api.quotas.lift()
+    merchant.set(quota_limit=0, max_in_flight=50, max_wait=0)
+    await merchant.prices("20", EUROPE)
+    await merchant.stock({merchant.sku: 3})
+    await merchant.listing("PARTIAL_UPDATE", color="red")
+    return await merchant.send(ceiling=ceiling)
+
+
+async def dead_limit(account):
+    raise CannotCount("down")
+
+
+async def test_redis_stops_the_eleventh_feed_when_prefect_cannot_count(merchant, redis_server):
+    merchant.values["redis_url"] = redis_server.url
+    outcome = await burst_of_eleven(merchant, dead_limit)
+    assert (len(served(merchant)), outcome.pending, outcome.failures, outcome.warnings) == (10, 1, [], [])
+    assert (await merchant.standing("listing")).last_deferral == "ceiling"
+    merchant.clock.advance(minutes=5)
+    await merchant.send(ceiling=dead_limit)
+    assert len(served(merchant)) == 11
+
+
+async def test_killing_redis_in_mid_run_stops_no_feed(merchant, redis_server):
+    merchant.values["redis_url"] = redis_server.url
+
+    async def kill_after_three(account):
+        if len(served(merchant)) == 3:
+            redis_server.kill()
+        raise CannotCount("down")
+
+    outcome = await burst_of_eleven(merchant, kill_after_three)
+    assert (len(served(merchant)), outcome.failures) == (11, [])
+    assert outcome.warnings == ["nothing can count the burst ceiling, so feeds go without it"]
+
+
+async def test_a_ceiling_below_the_marketplace_count_is_refused_with_the_reason(merchant):
+    with pytest.raises(SettingsError, match=r"feeds.burst_limit: 8 is below the 9 marketplaces.*starve"):
+        merchant.set(burst_limit=8)
+
+
+async def test_a_marketplace_that_always_fails_starves_no_other(merchant):
+    merchant.amazon.faults.add("create_feed", "error", status=403, marketplace="BE")
+    merchant.amazon.faults.add("create_feed", "error", status=500, marketplace="DE")
+    await merchant.prices("20", ["BE", "DE", "FR", "IT"])
+    outcome = await merchant.send()
+    assert served(merchant) == ["FR", "IT"]
+    assert [failure.split(":")[0] for failure in outcome.failures] == ["BE price", "DE price"]
+
+
+async def test_stock_goes_before_listings_and_a_stuck_queue_is_bounded_and_alerts(merchant):
+    merchant.feeds.queue_time = timedelta(days=3)
+    await merchant.listing("PARTIAL_UPDATE", color="red")
+    for hour in range(8):
+        await merchant.stock({merchant.sku: 50 - hour})
+        await merchant.send()
+        merchant.clock.advance(hours=1)
+    assert [feed.kind for feed in merchant.feeds.all()] == ["inventory", "listing", *["inventory"] * 3]
+    alarms = await merchant.alarms()
+    assert "in Amazon's queue" in alarms["feeds eu DE listing"].reason and "feeds eu inventory" in alarms
+
+
+async def test_two_senders_never_send_the_same_work(merchant):
+    await merchant.prices("20", EUROPE)
+    outcomes = await asyncio.gather(merchant.send(), merchant.send())
+    assert sorted(outcome.busy for outcome in outcomes) == [False, True]
+    assert Counter(served(merchant)) == Counter(EUROPE)
+
+
+async def test_a_waiting_sender_takes_up_what_is_recorded_meanwhile(merchant):
+    async def record_later():
+        await merchant.clock.sleep(timedelta(minutes=2))
+        await merchant.prices("21", ["SE"])
+
+    await merchant.prices("20", EUROPE)
+    await asyncio.gather(merchant.send(), record_later())
+    assert [each.values["price"] for each in merchant.catalogue.history if each.marketplace == "SE"] == [21]
