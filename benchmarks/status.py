@@ -57,7 +57,7 @@ with open_rig() as rig, Sandbox(campaigns=45) as amazon:
     rig.sellerflow("nightly")
     month = time_commands(rig, database)
     extend_to_two_years(database)
-    # Only v1 counts two years as healable, which gives `status` the most to look at.
+    # Only v1 counts two years as backfill_window, which gives `status` the most to look at.
     rig.configure(values | {"ads": {"api": "v1"}, "settlements": {"history_days": 730}})
     years = time_commands(rig, database)
 

@@ -11,7 +11,7 @@ from blocks.client import prefect_client
 from sellerflow.core.text import quote
 from sellerflow.core.threads import run_to_end
 from sellerflow.errors import Permanent
-from sellerflow.settings.sources import Source
+from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.server import CONNECT_TIMEOUT
 
 
@@ -24,7 +24,7 @@ async def _load(name: str) -> SqlAlchemyConnector:
         return await SqlAlchemyConnector.aload(name, client=client)
 
 
-def source_connector(source: Source, key: str) -> SqlAlchemyConnector:
+def source_connector(source: FeedSource, key: str) -> SqlAlchemyConnector:
     """The source's block, or one made from its URL. `key` is its settings table, or empty for a command's flags."""
     prefix = f"{key}." if key else "--"
     try:
@@ -52,7 +52,7 @@ def _limit_connecting(
     options.setdefault("connect_timeout", CONNECT_TIMEOUT.seconds)
 
 
-def query_rows(source: Source, key: str) -> Iterator[Mapping[str, object]]:
+def query_rows(source: FeedSource, key: str) -> Iterator[Mapping[str, object]]:
     """Stream a source's rows, in a transaction that is rolled back. This blocks, so iterate it in a thread."""
     connector = source_connector(source, key)
     password = None

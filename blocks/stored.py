@@ -158,7 +158,7 @@ async def read_blocks(client: PrefectClient) -> dict[Address, BlockDocument]:
     return dict(sorted(found.items(), key=lambda item: str(item[1].created)))
 
 
-async def tidy_channels(client: PrefectClient, blocks: Mapping[Address, BlockDocument]) -> None:
+async def normalise_channels(client: PrefectClient, blocks: Mapping[Address, BlockDocument]) -> None:
     """Rewrite each URL typed in the UI that an automation would misread, or would write to the server's log."""
     for address, document in blocks.items():
         if address.block is not SlackWebhook:
@@ -179,7 +179,7 @@ async def settings_for_worker(*, alerts: bool = True) -> Settings:
     async with prefect_client() as client:
         blocks = await read_blocks(client)
         blocks = {at: block for at, block in blocks.items() if alerts or at.block is not SlackWebhook}
-        await tidy_channels(client, blocks)
+        await normalise_channels(client, blocks)
     settings = usable_settings({address: document.data for address, document in blocks.items()})
     if not (settings.database_url or PrivatePostgres(settings.home).exists()):
         # Starting an empty one here would split the data, and forget which feeds were sent.

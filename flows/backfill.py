@@ -9,7 +9,7 @@ from prefect.runtime import flow_run
 from flows.pulls import conclude
 from flows.runs import OptionalDay, dated, stand_in_for_overdue_runs, typed_day
 from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from flows.summaries import store
 from sellerflow.core.days import Window, requested_range
 from sellerflow.errors import BadInput, Permanent, ReportPending, SellerflowError
@@ -26,7 +26,7 @@ def _run_name() -> str:
 
 
 @flow(name="backfill", flow_run_name=_run_name)
-@failing_plainly
+@errors_as_failed_state
 async def backfill(
     start: OptionalDay = None,
     end: OptionalDay = None,

@@ -9,14 +9,14 @@ from prefect.states import Completed, Failed
 
 from flows.context import current_runtime
 from flows.pulls import STILL_QUEUED, conclude, fan_out
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from sellerflow.core.days import Window
 from sellerflow.ingest.pulls import Plan
 from sellerflow.sources.ads.compare import Comparison
 
 
 @flow(name="ads-compare", flow_run_name="compare {start} to {end}")
-@failing_plainly
+@errors_as_failed_state
 async def compare(start: date, end: date) -> State[Any]:
     """Pull campaign totals from Reporting v3 and v1, and change no stored row.
 

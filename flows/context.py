@@ -1,7 +1,7 @@
 """How a run gets its settings, its runtime and its audience.
 
 Flow parameters are stored in clear, so none of these travels as one. Whatever starts a flow in its own
-process sets a `Launch` around the call. A run that a worker starts reads the blocks.
+process sets a `RunContext` around the call. A run that a worker starts reads the blocks.
 """
 
 import os
@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from sellerflow.alerts.live import Reader, note_settings
+from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.clock import Clock
 from sellerflow.core.origin import current_origin
 from sellerflow.core.summary import Summary
@@ -24,7 +24,7 @@ from sellerflow.settings import Settings, load_settings
 T = TypeVar("T")
 
 
-class Watcher:
+class ProgressListener:
     """Hears how a run is going. This one ignores it all; the command line's draws it."""
 
     def begin(self, stage: str, steps: int) -> None:
@@ -44,14 +44,14 @@ class Watcher:
 
 
 @dataclass(frozen=True)
-class Launch:
+class RunContext:
     settings: Settings
     clock: Clock = field(default_factory=Clock)
-    watcher: Watcher = field(default_factory=Watcher)
-    reader: Reader = field(default_factory=Reader.of_file)
+    watcher: ProgressListener = field(default_factory=ProgressListener)
+    reader: SettingsReader = field(default_factory=SettingsReader.of_file)
 
 
-_launch: ContextVar[Launch | None] = ContextVar("launch", default=None)
+_launch: ContextVar[RunContext | None] = ContextVar("launch", default=None)
 _runtime: ContextVar[Runtime | None] = ContextVar("runtime", default=None)
 
 
@@ -65,17 +65,17 @@ def holding(variable: ContextVar[T], value: T) -> Iterator[T]:
 
 
 @contextmanager
-def launched(launch: Launch) -> Iterator[None]:
+def launched(launch: RunContext) -> Iterator[None]:
     """Flows called inside this block use `launch`."""
     with holding(_launch, launch):
         yield
 
 
-def watcher() -> Watcher:
-    return launch.watcher if (launch := _launch.get()) else Watcher()
+def watcher() -> ProgressListener:
+    return launch.watcher if (launch := _launch.get()) else ProgressListener()
 
 
-async def current_launch() -> Launch:
+async def current_launch() -> RunContext:
     """What this run was started with: a command's settings, a deployment's blocks, or else the settings file."""
     if launch := _launch.get():
         return launch
@@ -87,13 +87,13 @@ async def current_launch() -> Launch:
     from blocks.stored import faults_of, settings_for_worker
 
     if not deployment.id:
-        return Launch(load_settings())
+        return RunContext(load_settings())
     # Before the settings, or an account that is stopped between the two would seem to be live again.
-    reader = Reader.of_blocks(await last_stops())
+    reader = SettingsReader.of_blocks(await last_stops())
     settings = await settings_for_worker()
     for fault in faults_of(settings).values():
         warn(fault)
-    return Launch(settings, reader=reader)
+    return RunContext(settings, reader=reader)
 
 
 async def settings_in_users_flow() -> Settings | None:

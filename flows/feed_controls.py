@@ -10,7 +10,7 @@ from prefect.states import Completed
 
 from flows.context import current_runtime
 from flows.runs import dated
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from flows.summaries import publish, store
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput
@@ -47,7 +47,7 @@ async def _decide(key: str, proposal: Proposal, confirm: str) -> State[Any]:
 
 
 @flow(name="feeds-pause", flow_run_name=lambda: dated("pause"))
-@failing_plainly
+@errors_as_failed_state
 async def feeds_pause(account: str = "") -> State[Any]:
     """Stop all sending, on every worker, and cancel the feeds that Amazon has not begun. Recording goes on.
 
@@ -59,7 +59,7 @@ async def feeds_pause(account: str = "") -> State[Any]:
 
 
 @flow(name="feeds-resume", flow_run_name=lambda: dated("resume"))
-@failing_plainly
+@errors_as_failed_state
 async def feeds_resume(account: str = "") -> State[Any]:
     """End a pause. The next sender takes what has waited.
 
@@ -71,7 +71,7 @@ async def feeds_resume(account: str = "") -> State[Any]:
 
 
 @flow(name="feeds-discard", flow_run_name="discard {kind}")
-@failing_plainly
+@errors_as_failed_state
 async def feeds_discard(
     kind: Values,
     account: str,
@@ -94,7 +94,7 @@ async def feeds_discard(
 
 
 @flow(name="feeds-undo", flow_run_name="undo {kind}")
-@failing_plainly
+@errors_as_failed_state
 async def feeds_undo(
     kind: Values,
     account: str,
@@ -119,7 +119,7 @@ async def feeds_undo(
 
 
 @flow(name="feeds-explain", flow_run_name=lambda: dated("explain"))
-@failing_plainly
+@errors_as_failed_state
 async def feeds_explain(sku: str = "", account: str = "") -> State[Any]:
     """Show one SKU: what is wanted, accepted and live, what it waits for, and what was sent.
 
@@ -139,7 +139,7 @@ async def feeds_explain(sku: str = "", account: str = "") -> State[Any]:
 
 
 @flow(name="feeds-forget", flow_run_name=lambda: dated("forget"))
-@failing_plainly
+@errors_as_failed_state
 async def feeds_forget(skus: list[str], account: str) -> State[Any]:
     """Stop managing SKUs, until a file or source names them again. Nothing changes on Amazon.
 

@@ -20,7 +20,7 @@ from blocks.source_database import query_rows
 from flows.context import current_runtime
 from flows.pulls import say
 from flows.runs import dated, stand_in_for_overdue_runs
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from flows.summaries import publish
 from sellerflow.core.origin import located
 from sellerflow.core.summary import Summary
@@ -129,7 +129,7 @@ def _run_name() -> str:
 
 
 @flow(name="feeds", flow_run_name=_run_name)
-@failing_plainly
+@errors_as_failed_state
 async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bool = False) -> State[Any]:
     """Record a source, then send what is due and collect Amazon's results. Deferred feeds are no failure.
 
@@ -162,7 +162,7 @@ async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bo
 
 
 @flow(name="feeds-release", flow_run_name="release {kind}")
-@failing_plainly
+@errors_as_failed_state
 async def feeds_release(
     account: str = "",
     kind: Held = Held.ALL,
@@ -193,7 +193,7 @@ async def feeds_release(
 
 
 @flow(name="feeds-audit", flow_run_name=lambda: dated("audit"))
-@failing_plainly
+@errors_as_failed_state
 async def feeds_audit(account: str = "") -> State[Any]:
     """Read listings back from Amazon, and report unknown SKUs, FBA SKUs and drift. Findings are no failure.
 

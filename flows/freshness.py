@@ -15,7 +15,7 @@ from flows.pictures import publish_pictures
 from flows.pulls import say
 from flows.runs import dated
 from flows.stages import is_narrowed, show_health
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from flows.summaries import store
 from sellerflow.alerts.channels import NO_CHANNEL
 from sellerflow.core.summary import Summary
@@ -48,7 +48,7 @@ def _emit(transition: Transition, verdict: Verdict) -> None:
 
 
 @flow(name="freshness", flow_run_name=lambda: dated("freshness"))
-@failing_plainly
+@errors_as_failed_state
 async def freshness() -> State[Any]:
     """Judge every source, and alert. Finding one stale is this flow's job: only an undelivered alert fails it."""
     async with current_runtime() as runtime:

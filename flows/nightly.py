@@ -13,7 +13,7 @@ from flows.freshness import freshness
 from flows.pulls import conclude
 from flows.runs import dated, stand_in_for_overdue_runs
 from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from flows.summaries import store
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput, Permanent, SellerflowError, SettingsError, WarehouseFailure
@@ -25,7 +25,7 @@ from sellerflow.jobs.pruning import prune
 
 
 @flow(name="nightly", flow_run_name=lambda: dated(f"nightly {scope_of_run()}".strip()))
-@failing_plainly
+@errors_as_failed_state
 async def nightly(
     account: OptionalText = "", marketplace: OptionalText = "", source: SourceChoice = ALL
 ) -> State[Any]:

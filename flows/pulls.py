@@ -16,7 +16,7 @@ from prefect.states import Completed, Failed, aget_state_exception
 from flows.context import watcher
 from sellerflow.core.origin import located
 from sellerflow.errors import Transient, explain
-from sellerflow.ingest.pulls import Outcome, Plan, Policy, Pull, describe_failures, log
+from sellerflow.ingest.pulls import Outcome, Plan, Pull, RetryPolicy, describe_failures, log
 from sellerflow.ingest.totals import totals
 
 STILL_QUEUED = "StillQueued"
@@ -53,7 +53,7 @@ async def _pull(pull: Pull) -> Outcome:
 
 
 @cache
-def _with_policy(policy: Policy) -> Any:
+def _with_policy(policy: RetryPolicy) -> Any:
     return _pull.with_options(
         retries=policy.retries,
         retry_delay_seconds=policy.retry_delay.total_seconds(),

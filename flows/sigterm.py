@@ -12,7 +12,7 @@ _UNWINDING_SECONDS = 3
 
 
 @contextmanager
-def heeding_sigterm() -> Iterator[None]:
+def cancel_on_sigterm() -> Iterator[None]:
     """Around a flow's body: cancel it if it outlives a SIGTERM.
 
     Prefect's handler raises in whatever code is running, and asyncio swallows that in a callback or a

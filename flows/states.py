@@ -14,7 +14,7 @@ from prefect.states import Failed
 from blocks.client import prefect_client
 from flows.causes import failures_in, new_failures
 from flows.runs import deployed_run, other_runs
-from flows.sigterm import heeding_sigterm
+from flows.sigterm import cancel_on_sigterm
 from sellerflow.core.origin import located
 from sellerflow.errors import BadInput, SellerflowError, SettingsError, explain
 
@@ -32,14 +32,14 @@ _MAX_MESSAGE_BYTES = 2000
 """The automation keys on the message, and a Prefect server on Postgres cannot index much more."""
 
 
-def failing_plainly(body: Body[P]) -> Body[P]:
+def errors_as_failed_state(body: Body[P]) -> Body[P]:
     """Turn errors into a Failed state with a plain message, which is what the UI and an alert show."""
 
     @wraps(body)
     async def guarded(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
         if not (run := deployed_run()):
             return await _final_state(body(*args, **kwargs))
-        with heeding_sigterm():
+        with cancel_on_sigterm():
             state = await _final_state(body(*args, **kwargs))
             return await _named_for_alerts(state, run) if state.name == "Failed" else state
 

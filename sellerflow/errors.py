@@ -60,7 +60,7 @@ class ReportPending(Transient):
     """A report is still waiting its turn. Nothing is wrong, and a later attempt or run picks it up."""
 
 
-class WaitingInLine(ReportPending):
+class WaitingForSlot(ReportPending):
     """A report has not reached Amazon yet, which runs only one at a time."""
 
 

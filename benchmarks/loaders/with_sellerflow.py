@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 from sellerflow.core.days import Window
 from sellerflow.sources.ads.profiles import Profile
 from sellerflow.sources.ads.reporting.load import load_report
-from sellerflow.sources.ads.reporting.requests import Order, store_request
+from sellerflow.sources.ads.reporting.requests import ReportSpec, store_request
 from sellerflow.sources.ads.reporting.v3 import v3_rows
 from sellerflow.sources.ads.reports import REPORTS
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.coverage import SourceKey, read_coverage, register
 
@@ -24,10 +24,10 @@ async def main(database: str, *paths: str) -> None:
     async with aclosing(Warehouse(database)) as warehouse:
         await register(warehouse, "ads", {key: window.start}, now)
         profile = Profile("1", "eu", "DE", "EUR", ZoneInfo("Europe/Paris"), "seller")
-        source = Source(
+        source = AdsSource(
             profile, "SP", REPORTS["campaigns"], "v3", (await read_coverage(warehouse, "ads"))[key]
         )
-        order = Order("v3", "eu", (source,), window, now)
+        order = ReportSpec("v3", "eu", (source,), window, now)
         for path in paths:
             request = await store_request(warehouse, order, window, path, now)
             with Path(path).open("rb") as file:

@@ -9,7 +9,7 @@ from deployments.output import terminal
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
-    from sellerflow.report.contents import Report
+    from sellerflow.report.contents import HealthReport
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def report(
     raise typer.Exit(0 if found.health.healthy else 1)
 
 
-async def _read() -> "Report":
+async def _read() -> "HealthReport":
     from sellerflow.report.contents import read_report
     from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings

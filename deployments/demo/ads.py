@@ -8,7 +8,7 @@ from psycopg.sql import SQL
 
 from deployments.demo.stage import Stage
 from deployments.output import terminal
-from deployments.output.progress import TerminalWatcher
+from deployments.output.progress import TerminalProgress
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State
@@ -21,18 +21,18 @@ _STORED = SQL(
 
 async def first_night(stage: Stage) -> bool:
     stage.announce("The first night: twelve marketplaces, three ad products, every report queued 14 minutes")
-    watcher = TerminalWatcher()
+    watcher = TerminalProgress()
     return await stage.run("flows.nightly.nightly", watcher) and watcher.healthy
 
 
 async def outage(stage: Stage) -> bool:
     stage.announce("Nothing runs for nine nights")
     stage.clock.offset += timedelta(days=10)
-    alarm = TerminalWatcher(_show_first_problem)
+    alarm = TerminalProgress(_show_first_problem)
     if not await stage.run("flows.freshness.freshness", alarm) or alarm.healthy:
         return False
     stage.announce("The next night heals it, although a night reads only seven days back")
-    watcher = TerminalWatcher()
+    watcher = TerminalProgress()
     return (
         await stage.run("flows.nightly.nightly", watcher) and watcher.healthy and await _spend_is_exact(stage)
     )

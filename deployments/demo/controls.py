@@ -11,7 +11,7 @@ import tomlkit
 
 from deployments.demo.stage import Prices, Stage
 from deployments.output import terminal
-from deployments.output.progress import TerminalWatcher
+from deployments.output.progress import TerminalProgress
 from sellerflow.core.clock import Clock
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
@@ -70,7 +70,7 @@ async def _paused_and_undone(stage: Stage, before: Prices) -> bool:
 
 async def _send(stage: Stage) -> bool:
     terminal.show("A sender runs:", "dim")
-    return await stage.run("flows.feeds.feeds", TerminalWatcher())
+    return await stage.run("flows.feeds.feeds", TerminalProgress())
 
 
 async def _command(*arguments: str) -> bool:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from deployments.demo.stage import Prices, Stage
 from deployments.output import terminal
-from deployments.output.progress import TerminalWatcher
+from deployments.output.progress import TerminalProgress
 from sellerflow.feeds.record.snapshot import record
 from sellerflow.feeds.record.sources import read
 from sellerflow.runtime import open_runtime
@@ -18,7 +18,7 @@ async def shared_quota(stage: Stage) -> bool:
     stage.amazon.sp_api.catalogue.size = _SKUS
     wanted = {key: price + 1 for key, price in stage.live_prices(_ACCOUNT).items()}
     await _enqueue(stage, wanted)
-    if not await stage.run("flows.feeds.feeds", TerminalWatcher(), account=_ACCOUNT):
+    if not await stage.run("flows.feeds.feeds", TerminalProgress(), account=_ACCOUNT):
         return False
     feeds = stage.amazon.sp_api.feeds.all(_ACCOUNT)
     waits = (f"{feed.marketplace} {_minutes(feed.created_at - feeds[0].created_at)}" for feed in feeds)

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from deployments.local.runs import run_flow
 from deployments.output import terminal
-from deployments.output.progress import TerminalWatcher
+from deployments.output.progress import TerminalProgress
 from deployments.server.environment import ignore_profile
 from deployments.server.process import stop_temporary_server
-from flows.context import Launch
+from flows.context import RunContext
 from sellerflow.core.clock import Clock
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import Settings, parse_settings
@@ -60,10 +60,10 @@ class Stage:
             if (price := catalogue.price(account, sku, code))
         }
 
-    async def run(self, entrypoint: str, watcher: TerminalWatcher, **parameters: object) -> bool:
+    async def run(self, entrypoint: str, watcher: TerminalProgress, **parameters: object) -> bool:
         """Run a flow, and return whether it completed."""
         with watcher:
-            state = await run_flow(entrypoint, Launch(self.settings, self.clock, watcher), **parameters)
+            state = await run_flow(entrypoint, RunContext(self.settings, self.clock, watcher), **parameters)
         if not state.is_completed():
             terminal.complain(state.message or f"{entrypoint} ended {state.name}")
         return state.is_completed()

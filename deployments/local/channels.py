@@ -3,7 +3,7 @@
 from deployments.output import terminal
 from deployments.server.environment import prepare_prefect
 from sellerflow.alerts.channels import Channel, configured_channels, record_delivery
-from sellerflow.alerts.database_down import tell_of_blackout
+from sellerflow.alerts.database_down import alert_database_down
 from sellerflow.alerts.delivery import failure_of
 from sellerflow.alerts.messages import plain_message
 from sellerflow.core.clock import Clock
@@ -46,5 +46,5 @@ async def alert_without_database(settings: Settings, error: SellerflowError) -> 
         return
     from blocks.channels import send
 
-    for failure in await tell_of_blackout(settings, error, send, Clock().now()):
+    for failure in await alert_database_down(settings, error, send, Clock().now()):
         terminal.complain(failure)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from deployments.local.channels import alert_without_database
 from deployments.output import terminal
-from deployments.output.progress import TerminalWatcher
+from deployments.output.progress import TerminalProgress
 from deployments.server.environment import has_server, prepare_prefect
 from deployments.server.errors import PrefectUnavailable
 from deployments.server.watchdog import with_prefect
-from flows.context import Launch, current_runtime, launched
+from flows.context import RunContext, current_runtime, launched
 from sellerflow.errors import BadInput, WarehouseFailure
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.runtime import open_runtime
@@ -25,7 +25,7 @@ _FRESHNESS, _NIGHTLY = "flows.freshness.freshness", "flows.nightly.nightly"
 _SEND_TIMEOUT = timedelta(seconds=10)
 
 
-async def run_flow(entrypoint: str, launch: Launch, **parameters: object) -> "State[Any]":
+async def run_flow(entrypoint: str, launch: RunContext, **parameters: object) -> "State[Any]":
     """Run the flow at a dotted path, which is imported only now, and return its final state."""
     module, _, name = entrypoint.rpartition(".")
     flow = getattr(importlib.import_module(module), name)
@@ -44,8 +44,8 @@ def run_command(
             # Nobody watches a temporary server, so a database that is down need not wait for one to start.
             asyncio.run(_reach_database(settings))
         try:
-            with TerminalWatcher() as watcher:
-                launch = Launch(settings, watcher=watcher)
+            with TerminalProgress() as watcher:
+                launch = RunContext(settings, watcher=watcher)
                 status = with_prefect(settings, lambda: _run(entrypoint, launch, show, parameters))
         except PrefectUnavailable as error:
             if entrypoint not in (_FRESHNESS, _NIGHTLY):
@@ -65,7 +65,7 @@ async def _reach_database(settings: Settings) -> None:
 
 
 async def _run(
-    entrypoint: str, launch: Launch, show: Callable[[Any], None] | None, parameters: dict[str, object]
+    entrypoint: str, launch: RunContext, show: Callable[[Any], None] | None, parameters: dict[str, object]
 ) -> int:
     from prefect.states import aget_state_exception
 
@@ -95,7 +95,7 @@ async def _alert_without_prefect(settings: Settings, *, night_cut_short: bool) -
 
     # A heartbeat that stops is how people hear of a dead server.
     alerts = settings.alerts.model_copy(update={"heartbeat_url": None})
-    with launched(Launch(settings.model_copy(update={"alerts": alerts}))):
+    with launched(RunContext(settings.model_copy(update={"alerts": alerts}))):
         async with current_runtime() as runtime:
             check = await check_and_alert(
                 runtime, send, lambda *_: None, scheduled=night_cut_short, patience=_SEND_TIMEOUT

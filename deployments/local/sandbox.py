@@ -10,7 +10,7 @@ import tomlkit
 
 from deployments.output import terminal
 from deployments.server.environment import TRIAL_HEADER
-from sellerflow.core.atomic_files import replacing
+from sellerflow.core.atomic_files import atomic_write
 from sellerflow.core.durations import parse_duration
 from sellerflow.errors import BadInput
 from sellerflow.sandbox import Sandbox
@@ -39,7 +39,7 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
                 "settlements": {"history_days": 9},
                 **amazon.settings(sp_api=True),
             }
-            with replacing(out) as draft:
+            with atomic_write(out) as draft:
                 draft.write_text(TRIAL_HEADER + tomlkit.dumps(settings), encoding="utf-8")
         except OSError as error:
             raise BadInput(

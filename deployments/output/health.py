@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from deployments.output.terminal import plain, show
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.sources.settlements.lag import SUMMARY_DAYS, AccountLag
@@ -43,7 +43,7 @@ def show_sources(health: Health) -> None:
         state = State.STALE if stale else State.HEALTHY
         share = f" ({stale} of {len(verdicts)})" if 0 < stale < len(verdicts) else ""
         oldest = min((verdict.last_good for verdict in verdicts if verdict.last_good), default=None)
-        age = f"{roughly(health.checked_at - oldest)} ago" if oldest else "-"
+        age = f"{rough_duration(health.checked_at - oldest)} ago" if oldest else "-"
         table.add_row(*map(plain, place), Text(state + share, _STYLES[state]), age)
     if places:
         show(table)

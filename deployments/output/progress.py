@@ -15,14 +15,14 @@ from rich.progress import (
 from deployments.output import terminal
 from deployments.output.health import show_health
 from deployments.output.summary import show_summary
-from flows.context import Watcher
+from flows.context import ProgressListener
 from sellerflow.core.summary import Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.pulls import Outcome
 from sellerflow.ingest.totals import totals
 
 
-class TerminalWatcher(Watcher):
+class TerminalProgress(ProgressListener):
     def __init__(self, show_verdict: Callable[[Health], None] = show_health) -> None:
         self.healthy = True
         self._show_verdict = show_verdict

@@ -6,7 +6,7 @@ from deployments.provision.automations import provision_automations
 from deployments.provision.catalog import provision_deployments, read_deployments
 from deployments.provision.changes import Changes
 from deployments.provision.documents import provision_blocks
-from deployments.provision.ledger import open_ledger
+from deployments.provision.last_deploy import open_last_deploy
 from deployments.provision.limits import provision_limits
 from deployments.provision.plans import naming_plan_limits
 from deployments.provision.pool import check_pool, provision_pool
@@ -28,7 +28,7 @@ async def provision(settings: Settings, changes: Changes, *, overwrite: bool) ->
     async with (
         prefect_client(_DEADLINE_SECONDS) as client,
         naming_plan_limits(settings),
-        open_ledger(client) as ledger,
+        open_last_deploy(client) as ledger,
     ):
         await check_pool(client, settings)
         settings, channels = await provision_blocks(client, settings, ledger, changes, overwrite=overwrite)

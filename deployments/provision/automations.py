@@ -11,7 +11,7 @@ from prefect.events.clients import get_events_client
 from prefect.events.schemas.automations import AutomationCore
 
 from deployments.provision.changes import Changes
-from deployments.provision.ledger import Ledger, fingerprint
+from deployments.provision.last_deploy import Ledger, fingerprint
 from deployments.provision.silences import Silence
 from deployments.provision.watches import PREFIX, SCHEDULED, WATCH_BEGAN, automations, silence_automations
 from sellerflow.settings import Settings

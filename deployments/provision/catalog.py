@@ -16,7 +16,7 @@ from prefect.utilities.callables import parameter_schema
 
 from deployments.provision.changes import Changes
 from deployments.provision.jobs import jobs
-from deployments.provision.ledger import Ledger, fingerprint
+from deployments.provision.last_deploy import Ledger, fingerprint
 from sellerflow.settings import Settings
 
 Entry = dict[str, Any]

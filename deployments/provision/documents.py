@@ -20,13 +20,13 @@ from blocks.stored import (
     Documents,
     documents_of,
     faults_of,
+    normalise_channels,
     read_blocks,
     settings_of,
-    tidy_channels,
     usable_settings,
 )
 from deployments.provision.changes import Changes
-from deployments.provision.ledger import Ledger, fingerprint
+from deployments.provision.last_deploy import Ledger, fingerprint
 from deployments.provision.merging import Flat, block_data, flatten, merge
 from deployments.provision.schemas import register_schema
 from sellerflow.errors import BadEdit, SettingsError
@@ -44,7 +44,7 @@ async def provision_blocks(
     """
     wanted = {address: flatten(address, data) for address, data in documents_of(settings).items()}
     blocks = await read_blocks(client)
-    await tidy_channels(client, blocks)
+    await normalise_channels(client, blocks)
     merged: dict[Address, Flat] = {address: {} for address in blocks} | wanted
     for address, block in () if overwrite else blocks.items():
         stored, written = flatten(address, block.data), ledger.get(str(address), {})

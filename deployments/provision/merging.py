@@ -9,7 +9,7 @@ from prefect.blocks.notifications import SlackWebhook
 from blocks.channels import MASK
 from blocks.forms import FORMS, Form
 from blocks.stored import Address
-from deployments.provision.ledger import fingerprint
+from deployments.provision.last_deploy import fingerprint
 
 Flat = dict[str, Any]
 

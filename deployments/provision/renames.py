@@ -17,7 +17,7 @@ from blocks.forms import ACCOUNT
 from blocks.stored import account_block, account_name, read_blocks
 from deployments.provision.changes import Changes
 from deployments.provision.documents import keep_the_warehouse
-from deployments.provision.ledger import fingerprint, open_ledger
+from deployments.provision.last_deploy import fingerprint, open_last_deploy
 from sellerflow.accounts.names import read_names
 from sellerflow.errors import BadInput
 from sellerflow.feeds.send.ceiling import limit_name
@@ -34,7 +34,7 @@ async def follow_renames(client: PrefectClient, settings: Settings, changes: Cha
         SettingsError: if it is the settings that have the wrong name.
     """
     blocks = await _account_blocks(client)
-    async with open_ledger(client) as ledger:
+    async with open_last_deploy(client) as ledger:
         rightful = {
             name: _name_in(settings, block, ledger.get(str(account_block(name))))
             for name, block in blocks.items()
@@ -85,7 +85,7 @@ async def rename_on_server(client: PrefectClient, old: str, new: str, changes: C
     blocks = await _account_blocks(client)
     if not (block := blocks.get(old)):
         return
-    async with open_ledger(client) as ledger:
+    async with open_last_deploy(client) as ledger:
         if (written := ledger.pop(str(account_block(old)), None)) is not None:
             ledger[str(account_block(new))] = written
     # Prefect cannot rename a block.

@@ -10,7 +10,7 @@ from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule
 
 from deployments.provision.changes import Changes
 from deployments.provision.jobs import JOBS, Job, jobs
-from deployments.provision.ledger import Ledger
+from deployments.provision.last_deploy import Ledger
 from sellerflow.settings import Settings
 from sellerflow.settings.schedules import OFF, Schedules, is_schedule, runs_every_hour
 

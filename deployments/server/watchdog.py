@@ -25,7 +25,7 @@ from deployments.server.environment import (
 )
 from deployments.server.errors import prefect_silent, prefect_trouble
 from deployments.server.process import start_temporary_server
-from sellerflow.core.threads import abandonable
+from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
 from sellerflow.settings import Settings
 
@@ -89,7 +89,7 @@ def _use_temporary_server() -> None:
     bypass_proxies()
     reload_prefect_settings()
     try:
-        use_own_server(asyncio.run(abandonable(start_temporary_server)), login)
+        use_own_server(asyncio.run(run_in_daemon_thread(start_temporary_server)), login)
     except Exception as error:
         raise prefect_trouble(error) from error
     reload_prefect_settings()

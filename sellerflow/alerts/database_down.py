@@ -14,7 +14,7 @@ from sellerflow.settings import Settings
 from sellerflow.warehouse.driver_errors import DatabaseBusy
 
 
-async def tell_of_blackout(
+async def alert_database_down(
     settings: Settings, error: SellerflowError, send: Send, now: datetime
 ) -> list[str]:
     """Tell each channel, at most daily for each cause. Returns a line for each that did not take the message."""

@@ -13,14 +13,14 @@ from sellerflow.runtime import Runtime
 Send = Callable[[Channel, Message], Awaitable[None]]
 """Returns once the channel has accepted the message, and raises otherwise."""
 
-PATIENCE = timedelta(seconds=30)
+SEND_TIMEOUT = timedelta(seconds=30)
 
 
 class NotDelivered(SellerflowError):
     """A channel did not accept a message."""
 
 
-async def failure_of(delivery: Awaitable[None], patience: timedelta = PATIENCE) -> str:
+async def failure_of(delivery: Awaitable[None], patience: timedelta = SEND_TIMEOUT) -> str:
     """Why a delivery failed, or nothing if it succeeded. Whatever it raises must not stop the other channels."""
     try:
         await asyncio.wait_for(delivery, patience.total_seconds())

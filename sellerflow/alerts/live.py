@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
 
-import msgspec
-
 from sellerflow.alerts.channels import configured_channels, register_channel
 from sellerflow.core.origin import located
 from sellerflow.health.verdict import State, Verdict
@@ -32,7 +30,7 @@ _UNUSED_AFTER = timedelta(days=90)
 
 
 @dataclass(frozen=True)
-class Reader:
+class SettingsReader:
     """Whose settings a run has."""
 
     name: str
@@ -64,7 +62,7 @@ def is_announcement(verdict: Verdict) -> bool:
     return verdict.subject == _SUBJECT
 
 
-async def note_settings(runtime: Runtime, reader: Reader, *, sending: bool) -> None:
+async def note_settings(runtime: Runtime, reader: SettingsReader, *, sending: bool) -> None:
     """Call it as a run begins, while its settings are fresh. `sending` says that the run may send feeds."""
     accounts = runtime.settings.accounts
     for name, account in accounts.items():
@@ -83,7 +81,7 @@ async def note_settings(runtime: Runtime, reader: Reader, *, sending: bool) -> N
     )
 
 
-async def _note(runtime: Runtime, reader: Reader, name: str, account: Account, sending: bool) -> bool:
+async def _note(runtime: Runtime, reader: SettingsReader, name: str, account: Account, sending: bool) -> bool:
     warehouse, now = runtime.warehouse, runtime.clock.now()
     rows = await warehouse.fetch(_SQL["seen"], account=name)
     own = next((row for row in rows if row.reader == reader.name), None)
@@ -121,20 +119,20 @@ async def _note(runtime: Runtime, reader: Reader, name: str, account: Account, s
         absent_tables=absent,
         removed_tables=account.without,
         name=verdict and verdict.name,
-        occasion=verdict and verdict.occasion,
-        verdict=verdict and msgspec.json.encode(verdict).decode(),
+        dedup_key=verdict and verdict.dedup_key,
+        verdict=verdict and verdict.to_json(),
     )
     return bool(noted)
 
 
-def _last_scope(reader: Reader, rows: Sequence[Any]) -> _Scope | None:
+def _last_scope(reader: SettingsReader, rows: Sequence[Any]) -> _Scope | None:
     """This reader's, or else the latest file's, since a container has a new name each time, or the workers'."""
     known = [row for row in rows if row.live is not None]
     row = min(known, key=lambda row: (row.reader != reader.name, row.reader == WORKERS), default=None)
     return _Scope(row.live, row.pilot_skus) if row else None
 
 
-def _workers_send(scope: _Scope, reader: Reader, rows: Sequence[Any], now: datetime) -> bool:
+def _workers_send(scope: _Scope, reader: SettingsReader, rows: Sequence[Any], now: datetime) -> bool:
     """A file that catches up with the workers is no news."""
     return reader.name != WORKERS and any(
         row.reader == WORKERS
@@ -145,7 +143,7 @@ def _workers_send(scope: _Scope, reader: Reader, rows: Sequence[Any], now: datet
 
 
 def _announcement(
-    account: str, reader: Reader, before: _Scope, scope: _Scope, now: datetime, revision: int
+    account: str, reader: SettingsReader, before: _Scope, scope: _Scope, now: datetime, revision: int
 ) -> Verdict:
     where = "the account's block in the Prefect UI" if reader.name == WORKERS else reader.name
     skus = f"the {len(scope.pilot_skus):,} listed in pilot_skus" if scope.pilot_skus else "every SKU"
@@ -165,5 +163,5 @@ def _announcement(
             "Saving a form that was left open puts its old values back.",
             about=f"{account} {reason}",
         ),
-        occasion=f"{now.isoformat()} {revision} {reader.name}",
+        dedup_key=f"{now.isoformat()} {revision} {reader.name}",
     )

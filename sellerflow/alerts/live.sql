@@ -24,7 +24,7 @@ WITH noted AS (
     RETURNING account
 ), owed AS (
     INSERT INTO sellerflow.alerts (channel, name, occasion, verdict)
-    SELECT fingerprint, %(name)s, %(occasion)s, %(verdict)s
+    SELECT fingerprint, %(name)s, %(dedup_key)s, %(verdict)s
     FROM sellerflow.alert_channels, noted
     WHERE %(verdict)s::text IS NOT NULL
     ON CONFLICT DO NOTHING

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC
 
 from sellerflow.alerts.live import is_announcement
-from sellerflow.alerts.pending import Entry, News
+from sellerflow.alerts.pending import Entry, PendingAlerts
 from sellerflow.health.groups import Group, group_problems
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 
@@ -40,7 +40,7 @@ def plain_message(title: str, text: str) -> Message:
     return Message(f"sellerflow: {title}", _verbatim([_harmless(text, _ROOM)]))
 
 
-def compose(news: News, health: Health) -> Message:
+def compose(news: PendingAlerts, health: Health) -> Message:
     """One message, the newest first. What does not fit is counted."""
     sections = {
         "LIVE": [verdict for verdict in news.warnings if is_announcement(verdict)],
@@ -66,7 +66,7 @@ def compose(news: News, health: Health) -> Message:
     return Message(f"sellerflow: {_title(news, health)}", _verbatim(lines[:-1]), frozenset(shown))
 
 
-def _title(news: News, health: Health) -> str:
+def _title(news: PendingAlerts, health: Health) -> str:
     live = sorted({verdict.account for verdict in news.warnings if is_announcement(verdict)})
     parts = [
         _count(live, "account is live", "accounts are live"),

@@ -24,7 +24,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class News:
+class PendingAlerts:
     opened: list[Verdict]
     standing: list[Verdict]
     recovered: list[Entry]
@@ -35,25 +35,25 @@ class News:
 
 
 def key_of(verdict: Verdict) -> Key:
-    return verdict.name, verdict.occasion if verdict.state is State.NOTICE else ""
+    return verdict.name, verdict.dedup_key if verdict.state is State.NOTICE else ""
 
 
-def gather_news(
+def pending_alerts(
     record: ChannelRecord, entries: dict[Key, Entry], problems: Sequence[Verdict], health: Health
-) -> News:
+) -> PendingAlerts:
     now = health.checked_at
     told = {key: entry.told_at for key, entry in entries.items() if entry.told_at}
     stale, judged = {v.name for v in problems}, {v.name for v in health.verdicts}
     opened = [v for v in problems if key_of(v) not in told]
     standing = [v for v in problems if key_of(v) in told]
-    ended = [entry for (name, occasion), entry in entries.items() if not occasion and name not in stale]
+    ended = [entry for (name, dedup_key), entry in entries.items() if not dedup_key and name not in stale]
     notices = {key: entry.verdict for key, entry in entries.items() if entry.verdict.state is State.NOTICE}
-    notices |= {key_of(v): v for v in health.having(State.NOTICE) if v.occasion}
+    notices |= {key_of(v): v for v in health.having(State.NOTICE) if v.dedup_key}
     warnings = [verdict for key, verdict in notices.items() if key not in told]
     reminder = any(now - told[key_of(v)] >= DAILY for v in standing)
     quiet = now - (record.last_delivered_at or record.first_seen_at or now) >= _WEEKLY
     failing = record.failing_since or record.channel.fault
-    return News(
+    return PendingAlerts(
         opened,
         standing,
         [entry for entry in ended if entry.verdict.name in judged],
@@ -63,7 +63,7 @@ def gather_news(
     )
 
 
-def spent_warnings(entries: dict[Key, Entry], health: Health) -> list[Verdict]:
+def expired_warnings(entries: dict[Key, Entry], health: Health) -> list[Verdict]:
     """Warnings that have passed. Each is remembered for a week, so that one that comes and goes is sent once."""
     current = {key_of(verdict) for verdict in health.verdicts}
     return [

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-import msgspec
-
 from sellerflow.alerts.channels import Channel
 from sellerflow.alerts.pending import Entry, Key, key_of
 from sellerflow.health.verdict import Verdict
@@ -24,7 +22,7 @@ class Problem:
 
 async def read_problems(warehouse: Warehouse) -> dict[str, Problem]:
     return {
-        row.name: Problem(_decoded(row.verdict), row.first_seen_at, row.opened_at)
+        row.name: Problem(Verdict.from_json(row.verdict), row.first_seen_at, row.opened_at)
         for row in await warehouse.fetch(_SQL["problems"])
     }
 
@@ -36,7 +34,7 @@ async def replace_problems(warehouse: Warehouse, problems: Sequence[Problem]) ->
             await session.execute(
                 _SQL["store_problem"],
                 name=problem.verdict.name,
-                verdict=_encoded(problem.verdict),
+                verdict=problem.verdict.to_json(),
                 first_seen_at=problem.first_seen_at,
                 opened_at=problem.opened_at,
             )
@@ -44,7 +42,7 @@ async def replace_problems(warehouse: Warehouse, problems: Sequence[Problem]) ->
 
 async def read_entries(warehouse: Warehouse, channel: Channel) -> dict[Key, Entry]:
     return {
-        (row.name, row.occasion): Entry(_decoded(row.verdict), row.told_at)
+        (row.name, row.occasion): Entry(Verdict.from_json(row.verdict), row.told_at)
         for row in await warehouse.fetch(_SQL["entries"], channel=channel.fingerprint)
     }
 
@@ -65,14 +63,6 @@ def _columns(channel: Channel, verdicts: Iterable[Verdict]) -> dict[str, object]
     return {
         "channel": channel.fingerprint,
         "names": [name for name, _ in keyed],
-        "occasions": [occasion for _, occasion in keyed],
-        "verdicts": [_encoded(verdict) for verdict in keyed.values()],
+        "occasions": [dedup_key for _, dedup_key in keyed],
+        "verdicts": [verdict.to_json() for verdict in keyed.values()],
     }
-
-
-def _encoded(verdict: Verdict) -> str:
-    return msgspec.json.encode(verdict).decode()
-
-
-def _decoded(text: str) -> Verdict:
-    return msgspec.json.decode(text, type=Verdict)

@@ -52,7 +52,7 @@ class Summary(msgspec.Struct, rename="camel", frozen=True):
     messages_accepted: int
 
 
-class Report(msgspec.Struct, frozen=True):
+class ProcessingReport(msgspec.Struct, frozen=True):
     summary: Summary
     issues: list[Issue] = []
 
@@ -151,7 +151,7 @@ async def find_feeds(api: SpApi, marketplace: str, since: datetime) -> list[Feed
         query = {"nextToken": page.next_token}
 
 
-async def read_report(api: SpApi, document_id: str) -> Report:
+async def read_report(api: SpApi, document_id: str) -> ProcessingReport:
     """Fetch a processing report. It stays in memory, because Amazon forbids storing one unencrypted."""
     path = f"{_PATH}/documents/{in_path(document_id, safe='')}"
     document = await api.call(_GET_DOCUMENT, "while asking for a feed's report", "GET", path, _Document)
@@ -168,4 +168,4 @@ async def read_report(api: SpApi, document_id: str) -> Report:
         raise MalformedReport("a feed's report is nested too deeply") from None
     except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise MalformedReport(f"a feed's report could not be read ({type(error).__name__})") from None
-    return Report(report.summary, [issue.read() for issue in report.issues])
+    return ProcessingReport(report.summary, [issue.read() for issue in report.issues])

@@ -59,7 +59,7 @@ class Identifier(_Part, frozen=True):
     related_identifier_value: str | None = None
 
 
-class Place(_Part, frozen=True):
+class MarketplaceDetails(_Part, frozen=True):
     marketplace_id: str | None = None
     account_type: str | None = None
 
@@ -71,8 +71,8 @@ class Transaction(_Part, frozen=True):
     description: str | None = None
     posted_date: datetime | None = None
     total_amount: Money | None = None
-    selling_partner_metadata: Place | None = None
-    marketplace_details: Place | None = None
+    selling_partner_metadata: MarketplaceDetails | None = None
+    marketplace_details: MarketplaceDetails | None = None
     related_identifiers: list[Identifier] | None = None
     items: list[Item] | None = None
     contexts: list[Context] | None = None

@@ -22,7 +22,7 @@ PATCH = Operation("patchListingsItem", 5, 5)
 _GET = Operation("getListingsItem", 5, 5)
 _SEARCH = Operation("searchListingsItems", 5, 5)
 
-SKUS_A_SEARCH = 20
+SKUS_PER_SEARCH = 20
 _READING = "while reading listings"
 _PATCHING = "while patching a listing"
 _PREVIEWING = "while previewing a patch"
@@ -167,12 +167,12 @@ def _issues(answer: _Patched, good: str, doing: str) -> list[Issue]:
 
 
 async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> dict[str, Listing]:
-    """Read up to `SKUS_A_SEARCH` SKUs. One that the marketplace does not list is absent from the result."""
+    """Read up to `SKUS_PER_SEARCH` SKUs. One that the marketplace does not list is absent from the result."""
     store = MARKETPLACES[marketplace]
     query = {"marketplaceIds": store.id, "includedData": _INCLUDED}
     items: list[_Item] = []
     if plain := [sku for sku in skus if "," not in sku]:
-        search = {"identifiers": ",".join(plain), "identifiersType": "SKU", "pageSize": str(SKUS_A_SEARCH)}
+        search = {"identifiers": ",".join(plain), "identifiersType": "SKU", "pageSize": str(SKUS_PER_SEARCH)}
         items += (await api.call(_SEARCH, _READING, "GET", _path(api), _Results, params=query | search)).items
     # A search would read a comma as the end of the SKU.
     for sku in (sku for sku in skus if "," in sku):
@@ -184,13 +184,13 @@ async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> di
     return {item.sku: _listing(item, store) for item in items if item.is_listed(store)}
 
 
-async def unchanging_patch(api: SpApi, marketplace: str) -> tuple[str, bytes] | None:
+async def no_op_patch(api: SpApi, marketplace: str) -> tuple[str, bytes] | None:
     """A SKU and a patch that gives it the condition that it has, or None if the first page has no such listing.
 
     A price or a quantity would not do: stored, even an equal one outranks a feed that is still queued.
     """
     store = MARKETPLACES[marketplace]
-    query = {"marketplaceIds": store.id, "includedData": _INCLUDED, "pageSize": str(SKUS_A_SEARCH)}
+    query = {"marketplaceIds": store.id, "includedData": _INCLUDED, "pageSize": str(SKUS_PER_SEARCH)}
     for item in (await api.call(_SEARCH, _READING, "GET", _path(api), _Results, params=query)).items:
         match item.attributes.condition_type:
             case [{"value": str()}] as condition if item.is_listed(store):

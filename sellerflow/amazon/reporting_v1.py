@@ -13,7 +13,7 @@ from sellerflow.core.days import Window
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, Refused, Throttled
 
-_MOST_PAGES = 500
+_MAX_PAGES = 500
 _TOO_LARGE = "002"
 # The spec's codes are words. Live ones are digits that begin with the HTTP status.
 _STATUSES = {"NOT_FOUND": 404, "TOO_MANY_REQUESTS": 429, "INTERNAL_ERROR": 500}
@@ -83,7 +83,7 @@ class ReportingV1:
         queries: tuple[dict[str, Any], ...] = ({}, {"isGlobalAccountFilter": {"include": [False]}})
         for query in queries:
             body = query
-            for _ in range(_MOST_PAGES):
+            for _ in range(_MAX_PAGES):
                 response = await self.client.call(
                     doing, "POST", "/adsApi/v1/query/advertiserAccounts", json=body
                 )

@@ -27,7 +27,7 @@ class _Answer(msgspec.Struct):
     payload: list[_Entry]
 
 
-async def selling_in(api: SpApi) -> set[str]:
+async def read_marketplaces(api: SpApi) -> set[str]:
     """Country codes. They are found by id, because Amazon also lists stores that are no marketplace."""
     answer = await api.call(_PARTICIPATIONS, "while listing marketplaces", "GET", _PATH, _Answer)
     ids = {entry.marketplace.id for entry in answer.payload if entry.participation.is_participating}

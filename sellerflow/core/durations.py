@@ -33,7 +33,7 @@ def spell_duration(duration: timedelta) -> str:
     return f"{seconds:f}".rstrip("0").rstrip(".") + "s"
 
 
-def roughly(duration: timedelta) -> str:
+def rough_duration(duration: timedelta) -> str:
     """Write a duration in one unit, for a message."""
     seconds = max(duration.total_seconds(), 0)
     for unit, size, first in (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2)):

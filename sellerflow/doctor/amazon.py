@@ -8,7 +8,7 @@ from functools import partial
 
 from sellerflow.amazon.finances import list_transactions
 from sellerflow.amazon.reporting_v1 import ReportingV1
-from sellerflow.amazon.sellers import selling_in
+from sellerflow.amazon.sellers import read_marketplaces
 from sellerflow.amazon.sp_api import AccessDenied
 from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.doctor.listings import check_listings
@@ -24,7 +24,7 @@ from sellerflow.sources.ads.profiles import (
     read_profiles,
     undecided,
 )
-from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.warehouse.migrate import UpgradePending
 
 _CREDENTIALS_FIX = "docs/getting-started.md says where each credential comes from."
@@ -43,7 +43,7 @@ async def check_ads(runtime: Runtime, name: str, seconds: float, *, has_token: b
     account, title = runtime.settings.accounts[name], f"{name} Ads"
     if not account.ads:
         return {f"{title} credentials": skipped("not configured, so no ad spend is pulled")}
-    client = Desk(runtime).clients[name]
+    client = AdsContext(runtime).clients[name]
     profiles: list[Profile] = []
 
     async def credentials() -> Finding:
@@ -117,7 +117,7 @@ async def check_sp_api(runtime: Runtime, name: str, seconds: float) -> Findings:
     async def credentials() -> Finding:
         nonlocal stores
         try:
-            stores = await selling_in(api)
+            stores = await read_marketplaces(api)
         except AccessDenied:
             # That call takes a role which an app for settlements alone need not have.
             return Finding(

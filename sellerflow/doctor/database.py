@@ -8,13 +8,13 @@ from sellerflow.core.durations import spell_duration
 from sellerflow.doctor.checks import Finding, Result, ok
 from sellerflow.errors import WarehouseError
 from sellerflow.ingest.pulls import name_some
-from sellerflow.warehouse.connection import MOST_CONNECTIONS, Session
+from sellerflow.warehouse.connection import MAX_CONNECTIONS, Session
 from sellerflow.warehouse.driver_errors import driver_errors
 from sellerflow.warehouse.migrate import migrations, our_relations, plan_upgrade
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_CONNECTIONS_PER_RUN = MOST_CONNECTIONS + 2
+_CONNECTIONS_PER_RUN = MAX_CONNECTIONS + 2
 _SHORTEST_TIMEOUT = timedelta(minutes=5)
 _NAMED = 3
 

@@ -1,6 +1,6 @@
 """Prove that an account may read and change its listings in a marketplace, and change none."""
 
-from sellerflow.amazon.listings import preview_patch, unchanging_patch
+from sellerflow.amazon.listings import no_op_patch, preview_patch
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.core.text import quote
 from sellerflow.doctor.checks import Finding, Result, ok
@@ -8,7 +8,7 @@ from sellerflow.errors import Refused
 
 
 async def check_listings(api: SpApi, marketplace: str) -> Finding:
-    if (trial := await unchanging_patch(api, marketplace)) is None:
+    if (trial := await no_op_patch(api, marketplace)) is None:
         return Finding(
             Result.WARNING,
             "listings can be read, but the right to change them is not proved: "

@@ -12,7 +12,7 @@ from redis.asyncio import Redis
 from sellerflow.alerts.channels import NO_CHANNEL, ChannelRecord, configured_channels, read_channels
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.core.text import quote
-from sellerflow.core.threads import abandonable
+from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.doctor.database import check_role
 from sellerflow.errors import SettingsError, Unreachable
@@ -23,11 +23,11 @@ from sellerflow.jobs.judges.expiry import judge_expiry
 from sellerflow.jobs.judges.taken_names import judge_taken_names
 from sellerflow.runtime import Runtime, database_url, open_runtime
 from sellerflow.settings import Settings
-from sellerflow.settings.sources import Source
+from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import UpgradePending
 
-QueryRows = Callable[[Source, str], Rows]
+QueryRows = Callable[[FeedSource, str], Rows]
 """Runs a source's query. The second argument is its table in the settings."""
 
 
@@ -39,7 +39,7 @@ async def check_database_and_alerts(
     findings: Findings = {}
 
     async def database() -> Finding:
-        url = await abandonable(lambda: database_url(settings))
+        url = await run_in_daemon_thread(lambda: database_url(settings))
         async with aclosing(Warehouse(url)) as warehouse, warehouse.dedicated() as session:
             role = await check_role(session)
         if role.result is Result.FAILED:
@@ -110,7 +110,7 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
     """Read each source to its end, as a run would, and record nothing."""
     account = runtime.settings.accounts[name]
 
-    async def check(kind: Kind, source: Source) -> Finding:
+    async def check(kind: Kind, source: FeedSource) -> Finding:
         key = f"accounts.{name}.sources.{kind}"
 
         def count() -> Finding:
@@ -134,7 +134,7 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
             return ok(f"{rows:,} {'row' if rows == 1 else 'rows'} can be read")
 
         fix = f"Correct the source, or [{key}]. docs/feed-files.md lists the columns."
-        return await attempt(abandonable(count), seconds, fix)
+        return await attempt(run_in_daemon_thread(count), seconds, fix)
 
     checks = {
         f"{name} {kind} source": check(kind, source)

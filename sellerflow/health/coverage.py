@@ -4,17 +4,24 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
 from sellerflow.core.days import DAY, Window, describe_days, start_of
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.health.verdict import Loss, State, Verdict
 from sellerflow.warehouse.coverage import Coverage
 
 
 def judge_coverage(
-    blank: Verdict, coverage: Coverage, healable: Window, zone: tzinfo, threshold: timedelta, now: datetime
+    blank: Verdict,
+    coverage: Coverage,
+    backfill_window: Window,
+    zone: tzinfo,
+    threshold: timedelta,
+    now: datetime,
 ) -> Verdict:
     """Stale when the last good pull is older than `threshold`, or a day is missing that long after it ended."""
     last_good = coverage.last_good_at
-    overdue = [day for day in coverage.missing(healable) if now - start_of(day + DAY, zone) > threshold]
+    overdue = [
+        day for day in coverage.missing(backfill_window) if now - start_of(day + DAY, zone) > threshold
+    ]
     stale = replace(
         blank,
         state=State.STALE,
@@ -27,7 +34,7 @@ def judge_coverage(
         return replace(stale, reason=reason, since=coverage.first_seen_at)
     missing = f"missing {describe_days(overdue)}" if overdue else ""
     if now - last_good > threshold:
-        reason = ", ".join(filter(None, (f"no good pull for {roughly(now - last_good)}", missing)))
+        reason = ", ".join(filter(None, (f"no good pull for {rough_duration(now - last_good)}", missing)))
         return replace(stale, reason=reason, since=last_good + threshold)
     if overdue:
         since = max(start_of(overdue[0] + DAY, zone) + threshold, coverage.first_seen_at)
@@ -35,9 +42,9 @@ def judge_coverage(
     return replace(blank, state=State.HEALTHY, last_good=last_good)
 
 
-def lost_days(blank: Verdict, coverage: Coverage, healable: Window) -> list[Verdict]:
+def lost_days(blank: Verdict, coverage: Coverage, backfill_window: Window) -> list[Verdict]:
     """A notice of the days that can no longer be healed, if any have not been reported."""
-    if not (lost := coverage.newly_lost(healable)):
+    if not (lost := coverage.newly_lost(backfill_window)):
         return []
     notice = replace(
         blank,
@@ -45,6 +52,6 @@ def lost_days(blank: Verdict, coverage: Coverage, healable: Window) -> list[Verd
         state=State.NOTICE,
         reason=f"lost for good: {describe_days(lost)}, now past Amazon's retention or history_days",
         loss=Loss(coverage.source_id, lost[-1]),
-        occasion=f"lost through {lost[-1]}",
+        dedup_key=f"lost through {lost[-1]}",
     )
     return [notice]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import msgspec
 
 ALERTS = "alerts"
 """The kind of a verdict on an alert channel."""
@@ -40,13 +42,24 @@ class Verdict:
     last_error: str = ""
     loss: Loss | None = None
     """Set on a notice of days lost for good, which is given only until it has been reported."""
-    occasion: str = ""
+    dedup_key: str = ""
     """Makes a notice a warning, which is sent once for each value. Other notices wait for the weekly message."""
 
     @property
     def name(self) -> str:
         """Names the source to people, and identifies it from one check to the next."""
         return " ".join(filter(None, (self.kind, self.account, self.marketplace, self.subject)))
+
+    def to_json(self) -> str:
+        """As the warehouse stores it. There, and for earlier releases, `dedup_key` is named `occasion`."""
+        fields = msgspec.to_builtins(self)
+        fields["occasion"] = fields.pop("dedup_key")
+        return msgspec.json.encode(fields).decode()
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = msgspec.json.decode(text)
+        return msgspec.convert(fields | {"dedup_key": fields.get("occasion", "")}, cls)
 
 
 @dataclass(frozen=True)

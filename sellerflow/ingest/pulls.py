@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Policy:
+class RetryPolicy:
     """How often a pull is attempted, and how long one attempt may take."""
 
     retries: int
@@ -23,7 +23,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Pulled:
+class PullResult:
     rows: int = 0
     """Rows read from Amazon."""
     days: int = 0
@@ -43,13 +43,13 @@ class Pull(Protocol):
     def name(self) -> str: ...
 
     @property
-    def policy(self) -> Policy: ...
+    def policy(self) -> RetryPolicy: ...
 
     @property
-    def pulled(self) -> Pulled:
+    def pulled(self) -> PullResult:
         """What is stored so far, which counts even if the pull fails."""
 
-    async def run(self) -> Pulled:
+    async def run(self) -> PullResult:
         """One attempt. It may be repeated, cancelled or run by two workers at once."""
 
 
@@ -69,7 +69,7 @@ class Outcome:
     """How a pull ended, after all its attempts."""
 
     name: str
-    pulled: Pulled = field(default_factory=Pulled)
+    pulled: PullResult = field(default_factory=PullResult)
     error: BaseException | None = None
 
     @property

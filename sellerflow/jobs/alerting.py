@@ -14,10 +14,10 @@ from sellerflow.alerts.channels import (
     register_channel,
     with_channels,
 )
-from sellerflow.alerts.delivery import PATIENCE, Send, failure_of, ping_heartbeat
+from sellerflow.alerts.delivery import SEND_TIMEOUT, Send, failure_of, ping_heartbeat
 from sellerflow.alerts.live import is_announcement
 from sellerflow.alerts.messages import compose
-from sellerflow.alerts.pending import News, gather_news, key_of, spent_warnings
+from sellerflow.alerts.pending import PendingAlerts, expired_warnings, key_of, pending_alerts
 from sellerflow.alerts.store import Problem
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 from sellerflow.jobs.check import check_health, mark_reported
@@ -44,7 +44,7 @@ class Check:
 
 
 async def check_and_alert(
-    runtime: Runtime, send: Send, emit: Emit, *, scheduled: bool = False, patience: timedelta = PATIENCE
+    runtime: Runtime, send: Send, emit: Emit, *, scheduled: bool = False, patience: timedelta = SEND_TIMEOUT
 ) -> Check:
     """Judge every source, and tell each channel what it has not heard.
 
@@ -67,7 +67,7 @@ async def check_and_alert(
     return check
 
 
-async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = PATIENCE) -> Check:
+async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = SEND_TIMEOUT) -> Check:
     """Tell each channel of the accounts that went live, ahead of the next check. It judges nothing."""
     check = Check(Health(runtime.clock.now(), ()))
 
@@ -77,7 +77,7 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = P
 
     async def tell(record: ChannelRecord) -> None:
         if verdicts := await owed(record):
-            news = News([], [], [], [], verdicts, due=True)
+            news = PendingAlerts([], [], [], [], verdicts, due=True)
             await _deliver(runtime, record, news, send, patience, check, check.health)
 
     records = [record for record in await read_channels(runtime) if await owed(record)]
@@ -136,8 +136,8 @@ async def _tell(
     await register_channel(warehouse, channel, now)
     await ledger.store_entries(warehouse, channel, problems, told_at=None)
     entries = await ledger.read_entries(warehouse, channel)
-    await ledger.forget_entries(warehouse, channel, spent_warnings(entries, health))
-    news = gather_news(record, entries, problems, health)
+    await ledger.forget_entries(warehouse, channel, expired_warnings(entries, health))
+    news = pending_alerts(record, entries, problems, health)
     if news.due:
         await _deliver(runtime, record, news, send, patience, check, health)
 
@@ -145,7 +145,7 @@ async def _tell(
 async def _deliver(
     runtime: Runtime,
     record: ChannelRecord,
-    news: News,
+    news: PendingAlerts,
     send: Send,
     patience: timedelta,
     check: Check,

@@ -9,14 +9,14 @@ from enum import StrEnum
 from sellerflow.core.days import DAY, Window, last_days, start_of
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import Profile, read_profiles
-from sellerflow.sources.ads.sources import Source, wanted
+from sellerflow.sources.ads.sources import AdsSource, configured_sources
 from sellerflow.warehouse.coverage import read_coverage
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 SPEND_REPORT = "campaigns"
 # Longer than Reporting v3 keeps any report, so that a day which was just lost is still in view.
-_MOST_DAYS, _FEWEST_DAYS = 105, 14
+_MAX_DAYS, _FEWEST_DAYS = 105, 14
 
 
 class Fate(StrEnum):
@@ -60,9 +60,9 @@ async def read_calendars(runtime: Runtime, now: datetime) -> Calendars | None:
     """None until a night has found a source."""
     settings = runtime.settings
     coverage = await read_coverage(runtime.warehouse, "ads")
-    parts = wanted(await read_profiles(runtime.warehouse, settings), settings)
+    parts = configured_sources(await read_profiles(runtime.warehouse, settings), settings)
     sources = [
-        Source(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage
+        AdsSource(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage
     ]
     if not sources:
         return None
@@ -71,7 +71,7 @@ async def read_calendars(runtime: Runtime, now: datetime) -> Calendars | None:
         min([source.coverage.tracked_from, *(run.start for run in source.coverage.covered)])
         for source in sources
     )
-    window = last_days(min(max(len(Window(start, end)), _FEWEST_DAYS), _MOST_DAYS), end)
+    window = last_days(min(max(len(Window(start, end)), _FEWEST_DAYS), _MAX_DAYS), end)
     ids = [source.id for source in sources if source.report.name == SPEND_REPORT]
     rows = await runtime.warehouse.fetch(_SQL["idle"], ids=ids, start=window.start, end=window.end)
     idle = {row.source_id: row.days for row in rows}
@@ -80,7 +80,7 @@ async def read_calendars(runtime: Runtime, now: datetime) -> Calendars | None:
             source,
             window,
             idle.get(source.id, []),
-            source.healable(settings, now),
+            source.backfill_window(settings, now),
             settings.freshness.ads.threshold(source.report.name),
             now,
         )
@@ -90,14 +90,19 @@ async def read_calendars(runtime: Runtime, now: datetime) -> Calendars | None:
 
 
 def _calendar(
-    source: Source, window: Window, idle: list[date], healable: Window, grace: timedelta, now: datetime
+    source: AdsSource,
+    window: Window,
+    idle: list[date],
+    backfill_window: Window,
+    grace: timedelta,
+    now: datetime,
 ) -> Calendar:
     coverage, zone = source.coverage, source.profile.zone
     # Before Amazon last refused the product, the seller could not spend on it.
     first = coverage.refused_at.astimezone(zone).date() if coverage.refused_at else date.min
-    gaps = coverage.missing(healable & Window(first, date.max))
+    gaps = coverage.missing(backfill_window & Window(first, date.max))
     missing = [day for day in gaps if now - start_of(day + DAY, zone) > grace]
-    lost = coverage.missing(Window(max(first, coverage.tracked_from), healable.start - DAY))
+    lost = coverage.missing(Window(max(first, coverage.tracked_from), backfill_window.start - DAY))
     days = dict.fromkeys(window, Fate.LOADED)
     for fate, which in (
         (Fate.UNDUE, coverage.missing(window)),

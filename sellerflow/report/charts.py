@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from sellerflow.core.days import DAY, Window
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.report.drawing import LEFT, RIGHT, WIDTH, Picture, date_labels, short_date
 
 _PLOT_LEFT = 56
@@ -92,7 +92,7 @@ def plot_waits(picture: Picture, days: Window, waits: Mapping[date, Spread], lim
     plot.label(date_labels(list(days)))
     for index, day in enumerate(days):
         if spread := waits.get(day):
-            tip = f"{short_date(day)}: median {roughly(spread.median)}, longest {roughly(spread.longest)}"
+            tip = f"{short_date(day)}: median {rough_duration(spread.median)}, longest {rough_duration(spread.longest)}"
             plot.column("over" if spread.alarming else "wait", index, spread.longest / unit, tip)
             plot.mark("median", index, plot.y(spread.median / unit), tip)
     plot.limit(limit / unit)

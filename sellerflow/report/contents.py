@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from sellerflow.alerts.channels import ChannelRecord, read_channels, with_channels
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.health.verdict import Health
 from sellerflow.jobs.check import check_health
@@ -19,7 +19,7 @@ from sellerflow.runtime import Runtime
 
 
 @dataclass(frozen=True)
-class Report:
+class HealthReport:
     health: Health
     zone: ZoneInfo
     sections: tuple[Section, ...]
@@ -29,10 +29,10 @@ def spell_moment(moment: datetime, zone: ZoneInfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
-async def read_report(runtime: Runtime) -> Report:
+async def read_report(runtime: Runtime) -> HealthReport:
     """This only reads the warehouse, and calls nobody."""
     health = await with_channels(runtime, await check_health(runtime))
-    return Report(
+    return HealthReport(
         health, ZoneInfo(runtime.settings.timezone), await read_sections(runtime, health.checked_at)
     )
 
@@ -69,5 +69,5 @@ def _channel_row(record: ChannelRecord, zone: ZoneInfo, now: datetime) -> tuple[
     state = "Working" if last else "Not tried yet"
     if record.failing_since:
         state = f"FAILING since {spell_moment(record.failing_since, zone)}: {record.last_error}"
-    delivered = f"{roughly(now - last)} ago, {spell_moment(last, zone)}" if last else "never"
+    delivered = f"{rough_duration(now - last)} ago, {spell_moment(last, zone)}" if last else "never"
     return record.channel.label, delivered, state

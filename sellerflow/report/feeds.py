@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sellerflow.core.durations import roughly, spell_duration
+from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.feeds.status.overview import AccountStatus, feed_status
 from sellerflow.feeds.status.summary import of_status
 from sellerflow.report.charts import Bar, Plot, draw_bars
@@ -18,12 +18,12 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _HOURS, _HOUR = 24, timedelta(hours=1)
-_MOST_SKUS = 12
+_MAX_SKUS = 12
 _CAUSES = {"throttled": "Amazon's 429"}
 
 
 async def feed_sections(runtime: Runtime, now: datetime) -> list[Section]:
-    statuses = await feed_status(runtime, most=_MOST_SKUS)
+    statuses = await feed_status(runtime, most=_MAX_SKUS)
     return [await _section(runtime, status, now) for status in statuses if status.mode != "off"]
 
 
@@ -35,7 +35,7 @@ async def _section(runtime: Runtime, status: AccountStatus, now: datetime) -> Se
         f"Nothing has been recorded. Start with `sellerflow feeds enqueue inventory FILE --account {name}`.",
     )
     summary = of_status(status, settings)
-    if _MOST_SKUS in (len(status.holds), len(status.issues)):
+    if _MAX_SKUS in (len(status.holds), len(status.issues)):
         more = f"For more SKUs, run: sellerflow feeds status --account {name} --limit 1000"
         more += ". In the Prefect UI, run feeds-explain with no SKU to list every hold."
         summary = replace(summary, notes=(*summary.notes, more))
@@ -72,9 +72,9 @@ def _waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: dateti
     bars = []
     for code, current in sorted(waiting.items()):
         wait = max(current, answered.get(code, current))
-        figure = roughly(wait) if wait or code in answered else "nothing sent"
+        figure = rough_duration(wait) if wait or code in answered else "nothing sent"
         if current:
-            figure += ", still waiting" if current == wait else f", {roughly(current)} now"
+            figure += ", still waiting" if current == wait else f", {rough_duration(current)} now"
         bars.append(Bar(code or "Stock", wait / _HOUR, figure, "over" if wait > limit else "wait"))
     picture = Picture(
         f"Longest wait · {status.account}", f"From a change to Amazon's answer. Limit {spell_duration(limit)}"

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import State
-from sellerflow.report.contents import Report, spell_moment
+from sellerflow.report.contents import HealthReport, spell_moment
 from sellerflow.report.drawing import WIDTH, Picture, swatch
 from sellerflow.report.section import Section
 
@@ -26,7 +26,7 @@ _CODE = re.compile(r"`((?:sellerflow |feeds |feed_mode |accounts\.|ads\.|alerts\
 """A command or a setting. Any other backtick may be part of a SKU or of Amazon's words, and stays."""
 
 
-def render_page(report: Report, *, simulated: bool = False) -> str:
+def render_page(report: HealthReport, *, simulated: bool = False) -> str:
     verdicts = report.health.verdicts
     tallies = {
         name: Counter(each.state for each in verdicts if each.kind == kind) for kind, name in _JOBS.items()

@@ -12,7 +12,7 @@ from sellerflow.report.charts import Plot
 from sellerflow.report.drawing import Picture, date_labels, short_date
 from sellerflow.report.section import Section
 from sellerflow.runtime import Runtime
-from sellerflow.sources.ads.sources import wanted
+from sellerflow.sources.ads.sources import configured_sources
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements
 
@@ -39,7 +39,7 @@ async def spend_section(runtime: Runtime, calendars: Calendars) -> Section:
         totals[row.currency][row.date] = _Totals(row.cost, row.sales)
     if not totals:
         return Section("spend", "Ad spend and sales", f"No spend is stored for {window}.")
-    pulled = wanted([each.profile for each in sources], runtime.settings, [SPEND_REPORT])
+    pulled = configured_sources([each.profile for each in sources], runtime.settings, [SPEND_REPORT])
     lacking: dict[str, set[date]] = defaultdict(set)
     for row in await runtime.warehouse.fetch(_SQL["lacking"], days=list(window)):
         if part := pulled.get(SourceKey(row.profile_id, row.product, SPEND_REPORT)):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from sellerflow.core.days import last_days, start_of
-from sellerflow.core.durations import roughly, spell_duration
+from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.report.charts import Spread, days_to_plot, plot_waits
 from sellerflow.report.drawing import Picture, short_date
 from sellerflow.report.section import Section
@@ -36,9 +36,13 @@ async def queue_section(runtime: Runtime, now: datetime) -> Section:
         if waits:
             longest = max(spread.longest for spread in waits.values())
             verdict = (
-                f"{roughly(longest - limit)} over" if longest > limit else f"{roughly(limit - longest)} under"
+                f"{rough_duration(longest - limit)} over"
+                if longest > limit
+                else f"{rough_duration(limit - longest)} under"
             )
-            picture.say(f"Longest {roughly(longest)}, {verdict} max_wait", "bad" if longest > limit else "")
+            picture.say(
+                f"Longest {rough_duration(longest)}, {verdict} max_wait", "bad" if longest > limit else ""
+            )
         if unfinished:
             picture.say(f"Reports not seen to finish: {sum(unfinished.values()):,}", "bad")
         shown = days_to_plot(days, *waits, *unfinished)

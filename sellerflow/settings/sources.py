@@ -21,7 +21,7 @@ def column_pairs(texts: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
-class Source(Table):
+class FeedSource(Table):
     file: Path | None = None
     """A file to read. A relative path starts at the folder in which the settings are read."""
     query: str | None = Field(default=None, min_length=1)
@@ -62,15 +62,15 @@ class Source(Table):
         return self
 
 
-class StockSource(Source):
+class StockSource(FeedSource):
     zero_missing: bool = False
     """Set the stock of every SKU that a snapshot lacks to zero."""
 
 
 class Sources(Table):
     inventory: StockSource | None = None
-    price: Source | None = None
-    listing: Source | None = None
+    price: FeedSource | None = None
+    listing: FeedSource | None = None
 
-    def of(self, kind: str) -> Source | None:
+    def of(self, kind: str) -> FeedSource | None:
         return {"inventory": self.inventory, "price": self.price, "listing": self.listing}[kind]

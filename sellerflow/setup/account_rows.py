@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-import msgspec
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from sellerflow.accounts.names import StoredName, read_names, seller_of, wrong_name
@@ -179,7 +178,7 @@ async def _move_verdicts(session: Session, rename: Rename) -> None:
     for name, key in _VERDICT_TABLES.items():
         parts = {"table": Identifier("sellerflow", name), "same_key": _same(key)}
         for row in await session.fetch(_SQL["verdicts"].format(**parts), account=rename.old):
-            verdict = msgspec.json.decode(in_advice.sub(rf"\g<1>{rename.new}", row.verdict), type=Verdict)
+            verdict = Verdict.from_json(in_advice.sub(rf"\g<1>{rename.new}", row.verdict))
             verdict = replace(verdict, account=rename.new)
             values = {"name": row.name, "new_name": verdict.name}
             await session.execute(_SQL["drop_verdict_twins"].format(**parts), **values)
@@ -187,7 +186,7 @@ async def _move_verdicts(session: Session, rename: Rename) -> None:
                 _SQL["move_verdict"].format(**parts),
                 **values,
                 verdict=row.verdict,
-                new_verdict=msgspec.json.encode(verdict).decode(),
+                new_verdict=verdict.to_json(),
             )
 
 

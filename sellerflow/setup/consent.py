@@ -14,7 +14,7 @@ import tomlkit
 
 from sellerflow.amazon import transport
 from sellerflow.amazon.tokens import exchange
-from sellerflow.core.atomic_files import replacing
+from sellerflow.core.atomic_files import atomic_write
 from sellerflow.core.marketplaces import HOSTS, Region
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, BadInput
@@ -117,7 +117,7 @@ def store_token(path: Path, account: str, token: str, today: date) -> None:
             accounts.setdefault(account, {}).setdefault("ads", {})[key] = value
         text = document.as_string()
         tomllib.loads(text)
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_bytes(text.encode(encoding))
     except OSError as error:
         raise BadInput(f"cannot store the token in {path}: {error.strerror}") from None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sellerflow.core.atomic_files import replacing
+from sellerflow.core.atomic_files import atomic_write
 from sellerflow.errors import BadInput
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.settings.loading import read_values
@@ -38,7 +38,7 @@ def require_writable(path: Path, doing: str, fix: str = "") -> None:
 
 def write_text(path: Path, text: str, fix: str = "") -> None:
     try:
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_bytes(text.encode())
     except OSError as error:
         raise BadInput(f"cannot write {path}: {error.strerror}{fix and f'. {fix}'}") from None

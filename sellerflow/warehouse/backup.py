@@ -6,7 +6,7 @@ from contextlib import aclosing
 from datetime import timedelta
 from pathlib import Path
 
-from sellerflow.core.atomic_files import replacing
+from sellerflow.core.atomic_files import atomic_write
 from sellerflow.core.durations import spell_duration
 from sellerflow.core.threads import run_to_end
 from sellerflow.errors import BadInput, WarehouseError
@@ -30,7 +30,7 @@ def back_up(server: PrivatePostgres, file: Path) -> None:
     try:
         if file.exists() and not _is_backup(file):
             raise BadInput(f"{file} exists and is not a backup. Name another file")
-        with replacing(file) as draft:
+        with atomic_write(file) as draft:
             _run(
                 server,
                 "pg_dump",

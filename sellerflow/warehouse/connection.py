@@ -15,9 +15,9 @@ from sellerflow.core.durations import spell_duration
 from sellerflow.errors import BadInput, WarehouseUnavailable
 from sellerflow.warehouse.displaced import redirect
 from sellerflow.warehouse.driver_errors import DatabaseDown, driver_errors
-from sellerflow.warehouse.server import CONNECT_TIMEOUT, LONGEST_STATEMENT, Connection, Server
+from sellerflow.warehouse.server import CONNECT_TIMEOUT, MAX_STATEMENT_TIME, Connection, Server
 
-MOST_CONNECTIONS = 8
+MAX_CONNECTIONS = 8
 
 
 def read_query(url: str, query: str) -> Iterator[dict[str, Any]]:
@@ -79,7 +79,7 @@ class Warehouse:
         self._down: tuple[float, DatabaseDown] | None = None
         """When a call last found the database down, and how."""
         self._idle: list[Connection] = []
-        self._room = asyncio.Semaphore(MOST_CONNECTIONS)
+        self._room = asyncio.Semaphore(MAX_CONNECTIONS)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Session]:
@@ -129,11 +129,11 @@ class Warehouse:
         """Queue for the right to a connection. Yields when the wait began."""
         queued_at = time.monotonic()
         try:
-            async with asyncio.timeout(LONGEST_STATEMENT.total_seconds()):
+            async with asyncio.timeout(MAX_STATEMENT_TIME.total_seconds()):
                 await self._room.acquire()
         except TimeoutError:
             raise WarehouseUnavailable(
-                f"this run's connections to the database were all busy for {spell_duration(LONGEST_STATEMENT)}",
+                f"this run's connections to the database were all busy for {spell_duration(MAX_STATEMENT_TIME)}",
                 "Look at the server's load, and run it again",
             ) from None
         try:

@@ -51,10 +51,10 @@ class Coverage:
             start = run.end + DAY
         return [*days, *Window(start, window.end) & window]
 
-    def newly_lost(self, healable: Window) -> list[date]:
-        """Days that slid out of `healable` without being loaded, and have not been reported."""
+    def newly_lost(self, backfill_window: Window) -> list[date]:
+        """Days that slid out of `backfill_window` without being loaded, and have not been reported."""
         start = self.lost_reported_through + DAY if self.lost_reported_through else self.tracked_from
-        return self.missing(Window(max(start, self.tracked_from), healable.start - DAY))
+        return self.missing(Window(max(start, self.tracked_from), backfill_window.start - DAY))
 
 
 async def register(warehouse: Warehouse, kind: str, oldest: dict[SourceKey, date], now: datetime) -> None:

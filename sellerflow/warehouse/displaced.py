@@ -11,13 +11,13 @@ from psycopg.sql import SQL, Composed
 _NAME = re.compile(r'"?\b(raw|analytics)"?\."?(\w+)"?')
 
 
-def displaced_name(name: str) -> str:
+def fallback_name(name: str) -> str:
     return f"sellerflow.{name.partition('.')[2]}"
 
 
 def redirect(statement: SQL | Composed, displaced: Collection[str]) -> SQL | Composed:
     def replacement(found: re.Match[str]) -> str:
         name = f"{found[1]}.{found[2]}"
-        return displaced_name(name) if name in displaced else found[0]
+        return fallback_name(name) if name in displaced else found[0]
 
     return SQL(_NAME.sub(replacement, statement.as_string())) if displaced else statement

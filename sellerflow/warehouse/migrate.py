@@ -16,7 +16,7 @@ from psycopg.sql import SQL
 
 from sellerflow.errors import WarehouseError
 from sellerflow.warehouse.connection import Session, Warehouse
-from sellerflow.warehouse.displaced import displaced_name
+from sellerflow.warehouse.displaced import fallback_name
 from sellerflow.warehouse.driver_errors import driver_errors
 from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
@@ -107,7 +107,7 @@ async def our_relations(session: Session) -> list[Any]:
     """The `name`, `oid` and `kind` (`r` or `v`) of each table and view that our migrations have made."""
     made = {"sellerflow.migrations", *(name for each in migrations() for _, name in each.relations)}
     present = {row.name: row for row in await session.fetch(_SQL["names"])}
-    found = (present.get(displaced_name(name)) or present.get(name) for name in sorted(made))
+    found = (present.get(fallback_name(name)) or present.get(name) for name in sorted(made))
     return [
         row
         for row in found
@@ -165,7 +165,7 @@ def _displaced(
                 continue
             if not is_pending:
                 made.add(name)
-            if name in made and displaced_name(name) in present:
+            if name in made and fallback_name(name) in present:
                 displaced.add(name)
                 continue
             if not (found := present.get(name)):

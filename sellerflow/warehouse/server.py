@@ -29,7 +29,7 @@ CONNECT_TIMEOUT = timedelta(seconds=10)
 """For each address in the URL."""
 SILENCE = timedelta(seconds=20)
 LOCK_WAIT = timedelta(minutes=5)
-LONGEST_STATEMENT = timedelta(hours=1)
+MAX_STATEMENT_TIME = timedelta(hours=1)
 
 _SQL = statements(__file__)
 _CHECK_EVERY = timedelta(seconds=5)
@@ -41,7 +41,7 @@ class Connection(AsyncConnection[Any]):
     server: "Server"
     pid: int | None = None
     """The server's process. A pooler gives the driver another number."""
-    limit = LONGEST_STATEMENT
+    limit = MAX_STATEMENT_TIME
     waited = silent_for = timedelta()
     copied: int | None = None
     """The bytes that the server had taken of a COPY when it was last asked."""

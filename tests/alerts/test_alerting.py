@@ -6,7 +6,7 @@ import pytest
 
 from blocks.channels import send
 from sellerflow.alerts.channels import read_channels
-from sellerflow.alerts.database_down import tell_of_blackout
+from sellerflow.alerts.database_down import alert_database_down
 from sellerflow.errors import WarehouseUnavailable
 from tests.support.ports import free_port
 from tests.support.webhooks import WEBHOOK_SECRET
@@ -227,6 +227,8 @@ async def test_a_database_that_is_down_is_told_daily(shop, webhook, tmp_path):
     for hours, status in ((0, 401), (1, 200), (1, 200), (23, 200)):
         shop.clock.advance(hours=hours)
         webhook.status = status
-        failures = await tell_of_blackout(shop.settings, WarehouseUnavailable("down"), send, shop.clock.now())
+        failures = await alert_database_down(
+            shop.settings, WarehouseUnavailable("down"), send, shop.clock.now()
+        )
         assert len(failures) == (status == 401)
     assert webhook.titles == ["the database is down"] * 2

@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 
 from blocks.channels import send
-from sellerflow.alerts.live import Reader, note_settings
+from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.jobs.alerting import announce_live, check_and_alert
 
 LIVE = "1 account is live"
-WORKERS, LAPTOP = Reader.of_blocks({}), Reader("sellerflow.toml on laptop")
+WORKERS, LAPTOP = SettingsReader.of_blocks({}), SettingsReader("sellerflow.toml on laptop")
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ async def test_a_laptop_that_differs_from_the_workers_is_announced_once(run, web
     for number in range(3):
         await run(blocks)
         await run(file, reader=LAPTOP)
-        await run(file, reader=Reader(f"sellerflow.toml on container {number}"))
+        await run(file, reader=SettingsReader(f"sellerflow.toml on container {number}"))
     assert webhook.titles == [LIVE]
     # The workers going live is news whatever a laptop does. A laptop that follows them is none.
     await run("live")
@@ -81,7 +81,7 @@ async def test_a_laptop_that_differs_from_the_workers_is_announced_once(run, web
 
 
 async def test_a_stop_that_the_server_lists_late_is_not_announced_again(run, merchant, webhook):
-    saved = Reader.of_blocks({"eu": merchant.clock.now()})
+    saved = SettingsReader.of_blocks({"eu": merchant.clock.now()})
     await run("off")
     await run("live")
     await run("live", reader=saved)

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from sellerflow.alerts.live import Reader, note_settings
+from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.record.sources import record_source
 from sellerflow.jobs.judges.lost_tables import lost_tables, note_deployed
@@ -62,7 +62,7 @@ async def test_status_shows_what_the_workers_have_lost_although_its_file_is_whol
     async def worker_runs(*tables, **keys):
         lose(shop, *tables, **keys)
         async with shop.runtime() as runtime:
-            await note_settings(runtime, Reader.of_blocks({}), sending=False)
+            await note_settings(runtime, SettingsReader.of_blocks({}), sending=False)
             lines = await lost_tables(runtime, ["sp_api"])
         lose(shop)
         return lines

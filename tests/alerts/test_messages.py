@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from blocks.channels import channel_block
 from sellerflow.alerts.messages import compose
-from sellerflow.alerts.pending import News
+from sellerflow.alerts.pending import PendingAlerts
 from sellerflow.errors import SettingsError
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.settings import parse_settings
@@ -23,7 +23,9 @@ def message_of(texts):
         Verdict(kind="feeds", subject=f"{n}{text}", state=State.STALE, reason=text, last_error=text, fix=text)
         for n, text in enumerate(texts)
     ]
-    return compose(News(verdicts, [], [], [], [], True), Health(datetime(2026, 1, 1, tzinfo=UTC), ()))
+    return compose(
+        PendingAlerts(verdicts, [], [], [], [], True), Health(datetime(2026, 1, 1, tzinfo=UTC), ())
+    )
 
 
 @pytest.mark.parametrize("url", [SLACK, f"{SLACK}?blocks=yes", DISCORD, f"{DISCORD}?format=markdown"])

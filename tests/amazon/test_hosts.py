@@ -5,7 +5,7 @@ import pytest
 from sellerflow.core.clock import Clock
 from sellerflow.runtime import Runtime
 from sellerflow.settings import parse_settings
-from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.context import AdsContext
 
 KEYS = {"client_id": "id", "client_secret": "secret", "refresh_token": "Atzr|token"}
 
@@ -28,7 +28,7 @@ async def test_each_region_has_its_documented_hosts(region, marketplace, ads_hos
     }
     runtime = Runtime(parse_settings({"accounts": {"shop": account}}), Clock(), None)
     async with runtime.http:
-        ads, sp_api = Desk(runtime).clients["shop"], runtime.sp_api("shop")
+        ads, sp_api = AdsContext(runtime).clients["shop"], runtime.sp_api("shop")
     assert (ads._endpoint, ads._tokens._url) == (
         f"https://{ads_host}",
         f"https://{ads_token_host}/auth/o2/token",

@@ -8,8 +8,8 @@ import pytest
 
 from blocks.channels import send
 from blocks.stored import SETTINGS_BLOCK, documents_of, faults_of, usable_settings
-from flows.context import Launch, current_runtime, launched
-from sellerflow.alerts.live import Reader
+from flows.context import RunContext, current_runtime, launched
+from sellerflow.alerts.live import SettingsReader
 from sellerflow.core.origin import current_origin, located
 from sellerflow.errors import BadEdit, Permanent
 from sellerflow.feeds.controls import pausing
@@ -32,7 +32,7 @@ def edited(settings, edits):
 
 @asynccontextmanager
 async def worker(shop, edits, **options):
-    with launched(Launch(edited(shop.settings, edits), shop.clock, reader=Reader.of_blocks({}))):
+    with launched(RunContext(edited(shop.settings, edits), shop.clock, reader=SettingsReader.of_blocks({}))):
         async with current_runtime(**options) as runtime:
             yield runtime
     current_origin.set(None)

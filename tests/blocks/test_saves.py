@@ -4,17 +4,17 @@ import asyncio
 
 from blocks.saves import last_stops
 from blocks.stored import settings_for_worker
-from flows.context import Launch, launched
+from flows.context import RunContext, launched
 from flows.feeds import feeds, feeds_release
 from flows.freshness import freshness
 from flows.nightly import nightly
-from sellerflow.alerts.live import Reader, note_settings
+from sellerflow.alerts.live import SettingsReader, note_settings
 
 
 async def run(flow, blocks, **parameters):
     async with blocks.client():
-        reader = Reader.of_blocks(await last_stops())
-        with launched(Launch(await settings_for_worker(), reader=reader)):
+        reader = SettingsReader.of_blocks(await last_stops())
+        with launched(RunContext(await settings_for_worker(), reader=reader)):
             return await flow(**parameters, return_state=True)
 
 
@@ -25,7 +25,7 @@ async def test_a_stop_that_an_old_form_undid_is_announced_and_lost_credentials_f
     await merchant.send()
     accounts = {"eu": merchant.values["accounts"]["eu"]}
     await blocks.deploy(merchant.values | {"accounts": accounts, "alerts": {"urls": [webhook.url]}})
-    await note_settings(merchant.runtime, Reader.of_blocks({}), sending=True)
+    await note_settings(merchant.runtime, SettingsReader.of_blocks({}), sending=True)
 
     async with blocks.client(), asyncio.timeout(60):
         earlier = await last_stops()

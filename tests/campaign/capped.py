@@ -17,7 +17,7 @@ from sellerflow.feeds.send.sender import send
 from sellerflow.jobs.planner import Planner
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import load_settings
-from sellerflow.sources.ads.reporting.parse import LARGEST_DOWNLOAD
+from sellerflow.sources.ads.reporting.parse import MAX_DOWNLOAD_BYTES
 
 MEMORY = 600 << 20
 CPU_SECONDS = 30
@@ -55,7 +55,7 @@ async def downloads(announced, endless):
     async with new_client() as http:
         with tempfile.TemporaryFile() as file:
             first = await refusal(
-                download(http, announced, file, limit=LARGEST_DOWNLOAD, within=timedelta(minutes=5))
+                download(http, announced, file, limit=MAX_DOWNLOAD_BYTES, within=timedelta(minutes=5))
             )
             return [
                 first,

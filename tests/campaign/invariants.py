@@ -4,8 +4,8 @@ from datetime import timedelta
 from functools import cache
 
 from sellerflow.sandbox.world import MARKETPLACES
-from tests.support.books import assert_books_are_true
-from tests.support.books import covered as covered_settlement_days
+from tests.support.settlements import assert_settlements_match_sandbox
+from tests.support.settlements import covered as covered_settlement_days
 
 _COVERAGE = """
 SELECT p.marketplace, s.product, c.day, s.report, c.requested_at, (
@@ -60,7 +60,9 @@ def check_complete(shop):
         }
         assert stored == due, f"the warehouse differs from Amazon: {sorted(stored.items() ^ due.items())}"
     oldest = min(covered_settlement_days(shop))
-    assert_books_are_true(shop, min(oldest, now.date() - timedelta(settings.settlements.history_days)))
+    assert_settlements_match_sandbox(
+        shop, min(oldest, now.date() - timedelta(settings.settlements.history_days))
+    )
 
 
 def freeze_settlements(shop, since):

@@ -18,18 +18,18 @@ from prefect_sqlalchemy import SqlAlchemyConnector
 from blocks.burst_limit import claim_burst_slot, provision_burst_limit
 from blocks.source_database import SourceFailed, query_rows
 from flows import feed_controls
-from flows.context import Launch, launched
+from flows.context import RunContext, launched
 from flows.feeds import Held, Record, feeds, feeds_audit, feeds_release
 from flows.summaries import markdown
 from sellerflow.core.counters import CannotCount
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.feeds import enqueue
-from sellerflow.feeds.send.lock import take_turn
+from sellerflow.feeds.send.lock import sender_lock
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
 from sellerflow.settings.feeds import FeedSettings
-from sellerflow.settings.sources import Source
+from sellerflow.settings.sources import FeedSource
 from tests.support.commands import converse
 from tests.support.merchant import EUROPE
 
@@ -81,7 +81,7 @@ async def test_a_manual_run_passes_a_hold(amazon, values, server):
     settings = parse_settings(values)
     rows = [{"sku": "[red]MAT", "marketplace": "GB", "price": 50}]
     await asyncio.to_thread(enqueue, "price", rows, account="outlet", settings=settings)
-    with launched(Launch(settings)):
+    with launched(RunContext(settings)):
         await feeds_audit("outlet")
         await feeds(account="outlet")
         assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 20
@@ -103,7 +103,7 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         return httpx.get(f"{server}/artifacts/{key}/latest").json()["data"]
 
     settings, price = parse_settings(values), feed_controls.Values.PRICE
-    with launched(Launch(settings)):
+    with launched(RunContext(settings)):
         await want(21)
         await feeds(account="outlet")
         await feed_controls.feeds_pause("outlet ")
@@ -157,7 +157,7 @@ async def test_prefects_ceiling_stops_the_eleventh_feed_of_a_burst(amazon, value
         "listing": [listing | {"marketplace": code} for code in ("DE", "FR")],
     }.items():
         await asyncio.to_thread(enqueue, kind, rows, account="burst", settings=settings)
-    with launched(Launch(settings)):
+    with launched(RunContext(settings)):
         state = await feeds(account="burst", return_state=True)
     assert state.is_completed() and "1 still waiting" in state.message
     assert len(amazon.sp_api.feeds.all()) == 10
@@ -182,8 +182,8 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
     values["accounts"]["outlet"]["sources"] = {"inventory": {"query": query, "block": "erp"}}
     values["accounts"]["burst"]["sources"] = {"inventory": {"query": query, "block": "missing"}}
     settings = parse_settings(values)
-    with launched(Launch(settings)):
-        async with open_runtime(settings) as runtime, take_turn(runtime, "outlet"):
+    with launched(RunContext(settings)):
+        async with open_runtime(settings) as runtime, sender_lock(runtime, "outlet"):
             state = await feeds(Record.INVENTORY, return_state=True)
         assert state.is_failed() and state.message.startswith(
             "record burst inventory: accounts.burst.sources"
@@ -201,10 +201,10 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
 def test_a_query_runs_on_postgres_as_written_and_its_errors_hold_no_password(database):
     url = database.replace("postgresql://", "postgresql+psycopg://")
     query = "SELECT '10%:a'::text AS sku, 3 AS quantity;"
-    assert list(query_rows(Source(query=query, url=url), "key")) == [{"sku": "10%:a", "quantity": 3}]
+    assert list(query_rows(FeedSource(query=query, url=url), "key")) == [{"sku": "10%:a", "quantity": 3}]
     for broken in ("not a url with hunter2", "nodriver://user:hunter2@/db"):
         with pytest.raises(SourceFailed) as failure:
-            list(query_rows(Source(query=query, url=broken), "key"))
+            list(query_rows(FeedSource(query=query, url=broken), "key"))
         assert "hunter2" not in str(failure.value)
 
 

@@ -14,7 +14,7 @@ from prefect.server.api.server import SubprocessASGIServer
 
 from deployments.server.process import start_temporary_server
 from sellerflow.core.clock import Clock
-from sellerflow.core.threads import abandonable
+from sellerflow.core.threads import run_in_daemon_thread
 from tests.support.commands import converse, wait_until
 from tests.support.ports import free_port
 from tests.support.workers import Server
@@ -128,7 +128,7 @@ async def test_the_temporary_server_outlives_the_terminals_ctrl_c(monkeypatch):
     program, ends = [sys.executable, "-c", "import os; os.kill(os.getpid(), 2)"], []
     monkeypatch.setattr(SubprocessASGIServer, "start", lambda _: ends.append(subprocess.call(program)))
 
-    await abandonable(start_temporary_server)
+    await run_in_daemon_thread(start_temporary_server)
 
     assert ends == [0]
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())

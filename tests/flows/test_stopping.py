@@ -9,7 +9,7 @@ import pytest
 PROGRAM = """
 import asyncio, os, signal, sys
 from prefect import flow
-from flows.context import Launch
+from flows.context import RunContext
 from deployments.server.watchdog import while_prefect_answers
 from deployments.local.runs import run_flow
 
@@ -25,7 +25,7 @@ async def waiting(place: str):
     await asyncio.sleep(60)
 
 signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-while_prefect_answers(lambda: run_flow("__main__.waiting", Launch(None), place=sys.argv[1]))
+while_prefect_answers(lambda: run_flow("__main__.waiting", RunContext(None), place=sys.argv[1]))
 """
 
 

@@ -11,7 +11,7 @@ import redis
 
 from blocks.channels import send as deliver
 from sellerflow.accounts.tables import named_tables
-from sellerflow.alerts.live import Reader, note_settings
+from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.origin import Origin
 from sellerflow.errors import BadInput, SettingsError, WarehouseError
 from sellerflow.feeds.record.snapshot import record
@@ -28,7 +28,7 @@ from tests.support.shop import failures
 
 OLD, NEW = "olden", "newer"
 """Words that nothing else in the database spells."""
-WORKERS = Reader.of_blocks({})
+WORKERS = SettingsReader.of_blocks({})
 TABLES = """
     SELECT relnamespace::regnamespace || '.' || relname AS name FROM pg_class
     WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('sellerflow', 'raw', 'analytics')

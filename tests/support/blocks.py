@@ -6,7 +6,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from deployments.provision.changes import Changes
 from deployments.provision.documents import provision_blocks
-from deployments.provision.ledger import open_ledger
+from deployments.provision.last_deploy import open_last_deploy
 from deployments.provision.schemas import protect_source_connectors
 from sellerflow.settings import parse_settings
 from tests.support.workers import Server
@@ -23,7 +23,7 @@ class Blocks(Server):
 
     async def deploy(self, values):
         changes = Changes()
-        async with self.client() as client, open_ledger(client) as ledger:
+        async with self.client() as client, open_last_deploy(client) as ledger:
             settings, _ = await provision_blocks(
                 client, parse_settings(values), ledger, changes, overwrite=False
             )

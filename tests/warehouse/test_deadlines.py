@@ -13,9 +13,9 @@ import pytest
 from psycopg.sql import SQL
 
 from blocks.source_database import SourceFailed, query_rows
-from sellerflow.core.threads import abandonable
+from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import WarehouseError, WarehouseUnavailable
-from sellerflow.settings.sources import Source
+from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.backup import back_up
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.locks import lock_transaction
@@ -109,7 +109,7 @@ async def each_call_to_a_frozen_server_ends(server, sellerflow, webhook):
     async def a_feed_source():
         await until_frozen()
         with pytest.raises(SourceFailed, match="timeout"):
-            await abandonable(lambda: list(query_rows(Source(query="SELECT 1", url=url), "key")))
+            await run_in_daemon_thread(lambda: list(query_rows(FeedSource(query="SELECT 1", url=url), "key")))
 
     calls = [statement, commit, copy, under_a_lock_on_another_connection, a_long_queue, a_backup]
     waits = [

@@ -9,7 +9,7 @@ import pytest
 from psycopg.sql import SQL
 
 from blocks.channels import send
-from sellerflow.alerts.database_down import tell_of_blackout
+from sellerflow.alerts.database_down import alert_database_down
 from sellerflow.errors import Transient, WarehouseFailure
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.private import PrivatePostgres
@@ -114,7 +114,7 @@ async def test_a_deadlock_is_retried(database):
 async def test_each_new_cause_alerts_once(url, shop, webhook, tmp_path):
     shop.configure(home=tmp_path, alerts={"urls": [webhook.url]})
     for user in ("guarded", "guarded", "barred", "crowded", "barred"):
-        await tell_of_blackout(shop.settings, await failure(f"{url}&user={user}"), send, shop.clock.now())
+        await alert_database_down(shop.settings, await failure(f"{url}&user={user}"), send, shop.clock.now())
 
     assert webhook.titles == ["the database cannot be used"] * 3
     assert "user and password" in webhook.bodies[0] and "max_connections" in webhook.bodies[2]

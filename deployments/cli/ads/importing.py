@@ -9,10 +9,10 @@ from rich.table import Column, Table
 from deployments.output import terminal
 from deployments.server.environment import prepare_prefect
 from sellerflow.errors import BadInput
-from sellerflow.feeds.record.deadline import within
+from sellerflow.feeds.record.deadline import with_deadline
 from sellerflow.runtime import database_url, open_runtime
 from sellerflow.settings import Settings
-from sellerflow.settings.sources import Source
+from sellerflow.settings.sources import FeedSource
 from sellerflow.sources.ads.history.importing import Imported, import_history
 from sellerflow.sources.ads.history.reading import NAME_PREFIX, Data
 from sellerflow.warehouse.connection import read_query
@@ -25,15 +25,15 @@ async def find_rows(settings: Settings, file: Path | None, query: str, url: str,
         return file
     if not (url or block):
         rows = read_query(await asyncio.to_thread(database_url, settings), query)
-        return within(settings.feeds.source_timeout, rows)
+        return with_deadline(settings.feeds.source_timeout, rows)
     try:
-        source = Source.model_validate({"query": query, "url": url or None, "block": block or None})
+        source = FeedSource.model_validate({"query": query, "url": url or None, "block": block or None})
     except ValueError:
         raise BadInput("--block takes a block's name, of lower-case letters, digits and dashes") from None
     prepare_prefect(settings)
     from blocks.source_database import query_rows
 
-    return within(settings.feeds.source_timeout, query_rows(source, ""))
+    return with_deadline(settings.feeds.source_timeout, query_rows(source, ""))
 
 
 async def run_import(

@@ -32,7 +32,7 @@ def _show(summaries: Iterable["Summary"]) -> None:
 
 
 def _propose(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -> None:
-    from sellerflow.core.threads import abandonable
+    from sellerflow.core.threads import run_in_daemon_thread
 
     def agreed() -> bool:
         try:
@@ -45,7 +45,7 @@ def _propose(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -
         proposal = await make(runtime)
         _show([proposal.summary])
         if proposal.apply:
-            if not (yes or await abandonable(agreed)):
+            if not (yes or await run_in_daemon_thread(agreed)):
                 raise BadInput("nothing was changed. Answer y, or add --yes")
             _show([await proposal.apply()])
 

@@ -21,7 +21,7 @@ from sellerflow.errors import SettingsError
 from sellerflow.feeds.record.sources import Rows
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings, load_before_consent, settings_path
-from sellerflow.settings.sources import Source
+from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.connection import Warehouse
 
 _STYLES = {Result.OK: "green", Result.SKIPPED: "dim", Result.WARNING: "yellow", Result.FAILED: "bold red"}
@@ -83,7 +83,7 @@ def _check_url(url: SecretStr) -> None:
     channel_block(url)
 
 
-def _query_rows(source: Source, key: str) -> Rows:
+def _query_rows(source: FeedSource, key: str) -> Rows:
     from blocks.source_database import query_rows
 
     if source.block and not has_server():

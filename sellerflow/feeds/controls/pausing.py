@@ -11,7 +11,7 @@ from sellerflow.feeds.send.recall import recall
 from sellerflow.feeds.status.summary import local_time
 from sellerflow.feeds.store import pause as pauses
 from sellerflow.feeds.store.queue import Queue
-from sellerflow.feeds.store.submissions import Ledger
+from sellerflow.feeds.store.submissions import SubmissionStore
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 
@@ -32,7 +32,7 @@ async def pause(runtime: Runtime, account: str = "") -> list[Summary]:
     async def take_back(name: str) -> list[str]:
         if unusable_feed_accounts(runtime.settings, name):
             return [f"No feed was cancelled at Amazon, because {runtime.settings.origin.unusable[name]}."]
-        ledger = Ledger(runtime, name)
+        ledger = SubmissionStore(runtime, name)
         # Let a sender that was in the middle of a call store what became of it.
         for _ in range(_LOOKS):
             if all(submission.feed_id for submission in await ledger.unfinished()):

@@ -12,8 +12,8 @@ from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
 
-MOST_MESSAGES = 25_000
-MOST_BYTES = 10 * 1024 * 1024 - 1
+MAX_MESSAGES = 25_000
+MAX_BYTES = 10 * 1024 * 1024 - 1
 
 Json = dict[str, Any]
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
@@ -102,14 +102,14 @@ def documents(seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item
     """Split items over as few feeds as Amazon's limits on count and size allow, keeping their order."""
     header = encode({"sellerId": seller_id, "version": "2.0", "issueLocale": "en_US"})
     opening, closing = b'{"header":' + header + b',"messages":[', b"]}"
-    room = MOST_BYTES - len(opening) - len(closing)
+    room = MAX_BYTES - len(opening) - len(closing)
     taken: list[Item] = []
     parts: list[bytes] = []
     used = 0
     for item in items:
         body = message(kind, marketplace, item)
         part = encode({"messageId": len(parts) + 1, **body})
-        if parts and (len(parts) == MOST_MESSAGES or used + len(part) > room):
+        if parts and (len(parts) == MAX_MESSAGES or used + len(part) > room):
             yield Document(tuple(taken), opening + b",".join(parts) + closing)
             taken, parts, used = [], [], 0
             part = encode({"messageId": 1, **body})

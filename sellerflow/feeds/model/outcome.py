@@ -65,7 +65,7 @@ class Preview:
 
 
 @dataclass
-class Outcome:
+class SendOutcome:
     account: str
     mode: str
     busy: bool = False

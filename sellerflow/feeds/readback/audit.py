@@ -16,7 +16,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _SHOWN = 100
-_OLD_STOCK_A_POLL = 500
+_OLD_STOCK_PER_POLL = 500
 
 
 async def audit(runtime: Runtime, account: str) -> Audit:
@@ -60,7 +60,7 @@ async def audit(runtime: Runtime, account: str) -> Audit:
 async def read_old_stock(api: SpApi, queue: Queue) -> None:
     """Read the live quantity of stock that is too old to trust, so that it can still lower one."""
     for marketplace, rows in groupby(
-        await queue.fetch(_SQL["old_stock"], most=_OLD_STOCK_A_POLL), key=lambda row: row[0]
+        await queue.fetch(_SQL["old_stock"], most=_OLD_STOCK_PER_POLL), key=lambda row: row[0]
     ):
         for batch in readings.batches([sku for _, sku in rows]):
             reading = await readings.read(queue.runtime, api, marketplace, batch)

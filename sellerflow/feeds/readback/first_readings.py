@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sellerflow.amazon.listings import SKUS_A_SEARCH, Listing
+from sellerflow.amazon.listings import SKUS_PER_SEARCH, Listing
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import Refused
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import encode
-from sellerflow.feeds.model.outcome import Outcome, some
+from sellerflow.feeds.model.outcome import SendOutcome, some
 from sellerflow.feeds.model.pacing import SKUS_PER_READING, Unread
 from sellerflow.feeds.readback.readings import as_row, batches, read_patiently
 from sellerflow.feeds.store import guards
@@ -23,7 +23,7 @@ from sellerflow.feeds.store.transactions import changing
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_CALLS_PER_READING = SKUS_PER_READING // SKUS_A_SEARCH
+_CALLS_PER_READING = SKUS_PER_READING // SKUS_PER_SEARCH
 _SKUS_PER_GROUP = 200
 """Stock that its own store does not list is looked for in the others, this many SKUs at a time."""
 
@@ -36,7 +36,7 @@ class FirstReadings:
     """One run's readings."""
 
     api: SpApi
-    outcome: Outcome
+    outcome: SendOutcome
     refused: dict[str, str] = field(default_factory=dict)
     """The SKUs that Amazon refuses to read, with its words. They are not tried again in this run."""
     _calls: int = 0
@@ -107,7 +107,7 @@ class FirstReadings:
                 found |= await self._search(queue, store, [sku])
             except Refused as refusal:
                 self.refused[sku] = refusal.detail
-                if len(self.refused) > SKUS_A_SEARCH:
+                if len(self.refused) > SKUS_PER_SEARCH:
                     raise
         return found
 

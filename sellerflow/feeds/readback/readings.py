@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
-from sellerflow.amazon.listings import SKUS_A_SEARCH, Listing, read_listings
+from sellerflow.amazon.listings import SKUS_PER_SEARCH, Listing, read_listings
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.errors import AnswerLost, Throttled, Unreachable
 from sellerflow.feeds.model.change import Kind
@@ -23,7 +23,7 @@ class Reading:
 
 
 def batches(skus: Sequence[str]) -> list[Sequence[str]]:
-    return [skus[start : start + SKUS_A_SEARCH] for start in range(0, len(skus), SKUS_A_SEARCH)]
+    return [skus[start : start + SKUS_PER_SEARCH] for start in range(0, len(skus), SKUS_PER_SEARCH)]
 
 
 async def read(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str]) -> Reading:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _BATCH = 5000
 
 
-def within(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
+def with_deadline(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
     """The same rows, or an error once `limit` has passed. This blocks, so iterate it in a thread."""
     deadline, context = time.monotonic() + limit.total_seconds(), copy_context()
 

@@ -13,12 +13,12 @@ from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Snapshot
-from sellerflow.feeds.record.deadline import within
+from sellerflow.feeds.record.deadline import with_deadline
 from sellerflow.feeds.record.snapshot import Recorded, record
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.settings.finding import find_settings
-from sellerflow.settings.sources import Source, StockSource, column_pairs
+from sellerflow.settings.sources import FeedSource, StockSource, column_pairs
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -111,7 +111,7 @@ def read(
     return snapshot
 
 
-def read_source(runtime: Runtime, account: str, kind: Kind, source: Source, rows: Rows = ()) -> Snapshot:
+def read_source(runtime: Runtime, account: str, kind: Kind, source: FeedSource, rows: Rows = ()) -> Snapshot:
     """The changes in a configured source, read with its settings. A query's caller supplies its `rows`."""
     columns = column_pairs(source.columns)
     snapshot = read(
@@ -135,7 +135,7 @@ async def record_source(
         await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind, now=now, error=error)
 
     snapshot = read_source(runtime, account, kind, source, rows)
-    snapshot.changes = within(runtime.settings.feeds.source_timeout, snapshot.changes)
+    snapshot.changes = with_deadline(runtime.settings.feeds.source_timeout, snapshot.changes)
     try:
         recorded = await record(
             runtime,

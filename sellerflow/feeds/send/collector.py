@@ -7,11 +7,11 @@ from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.core.durations import spell_duration
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, Refused, Throttled, Unreachable
-from sellerflow.feeds.model.outcome import Outcome, some
+from sellerflow.feeds.model.outcome import SendOutcome, some
 from sellerflow.feeds.model.pacing import Lane
 from sellerflow.feeds.send import results
 from sellerflow.feeds.send.attempts import Attempts
-from sellerflow.feeds.store.submissions import Fate, Ledger, Result, Settled, Submission
+from sellerflow.feeds.store.submissions import Fate, Result, Settled, Submission, SubmissionStore
 
 _AMAZONS_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
 
@@ -19,9 +19,9 @@ _AMAZONS_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
 @dataclass
 class Collector:
     api: SpApi
-    ledger: Ledger
+    ledger: SubmissionStore
     attempts: Attempts
-    outcome: Outcome
+    outcome: SendOutcome
     _sought: set[int] = field(default_factory=set)
 
     async def collect(self) -> None:

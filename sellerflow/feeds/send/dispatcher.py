@@ -9,7 +9,7 @@ from sellerflow.feeds.model.pacing import PATCHES, Lane, back_off, goes_by_patch
 from sellerflow.feeds.send.attempts import NEVER
 from sellerflow.feeds.send.ceiling import Counter, claim_slot
 from sellerflow.feeds.send.collector import Collector
-from sellerflow.feeds.send.submit import PATCHES_A_BATCH, may_be_the_skus_own, submit_feed, submit_patches
+from sellerflow.feeds.send.submit import PATCHES_PER_BATCH, may_be_the_skus_own, submit_feed, submit_patches
 from sellerflow.feeds.store.queue import Queue
 
 log = logging.getLogger(__name__)
@@ -83,9 +83,9 @@ class Dispatcher:
         items.sort(key=lambda item: item.sku in self._failed_skus)
         tally = self._outcome.tally(lane.marketplace, lane.kind)
         error, failed = None, set[str]()
-        for start in range(0, len(items), PATCHES_A_BATCH):
+        for start in range(0, len(items), PATCHES_PER_BATCH):
             patched = await submit_patches(
-                self._api, self._ledger, queue, lane, items[start : start + PATCHES_A_BATCH]
+                self._api, self._ledger, queue, lane, items[start : start + PATCHES_PER_BATCH]
             )
             tally.patches += patched.sent
             tally.changes += patched.sent

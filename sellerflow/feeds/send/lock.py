@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 
 from sellerflow.feeds.store.pause import is_paused
-from sellerflow.feeds.store.submissions import Ledger
+from sellerflow.feeds.store.submissions import SubmissionStore
 from sellerflow.feeds.store.transactions import adopt_settings, changing
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
@@ -23,7 +23,7 @@ _HEARTBEAT = 0.5
 
 @dataclass(frozen=True)
 class Turn:
-    ledger: Ledger
+    ledger: SubmissionStore
     paused: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def unless_paused(self, work: Coroutine[Any, Any, None]) -> None:
@@ -40,7 +40,7 @@ class Turn:
 
 
 @asynccontextmanager
-async def take_turn(runtime: Runtime, account: str) -> AsyncIterator[Turn | None]:
+async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[Turn | None]:
     """Become the account's one sender, or yield None if another is at work."""
     async with runtime.warehouse.dedicated() as lock:
         if not await lock_session(lock, f"sellerflow feed sender {account}"):
@@ -55,7 +55,7 @@ async def take_turn(runtime: Runtime, account: str) -> AsyncIterator[Turn | None
                 row = await session.fetch_one(
                     _SQL["take_turn"], account=account, sources=sources, now=runtime.clock.now()
                 )
-            yield Turn(Ledger(runtime, account, row.turn), paused)
+            yield Turn(SubmissionStore(runtime, account, row.turn), paused)
         finally:
             ended.set()
             await heartbeat

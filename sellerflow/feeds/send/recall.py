@@ -5,10 +5,10 @@ from sellerflow.core.text import counted, quote
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
 from sellerflow.feeds.model.outcome import some
 from sellerflow.feeds.send import results
-from sellerflow.feeds.store.submissions import Ledger
+from sellerflow.feeds.store.submissions import SubmissionStore
 
 
-async def recall(api: SpApi, ledger: Ledger) -> list[str]:
+async def recall(api: SpApi, ledger: SubmissionStore) -> list[str]:
     """Cancel the feeds that Amazon has not begun, and say in a sentence what became of each submission.
 
     The newest goes first, or Amazon would start on it as soon as the one before it was cancelled.

@@ -4,19 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sellerflow.amazon.feeds import Issue, Report, cancel_feed, find_feeds, get_feed, read_report
+from sellerflow.amazon.feeds import Issue, ProcessingReport, cancel_feed, find_feeds, get_feed, read_report
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.core.text import quote
 from sellerflow.errors import MalformedReport, Refused
 from sellerflow.feeds.model.outcome import some
-from sellerflow.feeds.store.submissions import Fate, Ledger, Result, Submission
+from sellerflow.feeds.store.submissions import Fate, Result, Submission, SubmissionStore
 
 _CLOCK_SKEW = timedelta(seconds=30)
 _REPORT_ATTEMPTS = 3
 _INTERNAL_ERROR = "4000000"
 
 
-async def find_lost(api: SpApi, ledger: Ledger, submission: Submission, until: datetime) -> str | None:
+async def find_lost(
+    api: SpApi, ledger: SubmissionStore, submission: Submission, until: datetime
+) -> str | None:
     """The id of the only feed that this submission can be. Amazon does not say which document a feed holds."""
     since = submission.submitted_at - _CLOCK_SKEW
     feeds = await find_feeds(api, submission.marketplace, since)
@@ -26,7 +28,7 @@ async def find_lost(api: SpApi, ledger: Ledger, submission: Submission, until: d
     return strangers[0] if len(strangers) == 1 else None
 
 
-async def fetch_result(api: SpApi, ledger: Ledger, submission: Submission) -> Result | None:
+async def fetch_result(api: SpApi, ledger: SubmissionStore, submission: Submission) -> Result | None:
     """What became of a queued feed, or None while Amazon is still at it."""
     assert submission.feed_id
     try:
@@ -71,7 +73,9 @@ def cancelled(skus: Sequence[str], detail: str) -> Result:
     return Result(Fate.FAILED, detail, dict.fromkeys(skus, Fate.UNSENT))
 
 
-def read_result(report: Report, skus: Sequence[str], status: str, ending: str, *, adopted: bool) -> Result:
+def read_result(
+    report: ProcessingReport, skus: Sequence[str], status: str, ending: str, *, adopted: bool
+) -> Result:
     """Give each message its fate. None counts as accepted unless the report's totals bear that out."""
     issues: defaultdict[str, list[Issue]] = defaultdict(list)
     general: list[str] = []

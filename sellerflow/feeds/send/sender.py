@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.errors import AuthRejected
 from sellerflow.feeds.model.accounts import feed_account
-from sellerflow.feeds.model.outcome import Outcome, some
+from sellerflow.feeds.model.outcome import SendOutcome, some
 from sellerflow.feeds.model.pacing import Feed, Patch, Unread, Wait, next_step
 from sellerflow.feeds.model.reasons import REASONS
 from sellerflow.feeds.readback.audit import read_old_stock
@@ -15,7 +15,7 @@ from sellerflow.feeds.send.attempts import NEVER, Attempts
 from sellerflow.feeds.send.ceiling import Counter
 from sellerflow.feeds.send.collector import Collector
 from sellerflow.feeds.send.dispatcher import Dispatcher
-from sellerflow.feeds.send.lock import Turn, take_turn
+from sellerflow.feeds.send.lock import Turn, sender_lock
 from sellerflow.feeds.send.recall import recall
 from sellerflow.feeds.send.shadow import preview
 from sellerflow.feeds.status.overview import holds
@@ -30,15 +30,15 @@ _OVERTIME = timedelta(minutes=15)
 _HOLDS_SHOWN = 200
 
 
-async def send(runtime: Runtime, account: str, ceiling: Counter | None = None) -> Outcome:
+async def send(runtime: Runtime, account: str, ceiling: Counter | None = None) -> SendOutcome:
     """Work on an account for up to `feeds.max_wait`, unless another sender is doing so."""
     settings = feed_account(runtime.settings, account)
-    outcome = Outcome(account, settings.feed_mode)
+    outcome = SendOutcome(account, settings.feed_mode)
     if settings.feed_mode == "off":
         async with changing(runtime, account) as session:
             await adopt_settings(runtime, session, account)
         return outcome
-    async with take_turn(runtime, account) as turn:
+    async with sender_lock(runtime, account) as turn:
         if turn is None:
             return replace(outcome, busy=True)
         api = runtime.sp_api(account)
@@ -54,7 +54,7 @@ async def send(runtime: Runtime, account: str, ceiling: Counter | None = None) -
     return outcome
 
 
-async def _sum_up(turn: Turn, outcome: Outcome) -> None:
+async def _sum_up(turn: Turn, outcome: SendOutcome) -> None:
     queue = Queue(turn.ledger.runtime, outcome.account)
     for row in await queue.waiting():
         if row.kept_by:
@@ -72,7 +72,7 @@ async def _sum_up(turn: Turn, outcome: Outcome) -> None:
 
 
 class _Sender:
-    def __init__(self, api: SpApi, turn: Turn, ceiling: Counter | None, outcome: Outcome) -> None:
+    def __init__(self, api: SpApi, turn: Turn, ceiling: Counter | None, outcome: SendOutcome) -> None:
         self._api, self._turn, self._ledger, self._outcome = api, turn, turn.ledger, outcome
         self._runtime = turn.ledger.runtime
         self._clock, self._settings = self._runtime.clock, self._runtime.settings.feeds

@@ -9,7 +9,7 @@ from sellerflow.amazon.sp_api import SpApi
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
 from sellerflow.feeds.model.messages import Item, as_patch, documents, encode, message
-from sellerflow.feeds.model.outcome import Outcome, Preview
+from sellerflow.feeds.model.outcome import Preview, SendOutcome
 from sellerflow.feeds.model.pacing import Lane, goes_by_patch
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.runtime import Runtime
@@ -18,7 +18,7 @@ _SAMPLE = 5
 """Messages for each marketplace and kind: a second's worth."""
 
 
-async def preview(runtime: Runtime, api: SpApi, outcome: Outcome) -> None:
+async def preview(runtime: Runtime, api: SpApi, outcome: SendOutcome) -> None:
     """Add to `outcome` everything that could go now, pilot SKU or not, in the order in which it would."""
     settings = runtime.settings.feeds
     queue = Queue(runtime, api.account, sellouts_apart=settings.patch_below > 0, preview=True)

@@ -10,16 +10,16 @@ from sellerflow.amazon.feeds import Issue, create_feed, upload
 from sellerflow.amazon.listings import PATCH, patch_listing
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
-from sellerflow.feeds.model.messages import MOST_MESSAGES, Item, documents, encode, patch
+from sellerflow.feeds.model.messages import MAX_MESSAGES, Item, documents, encode, patch
 from sellerflow.feeds.model.pacing import Lane
 from sellerflow.feeds.send.results import fate_of, internal_error
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.queue import Queue
-from sellerflow.feeds.store.submissions import Fate, Ledger, Result, Settled, Submission
+from sellerflow.feeds.store.submissions import Fate, Result, Settled, Submission, SubmissionStore
 
 T = TypeVar("T")
 
-PATCHES_A_BATCH = 10
+PATCHES_PER_BATCH = 10
 _BUILDS = 4
 
 
@@ -32,11 +32,11 @@ class Patched:
     """The SKUs whose own calls went wrong."""
 
 
-async def submit_feed(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane) -> Submission | None:
+async def submit_feed(api: SpApi, ledger: SubmissionStore, queue: Queue, lane: Lane) -> Submission | None:
     """Send a lane's oldest work, as much as one feed holds. None if it changed faster than it could be built."""
     restless: set[str] = set()
     for build in range(_BUILDS):
-        items = [item for item in await queue.items(lane, MOST_MESSAGES) if item.sku not in restless]
+        items = [item for item in await queue.items(lane, MAX_MESSAGES) if item.sku not in restless]
         document = await asyncio.to_thread(
             next, documents(api.seller_id, lane.kind, lane.marketplace, items), None
         )
@@ -67,7 +67,9 @@ async def submit_feed(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane) -> S
     return submission
 
 
-async def submit_patches(api: SpApi, ledger: Ledger, queue: Queue, lane: Lane, items: list[Item]) -> Patched:
+async def submit_patches(
+    api: SpApi, ledger: SubmissionStore, queue: Queue, lane: Lane, items: list[Item]
+) -> Patched:
     """Send a few rows, one call each. A trouble with one is returned once the answers to all are stored."""
     submission, current = await ledger.intend(queue, lane, items, "patch")
     if submission is None:
@@ -115,7 +117,7 @@ def may_be_the_skus_own(error: SellerflowError) -> bool:
     return isinstance(error, AnswerLost | AccessDenied)
 
 
-async def _in_time(ledger: Ledger, submission: Submission, call: Callable[[], Awaitable[T]]) -> T:
+async def _in_time(ledger: SubmissionStore, submission: Submission, call: Callable[[], Awaitable[T]]) -> T:
     """Make the call within `answer_timeout` of its intent or not at all, since later senders rely on that."""
     runtime = ledger.runtime
     left = submission.submitted_at + runtime.settings.feeds.answer_timeout - runtime.clock.now()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from sellerflow.core.durations import roughly, spell_duration
+from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.core.text import counted
 from sellerflow.feeds.status.overview import AccountStatus, LastLoad, Standing, feed_status
 from sellerflow.health.verdict import State, Verdict
@@ -62,7 +62,7 @@ def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
         yield verdict(
             subject="marketplaces",
             state=State.NOTICE,
-            occasion=status.dropped,
+            dedup_key=status.dropped,
             reason=f"unsent changes were dropped, because a run's settings lacked their marketplace: {status.dropped}",
             fix="If it is a new marketplace, run `sellerflow deploy` and record them again.",
         )
@@ -125,7 +125,7 @@ def _judge_changes(
         yield verdict(
             subject=f"{standing.kind} rejections",
             state=State.NOTICE,
-            occasion=str(standing.rejected_at and standing.rejected_at.timestamp()),
+            dedup_key=str(standing.rejected_at and standing.rejected_at.timestamp()),
             reason=f"Amazon rejected {counted(standing.rejected, 'change')}",
             last_error=standing.rejected_example,
             fix=_SEE_STATUS,
@@ -134,7 +134,7 @@ def _judge_changes(
         yield verdict(
             subject=f"{standing.kind} refused fields",
             state=State.NOTICE,
-            occasion=str(standing.refused_at and standing.refused_at.timestamp()),
+            dedup_key=str(standing.refused_at and standing.refused_at.timestamp()),
             reason=f"Amazon refused a field of {counted(standing.refused, 'SKU')}, and the rest goes without it",
             last_error=standing.refused_example,
             fix="Correct the field in the source.",
@@ -162,7 +162,7 @@ def _judge_load(account: str, load: LastLoad, settings: Settings, now: datetime)
         else f"Run {again}."
     )
     if load.configured and since and now - since > settings.freshness.feeds.stale_after:
-        reason = f"it has not loaded for {roughly(now - since)}"
+        reason = f"it has not loaded for {rough_duration(now - since)}"
         return verdict(state=State.STALE, since=since, reason=reason, fix=fix, last_error=error)
     if load.kind == "inventory" and load.loaded_at:
         if load.future_time:
@@ -174,7 +174,9 @@ def _judge_load(account: str, load: LastLoad, settings: Settings, now: datetime)
         if load.newest_as_of is None and load.configured:
             return verdict(state=State.STALE, reason="its last snapshot was empty", fix=_FRESH_STOCK)
         if load.newest_as_of and load.loaded_at - load.newest_as_of > settings.feeds.max_stock_age:
-            reason = f"its newest stock is {roughly(now - load.newest_as_of)} old, and raises no quantity"
+            reason = (
+                f"its newest stock is {rough_duration(now - load.newest_as_of)} old, and raises no quantity"
+            )
             return verdict(state=State.STALE, since=load.newest_as_of, reason=reason, fix=_FRESH_STOCK)
     if error:
         return verdict(state=State.NOTICE, reason="its last load failed", fix=fix, last_error=error)

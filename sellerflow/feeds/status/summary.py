@@ -10,7 +10,7 @@ from sellerflow.core.summary import Grid, Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
 from sellerflow.feeds.model.messages import Json, differences
-from sellerflow.feeds.model.outcome import Audit, Hold, Outcome, some
+from sellerflow.feeds.model.outcome import Audit, Hold, SendOutcome, some
 from sellerflow.feeds.model.reasons import REASONS
 from sellerflow.feeds.record.snapshot import Recorded
 from sellerflow.feeds.status.overview import AccountStatus, Standing
@@ -46,7 +46,7 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     )
 
 
-def of_sending(outcome: Outcome) -> Summary:
+def of_sending(outcome: SendOutcome) -> Summary:
     sent = [
         (code, kind, t.changes, t.feeds, t.patches, t.accepted, t.rejected, ", ".join(t.deferred))
         for (code, kind), t in outcome.tallies.items()

@@ -87,7 +87,7 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class SubmissionStore:
     runtime: Runtime
     account: str
     turn: int | None = None

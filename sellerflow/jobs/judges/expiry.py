@@ -35,5 +35,5 @@ def _warning(account: str, subject: str, born: date, life: int, fix: str, today:
             state=State.NOTICE,
             reason=f"it {'expires' if left >= 0 else 'expired'} on {expiry}",
             fix=fix,
-            occasion=f"{stages[0]} days before {expiry}",
+            dedup_key=f"{stages[0]} days before {expiry}",
         )

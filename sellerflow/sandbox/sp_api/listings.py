@@ -28,7 +28,7 @@ _SEARCH_PARAMETERS = {
 _FBA_CHANNELS = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
 _AUDIENCES = {"BZR": "Amazon Haul", "ALL": "Sell on Amazon"}
 _OPENED = datetime(2020, 1, 6, 9, tzinfo=UTC)
-_MOST_RESULTS = 1000
+_MAX_RESULTS = 1000
 _PREVIEW = "VALIDATION_PREVIEW"
 
 
@@ -103,12 +103,12 @@ class ListingsApi:
             where = account.name, marketplace.code
             found = self._catalogue.skus(*where) + self._catalogue.incomplete_skus(*where)
         found.sort(reverse=names(request, "sortOrder", 1, ("ASC", "DESC")) != ["ASC"])
-        page = found[:_MOST_RESULTS][start : start + size]
+        page = found[:_MAX_RESULTS][start : start + size]
         answer = {
             "numberOfResults": len(found),
             "items": [self._read(account, sku, marketplace, sections) for sku in page],
         }
-        if start + size < min(len(found), _MOST_RESULTS):
+        if start + size < min(len(found), _MAX_RESULTS):
             token = self._world.unique(40) + "+/=="
             self._pages[account.name, token] = start + size
             answer["pagination"] = {"nextToken": token}

@@ -16,8 +16,8 @@ from .catalogue import Catalogue, Write
 from .messages import MALFORMED, Issue, Message, Reject, decode
 
 LISTINGS_FEED = "JSON_LISTINGS_FEED"
-_MOST_MESSAGES = 25_000
-_MOST_BYTES = 10 * 2**20
+_MAX_MESSAGES = 25_000
+_MAX_BYTES = 10 * 2**20
 
 Ending = Literal["FATAL", "CANCELLED", "IN_QUEUE", "IN_PROGRESS"]
 
@@ -229,8 +229,8 @@ def _opened(feed: Feed, seller_id: str) -> tuple[list[Message], str | None]:
     """The feed's messages, or why none of them can be processed."""
     if feed.feed_type != LISTINGS_FEED:
         return [], f"The feed type {feed.feed_type} is no longer supported."
-    if len(feed.document) > _MOST_BYTES:
-        return [], f"The feed document is larger than {_MOST_BYTES} bytes."
+    if len(feed.document) > _MAX_BYTES:
+        return [], f"The feed document is larger than {_MAX_BYTES} bytes."
     try:
         document = decode(feed.document)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -241,7 +241,7 @@ def _opened(feed: Feed, seller_id: str) -> tuple[list[Message], str | None]:
         ):
             if seller != seller_id:
                 return [], "The sellerId in the header is not the seller that submitted the feed."
-            if len(batch) > _MOST_MESSAGES:
+            if len(batch) > _MAX_MESSAGES:
                 return [], "feed messages list beyond allowed size"
             return list(batch), None
     return [], "The feed document does not match the schema."

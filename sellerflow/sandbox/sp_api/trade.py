@@ -13,7 +13,7 @@ from . import goods
 # Delivery takes one to three days, and Amazon holds the money for seven more.
 _DAYS_HELD = (8, 9, 10)
 _GOODS_SOLD = 50
-_USUAL_DOLLARS_A_UNIT = 38
+_USUAL_DOLLARS_PER_UNIT = 38
 _REFUND_ONE_ORDER_IN = 12
 
 
@@ -130,7 +130,7 @@ def _sale(trade: Trade, day: date, number: int) -> Transaction:
     key = _id(trade.seed, trade.account, trade.store.code, day.toordinal(), number)
     second, order, network, deferral, held, lines, *_ = draw(key)
     fba, count = network % 2 == 0, 1 + (lines % 4 == 0)
-    usual_units = trade.daily_sales / _USUAL_DOLLARS_A_UNIT / trade.orders_per_day / count
+    usual_units = trade.daily_sales / _USUAL_DOLLARS_PER_UNIT / trade.orders_per_day / count
     items = tuple(_item(trade, draw(key, line), usual_units, fba) for line in range(count))
     at, deferred = _moment(day, second), deferral % 1000 < trade.deferred_share * 1000
     return Transaction(

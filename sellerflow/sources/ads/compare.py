@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from sellerflow.core.days import Window
 from sellerflow.errors import BadInput, SellerflowError
-from sellerflow.ingest.pulls import Plan, Pull, Pulled
+from sellerflow.ingest.pulls import Plan, Pull, PullResult
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.discovery import DiscoverProfiles
 from sellerflow.sources.ads.planner import out_of_reach
 from sellerflow.sources.ads.reporting import requests
-from sellerflow.sources.ads.reporting.context import Desk, Reporting
+from sellerflow.sources.ads.reporting.context import AdsContext, Reporting
 from sellerflow.sources.ads.reporting.pull import ReportPull
-from sellerflow.sources.ads.reporting.requests import Order, Request
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
 from sellerflow.sources.ads.reporting.specs import v1_orders, v3_orders
 from sellerflow.sources.ads.reporting.staging import Rows, stage
 from sellerflow.sources.ads.reporting.v1 import V1
 from sellerflow.sources.ads.reporting.v3 import V3
-from sellerflow.sources.ads.sources import Source, active_sources
+from sellerflow.sources.ads.sources import AdsSource, active_sources
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -48,14 +48,14 @@ class Difference:
 class _TotalsPull(ReportPull):
     """Adds a report up and stores nothing. Its request stays open, so that a second try waits for nothing twice."""
 
-    def __init__(self, desk: Desk, api: Reporting, order: Order, days: dict[int, Window]) -> None:
+    def __init__(self, desk: AdsContext, api: Reporting, order: ReportSpec, days: dict[int, Window]) -> None:
         super().__init__(desk, api, replace(order, purpose="compare", overrule=True))
         self.name = f"{order.api} {order.name}"
         self.totals: dict[int, Figures] = {}
         self.added: Request | None = None
         self._days = days
 
-    async def _store(self, request: Request, rows: Rows) -> Pulled:
+    async def _store(self, request: Request, rows: Rows) -> PullResult:
         async with self._warehouse.transaction() as session:
             counts = await stage(session, self.order.report, rows, request.window)
             for id in self.order.source_ids:
@@ -64,7 +64,7 @@ class _TotalsPull(ReportPull):
                     *await session.fetch_one(_SQL["totals"], id=id, start=days.start, end=days.end)
                 )
         self.added = request
-        return Pulled(sum(counts.values()))
+        return PullResult(sum(counts.values()))
 
     async def _is_done(self, window: Window) -> bool:
         return False
@@ -77,9 +77,9 @@ class Comparison:
     def __init__(self, runtime: Runtime, window: Window) -> None:
         self._runtime = runtime
         self._window = window
-        self._desk = Desk(runtime)
+        self._desk = AdsContext(runtime)
         self._pulls: list[_TotalsPull] = []
-        self._sources: Sequence[Source] = ()
+        self._sources: Sequence[AdsSource] = ()
 
     def discoveries(self) -> list[Pull]:
         return [DiscoverProfiles(self._desk, account, advertisers=True) for account in self._desk.clients]

@@ -5,24 +5,24 @@ from dataclasses import replace
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.core.backoff import Backoff
 from sellerflow.errors import SellerflowError
-from sellerflow.ingest.pulls import Pulled, log
+from sellerflow.ingest.pulls import PullResult, log
 from sellerflow.sources.ads.advertisers import assign_advertisers
 from sellerflow.sources.ads.profiles import choose_profiles, record_failed_discovery, store_profiles
-from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.context import AdsContext
 
 
 class DiscoverProfiles:
-    def __init__(self, desk: Desk, account: str, *, advertisers: bool) -> None:
+    def __init__(self, desk: AdsContext, account: str, *, advertisers: bool) -> None:
         """With `advertisers`, also learn which v1 advertiser account holds each profile."""
         self._advertisers = advertisers
         self.name = f"{account} profiles"
         self.policy = desk.policy
-        self.pulled = Pulled()
+        self.pulled = PullResult()
         self._desk = desk
         self._account = account
         self._backoff = Backoff(desk.runtime.clock, desk.settings.poll_interval)
 
-    async def run(self) -> Pulled:
+    async def run(self) -> PullResult:
         runtime, account, ads = self._desk.runtime, self._account, self._desk.settings
         # Every account's pulls wait for this, so it backs off only briefly. Stored profiles serve if it fails.
         deadline = runtime.clock.now() + min(ads.poll_interval * 3, ads.max_wait)
@@ -40,4 +40,4 @@ class DiscoverProfiles:
             raise
         await store_profiles(runtime.warehouse, runtime.settings, account, profiles, runtime.clock.now())
         log.info("%s: Amazon lists %d, with %d for this account", self.name, len(listed), len(profiles))
-        return Pulled()
+        return PullResult()

@@ -8,12 +8,12 @@ from decimal import Decimal
 from statistics import median
 
 from sellerflow.core.days import DAY, last_days, start_of
-from sellerflow.core.durations import roughly, spell_duration
+from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import read_profiles
 from sellerflow.sources.ads.reporting.requests import STILL_QUEUED
-from sellerflow.sources.ads.sources import wanted
+from sellerflow.sources.ads.sources import configured_sources
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements
 
@@ -51,7 +51,11 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
         account = settings.accounts.get(row.account)
         if not (account and account.ads) or max(finished, unfinished) < near:
             continue
-        wait = f"took {roughly(finished)}" if finished >= unfinished else f"passed {roughly(unfinished)}"
+        wait = (
+            f"took {rough_duration(finished)}"
+            if finished >= unfinished
+            else f"passed {rough_duration(unfinished)}"
+        )
         verdicts.append(
             Verdict(
                 kind="ads",
@@ -61,7 +65,7 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
                 reason=f"a recent report {wait} in Amazon's queue, and ads.max_wait is {max_wait}",
                 fix="Raise ads.max_wait.",
                 # A report that is only still queued pages nobody until its source is stale.
-                occasion=f"max_wait {max_wait}" if finished >= near else "",
+                dedup_key=f"max_wait {max_wait}" if finished >= near else "",
             )
         )
     return verdicts
@@ -75,7 +79,7 @@ async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
         history[key][row.day] = _Day(row.cost, row.clicks, row.requested_at)
     profiles = await read_profiles(runtime.warehouse, runtime.settings)
     verdicts = []
-    for key, (profile, product, _) in wanted(profiles, runtime.settings).items():
+    for key, (profile, product, _) in configured_sources(profiles, runtime.settings).items():
         days = history[key]
         for day in last_days(_WATCHED_DAYS, profile.yesterday(now)):
             usual = _usual_if_collapsed(days, day, profile.zone)
@@ -91,7 +95,7 @@ async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
                         reason=f"spend collapsed to {days[day].cost:,.2f} {profile.currency}, "
                         f"from a usual {usual:,.2f} {profile.currency}",
                         fix="Check budgets, billing and paused campaigns in the advertising console.",
-                        occasion=f"profile {profile.profile_id}",
+                        dedup_key=f"profile {profile.profile_id}",
                     )
                 )
     return verdicts

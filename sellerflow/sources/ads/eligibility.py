@@ -14,7 +14,7 @@ from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.sources.ads.reports import REPORTS
-from sellerflow.sources.ads.sources import Source, first_tracked_day
+from sellerflow.sources.ads.sources import AdsSource, first_tracked_day
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
@@ -25,7 +25,7 @@ class NotEligible(Permanent):
     """Amazon refuses a product that the seller has never used."""
 
 
-async def may_be_ineligible(runtime: Runtime, source: Source) -> bool:
+async def may_be_ineligible(runtime: Runtime, source: AdsSource) -> bool:
     profile, access = source.profile, runtime.settings.accounts[source.profile.account].ads
     # Without SP, nothing shows that the profile can be read at all.
     if source.product == "SP" or not access or access.skips("SP", profile.marketplace, profile.profile_id):
@@ -37,18 +37,18 @@ async def may_be_ineligible(runtime: Runtime, source: Source) -> bool:
     return True
 
 
-async def record_refusal(runtime: Runtime, source: Source, error: NotEligible) -> None:
+async def record_refusal(runtime: Runtime, source: AdsSource, error: NotEligible) -> None:
     now = runtime.clock.now()
     await runtime.warehouse.execute(
         _SQL["record_refusal"],
         source_id=source.id,
         error=str(error),
         now=now,
-        tracked_from=first_tracked_day(source.healable(runtime.settings, now)),
+        tracked_from=first_tracked_day(source.backfill_window(runtime.settings, now)),
     )
 
 
-async def drop_disproved_refusal(session: Session, source: Source) -> None:
+async def drop_disproved_refusal(session: Session, source: AdsSource) -> None:
     """A row from before a refusal shows that the seller was eligible, so missing days are unknown, not zero."""
     await session.execute(
         _SQL["drop_disproved_refusal"].format(table=Identifier("raw", source.report.table)),
@@ -59,7 +59,7 @@ async def drop_disproved_refusal(session: Session, source: Source) -> None:
     )
 
 
-async def drop_unconfirmed_refusals(session: Session, source: Source, planned_at: datetime) -> None:
+async def drop_unconfirmed_refusals(session: Session, source: AdsSource, planned_at: datetime) -> None:
     """An earlier run's refusal may have been of the whole profile, if SP had not worked yet or was failing.
 
     An SP that failed says nothing against the refusal of a product that Amazon has never accepted.
@@ -75,7 +75,7 @@ async def drop_unconfirmed_refusals(session: Session, source: Source, planned_at
         )
 
 
-def is_refused(source: Source, settings: Settings, now: datetime) -> bool:
+def is_refused(source: AdsSource, settings: Settings, now: datetime) -> bool:
     """Whether a refusal is Amazon's last word. A later error of another kind has the usual time to pass."""
     coverage = source.coverage
     if not (at := coverage.refused_at) or (coverage.last_good_at and coverage.last_good_at > at):
@@ -85,11 +85,11 @@ def is_refused(source: Source, settings: Settings, now: datetime) -> bool:
 
 
 def judge_refused(
-    refused: Sequence[tuple[Source, Verdict]], sp: Mapping[str, tuple[Source, Verdict]]
+    refused: Sequence[tuple[AdsSource, Verdict]], sp: Mapping[str, tuple[AdsSource, Verdict]]
 ) -> list[Verdict]:
     """Each usual verdict gives way to a notice while SP works. `sp` holds the profiles where SP ever did."""
 
-    def sp_works(source: Source, usual: Verdict) -> bool:
+    def sp_works(source: AdsSource, usual: Verdict) -> bool:
         if source.profile.profile_id not in sp:
             return False
         sp_source, sp_verdict = sp[source.profile.profile_id]
@@ -100,7 +100,7 @@ def judge_refused(
     return kept + _notices([source for source, usual in refused if sp_works(source, usual)])
 
 
-def _notices(refused: Sequence[Source]) -> list[Verdict]:
+def _notices(refused: Sequence[AdsSource]) -> list[Verdict]:
     """One for each marketplace and product. Those of an account have the same words, so they read as one."""
     verdicts: list[Verdict] = []
     for account in dict.fromkeys(source.profile.account for source in refused):
@@ -119,7 +119,7 @@ def _notices(refused: Sequence[Source]) -> list[Verdict]:
                 last_error=its[0].coverage.last_error,
                 fix="If the seller does not use them, nothing needs doing. To stop asking, add entries such as "
                 f'"{marketplace}:{product}" to accounts.{account}.ads.skip.',
-                occasion="not eligible",
+                dedup_key="not eligible",
             )
             for place in places
         ]

@@ -19,7 +19,7 @@ from sellerflow.sources.ads.profiles import (
     read_left_out,
     read_profiles,
 )
-from sellerflow.sources.ads.sources import Source, wanted
+from sellerflow.sources.ads.sources import AdsSource, configured_sources
 from sellerflow.warehouse.coverage import read_coverage
 
 _V3_SHUT_OFF = date(2027, 6, 30)
@@ -38,9 +38,9 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
         for name in settings.accounts
         for verdict in _judge_account(name, settings, discoveries.get(name, Discovery()), profiles, unlisted)
     ]
-    refused: list[tuple[Source, Verdict]] = []
-    sp: dict[str, tuple[Source, Verdict]] = {}
-    for key, (profile, product, report) in wanted(profiles, settings).items():
+    refused: list[tuple[AdsSource, Verdict]] = []
+    sp: dict[str, tuple[AdsSource, Verdict]] = {}
+    for key, (profile, product, report) in configured_sources(profiles, settings).items():
         shared = neighbours[profile.account, profile.marketplace] > 1
         blank = Verdict(
             kind="ads",
@@ -54,14 +54,14 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
         elif key not in coverage:
             verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
         else:
-            source = Source(profile, product, report, settings.ads.api, coverage[key])
-            healable = source.healable(settings, now)
+            source = AdsSource(profile, product, report, settings.ads.api, coverage[key])
+            backfill_window = source.backfill_window(settings, now)
             threshold = settings.freshness.ads.threshold(report.name)
-            verdict = judge_coverage(blank, source.coverage, healable, profile.zone, threshold, now)
+            verdict = judge_coverage(blank, source.coverage, backfill_window, profile.zone, threshold, now)
             if eligibility.is_refused(source, settings, now):
                 refused.append((source, verdict))
                 continue
-            verdicts += [verdict, *lost_days(blank, source.coverage, healable)]
+            verdicts += [verdict, *lost_days(blank, source.coverage, backfill_window)]
             if product == "SP" and verdict.last_good:
                 sp[profile.profile_id] = source, verdict
     verdicts += eligibility.judge_refused(refused, sp)
@@ -80,7 +80,7 @@ def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
             state=State.NOTICE,
             reason=f"Amazon's reported date for shutting it off is {_V3_SHUT_OFF}",
             fix='Check v1 with `sellerflow ads compare`, then set ads.api = "v1".',
-            occasion=f"{stages[0]} days before {_V3_SHUT_OFF}",
+            dedup_key=f"{stages[0]} days before {_V3_SHUT_OFF}",
         )
     ]
 
@@ -112,7 +112,7 @@ def _judge_account(
         reason, fix = explain_left_out(vendors)
         # An account that pulls nothing at all is an alarm.
         state = State.NOTICE if found else State.STALE
-        yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, occasion=reason)
+        yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, dedup_key=reason)
         found |= {profile.marketplace for profile in vendors}
     bare = [code for code in account.marketplaces if code not in found and code not in account.ads.skip]
     if not bare:

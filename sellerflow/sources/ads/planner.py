@@ -12,13 +12,13 @@ from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.discovery import DiscoverProfiles
 from sellerflow.sources.ads.profiles import read_discoveries
 from sellerflow.sources.ads.reporting import requests
-from sellerflow.sources.ads.reporting.context import Desk, Reporting
+from sellerflow.sources.ads.reporting.context import AdsContext, Reporting
 from sellerflow.sources.ads.reporting.pull import ReportPull, RequestAhead
-from sellerflow.sources.ads.reporting.requests import Order, Request
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
 from sellerflow.sources.ads.reporting.specs import Days, v1_orders, v3_orders
 from sellerflow.sources.ads.reporting.v1 import V1
 from sellerflow.sources.ads.reporting.v3 import V3
-from sellerflow.sources.ads.sources import Source, active_sources
+from sellerflow.sources.ads.sources import AdsSource, active_sources
 from sellerflow.sources.ads.wanted_days import gap_days, nightly_days
 from sellerflow.warehouse.coverage import read_stamps
 
@@ -30,7 +30,7 @@ class AdsPlanner:
         self._runtime = runtime
         self._scope = scope
         self._settings = runtime.settings.ads
-        self._desk = Desk(runtime)
+        self._desk = AdsContext(runtime)
         self._api: Reporting = V1(self._desk) if self._settings.api == "v1" else V3(self._desk)
         self._undiscovered = [
             name for name in scope.accounts(runtime.settings, "ads") if name in self._desk.clients
@@ -85,10 +85,10 @@ class AdsPlanner:
         ]
         return Plan(pulls, notes=out_of_reach(sources, window, now))
 
-    async def _sources(self) -> list[Source]:
+    async def _sources(self) -> list[AdsSource]:
         return await active_sources(self._runtime, new=self._scope)
 
-    def _in_scope(self, sources: Sequence[Source]) -> list[Source]:
+    def _in_scope(self, sources: Sequence[AdsSource]) -> list[AdsSource]:
         return [s for s in sources if self._scope.covers("ads", s.profile.account, s.profile.marketplace)]
 
     async def _open_requests(self) -> list[Request]:
@@ -96,7 +96,7 @@ class AdsPlanner:
         found = await requests.open_requests(self._runtime.warehouse, self._settings.api)
         return [request for request in found if request.account in self._desk.clients]
 
-    async def _orders(self, sources: Sequence[Source], days: Days, now: datetime) -> list[Order]:
+    async def _orders(self, sources: Sequence[AdsSource], days: Days, now: datetime) -> list[ReportSpec]:
         if self._settings.api == "v3":
             return v3_orders(sources, days, now)
         warehouse = self._runtime.warehouse
@@ -105,14 +105,14 @@ class AdsPlanner:
 
     async def _gap_pulls(
         self,
-        sources: Sequence[Source],
+        sources: Sequence[AdsSource],
         open_requests: Sequence[Request],
         now: datetime,
         resting: Days | None = None,
     ) -> list[ReportPull]:
         """Pulls for the missing days that neither an open request nor tonight's pulls will bring."""
         coming: dict[int, set[date]] = defaultdict(set)
-        promises: list[Request | Order] = [*open_requests, *(pull.order for pull in self._tonight)]
+        promises: list[Request | ReportSpec] = [*open_requests, *(pull.order for pull in self._tonight)]
         for promise in promises:
             for source_id in promise.source_ids:
                 coming[source_id].update(promise.window)
@@ -125,14 +125,14 @@ class AdsPlanner:
         ]
 
     def _resumed(
-        self, sources: Sequence[Source], open_requests: Sequence[Request], now: datetime
+        self, sources: Sequence[AdsSource], open_requests: Sequence[Request], now: datetime
     ) -> list[ReportPull]:
         """A report that also holds other marketplaces is loaded whole, since loading closes its request."""
         by_id = {source.id: source for source in sources}
         tried = [(pull.order.source_ids, pull.order.window.end) for pull in self._tonight if pull.failed]
         return [
             ReportPull(
-                self._desk, self._api, Order(r.api, r.account, its, r.window, now, r.overrule), request=r
+                self._desk, self._api, ReportSpec(r.api, r.account, its, r.window, now, r.overrule), request=r
             )
             for r in open_requests
             if (its := tuple(by_id[id] for id in r.source_ids if id in by_id))
@@ -141,12 +141,12 @@ class AdsPlanner:
         ]
 
 
-def _enough_since(order: Order) -> datetime | None:
+def _enough_since(order: ReportSpec) -> datetime | None:
     """Any reading fills a gap, but an order that is to end a doubt must be asked whatever is covered."""
     return None if any(source.coverage.doubted_from for source in order.sources) else _EVER
 
 
-def _promised(source: Source, open_requests: Sequence[Request]) -> dict[date, datetime]:
+def _promised(source: AdsSource, open_requests: Sequence[Request]) -> dict[date, datetime]:
     """The gaps that reports already at Amazon will fill, and how old those figures will be."""
     return {
         day: request.requested_at
@@ -156,7 +156,7 @@ def _promised(source: Source, open_requests: Sequence[Request]) -> dict[date, da
     }
 
 
-def out_of_reach(sources: Sequence[Source], window: Window, now: datetime) -> list[str]:
+def out_of_reach(sources: Sequence[AdsSource], window: Window, now: datetime) -> list[str]:
     """Say which part of a requested range cannot be read, and why."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for source in sources:

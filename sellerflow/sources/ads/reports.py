@@ -15,7 +15,7 @@ class V3Type:
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportType:
     name: str
     table: str
     """In the schema `raw`."""
@@ -96,7 +96,7 @@ _SD_PURCHASE = _PURCHASE | {
 
 # fmt: off
 REPORTS = {report.name: report for report in (
-    Report(
+    ReportType(
         "campaigns", "ad_spend_daily",
         keys=("campaign_id",),
         labels=("campaign_name",),
@@ -106,7 +106,7 @@ REPORTS = {report.name: report for report in (
             "SD": V3Type("sdCampaigns", ("campaign",), 65, _SD),
         },
     ),
-    Report(
+    ReportType(
         "ad_groups", "ad_groups_daily",
         keys=("campaign_id", "ad_group_id"),
         labels=("campaign_name", "ad_group_name"),
@@ -116,7 +116,7 @@ REPORTS = {report.name: report for report in (
             "SD": V3Type("sdAdGroup", ("adGroup",), 65, _SD | _GROUP),
         },
     ),
-    Report(
+    ReportType(
         "products", "ad_products_daily",
         keys=("campaign_id", "ad_group_id", "ad_id", "asin", "sku"),
         labels=("campaign_name", "ad_group_name"),
@@ -128,7 +128,7 @@ REPORTS = {report.name: report for report in (
                          _SD | _AD | {"asin": "promotedAsin", "sku": "promotedSku"}),
         },
     ),
-    Report(
+    ReportType(
         "targeting", "ad_targeting_daily",
         keys=("campaign_id", "ad_group_id", "target_id"),
         labels=("campaign_name", "ad_group_name", "target", "match_type"),
@@ -138,7 +138,7 @@ REPORTS = {report.name: report for report in (
             "SD": V3Type("sdTargeting", ("targeting",), 65, _SD | _TARGET),
         },
     ),
-    Report(
+    ReportType(
         "search_terms", "ad_search_terms_daily",
         keys=("campaign_id", "ad_group_id", "target_id", "search_term"),
         labels=("campaign_name", "ad_group_name", "target", "match_type"),
@@ -147,7 +147,7 @@ REPORTS = {report.name: report for report in (
             "SB": V3Type("sbSearchTerm", ("searchTerm",), 60, _SB | _TERM | {"target": "keywordText"}),
         },
     ),
-    Report(
+    ReportType(
         "placements", "ad_placements_daily",
         keys=("campaign_id", "placement"),
         labels=("campaign_name",),
@@ -156,7 +156,7 @@ REPORTS = {report.name: report for report in (
             "SB": V3Type("sbCampaignPlacement", ("campaignPlacement",), 60, _SB | _PLACEMENT),
         },
     ),
-    Report(
+    ReportType(
         "purchased_products", "ad_purchased_products_daily",
         keys=("campaign_id", "ad_group_id", "purchased_asin"),
         labels=("ad_group_name",),

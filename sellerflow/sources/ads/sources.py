@@ -9,7 +9,7 @@ from sellerflow.ingest.scope import EVERYTHING, Scope
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.sources.ads.profiles import Profile, read_profiles
-from sellerflow.sources.ads.reports import REPORTS, Report
+from sellerflow.sources.ads.reports import REPORTS, ReportType
 from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
 
 _V1_RETENTION = timedelta(days=729)
@@ -18,10 +18,10 @@ _MIDNIGHT_MARGIN = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Source:
+class AdsSource:
     profile: Profile
     product: str
-    report: Report
+    report: ReportType
     api: str
     coverage: Coverage
 
@@ -38,12 +38,12 @@ class Source:
             )
         return days
 
-    def healable(self, settings: Settings, now: datetime) -> Window:
+    def backfill_window(self, settings: Settings, now: datetime) -> Window:
         """The days that count as gaps while they are missing."""
         return _healable(self.available(now), settings)
 
 
-def available_days(profile: Profile, product: str, report: Report, api: str, now: datetime) -> Window:
+def available_days(profile: Profile, product: str, report: ReportType, api: str, now: datetime) -> Window:
     if api == "v1":
         # One report holds many countries, so all of them count from the latest date on earth.
         return Window((now + timedelta(hours=14)).date() - _V1_RETENTION, profile.yesterday(now))
@@ -61,9 +61,9 @@ def _healable(available: Window, settings: Settings) -> Window:
     return available & last_days(settings.ads.history_days, available.end)
 
 
-def wanted(
+def configured_sources(
     profiles: Sequence[Profile], settings: Settings, reports: Sequence[str] = ()
-) -> dict[SourceKey, tuple[Profile, str, Report]]:
+) -> dict[SourceKey, tuple[Profile, str, ReportType]]:
     """Every source that the settings ask for, of `reports` or else of the configured ones."""
     return {
         SourceKey(profile.profile_id, product, name): (profile, product, REPORTS[name])
@@ -75,18 +75,18 @@ def wanted(
     }
 
 
-def first_tracked_day(healable: Window) -> date:
+def first_tracked_day(backfill_window: Window) -> date:
     """The oldest days may expire while the first reports are queued, and that is no loss worth reporting."""
-    return healable.start + DAY * 2
+    return backfill_window.start + DAY * 2
 
 
 async def active_sources(
     runtime: Runtime, reports: Sequence[str] = (), new: Scope = EVERYTHING
-) -> list[Source]:
+) -> list[AdsSource]:
     """The sources to pull. Of those seen for the first time, the ones in `new` are registered and the rest left out."""
     settings, now = runtime.settings, runtime.clock.now()
     profiles = [p for p in await read_profiles(runtime.warehouse, settings) if not p.vanished_at]
-    parts = wanted(profiles, settings, reports)
+    parts = configured_sources(profiles, settings, reports)
     oldest = {
         key: first_tracked_day(
             _healable(available_days(profile, product, report, settings.ads.api, now), settings)
@@ -96,4 +96,6 @@ async def active_sources(
     }
     await register(runtime.warehouse, "ads", oldest, now)
     coverage = await read_coverage(runtime.warehouse, "ads")
-    return [Source(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage]
+    return [
+        AdsSource(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage
+    ]

@@ -6,14 +6,14 @@ from datetime import date, datetime, timedelta
 from sellerflow.core.days import DAY, Window, days_to_reread, last_days, start_of, weekly_days
 from sellerflow.settings import Settings
 from sellerflow.settings.ads import AdsSettings
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.coverage import IMPORTED_AT
 
 _TIME_TO_HEAL = timedelta(hours=2)
 
 
 def nightly_days(
-    source: Source, stamps: Mapping[date, datetime], ads: AdsSettings, now: datetime
+    source: AdsSource, stamps: Mapping[date, datetime], ads: AdsSettings, now: datetime
 ) -> set[date]:
     """`stamps` says when each day that Amazon may since have restated was last read."""
     zone, available = source.profile.zone, source.available(now)
@@ -24,10 +24,10 @@ def nightly_days(
     return {day for day in days if day in available}
 
 
-def gap_days(source: Source, coming: Set[date], settings: Settings, now: datetime) -> set[date]:
+def gap_days(source: AdsSource, coming: Set[date], settings: Settings, now: datetime) -> set[date]:
     """The missing days that are not `coming` anyway, with the days that must be read beside them."""
     available, last_good = source.available(now), source.coverage.last_good_at
-    days = set(source.coverage.missing(source.healable(settings, now))) - coming
+    days = set(source.coverage.missing(source.backfill_window(settings, now))) - coming
     # Yesterday alone, read just after midnight, lacks late clicks and would pass for a good night.
     if available.end in days and last_good and last_good < start_of(available.end + DAY, source.profile.zone):
         threshold = settings.freshness.ads.threshold(source.report.name)
@@ -38,7 +38,7 @@ def gap_days(source: Source, coming: Set[date], settings: Settings, now: datetim
     return days and days | (_days_in_doubt(source, available) - coming)
 
 
-def _days_in_doubt(source: Source, available: Window) -> set[date]:
+def _days_in_doubt(source: AdsSource, available: Window) -> set[date]:
     """Only a report that holds the stored spend can end a doubt, and few are asked for while it lasts."""
     start = source.coverage.doubted_from
     return set(available & Window(start, available.end)) if start else set()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.health.coverage import judge_coverage, lost_days
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
@@ -15,7 +15,7 @@ _READ_BY_DATE = "Amazon may still have them: run `sellerflow backfill --start DA
 
 
 async def judge_settlements(runtime: Runtime, now: datetime) -> list[Verdict]:
-    limits, healable = runtime.settings.freshness.settlements, healable_days(runtime.settings, now)
+    limits, backfill_window = runtime.settings.freshness.settlements, healable_days(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, KIND)
     verdicts: list[Verdict] = []
     for account, key in wanted(runtime.settings).items():
@@ -23,8 +23,10 @@ async def judge_settlements(runtime: Runtime, now: datetime) -> list[Verdict]:
         if not (coverage := known.get(key)):
             verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
             continue
-        verdicts.append(judge_coverage(blank, coverage, healable, UTC, limits.pull_stale_after, now))
-        verdicts += [replace(notice, fix=_READ_BY_DATE) for notice in lost_days(blank, coverage, healable)]
+        verdicts.append(judge_coverage(blank, coverage, backfill_window, UTC, limits.pull_stale_after, now))
+        verdicts += [
+            replace(notice, fix=_READ_BY_DATE) for notice in lost_days(blank, coverage, backfill_window)
+        ]
         newest = await newest_posted_at(runtime.warehouse, account)
         verdicts += _judge_age(blank, coverage, newest, limits.accounts.get(account, limits.stale_after))
     return verdicts
@@ -44,7 +46,7 @@ def _judge_age(
     if looked - quiet_since <= limit:
         return [replace(verdict, state=State.HEALTHY)]
     if newest:
-        reason = f"the newest transaction was {roughly(looked - newest)} old at the last good pull"
+        reason = f"the newest transaction was {rough_duration(looked - newest)} old at the last good pull"
     else:
         reason = "Amazon has listed no transaction at all"
     fix = (

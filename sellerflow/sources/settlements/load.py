@@ -13,7 +13,7 @@ from sellerflow.sources.settlements.lag import record_lags
 from sellerflow.sources.settlements.pairing import pair_releases
 from sellerflow.sources.settlements.reader import Reading
 from sellerflow.sources.settlements.records import Event, ItemRow, Line, Record
-from sellerflow.sources.settlements.sources import Source
+from sellerflow.sources.settlements.sources import SettlementsSource
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.coverage import claim_days, lock_source
 from sellerflow.warehouse.statements import statements
@@ -32,7 +32,9 @@ class Loaded:
     """Stored rows that an empty reading removed, because a person asked for its day."""
 
 
-async def load_day(runtime: Runtime, source: Source, reading: Reading, *, overrule: bool) -> Loaded:
+async def load_day(
+    runtime: Runtime, source: SettlementsSource, reading: Reading, *, overrule: bool
+) -> Loaded:
     day, stamp, records = reading.day, reading.requested_at, reading.records
     async with runtime.warehouse.transaction() as session:
         await lock_source(session, source.id)
@@ -64,12 +66,12 @@ async def load_day(runtime: Runtime, source: Source, reading: Reading, *, overru
     return Loaded(len(records), changed=changed + removed, overruled=0 if records else removed)
 
 
-async def days_to_read_again(warehouse: Warehouse, source: Source) -> set[date]:
+async def days_to_read_again(warehouse: Warehouse, source: SettlementsSource) -> set[date]:
     """The days whose stored rows lack something that a new reading gives."""
     return {row.day for row in await warehouse.fetch(_SQL["to_read_again"], account=source.account)}
 
 
-async def keep_as_stored(db: Session | Warehouse, source: Source, day: date) -> bool:
+async def keep_as_stored(db: Session | Warehouse, source: SettlementsSource, day: date) -> bool:
     """Stop asking for one of those days. False if it is not one."""
     return bool(await db.execute(_SQL["keep_as_stored"], account=source.account, day=day))
 

@@ -10,7 +10,7 @@ from sellerflow.sources.settlements.load import days_to_read_again
 from sellerflow.sources.settlements.pull import SettlementPull
 from sellerflow.sources.settlements.sources import (
     KIND,
-    Source,
+    SettlementsSource,
     active_sources,
     healable_days,
     recent_days,
@@ -20,7 +20,7 @@ from sellerflow.warehouse.coverage import read_stamps
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_MOST_DAYS_BACK = 3650
+_MAX_DAYS_BACK = 3650
 
 
 class SettlementsPlanner:
@@ -57,7 +57,7 @@ class SettlementsPlanner:
         now = self._runtime.clock.now()
         if not (sources := await active_sources(self._runtime, now, self._scope)):
             return Plan()
-        reach = last_days(_MOST_DAYS_BACK + 1, today(now))
+        reach = last_days(_MAX_DAYS_BACK + 1, today(now))
         plan = Plan()
         if days := list(window & reach):
             plan.pulls += [SettlementPull(self._runtime, source, days, overrule=True) for source in sources]
@@ -67,17 +67,17 @@ class SettlementsPlanner:
             plan.notes.append(f"Not read: settlements of {new}, which has not begun in UTC.")
         return plan
 
-    async def _unsettled(self, source: Source, now: datetime) -> set[date]:
+    async def _unsettled(self, source: SettlementsSource, now: datetime) -> set[date]:
         """Today, the recent days, days last read before they were final, and days with deferred money."""
         warehouse, recent = self._runtime.warehouse, recent_days(self._runtime.settings, now)
         stamps = await read_stamps(warehouse, KIND, len(recent))
         deferred = await warehouse.fetch(_SQL["deferred_days"], account=source.account)
         return {today(now), *days_to_reread(recent, stamps[source.id], UTC), *(row.day for row in deferred)}
 
-    def _gaps(self, source: Source, now: datetime) -> list[date]:
+    def _gaps(self, source: SettlementsSource, now: datetime) -> list[date]:
         return source.coverage.missing(healable_days(self._runtime.settings, now))
 
-    def _missed_a_night(self, source: Source, now: datetime) -> bool:
+    def _missed_a_night(self, source: SettlementsSource, now: datetime) -> bool:
         last_good = source.coverage.last_good_at
         return (
             not last_good or now - last_good > self._runtime.settings.freshness.settlements.pull_stale_after

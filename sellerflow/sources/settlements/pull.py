@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime
 
 from sellerflow.amazon.finances import PageTokenExpired
 from sellerflow.core.days import Window, describe_days
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.errors import (
     AnswerLost,
     EmptyReport,
@@ -21,16 +21,16 @@ from sellerflow.errors import (
     Transient,
     WarehouseUnavailable,
 )
-from sellerflow.ingest.pulls import Policy, Pulled, log
+from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
 from sellerflow.ingest.totals import rows_read
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.load import keep_as_stored, load_day
 from sellerflow.sources.settlements.reader import Reader, Reading
-from sellerflow.sources.settlements.sources import KIND, Source, recent_days
+from sellerflow.sources.settlements.sources import KIND, SettlementsSource, recent_days
 from sellerflow.warehouse.coverage import days_read_since, read_stamps, record_error, record_good_pull
 
 _EVER = datetime.min.replace(tzinfo=UTC)
-_MOST_FAILURES_IN_A_ROW = 5
+_MAX_FAILURES_IN_A_ROW = 5
 _NOT_BELIEVED = (
     "Amazon's answer is empty where the warehouse holds transactions, so the stored rows were kept and no empty "
     "answer is believed. If they are really gone, run `sellerflow backfill --start DATE --end DATE`"
@@ -41,7 +41,7 @@ class SettlementPull:
     def __init__(
         self,
         runtime: Runtime,
-        source: Source,
+        source: SettlementsSource,
         days: Collection[date],
         *,
         gaps: Collection[date] = (),
@@ -53,8 +53,10 @@ class SettlementPull:
         self._gaps = set(gaps) - set(days)
         self._left = [*sorted(days, reverse=True), *sorted(self._gaps, reverse=True)]
         self.name = f"{source.account} settlements"
-        self.policy = Policy(settings.retries, settings.retry_delay, settings.day_timeout * len(self._left))
-        self.pulled = Pulled()
+        self.policy = RetryPolicy(
+            settings.retries, settings.retry_delay, settings.day_timeout * len(self._left)
+        )
+        self.pulled = PullResult()
         self._runtime = runtime
         self._source = source
         self._reader = Reader(runtime, source.account)
@@ -64,7 +66,7 @@ class SettlementPull:
         self._failed: dict[date, SellerflowError] = {}
         self._overruled = 0
 
-    async def run(self) -> Pulled:
+    async def run(self) -> PullResult:
         began = self._runtime.clock.now()
         log.info("%s: reading %s", self.name, describe_days(self._left))
         try:
@@ -77,7 +79,7 @@ class SettlementPull:
             )
             raise
         finally:
-            took = roughly(self._runtime.clock.now() - began)
+            took = rough_duration(self._runtime.clock.now() - began)
             rows = rows_read(self.pulled.rows, self.pulled.changed)
             log.info("%s: ended after %s, with %s", self.name, took, rows)
         notes = [
@@ -109,7 +111,7 @@ class SettlementPull:
                     continue
                 self._failed[day] = error
                 log.warning("%s: %s was not read: %s", self.name, day, error)
-                if (in_a_row := in_a_row + 1) == _MOST_FAILURES_IN_A_ROW:
+                if (in_a_row := in_a_row + 1) == _MAX_FAILURES_IN_A_ROW:
                     break
             else:
                 in_a_row = 0
@@ -135,8 +137,8 @@ class SettlementPull:
             self._failed[reading.day] = EmptyReport(_NOT_BELIEVED)
             return loaded.doubt
         self._finish(reading.day)
-        so_far, took = self.pulled, roughly(self._runtime.clock.now() - reading.requested_at)
-        self.pulled = Pulled(
+        so_far, took = self.pulled, rough_duration(self._runtime.clock.now() - reading.requested_at)
+        self.pulled = PullResult(
             so_far.rows + loaded.rows, so_far.days + reading.whole, changed=so_far.changed + loaded.changed
         )
         log.info("%s: %s took %s: %s", self.name, reading.day, took, rows_read(loaded.rows, loaded.changed))

@@ -12,9 +12,9 @@ from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.records import Record, flatten, identify
 from sellerflow.sources.settlements.sources import horizon
 
-MOST_PAGES = 1000
-_MOST_RESTARTS = 3
-_MOST_MISSED_PAGES = 2
+MAX_PAGES = 1000
+_MAX_RESTARTS = 3
+_MAX_MISSED_PAGES = 2
 # The pause grows to twenty times this, which stays well inside a page token's five minutes.
 _FIRST_PAUSE = timedelta(seconds=4)
 
@@ -36,7 +36,7 @@ class Reader:
         self._backoff = Backoff(runtime.clock, _FIRST_PAUSE)
 
     async def read(self, day: date) -> Reading:
-        for _ in range(_MOST_RESTARTS):
+        for _ in range(_MAX_RESTARTS):
             try:
                 return await self._read_from_the_start(day)
             except PageTokenExpired:
@@ -51,7 +51,7 @@ class Reader:
             return Reading(day, requested_at, False, {})
         records: list[Record] = []
         tokens: list[str | None] = [None]
-        while len(tokens) <= MOST_PAGES:
+        while len(tokens) <= MAX_PAGES:
             page = await self._page(start, before, tokens[-1])
             records += [flatten(transaction, day) for transaction in page.transactions or ()]
             if not page.next_token:
@@ -59,12 +59,12 @@ class Reader:
             if page.next_token in tokens:
                 raise MalformedReport("Amazon's pages lead in a circle, so nothing stored was changed")
             tokens.append(page.next_token)
-        raise MalformedReport(f"a day has more than the limit of {MOST_PAGES:,} pages, so it was not loaded")
+        raise MalformedReport(f"a day has more than the limit of {MAX_PAGES:,} pages, so it was not loaded")
 
     async def _page(self, start: datetime, before: datetime, token: str | None) -> Page:
         attempt = partial(list_transactions, self._api, start, before, token)
         # A further attempt would start the day again, and a day of many pages might then never get through.
-        for _ in range(_MOST_MISSED_PAGES if token else 0):
+        for _ in range(_MAX_MISSED_PAGES if token else 0):
             try:
                 return await self._backoff.call(attempt, self._clock.now() + self._max_wait)
             except (AnswerLost, Unreachable):

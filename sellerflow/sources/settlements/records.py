@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from sellerflow.amazon.finances import Breakdown, Context, Item, Money, Place, Transaction
+from sellerflow.amazon.finances import Breakdown, Context, Item, MarketplaceDetails, Money, Transaction
 from sellerflow.core.days import start_of
 from sellerflow.core.marketplaces import MARKETPLACES
 
@@ -103,8 +103,10 @@ def identify(records: Iterable[Record]) -> dict[str, Record]:
 
 def flatten(transaction: Transaction, day: date) -> Record:
     """`day` is the one whose listing held the transaction."""
-    seller = transaction.selling_partner_metadata or Place()
-    marketplace_id = (transaction.marketplace_details or Place()).marketplace_id or seller.marketplace_id
+    seller = transaction.selling_partner_metadata or MarketplaceDetails()
+    marketplace_id = (
+        transaction.marketplace_details or MarketplaceDetails()
+    ).marketplace_id or seller.marketplace_id
     marketplace = _BY_ID.get(marketplace_id or "")
     total = transaction.total_amount or Money()
     currency = total.currency_code or (marketplace.currency if marketplace else None)

@@ -17,7 +17,7 @@ _DAYS_UNTIL_FINAL = 3
 
 
 @dataclass(frozen=True)
-class Source:
+class SettlementsSource:
     account: str
     coverage: Coverage
     first_name: str
@@ -57,7 +57,9 @@ def wanted(settings: Settings) -> dict[str, SourceKey]:
     }
 
 
-async def active_sources(runtime: Runtime, now: datetime, scope: Scope = EVERYTHING) -> list[Source]:
+async def active_sources(
+    runtime: Runtime, now: datetime, scope: Scope = EVERYTHING
+) -> list[SettlementsSource]:
     """The sources to pull. Those seen for the first time are registered."""
     keys = {account: key for account, key in wanted(runtime.settings).items() if scope.covers(KIND, account)}
     if not keys:
@@ -67,4 +69,6 @@ async def active_sources(runtime: Runtime, now: datetime, scope: Scope = EVERYTH
     coverage = await read_coverage(runtime.warehouse, KIND)
     newest_first = sorted(coverage, key=lambda key: -coverage[key].source_id)
     first_names = {key.product: key.owner for key in newest_first}
-    return [Source(account, coverage[key], first_names[key.product]) for account, key in keys.items()]
+    return [
+        SettlementsSource(account, coverage[key], first_names[key.product]) for account, key in keys.items()
+    ]

@@ -13,7 +13,7 @@ from deployments.provision.jobs import JOBS
 from deployments.provision.silences import silences
 from flows.summaries import markdown
 from sellerflow.errors import Refused, ReportPending
-from sellerflow.ingest.pulls import Outcome, Pulled
+from sellerflow.ingest.pulls import Outcome, PullResult
 from sellerflow.ingest.totals import of_pulls
 from sellerflow.settings import parse_settings
 from tests.support.workers import ROOT
@@ -66,7 +66,7 @@ def test_what_is_not_configured_is_not_watched():
 
 def test_a_summary_puts_failures_first_and_keeps_their_text_plain():
     outcomes = [
-        Outcome("a", Pulled(rows=1200, days=7, changed=12)),
+        Outcome("a", PullResult(rows=1200, days=7, changed=12)),
         Outcome("b", error=ReportPending("queued")),
         Outcome("c", error=Refused("![x](y) | <b>")),
     ]

@@ -4,7 +4,7 @@ import pytest
 
 from blocks.forms import ACCOUNT, FORMS, SETTINGS
 from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, Address, documents_of, settings_of
-from deployments.provision.ledger import fingerprint
+from deployments.provision.last_deploy import fingerprint
 from deployments.provision.merging import block_data, flatten, merge
 from sellerflow.errors import SettingsError
 from sellerflow.settings import parse_settings

@@ -5,7 +5,7 @@ import signal
 
 from prefect import flow
 
-from flows.states import failing_plainly
+from flows.states import errors_as_failed_state
 from sellerflow.errors import Permanent
 
 
@@ -14,7 +14,7 @@ async def _stop():
 
 
 @flow
-@failing_plainly
+@errors_as_failed_state
 async def waiting(place: str):
     """SIGTERM lands where asyncio swallows what a handler raises."""
     if place == "callback":
@@ -25,6 +25,6 @@ async def waiting(place: str):
 
 
 @flow
-@failing_plainly
+@errors_as_failed_state
 async def failing(message: str, ours: bool = True):
     raise (Permanent if ours else KeyError)(message)

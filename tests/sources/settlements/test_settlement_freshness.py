@@ -5,7 +5,7 @@ import pytest
 
 from sellerflow.health.verdict import State
 from sellerflow.sources.settlements.lag import Lag, measure_lag
-from tests.support.books import days_ago, money, serve
+from tests.support.settlements import days_ago, money, serve
 from tests.support.simclock import SimClock
 
 PULL, AGE = "settlements eu transactions", "settlements eu data age"

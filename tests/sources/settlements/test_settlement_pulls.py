@@ -9,7 +9,14 @@ from sellerflow.jobs.planner import Planner
 from sellerflow.sources.settlements.load import load_day
 from sellerflow.sources.settlements.reader import Reader
 from sellerflow.sources.settlements.sources import active_sources
-from tests.support.books import assert_books_are_true, covered, day_being_asked, days_ago, days_asked, stored
+from tests.support.settlements import (
+    assert_settlements_match_sandbox,
+    covered,
+    day_being_asked,
+    days_ago,
+    days_asked,
+    stored,
+)
 from tests.support.shop import failures
 
 
@@ -26,7 +33,7 @@ async def test_first_night_loads_ninety_days_to_the_cent_within_one_ad_queue_wai
         ("eu settlements", None),
         ("na settlements", None),
     ]
-    assert_books_are_true(shop, days_ago(shop, 90))
+    assert_settlements_match_sandbox(shop, days_ago(shop, 90))
     assert clock.now() - began < timedelta(minutes=4)
     assert shop.amazon.count("list_transactions") == shop.amazon.count("list_transactions", 200) == 2 * 91
     assert not await shop.stale()
@@ -51,7 +58,7 @@ async def test_a_second_night_at_once_changes_no_row(shop, clock):
 async def test_two_workers_at_once_double_nothing(shop):
     first, second = await asyncio.gather(shop.night(), shop.night())
     assert not failures(first + second)
-    assert_books_are_true(shop, days_ago(shop, 7))
+    assert_settlements_match_sandbox(shop, days_ago(shop, 7))
 
 
 async def test_todays_part_is_stored_and_is_not_a_covered_day(shop, finances):
@@ -77,7 +84,7 @@ async def test_a_deferred_sale_and_its_release_count_once_and_its_day_is_read_un
     asked = []
     for _ in range(12):
         assert not failures(await shop.night())
-        assert_books_are_true(shop, first)
+        assert_settlements_match_sandbox(shop, first)
         held = shop.query("SELECT 1 FROM raw.settlement_events WHERE day = %s AND status = 'DEFERRED'", first)
         asked.append((first in days_asked(shop), bool(held)))
         shop.skip_to(6)
@@ -104,7 +111,7 @@ async def test_days_read_before_the_lag_had_passed_are_read_again_after_an_outag
     shop.skip_to(6, days=12)
     assert "settlements eu transactions" in await shop.stale()
     assert not failures(await getattr(shop, heal)())
-    assert_books_are_true(shop, first)
+    assert_settlements_match_sandbox(shop, first)
     assert not await shop.stale()
 
 
@@ -126,7 +133,7 @@ async def test_a_night_leaves_a_long_history_to_backfill_and_says_so(shop):
     # Of 41 days, the burst reads 10, and one more is begun every two seconds.
     assert "`sellerflow backfill` will read the remaining 16 days" in outcome.pulled.note
     assert not failures(await shop.backfill())
-    assert_books_are_true(shop, days_ago(shop, 40))
+    assert_settlements_match_sandbox(shop, days_ago(shop, 40))
 
 
 async def test_dates_read_a_range_again_and_say_what_is_out_of_reach(shop):
@@ -142,7 +149,7 @@ async def test_dates_read_a_range_again_and_say_what_is_out_of_reach(shop):
 async def test_empty_pages_with_a_token_and_rows_out_of_order_all_load(shop, finances):
     finances.page_size, finances.empty_pages = 2, 2
     assert not failures(await shop.night())
-    assert_books_are_true(shop, days_ago(shop, 7))
+    assert_settlements_match_sandbox(shop, days_ago(shop, 7))
 
 
 async def test_throttling_that_outlasts_the_page_token_restarts_the_day_without_duplicates(shop, finances):
@@ -157,7 +164,7 @@ async def test_throttling_that_outlasts_the_page_token_restarts_the_day_without_
     shop.configure(settlements={"retries": 0})
     assert not failures(await shop.night())
     assert shop.amazon.count("list_transactions", 400) == 1
-    assert_books_are_true(shop, days_ago(shop, 7))
+    assert_settlements_match_sandbox(shop, days_ago(shop, 7))
 
 
 async def test_one_throttled_account_fails_within_half_an_hour_and_stops_no_other(open_shop, clock):
@@ -220,7 +227,7 @@ async def test_a_night_killed_midway_is_finished_by_the_next(shop, finances):
     assert min(covered(shop)) == min(day for *_, day in stored(shop)) == days_ago(shop, 4)
     finances.edit_page = None
     assert not failures(await shop.backfill())
-    assert_books_are_true(shop, days_ago(shop, 7))
+    assert_settlements_match_sandbox(shop, days_ago(shop, 7))
 
 
 @pytest.mark.parametrize("age", [0, 1], ids=["today's part", "a whole day"])
@@ -251,7 +258,7 @@ async def test_empty_answers_keep_the_rows_cover_nothing_and_heal_when_rows_retu
     assert "settlements eu transactions" in await shop.stale()
     finances.edit_page = None
     assert not failures(await shop.night())
-    assert_books_are_true(shop, first)
+    assert_settlements_match_sandbox(shop, first)
     assert not await shop.stale()
 
 

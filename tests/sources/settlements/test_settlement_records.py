@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from sellerflow.core.days import Window
-from tests.support.books import money, serve, stored
+from tests.support.settlements import money, serve, stored
 from tests.support.shop import failures
 
 DAY = date(2026, 10, 30)

@@ -2,7 +2,7 @@ from collections import defaultdict
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from tests.support.books import days_ago
+from tests.support.settlements import days_ago
 
 
 async def test_ratios_divide_sums_keep_currencies_apart_and_are_null_over_zero(shop):

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
 from sellerflow.sources.ads.history.importing import import_history
-from tests.support.books import days_ago
+from tests.support.settlements import days_ago
 from tests.support.shop import failures
 
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.books import days_ago, money, serve
 from tests.support.paths import ROOT
+from tests.support.settlements import days_ago, money, serve
 from tests.support.simclock import SimClock
 
 PAGE = (ROOT / "docs/schema.md").read_text()

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from sellerflow.core.days import Window
-from tests.support.books import days_ago, days_asked, money, serve, stored
+from tests.support.settlements import days_ago, days_asked, money, serve, stored
 from tests.support.shop import failures
 
 HELD, FREED, OTHER = date(2025, 2, 3), date(2025, 2, 12), date(2025, 2, 5)

@@ -50,7 +50,7 @@ async def test_it_is_left_out_with_a_word_until_it_is_listed(shop, kind, sub_typ
     assert {report.profile_id for report in shop.amazon.ads.reports.values()} == {own.profile_id}
     assert shop.query("SELECT DISTINCT complete FROM analytics.ad_performance_daily") == [(True,)]
     (notice,), (finding,) = await told(shop)
-    assert (notice.state, finding.result, bool(notice.occasion)) == (State.NOTICE, "warning", True)
+    assert (notice.state, finding.result, bool(notice.dedup_key)) == (State.NOTICE, "warning", True)
     assert f'add "{vendor.profile_id}" to accounts.eu.ads.extra_profiles' in notice.fix == finding.fix
 
     ask(shop, extra_profiles=[vendor.profile_id])

@@ -15,8 +15,8 @@ from .fields import DIMENSIONS, FIELDS, LEVELS_OF_DETAIL, METRICS, PRODUCT, PROD
 FORMATS = ("CSV", "GZIP_JSON", "PARTITIONED_CSV", "PARTITIONED_GZIP_JSON")
 ONE = Meta(min_length=1, max_length=1)
 _FIELD_ID = re.compile(r"[a-zA-Z0-9]+\.[a-zA-Z0-9]+")
-_MOST_ACCOUNTS = 5
-_MOST_DAYS = 120
+_MAX_ACCOUNTS = 5
+_MAX_DAYS = 120
 _YEARS_KEPT = 2
 
 Problem = tuple[int, str]
@@ -112,8 +112,8 @@ def check(order: Order, today: date) -> None:
     ]
     if wanted.format not in FORMATS:
         problems.append((400017, f"format {wanted.format} is not supported"))
-    if len(order.account_ids) > _MOST_ACCOUNTS:
-        problems.append((400019, f"a report may cover at most {_MOST_ACCOUNTS} accounts"))
+    if len(order.account_ids) > _MAX_ACCOUNTS:
+        problems.append((400019, f"a report may cover at most {_MAX_ACCOUNTS} accounts"))
     if len(problems) > 1:
         raise numbered(400100, "; ".join(f"{code}: {text}" for code, text in problems))
     if problems:
@@ -161,5 +161,5 @@ def _date_problems(start: date, end: date, today: date) -> Iterator[Problem]:
         yield 400009, f"endDate {end} is in the future"
     if start < floor:
         yield 400025, f"startDate {start} is beyond the look-back of date.value"
-    if (end - start).days >= _MOST_DAYS:
-        yield MALFORMED, f"a period may hold at most {_MOST_DAYS} days"
+    if (end - start).days >= _MAX_DAYS:
+        yield MALFORMED, f"a period may hold at most {_MAX_DAYS} days"

@@ -17,7 +17,7 @@ from .accounts import AdvertiserAccount
 from .fields import DIMENSIONS, METRICS, PRODUCT, Source
 from .order import Query
 
-_MOST_PARTS = 100
+_MAX_PARTS = 100
 
 
 def sources(ads: Ads, report: ReportV1, accounts: Iterable[AdvertiserAccount], seed: int) -> Iterator[Source]:
@@ -77,7 +77,7 @@ def blanked(rows: list[Row], redacted: Collection[str]) -> list[Row]:
 
 
 def files(rows: list[Row], fields: Sequence[str], format: str, rows_per_part: int) -> list[bytes]:
-    size = max(rows_per_part, ceil(len(rows) / _MOST_PARTS))
+    size = max(rows_per_part, ceil(len(rows) / _MAX_PARTS))
     shares = (rows[start : start + size] for start in range(0, len(rows), size))
     if format.endswith("CSV"):
         return [_csv(share, fields) for share in shares]

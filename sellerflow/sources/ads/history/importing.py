@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 
 from sellerflow.core.days import DAY, Window, requested_range
-from sellerflow.core.threads import abandonable
+from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.discovery import DiscoverProfiles
@@ -20,11 +20,11 @@ from sellerflow.sources.ads.history.reading import (
     read_history,
 )
 from sellerflow.sources.ads.profiles import Profile, read_discoveries, read_profiles
-from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.load import replace_days
 from sellerflow.sources.ads.reporting.staging import Rows, stage
 from sellerflow.sources.ads.reports import REPORTS
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.coverage import IMPORTED_AT, SourceKey, claim_days, read_coverage, register
 
 _REPORT = REPORTS["campaigns"]
@@ -79,7 +79,7 @@ async def import_history(
         raise BadInput(f"--product {error}") from None
     layout = LAYOUT.mapped(columns or {})
     profiles = await _profiles(runtime, defaults.get("account"))
-    history = await abandonable(
+    history = await run_in_daemon_thread(
         lambda: read_history(data, layout, runtime.settings, profiles, defaults, within, now)
     )
 
@@ -87,7 +87,7 @@ async def import_history(
     # From today, so that the days between this history and Amazon's retention are not announced as lost.
     await register(warehouse, "ads", {key: place[0].yesterday(now) + DAY for place, key in keys.items()}, now)
     coverage = await read_coverage(warehouse, "ads")
-    sources = [Source(*place, _REPORT, "import", coverage[key]) for place, key in keys.items()]
+    sources = [AdsSource(*place, _REPORT, "import", coverage[key]) for place, key in keys.items()]
     entries = {source.id: history.entries[source.profile, source.product] for source in sources}
     batches = ((id, ((*key, *row[1:]) for key, row in its.items())) for id, its in entries.items())
 
@@ -111,7 +111,7 @@ async def import_history(
     return Imported(done, history.left_out, empty, unused, history.named_only)
 
 
-def _summary(source: Source, window: Window, days: set[date], entries: Entries) -> ImportedSource:
+def _summary(source: AdsSource, window: Window, days: set[date], entries: Entries) -> ImportedSource:
     costs = [row[_COST] for (day, _), row in entries.items() if day in days]
     return ImportedSource(
         source.profile, source.product, window, len(days), len(costs), sum(costs, Decimal())
@@ -122,7 +122,7 @@ async def _profiles(runtime: Runtime, only: str | None) -> list[Profile]:
     """The stored profiles. Amazon is asked only for an account whose profiles it has never listed."""
     if only:
         runtime.settings.account(only)
-    desk, discoveries = Desk(runtime), await read_discoveries(runtime.warehouse)
+    desk, discoveries = AdsContext(runtime), await read_discoveries(runtime.warehouse)
     if not (names := [name for name in desk.clients if only in (None, name)]):
         raise BadInput(
             f"history is stored by advertising profile, and only an Ads app can list those. "

@@ -7,39 +7,39 @@ from typing import IO, Protocol
 
 from sellerflow.amazon.ads import AdsClient, ReportState
 from sellerflow.core.days import Window
-from sellerflow.ingest.pulls import Policy
+from sellerflow.ingest.pulls import RetryPolicy
 from sellerflow.runtime import Runtime
-from sellerflow.sources.ads.reporting.requests import Order, Request
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
 from sellerflow.sources.ads.reporting.staging import Rows
 
 
 class Reporting(Protocol):
     """One of Amazon's reporting APIs."""
 
-    def join(self, order: Order) -> None:
+    def join(self, order: ReportSpec) -> None:
         """Hold a place for an order, where requests take turns."""
 
-    def leave(self, order: Order) -> None: ...
+    def leave(self, order: ReportSpec) -> None: ...
 
-    async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
+    async def submit(self, order: ReportSpec, window: Window, deadline: datetime) -> Request | None:
         """Request `window` and store the request. None if Amazon keeps none of its days."""
 
-    async def take_turn(self, order: Order, request: Request, deadline: datetime) -> Request | None:
+    async def take_turn(self, order: ReportSpec, request: Request, deadline: datetime) -> Request | None:
         """Return the request once it is at Amazon. None if it was closed first."""
 
-    async def state(self, order: Order, request: Request) -> ReportState | None:
+    async def state(self, order: ReportSpec, request: Request) -> ReportState | None:
         """None if Amazon does not know the report."""
 
-    async def delete(self, order: Order, request: Request) -> None: ...
+    async def delete(self, order: ReportSpec, request: Request) -> None: ...
 
-    def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows: ...
+    def rows(self, order: ReportSpec, files: Sequence[IO[bytes]]) -> Rows: ...
 
 
-class Desk:
+class AdsContext:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.settings = ads = runtime.settings.ads
-        self.policy = Policy(ads.retries, ads.retry_delay, ads.max_wait + ads.load_timeout)
+        self.policy = RetryPolicy(ads.retries, ads.retry_delay, ads.max_wait + ads.load_timeout)
         self.clients = {
             name: AdsClient(
                 runtime.http,

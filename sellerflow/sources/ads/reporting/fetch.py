@@ -8,17 +8,17 @@ from typing import IO
 
 from sellerflow.amazon.ads import ReportState
 from sellerflow.amazon.transport import LinkRefused, download
-from sellerflow.sources.ads.reporting.context import Desk
-from sellerflow.sources.ads.reporting.parse import LARGEST_DOWNLOAD
+from sellerflow.sources.ads.reporting.context import AdsContext
+from sellerflow.sources.ads.reporting.parse import MAX_DOWNLOAD_BYTES
 
 
 @asynccontextmanager
 async def fetched(
-    desk: Desk, state: ReportState, poll: Callable[[], Awaitable[ReportState | None]]
+    desk: AdsContext, state: ReportState, poll: Callable[[], Awaitable[ReportState | None]]
 ) -> AsyncIterator[list[IO[bytes]]]:
     """A v1 link can expire while earlier parts download, so each part may ask once for new links."""
     within = desk.runtime.settings.ads.load_timeout
-    fetch = partial(download, desk.runtime.http, limit=LARGEST_DOWNLOAD, within=within)
+    fetch = partial(download, desk.runtime.http, limit=MAX_DOWNLOAD_BYTES, within=within)
     async with desk.fetching:
         with ExitStack() as stack:
             links = state.links

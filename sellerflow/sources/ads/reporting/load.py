@@ -9,10 +9,10 @@ from sellerflow.core.days import Window
 from sellerflow.core.text import quote
 from sellerflow.errors import MalformedReport
 from sellerflow.sources.ads.eligibility import drop_disproved_refusal, drop_unconfirmed_refusals
-from sellerflow.sources.ads.reporting.requests import Order, Request, close_request, record_doubt
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, close_request, record_doubt
 from sellerflow.sources.ads.reporting.staging import Rows, listed, stage
-from sellerflow.sources.ads.reports import Report
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.reports import ReportType
+from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.coverage import claim_days, days_read_since, lock_source, record_good_pull
 from sellerflow.warehouse.driver_errors import BadValue
@@ -28,14 +28,14 @@ class Loaded:
     rows: int = 0
     changed: int = 0
     days: int = 0
-    doubted: tuple[Source, ...] = ()
+    doubted: tuple[AdsSource, ...] = ()
     """Sources for which the report was empty and was not believed."""
     overruled: int = 0
     """Stored rows that an empty report removed, because a person asked for its dates."""
 
 
 async def load_report(
-    warehouse: Warehouse, order: Order, request: Request, rows: Rows, now: datetime
+    warehouse: Warehouse, order: ReportSpec, request: Request, rows: Rows, now: datetime
 ) -> Loaded:
     loaded = Loaded()
     try:
@@ -51,7 +51,7 @@ async def load_report(
 
 
 async def _load_source(
-    session: Session, source: Source, request: Request, count: int, loaded: Loaded
+    session: Session, source: AdsSource, request: Request, count: int, loaded: Loaded
 ) -> None:
     stamp = request.requested_at
     window = request.window & Window(date.min, source.profile.yesterday(stamp))
@@ -73,7 +73,7 @@ async def _load_source(
         await record_good_pull(session, source.id, stamp)
 
 
-async def _is_doubtful(session: Session, source: Source, window: Window, stamp: datetime) -> bool:
+async def _is_doubtful(session: Session, source: AdsSource, window: Window, stamp: datetime) -> bool:
     """Whether an empty report contradicts stored rows, or follows one that did.
 
     Without the second, a request for yesterday alone would meet no stored row and pass as a day of no spend.
@@ -84,7 +84,7 @@ async def _is_doubtful(session: Session, source: Source, window: Window, stamp: 
     return bool(days and (await session.fetch_one(statement, **_scope(source, sorted(days)))).doubtful)
 
 
-async def replace_days(session: Session, source: Source, days: list[date]) -> int:
+async def replace_days(session: Session, source: AdsSource, days: list[date]) -> int:
     """Make a source's stored rows for `days` equal its staged ones. Return how many were added, changed or removed."""
     report, profile = source.report, source.profile
     values = (*report.labels, *report.metrics)
@@ -115,11 +115,11 @@ async def replace_days(session: Session, source: Source, days: list[date]) -> in
     return removed + written
 
 
-def _table(report: Report) -> Identifier:
+def _table(report: ReportType) -> Identifier:
     return Identifier("raw", report.table)
 
 
-def _scope(source: Source, days: list[date]) -> dict[str, object]:
+def _scope(source: AdsSource, days: list[date]) -> dict[str, object]:
     return {
         "source_id": source.id,
         "profile_id": source.profile.profile_id,

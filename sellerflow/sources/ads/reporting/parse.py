@@ -9,9 +9,9 @@ import msgspec
 
 from sellerflow.errors import MalformedReport
 
-LARGEST_DOWNLOAD = 1 << 30
-LARGEST_UNPACKED = 8 << 30
-LARGEST_ROW = 1 << 20
+MAX_DOWNLOAD_BYTES = 1 << 30
+MAX_UNPACKED_BYTES = 8 << 30
+MAX_ROW_BYTES = 1 << 20
 HIGHEST_RATIO = 200
 """Real reports unpack to some tens of times their size. This is checked past the first 16 MiB."""
 
@@ -50,8 +50,8 @@ def read_rows(
             if end := _end_of_last_row(pending):
                 yield decoder.decode(b"[%b]" % _after(opening, pending[:end]))
                 opening, pending = b",", pending[end:]
-            if len(pending) > LARGEST_ROW:
-                raise ValueError(f"a row is larger than the limit of {LARGEST_ROW >> 20} MiB")
+            if len(pending) > MAX_ROW_BYTES:
+                raise ValueError(f"a row is larger than the limit of {MAX_ROW_BYTES >> 20} MiB")
         if b"".join(pending.split()) != (b"[]" if opening == b"[" else b"]"):
             raise ValueError("it does not end as a list of rows")
     except RecursionError:
@@ -63,8 +63,8 @@ def read_rows(
 def _unpack(file: IO[bytes], piece: int) -> Iterator[bytes]:
     with gzip.GzipFile(fileobj=file, mode="rb") as packed:
         while data := packed.read(piece):
-            if packed.tell() > LARGEST_UNPACKED:
-                raise ValueError(f"it unpacks to more than the limit of {LARGEST_UNPACKED >> 30} GiB")
+            if packed.tell() > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
             if packed.tell() > max(_RATIO_FROM, HIGHEST_RATIO * file.tell()):
                 raise ValueError(f"it unpacks to more than the limit of {HIGHEST_RATIO} times its size")
             yield data

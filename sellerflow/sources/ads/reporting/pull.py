@@ -9,7 +9,7 @@ from sellerflow.amazon.ads import ReportState
 from sellerflow.amazon.transport import LinkRefused
 from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import Window, plan_windows
-from sellerflow.core.durations import roughly
+from sellerflow.core.durations import rough_duration
 from sellerflow.core.text import quote
 from sellerflow.errors import (
     AnswerLost,
@@ -20,27 +20,27 @@ from sellerflow.errors import (
     ReportPending,
     SellerflowError,
     Unreachable,
-    WaitingInLine,
+    WaitingForSlot,
     WarehouseUnavailable,
 )
-from sellerflow.ingest.pulls import Policy, Pulled, log
+from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
 from sellerflow.ingest.totals import rows_read
 from sellerflow.sources.ads.eligibility import NotEligible, record_refusal
 from sellerflow.sources.ads.reporting import requests
-from sellerflow.sources.ads.reporting.context import Desk, Reporting
+from sellerflow.sources.ads.reporting.context import AdsContext, Reporting
 from sellerflow.sources.ads.reporting.fetch import fetched
 from sellerflow.sources.ads.reporting.load import load_report
-from sellerflow.sources.ads.reporting.requests import Order, Request, RequestOutcome
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, RequestOutcome
 from sellerflow.sources.ads.reporting.staging import Rows
 from sellerflow.warehouse.coverage import days_read_since, record_error
 
-_MOST_MISSED_POLLS = 5
-_MOST_BAD_DOWNLOADS = 2
+_MAX_MISSED_POLLS = 5
+_MAX_BAD_DOWNLOADS = 2
 _NOT_BELIEVED = (
     "Amazon's report is empty where the warehouse holds spend{}, so the stored rows were kept. It is asked for "
     "at most twice a day. If the spend is really gone, run `sellerflow backfill --start DATE --end DATE`"
 )
-_EXPIRED = Pulled(unread="Amazon no longer keeps these days")
+_EXPIRED = PullResult(unread="Amazon no longer keeps these days")
 _GIVEN_UP = {
     "gone": "is unknown to Amazon, so it is requested again",
     "stuck": "was stuck in Amazon's queue, so it was cancelled and is requested again",
@@ -51,9 +51,9 @@ _GIVEN_UP = {
 class ReportPull:
     def __init__(
         self,
-        desk: Desk,
+        desk: AdsContext,
         api: Reporting,
-        order: Order,
+        order: ReportSpec,
         *,
         enough_since: datetime | None = None,
         request: Request | None = None,
@@ -63,7 +63,7 @@ class ReportPull:
         self.name = order.name
         self.policy = desk.policy
         self.failed = False
-        self.pulled = Pulled()
+        self.pulled = PullResult()
         self._desk = desk
         self._api = api
         self._warehouse = desk.runtime.warehouse
@@ -81,7 +81,7 @@ class ReportPull:
         self._api.join(self.order)
         return self
 
-    async def run(self) -> Pulled:
+    async def run(self) -> PullResult:
         self._attempts += 1
         self.failed, keep_place = True, False
         try:
@@ -91,16 +91,16 @@ class ReportPull:
         except NotEligible as error:
             await self._note(error)
             self._log(f"refused, as for a seller who is not eligible. The next run asks again. {error}")
-            self.pulled = Pulled(unread=str(error), refused=True)
+            self.pulled = PullResult(unread=str(error), refused=True)
         except SellerflowError as error:
             await self._note(error)
             pending = isinstance(error, ReportPending)
             keep_place = pending and self._attempts <= self.policy.retries
-            if keep_place or not (pending and (self._stood_in_line or isinstance(error, WaitingInLine))):
+            if keep_place or not (pending and (self._stood_in_line or isinstance(error, WaitingForSlot))):
                 raise
             # The time went on other reports' turns. The request stays open for the next backfill.
             self._log("still waiting its turn, so the next backfill takes it over")
-            self.pulled = Pulled(waiting=True)
+            self.pulled = PullResult(waiting=True)
         finally:
             if not keep_place:
                 self._api.leave(self.order)
@@ -111,7 +111,7 @@ class ReportPull:
         """The open request for these days, made now if there is none. None if nothing is left to ask for."""
         request, self._inherited = self._inherited, None
         if request is None:
-            if not (window := self.order.askable(self._clock.now())):
+            if not (window := self.order.within_retention(self._clock.now())):
                 self.pulled = _EXPIRED
                 return None
             request = await requests.resume_request(self._warehouse, self.order, window)
@@ -124,7 +124,7 @@ class ReportPull:
             self._enough_since = min(request.requested_at, self._enough_since or request.requested_at)
         return request
 
-    async def _attempt(self, deadline: datetime) -> Pulled:
+    async def _attempt(self, deadline: datetime) -> PullResult:
         forgotten = False
         while stored := await self.request(deadline):
             began = self._clock.now()
@@ -143,7 +143,7 @@ class ReportPull:
                     with suppress(SellerflowError):
                         await self._api.delete(self.order, request)
                 raise
-            if isinstance(ending, Pulled):
+            if isinstance(ending, PullResult):
                 return ending
             await requests.close_request(self._warehouse, request, ending, self._clock.now())
             self._log(_GIVEN_UP[ending], request)
@@ -170,7 +170,7 @@ class ReportPull:
             raise EmptyReport(_NOT_BELIEVED.format(""))
         return await self._api.submit(self.order, window, deadline)
 
-    async def _follow(self, request: Request, deadline: datetime) -> Pulled | RequestOutcome:
+    async def _follow(self, request: Request, deadline: datetime) -> PullResult | RequestOutcome:
         """Poll until the report is loaded, or is to be given up."""
         missed = 0
         while True:
@@ -180,28 +180,30 @@ class ReportPull:
                 missed = 0
             except (AnswerLost, Unreachable):
                 missed += 1
-                if missed >= _MOST_MISSED_POLLS or self._clock.now() >= deadline:
+                if missed >= _MAX_MISSED_POLLS or self._clock.now() >= deadline:
                     raise
             if (left := deadline - self._clock.now()).total_seconds() <= 0:
-                waited = roughly(self._clock.now() - request.requested_at)
+                waited = rough_duration(self._clock.now() - request.requested_at)
                 self._log(f"is still in Amazon's queue after {waited}", request)
                 raise ReportPending(requests.STILL_QUEUED)
             await self._clock.sleep(min(self._desk.poll_interval(request.api), left))
 
-    async def _look(self, request: Request, deadline: datetime) -> Pulled | RequestOutcome | None:
+    async def _look(self, request: Request, deadline: datetime) -> PullResult | RequestOutcome | None:
         poll = partial(self._polls.call, partial(self._api.state, self.order, request), deadline)
         state, now = await poll(), self._clock.now()
         if state is None:
             return "gone"
         if state.status == "done":
             await requests.record_queue_time(self._warehouse, request, state.queue_time(now))
-            self._log(f"is ready after a wait of {roughly(state.queue_time(now))} in Amazon's queue", request)
+            self._log(
+                f"is ready after a wait of {rough_duration(state.queue_time(now))} in Amazon's queue", request
+            )
             try:
                 async with fetched(self._desk, state, poll) as files, self._desk.loading:
                     return await self._store(request, self._api.rows(self.order, files))
             except (MalformedReport, LinkRefused) as error:
                 # One bad download may be the network's fault. After two, the file itself is suspect.
-                if await requests.count_bad_download(self._warehouse, request) >= _MOST_BAD_DOWNLOADS:
+                if await requests.count_bad_download(self._warehouse, request) >= _MAX_BAD_DOWNLOADS:
                     await requests.close_request(self._warehouse, request, "damaged", self._clock.now())
                 raise MalformedReport(
                     f"{error}. Nothing stored was changed, and it will be fetched again"
@@ -216,7 +218,7 @@ class ReportPull:
             return "superseded" if await self._is_done(request.window) else "stuck"
         return None
 
-    async def _give_up(self, request: Request, state: ReportState, deadline: datetime) -> Pulled:
+    async def _give_up(self, request: Request, state: ReportState, deadline: datetime) -> PullResult:
         """Amazon has failed the report. One that is too large goes back in line as two halves."""
         too_large = state.status == "too large"
         await requests.close_request(
@@ -228,13 +230,13 @@ class ReportPull:
             raise Refused(f"even one day of this report is too large for Amazon: {state.failure}")
         for half in plan_windows(request.window, (len(request.window) + 1) // 2):
             await self._api.submit(replace(self.order, window=half), half, deadline)
-        return Pulled(
+        return PullResult(
             waiting=True, note=f"{self.name}: too large for Amazon, so backfill will ask for it in halves"
         )
 
-    async def _store(self, request: Request, rows: Rows) -> Pulled:
+    async def _store(self, request: Request, rows: Rows) -> PullResult:
         loaded = await load_report(self._warehouse, self.order, request, rows, self._clock.now())
-        self.pulled = Pulled(loaded.rows, loaded.days, changed=loaded.changed)
+        self.pulled = PullResult(loaded.rows, loaded.days, changed=loaded.changed)
         if loaded.days or not loaded.doubted:
             self._log(f"is loaded: {rows_read(loaded.rows, loaded.changed)}", request)
         if loaded.doubted:
@@ -261,15 +263,15 @@ class ReportPull:
 class RequestAhead:
     """Requests a report now, for a later step to collect."""
 
-    def __init__(self, desk: Desk, pull: ReportPull) -> None:
+    def __init__(self, desk: AdsContext, pull: ReportPull) -> None:
         self.name = f"request {pull.name}"
-        self.policy = Policy(0, desk.policy.retry_delay, desk.policy.timeout)
-        self.pulled = Pulled()
+        self.policy = RetryPolicy(0, desk.policy.retry_delay, desk.policy.timeout)
+        self.pulled = PullResult()
         self._desk = desk
         self._pull = pull
 
-    async def run(self) -> Pulled:
+    async def run(self) -> PullResult:
         # The night's own pull of the source reports that refusal.
         with suppress(NotEligible):
             await self._pull.request(self._desk.runtime.clock.now() + self._desk.settings.max_wait)
-        return Pulled()
+        return PullResult()

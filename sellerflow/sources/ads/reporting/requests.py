@@ -5,8 +5,8 @@ from datetime import date, datetime, timedelta
 from typing import Any, Literal
 
 from sellerflow.core.days import Window
-from sellerflow.sources.ads.reports import Report
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.reports import ReportType
+from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
@@ -19,27 +19,27 @@ RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "too la
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class ReportSpec:
     """The days of one report, for the sources that one request can cover."""
 
     api: str
     account: str
     """Whose credentials ask."""
-    sources: tuple[Source, ...]
+    sources: tuple[AdsSource, ...]
     window: Window
     planned_at: datetime
     overrule: bool = False
     """A person asked for these dates, so an empty report is believed."""
     purpose: Literal["load", "compare"] = "load"
 
-    def askable(self, now: datetime) -> Window:
+    def within_retention(self, now: datetime) -> Window:
         """The part of the window that Amazon still keeps."""
         return self.window & Window(
             min(source.available(now).start for source in self.sources), self.window.end
         )
 
     @property
-    def report(self) -> Report:
+    def report(self) -> ReportType:
         return self.sources[0].report
 
     @property
@@ -127,7 +127,7 @@ async def too_large(warehouse: Warehouse, now: datetime) -> dict[int, int]:
     }
 
 
-async def resume_request(db: Session | Warehouse, order: Order, window: Window) -> Request | None:
+async def resume_request(db: Session | Warehouse, order: ReportSpec, window: Window) -> Request | None:
     """The open request, if any, that ends with `window` and holds all of it."""
     row = await db.fetch_one(
         _SQL["resume"],
@@ -142,7 +142,7 @@ async def resume_request(db: Session | Warehouse, order: Order, window: Window) 
 
 
 async def store_request(
-    db: Session | Warehouse, order: Order, window: Window, report_id: str | None, requested_at: datetime
+    db: Session | Warehouse, order: ReportSpec, window: Window, report_id: str | None, requested_at: datetime
 ) -> Request:
     row = await db.fetch_one(
         _SQL["store"],

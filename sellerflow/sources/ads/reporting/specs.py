@@ -5,31 +5,31 @@ from collections.abc import Collection, Mapping, Sequence, Set
 from datetime import date, datetime
 
 from sellerflow.core.days import plan_windows
-from sellerflow.sources.ads.reporting.requests import Order
-from sellerflow.sources.ads.reporting.v1 import LONGEST_DAYS
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.reporting.requests import ReportSpec
+from sellerflow.sources.ads.reporting.v1 import MAX_DAYS
+from sellerflow.sources.ads.sources import AdsSource
 
 Days = Mapping[int, Collection[date]]
 """Days by the id of their source."""
 
 
-def v3_orders(sources: Sequence[Source], days: Days, now: datetime) -> list[Order]:
+def v3_orders(sources: Sequence[AdsSource], days: Days, now: datetime) -> list[ReportSpec]:
     return [
-        Order("v3", source.profile.account, (source,), window, now)
+        ReportSpec("v3", source.profile.account, (source,), window, now)
         for source in sources
         for window in plan_windows(days[source.id], source.report.v3[source.product].longest_days)
     ]
 
 
 def v1_orders(
-    sources: Sequence[Source], days: Days, now: datetime, too_large: Mapping[int, int], shaky: Set[str]
-) -> list[Order]:
+    sources: Sequence[AdsSource], days: Days, now: datetime, too_large: Mapping[int, int], shaky: Set[str]
+) -> list[ReportSpec]:
     """One order for all the sources of an advertiser account, even across our accounts.
 
     `too_large` gives, by source, the fewest days that Amazon lately refused for their size. The credentials
     of `shaky` accounts have just failed, so another account asks where one can.
     """
-    groups: dict[object, list[Source]] = defaultdict(list)
+    groups: dict[object, list[AdsSource]] = defaultdict(list)
     for source in sources:
         advertiser = source.profile.advertiser
         owner = (advertiser.id, advertiser.scope) if advertiser else source.profile.profile_id
@@ -37,8 +37,8 @@ def v1_orders(
     orders = []
     for group in groups.values():
         account = min((source.profile.account for source in group), key=lambda name: (name in shaky, name))
-        longest = min((too_large[s.id] + 1) // 2 if s.id in too_large else LONGEST_DAYS for s in group)
+        longest = min((too_large[s.id] + 1) // 2 if s.id in too_large else MAX_DAYS for s in group)
         for window in plan_windows((day for source in group for day in days[source.id]), longest):
             wanting = tuple(source for source in group if any(day in window for day in days[source.id]))
-            orders.append(Order("v1", account, wanting, window, now))
+            orders.append(ReportSpec("v1", account, wanting, window, now))
     return orders

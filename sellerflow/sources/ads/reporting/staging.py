@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Composed, Identifier
 
 from sellerflow.core.days import Window
 from sellerflow.errors import MalformedReport
-from sellerflow.sources.ads.reports import Report
+from sellerflow.sources.ads.reports import ReportType
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
@@ -35,7 +35,7 @@ def listed(template: str, columns: Iterable[str], separator: str = ", ") -> Comp
     return SQL(separator).join(SQL(template).format(Identifier(column)) for column in columns)
 
 
-async def stage(session: Session, report: Report, rows: Rows, window: Window) -> dict[int, int]:
+async def stage(session: Session, report: ReportType, rows: Rows, window: Window) -> dict[int, int]:
     """Fill the table `staged`, which lasts until the transaction ends. Return each source's number of rows."""
     await session.execute(
         _SQL["create"].format(

@@ -15,16 +15,16 @@ from sellerflow.core.days import Window
 from sellerflow.core.marketplaces import country_code
 from sellerflow.errors import MalformedReport, Permanent, Refused
 from sellerflow.sources.ads.reporting import requests
-from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
-from sellerflow.sources.ads.reporting.requests import Order, Request
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
 from sellerflow.sources.ads.reporting.staging import Batch, Rows
 from sellerflow.sources.ads.reporting.v1_queue import Line
-from sellerflow.sources.ads.reports import V1_COMPANIONS, V1_FIELDS, Report
-from sellerflow.sources.ads.sources import Source
+from sellerflow.sources.ads.reports import V1_COMPANIONS, V1_FIELDS, ReportType
+from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session
 
-LONGEST_DAYS = 120
+MAX_DAYS = 120
 
 _ROUTING = {
     "country": "campaign.country",
@@ -34,13 +34,13 @@ _ROUTING = {
 _PRODUCTS = {name: product for product, name in AD_PRODUCTS.items()}
 
 
-def amazon_fields(report: Report) -> list[str]:
+def amazon_fields(report: ReportType) -> list[str]:
     companions = [V1_COMPANIONS[column] for column in report.columns if column in V1_COMPANIONS]
     return [*(V1_FIELDS[c] for c in report.columns), *companions, *_ROUTING.values(), "advertiserAccount.id"]
 
 
 class V1:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: AdsContext) -> None:
         self._desk = desk
         self._clock = desk.runtime.clock
         self._apis = {name: ReportingV1(client) for name, client in desk.clients.items()}
@@ -50,13 +50,13 @@ class V1:
         lines = {client_id: Line(desk, client_id, apis) for client_id, apis in sharing.items()}
         self._lines = {name: lines[api.client.client_id] for name, api in self._apis.items()}
 
-    def join(self, order: Order) -> None:
+    def join(self, order: ReportSpec) -> None:
         self._lines[order.account].join(order)
 
-    def leave(self, order: Order) -> None:
+    def leave(self, order: ReportSpec) -> None:
         self._lines[order.account].leave(order)
 
-    async def submit(self, order: Order, window: Window, deadline: datetime) -> Request:
+    async def submit(self, order: ReportSpec, window: Window, deadline: datetime) -> Request:
         if not order.sources[0].profile.advertiser:
             raise Refused("Amazon lists this profile under no advertiser account, which Reporting v1 needs")
         async with self._desk.runtime.warehouse.transaction() as session:
@@ -65,7 +65,7 @@ class V1:
                 session, order, window, None, self._clock.now()
             )
 
-    async def take_turn(self, order: Order, request: Request, deadline: datetime) -> Request | None:
+    async def take_turn(self, order: ReportSpec, request: Request, deadline: datetime) -> Request | None:
         try:
             return await self._lines[order.account].take_turn(
                 order, request, partial(self._start, order), deadline
@@ -74,10 +74,10 @@ class V1:
             await requests.close_request(self._desk.runtime.warehouse, request, "failed", self._clock.now())
             raise
 
-    async def _start(self, order: Order, session: Session, request: Request) -> Request | None:
+    async def _start(self, order: ReportSpec, session: Session, request: Request) -> Request | None:
         now, advertiser = self._clock.now(), order.sources[0].profile.advertiser
         # Retention has moved on while the request waited.
-        if not (window := order.askable(now) & request.window) or not advertiser:
+        if not (window := order.within_retention(now) & request.window) or not advertiser:
             await requests.close_request(session, request, "superseded", now)
             return None
         report_id = await self._apis[request.account].create(
@@ -85,7 +85,7 @@ class V1:
         )
         return await requests.start_request(session, request, window, report_id, now)
 
-    async def state(self, order: Order, request: Request) -> ReportState | None:
+    async def state(self, order: ReportSpec, request: Request) -> ReportState | None:
         state = await self._apis[request.account].state(request.report_id)
         report = order.report
         vital = {*(V1_FIELDS[c] for c in ("date", *report.keys, *report.metrics)), *_ROUTING.values()}
@@ -104,14 +104,14 @@ class V1:
                 )
         return state
 
-    async def delete(self, order: Order, request: Request) -> None:
+    async def delete(self, order: ReportSpec, request: Request) -> None:
         await self._apis[request.account].delete(request.report_id)
 
-    def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows:
+    def rows(self, order: ReportSpec, files: Sequence[IO[bytes]]) -> Rows:
         return Rows(order.report.columns, _batches(order, files))
 
 
-def _batches(order: Order, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
+def _batches(order: ReportSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
     report = order.report
     fields = {column: V1_FIELDS[column] for column in report.columns} | _ROUTING
     decoder = row_decoder(fields, set(fields) - set(report.metrics), required={"date", report.evidence})
@@ -126,7 +126,9 @@ def _batches(order: Order, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
                     yield source.id, its_rows
 
 
-def _source_of(sources: Sequence[Source], country: str, product_name: str, entity: str) -> Source | None:
+def _source_of(
+    sources: Sequence[AdsSource], country: str, product_name: str, entity: str
+) -> AdsSource | None:
     """Whose row this is. None for DSP, and for countries and profiles that this order does not cover."""
     product = _PRODUCTS.get(product_name.upper().replace(" ", "_"))
     if not product_name or (product and len(country) != 2):

@@ -9,10 +9,10 @@ from datetime import datetime
 
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.core.backoff import Backoff
-from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, WaitingInLine
+from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, WaitingForSlot
 from sellerflow.sources.ads.reporting import requests
-from sellerflow.sources.ads.reporting.context import Desk
-from sellerflow.sources.ads.reporting.requests import Order, Request
+from sellerflow.sources.ads.reporting.context import AdsContext
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
 from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.warehouse.connection import Session
 
@@ -20,7 +20,7 @@ Start = Callable[[Session, Request], Awaitable[Request | None]]
 
 
 class Line:
-    def __init__(self, desk: Desk, client_id: str, apis: Mapping[str, ReportingV1]) -> None:
+    def __init__(self, desk: AdsContext, client_id: str, apis: Mapping[str, ReportingV1]) -> None:
         """`apis` holds every account that uses the client id."""
         self._desk = desk
         self._warehouse = desk.runtime.warehouse
@@ -28,19 +28,19 @@ class Line:
         self._client_id = client_id
         self._apis = apis
         self._backoff = Backoff(self._clock, desk.poll_interval("v1"))
-        self._waiting: set[Order] = set()
-        self._polled: dict[Order, int] = {}
+        self._waiting: set[ReportSpec] = set()
+        self._polled: dict[ReportSpec, int] = {}
 
-    def join(self, order: Order) -> None:
+    def join(self, order: ReportSpec) -> None:
         self._polled.pop(order, None)
         self._waiting.add(order)
 
-    def leave(self, order: Order) -> None:
+    def leave(self, order: ReportSpec) -> None:
         self._polled.pop(order, None)
         self._waiting.discard(order)
 
     async def take_turn(
-        self, order: Order, request: Request, start: Start, deadline: datetime
+        self, order: ReportSpec, request: Request, start: Start, deadline: datetime
     ) -> Request | None:
         """Wait until `request` is at Amazon, and return it as it then is. None if it was closed meanwhile."""
         current: Request | None = request
@@ -51,13 +51,13 @@ class Line:
                     current = await self._backoff.call(lambda: self._try_start(request, start), deadline)
                 except Throttled:
                     # Another program holds the slot, or a report whose id was lost, or the day's quota is spent.
-                    raise WaitingInLine(
+                    raise WaitingForSlot(
                         "Amazon answers 429 to a new v1 report; a later run asks again"
                     ) from None
                 if not current or current.report_id:
                     break
             if self._clock.now() >= deadline:
-                raise WaitingInLine("waiting for its turn, since Amazon runs one v1 report at a time")
+                raise WaitingForSlot("waiting for its turn, since Amazon runs one v1 report at a time")
             await self._clock.sleep(min(self._desk.settings.poll_interval, deadline - self._clock.now()))
         if current:
             self._waiting.discard(order)
@@ -96,6 +96,6 @@ class Line:
         return True
 
 
-def _precedence(order: Order) -> tuple[int, int, str]:
+def _precedence(order: ReportSpec) -> tuple[int, int, str]:
     # Among equal dates, spend first.
     return -order.window.end.toordinal(), list(REPORTS).index(order.report.name), order.name

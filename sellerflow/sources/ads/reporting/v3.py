@@ -14,15 +14,15 @@ from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import Window
 from sellerflow.errors import AuthRejected, Refused
 from sellerflow.sources.ads.eligibility import NotEligible, may_be_ineligible
-from sellerflow.sources.ads.reporting.context import Desk
+from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
-from sellerflow.sources.ads.reporting.requests import Order, Request, store_request
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, store_request
 from sellerflow.sources.ads.reporting.staging import Rows
-from sellerflow.sources.ads.sources import Source, amazon_today
+from sellerflow.sources.ads.sources import AdsSource, amazon_today
 from sellerflow.warehouse.coverage import record_retention
 
 
-def amazon_columns(source: Source) -> dict[str, str]:
+def amazon_columns(source: AdsSource) -> dict[str, str]:
     """Our columns to Amazon's, with conversions in the attribution window that Amazon's console shows."""
     days = 7 if source.profile.advertiser_type == "seller" else 14
     return {
@@ -30,7 +30,7 @@ def amazon_columns(source: Source) -> dict[str, str]:
     }
 
 
-def v3_rows(source: Source, files: Sequence[IO[bytes]]) -> Rows:
+def v3_rows(source: AdsSource, files: Sequence[IO[bytes]]) -> Rows:
     report, columns = source.report, amazon_columns(source)
     text = set(columns) - set(report.metrics)
     decoder = row_decoder(columns, text, required={"date", report.keys[0], report.evidence})
@@ -46,7 +46,7 @@ def _400_or_401(error: Exception) -> str | None:
 
 
 class V3:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: AdsContext) -> None:
         self._desk = desk
         self._clock = desk.runtime.clock
         # Amazon can throttle one product for hours while the others work, so each backs off alone.
@@ -54,16 +54,16 @@ class V3:
             lambda: Backoff(self._clock, desk.settings.poll_interval)
         )
 
-    def join(self, order: Order) -> None:
+    def join(self, order: ReportSpec) -> None:
         """v3 runs any number of reports at once."""
 
-    def leave(self, order: Order) -> None:
+    def leave(self, order: ReportSpec) -> None:
         pass
 
-    async def take_turn(self, order: Order, request: Request, deadline: datetime) -> Request:
+    async def take_turn(self, order: ReportSpec, request: Request, deadline: datetime) -> Request:
         return request
 
-    async def submit(self, order: Order, window: Window, deadline: datetime) -> Request | None:
+    async def submit(self, order: ReportSpec, window: Window, deadline: datetime) -> Request | None:
         (source,) = order.sources
         backoff = self._backoffs[source.profile.profile_id, source.product]
         try:
@@ -84,7 +84,7 @@ class V3:
                 f"accounts.{order.account}.ads.skip"
             ) from None
 
-    async def _create(self, order: Order, window: Window) -> Request | None:
+    async def _create(self, order: ReportSpec, window: Window) -> Request | None:
         (source,) = order.sources
         now = self._clock.now()
         if not (window := window & source.available(now)):
@@ -97,14 +97,14 @@ class V3:
             self._desk.runtime.warehouse, order, window, created.report_id, requested_at
         )
 
-    async def state(self, order: Order, request: Request) -> ReportState | None:
+    async def state(self, order: ReportSpec, request: Request) -> ReportState | None:
         return await self._api(order).state(request.report_id)
 
-    async def delete(self, order: Order, request: Request) -> None:
+    async def delete(self, order: ReportSpec, request: Request) -> None:
         await self._api(order).delete(request.report_id)
 
-    def rows(self, order: Order, files: Sequence[IO[bytes]]) -> Rows:
+    def rows(self, order: ReportSpec, files: Sequence[IO[bytes]]) -> Rows:
         return v3_rows(order.sources[0], files)
 
-    def _api(self, order: Order) -> ReportingV3:
+    def _api(self, order: ReportSpec) -> ReportingV3:
         return ReportingV3(self._desk.clients[order.account], order.sources[0].profile.profile_id)

@@ -16,7 +16,7 @@ def stored(shop, view="all"):
     return {tuple(row[:4]): row[4] for row in rows}
 
 
-def assert_books_are_true(shop, since):
+def assert_settlements_match_sandbox(shop, since):
     """Every day from `since` equals the sandbox's totals. The clock must not be far past the last pull."""
     for view in TABLES:
         true = shop.amazon.sp_api.finances.totals(

@@ -25,7 +25,7 @@ def fingerprint(value: object) -> str:
 
 
 @asynccontextmanager
-async def open_ledger(client: PrefectClient) -> AsyncIterator[Ledger]:
+async def open_last_deploy(client: PrefectClient) -> AsyncIterator[Ledger]:
     """The ledger, saved on the way out if it changed, so that a deploy that fails half-way is remembered too."""
     try:
         before: Ledger = json.loads((await client.read_block_document_by_name(_NAME, "secret")).data["value"])
