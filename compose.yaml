@@ -1,4 +1,4 @@
-# Postgres, Redis, a Prefect server with a password, and workers. See docs/deploying.md.
+# Postgres, Redis, a Prefect server with a password, and workers. See docs/start/deploying.md.
 name: sellerflow
 
 x-sellerflow: &sellerflow

@@ -27,7 +27,7 @@ from sellerflow.sources.ads.profiles import (
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.warehouse.migrate import UpgradePending
 
-_CREDENTIALS_FIX = "docs/getting-started.md says where each credential comes from."
+_CREDENTIALS_FIX = "docs/start/getting-started.md says where each credential comes from."
 _UNCHECKED = skipped("not checked until the credentials work")
 
 

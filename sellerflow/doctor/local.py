@@ -57,7 +57,7 @@ async def check_database_and_alerts(
             return ok(f"{role.detail}, private, in {settings.home}")
         return role
 
-    checked = await attempt(database(), seconds, "docs/database.md says what the database needs.")
+    checked = await attempt(database(), seconds, "docs/operate/database.md says what the database needs.")
     findings = {"database": checked} | findings
     for record in records:
         findings[f"alerts {record.channel.label}"] = _channel(record, check_url)
@@ -133,7 +133,7 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
                 return Finding(Result.WARNING, "it has no rows", f"Check what [{key}] reads.")
             return ok(f"{rows:,} {'row' if rows == 1 else 'rows'} can be read")
 
-        fix = f"Correct the source, or [{key}]. docs/feed-files.md lists the columns."
+        fix = f"Correct the source, or [{key}]. docs/reference/feed-files.md lists the columns."
         return await attempt(run_in_daemon_thread(count), seconds, fix)
 
     checks = {

@@ -127,7 +127,7 @@ def feeds_lines(answers: Answers) -> list[str]:
 def _text(answers: Answers) -> str:
     lines = [
         "# sellerflow's settings. They hold secrets, so keep this file out of version control.",
-        "# docs/settings.md lists every key, and `sellerflow doctor` checks them.",
+        "# docs/reference/settings.md lists every key, and `sellerflow doctor` checks them.",
         "",
         _line("timezone", _settings(answers).timezone, "Of the schedules"),
         _line("database_url", url)

@@ -142,7 +142,7 @@ def is_table(kind):
 
 
 def test_the_manual_lists_every_key_with_its_default():
-    page = (ROOT / "docs/settings.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     documented = dict(re.findall(r"^\| `([\w.]+)` \| ?(.*?) ?\|", page, re.MULTILINE))
     fields = dict(leaves(Settings))
 

@@ -1,4 +1,4 @@
-"""The backup and restore of docs/database.md."""
+"""The backup and restore of docs/operate/database.md."""
 
 import asyncio
 import stat

@@ -33,7 +33,7 @@ def run_doctor(*, as_json: bool, seconds: float) -> int:
     try:
         settings, awaiting = load_before_consent()
     except SettingsError as error:
-        fix = "The other checks need usable settings. docs/settings.md lists every key."
+        fix = "The other checks need usable settings. docs/reference/settings.md lists every key."
         findings = {"settings": Finding(Result.FAILED, str(error), fix, type(error).__name__)}
     else:
         with terminal.working("Checking"):
@@ -129,7 +129,7 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
         fix = f"Run `prefect worker start --pool {pool.name}`, or `sellerflow up`."
         return Finding(Result.FAILED, f"the pool {pool.name} has no live worker, so nothing runs", fix)
 
-    fix = f"Check {server_name()}. docs/prefect-server.md says how commands choose their server."
+    fix = f"Check {server_name()}. docs/reference/prefect-server.md says how commands choose their server."
     reached = await attempt(server(), seconds, fix)
     if reached.result is not Result.OK:
         return {"Prefect": reached, "worker": skipped("not checked until the server answers")}

@@ -90,7 +90,7 @@ def _show_next(answers: Answers, only: str, *later: tuple[str, str]) -> None:
     terminal.show("Next:")
     if not (answers.get("ads_client_id") or answers.get("sp_api_client_id")):
         terminal.show(
-            "  Add Ads or SP-API credentials to it. docs/getting-started.md says where to get them."
+            "  Add Ads or SP-API credentials to it. docs/start/getting-started.md says where to get them."
         )
     steps = [("doctor", "check every connection"), (f"nightly{only}", "pull the first night"), *later]
     if _awaits_consent(answers):

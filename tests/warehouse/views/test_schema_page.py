@@ -7,7 +7,7 @@ from tests.support.paths import ROOT
 from tests.support.settlements import days_ago, money, serve
 from tests.support.simclock import SimClock
 
-PAGE = (ROOT / "docs/schema.md").read_text()
+PAGE = (ROOT / "docs/reference/schema.md").read_text()
 COLUMNS = """
     SELECT nspname || '.' || relname AS relation, obj_description(c.oid, 'pg_class') AS about,
            attname AS name, col_description(c.oid, attnum) AS comment
