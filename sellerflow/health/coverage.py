@@ -9,6 +9,13 @@ from sellerflow.health.verdict import Loss, State, Verdict
 from sellerflow.warehouse.coverage import Coverage
 
 
+def never_loaded(blank: Verdict) -> Verdict:
+    """The verdict on a source that has had no good pull. `blank` names the source."""
+    return replace(
+        blank, state=State.STALE, never_loaded=True, reason="never loaded", fix="Run `sellerflow nightly`."
+    )
+
+
 def judge_coverage(
     blank: Verdict,
     coverage: Coverage,
@@ -31,7 +38,7 @@ def judge_coverage(
     )
     if last_good is None:
         reason = "never loaded up to yesterday" if coverage.covered else "never loaded"
-        return replace(stale, reason=reason, since=coverage.first_seen_at)
+        return replace(never_loaded(stale), reason=reason, since=coverage.first_seen_at)
     missing = f"missing {describe_days(overdue)}" if overdue else ""
     if now - last_good > threshold:
         reason = ", ".join(filter(None, (f"no good pull for {rough_duration(now - last_good)}", missing)))

@@ -40,6 +40,8 @@ class Verdict:
     """When the trouble began."""
     last_good: datetime | None = None
     last_error: str = ""
+    never_loaded: bool = False
+    """The source has had no good pull yet. A scheduled check waits for the first night before it alerts."""
     loss: Loss | None = None
     """Set on a notice of days lost for good, which is given only until it has been reported."""
     dedup_key: str = ""
@@ -59,6 +61,8 @@ class Verdict:
     @classmethod
     def from_json(cls, text: str) -> Self:
         fields = msgspec.json.decode(text)
+        # Earlier releases stored no `never_loaded`, and said it only in the reason.
+        fields.setdefault("never_loaded", fields.get("reason", "").startswith("never loaded"))
         return msgspec.convert(fields | {"dedup_key": fields.get("occasion", "")}, cls)
 
 

@@ -85,6 +85,16 @@ class Account(Table):
     """Credentials and sources that were removed on purpose. Losing any other that was in use is an alarm."""
 
     @property
+    def seller_key(self) -> str:
+        """Identifies the seller in Redis and in rate limits. It stays the same when the account is renamed."""
+        return f"{self.region}/{self.seller_id}"
+
+    @property
+    def stored_seller_key(self) -> str:
+        """The same as the warehouse spells it."""
+        return f"{self.region} {self.seller_id}"
+
+    @property
     def absent_tables(self) -> list[OptionalTable]:
         return [table for table in get_args(OptionalTable) if attrgetter(table)(self) is None]
 
