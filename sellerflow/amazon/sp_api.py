@@ -47,7 +47,7 @@ class SpApi:
         self.seller_id = settings.seller_id
         self.http = http
         self._clock = clock
-        self._rates, self._seller = rates, f"{settings.region}/{settings.seller_id}"
+        self._rates, self._seller = rates, settings.seller_key
         self._endpoint = settings.sp_api.endpoint or HOSTS[settings.region].sp_api
         self._tokens = TokenSource(
             self.http, self._clock, settings.sp_api, default_url=_TOKEN_URL, key=self._key

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
 
-from sellerflow.health.coverage import judge_coverage, lost_days
+from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
@@ -52,7 +52,7 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
         if profile.vanished_at:
             verdicts.append(_vanished(blank, profile, profile.profile_id if shared else profile.marketplace))
         elif key not in coverage:
-            verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
+            verdicts.append(never_loaded(blank))
         else:
             source = AdsSource(profile, product, report, settings.ads.api, coverage[key])
             backfill_window = source.backfill_window(settings, now)
@@ -118,7 +118,7 @@ def _judge_account(
     if not bare:
         return
     if not discovery.succeeded_at:
-        yield verdict(state=State.STALE, reason="never loaded", fix="Run `sellerflow nightly`.")
+        yield never_loaded(verdict(state=State.STALE))
     elif not found:
         yield verdict(
             state=State.STALE,

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from sellerflow.core.days import DAY, Window
-from sellerflow.ingest.pulls import Plan, Pull, name_some
+from sellerflow.core.text import name_some
+from sellerflow.ingest.pulls import Plan, Pull
 from sellerflow.ingest.scope import Scope
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.discovery import DiscoverProfiles
