@@ -5,6 +5,7 @@ Messages name a setting by its key in the file. On a worker, `located` adds the 
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,7 @@ ANY_ACCOUNT = "accounts.NAME"
 """In `Origin.blocks`, the place of a key that every account has, and the key of the block to name for want of one."""
 
 _WORD = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+_BLOCK_NAME = re.compile(r"[\w-]+/[\w-]+")
 
 
 @dataclass(frozen=True)
@@ -56,38 +58,49 @@ class Origin:
             if only in ("", name) and unusable.affects(tables)
         ]
 
-    def blocks_of(self, text: str) -> Iterator[str]:
-        """The block of each key in `text`. A bare key of an account, such as feed_mode, is of the one named."""
+    def add_block_hints(self, text: str, about: str = "") -> str:
+        """Add to each line of `text` a sentence on the blocks that hold the keys in that line or in `about`.
+
+        A block that either text already names is skipped, so a second call changes nothing.
+        """
+        lines = text.split("\n")
+        for number, line in enumerate(lines):
+            named = _BLOCK_NAME.findall("\n".join([about, *lines]))
+            if blocks := [each for each in self._blocks_of(f"{about} {line}") if each not in named]:
+                hint = (
+                    f"Workers read this from the block {' and the block '.join(blocks)}: "
+                    "edit it in the Prefect UI, or change the file and run `sellerflow deploy`"
+                )
+                stop = "." if line.endswith(".") or not line else ""
+                lines[number] = f"{line.removesuffix('.')}. {hint}{stop}".removeprefix(". ")
+        return "\n".join(lines)
+
+    @contextmanager
+    def block_hints_in_errors(self) -> Iterator[None]:
+        """Add the hints to the message of any error of ours that passes through."""
+        from sellerflow.errors import SellerflowError
+
+        try:
+            yield
+        except SellerflowError as error:
+            error.args = (self.add_block_hints(str(error)),)
+            raise
+
+    def _blocks_of(self, text: str) -> list[str]:
+        """The block of each key in `text`. A bare key such as feed_mode belongs to the account that `text` names."""
         words = _WORD.findall(text)
         account = next((word for word in words if f"accounts.{word}" in self.blocks), "NAME")
+        found = []
         for word in words:
             parts = word.split(".")
             keys = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
             if block := next((self.blocks[key] for key in keys if key in self.blocks), ""):
-                yield self.blocks[f"accounts.{account}"] if block == ANY_ACCOUNT else block
+                found.append(self.blocks[f"accounts.{account}"] if block == ANY_ACCOUNT else block)
+        return list(dict.fromkeys(found))
 
 
 current_origin: ContextVar[Origin | None] = ContextVar("origin", default=None)
 
 
 def located(text: str, about: str = "") -> str:
-    """`text`, with a sentence on each block that holds a key in it or in `about`, unless either names the block."""
-    if not (origin := current_origin.get()):
-        return text
-    lines = text.split("\n")
-    for number, line in enumerate(lines):
-        named = _named("\n".join([about, *lines]))
-        if blocks := [
-            each for each in dict.fromkeys(origin.blocks_of(f"{about} {line}")) if each not in named
-        ]:
-            sentence = (
-                f"Workers read this from the block {' and the block '.join(blocks)}: "
-                "edit it in the Prefect UI, or change the file and run `sellerflow deploy`"
-            )
-            stop = "." if line.endswith(".") or not line else ""
-            lines[number] = f"{line.removesuffix('.')}. {sentence}{stop}".removeprefix(". ")
-    return "\n".join(lines)
-
-
-def _named(text: str) -> set[str]:
-    return set(re.findall(r"[\w-]+/[\w-]+", text))
+    return origin.add_block_hints(text, about) if (origin := current_origin.get()) else text
