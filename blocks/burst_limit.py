@@ -11,15 +11,10 @@ from typing import NamedTuple
 
 import httpx
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.actions import (
-    GlobalConcurrencyLimitCreate,
-    GlobalConcurrencyLimitUpdate,
-    VariableCreate,
-    VariableUpdate,
-)
+from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate, GlobalConcurrencyLimitUpdate
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
-from blocks.client import prefect_client
+from blocks.client import prefect_client, set_variable
 from blocks.logs import warn
 from sellerflow.core.counters import CannotCount
 from sellerflow.feeds.send.ceiling import limit_name
@@ -88,10 +83,8 @@ async def provision_burst_limit(
                 name, GlobalConcurrencyLimitUpdate(**ceiling._asdict())
             )
         # Last, or a process that died here would leave the old numbers looking like an edit.
-        if not record:
-            await client.create_variable(VariableCreate(name=name, value=wanted._asdict()))
-        elif settings_changed:
-            await client.update_variable(VariableUpdate(name=name, value=wanted._asdict()))
+        if settings_changed:
+            await set_variable(client, name, wanted._asdict())
     return changed
 
 
