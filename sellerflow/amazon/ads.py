@@ -17,10 +17,10 @@ from sellerflow.errors import AnswerLost, AuthRejected, Refused, SellerflowError
 from sellerflow.settings import Credentials
 
 # 401s that a new token cannot cure.
-_NO_ACCESS = ("does not have access", "clientid does not match", "not authorized to access")
+_NO_ACCESS_TEXTS = ("does not have access", "clientid does not match", "not authorized to access")
 
 
-Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+AwareDatetime = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class Unauthorized(SellerflowError):
@@ -97,47 +97,47 @@ class AdsClient:
         self._endpoint = credentials.endpoint or hosts.ads
         self._key = f"accounts.{account}.ads"
         self._tokens = TokenSource(http, clock, credentials, default_url=hosts.token, key=self._key)
-        self._room = asyncio.Semaphore(concurrency)
+        self._call_slots = asyncio.Semaphore(concurrency)
 
     async def profiles(self) -> list[ListedProfile]:
-        doing = "while listing profiles"
+        action = "while listing profiles"
         # Without these, Amazon lists only the profiles that the user may edit.
         readable = {"accessLevel": "view", "apiProgram": "report"}
         return decode(
-            await self.call(doing, "GET", "/v2/profiles", params=readable), list[ListedProfile], doing
+            await self.call(action, "GET", "/v2/profiles", params=readable), list[ListedProfile], action
         )
 
     async def call(
-        self, doing: str, method: str, path: str, *, headers: dict[str, str] | None = None, **options: Any
+        self, action: str, method: str, path: str, *, headers: dict[str, str] | None = None, **options: Any
     ) -> httpx.Response:
         """Return a 2xx answer or raise. A 401 gets one more try, with a new token."""
         for _ in range(2):
-            async with self._room:
+            async with self._call_slots:
                 token = await self._tokens.get()
-                signed = {
+                all_headers = {
                     "Authorization": f"Bearer {token}",
                     "Amazon-Advertising-API-ClientId": self.client_id,
                     "Amazon-Ads-ClientId": self.client_id,
                     **(headers or {}),
                 }
                 response = await send(
-                    self._http, doing, method, self._endpoint + path, headers=signed, **options
+                    self._http, action, method, self._endpoint + path, headers=all_headers, **options
                 )
             if response.is_success:
                 return response
-            status, detail = response.status_code, _detail(response)
-            if status == 403 or (status == 401 and any(text in detail.lower() for text in _NO_ACCESS)):
-                denial = f"Amazon denies access {doing} ({detail}). Check {self._key}"
+            status, detail = response.status_code, _error_detail(response)
+            if status == 403 or (status == 401 and any(text in detail.lower() for text in _NO_ACCESS_TEXTS)):
+                denial = f"Amazon denies access {action} ({detail}). Check {self._key}"
                 raise _NoAccess(denial, detail) if status == 401 else AuthRejected(denial)
             if status != 401:
-                raise Refused(f"Amazon answered {status} {doing}: {detail}", status, detail)
+                raise Refused(f"Amazon answered {status} {action}: {detail}", status, detail)
             self._tokens.discard(token)
         raise _NewTokenRefused(
-            f"Amazon answered 401 to a new token {doing} ({detail}). Check {self._key}", detail
+            f"Amazon answered 401 to a new token {action} ({detail}). Check {self._key}", detail
         )
 
 
-def _detail(response: httpx.Response) -> str:
+def _error_detail(response: httpx.Response) -> str:
     try:
         problem = msgspec.json.decode(response.content, type=_Problem)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

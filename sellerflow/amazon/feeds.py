@@ -25,8 +25,8 @@ _PATH = "/feeds/2021-06-30"
 _FEED_TYPE = "JSON_LISTINGS_FEED"
 # The upload link is signed for this exact text.
 _CONTENT_TYPE = "application/json; charset=UTF-8"
-_LARGEST_REPORT = 128 << 20
-_TRANSFER_WITHIN = timedelta(minutes=5)
+_MAX_REPORT_BYTES = 128 << 20
+_TRANSFER_TIMEOUT = timedelta(minutes=5)
 """Enough for the largest feed, 10 MiB, at 0.3 Mbit/s."""
 
 
@@ -80,7 +80,7 @@ class _Document(msgspec.Struct, rename="camel"):
     url: str
 
 
-class _Created(msgspec.Struct, rename="camel"):
+class _CreatedFeed(msgspec.Struct, rename="camel"):
     feed_id: str
 
 
@@ -91,12 +91,12 @@ class _Page(msgspec.Struct, rename="camel"):
 
 async def upload(api: SpApi, content: bytes) -> str:
     """Store a feed's content, and return its document id. Nothing is applied until `create_feed`."""
-    doing = "while uploading a feed"
+    action = "while uploading a feed"
     body = {"contentType": _CONTENT_TYPE}
-    document = await api.call(_CREATE_DOCUMENT, doing, "POST", f"{_PATH}/documents", _Document, json=body)
+    document = await api.call(_CREATE_DOCUMENT, action, "POST", f"{_PATH}/documents", _Document, json=body)
     headers = {"Content-Type": _CONTENT_TYPE}
     response = await send(
-        api.http, doing, "PUT", document.url, content=content, headers=headers, within=_TRANSFER_WITHIN
+        api.http, action, "PUT", document.url, content=content, headers=headers, within=_TRANSFER_TIMEOUT
     )
     if response.status_code != 200:
         raise Unreachable(f"Amazon's storage refused the upload of a feed ({response.status_code})")
@@ -105,13 +105,15 @@ async def upload(api: SpApi, content: bytes) -> str:
 
 async def create_feed(api: SpApi, document_id: str, marketplace: str) -> str:
     """Submit a document at once. Keeping to this operation's quotas is the caller's job."""
-    doing = "while submitting a feed"
+    action = "while submitting a feed"
     body = {
         "feedType": _FEED_TYPE,
         "marketplaceIds": [MARKETPLACES[marketplace].id],
         "inputFeedDocumentId": document_id,
     }
-    return decode(await api.request(doing, "POST", f"{_PATH}/feeds", json=body), _Created, doing).feed_id
+    return decode(
+        await api.request(action, "POST", f"{_PATH}/feeds", json=body), _CreatedFeed, action
+    ).feed_id
 
 
 async def get_feed(api: SpApi, feed_id: str) -> Feed:
@@ -156,13 +158,15 @@ async def read_report(api: SpApi, document_id: str) -> ProcessingReport:
     path = f"{_PATH}/documents/{in_path(document_id, safe='')}"
     document = await api.call(_GET_DOCUMENT, "while asking for a feed's report", "GET", path, _Document)
     file = io.BytesIO()
-    await download(api.http, document.url, file, limit=_LARGEST_REPORT, within=_TRANSFER_WITHIN)
+    await download(api.http, document.url, file, limit=_MAX_REPORT_BYTES, within=_TRANSFER_TIMEOUT)
     content = file.getvalue()
     try:
         if content.startswith(b"\x1f\x8b"):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_LARGEST_REPORT + 1)
-        if len(content) > _LARGEST_REPORT:
-            raise MalformedReport(f"a feed's report is larger than the limit of {_LARGEST_REPORT >> 20} MiB")
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_MAX_REPORT_BYTES + 1)
+        if len(content) > _MAX_REPORT_BYTES:
+            raise MalformedReport(
+                f"a feed's report is larger than the limit of {_MAX_REPORT_BYTES >> 20} MiB"
+            )
         report = msgspec.json.decode(content, type=_Report)
     except RecursionError:
         raise MalformedReport("a feed's report is nested too deeply") from None

@@ -92,7 +92,7 @@ class _Answer(_Part, frozen=True):
 async def list_transactions(api: SpApi, after: datetime, before: datetime, token: str | None) -> Page:
     """One page of what was posted from `after` up to, and not at, `before`."""
     # No marketplace is named: with one, Amazon leaves out US orders that the seller fulfils.
-    query = {"postedAfter": _spell(after), "postedBefore": _spell(before)}
+    query = {"postedAfter": _format_time(after), "postedBefore": _format_time(before)}
     if token:
         query["nextToken"] = token
     try:
@@ -112,5 +112,5 @@ async def list_transactions(api: SpApi, after: datetime, before: datetime, token
     return answer.payload
 
 
-def _spell(moment: datetime) -> str:
+def _format_time(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -49,7 +49,7 @@ class _Issue(msgspec.Struct, rename="camel"):
     attribute_names: list[str] | None = None
 
 
-class _Patched(msgspec.Struct):
+class _PatchAnswer(msgspec.Struct):
     status: str
     issues: list[_Issue] = []
 
@@ -119,7 +119,7 @@ class _Results(msgspec.Struct):
 
 async def patch_listing(api: SpApi, marketplace: str, sku: str, body: bytes) -> list[Issue]:
     """Send one patch, after the caller has taken its `PATCH` turn. It is rejected if an issue is an ERROR."""
-    return _issues(await _patch(api, _PATCHING, marketplace, sku, body), "ACCEPTED", _PATCHING)
+    return _parse_issues(await _patch(api, _PATCHING, marketplace, sku, body), "ACCEPTED", _PATCHING)
 
 
 async def preview_patch(api: SpApi, marketplace: str, sku: str, body: bytes) -> list[Issue]:
@@ -133,25 +133,27 @@ async def preview_patch(api: SpApi, marketplace: str, sku: str, body: bytes) -> 
     if answer.status == "ACCEPTED":
         detail = "it did not treat the patch as a preview, and may have stored it"
         raise Refused(f"Amazon answered ACCEPTED {_PREVIEWING}: {detail}", 200, detail)
-    return _issues(answer, "VALID", _PREVIEWING)
+    return _parse_issues(answer, "VALID", _PREVIEWING)
 
 
-async def _patch(api: SpApi, doing: str, marketplace: str, sku: str, body: bytes, **query: str) -> _Patched:
+async def _patch(
+    api: SpApi, action: str, marketplace: str, sku: str, body: bytes, **query: str
+) -> _PatchAnswer:
     response = await api.request(
-        doing,
+        action,
         "PATCH",
         _path(api, sku),
         params={"marketplaceIds": MARKETPLACES[marketplace].id, "issueLocale": "en_US", **query},
         headers={"Content-Type": "application/json"},
         content=body,
     )
-    return decode(response, _Patched, doing)
+    return decode(response, _PatchAnswer, action)
 
 
-def _issues(answer: _Patched, good: str, doing: str) -> list[Issue]:
-    if answer.status not in (good, "INVALID"):
-        raise AnswerLost(f"Amazon's answer {doing} was neither {good} nor INVALID")
-    accepted = answer.status == good
+def _parse_issues(answer: _PatchAnswer, success_status: str, action: str) -> list[Issue]:
+    if answer.status not in (success_status, "INVALID"):
+        raise AnswerLost(f"Amazon's answer {action} was neither {success_status} nor INVALID")
+    accepted = answer.status == success_status
     issues = [
         Issue(
             "WARNING" if accepted and issue.severity == "ERROR" else issue.severity,
@@ -171,8 +173,12 @@ async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> di
     store = MARKETPLACES[marketplace]
     query = {"marketplaceIds": store.id, "includedData": _INCLUDED}
     items: list[_Item] = []
-    if plain := [sku for sku in skus if "," not in sku]:
-        search = {"identifiers": ",".join(plain), "identifiersType": "SKU", "pageSize": str(SKUS_PER_SEARCH)}
+    if without_comma := [sku for sku in skus if "," not in sku]:
+        search = {
+            "identifiers": ",".join(without_comma),
+            "identifiersType": "SKU",
+            "pageSize": str(SKUS_PER_SEARCH),
+        }
         items += (await api.call(_SEARCH, _READING, "GET", _path(api), _Results, params=query | search)).items
     # A search would read a comma as the end of the SKU.
     for sku in (sku for sku in skus if "," in sku):
@@ -181,7 +187,7 @@ async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> di
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-    return {item.sku: _listing(item, store) for item in items if item.is_listed(store)}
+    return {item.sku: _parse_listing(item, store) for item in items if item.is_listed(store)}
 
 
 async def no_op_patch(api: SpApi, marketplace: str) -> tuple[str, bytes] | None:
@@ -205,21 +211,23 @@ def _path(api: SpApi, *sku: str) -> str:
     return "/listings/2021-08-01/items/" + "/".join(parts)
 
 
-def _listing(item: _Item, store: Marketplace) -> Listing:
+def _parse_listing(item: _Item, store: Marketplace) -> Listing:
     terms = [
         each
         for each in item.attributes.purchasable_offer
         if each.marketplace_id in (None, store.id) and each.audience in (None, "ALL")
     ]
     submitted = [step.value_with_tax for each in terms for price in each.our_price for step in price.schedule]
-    shown = [
+    displayed = [
         each.price.amount
         for each in item.offers
         if (each.marketplace_id, each.offer_type, (each.audience or _Audience()).value)
         == (store.id, "B2C", "ALL")
     ]
     # An offer shows the price that buyers see, which during a sale is not the regular one.
-    prices = [*submitted, *shown] if any(each.discounted_price for each in terms) else [*shown, *submitted]
+    prices = (
+        [*submitted, *displayed] if any(each.discounted_price for each in terms) else [*displayed, *submitted]
+    )
     channels = {each.fulfillment_channel_code: each.quantity for each in item.fulfillment_availability}
     quantity = channels.get("DEFAULT")
     price = next((price for price in prices if price is not None), None)
@@ -250,9 +258,9 @@ def _stock_terms(channels: object) -> dict[str, Any]:
 
 def _offer_terms(terms: _Terms, currency: str) -> dict[str, Any]:
     steps = {
-        "min_price": _first_step(terms.minimum_seller_allowed_price),
-        "max_price": _first_step(terms.maximum_seller_allowed_price),
-        "sale_price": _first_step(terms.discounted_price),
+        "min_price": _first_schedule_entry(terms.minimum_seller_allowed_price),
+        "max_price": _first_schedule_entry(terms.maximum_seller_allowed_price),
+        "sale_price": _first_schedule_entry(terms.discounted_price),
     }
     found: dict[str, Any] = {}
     for name, step in steps.items():
@@ -264,7 +272,7 @@ def _offer_terms(terms: _Terms, currency: str) -> dict[str, Any]:
     return found
 
 
-def _first_step(price: object) -> dict[str, Any]:
+def _first_schedule_entry(price: object) -> dict[str, Any]:
     match price:
         case [{"schedule": [dict(step), *_]}, *_]:
             return step

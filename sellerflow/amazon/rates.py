@@ -11,11 +11,11 @@ from sellerflow.core.clock import Clock
 from sellerflow.core.counters import CannotCount, SharedCounters
 from sellerflow.errors import Throttled
 
-_MARGIN = 1.02
+_CLOCK_MARGIN = 1.02
 """Amazon's clock and ours do not tick together."""
-_SLACK = timedelta(milliseconds=100)
+_EXTRA_WAIT = timedelta(milliseconds=100)
 """Added to a wait, because the first calls of a burst reach Amazon late: they have to connect."""
-_LONGEST_WAIT = timedelta(seconds=5)
+_MAX_WAIT = timedelta(seconds=5)
 """A sender that waits here sends nothing meanwhile, not even a sell-out."""
 
 
@@ -29,7 +29,7 @@ class Operation:
 
     @property
     def rate(self) -> Rate:
-        return Rate(1, round(1000 * _MARGIN / self.per_second), self.burst)
+        return Rate(1, round(1000 * _CLOCK_MARGIN / self.per_second), self.burst)
 
 
 class Rates:
@@ -46,13 +46,13 @@ class Rates:
         Raises:
             Throttled: if the turn is more than a few seconds away, so that the caller can do other work first.
         """
-        while wait := (await self._ask(f"{seller}/{operation.name}", operation.rate)).retry_after_ms:
-            pause = timedelta(milliseconds=wait) + _SLACK
-            if pause > _LONGEST_WAIT:
+        while wait := (await self._try_take(f"{seller}/{operation.name}", operation.rate)).retry_after_ms:
+            pause = timedelta(milliseconds=wait) + _EXTRA_WAIT
+            if pause > _MAX_WAIT:
                 raise Throttled(f"Amazon's rate for {operation.name} is used up for now", pause)
             await self._clock.sleep(pause)
 
-    async def _ask(self, name: str, rate: Rate) -> Decision:
+    async def _try_take(self, name: str, rate: Rate) -> Decision:
         """A call is counted here as well, so that the count stands if Redis stops or forgets."""
         with suppress(CannotCount):
             if (

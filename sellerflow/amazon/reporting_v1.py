@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sellerflow.amazon.ads import AdsClient, Moment, ReportState
+from sellerflow.amazon.ads import AdsClient, AwareDatetime, ReportState
 from sellerflow.amazon.transport import decode
 from sellerflow.core.days import Window
 from sellerflow.core.text import quote
@@ -19,7 +19,7 @@ _TOO_LARGE = "002"
 _STATUSES = {"NOT_FOUND": 404, "TOO_MANY_REQUESTS": 429, "INTERNAL_ERROR": 500}
 
 
-class Alternate(msgspec.Struct, rename="camel"):
+class AlternateId(msgspec.Struct, rename="camel"):
     country_code: str | None = None
     entity_id: str | None = None
     profile_id: str | int | None = None
@@ -27,7 +27,7 @@ class Alternate(msgspec.Struct, rename="camel"):
 
 class AdvertiserAccount(msgspec.Struct, rename="camel"):
     advertiser_account_id: str
-    alternate_ids: list[Alternate] | None = None
+    alternate_ids: list[AlternateId] | None = None
 
 
 class _Page(msgspec.Struct, rename="camel"):
@@ -47,8 +47,8 @@ class _Warning(msgspec.Struct, rename="camel"):
 class _Report(msgspec.Struct, rename="camel"):
     report_id: str
     status: str
-    creation_date_time: Moment
-    completed_date_time: Moment | None = None
+    creation_date_time: AwareDatetime
+    completed_date_time: AwareDatetime | None = None
     completed_report_parts: list[_Part] | None = None
     failure_code: str | None = None
     failure_reason: str | None = None
@@ -78,22 +78,22 @@ class ReportingV1:
     client: AdsClient
 
     async def advertiser_accounts(self) -> list[AdvertiserAccount]:
-        doing = "while listing advertiser accounts"
+        action = "while listing advertiser accounts"
         found: list[AdvertiserAccount] = []
         queries: tuple[dict[str, Any], ...] = ({}, {"isGlobalAccountFilter": {"include": [False]}})
         for query in queries:
             body = query
             for _ in range(_MAX_PAGES):
                 response = await self.client.call(
-                    doing, "POST", "/adsApi/v1/query/advertiserAccounts", json=body
+                    action, "POST", "/adsApi/v1/query/advertiserAccounts", json=body
                 )
-                page = decode(response, _Page, doing)
+                page = decode(response, _Page, action)
                 found += page.advertiser_accounts or []
                 if not page.next_token:
                     break
                 body = query | {"nextToken": page.next_token}
             else:
-                raise AnswerLost(f"Amazon's pages did not end {doing}")
+                raise AnswerLost(f"Amazon's pages did not end {action}")
         return found
 
     async def create(self, advertiser_id: str, window: Window, fields: Sequence[str]) -> str:
@@ -130,10 +130,10 @@ class ReportingV1:
         with suppress(Refused):
             await self._call("while cancelling a report", "delete", {"reportIds": [report_id]})
 
-    async def _call(self, doing: str, verb: str, body: object) -> _Report:
+    async def _call(self, action: str, verb: str, body: object) -> _Report:
         """Errors come as an HTTP status or inside the 207, and mean the same either way."""
-        response = await self.client.call(doing, "POST", f"/adsApi/v1/{verb}/reports", json=body)
-        envelope = decode(response, _Envelope, doing)
+        response = await self.client.call(action, "POST", f"/adsApi/v1/{verb}/reports", json=body)
+        envelope = decode(response, _Envelope, action)
         if envelope.success:
             return envelope.success[0].report
         errors = [error for item in envelope.error or () for error in item.errors]
@@ -141,7 +141,7 @@ class ReportingV1:
         status = int(code[:3]) if code[:3].isdecimal() else _STATUSES.get(code, 400)
         detail = quote("; ".join(error.message for error in errors)) or "no reason given"
         if status == 429:
-            raise Throttled(f"Amazon answered 429 (too many requests) {doing}")
+            raise Throttled(f"Amazon answered 429 (too many requests) {action}")
         if status >= 500:
-            raise AnswerLost(f"Amazon answered {status} {doing}: {detail}")
-        raise Refused(f"Amazon answered {status} {doing}: {detail}", status, detail)
+            raise AnswerLost(f"Amazon answered {status} {action}: {detail}")
+        raise Refused(f"Amazon answered {status} {action}: {detail}", status, detail)

@@ -11,7 +11,7 @@ from urllib.parse import quote as escape
 import httpx
 import msgspec
 
-from sellerflow.amazon.ads import AdsClient, Moment, ReportState
+from sellerflow.amazon.ads import AdsClient, AwareDatetime, ReportState
 from sellerflow.amazon.transport import decode
 from sellerflow.core.days import Window
 from sellerflow.core.text import quote
@@ -25,9 +25,9 @@ _TOO_OLD = re.compile(r"retention start date \((\d{4}-\d\d-\d\d)\)")
 
 
 @dataclass(frozen=True)
-class Created:
+class CreatedReport:
     report_id: str
-    earlier: datetime | None = None
+    first_requested_at: datetime | None = None
     """Set when Amazon already had this report in its queue: the time of that first request."""
 
 
@@ -37,14 +37,14 @@ class _Id(msgspec.Struct, rename="camel"):
 
 class _Report(msgspec.Struct, rename="camel"):
     status: str
-    created_at: Moment
-    updated_at: Moment | None = None
-    generated_at: Moment | None = None
+    created_at: AwareDatetime
+    updated_at: AwareDatetime | None = None
+    generated_at: AwareDatetime | None = None
     url: str | None = None
     failure_reason: str | None = None
 
 
-def retention_floor(refusal: Refused) -> date | None:
+def oldest_kept_day(refusal: Refused) -> date | None:
     """The oldest day that Amazon keeps, if that is why it refused."""
     found = _TOO_OLD.search(refusal.detail)
     return date.fromisoformat(found[1]) if found else None
@@ -57,8 +57,8 @@ class ReportingV3:
 
     async def create(
         self, window: Window, product: str, report_type: str, group_by: Sequence[str], columns: Sequence[str]
-    ) -> Created:
-        doing = "while requesting a report"
+    ) -> CreatedReport:
+        action = "while requesting a report"
         body = {
             "name": f"sellerflow {report_type} {window}",
             "startDate": window.start.isoformat(),
@@ -74,27 +74,27 @@ class ReportingV3:
         }
         content_type = {"Content-Type": "application/vnd.createasyncreportrequest.v3+json"}
         try:
-            response = await self._call(doing, "POST", _PATH, content_type, json=body)
+            response = await self._call(action, "POST", _PATH, content_type, json=body)
         except Refused as refusal:
-            if refusal.status != 425 or not (twin := _DUPLICATE.search(refusal.detail)):
+            if refusal.status != 425 or not (duplicate := _DUPLICATE.search(refusal.detail)):
                 raise
-            if (state := await self.state(twin[1])) is None:
+            if (state := await self.state(duplicate[1])) is None:
                 raise ReportFailed(
                     "Amazon calls the request a duplicate of a report that it cannot find"
                 ) from None
-            return Created(twin[1], state.created_at)
-        return Created(decode(response, _Id, doing).report_id)
+            return CreatedReport(duplicate[1], state.created_at)
+        return CreatedReport(decode(response, _Id, action).report_id)
 
     async def state(self, report_id: str) -> ReportState | None:
         """None if Amazon does not know the id."""
-        doing = "while polling a report"
+        action = "while polling a report"
         try:
-            response = await self._call(doing, "GET", f"{_PATH}/{escape(report_id, safe='')}")
+            response = await self._call(action, "GET", f"{_PATH}/{escape(report_id, safe='')}")
         except Refused as refusal:
             if refusal.status == 404:
                 return None
             raise
-        report = decode(response, _Report, doing)
+        report = decode(response, _Report, action)
         if report.status in ("FAILED", "FAILURE"):
             return ReportState(
                 "failed", report.created_at, failure=quote(report.failure_reason or "no reason given")
@@ -111,7 +111,7 @@ class ReportingV3:
             await self._call("while cancelling a report", "DELETE", f"{_PATH}/{escape(report_id, safe='')}")
 
     async def _call(
-        self, doing: str, method: str, path: str, headers: dict[str, str] | None = None, **options: Any
+        self, action: str, method: str, path: str, headers: dict[str, str] | None = None, **options: Any
     ) -> httpx.Response:
         scoped = {"Amazon-Advertising-API-Scope": self.profile_id, **(headers or {})}
-        return await self.client.call(doing, method, path, headers=scoped, **options)
+        return await self.client.call(action, method, path, headers=scoped, **options)

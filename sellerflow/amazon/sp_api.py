@@ -54,18 +54,18 @@ class SpApi:
         )
 
     async def call(
-        self, operation: Operation, doing: str, method: str, path: str, shape: type[T], **options: Any
+        self, operation: Operation, action: str, method: str, path: str, shape: type[T], **options: Any
     ) -> T:
         """Wait for the operation's turn, call it and decode the answer. `options` are httpx's."""
         await self.turn(operation)
-        return decode(await self.request(doing, method, path, **options), shape, doing)
+        return decode(await self.request(action, method, path, **options), shape, action)
 
     async def turn(self, operation: Operation) -> None:
         """Do the waiting that a call needs, for its token and its rate, so that `request` can leave at once."""
         await self._tokens.get()
         await self._rates.take(self._seller, operation)
 
-    async def request(self, doing: str, method: str, path: str, **options: Any) -> httpx.Response:
+    async def request(self, action: str, method: str, path: str, **options: Any) -> httpx.Response:
         """Make one call, whatever its rate, and return a 2xx answer. A refused token is renewed once.
 
         Raises:
@@ -78,13 +78,13 @@ class SpApi:
             token = await self._tokens.get()
             headers = {"x-amz-access-token": token, "x-amz-date": f"{self._clock.now():%Y%m%dT%H%M%SZ}"}
             response = await send(
-                self.http, doing, method, self._endpoint + path, headers=headers | extra_headers, **options
+                self.http, action, method, self._endpoint + path, headers=headers | extra_headers, **options
             )
             if response.is_success:
                 return response
-            status, detail = response.status_code, _detail(response)
+            status, detail = response.status_code, _error_detail(response)
             if status not in (401, 403):
-                raise Refused(f"Amazon answered {status} {doing}: {detail}", status, detail)
+                raise Refused(f"Amazon answered {status} {action}: {detail}", status, detail)
             if "secret" in detail.lower():
                 raise AuthRejected(
                     "Amazon says that the app's client secret has expired. Rotate the secret in Seller "
@@ -92,18 +92,18 @@ class SpApi:
                 )
             if status == 403 and "access token" not in detail.lower():
                 raise AccessDenied(
-                    f"Amazon denied access {doing} ({detail}). Check that the app has the role for it "
+                    f"Amazon denied access {action} ({detail}). Check that the app has the role for it "
                     "(Product Listing for feeds, Finance and Accounting for settlements), and that "
                     f"accounts.{self.account}.region and seller_id are this seller's"
                 )
             self._tokens.discard(token)
         raise AuthRejected(
-            f"Amazon refused a new access token {doing} ({detail}). "
+            f"Amazon refused a new access token {action} ({detail}). "
             f"Authorise the app again and put the new token in {self._key}.refresh_token"
         )
 
 
-def _detail(response: httpx.Response) -> str:
+def _error_detail(response: httpx.Response) -> str:
     try:
         problems = msgspec.json.decode(response.content, type=_Problems).errors
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

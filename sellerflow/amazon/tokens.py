@@ -19,7 +19,7 @@ class TokenRefused(AuthRejected):
     """The credentials give no access token, so every call with them fails."""
 
 
-class Grant(msgspec.Struct):
+class TokenGrant(msgspec.Struct):
     access_token: str
     expires_in: int
     refresh_token: str | None = None
@@ -29,15 +29,15 @@ class _Refusal(msgspec.Struct):
     error: str = ""
 
 
-async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key: str) -> Grant:
+async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key: str) -> TokenGrant:
     """Post one grant. `key` is the settings table that holds the credentials, for the message."""
-    doing = "while asking for an access token"
-    response = await send(http, doing, "POST", url, data=form)
+    action = "while asking for an access token"
+    response = await send(http, action, "POST", url, data=form)
     if response.status_code == 200:
-        return decode(response, Grant, doing)
+        return decode(response, TokenGrant, action)
     if response.status_code not in (400, 401):
         raise TokenRefused(f"the token service answered {response.status_code}: check {key}.token_url")
-    error = quote(decode(response, _Refusal, doing).error)
+    error = quote(decode(response, _Refusal, action).error)
     if error == "invalid_grant" and "code" in form:
         raise TokenRefused(
             "Amazon refused the code (invalid_grant). A code works once, for five minutes, and only with the "

@@ -22,7 +22,7 @@ from sellerflow.errors import AnswerLost, MalformedReport, ReportFailed, Throttl
 
 T = TypeVar("T")
 
-_CALL_WITHIN = timedelta(seconds=90)
+_CALL_TIMEOUT = timedelta(seconds=90)
 """For a whole call. httpx's timeouts are for each read, so an answer that trickles would never meet them."""
 
 
@@ -34,61 +34,61 @@ def new_client() -> httpx.AsyncClient:
 
 
 @asynccontextmanager
-async def _calling(doing: str, within: timedelta) -> AsyncIterator[None]:
+async def _translate_errors(action: str, within: timedelta) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(within.total_seconds()):
             yield
     except TimeoutError:
-        raise AnswerLost(f"Amazon took more than {spell_duration(within)} {doing}") from None
+        raise AnswerLost(f"Amazon took more than {spell_duration(within)} {action}") from None
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol) as error:
         cause = quote(str(error)) or type(error).__name__
-        raise Unreachable(f"could not connect to {error.request.url.host} {doing} ({cause})") from None
+        raise Unreachable(f"could not connect to {error.request.url.host} {action} ({cause})") from None
     except (httpx.RequestError, httpx.InvalidURL) as error:
-        raise AnswerLost(f"the connection to Amazon broke {doing} ({type(error).__name__})") from None
+        raise AnswerLost(f"the connection to Amazon broke {action} ({type(error).__name__})") from None
 
 
 async def send(
     http: httpx.AsyncClient,
-    doing: str,
+    action: str,
     method: str,
     url: str,
     *,
-    within: timedelta = _CALL_WITHIN,
+    within: timedelta = _CALL_TIMEOUT,
     **options: Any,
 ) -> httpx.Response:
     """Make one call, and raise for a broken or slow connection, a 429 or a 5xx. `doing` reads "while polling"."""
-    async with _calling(doing, within):
+    async with _translate_errors(action, within):
         response = await http.request(method, url, **options)
-    _raise_if_busy(response, doing)
+    _raise_if_busy(response, action)
     return response
 
 
-def _raise_if_busy(response: httpx.Response, doing: str) -> None:
+def _raise_if_busy(response: httpx.Response, action: str) -> None:
     if response.status_code == 429:
         seconds = response.headers.get("Retry-After", "")
         wait = timedelta(seconds=int(seconds)) if re.fullmatch(r"[0-9]{1,6}", seconds) else None
-        raise Throttled(f"Amazon answered 429 (too many requests) {doing}", wait)
+        raise Throttled(f"Amazon answered 429 (too many requests) {action}", wait)
     if response.status_code >= 500:
-        raise AnswerLost(f"Amazon answered {response.status_code} {doing}")
+        raise AnswerLost(f"Amazon answered {response.status_code} {action}")
 
 
-def decode(response: httpx.Response, shape: type[T], doing: str) -> T:
+def decode(response: httpx.Response, shape: type[T], action: str) -> T:
     try:
         return msgspec.json.decode(response.content, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise AnswerLost(f"Amazon's answer {doing} could not be read ({quote(str(error))})") from None
+        raise AnswerLost(f"Amazon's answer {action} could not be read ({quote(str(error))})") from None
 
 
 async def download(
     http: httpx.AsyncClient, url: str, into: IO[bytes], *, limit: int, within: timedelta
 ) -> None:
     """Stream a signed link into a file, byte for byte. Storage refuses Amazon's API headers, so none is sent."""
-    doing = "while downloading a report"
+    action = "while downloading a report"
     async with (
-        _calling(doing, within),
+        _translate_errors(action, within),
         http.stream("GET", url, headers={"Accept-Encoding": "identity"}) as response,
     ):
-        _raise_if_busy(response, doing)
+        _raise_if_busy(response, action)
         if response.status_code != 200:
             raise LinkRefused(f"the report's download link was refused ({response.status_code})")
         announced = int(response.headers.get("Content-Length", 0))

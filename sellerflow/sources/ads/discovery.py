@@ -12,28 +12,28 @@ from sellerflow.sources.ads.reporting.context import AdsContext
 
 
 class DiscoverProfiles:
-    def __init__(self, desk: AdsContext, account: str, *, advertisers: bool) -> None:
+    def __init__(self, context: AdsContext, account: str, *, advertisers: bool) -> None:
         """With `advertisers`, also learn which v1 advertiser account holds each profile."""
         self._advertisers = advertisers
         self.name = f"{account} profiles"
-        self.policy = desk.policy
+        self.policy = context.policy
         self.pulled = PullResult()
-        self._desk = desk
+        self._context = context
         self._account = account
-        self._backoff = Backoff(desk.runtime.clock, desk.settings.poll_interval)
+        self._backoff = Backoff(context.runtime.clock, context.settings.poll_interval)
 
     async def run(self) -> PullResult:
-        runtime, account, ads = self._desk.runtime, self._account, self._desk.settings
+        runtime, account, ads = self._context.runtime, self._account, self._context.settings
         # Every account's pulls wait for this, so it backs off only briefly. Stored profiles serve if it fails.
         deadline = runtime.clock.now() + min(ads.poll_interval * 3, ads.max_wait)
         try:
-            listed = await self._backoff.call(self._desk.clients[account].profiles, deadline)
+            listed = await self._backoff.call(self._context.clients[account].profiles, deadline)
             profiles = choose_profiles(listed, account, runtime.settings)
             if self._advertisers:
-                v1 = ReportingV1(self._desk.clients[account])
-                holders = assign_advertisers(await self._backoff.call(v1.advertiser_accounts, deadline))
+                v1 = ReportingV1(self._context.clients[account])
+                advertisers = assign_advertisers(await self._backoff.call(v1.advertiser_accounts, deadline))
                 profiles = [
-                    replace(profile, advertiser=holders.get(profile.profile_id)) for profile in profiles
+                    replace(profile, advertiser=advertisers.get(profile.profile_id)) for profile in profiles
                 ]
         except SellerflowError as error:
             await record_failed_discovery(runtime.warehouse, account, str(error))

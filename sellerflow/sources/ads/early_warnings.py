@@ -20,20 +20,20 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 _NEAR_MAX_WAIT = 0.8
-_QUEUE_MEMORY = timedelta(days=3)
+_QUEUE_LOOKBACK = timedelta(days=3)
 
 _SETTLED_AFTER = timedelta(hours=12)
 _WATCHED_DAYS = 5
 _PAST_DAYS = 14
-_FEWEST_PAST_DAYS = 7
+_MIN_PAST_DAYS = 7
 # Volume is counted in clicks, which mean the same in every currency.
-_FEWEST_CLICKS = 20
+_MIN_CLICKS = 20
 # With few campaigns, an ordinary day on which the largest is idle can cost under a fifth of the median.
 _COLLAPSED_BELOW = Decimal("0.1")
 
 
 @dataclass(frozen=True)
-class _Day:
+class _DaySpend:
     cost: Decimal
     clicks: Decimal
     requested_at: datetime
@@ -45,7 +45,7 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
     near = settings.ads.max_wait * _NEAR_MAX_WAIT
     verdicts = []
     for row in await runtime.warehouse.fetch(
-        _SQL["queue_times"], since=now - _QUEUE_MEMORY, still_queued=STILL_QUEUED
+        _SQL["queue_times"], since=now - _QUEUE_LOOKBACK, still_queued=STILL_QUEUED
     ):
         finished, unfinished = row.finished or timedelta(), row.unfinished or timedelta()
         account = settings.accounts.get(row.account)
@@ -73,18 +73,18 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
 
 async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
     start = now.date() - DAY * (_WATCHED_DAYS + _PAST_DAYS + 2)
-    history: dict[SourceKey, dict[date, _Day]] = defaultdict(dict)
+    history: dict[SourceKey, dict[date, _DaySpend]] = defaultdict(dict)
     for row in await runtime.warehouse.fetch(_SQL["recent_spend"], start=start):
         key = SourceKey(row.owner, row.product, "campaigns")
-        history[key][row.day] = _Day(row.cost, row.clicks, row.requested_at)
+        history[key][row.day] = _DaySpend(row.cost, row.clicks, row.requested_at)
     profiles = await read_profiles(runtime.warehouse, runtime.settings)
     verdicts = []
     for key, (profile, product, _) in configured_sources(profiles, runtime.settings).items():
         days = history[key]
         for day in last_days(_WATCHED_DAYS, profile.yesterday(now)):
-            usual = _usual_if_collapsed(days, day, profile.zone)
+            usual = _usual_spend_if_collapsed(days, day, profile.zone)
             # A pause that goes on is one piece of news, told of its first day.
-            if usual and not _usual_if_collapsed(days, day - DAY, profile.zone):
+            if usual and not _usual_spend_if_collapsed(days, day - DAY, profile.zone):
                 verdicts.append(
                     Verdict(
                         kind="ads",
@@ -101,12 +101,12 @@ async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
     return verdicts
 
 
-def _usual_if_collapsed(days: Mapping[date, _Day], day: date, zone: tzinfo) -> Decimal | None:
+def _usual_spend_if_collapsed(days: Mapping[date, _DaySpend], day: date, zone: tzinfo) -> Decimal | None:
     """The median spend of the days before `day`, if that day fell far short of it."""
     if day not in days or days[day].requested_at < start_of(day + DAY, zone) + _SETTLED_AFTER:
         return None
     past = [days[earlier] for earlier in last_days(_PAST_DAYS, day - DAY) if earlier in days]
-    if len(past) < _FEWEST_PAST_DAYS or median(earlier.clicks for earlier in past) < _FEWEST_CLICKS:
+    if len(past) < _MIN_PAST_DAYS or median(earlier.clicks for earlier in past) < _MIN_CLICKS:
         return None
     usual = median(earlier.cost for earlier in past)
     # Some sellers switch their ads off on the same day every week.

@@ -89,23 +89,23 @@ def judge_refused(
 ) -> list[Verdict]:
     """Each usual verdict gives way to a notice while SP works. `sp` holds the profiles where SP ever did."""
 
-    def sp_works(source: AdsSource, usual: Verdict) -> bool:
+    def sp_works(source: AdsSource, verdict: Verdict) -> bool:
         if source.profile.profile_id not in sp:
             return False
         sp_source, sp_verdict = sp[source.profile.profile_id]
         # Any error of SP's keeps a notice from starting. Only one that made SP stale turns it into an alarm.
-        return not (sp_source.coverage if usual.state is State.HEALTHY else sp_verdict).last_error
+        return not (sp_source.coverage if verdict.state is State.HEALTHY else sp_verdict).last_error
 
-    kept = [usual for source, usual in refused if not sp_works(source, usual)]
-    return kept + _notices([source for source, usual in refused if sp_works(source, usual)])
+    kept = [verdict for source, verdict in refused if not sp_works(source, verdict)]
+    return kept + _ineligible_notices([source for source, verdict in refused if sp_works(source, verdict)])
 
 
-def _notices(refused: Sequence[AdsSource]) -> list[Verdict]:
+def _ineligible_notices(refused: Sequence[AdsSource]) -> list[Verdict]:
     """One for each marketplace and product. Those of an account have the same words, so they read as one."""
     verdicts: list[Verdict] = []
     for account in dict.fromkeys(source.profile.account for source in refused):
-        its = [source for source in refused if source.profile.account == account]
-        places = dict.fromkeys((source.profile.marketplace, source.product) for source in its)
+        sources = [source for source in refused if source.profile.account == account]
+        places = dict.fromkeys((source.profile.marketplace, source.product) for source in sources)
         marketplace, product = next(iter(places))
         verdicts += [
             Verdict(
@@ -116,7 +116,7 @@ def _notices(refused: Sequence[AdsSource]) -> list[Verdict]:
                 state=State.NOTICE,
                 reason="Amazon refuses these reports and there has never been a row, so the seller is probably "
                 "not eligible (it takes Brand Registry). Their spend counts as zero, and every run asks again",
-                last_error=its[0].coverage.last_error,
+                last_error=sources[0].coverage.last_error,
                 fix="If the seller does not use them, nothing needs doing. To stop asking, add entries such as "
                 f'"{marketplace}:{product}" to accounts.{account}.ads.skip.',
                 dedup_key="not eligible",

@@ -30,18 +30,20 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
     settings = runtime.settings
     discoveries = await read_discoveries(runtime.warehouse)
     profiles = await read_profiles(runtime.warehouse, settings)
-    unlisted = await read_left_out(runtime.warehouse, settings)
+    unrequested = await read_left_out(runtime.warehouse, settings)
     coverage = await read_coverage(runtime.warehouse, "ads")
-    neighbours = Counter((profile.account, profile.marketplace) for profile in profiles)
+    profile_counts = Counter((profile.account, profile.marketplace) for profile in profiles)
     verdicts = [
         verdict
         for name in settings.accounts
-        for verdict in _judge_account(name, settings, discoveries.get(name, Discovery()), profiles, unlisted)
+        for verdict in _judge_account(
+            name, settings, discoveries.get(name, Discovery()), profiles, unrequested
+        )
     ]
     refused: list[tuple[AdsSource, Verdict]] = []
     sp: dict[str, tuple[AdsSource, Verdict]] = {}
     for key, (profile, product, report) in configured_sources(profiles, settings).items():
-        shared = neighbours[profile.account, profile.marketplace] > 1
+        shared = profile_counts[profile.account, profile.marketplace] > 1
         blank = Verdict(
             kind="ads",
             account=profile.account,
@@ -50,7 +52,9 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
             state=State.STALE,
         )
         if profile.vanished_at:
-            verdicts.append(_vanished(blank, profile, profile.profile_id if shared else profile.marketplace))
+            verdicts.append(
+                _judge_vanished(blank, profile, profile.profile_id if shared else profile.marketplace)
+            )
         elif key not in coverage:
             verdicts.append(never_loaded(blank))
         else:
@@ -85,7 +89,7 @@ def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
     ]
 
 
-def _vanished(blank: Verdict, profile: Profile, rule: str) -> Verdict:
+def _judge_vanished(blank: Verdict, profile: Profile, rule: str) -> Verdict:
     return replace(
         blank,
         reason="Amazon no longer lists its advertising profile",
@@ -100,7 +104,7 @@ def _judge_account(
     settings: Settings,
     discovery: Discovery,
     profiles: Sequence[Profile],
-    unlisted: Sequence[Profile],
+    unrequested: Sequence[Profile],
 ) -> Iterator[Verdict]:
     """What is wrong before any source exists: no discovery yet, or marketplaces without a profile."""
     account = settings.accounts[name]
@@ -108,14 +112,16 @@ def _judge_account(
         return
     verdict = partial(Verdict, kind="ads", account=name, subject="profiles", last_error=discovery.error)
     found = {profile.marketplace for profile in profiles if profile.account == name}
-    if vendors := [profile for profile in unlisted if profile.account == name]:
+    if vendors := [profile for profile in unrequested if profile.account == name]:
         reason, fix = explain_left_out(vendors)
         # An account that pulls nothing at all is an alarm.
         state = State.NOTICE if found else State.STALE
         yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, dedup_key=reason)
         found |= {profile.marketplace for profile in vendors}
-    bare = [code for code in account.marketplaces if code not in found and code not in account.ads.skip]
-    if not bare:
+    without_profile = [
+        code for code in account.marketplaces if code not in found and code not in account.ads.skip
+    ]
+    if not without_profile:
         return
     if not discovery.succeeded_at:
         yield never_loaded(verdict(state=State.STALE))
@@ -127,7 +133,7 @@ def _judge_account(
             f'and add "ads" to accounts.{name}.without.',
         )
     else:
-        for code in bare:
+        for code in without_profile:
             yield verdict(
                 marketplace=code,
                 state=State.NOTICE,

@@ -16,14 +16,14 @@ from sellerflow.sources.ads.reporting import requests
 from sellerflow.sources.ads.reporting.context import AdsContext, Reporting
 from sellerflow.sources.ads.reporting.pull import ReportPull, RequestAhead
 from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
-from sellerflow.sources.ads.reporting.specs import Days, v1_orders, v3_orders
-from sellerflow.sources.ads.reporting.v1 import V1
-from sellerflow.sources.ads.reporting.v3 import V3
+from sellerflow.sources.ads.reporting.specs import DaysBySource, v1_specs, v3_specs
+from sellerflow.sources.ads.reporting.v1 import AdsV1
+from sellerflow.sources.ads.reporting.v3 import AdsV3
 from sellerflow.sources.ads.sources import AdsSource, active_sources
 from sellerflow.sources.ads.wanted_days import gap_days, nightly_days
 from sellerflow.warehouse.coverage import read_stamps
 
-_EVER = datetime.min.replace(tzinfo=UTC)
+_ANY_TIME = datetime.min.replace(tzinfo=UTC)
 
 
 class AdsPlanner:
@@ -31,34 +31,34 @@ class AdsPlanner:
         self._runtime = runtime
         self._scope = scope
         self._settings = runtime.settings.ads
-        self._desk = AdsContext(runtime)
-        self._api: Reporting = V1(self._desk) if self._settings.api == "v1" else V3(self._desk)
+        self._context = AdsContext(runtime)
+        self._api: Reporting = AdsV1(self._context) if self._settings.api == "v1" else AdsV3(self._context)
         self._undiscovered = [
-            name for name in scope.accounts(runtime.settings, "ads") if name in self._desk.clients
+            name for name in scope.accounts(runtime.settings, "ads") if name in self._context.clients
         ]
-        self._tonight: list[ReportPull] = []
+        self._nightly_pulls: list[ReportPull] = []
 
     def discoveries(self) -> list[Pull]:
         accounts, self._undiscovered = self._undiscovered, []
         return [
-            DiscoverProfiles(self._desk, name, advertisers=self._settings.api == "v1") for name in accounts
+            DiscoverProfiles(self._context, name, advertisers=self._settings.api == "v1") for name in accounts
         ]
 
     async def night(self) -> Plan:
         open_requests = await self._open_requests()
         sources, now = self._in_scope(await self._sources()), self._runtime.clock.now()
-        reach = max(self._settings.lookback_days, self._settings.restatement_days)
-        stamps = await read_stamps(self._runtime.warehouse, "ads", reach)
+        max_age = max(self._settings.lookback_days, self._settings.restatement_days)
+        stamps = await read_stamps(self._runtime.warehouse, "ads", max_age)
         days = {
             source.id: nightly_days(
-                source, _promised(source, open_requests) | stamps[source.id], self._settings, now
+                source, _days_in_open_requests(source, open_requests) | stamps[source.id], self._settings, now
             )
             for source in sources
         }
-        orders = await self._orders(sources, days, now)
-        self._tonight = [ReportPull(self._desk, self._api, order).join_line() for order in orders]
+        specs = await self._specs(sources, days, now)
+        self._nightly_pulls = [ReportPull(self._context, self._api, spec).enqueue() for spec in specs]
         gaps = await self._gap_pulls(sources, open_requests, now)
-        return Plan([*self._tonight], [RequestAhead(self._desk, pull) for pull in gaps])
+        return Plan([*self._nightly_pulls], [RequestAhead(self._context, pull) for pull in gaps])
 
     async def backfill(self) -> Plan:
         # Requests are read first: one that closes in between then shows in the coverage, and is no gap.
@@ -67,24 +67,31 @@ class AdsPlanner:
         sources = self._in_scope(known)
         # A source that has just used up its attempts, or was refused, gets no further requests in the same run.
         failed = {
-            id for pull in self._tonight if pull.failed or pull.pulled.refused for id in pull.order.source_ids
+            id
+            for pull in self._nightly_pulls
+            if pull.failed or pull.pulled.refused
+            for id in pull.spec.source_ids
         }
-        resting = {} if self._tonight else await requests.failing_days(self._runtime.warehouse, now)
-        gaps = await self._gap_pulls([s for s in sources if s.id not in failed], open_requests, now, resting)
-        names = [f"{s.profile.marketplace} {s.product} {s.report.name}" for s in sources if s.id in resting]
+        paused_days = {} if self._nightly_pulls else await requests.failing_days(self._runtime.warehouse, now)
+        gaps = await self._gap_pulls(
+            [s for s in sources if s.id not in failed], open_requests, now, paused_days
+        )
+        names = [
+            f"{s.profile.marketplace} {s.product} {s.report.name}" for s in sources if s.id in paused_days
+        ]
         note = f"Left for the night, after six failed reports in a day: gaps of {name_some(names, 12)}."
         return Plan(
-            [pull.join_line() for pull in (*self._resumed(known, open_requests, now), *gaps)],
+            [pull.enqueue() for pull in (*self._resumed_pulls(known, open_requests, now), *gaps)],
             notes=[note] if names else [],
         )
 
     async def reread(self, window: Window) -> Plan:
         sources, now = self._in_scope(await self._sources()), self._runtime.clock.now()
-        orders = await self._orders(sources, {s.id: window & s.available(now) for s in sources}, now)
+        specs = await self._specs(sources, {s.id: window & s.available(now) for s in sources}, now)
         pulls: list[Pull] = [
-            ReportPull(self._desk, self._api, replace(o, overrule=True)).join_line() for o in orders
+            ReportPull(self._context, self._api, replace(o, overrule=True)).enqueue() for o in specs
         ]
-        return Plan(pulls, notes=out_of_reach(sources, window, now))
+        return Plan(pulls, notes=explain_unavailable_days(sources, window, now))
 
     async def _sources(self) -> list[AdsSource]:
         return await active_sources(self._runtime, new=self._scope)
@@ -95,59 +102,64 @@ class AdsPlanner:
     async def _open_requests(self) -> list[Request]:
         """Those of the API in use. The other's are left, so that a switch works even once it is shut off."""
         found = await requests.open_requests(self._runtime.warehouse, self._settings.api)
-        return [request for request in found if request.account in self._desk.clients]
+        return [request for request in found if request.account in self._context.clients]
 
-    async def _orders(self, sources: Sequence[AdsSource], days: Days, now: datetime) -> list[ReportSpec]:
+    async def _specs(
+        self, sources: Sequence[AdsSource], days: DaysBySource, now: datetime
+    ) -> list[ReportSpec]:
         if self._settings.api == "v3":
-            return v3_orders(sources, days, now)
+            return v3_specs(sources, days, now)
         warehouse = self._runtime.warehouse
-        shaky = {name for name, discovery in (await read_discoveries(warehouse)).items() if discovery.error}
-        return v1_orders(sources, days, now, await requests.too_large(warehouse, now), shaky)
+        accounts_failing_login = {
+            name for name, discovery in (await read_discoveries(warehouse)).items() if discovery.error
+        }
+        return v1_specs(sources, days, now, await requests.too_large(warehouse, now), accounts_failing_login)
 
     async def _gap_pulls(
         self,
         sources: Sequence[AdsSource],
         open_requests: Sequence[Request],
         now: datetime,
-        resting: Days | None = None,
+        paused_days: DaysBySource | None = None,
     ) -> list[ReportPull]:
         """Pulls for the missing days that neither an open request nor tonight's pulls will bring."""
-        coming: dict[int, set[date]] = defaultdict(set)
-        promises: list[Request | ReportSpec] = [*open_requests, *(pull.order for pull in self._tonight)]
-        for promise in promises:
-            for source_id in promise.source_ids:
-                coming[source_id].update(promise.window)
-        for source_id, days in (resting or {}).items():
-            coming[source_id].update(days)
-        gaps = {s.id: gap_days(s, coming[s.id], self._runtime.settings, now) for s in sources}
-        orders = await self._orders(sources, gaps, now)
-        return [
-            ReportPull(self._desk, self._api, order, enough_since=_enough_since(order)) for order in orders
-        ]
+        days_in_flight: dict[int, set[date]] = defaultdict(set)
+        in_flight: list[Request | ReportSpec] = [*open_requests, *(pull.spec for pull in self._nightly_pulls)]
+        for each in in_flight:
+            for source_id in each.source_ids:
+                days_in_flight[source_id].update(each.window)
+        for source_id, days in (paused_days or {}).items():
+            days_in_flight[source_id].update(days)
+        gaps = {s.id: gap_days(s, days_in_flight[s.id], self._runtime.settings, now) for s in sources}
+        specs = await self._specs(sources, gaps, now)
+        return [ReportPull(self._context, self._api, spec, fresh_since=_fresh_since(spec)) for spec in specs]
 
-    def _resumed(
+    def _resumed_pulls(
         self, sources: Sequence[AdsSource], open_requests: Sequence[Request], now: datetime
     ) -> list[ReportPull]:
         """A report that also holds other marketplaces is loaded whole, since loading closes its request."""
         by_id = {source.id: source for source in sources}
-        tried = [(pull.order.source_ids, pull.order.window.end) for pull in self._tonight if pull.failed]
+        tried = [(pull.spec.source_ids, pull.spec.window.end) for pull in self._nightly_pulls if pull.failed]
         return [
             ReportPull(
-                self._desk, self._api, ReportSpec(r.api, r.account, its, r.window, now, r.overrule), request=r
+                self._context,
+                self._api,
+                ReportSpec(r.api, r.account, covered, r.window, now, r.overrule),
+                request=r,
             )
             for r in open_requests
-            if (its := tuple(by_id[id] for id in r.source_ids if id in by_id))
-            and self._in_scope(its)
+            if (covered := tuple(by_id[id] for id in r.source_ids if id in by_id))
+            and self._in_scope(covered)
             and (r.source_ids, r.window.end) not in tried
         ]
 
 
-def _enough_since(order: ReportSpec) -> datetime | None:
+def _fresh_since(spec: ReportSpec) -> datetime | None:
     """Any reading fills a gap, but an order that is to end a doubt must be asked whatever is covered."""
-    return None if any(source.coverage.doubted_from for source in order.sources) else _EVER
+    return None if any(source.coverage.doubted_from for source in spec.sources) else _ANY_TIME
 
 
-def _promised(source: AdsSource, open_requests: Sequence[Request]) -> dict[date, datetime]:
+def _days_in_open_requests(source: AdsSource, open_requests: Sequence[Request]) -> dict[date, datetime]:
     """The gaps that reports already at Amazon will fill, and how old those figures will be."""
     return {
         day: request.requested_at
@@ -157,7 +169,7 @@ def _promised(source: AdsSource, open_requests: Sequence[Request]) -> dict[date,
     }
 
 
-def out_of_reach(sources: Sequence[AdsSource], window: Window, now: datetime) -> list[str]:
+def explain_unavailable_days(sources: Sequence[AdsSource], window: Window, now: datetime) -> list[str]:
     """Say which part of a requested range cannot be read, and why."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for source in sources:

@@ -61,19 +61,21 @@ def choose_profiles(listed: Sequence["ListedProfile"], name: str, settings: Sett
     sellers = {item.account_info.id for item in listed if item.account_info.type == "seller"}
     # A login that manages several sellers lists them all. Amazon does not promise that a profile carries
     # the merchant token, so where none does, only the sellers of our other accounts are left out.
-    foreign = sellers if account.seller_id in sellers else {a.seller_id for a in settings.accounts.values()}
+    other_sellers = (
+        sellers if account.seller_id in sellers else {a.seller_id for a in settings.accounts.values()}
+    )
     extra = account.ads.extra_profiles if account.ads else []
     return [
-        _profile(item, name)
+        _parse_profile(item, name)
         for item in listed
         if country_code(item.country_code) in account.marketplaces
         and item.account_info.type in ("seller", "vendor")
         and item.account_info.sub_type != "AMAZON_ATTRIBUTION"
-        and (item.account_info.id not in foreign - {account.seller_id} or str(item.profile_id) in extra)
+        and (item.account_info.id not in other_sellers - {account.seller_id} or str(item.profile_id) in extra)
     ]
 
 
-def _profile(item: "ListedProfile", account: str) -> Profile:
+def _parse_profile(item: "ListedProfile", account: str) -> Profile:
     marketplace = country_code(item.country_code)
     try:
         zone = ZoneInfo(item.timezone)
@@ -87,11 +89,11 @@ def _profile(item: "ListedProfile", account: str) -> Profile:
 def left_out(profile: Profile, settings: Settings) -> bool:
     """Whether it is a vendor's or an author's that nobody asked for. It may be another business's altogether."""
     return profile.advertiser_type == "vendor" and not (
-        profile.pulled_unlisted or _lists(settings.accounts[profile.account], profile)
+        profile.pulled_unlisted or _is_extra_profile(settings.accounts[profile.account], profile)
     )
 
 
-def _lists(account: Account, profile: Profile) -> bool:
+def _is_extra_profile(account: Account, profile: Profile) -> bool:
     return bool(account.ads and profile.profile_id in account.ads.extra_profiles)
 
 
@@ -115,14 +117,16 @@ async def store_profiles(
     async with warehouse.transaction() as session:
         await session.lock("sellerflow ad profiles")
         for profile in profiles:
-            asked_for = profile.advertiser_type == "vendor" and _lists(settings.accounts[account], profile)
-            rivals = [
+            asked_for = profile.advertiser_type == "vendor" and _is_extra_profile(
+                settings.accounts[account], profile
+            )
+            keepers = [
                 name
                 for name, other in settings.accounts.items()
                 if name != account and other.ads and profile.marketplace in other.marketplaces
-                if _lists(other, profile) or not asked_for
+                if _is_extra_profile(other, profile) or not asked_for
             ]
-            rivals += [name for name in settings.origin.unusable if name != account]
+            keepers += [name for name in settings.origin.unusable if name != account]
             await session.execute(
                 _SQL["store"],
                 profile_id=profile.profile_id,
@@ -131,7 +135,7 @@ async def store_profiles(
                 currency=profile.currency,
                 timezone=profile.zone.key,
                 advertiser_type=profile.advertiser_type,
-                rivals=rivals,
+                keepers=keepers,
             )
             if advertiser := profile.advertiser:
                 await session.execute(
@@ -148,14 +152,13 @@ async def store_profiles(
 
 async def _store_skipped(session: Session, settings: Settings, account: str) -> None:
     """The views cannot read the settings, and must tell a product that is skipped from one that is missing."""
-    access = settings.accounts[account].ads
-    for profile in await _stored(session, settings):
-        if access and profile.account == account:
+    ads = settings.accounts[account].ads
+    for profile in await _read_stored_profiles(session, settings):
+        if ads and profile.account == account:
             skipped = [
                 product
                 for product in REPORTS["campaigns"].v3
-                if left_out(profile, settings)
-                or access.skips(product, profile.marketplace, profile.profile_id)
+                if left_out(profile, settings) or ads.skips(product, profile.marketplace, profile.profile_id)
             ]
             await session.execute(_SQL["store_skipped"], profile_id=profile.profile_id, products=skipped)
 
@@ -166,12 +169,16 @@ async def record_failed_discovery(warehouse: Warehouse, account: str, error: str
 
 async def read_profiles(warehouse: Warehouse, settings: Settings) -> list[Profile]:
     """The stored profiles that the settings still ask for, vanished ones included."""
-    return [profile for profile in await _stored(warehouse, settings) if not left_out(profile, settings)]
+    return [
+        profile
+        for profile in await _read_stored_profiles(warehouse, settings)
+        if not left_out(profile, settings)
+    ]
 
 
 async def read_left_out(warehouse: Warehouse, settings: Settings) -> list[Profile]:
     """The stored profiles that are `left_out`, and that the user should hear of."""
-    return undecided(await _stored(warehouse, settings), settings)
+    return undecided(await _read_stored_profiles(warehouse, settings), settings)
 
 
 def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
@@ -181,12 +188,12 @@ def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
         for profile in profiles
         if left_out(profile, settings)
         and not profile.vanished_at
-        and (access := settings.accounts[profile.account].ads)
-        and {profile.marketplace, profile.profile_id}.isdisjoint(access.skip)
+        and (ads := settings.accounts[profile.account].ads)
+        and {profile.marketplace, profile.profile_id}.isdisjoint(ads.skip)
     ]
 
 
-async def _stored(db: Session | Warehouse, settings: Settings) -> list[Profile]:
+async def _read_stored_profiles(db: Session | Warehouse, settings: Settings) -> list[Profile]:
     return [
         Profile(
             row.profile_id,

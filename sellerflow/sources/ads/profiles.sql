@@ -4,7 +4,7 @@ VALUES (%(profile_id)s, %(account)s, %(marketplace)s, %(currency)s, %(timezone)s
 ON CONFLICT (profile_id) DO UPDATE
 SET account = excluded.account, currency = excluded.currency, timezone = excluded.timezone,
     advertiser_type = excluded.advertiser_type, vanished_at = NULL
-WHERE p.account <> ALL (%(rivals)s::text[]) OR p.vanished_at IS NOT NULL
+WHERE p.account <> ALL (%(keepers)s::text[]) OR p.vanished_at IS NOT NULL
 
 -- name: mark_vanished
 UPDATE sellerflow.ad_profiles SET vanished_at = %(now)s

@@ -11,7 +11,7 @@ class V3Type:
     retention_days: int
     columns: Mapping[str, str]
     """Our column to Amazon's. `{days}` stands for the attribution window of the profile."""
-    longest_days: int = 31
+    max_days: int = 31
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class ReportType:
         return ("date", "currency", *self.keys, *self.labels, *self.metrics)
 
     @property
-    def evidence(self) -> str:
+    def main_metric(self) -> str:
         """The column that, where it is above zero, an empty report contradicts."""
         return "cost" if "cost" in self.metrics else "sales"
 
@@ -163,7 +163,7 @@ REPORTS = {report.name: report for report in (
         metrics=("purchases", "sales", "units"),
         v3={
             "SP": V3Type("spPurchasedProduct", ("asin",), 95, _PURCHASE | _SP_SALES),
-            "SB": V3Type("sbPurchasedProduct", ("purchasedAsin",), 731, _SB_PURCHASE, longest_days=731),
+            "SB": V3Type("sbPurchasedProduct", ("purchasedAsin",), 731, _SB_PURCHASE, max_days=731),
             "SD": V3Type("sdPurchasedProduct", ("asin",), 65, _SD_PURCHASE),
         },
     ),

@@ -40,7 +40,7 @@ class AdsSource:
 
     def backfill_window(self, settings: Settings, now: datetime) -> Window:
         """The days that count as gaps while they are missing."""
-        return _healable(self.available(now), settings)
+        return _backfill_window(self.available(now), settings)
 
 
 def available_days(profile: Profile, product: str, report: ReportType, api: str, now: datetime) -> Window:
@@ -57,7 +57,7 @@ def amazon_today(profile: Profile, now: datetime) -> date:
     return max((now + _MIDNIGHT_MARGIN).astimezone(zone).date() for zone in (UTC, profile.zone))
 
 
-def _healable(available: Window, settings: Settings) -> Window:
+def _backfill_window(available: Window, settings: Settings) -> Window:
     return available & last_days(settings.ads.history_days, available.end)
 
 
@@ -89,7 +89,7 @@ async def active_sources(
     parts = configured_sources(profiles, settings, reports)
     oldest = {
         key: first_tracked_day(
-            _healable(available_days(profile, product, report, settings.ads.api, now), settings)
+            _backfill_window(available_days(profile, product, report, settings.ads.api, now), settings)
         )
         for key, (profile, product, report) in parts.items()
         if new.covers("ads", profile.account, profile.marketplace)

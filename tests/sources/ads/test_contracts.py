@@ -22,7 +22,7 @@ def test_every_v3_report_type_matches_amazons_lists(specs):
             } <= allowed, kind.id
             assert amazon["adProduct"] == AD_PRODUCTS[product]
             assert kind.retention_days == amazon["retentionDays"]
-            assert kind.longest_days <= amazon["maxRangeDays"]
+            assert kind.max_days <= amazon["maxRangeDays"]
 
 
 async def test_every_v3_request_passes_amazons_schema(specs, shop):

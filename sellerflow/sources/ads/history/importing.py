@@ -22,7 +22,7 @@ from sellerflow.sources.ads.history.reading import (
 from sellerflow.sources.ads.profiles import Profile, read_discoveries, read_profiles
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.load import replace_days
-from sellerflow.sources.ads.reporting.staging import Rows, stage
+from sellerflow.sources.ads.reporting.staging import Rows, stage_rows
 from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.coverage import IMPORTED_AT, SourceKey, claim_days, read_coverage, register
@@ -78,57 +78,57 @@ async def import_history(
     except ValueError as error:
         raise BadInput(f"--product {error}") from None
     layout = LAYOUT.mapped(columns or {})
-    profiles = await _profiles(runtime, defaults.get("account"))
+    profiles = await _known_profiles(runtime, defaults.get("account"))
     history = await run_in_daemon_thread(
         lambda: read_history(data, layout, runtime.settings, profiles, defaults, within, now)
     )
 
-    keys = {place: SourceKey(place[0].profile_id, place[1], _REPORT.name) for place in history.entries}
+    keys = {owner: SourceKey(owner[0].profile_id, owner[1], _REPORT.name) for owner in history.entries}
     # From today, so that the days between this history and Amazon's retention are not announced as lost.
-    await register(warehouse, "ads", {key: place[0].yesterday(now) + DAY for place, key in keys.items()}, now)
+    await register(warehouse, "ads", {key: owner[0].yesterday(now) + DAY for owner, key in keys.items()}, now)
     coverage = await read_coverage(warehouse, "ads")
-    sources = [AdsSource(*place, _REPORT, "import", coverage[key]) for place, key in keys.items()]
+    sources = [AdsSource(*owner, _REPORT, "import", coverage[key]) for owner, key in keys.items()]
     entries = {source.id: history.entries[source.profile, source.product] for source in sources}
-    batches = ((id, ((*key, *row[1:]) for key, row in its.items())) for id, its in entries.items())
+    batches = ((id, ((*key, *row[1:]) for key, row in rows.items())) for id, rows in entries.items())
 
-    done = []
+    imported = []
     async with warehouse.transaction() as session:
-        await stage(session, _REPORT, Rows(("date", "campaign_id", *VALUES), batches), within)
+        await stage_rows(session, _REPORT, Rows(("date", "campaign_id", *VALUES), batches), within)
         # In the order of their ids, as a pull locks them.
         for source in sorted(sources, key=lambda source: source.id):
-            its = entries[source.id]
-            window = Window(start or min(its)[0], min(end or max(its)[0], source.profile.yesterday(now)))
+            rows = entries[source.id]
+            window = Window(start or min(rows)[0], min(end or max(rows)[0], source.profile.yesterday(now)))
             if days := await claim_days(session, source.id, window, IMPORTED_AT, "import"):
                 await replace_days(session, source, days)
-            done.append(_summary(source, window, set(days), its))
-    done.sort(key=lambda each: (each.profile.account, each.profile.marketplace, each.product))
+            imported.append(_summarize_source(source, window, set(days), rows))
+    imported.sort(key=lambda each: (each.profile.account, each.profile.marketplace, each.product))
     empty = [
         column
-        for at, column in enumerate(VALUES, 1)
-        if all(row[at] is None for its in entries.values() for row in its.values())
+        for index, column in enumerate(VALUES, 1)
+        if all(row[index] is None for rows in entries.values() for row in rows.values())
     ]
-    unused = [column for column in defaults if column not in history.filled]
-    return Imported(done, history.left_out, empty, unused, history.named_only)
+    unused = [column for column in defaults if column not in history.defaulted_columns]
+    return Imported(imported, history.left_out, empty, unused, history.named_only)
 
 
-def _summary(source: AdsSource, window: Window, days: set[date], entries: Entries) -> ImportedSource:
+def _summarize_source(source: AdsSource, window: Window, days: set[date], entries: Entries) -> ImportedSource:
     costs = [row[_COST] for (day, _), row in entries.items() if day in days]
     return ImportedSource(
         source.profile, source.product, window, len(days), len(costs), sum(costs, Decimal())
     )
 
 
-async def _profiles(runtime: Runtime, only: str | None) -> list[Profile]:
+async def _known_profiles(runtime: Runtime, only: str | None) -> list[Profile]:
     """The stored profiles. Amazon is asked only for an account whose profiles it has never listed."""
     if only:
         runtime.settings.account(only)
-    desk, discoveries = AdsContext(runtime), await read_discoveries(runtime.warehouse)
-    if not (names := [name for name in desk.clients if only in (None, name)]):
+    context, discoveries = AdsContext(runtime), await read_discoveries(runtime.warehouse)
+    if not (names := [name for name in context.clients if only in (None, name)]):
         raise BadInput(
             f"history is stored by advertising profile, and only an Ads app can list those. "
             f"Add its credentials as [accounts.{only or 'NAME'}.ads]"
         )
     for name in names:
         if not (name in discoveries and discoveries[name].succeeded_at):
-            await DiscoverProfiles(desk, name, advertisers=False).run()
+            await DiscoverProfiles(context, name, advertisers=False).run()
     return await read_profiles(runtime.warehouse, runtime.settings)

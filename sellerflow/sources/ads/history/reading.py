@@ -108,7 +108,7 @@ class History:
     """By profile and ad product."""
     left_out: Counter[str] = field(default_factory=Counter)
     """Numbers of rows, by the reason."""
-    filled: set[str] = field(default_factory=set)
+    defaulted_columns: set[str] = field(default_factory=set)
     """The columns in which a default stood in for a cell."""
     named_only: bool = False
     """Whether names stand in for campaign ids."""
@@ -131,7 +131,7 @@ def read_history(
 ) -> History:
     """`defaults` stand in for empty cells, by column. Raises `InputError` with every fault that it met."""
     problems = Problems(str(data) if isinstance(data, Path) else "the query's result")
-    read = partial(_read, problems, settings, profiles, defaults, within, now)
+    read = partial(_read_rows, problems, settings, profiles, defaults, within, now)
     if not isinstance(data, Path):
         return read(read_records(enumerate(data, 1), layout, problems), Calendar(UTC), None)
     table = read_table(data, layout, problems)
@@ -141,7 +141,7 @@ def read_history(
         )
 
 
-def _read(
+def _read_rows(
     problems: Problems,
     settings: Settings,
     profiles: Sequence[Profile],
@@ -155,46 +155,48 @@ def _read(
     """Where no header says whether there are campaign ids, `named_only` is None and the first row does."""
     history = History()
     breakdowns: dict[int, int] = {}
-    places: dict[str, tuple[Profile, str] | None] = {}
+    owners: dict[str, tuple[Profile, str] | None] = {}
     for number, row in rows:
         cells = dict(zip(LAYOUT.columns, row, strict=False))
         qualifiers: list[Qualifier] = row[-1] if len(row) > len(cells) else []
         if named_only is None:
             named_only = cells["campaign_id"] is None and not is_blank(cells["campaign_name"])
-        standing_in = {column: value for column, value in defaults.items() if is_blank(cells[column])}
-        cells |= standing_in
-        history.filled.update(standing_in)
+        defaulted = {column: value for column, value in defaults.items() if is_blank(cells[column])}
+        cells |= defaulted
+        history.defaulted_columns.update(defaulted)
         before = len(problems)
-        parse = partial(_parse, problems, number, cells)
-        day = parse("date", partial(_day, calendar=calendar))
+        parse = partial(_parse_cell, problems, number, cells)
+        day = parse("date", partial(_parse_day, calendar=calendar))
         if day and day not in within:
             history.left_out["outside --start and --end"] += 1
             continue
         # A fault in these repeats on thousands of rows, and is told once.
-        spelling = repr([cells[column] for column in ("ad_product", "account", "marketplace", "profile_id")])
-        if spelling not in places:
+        owner_cells = repr(
+            [cells[column] for column in ("ad_product", "account", "marketplace", "profile_id")]
+        )
+        if owner_cells not in owners:
             profile, product = (
-                _profile(problems, number, cells, settings, profiles),
+                _find_profile(problems, number, cells, settings, profiles),
                 parse("ad_product", parse_product),
             )
-            places[spelling] = (profile, product) if profile and product else None
-        if not (place := places[spelling]):
+            owners[owner_cells] = (profile, product) if profile and product else None
+        if not (owner := owners[owner_cells]):
             continue
         by_name = named_only and is_blank(cells["campaign_id"])
         history.named_only |= by_name
         campaign = (
             parse("campaign_name", _id_from_name) if by_name else parse("campaign_id", parse_identifier)
         )
-        values = _values(parse, cells, qualifiers, place[0].currency)
+        values = _parse_values(parse, cells, qualifiers, owner[0].currency)
         if parts := [each for each in qualifiers if each.meaning == "breakdown"]:
             breakdowns[number] = hash(repr(parts))
         if len(problems) > before:
             continue
-        if day > (yesterday := place[0].yesterday(now)) + DAY * 2:
+        if day > (yesterday := owner[0].yesterday(now)) + DAY * 2:
             problems.add(number, "date", f"{day} is in the future")
         elif day > yesterday:
             history.left_out["dated on a day that has not ended"] += 1
-        elif (first := history.entries[place].setdefault((day, campaign), (number, *values)))[0] != number:
+        elif (first := history.entries[owner].setdefault((day, campaign), (number, *values)))[0] != number:
             if breakdowns.get(first[0]) != breakdowns.get(number):
                 by = f" by {', '.join(shown(each.name) for each in parts)}" if parts else ""
                 cause = f"this row and row {first[0]} split one campaign's day{by}; use the campaign report"
@@ -213,13 +215,13 @@ def _read(
     return history
 
 
-def _parse(
+def _parse_cell(
     problems: Problems, row: int, cells: Mapping[str, object], column: str, parser: Callable[[object], Any]
 ) -> Any:
     return problems.parse(row, column, parser, cells[column])
 
 
-def _day(cell: object, calendar: Calendar) -> date:
+def _parse_day(cell: object, calendar: Calendar) -> date:
     moment = calendar.written(cell)
     if moment.tzinfo and moment.time() != time():
         raise ValueError(f"{shown(cell)} is a moment, whose day depends on the time zone; give the day alone")
@@ -233,49 +235,49 @@ def _id_from_name(cell: object) -> str:
     return NAME_PREFIX + unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
-def _count(cell: object) -> int:
+def _parse_count(cell: object) -> int:
     grouped = _THOUSANDS.fullmatch(cell.strip()) if isinstance(cell, str) else None
     return parse_whole("".join(grouped.groups()) if grouped else cell)
 
 
-def _values(
+def _parse_values(
     parse: Callable[..., Any], cells: Mapping[str, object], qualifiers: Sequence[Qualifier], currency: str
 ) -> tuple[Any, ...]:
     def check_currency(cell: object) -> None:
         # Each code or sign that the input gives, with where it stands.
-        said = [
+        given = [
             (split[1], f" in {shown(each.name)}")
             for each in qualifiers
             if each.meaning == CURRENCY and (split := split_currency(each.name))
         ]
         if is_blank(cell):
             amounts = [cells[column] for column in LAYOUT.money]
-            said += [
+            given += [
                 (each.currency, " in the number format") for each in amounts if isinstance(each, Displayed)
             ]
         else:
-            said.append((parse_text(cell), ""))
-        for sign, where in said:
+            given.append((parse_text(cell), ""))
+        for sign, where in given:
             if not names_currency(sign, currency):
                 raise ValueError(
                     f"{shown(sign)}{where} is not {currency}, the profile's currency; "
                     "amounts are never converted, so check the marketplace"
                 )
 
-    def figure(cell: object, column: str) -> Decimal | int | None:
+    def parse_figure(cell: object, column: str) -> Decimal | int | None:
         if column != "cost" and is_blank(cell):
             return None
-        number = parse_decimal(cell, currency) if column in ("cost", "sales") else _count(cell)
+        number = parse_decimal(cell, currency) if column in ("cost", "sales") else _parse_count(cell)
         if number < 0:
             raise ValueError(f"{shown(cell)} is negative")
         return number
 
     parse("currency", check_currency)
     name = None if is_blank(cell := cells["campaign_name"]) else sys.intern(str(cell).strip())
-    return (name, *(parse(column, partial(figure, column=column)) for column in VALUES[1:]))
+    return (name, *(parse(column, partial(parse_figure, column=column)) for column in VALUES[1:]))
 
 
-def _profile(
+def _find_profile(
     problems: Problems, row: int, cells: Mapping[str, object], settings: Settings, profiles: Sequence[Profile]
 ) -> Profile | None:
     """The one discovered profile that fits all that the row says of its place."""
@@ -286,17 +288,17 @@ def _profile(
         "marketplace": partial(parse_marketplace, codes=codes, optional=True),
         "profile_id": parse_identifier,
     }
-    said = {
-        column: _parse(problems, row, cells, column, parser)
+    given = {
+        column: _parse_cell(problems, row, cells, column, parser)
         for column, parser in parsers.items()
         if not is_blank(cells[column])
     }
-    if None in said.values():
+    if None in given.values():
         return None
-    found = [each for each in profiles if all(getattr(each, key) == value for key, value in said.items())]
-    where = " and ".join(f"{column} {value}" for column, value in said.items()) or "this row"
+    found = [each for each in profiles if all(getattr(each, key) == value for key, value in given.items())]
+    where = " and ".join(f"{column} {value}" for column, value in given.items()) or "this row"
     if (
-        not said.keys() - {"account"}
+        not given.keys() - {"account"}
         and len({code for each in found for code in accounts[each.account].marketplaces}) > 1
     ):
         problems.add(

@@ -16,23 +16,23 @@ from sellerflow.sources.ads.reporting.staging import Rows
 class Reporting(Protocol):
     """One of Amazon's reporting APIs."""
 
-    def join(self, order: ReportSpec) -> None:
+    def join(self, spec: ReportSpec) -> None:
         """Hold a place for an order, where requests take turns."""
 
-    def leave(self, order: ReportSpec) -> None: ...
+    def leave(self, spec: ReportSpec) -> None: ...
 
-    async def submit(self, order: ReportSpec, window: Window, deadline: datetime) -> Request | None:
+    async def submit(self, spec: ReportSpec, window: Window, deadline: datetime) -> Request | None:
         """Request `window` and store the request. None if Amazon keeps none of its days."""
 
-    async def take_turn(self, order: ReportSpec, request: Request, deadline: datetime) -> Request | None:
+    async def wait_for_slot(self, spec: ReportSpec, request: Request, deadline: datetime) -> Request | None:
         """Return the request once it is at Amazon. None if it was closed first."""
 
-    async def state(self, order: ReportSpec, request: Request) -> ReportState | None:
+    async def state(self, spec: ReportSpec, request: Request) -> ReportState | None:
         """None if Amazon does not know the report."""
 
-    async def delete(self, order: ReportSpec, request: Request) -> None: ...
+    async def delete(self, spec: ReportSpec, request: Request) -> None: ...
 
-    def rows(self, order: ReportSpec, files: Sequence[IO[bytes]]) -> Rows: ...
+    def rows(self, spec: ReportSpec, files: Sequence[IO[bytes]]) -> Rows: ...
 
 
 class AdsContext:
@@ -53,8 +53,8 @@ class AdsContext:
             if account.ads
         }
         # Few enough to bound memory and open files, and to leave connections for the pulls that are polling.
-        self.fetching = asyncio.Semaphore(8)
-        self.loading = asyncio.Semaphore(3)
+        self.download_slots = asyncio.Semaphore(8)
+        self.load_slots = asyncio.Semaphore(3)
 
     def poll_interval(self, api: str) -> timedelta:
         # Amazon asks v1's callers to poll once a minute, which is twice the default.

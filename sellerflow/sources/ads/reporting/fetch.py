@@ -14,12 +14,12 @@ from sellerflow.sources.ads.reporting.parse import MAX_DOWNLOAD_BYTES
 
 @asynccontextmanager
 async def fetched(
-    desk: AdsContext, state: ReportState, poll: Callable[[], Awaitable[ReportState | None]]
+    context: AdsContext, state: ReportState, poll: Callable[[], Awaitable[ReportState | None]]
 ) -> AsyncIterator[list[IO[bytes]]]:
     """A v1 link can expire while earlier parts download, so each part may ask once for new links."""
-    within = desk.runtime.settings.ads.load_timeout
-    fetch = partial(download, desk.runtime.http, limit=MAX_DOWNLOAD_BYTES, within=within)
-    async with desk.fetching:
+    within = context.runtime.settings.ads.load_timeout
+    fetch = partial(download, context.runtime.http, limit=MAX_DOWNLOAD_BYTES, within=within)
+    async with context.download_slots:
         with ExitStack() as stack:
             links = state.links
             files: list[IO[bytes]] = [stack.enter_context(tempfile.TemporaryFile()) for _ in links]

@@ -9,8 +9,8 @@ from sellerflow.core.days import Window
 from sellerflow.core.text import quote
 from sellerflow.errors import MalformedReport
 from sellerflow.sources.ads.eligibility import drop_disproved_refusal, drop_unconfirmed_refusals
-from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, close_request, record_doubt
-from sellerflow.sources.ads.reporting.staging import Rows, listed, stage
+from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, close_request, record_suspect_empty
+from sellerflow.sources.ads.reporting.staging import Rows, sql_for_columns, stage_rows
 from sellerflow.sources.ads.reports import ReportType
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session, Warehouse
@@ -24,25 +24,25 @@ _KEY = "left(coalesce(staged.{0}, ''), 500)"
 
 
 @dataclass
-class Loaded:
+class LoadResult:
     rows: int = 0
     changed: int = 0
     days: int = 0
-    doubted: tuple[AdsSource, ...] = ()
+    suspect_empty: tuple[AdsSource, ...] = ()
     """Sources for which the report was empty and was not believed."""
-    overruled: int = 0
+    removed_by_empty: int = 0
     """Stored rows that an empty report removed, because a person asked for its dates."""
 
 
 async def load_report(
-    warehouse: Warehouse, order: ReportSpec, request: Request, rows: Rows, now: datetime
-) -> Loaded:
-    loaded = Loaded()
+    warehouse: Warehouse, spec: ReportSpec, request: Request, rows: Rows, now: datetime
+) -> LoadResult:
+    loaded = LoadResult()
     try:
         async with warehouse.transaction() as session:
-            counts = await stage(session, order.report, rows, request.window)
+            counts = await stage_rows(session, spec.report, rows, request.window)
             # Always in the order of their ids, so that two loads cannot wait for each other.
-            for source in sorted(order.sources, key=lambda source: source.id):
+            for source in sorted(spec.sources, key=lambda source: source.id):
                 await _load_source(session, source, request, counts.get(source.id, 0), loaded)
             await close_request(session, request, "loaded", now)
     except BadValue as error:
@@ -51,37 +51,39 @@ async def load_report(
 
 
 async def _load_source(
-    session: Session, source: AdsSource, request: Request, count: int, loaded: Loaded
+    session: Session, source: AdsSource, request: Request, count: int, loaded: LoadResult
 ) -> None:
-    stamp = request.requested_at
-    window = request.window & Window(date.min, source.profile.yesterday(stamp))
+    requested_at = request.requested_at
+    window = request.window & Window(date.min, source.profile.yesterday(requested_at))
     await lock_source(session, source.id)
-    if not (count or request.overrule) and await _is_doubtful(session, source, window, stamp):
-        await session.execute(_SQL["raise_doubt"], source_id=source.id, start=window.start)
-        await record_doubt(session, request, source.id)
-        loaded.doubted += (source,)
+    if not (count or request.overrule) and await _is_suspect_empty(session, source, window, requested_at):
+        await session.execute(_SQL["flag_suspect_empty"], source_id=source.id, start=window.start)
+        await record_suspect_empty(session, request, source.id)
+        loaded.suspect_empty += (source,)
         return
     loaded.rows += count
-    if days := await claim_days(session, source.id, window, stamp, request.api):
+    if days := await claim_days(session, source.id, window, requested_at, request.api):
         changed = await replace_days(session, source, days)
-        await session.execute(_SQL["end_doubt"], source_id=source.id, end=days[-1])
+        await session.execute(_SQL["clear_suspect_empty"], source_id=source.id, end=days[-1])
         await drop_unconfirmed_refusals(session, source, request.planned_at)
         loaded.changed += changed
         loaded.days += len(days)
-        loaded.overruled += changed if request.overrule and not count else 0
+        loaded.removed_by_empty += changed if request.overrule and not count else 0
     if window.end >= source.profile.yesterday(request.planned_at):
-        await record_good_pull(session, source.id, stamp)
+        await record_good_pull(session, source.id, requested_at)
 
 
-async def _is_doubtful(session: Session, source: AdsSource, window: Window, stamp: datetime) -> bool:
+async def _is_suspect_empty(
+    session: Session, source: AdsSource, window: Window, requested_at: datetime
+) -> bool:
     """Whether an empty report contradicts stored rows, or follows one that did.
 
     Without the second, a request for yesterday alone would meet no stored row and pass as a day of no spend.
     """
-    days = set(window) - await days_read_since(session, source.id, window, stamp)
+    days = set(window) - await days_read_since(session, source.id, window, requested_at)
     report = source.report
-    statement = _SQL["doubtful"].format(table=_table(report), evidence=Identifier(report.evidence))
-    return bool(days and (await session.fetch_one(statement, **_scope(source, sorted(days)))).doubtful)
+    statement = _SQL["suspect"].format(table=_raw_table(report), main_metric=Identifier(report.main_metric))
+    return bool(days and (await session.fetch_one(statement, **_source_values(source, sorted(days)))).suspect)
 
 
 async def replace_days(session: Session, source: AdsSource, days: list[date]) -> int:
@@ -89,24 +91,24 @@ async def replace_days(session: Session, source: AdsSource, days: list[date]) ->
     report, profile = source.report, source.profile
     values = (*report.labels, *report.metrics)
     parts = {
-        "table": _table(report),
-        "keys": listed("{0}", report.keys),
-        "staged_keys": listed(f"{_KEY} AS {{0}}", report.keys),
-        "grouped_keys": listed(_KEY, report.keys),
-        "same_keys": listed("old.{0} = new.{0}", report.keys, " AND "),
-        "labels": listed("max({0}) AS {0}", report.labels),
-        "metrics": listed("sum({0}) AS {0}", report.metrics),
-        "values": listed("{0}", values),
-        "old_values": listed("old.{0}", values),
-        "new_values": listed("new.{0}", values),
-        "new_keys": listed("new.{0}", report.keys),
+        "table": _raw_table(report),
+        "keys": sql_for_columns("{0}", report.keys),
+        "staged_keys": sql_for_columns(f"{_KEY} AS {{0}}", report.keys),
+        "grouped_keys": sql_for_columns(_KEY, report.keys),
+        "same_keys": sql_for_columns("old.{0} = new.{0}", report.keys, " AND "),
+        "labels": sql_for_columns("max({0}) AS {0}", report.labels),
+        "metrics": sql_for_columns("sum({0}) AS {0}", report.metrics),
+        "values": sql_for_columns("{0}", values),
+        "old_values": sql_for_columns("old.{0}", values),
+        "new_values": sql_for_columns("new.{0}", values),
+        "new_keys": sql_for_columns("new.{0}", report.keys),
     }
-    scope = _scope(source, days)
+    source_values = _source_values(source, days)
     await session.execute(_SQL["plan_for_bulk"])
-    removed = await session.execute(_SQL["delete_vanished"].format(**parts), **scope)
+    removed = await session.execute(_SQL["delete_vanished"].format(**parts), **source_values)
     written = await session.execute(
         _SQL["merge"].format(**parts),
-        **scope,
+        **source_values,
         account=profile.account,
         marketplace=profile.marketplace,
         currency=profile.currency,
@@ -115,11 +117,11 @@ async def replace_days(session: Session, source: AdsSource, days: list[date]) ->
     return removed + written
 
 
-def _table(report: ReportType) -> Identifier:
+def _raw_table(report: ReportType) -> Identifier:
     return Identifier("raw", report.table)
 
 
-def _scope(source: AdsSource, days: list[date]) -> dict[str, object]:
+def _source_values(source: AdsSource, days: list[date]) -> dict[str, object]:
     return {
         "source_id": source.id,
         "profile_id": source.profile.profile_id,

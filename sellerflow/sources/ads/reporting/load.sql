@@ -1,16 +1,16 @@
--- name: doubtful
+-- name: suspect
 SELECT doubted_from IS NOT NULL OR EXISTS (
     SELECT FROM {table}
-    WHERE profile_id = %(profile_id)s AND ad_product = %(product)s AND date = ANY (%(days)s) AND {evidence} > 0
+    WHERE profile_id = %(profile_id)s AND ad_product = %(product)s AND date = ANY (%(days)s) AND {main_metric} > 0
       AND date NOT IN (SELECT day FROM sellerflow.coverage WHERE source_id = %(source_id)s AND origin = 'import')
-) AS doubtful
+) AS suspect
 FROM sellerflow.sources
 WHERE id = %(source_id)s
 
--- name: raise_doubt
+-- name: flag_suspect_empty
 UPDATE sellerflow.sources SET doubted_from = coalesce(doubted_from, %(start)s) WHERE id = %(source_id)s
 
--- name: end_doubt
+-- name: clear_suspect_empty
 UPDATE sellerflow.sources SET doubted_from = NULL WHERE id = %(source_id)s AND doubted_from <= %(end)s
 
 -- name: plan_for_bulk

@@ -12,11 +12,11 @@ from sellerflow.errors import MalformedReport
 MAX_DOWNLOAD_BYTES = 1 << 30
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_ROW_BYTES = 1 << 20
-HIGHEST_RATIO = 200
+MAX_UNPACK_RATIO = 200
 """Real reports unpack to some tens of times their size. This is checked past the first 16 MiB."""
 
-_RATIO_FROM = 16 << 20
-_PIECE = 1 << 19
+_RATIO_CHECKED_FROM_BYTES = 16 << 20
+_CHUNK_BYTES = 1 << 19
 
 
 def row_decoder(fields: Mapping[str, str], text: Set[str], required: Set[str]) -> msgspec.json.Decoder[Any]:
@@ -36,7 +36,7 @@ def row_decoder(fields: Mapping[str, str], text: Set[str], required: Set[str]) -
 
 
 def read_rows(
-    file: IO[bytes], decoder: msgspec.json.Decoder[Any], piece: int = _PIECE
+    file: IO[bytes], decoder: msgspec.json.Decoder[Any], chunk: int = _CHUNK_BYTES
 ) -> Iterator[list[Any]]:
     """Yield the file's rows in batches.
 
@@ -45,10 +45,10 @@ def read_rows(
     """
     try:
         opening, pending = b"[", b""
-        for data in _unpack(file, piece):
+        for data in _unpack(file, chunk):
             pending += data
             if end := _end_of_last_row(pending):
-                yield decoder.decode(b"[%b]" % _after(opening, pending[:end]))
+                yield decoder.decode(b"[%b]" % _strip_opening(opening, pending[:end]))
                 opening, pending = b",", pending[end:]
             if len(pending) > MAX_ROW_BYTES:
                 raise ValueError(f"a row is larger than the limit of {MAX_ROW_BYTES >> 20} MiB")
@@ -60,17 +60,17 @@ def read_rows(
         raise MalformedReport(f"the downloaded report is damaged ({error})") from None
 
 
-def _unpack(file: IO[bytes], piece: int) -> Iterator[bytes]:
+def _unpack(file: IO[bytes], chunk: int) -> Iterator[bytes]:
     with gzip.GzipFile(fileobj=file, mode="rb") as packed:
-        while data := packed.read(piece):
+        while data := packed.read(chunk):
             if packed.tell() > MAX_UNPACKED_BYTES:
                 raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
-            if packed.tell() > max(_RATIO_FROM, HIGHEST_RATIO * file.tell()):
-                raise ValueError(f"it unpacks to more than the limit of {HIGHEST_RATIO} times its size")
+            if packed.tell() > max(_RATIO_CHECKED_FROM_BYTES, MAX_UNPACK_RATIO * file.tell()):
+                raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACK_RATIO} times its size")
             yield data
 
 
-def _after(opening: bytes, rows: bytes) -> bytes:
+def _strip_opening(opening: bytes, rows: bytes) -> bytes:
     rows = rows.lstrip()
     if not rows.startswith(opening):
         raise ValueError("it is not a list of rows")

@@ -11,7 +11,7 @@ from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_LONGEST_PATIENCE = timedelta(hours=24)
+_MAX_STUCK_AFTER = timedelta(hours=24)
 
 STILL_QUEUED = "the report is still in Amazon's queue; a later run will collect it"
 
@@ -70,7 +70,7 @@ class Request:
     def is_stuck(self, stuck_after: timedelta, now: datetime) -> bool:
         """Patience doubles with each replacement, so that a queue that is merely slow is waited out."""
         doubled = stuck_after * 2 ** min(self.replacements, 20)
-        return bool(now - self.requested_at >= min(doubled, max(_LONGEST_PATIENCE, stuck_after)))
+        return bool(now - self.requested_at >= min(doubled, max(_MAX_STUCK_AFTER, stuck_after)))
 
 
 def _request(row: Any) -> Request:
@@ -127,35 +127,35 @@ async def too_large(warehouse: Warehouse, now: datetime) -> dict[int, int]:
     }
 
 
-async def resume_request(db: Session | Warehouse, order: ReportSpec, window: Window) -> Request | None:
+async def resume_request(db: Session | Warehouse, spec: ReportSpec, window: Window) -> Request | None:
     """The open request, if any, that ends with `window` and holds all of it."""
     row = await db.fetch_one(
         _SQL["resume"],
-        purpose=order.purpose,
-        api=order.api,
-        source_ids=order.source_ids,
+        purpose=spec.purpose,
+        api=spec.api,
+        source_ids=spec.source_ids,
         start=window.start,
         end=window.end,
-        overrule=order.overrule,
+        overrule=spec.overrule,
     )
     return _request(row) if row else None
 
 
 async def store_request(
-    db: Session | Warehouse, order: ReportSpec, window: Window, report_id: str | None, requested_at: datetime
+    db: Session | Warehouse, spec: ReportSpec, window: Window, report_id: str | None, requested_at: datetime
 ) -> Request:
     row = await db.fetch_one(
         _SQL["store"],
-        purpose=order.purpose,
-        api=order.api,
-        account=order.account,
+        purpose=spec.purpose,
+        api=spec.api,
+        account=spec.account,
         report_id=report_id,
-        source_ids=order.source_ids,
+        source_ids=spec.source_ids,
         start=window.start,
         end=window.end,
-        planned_at=min(order.planned_at, requested_at),
+        planned_at=min(spec.planned_at, requested_at),
         requested_at=requested_at,
-        overrule=order.overrule,
+        overrule=spec.overrule,
     )
     return _request(row)
 
@@ -174,10 +174,10 @@ async def count_bad_download(warehouse: Warehouse, request: Request) -> int:
     return int((await warehouse.fetch_one(_SQL["bad_download"], id=request.id)).bad_downloads)
 
 
-async def record_doubt(session: Session, request: Request, source_id: int) -> None:
-    await session.execute(_SQL["doubt"], id=request.id, source_id=source_id)
+async def record_suspect_empty(session: Session, request: Request, source_id: int) -> None:
+    await session.execute(_SQL["record_suspect_empty"], id=request.id, source_id=source_id)
 
 
-async def doubted_twice(warehouse: Warehouse, now: datetime) -> set[int]:
+async def sources_empty_twice(warehouse: Warehouse, now: datetime) -> set[int]:
     """The sources still in doubt that have had two disbelieved reports within a day."""
-    return {row.id for row in await warehouse.fetch(_SQL["doubted_twice"], since=now - timedelta(days=1))}
+    return {row.id for row in await warehouse.fetch(_SQL["empty_twice"], since=now - timedelta(days=1))}

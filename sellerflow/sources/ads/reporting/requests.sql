@@ -64,12 +64,12 @@ UPDATE sellerflow.report_requests SET queue_time = %(queue_time)s WHERE id = %(i
 -- name: bad_download
 UPDATE sellerflow.report_requests SET bad_downloads = bad_downloads + 1 WHERE id = %(id)s RETURNING bad_downloads
 
--- name: doubt
+-- name: record_suspect_empty
 UPDATE sellerflow.report_requests
 SET doubted_source_ids = array_remove(doubted_source_ids, %(source_id)s::integer) || %(source_id)s::integer
 WHERE id = %(id)s
 
--- name: doubted_twice
+-- name: empty_twice
 SELECT s.id
 FROM sellerflow.sources s
 JOIN sellerflow.report_requests r ON s.id = ANY (r.doubted_source_ids)

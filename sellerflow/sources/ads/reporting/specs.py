@@ -9,20 +9,24 @@ from sellerflow.sources.ads.reporting.requests import ReportSpec
 from sellerflow.sources.ads.reporting.v1 import MAX_DAYS
 from sellerflow.sources.ads.sources import AdsSource
 
-Days = Mapping[int, Collection[date]]
+DaysBySource = Mapping[int, Collection[date]]
 """Days by the id of their source."""
 
 
-def v3_orders(sources: Sequence[AdsSource], days: Days, now: datetime) -> list[ReportSpec]:
+def v3_specs(sources: Sequence[AdsSource], days: DaysBySource, now: datetime) -> list[ReportSpec]:
     return [
         ReportSpec("v3", source.profile.account, (source,), window, now)
         for source in sources
-        for window in plan_windows(days[source.id], source.report.v3[source.product].longest_days)
+        for window in plan_windows(days[source.id], source.report.v3[source.product].max_days)
     ]
 
 
-def v1_orders(
-    sources: Sequence[AdsSource], days: Days, now: datetime, too_large: Mapping[int, int], shaky: Set[str]
+def v1_specs(
+    sources: Sequence[AdsSource],
+    days: DaysBySource,
+    now: datetime,
+    too_large: Mapping[int, int],
+    accounts_failing_login: Set[str],
 ) -> list[ReportSpec]:
     """One order for all the sources of an advertiser account, even across our accounts.
 
@@ -34,11 +38,14 @@ def v1_orders(
         advertiser = source.profile.advertiser
         owner = (advertiser.id, advertiser.scope) if advertiser else source.profile.profile_id
         groups[owner, source.report.name].append(source)
-    orders = []
+    specs = []
     for group in groups.values():
-        account = min((source.profile.account for source in group), key=lambda name: (name in shaky, name))
+        account = min(
+            (source.profile.account for source in group),
+            key=lambda name: (name in accounts_failing_login, name),
+        )
         longest = min((too_large[s.id] + 1) // 2 if s.id in too_large else MAX_DAYS for s in group)
         for window in plan_windows((day for source in group for day in days[source.id]), longest):
-            wanting = tuple(source for source in group if any(day in window for day in days[source.id]))
-            orders.append(ReportSpec("v1", account, wanting, window, now))
-    return orders
+            covered = tuple(source for source in group if any(day in window for day in days[source.id]))
+            specs.append(ReportSpec("v1", account, covered, window, now))
+    return specs

@@ -30,37 +30,37 @@ class Rows:
     batches: Iterator[Batch]
 
 
-def listed(template: str, columns: Iterable[str], separator: str = ", ") -> Composed:
+def sql_for_columns(template: str, columns: Iterable[str], separator: str = ", ") -> Composed:
     """Repeat a fragment of SQL for each column, which `{0}` stands for."""
     return SQL(separator).join(SQL(template).format(Identifier(column)) for column in columns)
 
 
-async def stage(session: Session, report: ReportType, rows: Rows, window: Window) -> dict[int, int]:
+async def stage_rows(session: Session, report: ReportType, rows: Rows, window: Window) -> dict[int, int]:
     """Fill the table `staged`, which lasts until the transaction ends. Return each source's number of rows."""
     await session.execute(
         _SQL["create"].format(
-            texts=listed("{0} text", (*report.keys, *report.labels)),
-            metrics=listed("{0} numeric", report.metrics),
+            texts=sql_for_columns("{0} text", (*report.keys, *report.labels)),
+            metrics=sql_for_columns("{0} numeric", report.metrics),
         )
     )
-    statement = _SQL["copy"].format(columns=listed("{0}", rows.columns))
-    pieces = map(_as_csv, rows.batches)
+    statement = _SQL["copy"].format(columns=sql_for_columns("{0}", rows.columns))
+    chunks = map(_as_csv, rows.batches)
     async with session.connection.cursor().copy(statement) as copy:
         # Decoding runs in a thread, so that other reports are polled meanwhile.
-        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
-            await copy.write(piece)
+        while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+            await copy.write(chunk)
     summary = _SQL["summary"].format(
-        total=listed("coalesce(sum({0}), 0)", report.metrics, " + "),
+        total=sql_for_columns("coalesce(sum({0}), 0)", report.metrics, " + "),
         first_key=Identifier(report.keys[0]),
-        evidence=Identifier(report.evidence),
+        main_metric=Identifier(report.main_metric),
     )
     found = await session.fetch(summary, start=window.start, end=window.end)
     for source in found:
-        if source.strays:
+        if source.out_of_range:
             raise MalformedReport(f"the downloaded report has rows outside the days asked for, {window}")
-        if source.blank:
-            raise MalformedReport(f"the downloaded report gives no {report.evidence} in any row")
-        if source.nameless or not source.total.is_finite():
+        if source.missing_metric:
+            raise MalformedReport(f"the downloaded report gives no {report.main_metric} in any row")
+        if source.missing_id or not source.total.is_finite():
             raise MalformedReport(
                 "the downloaded report is damaged (a row has no id, or a figure is no number)"
             )

@@ -6,7 +6,7 @@ COPY staged (source_id, {columns}) FROM STDIN (FORMAT csv, ESCAPE E'\\', NULL 'n
 
 -- name: summary
 SELECT source_id, count(*) AS rows, {total} AS total,
-       min(date) < %(start)s OR max(date) > %(end)s AS strays,
-       count({first_key}) < count(*) AS nameless, count({evidence}) = 0 AS blank
+       min(date) < %(start)s OR max(date) > %(end)s AS out_of_range,
+       count({first_key}) < count(*) AS missing_id, count({main_metric}) = 0 AS missing_metric
 FROM staged
 GROUP BY source_id

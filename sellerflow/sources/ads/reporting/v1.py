@@ -19,7 +19,7 @@ from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
 from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
 from sellerflow.sources.ads.reporting.staging import Batch, Rows
-from sellerflow.sources.ads.reporting.v1_queue import Line
+from sellerflow.sources.ads.reporting.v1_queue import V1Queue
 from sellerflow.sources.ads.reports import V1_COMPANIONS, V1_FIELDS, ReportType
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session
@@ -39,60 +39,62 @@ def amazon_fields(report: ReportType) -> list[str]:
     return [*(V1_FIELDS[c] for c in report.columns), *companions, *_ROUTING.values(), "advertiserAccount.id"]
 
 
-class V1:
-    def __init__(self, desk: AdsContext) -> None:
-        self._desk = desk
-        self._clock = desk.runtime.clock
-        self._apis = {name: ReportingV1(client) for name, client in desk.clients.items()}
+class AdsV1:
+    def __init__(self, context: AdsContext) -> None:
+        self._context = context
+        self._clock = context.runtime.clock
+        self._apis = {name: ReportingV1(client) for name, client in context.clients.items()}
         sharing: dict[str, dict[str, ReportingV1]] = defaultdict(dict)
         for name, api in self._apis.items():
             sharing[api.client.client_id][name] = api
-        lines = {client_id: Line(desk, client_id, apis) for client_id, apis in sharing.items()}
-        self._lines = {name: lines[api.client.client_id] for name, api in self._apis.items()}
+        queues = {client_id: V1Queue(context, client_id, apis) for client_id, apis in sharing.items()}
+        self._queues = {name: queues[api.client.client_id] for name, api in self._apis.items()}
 
-    def join(self, order: ReportSpec) -> None:
-        self._lines[order.account].join(order)
+    def join(self, spec: ReportSpec) -> None:
+        self._queues[spec.account].add(spec)
 
-    def leave(self, order: ReportSpec) -> None:
-        self._lines[order.account].leave(order)
+    def leave(self, spec: ReportSpec) -> None:
+        self._queues[spec.account].remove(spec)
 
-    async def submit(self, order: ReportSpec, window: Window, deadline: datetime) -> Request:
-        if not order.sources[0].profile.advertiser:
+    async def submit(self, spec: ReportSpec, window: Window, deadline: datetime) -> Request:
+        if not spec.sources[0].profile.advertiser:
             raise Refused("Amazon lists this profile under no advertiser account, which Reporting v1 needs")
-        async with self._desk.runtime.warehouse.transaction() as session:
-            await session.lock(f"sellerflow v1 order {order.source_ids}")
-            return await requests.resume_request(session, order, window) or await requests.store_request(
-                session, order, window, None, self._clock.now()
+        async with self._context.runtime.warehouse.transaction() as session:
+            await session.lock(f"sellerflow v1 order {spec.source_ids}")
+            return await requests.resume_request(session, spec, window) or await requests.store_request(
+                session, spec, window, None, self._clock.now()
             )
 
-    async def take_turn(self, order: ReportSpec, request: Request, deadline: datetime) -> Request | None:
+    async def wait_for_slot(self, spec: ReportSpec, request: Request, deadline: datetime) -> Request | None:
         try:
-            return await self._lines[order.account].take_turn(
-                order, request, partial(self._start, order), deadline
+            return await self._queues[spec.account].wait_for_slot(
+                spec, request, partial(self._start, spec), deadline
             )
         except Permanent:
-            await requests.close_request(self._desk.runtime.warehouse, request, "failed", self._clock.now())
+            await requests.close_request(
+                self._context.runtime.warehouse, request, "failed", self._clock.now()
+            )
             raise
 
-    async def _start(self, order: ReportSpec, session: Session, request: Request) -> Request | None:
-        now, advertiser = self._clock.now(), order.sources[0].profile.advertiser
+    async def _start(self, spec: ReportSpec, session: Session, request: Request) -> Request | None:
+        now, advertiser = self._clock.now(), spec.sources[0].profile.advertiser
         # Retention has moved on while the request waited.
-        if not (window := order.within_retention(now) & request.window) or not advertiser:
+        if not (window := spec.within_retention(now) & request.window) or not advertiser:
             await requests.close_request(session, request, "superseded", now)
             return None
         report_id = await self._apis[request.account].create(
-            advertiser.id, window, amazon_fields(order.report)
+            advertiser.id, window, amazon_fields(spec.report)
         )
         return await requests.start_request(session, request, window, report_id, now)
 
-    async def state(self, order: ReportSpec, request: Request) -> ReportState | None:
+    async def state(self, spec: ReportSpec, request: Request) -> ReportState | None:
         state = await self._apis[request.account].state(request.report_id)
-        report = order.report
-        vital = {*(V1_FIELDS[c] for c in ("date", *report.keys, *report.metrics)), *_ROUTING.values()}
+        report = spec.report
+        required = {*(V1_FIELDS[c] for c in ("date", *report.keys, *report.metrics)), *_ROUTING.values()}
         for field, code in state.warnings if state else ():
-            if field in vital and code in ("NO_PERMISSION", "DATE_LIMITED"):
+            if field in required and code in ("NO_PERMISSION", "DATE_LIMITED"):
                 await requests.close_request(
-                    self._desk.runtime.warehouse, request, "failed", self._clock.now()
+                    self._context.runtime.warehouse, request, "failed", self._clock.now()
                 )
                 raise Refused(
                     f"Amazon withholds {field} from the report ({code}), so it was not loaded. "
@@ -104,26 +106,26 @@ class V1:
                 )
         return state
 
-    async def delete(self, order: ReportSpec, request: Request) -> None:
+    async def delete(self, spec: ReportSpec, request: Request) -> None:
         await self._apis[request.account].delete(request.report_id)
 
-    def rows(self, order: ReportSpec, files: Sequence[IO[bytes]]) -> Rows:
-        return Rows(order.report.columns, _batches(order, files))
+    def rows(self, spec: ReportSpec, files: Sequence[IO[bytes]]) -> Rows:
+        return Rows(spec.report.columns, _batches(spec, files))
 
 
-def _batches(order: ReportSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
-    report = order.report
+def _batches(spec: ReportSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
+    report = spec.report
     fields = {column: V1_FIELDS[column] for column in report.columns} | _ROUTING
-    decoder = row_decoder(fields, set(fields) - set(report.metrics), required={"date", report.evidence})
+    decoder = row_decoder(fields, set(fields) - set(report.metrics), required={"date", report.main_metric})
     width = len(report.columns)
     for file in files:
         for rows in read_rows(file, decoder):
-            places: dict[tuple[Any, ...], list[tuple[Any, ...]]] = defaultdict(list)
+            rows_by_origin: dict[tuple[Any, ...], list[tuple[Any, ...]]] = defaultdict(list)
             for row in map(astuple, rows):
-                places[row[width:]].append(row[:width])
-            for place, its_rows in places.items():
-                if source := _source_of(order.sources, *(str(value or "") for value in place)):
-                    yield source.id, its_rows
+                rows_by_origin[row[width:]].append(row[:width])
+            for origin, source_rows in rows_by_origin.items():
+                if source := _source_of(spec.sources, *(str(value or "") for value in origin)):
+                    yield source.id, source_rows
 
 
 def _source_of(
