@@ -36,7 +36,8 @@ class DiscoverProfiles:
                     replace(profile, advertiser=advertisers.get(profile.profile_id)) for profile in profiles
                 ]
         except SellerflowError as error:
-            await record_failed_discovery(runtime.warehouse, account, str(error))
+            message = runtime.settings.origin.add_block_hints(str(error))
+            await record_failed_discovery(runtime.warehouse, account, message)
             raise
         await store_profiles(runtime.warehouse, runtime.settings, account, profiles, runtime.clock.now())
         log.info("%s: Amazon lists %d, with %d for this account", self.name, len(listed), len(profiles))

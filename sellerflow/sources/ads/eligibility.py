@@ -42,7 +42,7 @@ async def record_refusal(runtime: Runtime, source: AdsSource, error: NotEligible
     await runtime.warehouse.execute(
         _SQL["record_refusal"],
         source_id=source.id,
-        error=str(error),
+        error=runtime.settings.origin.add_block_hints(str(error)),
         now=now,
         tracked_from=first_tracked_day(source.backfill_window(runtime.settings, now)),
     )

@@ -259,7 +259,8 @@ class ReportPull:
             await record_refusal(self._context.runtime, self.spec.sources[0], error)
             return
         failed_ids = [id for id in self.spec.source_ids if id not in self._loaded_source_ids]
-        await record_error(self._warehouse, failed_ids, str(error), self._clock.now())
+        message = self._context.runtime.settings.origin.add_block_hints(str(error))
+        await record_error(self._warehouse, failed_ids, message, self._clock.now())
 
 
 class RequestAhead:
