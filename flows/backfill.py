@@ -12,8 +12,9 @@ from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_ru
 from flows.states import errors_as_failed_state
 from flows.summaries import store
 from sellerflow.core.days import Window, requested_range
+from sellerflow.core.text import name_some
 from sellerflow.errors import BadInput, Permanent, ReportPending, SellerflowError
-from sellerflow.ingest.pulls import Outcome, name_some
+from sellerflow.ingest.pulls import Outcome
 from sellerflow.ingest.scope import ALL, Scope
 from sellerflow.ingest.totals import of_pulls
 from sellerflow.sources.ads.reporting.pull import ReportPull

@@ -5,7 +5,7 @@ from typing import Any
 
 from prefect import flow
 from prefect.client.schemas.objects import State
-from prefect.states import Failed
+from prefect.states import Failed, aget_state_exception
 
 from flows.backfill import backfill
 from flows.context import current_runtime, watcher
@@ -66,7 +66,10 @@ async def nightly(
             # Not `finally`: a night that somebody cancels must not alert on what it had no time to load.
             await freshness(return_state=True)
             raise
-        subflows.append(await freshness(return_state=True))
+        subflows.append(check := await freshness(return_state=True))
+        # If the database went down during the pulls, the check is the first to fail on it as a whole.
+        if check.is_failed() and isinstance(cause := await aget_state_exception(check), WarehouseFailure):
+            database_failure = cause
     await store("nightly", [of_pulls(outcomes, notes)])
     state = conclude(outcomes, *subflows, notes=notes)
     # A command alerts on this error, since the freshness check cannot.

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sellerflow.alerts.live import UNUSABLE
 from sellerflow.alerts.store import read_problems
-from sellerflow.core.origin import Unusable, located
+from sellerflow.core.origin import Unusable
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.jobs.judges.lost_tables import workers_row
 from sellerflow.runtime import Runtime
@@ -36,7 +36,7 @@ async def with_unusable(runtime: Runtime, now: datetime, verdicts: Sequence[Verd
             fix=f"{unusable.fix}.",
         )
         for name, unusable in blocks.items()
-    ] + [_located(verdict) for verdict in verdicts]
+    ] + [_with_block_hints(runtime, verdict) for verdict in verdicts]
     problems = await read_problems(runtime.warehouse) if left_out else {}
     names = {verdict.name for verdict in judged}
     unjudged = [problem.verdict for name, problem in problems.items() if name not in names]
@@ -48,8 +48,9 @@ async def with_unusable(runtime: Runtime, now: datetime, verdicts: Sequence[Verd
     )
 
 
-def _located(verdict: Verdict) -> Verdict:
+def _with_block_hints(runtime: Runtime, verdict: Verdict) -> Verdict:
     """The last error is left as it is: the run that stored it may have read other settings."""
     if verdict.state is State.HEALTHY:
         return verdict
-    return replace(verdict, fix=located(verdict.fix, about=f"{verdict.account} {verdict.reason}"))
+    about = f"{verdict.account} {verdict.reason}"
+    return replace(verdict, fix=runtime.settings.origin.add_block_hints(verdict.fix, about=about))

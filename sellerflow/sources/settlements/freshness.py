@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from sellerflow.core.durations import rough_duration
-from sellerflow.health.coverage import judge_coverage, lost_days
+from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.lag import newest_posted_at
@@ -21,7 +21,7 @@ async def judge_settlements(runtime: Runtime, now: datetime) -> list[Verdict]:
     for account, key in wanted(runtime.settings).items():
         blank = Verdict(kind=KIND, account=account, subject="transactions", state=State.STALE)
         if not (coverage := known.get(key)):
-            verdicts.append(replace(blank, reason="never loaded", fix="Run `sellerflow nightly`."))
+            verdicts.append(never_loaded(blank))
             continue
         verdicts.append(judge_coverage(blank, coverage, backfill_window, UTC, limits.pull_stale_after, now))
         verdicts += [

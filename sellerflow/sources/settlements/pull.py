@@ -74,9 +74,8 @@ class SettlementPull:
         except WarehouseUnavailable:
             raise
         except SellerflowError as error:
-            await record_error(
-                self._runtime.warehouse, [self._source.id], str(error), self._runtime.clock.now()
-            )
+            message = self._runtime.settings.origin.add_block_hints(str(error))
+            await record_error(self._runtime.warehouse, [self._source.id], message, self._runtime.clock.now())
             raise
         finally:
             took = rough_duration(self._runtime.clock.now() - began)

@@ -51,7 +51,7 @@ def healable_days(settings: Settings, now: datetime) -> Window:
 def wanted(settings: Settings) -> dict[str, SourceKey]:
     """Every source that the settings ask for, by account."""
     return {
-        name: SourceKey(name, f"{account.region} {account.seller_id}", "transactions")
+        name: SourceKey(name, account.stored_seller_key, "transactions")
         for name, account in settings.accounts.items()
         if account.sp_api and account.settlements
     }
