@@ -5,4 +5,4 @@ WHERE source_id = %(id)s AND date BETWEEN %(start)s AND %(end)s
 
 -- name: expire
 UPDATE sellerflow.report_requests SET outcome = 'superseded', closed_at = %(now)s
-WHERE closed_at IS NULL AND purpose = 'compare' AND requested_at < %(before)s
+WHERE closed_at IS NULL AND api IN ('v3', 'v1') AND purpose = 'compare' AND requested_at < %(before)s

@@ -9,7 +9,7 @@ SELECT r.account, max(r.queue_time) AS finished,
            )
        END - r.requested_at) AS unfinished
 FROM sellerflow.report_requests r
-WHERE r.closed_at IS NULL OR r.closed_at > %(since)s
+WHERE r.api IN ('v3', 'v1') AND (r.closed_at IS NULL OR r.closed_at > %(since)s)
 GROUP BY r.account
 ORDER BY r.account
 

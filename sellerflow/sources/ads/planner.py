@@ -33,9 +33,15 @@ class AdsPlanner:
         self._settings = runtime.settings.ads
         self._context = AdsContext(runtime)
         self._api: Reporting = AdsV1(self._context) if self._settings.api == "v1" else AdsV3(self._context)
-        self._undiscovered = [
-            name for name in scope.accounts(runtime.settings, "ads") if name in self._context.clients
+        self._accounts = [
+            name
+            for name, account in runtime.settings.accounts.items()
+            if account.ads
+            and any(
+                scope.covers("ads", name, c) for c in ("", *account.marketplaces) if c not in account.ads.skip
+            )
         ]
+        self._undiscovered = self._accounts
         self._nightly_pulls: list[ReportPull] = []
 
     def discoveries(self) -> list[Pull]:
@@ -91,6 +97,8 @@ class AdsPlanner:
         pulls: list[Pull] = [
             ReportPull(self._context, self._api, replace(o, overrule=True)).enqueue() for o in specs
         ]
+        if self._accounts and not sources:
+            return Plan(notes=["Not read: there is no advertising profile to read it for."])
         return Plan(pulls, notes=explain_unavailable_days(sources, window, now))
 
     async def _sources(self) -> list[AdsSource]:
