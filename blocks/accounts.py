@@ -10,21 +10,23 @@ from sellerflow.settings import parse_settings
 Data = Mapping[str, Any]
 
 
-class Mistake(NamedTuple):
+class AccountError(NamedTuple):
     error: str
     tables: tuple[str, ...]
     """The tables of the block that are left out."""
 
 
-def usable_accounts(others: Data, blocks: Mapping[str, Data]) -> tuple[dict[str, Data], dict[str, Mistake]]:
+def usable_accounts(
+    others: Data, blocks: Mapping[str, Data]
+) -> tuple[dict[str, Data], dict[str, AccountError]]:
     """Each account's values that are valid beside `others`, the rest of the settings, and each one's mistake.
 
     Of two accounts that clash, the later is left out.
     """
     accounts: dict[str, Data] = {}
-    mistakes = {}
+    errors = {}
 
-    def take(name: str, data: Data) -> str:
+    def try_add(name: str, data: Data) -> str:
         try:
             values = ACCOUNT.values(data)
             parse_settings({**others, "accounts": accounts | {name: values}})
@@ -34,15 +36,15 @@ def usable_accounts(others: Data, blocks: Mapping[str, Data]) -> tuple[dict[str,
         return ""
 
     for name, data in blocks.items():
-        if not (error := take(name, data)):
+        if not (error := try_add(name, data)):
             continue
         tables: dict[str, dict[str, Any]] = {}
         for key, value in ACCOUNT.filled(data).items():
             tables.setdefault(ACCOUNT.optional_table(key), {})[key] = value
-        taken = tables.pop("", {})
-        if not take(name, taken):
+        usable = tables.pop("", {})
+        if not try_add(name, usable):
             for table in list(tables):
-                if not take(name, taken | tables[table]):
-                    taken |= tables.pop(table)
-        mistakes[name] = Mistake(error, tuple(tables))
-    return accounts, mistakes
+                if not try_add(name, usable | tables[table]):
+                    usable |= tables.pop(table)
+        errors[name] = AccountError(error, tuple(tables))
+    return accounts, errors

@@ -20,7 +20,7 @@ from sellerflow.core.counters import CannotCount
 from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings.feeds import FeedSettings
 
-_ANSWER_WITHIN = 10
+_TIMEOUT_SECONDS = 10
 """Seconds."""
 
 
@@ -64,7 +64,7 @@ async def provision_burst_limit(
     found, record = await read_ceiling(client, account), await client.read_variable_by_name(name)
     settings_changed = not record or record.value != wanted._asdict()
     if found and not (settings_changed or overwrite):
-        ceiling = _starving_nobody(name, found, wanted, marketplaces, say)
+        ceiling = _correct_edit(name, found, wanted, marketplaces, say)
     else:
         ceiling = wanted
         if found and record and not (overwrite or found.matches(wanted) or record.value == found._asdict()):
@@ -88,7 +88,7 @@ async def provision_burst_limit(
     return changed
 
 
-def _starving_nobody(
+def _correct_edit(
     name: str, edited: Ceiling, wanted: Ceiling, marketplaces: int, say: Callable[[str], None]
 ) -> Ceiling:
     if edited.limit < marketplaces:
@@ -114,7 +114,7 @@ async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces
     """
     name = limit_name(account)
     try:
-        async with prefect_client(_ANSWER_WITHIN) as client:
+        async with prefect_client(_TIMEOUT_SECONDS) as client:
             await provision_burst_limit(client, account, settings, marketplaces=marketplaces)
             claimed = (await client.increment_concurrency_slots([name], 1, "rate_limit")).json()
         # A limit that is missing or inactive answers 200 too.

@@ -20,31 +20,33 @@ MASK = "********"
 """A form sends this back for a secret, and the server stores it if the secret has gone in the meantime."""
 
 # Apprise logs a URL that it cannot use, but never the value of a parameter called key.
-_UNUSABLE = "unusable://url?key="
+_UNUSABLE_URL_PREFIX = "unusable://url?key="
 
 
-class StoredUrl(NamedTuple):
+class CheckedUrl(NamedTuple):
     url: str
     """What the block should hold, since the server hands that to Apprise unchecked."""
     fault: str = ""
 
 
-def stored_url(text: object) -> StoredUrl:
+def check_channel_url(text: object) -> CheckedUrl:
     """Check what was typed into a channel's block."""
     if not isinstance(text, str) or text in ("", MASK):
-        return StoredUrl("", "its URL is empty")
-    typed = unquote(text.removeprefix(_UNUSABLE)) if text.startswith(_UNUSABLE) else text
-    hidden = _UNUSABLE + quote(typed, safe="")
+        return CheckedUrl("", "its URL is empty")
+    typed = (
+        unquote(text.removeprefix(_UNUSABLE_URL_PREFIX)) if text.startswith(_UNUSABLE_URL_PREFIX) else text
+    )
+    hidden = _UNUSABLE_URL_PREFIX + quote(typed, safe="")
     try:
         url = channel_url(SecretStr(typed))
     except ValueError:
-        return StoredUrl(hidden, "its URL is not one whole Slack or Discord webhook, nor one Apprise URL")
-    if not _apprise_takes(url):
-        return StoredUrl(hidden, "its URL names no service that Apprise has, or lacks a part")
-    return StoredUrl(url.get_secret_value())
+        return CheckedUrl(hidden, "its URL is not one whole Slack or Discord webhook, nor one Apprise URL")
+    if not _apprise_accepts(url):
+        return CheckedUrl(hidden, "its URL names no service that Apprise has, or lacks a part")
+    return CheckedUrl(url.get_secret_value())
 
 
-def _apprise_takes(url: SecretStr) -> bool:
+def _apprise_accepts(url: SecretStr) -> bool:
     # These logs quote the URLs that they cannot use or reach. `send` reads a status from Apprise's warnings.
     for name in ("apprise", "urllib3"):
         logging.getLogger(name).propagate = False
@@ -66,7 +68,7 @@ def channel_block(url: SecretStr) -> SlackWebhook:
     Raises:
         SettingsError: if Apprise has no service that takes the URL.
     """
-    if not _apprise_takes(url):
+    if not _apprise_accepts(url):
         raise SettingsError(
             f"alerts.urls: Apprise cannot use the URL of channel {label_of(url)}. "
             "Check its service name and its parts against https://appriseit.com/services/"

@@ -24,20 +24,20 @@ from pydantic_core import to_jsonable_python
 from sellerflow.errors import SettingsError
 from sellerflow.settings import Account, Settings
 
-_SCHEMA_WORDS = ("type", "enum", "items", "minimum", "maximum")
+_SCHEMA_KEYWORDS = ("type", "enum", "items", "minimum", "maximum")
 
 
-def _choices(annotation: Any) -> list[Any]:
+def _allowed_types(annotation: Any) -> list[Any]:
     """The types that an annotation allows, None aside."""
     if get_origin(annotation) is Annotated:
-        return _choices(get_args(annotation)[0])
+        return _allowed_types(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
-        return [choice for part in get_args(annotation) for choice in _choices(part)]
+        return [choice for part in get_args(annotation) for choice in _allowed_types(part)]
     return [] if annotation is type(None) else [annotation]
 
 
-def _table(annotation: Any) -> type[BaseModel] | None:
-    kind, *others = _choices(annotation)
+def _table_model(annotation: Any) -> type[BaseModel] | None:
+    kind, *others = _allowed_types(annotation)
     return kind if not others and isinstance(kind, type) and issubclass(kind, BaseModel) else None
 
 
@@ -47,12 +47,12 @@ def _holds_secret(annotation: Any) -> bool:
     return annotation is SecretStr or any(map(_holds_secret, get_args(annotation)))
 
 
-def _revealed(value: object) -> object:
+def _reveal_secrets(value: object) -> object:
     if isinstance(value, SecretStr):
         return value.get_secret_value()
     if isinstance(value, dict):
-        return {name: _revealed(each) for name, each in value.items()}
-    return [_revealed(each) for each in value] if isinstance(value, list | tuple | set) else value
+        return {name: _reveal_secrets(each) for name, each in value.items()}
+    return [_reveal_secrets(each) for each in value] if isinstance(value, list | tuple | set) else value
 
 
 @dataclass(frozen=True)
@@ -67,28 +67,30 @@ class _Key:
         return "__".join(self.path)
 
     @property
-    def packed(self) -> bool:
+    def is_json_secret(self) -> bool:
         """A list or table with secrets in it is kept as one secret, in JSON."""
-        return self.secret and _choices(self.field.annotation) != [SecretStr]
+        return self.is_secret and _allowed_types(self.field.annotation) != [SecretStr]
 
     @cached_property
-    def secret(self) -> bool:
+    def is_secret(self) -> bool:
         return _holds_secret(self.field.annotation)
 
     @cached_property
     def schema(self) -> dict[str, Any]:
         return (
-            {"type": "string", "format": "password"} if self.secret else _plain(self._adapter.json_schema())
+            {"type": "string", "format": "password"}
+            if self.is_secret
+            else _flatten_schema(self._adapter.json_schema())
         )
 
     @property
-    def free_table(self) -> bool:
+    def is_free_table(self) -> bool:
         """A table whose keys the user chooses is kept as text, in JSON."""
         return self.schema.get("type") == "object"
 
     @cached_property
     def default(self) -> object:
-        if self.field.is_required() or self.secret:
+        if self.field.is_required() or self.is_secret:
             return None
         return self._adapter.dump_python(self.field.get_default(call_default_factory=True), mode="json")
 
@@ -101,24 +103,24 @@ class _Key:
         for part in self.path:
             if (value := getattr(value, part)) is None:
                 return None
-        if not self.secret:
+        if not self.is_secret:
             return self._adapter.dump_python(value, mode="json")
-        revealed = to_jsonable_python(_revealed(self._adapter.dump_python(value)))
-        return json.dumps(revealed) if self.packed else revealed
+        revealed = to_jsonable_python(_reveal_secrets(self._adapter.dump_python(value)))
+        return json.dumps(revealed) if self.is_json_secret else revealed
 
-    def parsed(self, value: object) -> object:
+    def normalise(self, value: object) -> object:
         """One spelling for each value, whoever saved it: a browser writes 2.0 as 2."""
-        if self.free_table and isinstance(value, str):
+        if self.is_free_table and isinstance(value, str):
             with suppress(ValueError):
                 return json.loads(value)
         return float(value) if self.schema.get("type") == "number" and isinstance(value, int) else value
 
-    def input(self, position: int) -> tuple[Any, Any]:
+    def form_field(self, position: int) -> tuple[Any, Any]:
         """The key as a block's field. The form only guides: a run checks the values as it would the file's."""
-        schema = {"type": "string"} if self.free_table else self.schema
-        kind = SecretStr | None if self.secret else Any
+        schema = {"type": "string"} if self.is_free_table else self.schema
+        kind = SecretStr | None if self.is_secret else Any
         help_ = [self.field.description or ""]
-        if self.packed or self.free_table:
+        if self.is_json_secret or self.is_free_table:
             help_.append("Write it as JSON.")
         if self.default not in (None, [], {}):
             help_.append(f"Default: {json.dumps(self.default)}.")
@@ -131,20 +133,22 @@ class _Key:
         )
 
 
-def _plain(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def _flatten_schema(schema: dict[str, Any], definitions: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """A JSON schema without the references and alternatives that the UI would draw as tabs."""
     definitions = definitions or schema.get("$defs", {})
     if "$ref" in schema:
-        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        return _flatten_schema(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in schema:
         kinds = [kind for kind in schema["anyOf"] if kind.get("type") != "null"]
         # A decimal is a number or text, and text keeps its digits.
-        return _plain(next((kind for kind in kinds if kind.get("type") == "string"), kinds[0]), definitions)
-    plain = {word: schema[word] for word in _SCHEMA_WORDS if word in schema}
+        return _flatten_schema(
+            next((kind for kind in kinds if kind.get("type") == "string"), kinds[0]), definitions
+        )
+    plain = {word: schema[word] for word in _SCHEMA_KEYWORDS if word in schema}
     if "const" in schema:
         plain["enum"] = [schema["const"]]
     if "items" in plain:
-        plain["items"] = _plain(plain["items"], definitions)
+        plain["items"] = _flatten_schema(plain["items"], definitions)
     return plain
 
 
@@ -152,7 +156,7 @@ def _keys(
     model: type[BaseModel], path: tuple[str, ...] = (), optional: tuple[str, ...] = ()
 ) -> Iterator[_Key]:
     for name, field in model.model_fields.items():
-        if table := _table(field.annotation):
+        if table := _table_model(field.annotation):
             yield from _keys(
                 table, (*path, name), optional or ((*path, name) if field.default is None else ())
             )
@@ -163,12 +167,12 @@ def _keys(
 class Form:
     """One table of the settings as a block type, and its values as that block's data."""
 
-    def __init__(self, base: type[Block], model: type[BaseModel], *elsewhere: str) -> None:
+    def __init__(self, base: type[Block], model: type[BaseModel], *excluded: str) -> None:
         self._model = model
         self._keys = {
-            key.name: key for key in _keys(model) if {key.path[0], ".".join(key.path)}.isdisjoint(elsewhere)
+            key.name: key for key in _keys(model) if {key.path[0], ".".join(key.path)}.isdisjoint(excluded)
         }
-        inputs: dict[str, Any] = {key.name: key.input(at) for at, key in enumerate(self._keys.values())}
+        inputs: dict[str, Any] = {key.name: key.form_field(at) for at, key in enumerate(self._keys.values())}
         self.block = create_model(base.__name__, __base__=base, __doc__=base.__doc__, **inputs)
 
     def data(self, table: BaseModel) -> dict[str, Any]:
@@ -199,10 +203,10 @@ class Form:
         """Whether a key that `filled` lacks is a secret or is required, or its table is gone or broken."""
         key = self._keys[name]
         if not key.optional_table:
-            return key.secret or key.field.is_required()
+            return key.is_secret or key.field.is_required()
         model, values = self._model, self.values(filled)
         for part in key.optional_table:
-            model, values = _table(model.model_fields[part].annotation) or model, values.get(part, {})
+            model, values = _table_model(model.model_fields[part].annotation) or model, values.get(part, {})
         try:
             model.model_validate(values)
         except ValidationError:
@@ -211,13 +215,13 @@ class Form:
 
     def filled(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """`data` without the inputs that were left empty, so that an optional table nobody filled is absent."""
-        parsed = {
-            name: key.parsed(value) if (key := self._keys.get(name)) else value
+        normalised = {
+            name: key.normalise(value) if (key := self._keys.get(name)) else value
             for name, value in data.items()
         }
         return {
             name: value
-            for name, value in parsed.items()
+            for name, value in normalised.items()
             if value not in (None, "")
             and not ((key := self._keys.get(name)) and key.optional_table and value == key.default)
         }
@@ -227,12 +231,12 @@ class Form:
         values: dict[str, Any] = {}
         for name, value in self.filled(data).items():
             key = self._keys.get(name)
-            if key and key.free_table and not isinstance(value, dict):
+            if key and key.is_free_table and not isinstance(value, dict):
                 raise SettingsError(f'{".".join(key.path)}: must be JSON, such as {{"name": "30h"}}')
             *tables, last = key.path if key else (name.replace("__", "."),)
             table = reduce(lambda parent, part: parent.setdefault(part, {}), tables, values)
             try:
-                table[last] = json.loads(value) if key and key.packed else value
+                table[last] = json.loads(value) if key and key.is_json_secret else value
             except (TypeError, ValueError):
                 raise SettingsError(f'{name.replace("__", ".")}: must be JSON, such as ["a", "b"]') from None
         return values

@@ -9,7 +9,7 @@ from blocks.stored import account_name
 
 log = logging.getLogger(__name__)
 
-_ANSWER_WITHIN = 5
+_TIMEOUT_SECONDS = 5
 """Seconds."""
 _LOOK_BACK = timedelta(days=7)
 
@@ -26,7 +26,7 @@ async def last_stops() -> dict[str, datetime]:
         "order": "DESC",
     }
     try:
-        async with prefect_client(_ANSWER_WITHIN) as client:
+        async with prefect_client(_TIMEOUT_SECONDS) as client:
             answer = await client.request("POST", "/events/filter", json={"filter": saves})
         return {
             account_name(event["payload"]["name"]): datetime.fromisoformat(event["occurred"])

@@ -19,7 +19,7 @@ class SourceFailed(Permanent):
     """A source's query could not be run."""
 
 
-async def _load(name: str) -> SqlAlchemyConnector:
+async def _load_connector(name: str) -> SqlAlchemyConnector:
     async with prefect_client() as client:
         return await SqlAlchemyConnector.aload(name, client=client)
 
@@ -32,7 +32,7 @@ def source_connector(source: FeedSource, key: str) -> SqlAlchemyConnector:
             # Hosts hand out postgres:// URLs, which SQLAlchemy refuses, and psycopg is the driver installed.
             url = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url.get_secret_value().strip())
             return SqlAlchemyConnector(connection_info=url)
-        return run_to_end(_load(str(source.block)))
+        return run_to_end(_load_connector(str(source.block)))
     except ValueError:
         # The error's own text would show the URL, and so the password.
         if source.url:
@@ -45,7 +45,7 @@ def source_connector(source: FeedSource, key: str) -> SqlAlchemyConnector:
         ) from None
 
 
-def _limit_connecting(
+def _set_connect_timeout(
     _dialect: object, _record: object, _arguments: object, options: dict[str, object]
 ) -> None:
     """The driver's own limit is over two minutes, and the account's sending waits for its sources."""
@@ -60,7 +60,7 @@ def query_rows(source: FeedSource, key: str) -> Iterator[Mapping[str, object]]:
         engine = connector.get_engine(poolclass=NullPool)
         password = engine.url.password
         if engine.dialect.driver == "psycopg":
-            event.listen(engine, "do_connect", _limit_connecting)
+            event.listen(engine, "do_connect", _set_connect_timeout)
         with engine.connect() as connection:
             # With no parameters, a % or a colon in the query is left as it was written.
             streaming = connection.execution_options(yield_per=5000, no_parameters=True)

@@ -16,7 +16,7 @@ from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untype
 from pydantic import SecretStr
 
 from blocks.accounts import usable_accounts
-from blocks.channels import stored_url
+from blocks.channels import check_channel_url
 from blocks.client import prefect_client
 from blocks.forms import ACCOUNT, SETTINGS
 from blocks.logs import warn
@@ -40,7 +40,7 @@ Documents = Mapping[Address, Mapping[str, Any]]
 SETTINGS_BLOCK = Address(SETTINGS.block, "sellerflow")
 WAREHOUSE_BLOCK = Address(SqlAlchemyConnector, "sellerflow-warehouse")
 _FIX = "Correct it under Blocks in the Prefect UI, or run `sellerflow deploy --overwrite`"
-_OURS: dict[type[Block], str] = {
+_BLOCK_NAME_PATTERNS: dict[type[Block], str] = {
     SETTINGS.block: SETTINGS_BLOCK.name,
     ACCOUNT.block: ".+",
     SqlAlchemyConnector: WAREHOUSE_BLOCK.name,
@@ -77,28 +77,28 @@ def usable_settings(documents: Documents) -> Settings:
     """
     if SETTINGS_BLOCK not in documents:
         raise SettingsError(f"the Prefect server has no block {SETTINGS_BLOCK}. Run `sellerflow deploy`")
-    with _blaming(SETTINGS_BLOCK):
+    with _errors_naming_block(SETTINGS_BLOCK):
         parse_settings(values := SETTINGS.values(documents[SETTINGS_BLOCK]))
     if WAREHOUSE_BLOCK in documents:
-        with _blaming(WAREHOUSE_BLOCK):
+        with _errors_naming_block(WAREHOUSE_BLOCK):
             parse_settings(values := values | {"database_url": warehouse_url(documents[WAREHOUSE_BLOCK])})
     blocks = {account_name(at.name): data for at, data in documents.items() if at.block is ACCOUNT.block}
     if not blocks:
         raise BadEdit("accounts: there is no Sellerflow Account block. Run `sellerflow deploy`")
-    accounts, mistakes = usable_accounts(values, blocks)
+    accounts, errors = usable_accounts(values, blocks)
     settings = parse_settings(values | {"accounts": dict(sorted(accounts.items()))})
 
     channels: dict[SecretStr, ChannelBlock] = {}
     for address in sorted(documents, key=lambda address: (len(address.name), address.name)):
         if address.block is SlackWebhook:
-            url, fault = stored_url(documents[address].get("url"))
+            url, fault = check_channel_url(documents[address].get("url"))
             channels.setdefault(SecretStr(url), ChannelBlock(str(address), fault))
     alerts = settings.alerts.model_copy(update={"urls": list(channels)})
     unusable = {
-        name: Unusable(_cause(account_block(name), error), _FIX, tables)
-        for name, (error, tables) in mistakes.items()
+        name: Unusable(_describe_fault(account_block(name), error), _FIX, tables)
+        for name, (error, tables) in errors.items()
     }
-    origin = Origin(_places(documents, blocks), tuple(channels.values()), unusable)
+    origin = Origin(_blocks_by_key(documents, blocks), tuple(channels.values()), unusable)
     return settings.model_copy(update={"alerts": alerts}).with_origin(origin)
 
 
@@ -114,38 +114,38 @@ def faults_of(settings: Settings) -> dict[str, str]:
     """What is wrong and how to correct it, by block."""
     origin = settings.origin
     return {str(account_block(name)): str(unusable) for name, unusable in origin.unusable.items()} | {
-        block: f"{_cause(block, fault)}. {_FIX}" for block, fault in origin.channels if fault
+        block: f"{_describe_fault(block, fault)}. {_FIX}" for block, fault in origin.channels if fault
     }
 
 
-def _cause(block: object, error: object) -> str:
+def _describe_fault(block: object, error: object) -> str:
     return f"the block {block} cannot be used: {error}"
 
 
 @contextmanager
-def _blaming(block: Address) -> Iterator[None]:
+def _errors_naming_block(block: Address) -> Iterator[None]:
     try:
         yield
     except SettingsError as error:
-        raise BadEdit(f"{_cause(block, error)}. {_FIX}") from None
+        raise BadEdit(f"{_describe_fault(block, error)}. {_FIX}") from None
 
 
-def _places(documents: Documents, accounts: Collection[str]) -> dict[str, str]:
+def _blocks_by_key(documents: Documents, accounts: Collection[str]) -> dict[str, str]:
     """The block that holds each key. A key that is one plain word, such as home, cannot be told from prose."""
-    places = dict.fromkeys(SETTINGS.keys, str(SETTINGS_BLOCK))
-    places |= {key: ANY_ACCOUNT for key in ACCOUNT.keys if "." not in key}
-    places |= {f"accounts.{name}": str(account_block(name)) for name in accounts}
-    places[ANY_ACCOUNT] = str(account_block(next(iter(accounts)) if len(accounts) == 1 else "NAME"))
-    places["alerts.urls"] = str(Address(SlackWebhook, "sellerflow-alerts-N"))
+    blocks = dict.fromkeys(SETTINGS.keys, str(SETTINGS_BLOCK))
+    blocks |= {key: ANY_ACCOUNT for key in ACCOUNT.keys if "." not in key}
+    blocks |= {f"accounts.{name}": str(account_block(name)) for name in accounts}
+    blocks[ANY_ACCOUNT] = str(account_block(next(iter(accounts)) if len(accounts) == 1 else "NAME"))
+    blocks["alerts.urls"] = str(Address(SlackWebhook, "sellerflow-alerts-N"))
     if WAREHOUSE_BLOCK in documents:
-        places["database_url"] = str(WAREHOUSE_BLOCK)
-    return {key: block for key, block in places.items() if not key.isalpha()}
+        blocks["database_url"] = str(WAREHOUSE_BLOCK)
+    return {key: block for key, block in blocks.items() if not key.isalpha()}
 
 
 async def read_blocks(client: PrefectClient) -> dict[Address, BlockDocument]:
     """The server's blocks that hold settings, those added in the UI included, the oldest first."""
     found = {}
-    for block, names in _OURS.items():
+    for block, names in _BLOCK_NAME_PATTERNS.items():
         try:
             documents = await client.read_block_documents_by_type(block.get_block_type_slug())
         except PrefectHTTPStatusError as error:
@@ -163,7 +163,7 @@ async def normalise_channels(client: PrefectClient, blocks: Mapping[Address, Blo
     for address, document in blocks.items():
         if address.block is not SlackWebhook:
             continue
-        if (url := stored_url(document.data.get("url")).url) and url != document.data["url"]:
+        if (url := check_channel_url(document.data.get("url")).url) and url != document.data["url"]:
             update = BlockDocumentUpdate(data={"url": url}, merge_existing_data=True)
             try:
                 await client.update_block_document(document.id, update)

@@ -14,28 +14,28 @@ _VARYING = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _PLURAL = re.compile(r"(?<=\w)s\b|\b(?:is|are|was|were|has|have)\b")
-_VALUE = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")""")
-_MORE = re.compile(r"\s*and (?:at least )?\d+ more")
+_QUOTED_VALUE = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")""")
+_AND_N_MORE = re.compile(r"\s*and (?:at least )?\d+ more")
 
 
-def failures_in(message: str) -> list[str]:
+def split_failures(message: str) -> list[str]:
     """Each is a line, with the indented lines under it that list the problems of a source's rows."""
     return re.split(r"\n(?! )", message)
 
 
 def new_failures(message: str, earlier: Iterable[str]) -> list[str]:
     """Those of `message` with a cause that is in none of the `earlier` messages."""
-    known = {cause for each in earlier for failure in failures_in(each) for cause in _causes(failure)}
-    return [failure for failure in failures_in(message) if not _causes(failure) <= known]
+    known = {cause for each in earlier for failure in split_failures(each) for cause in _causes(failure)}
+    return [failure for failure in split_failures(message) if not _causes(failure) <= known]
 
 
 def _causes(failure: str) -> set[tuple[str, str]]:
     line, *problems = failure.split("\n")
-    problems = [_VALUE.sub("#", each) for each in problems if not _MORE.fullmatch(each)]
-    return {(_masked(line), _masked(each)) for each in ["", *problems]}
+    problems = [_QUOTED_VALUE.sub("#", each) for each in problems if not _AND_N_MORE.fullmatch(each)]
+    return {(_mask(line), _mask(each)) for each in ["", *problems]}
 
 
-def _masked(line: str) -> str:
+def _mask(line: str) -> str:
     """A line without what differs from run to run: dates, times, counts, ids, and what it stopped."""
     masked = _VARYING.sub(lambda found: found["status"] or "#", _AFFECTED.sub("", line.strip()))
     return _PLURAL.sub("", masked)

@@ -18,7 +18,7 @@ from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.controls.proposal import Proposal
 
 
-class Values(StrEnum):
+class FeedKind(StrEnum):
     PRICE = "price"
     INVENTORY = "inventory"
     LISTING = "listing"
@@ -32,18 +32,18 @@ async def _conclude(key: str, summaries: Sequence[Summary], name: str = "Complet
     return Completed(name=name, message="; ".join(summary.headline for summary in summaries) + ".")
 
 
-async def _decide(key: str, proposal: Proposal, confirm: str) -> State[Any]:
+async def _preview_or_apply(key: str, proposal: Proposal, confirm: str) -> State[Any]:
     if proposal.apply is None:
         return await _conclude(key, [proposal.summary])
     if confirm.strip() == proposal.code:
         return await _conclude(key, [await proposal.apply(), proposal.summary])
     ask = Summary(f"Nothing was changed. To go ahead, run this again with confirm set to {proposal.code}")
-    shown = await _conclude(key, [proposal.summary, ask], "Previewed")
+    preview = await _conclude(key, [proposal.summary, ask], "Previewed")
     if confirm.strip():
         raise BadInput(
             f"confirm is not the code of what this would do now, which the artifact shows. {ask.headline}"
         )
-    return shown
+    return preview
 
 
 @flow(name="feeds-pause", flow_run_name=lambda: dated("pause"))
@@ -73,7 +73,7 @@ async def feeds_resume(account: str = "") -> State[Any]:
 @flow(name="feeds-discard", flow_run_name="discard {kind}")
 @errors_as_failed_state
 async def feeds_discard(
-    kind: Values,
+    kind: FeedKind,
     account: str,
     marketplace: str = "",
     skus: list[str] = [],  # noqa: B006
@@ -90,13 +90,13 @@ async def feeds_discard(
     """
     async with current_runtime() as runtime:
         proposal = await unsent.discard(runtime, kind.value, account, marketplace=marketplace, skus=skus)
-        return await _decide("feeds-discard", proposal, confirm)
+        return await _preview_or_apply("feeds-discard", proposal, confirm)
 
 
 @flow(name="feeds-undo", flow_run_name="undo {kind}")
 @errors_as_failed_state
 async def feeds_undo(
-    kind: Values,
+    kind: FeedKind,
     account: str,
     to: str = "",
     marketplace: str = "",
@@ -115,7 +115,7 @@ async def feeds_undo(
     """
     async with current_runtime() as runtime:
         proposal = await undo.undo(runtime, kind.value, account, to=to, marketplace=marketplace, skus=skus)
-        return await _decide("feeds-undo", proposal, confirm)
+        return await _preview_or_apply("feeds-undo", proposal, confirm)
 
 
 @flow(name="feeds-explain", flow_run_name=lambda: dated("explain"))

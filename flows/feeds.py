@@ -37,18 +37,18 @@ from sellerflow.jobs.judges.lost_tables import lost_tables
 from sellerflow.jobs.pruning import prune
 from sellerflow.runtime import Runtime
 
-Report = tuple[list[Summary], list[str]]
+StepResult = tuple[list[Summary], list[str]]
 """What was done, and what failed."""
 
 
-class Record(StrEnum):
+class KindToRecord(StrEnum):
     NONE = "none"
     INVENTORY = "inventory"
     PRICE = "price"
     LISTING = "listing"
 
 
-class Held(StrEnum):
+class KindToRelease(StrEnum):
     ALL = "all"
     INVENTORY = "inventory"
     PRICE = "price"
@@ -63,26 +63,26 @@ def _database_went(_task: Task[..., Any], _run: TaskRun, state: State[Any]) -> b
 _step = task(cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[2, 20], retry_condition_fn=_database_went)
 
 
-async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool) -> Report:
+async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool) -> StepResult:
     source = runtime.settings.accounts[account].sources.of(kind)
     rows = query_rows(source, f"accounts.{account}.sources.{kind}") if source and source.query else ()
     recorded = await record_source(runtime, account, kind, rows, full_resend=full_resend)
     return [summary.of_recording(recorded)], []
 
 
-async def _send(runtime: Runtime, account: str) -> Report:
+async def _send(runtime: Runtime, account: str) -> StepResult:
     marketplaces = len(runtime.settings.accounts[account].marketplaces)
     ceiling = partial(claim_burst_slot, runtime.settings.feeds, marketplaces=marketplaces)
     outcome = await send(runtime, account, ceiling)
     return [summary.of_sending(outcome)], outcome.failures
 
 
-async def _audit(runtime: Runtime, account: str) -> Report:
+async def _audit(runtime: Runtime, account: str) -> StepResult:
     found = await audit(runtime, account)
     return [summary.of_audit(found)], list(found.failures)
 
 
-async def _announce(runtime: Runtime) -> None:
+async def _announce_live_accounts(runtime: Runtime) -> None:
     """A channel that refuses fails no feed run. It stays owed, and the freshness check fails on it."""
     with suppress(WarehouseFailure):
         check = await announce_live(runtime, send_alert)
@@ -90,7 +90,7 @@ async def _announce(runtime: Runtime) -> None:
             say(line)
 
 
-async def _attempt(work: Any, name: str, *arguments: object) -> Report:
+async def _run_step(work: Any, name: str, *arguments: object) -> StepResult:
     """Run one step as a task called `name`. Its failure is reported, and stops no other."""
     step = _step(work).with_options(name=work.__name__.strip("_"), task_run_name=name)
     # Quoted, Prefect does not walk through the runtime in search of futures.
@@ -105,32 +105,34 @@ async def _attempt(work: Any, name: str, *arguments: object) -> Report:
     return summaries, [f"{name}: {failure}" for failure in failures]
 
 
-async def _conclude(key: str, reports: Sequence[Report], lost: Sequence[str] = ()) -> State[Any]:
-    summaries = [each for done, _ in reports for each in done]
-    if not reports:
+async def _conclude(key: str, results: Sequence[StepResult], lost: Sequence[str] = ()) -> State[Any]:
+    summaries = [each for done, _ in results for each in done]
+    if not results:
         summaries = [
             Summary("Nothing was done" if lost else "No account has feeds turned on", notes=tuple(lost))
         ]
     await publish(key, summaries)
-    if failures := [*lost, *(failure for _, failed in reports for failure in failed)]:
+    if failures := [*lost, *(failure for _, failed in results for failure in failed)]:
         return Failed(message="\n".join(failures))
     return Completed(message="; ".join(each.headline for each in summaries) + ".")
 
 
 def _run_name() -> str:
-    given = flow_run.parameters
-    kind = given.get("record", Record.NONE)
+    parameters = flow_run.parameters
+    kind = parameters.get("record", KindToRecord.NONE)
     words = [
-        "send" if kind == Record.NONE else kind,
-        given.get("full_resend") and "in full",
-        given.get("account"),
+        "send" if kind == KindToRecord.NONE else kind,
+        parameters.get("full_resend") and "in full",
+        parameters.get("account"),
     ]
     return dated(" ".join(str(word) for word in words if word))
 
 
 @flow(name="feeds", flow_run_name=_run_name)
 @errors_as_failed_state
-async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bool = False) -> State[Any]:
+async def feeds(
+    record: KindToRecord = KindToRecord.NONE, account: str = "", full_resend: bool = False
+) -> State[Any]:
     """Record a source, then send what is due and collect Amazon's results. Deferred feeds are no failure.
 
     Args:
@@ -140,32 +142,34 @@ async def feeds(record: Record = Record.NONE, account: str = "", full_resend: bo
     """
     await stand_in_for_overdue_runs()
     async with current_runtime(sending=True) as runtime:
-        kind = None if record == Record.NONE else cast(Kind, record.value)
+        kind = None if record == KindToRecord.NONE else cast(Kind, record.value)
         tables = [f"sources.{each}" for each in kinds_to_record(kind, full_resend=full_resend)]
         lost = await lost_tables(runtime, ["sp_api", *tables], account.strip())
         names = feed_accounts(runtime.settings, account.strip())
         sources = sources_to_record(runtime.settings, names, kind, full_resend=full_resend, lost=bool(lost))
 
-        async def serve(name: str) -> list[Report]:
+        async def record_and_send(name: str) -> list[StepResult]:
             recorded = [
-                await _attempt(_record, f"record {name} {each}", runtime, name, each, full_resend)
+                await _run_step(_record, f"record {name} {each}", runtime, name, each, full_resend)
                 for each in sources[name]
             ]
-            return [*recorded, await _attempt(_send, f"send {name}", runtime, name)]
+            return [*recorded, await _run_step(_send, f"send {name}", runtime, name)]
 
         # Side by side, so that a slow channel delays no sell-out.
-        served, _ = await asyncio.gather(asyncio.gather(*map(serve, names)), _announce(runtime))
+        by_account, _ = await asyncio.gather(
+            asyncio.gather(*map(record_and_send, names)), _announce_live_accounts(runtime)
+        )
         # Some sellers run no other flow. If the database has just gone, the next run prunes.
         with suppress(WarehouseUnavailable):
             await prune(runtime)
-    return await _conclude("feeds", [report for reports in served for report in reports], lost)
+    return await _conclude("feeds", [result for results in by_account for result in results], lost)
 
 
 @flow(name="feeds-release", flow_run_name="release {kind}")
 @errors_as_failed_state
 async def feeds_release(
     account: str = "",
-    kind: Held = Held.ALL,
+    kind: KindToRelease = KindToRelease.ALL,
     marketplace: str = "",
     skus: list[str] = [],  # noqa: B006
     rejected: bool = False,
@@ -180,16 +184,16 @@ async def feeds_release(
         rejected: Also try again the values and fields that Amazon rejected.
     """
     async with current_runtime() as runtime:
-        passed = await unsent.release(
+        released = await unsent.release(
             runtime,
             account.strip(),
-            kind=None if kind == Held.ALL else cast(Kind, kind.value),
+            kind=None if kind == KindToRelease.ALL else cast(Kind, kind.value),
             marketplace=marketplace.strip(),
             skus=skus,
             rejected=rejected,
         )
     left_out = runtime.settings.origin.failures(("sp_api",), account.strip())
-    return await _conclude("feeds-release", [([unsent.of_release(passed)], [])], left_out)
+    return await _conclude("feeds-release", [([unsent.of_release(released)], [])], left_out)
 
 
 @flow(name="feeds-audit", flow_run_name=lambda: dated("audit"))
@@ -204,11 +208,11 @@ async def feeds_audit(account: str = "") -> State[Any]:
     async with current_runtime() as runtime:
         settings = runtime.settings
         names = feed_accounts(settings, account.strip())
-        reports = await asyncio.gather(
+        results = await asyncio.gather(
             *(
-                _attempt(_audit, f"audit {name}", runtime, name)
+                _run_step(_audit, f"audit {name}", runtime, name)
                 for name in names
                 if account.strip() or settings.accounts[name].feed_mode != "off"
             )
         )
-    return await _conclude("feeds-audit", reports, settings.origin.failures(("sp_api",), account.strip()))
+    return await _conclude("feeds-audit", results, settings.origin.failures(("sp_api",), account.strip()))

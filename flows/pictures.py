@@ -11,13 +11,13 @@ from flows.summaries import store
 from sellerflow.report.contents import read_sections
 from sellerflow.report.rendering import render_image
 
-_PATIENCE_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 
 
 async def publish_pictures() -> None:
     """Pictures that fail or take too long cost a line in the log, and nothing else."""
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS), current_runtime() as runtime:
+        async with asyncio.timeout(_TIMEOUT_SECONDS), current_runtime() as runtime:
             sections = await read_sections(runtime, runtime.clock.now())
             for section in sections:
                 if section.pictures:

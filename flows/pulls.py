@@ -23,7 +23,7 @@ STILL_QUEUED = "StillQueued"
 """The name of the failed state whose only trouble is a report that Amazon has not finished."""
 
 
-class _ToRunLog(logging.Handler):
+class _RunLogHandler(logging.Handler):
     """Hands a pull's lines to the logger of the task or flow that is running it."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -31,7 +31,7 @@ class _ToRunLog(logging.Handler):
             get_run_logger().log(record.levelno, "%s", record.getMessage())
 
 
-log.addHandler(_ToRunLog())
+log.addHandler(_RunLogHandler())
 log.setLevel(logging.INFO)
 log.propagate = False
 
@@ -53,7 +53,7 @@ async def _pull(pull: Pull) -> Outcome:
 
 
 @cache
-def _with_policy(policy: RetryPolicy) -> Any:
+def _pull_task(policy: RetryPolicy) -> Any:
     return _pull.with_options(
         retries=policy.retries,
         retry_delay_seconds=policy.retry_delay.total_seconds(),
@@ -61,8 +61,8 @@ def _with_policy(policy: RetryPolicy) -> Any:
     )
 
 
-async def _attempt(pull: Pull) -> Outcome:
-    state = await _with_policy(pull.policy)(pull, return_state=True)
+async def _run_pull(pull: Pull) -> Outcome:
+    state = await _pull_task(pull.policy)(pull, return_state=True)
     if state.is_completed():
         outcome: Outcome = await state.aresult()
     else:
@@ -73,7 +73,7 @@ async def _attempt(pull: Pull) -> Outcome:
     return outcome
 
 
-async def _ask_ahead(pulls: Sequence[Pull]) -> None:
+async def _request_ahead(pulls: Sequence[Pull]) -> None:
     for result in await asyncio.gather(*(pull.run() for pull in pulls), return_exceptions=True):
         if isinstance(result, BaseException):
             get_run_logger().info("A gap is left for backfill to request: %s", explain(result))
@@ -84,7 +84,9 @@ async def fan_out(stage: str, plan: Plan) -> list[Outcome]:
     for note in plan.notes:
         say(note)
     watcher().begin(stage, len(plan.pulls))
-    outcomes, _ = await asyncio.gather(asyncio.gather(*map(_attempt, plan.pulls)), _ask_ahead(plan.ahead))
+    outcomes, _ = await asyncio.gather(
+        asyncio.gather(*map(_run_pull, plan.pulls)), _request_ahead(plan.ahead)
+    )
     if outcomes:
         get_run_logger().info("%s: %s", stage, totals(outcomes))
     return list(outcomes)

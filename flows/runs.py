@@ -67,7 +67,7 @@ async def stand_in_for_overdue_runs() -> None:
         return
     defaults = get_parameter_defaults(context.flow.fn)
 
-    def chosen(run: FlowRun) -> dict[str, object]:
+    def given_parameters(run: FlowRun) -> dict[str, object]:
         return {
             name: value for name, value in run.parameters.items() if value and value != defaults.get(name)
         }
@@ -76,7 +76,7 @@ async def stand_in_for_overdue_runs() -> None:
     replaced = 0
     try:
         for other in await other_runs(run, state={"type": {"any_": ["SCHEDULED"]}}, expected_start_time=due):
-            if other.auto_scheduled and chosen(other) == chosen(run):
+            if other.auto_scheduled and given_parameters(other) == given_parameters(run):
                 async with prefect_client() as client:
                     await client.set_flow_run_state(other.id, Cancelled(message=_REPLACED))
                 replaced += 1

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from prefect.exceptions import TerminationSignal
 
-_UNWINDING_SECONDS = 3
+_GRACE_SECONDS = 3
 
 
 @contextmanager
@@ -24,21 +24,21 @@ def cancel_on_sigterm() -> Iterator[None]:
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     timers: list[asyncio.TimerHandle] = []
 
-    def insist() -> None:
+    def cancel_flow() -> None:
         if task and not task.cancelling():
             task.cancel()
 
-    prefects = signal.getsignal(signal.SIGTERM)
+    prefect_handler = signal.getsignal(signal.SIGTERM)
     loop.add_signal_handler(
-        signal.SIGTERM, lambda: timers.append(loop.call_later(_UNWINDING_SECONDS, insist))
+        signal.SIGTERM, lambda: timers.append(loop.call_later(_GRACE_SECONDS, cancel_flow))
     )
     # A run agrees to be cancelled from the UI only while Prefect's handler is the one installed.
-    signal.signal(signal.SIGTERM, prefects)
+    signal.signal(signal.SIGTERM, prefect_handler)
     try:
         yield
     finally:
         loop.remove_signal_handler(signal.SIGTERM)
-        signal.signal(signal.SIGTERM, prefects)
+        signal.signal(signal.SIGTERM, prefect_handler)
         for timer in timers:
             timer.cancel()
         if timers:

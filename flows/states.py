@@ -12,7 +12,7 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Failed
 
 from blocks.client import prefect_client
-from flows.causes import failures_in, new_failures
+from flows.causes import new_failures, split_failures
 from flows.runs import deployed_run, other_runs
 from flows.sigterm import cancel_on_sigterm
 from sellerflow.core.origin import located
@@ -36,14 +36,14 @@ def errors_as_failed_state(body: Body[P]) -> Body[P]:
     """Turn errors into a Failed state with a plain message, which is what the UI and an alert show."""
 
     @wraps(body)
-    async def guarded(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
+    async def wrapper(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
         if not (run := deployed_run()):
             return await _final_state(body(*args, **kwargs))
         with cancel_on_sigterm():
             state = await _final_state(body(*args, **kwargs))
-            return await _named_for_alerts(state, run) if state.name == "Failed" else state
+            return await _name_failed_state(state, run) if state.name == "Failed" else state
 
-    return guarded
+    return wrapper
 
 
 async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
@@ -61,36 +61,36 @@ async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
     return state
 
 
-async def _named_for_alerts(state: State[Any], run: FlowRun) -> State[Any]:
+async def _name_failed_state(state: State[Any], run: FlowRun) -> State[Any]:
     log, message = get_run_logger(), state.message or "Failed"
     unattended = run.auto_scheduled or (run.created_by and run.created_by.type == "AUTOMATION")
     if isinstance(state.data, BadInput) and not isinstance(state.data, SettingsError) and not unattended:
         return Failed(name=BAD_INPUT, message=message, data=state.data)
     # What a state's message has no room for would seem new in every run.
-    failures = list(dict.fromkeys(failures_in(message)))
-    if not (new := new_failures("\n".join(map(_start_of, failures)), await _alerted(run))):
+    failures = list(dict.fromkeys(split_failures(message)))
+    if not (new := new_failures("\n".join(map(_truncate, failures)), await _recently_alerted_messages(run))):
         log.info("An earlier run has alerted for this cause within a day, so this one does not.")
         return Failed(name=STILL_FAILING, message=message, data=state.data)
     # An alert shows only the start of a long message.
-    message = "\n".join(sorted(failures, key=lambda each: _start_of(each) not in new))
-    if _start_of(message) != message:
+    message = "\n".join(sorted(failures, key=lambda each: _truncate(each) not in new))
+    if _truncate(message) != message:
         log.error("%s", message)
-        message = f"{_start_of(message)}\nThe run's log has the rest."
+        message = f"{_truncate(message)}\nThe run's log has the rest."
     return Failed(message=message, data=state.data)
 
 
-def _start_of(message: str) -> str:
+def _truncate(message: str) -> str:
     """As many whole lines as fit, or else the start of the first."""
     start = message.encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
     return start if start == message else start.rpartition("\n")[0] or start
 
 
-async def _alerted(run: FlowRun) -> list[str]:
+async def _recently_alerted_messages(run: FlowRun) -> list[str]:
     """The messages of this deployment's runs that have alerted lately. Empty if in doubt, so that this one does."""
     try:
-        if not (alerting_since := await _alerting_since()):
+        if not (saved_at := await _automation_saved_at()):
             return []
-        since = max(alerting_since, datetime.now(UTC) - QUIET_FOR)
+        since = max(saved_at, datetime.now(UTC) - QUIET_FOR)
         failed = await other_runs(run, state={"name": {"any_": ["Failed"]}}, end_time={"after_": since})
     except Exception as error:
         get_run_logger().warning("Prefect did not list the earlier failures: %s", explain(error))
@@ -98,7 +98,7 @@ async def _alerted(run: FlowRun) -> list[str]:
     return [each.state.message for each in failed if each.state and each.state.message]
 
 
-async def _alerting_since() -> datetime | None:
+async def _automation_saved_at() -> datetime | None:
     """When the automation was last saved. Until then it may have been off, or have had no channel."""
     named = {"automations": {"name": {"any_": [FAILURE_AUTOMATION]}}}
     # The client's own model of an automation lacks the time.

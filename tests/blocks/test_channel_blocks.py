@@ -9,7 +9,7 @@ import pytest
 from prefect.blocks.notifications import SlackWebhook
 from prefect.events import Event
 
-from blocks.channels import channel_block, stored_url
+from blocks.channels import channel_block, check_channel_url
 from blocks.stored import settings_for_worker
 from sellerflow.errors import BadEdit
 from sellerflow.settings import parse_settings
@@ -50,7 +50,7 @@ async def posted_thread(block, webhook):
 async def test_a_pasted_discord_webhook_posts_to_its_thread(webhook, url):
     (checked,) = parse_settings({"alerts": {"urls": [url]}}).alerts.urls
     assert await posted_thread(channel_block(checked), webhook) == ["55"]
-    assert stored_url(checked.get_secret_value()) == (checked.get_secret_value(), "")
+    assert check_channel_url(checked.get_secret_value()) == (checked.get_secret_value(), "")
 
 
 async def test_an_automations_block_posts_to_the_thread_from_the_file_or_the_form(blocks, webhook):

@@ -19,7 +19,7 @@ from blocks.burst_limit import claim_burst_slot, provision_burst_limit
 from blocks.source_database import SourceFailed, query_rows
 from flows import feed_controls
 from flows.context import RunContext, launched
-from flows.feeds import Held, Record, feeds, feeds_audit, feeds_release
+from flows.feeds import KindToRecord, KindToRelease, feeds, feeds_audit, feeds_release
 from flows.summaries import markdown
 from sellerflow.core.counters import CannotCount
 from sellerflow.core.summary import Grid, Summary
@@ -86,7 +86,7 @@ async def test_a_manual_run_passes_a_hold(amazon, values, server):
         await feeds(account="outlet")
         assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 20
 
-        await feeds_release("outlet", Held.PRICE, "GB", ["[red]MAT"])
+        await feeds_release("outlet", KindToRelease.PRICE, "GB", ["[red]MAT"])
         await feeds(account="outlet")
     assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 50
 
@@ -102,7 +102,7 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
     def artifact(key):
         return httpx.get(f"{server}/artifacts/{key}/latest").json()["data"]
 
-    settings, price = parse_settings(values), feed_controls.Values.PRICE
+    settings, price = parse_settings(values), feed_controls.FeedKind.PRICE
     with launched(RunContext(settings)):
         await want(21)
         await feeds(account="outlet")
@@ -184,14 +184,14 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
     settings = parse_settings(values)
     with launched(RunContext(settings)):
         async with open_runtime(settings) as runtime, sender_lock(runtime, "outlet"):
-            state = await feeds(Record.INVENTORY, return_state=True)
+            state = await feeds(KindToRecord.INVENTORY, return_state=True)
         assert state.is_failed() and state.message.startswith(
             "record burst inventory: accounts.burst.sources"
         )
         assert not amazon.calls
         assert "1 accepted" in (await feeds(return_state=True)).message
         assert "0 drifted" in (await feeds_audit("outlet", return_state=True)).message
-        assert "Nothing" in (await feeds_release(kind=Held.PRICE, return_state=True)).message
+        assert "Nothing" in (await feeds_release(kind=KindToRelease.PRICE, return_state=True)).message
     assert amazon.sp_api.catalogue.quantity("outlet", "[red]MAT") == 7
     artifact = httpx.get(f"{server}/artifacts/feeds/latest").json()
     assert "| GB | inventory | 1 |" in artifact["data"]
