@@ -1,1 +1,1 @@
-"""Prefect blocks, which hand the settings to a run."""
+"""Prefect blocks, from which a worker's runs read the settings."""

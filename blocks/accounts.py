@@ -1,4 +1,4 @@
-"""Of the account blocks, take all that can be used, so that a mistake stops only what needs it."""
+"""Keep every valid part of the account blocks, so that a mistake in one stops only the work that needs it."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -19,14 +19,15 @@ class AccountError(NamedTuple):
 def usable_accounts(
     others: Data, blocks: Mapping[str, Data]
 ) -> tuple[dict[str, Data], dict[str, AccountError]]:
-    """Each account's values that are valid beside `others`, the rest of the settings, and each one's mistake.
+    """The valid values of each account, and the error of each account that has invalid ones.
 
-    Of two accounts that clash, the later is left out.
+    `others` is the rest of the settings. If two accounts clash, the later one is left out.
     """
     accounts: dict[str, Data] = {}
     errors = {}
 
     def try_add(name: str, data: Data) -> str:
+        """Add the account if `data` is valid. Otherwise return the error."""
         try:
             values = ACCOUNT.values(data)
             parse_settings({**others, "accounts": accounts | {name: values}})
@@ -38,6 +39,7 @@ def usable_accounts(
     for name, data in blocks.items():
         if not (error := try_add(name, data)):
             continue
+        # Start from the keys outside the optional tables, then add each table that keeps the account valid.
         tables: dict[str, dict[str, Any]] = {}
         for key, value in ACCOUNT.filled(data).items():
             tables.setdefault(ACCOUNT.optional_table(key), {})[key] = value

@@ -1,7 +1,7 @@
-"""The burst ceiling as Prefect counts it: a global concurrency limit with slot decay, one an account.
+"""Each account's burst ceiling, as a Prefect global concurrency limit with slot decay.
 
-A variable of the limit's name holds the numbers that the settings last gave it. That tells an edit of the limit,
-which is kept, from a change in the settings, which replaces it.
+A Prefect variable of the same name records the numbers that the settings last gave the limit. If the settings differ
+from that record, they have changed and replace the limit. Otherwise an edit of the limit in the UI is kept.
 """
 
 import math
@@ -21,7 +21,6 @@ from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings.feeds import FeedSettings
 
 _TIMEOUT_SECONDS = 10
-"""Seconds."""
 
 
 class Ceiling(NamedTuple):
@@ -56,9 +55,9 @@ async def provision_burst_limit(
     overwrite: bool = False,
     say: Callable[[str], None] = warn,
 ) -> bool:
-    """Create an account's limit, or follow a change in the settings. Return whether the limit changed.
+    """Create an account's limit, or update it after a change in the settings. Return whether it changed.
 
-    `say` hears of each edit that cannot be kept.
+    `say` is called with a warning for each edit in the UI that cannot be kept.
     """
     name, wanted = limit_name(account), Ceiling.of(settings)
     found, record = await read_ceiling(client, account), await client.read_variable_by_name(name)
@@ -82,7 +81,7 @@ async def provision_burst_limit(
             await client.update_global_concurrency_limit(
                 name, GlobalConcurrencyLimitUpdate(**ceiling._asdict())
             )
-        # Last, or a process that died here would leave the old numbers looking like an edit.
+        # Saved last. Otherwise a crash before the limit's update would make its old numbers look like an edit.
         if settings_changed:
             await set_variable(client, name, wanted._asdict())
     return changed
@@ -91,6 +90,7 @@ async def provision_burst_limit(
 def _correct_edit(
     name: str, edited: Ceiling, wanted: Ceiling, marketplaces: int, say: Callable[[str], None]
 ) -> Ceiling:
+    """Correct an edited limit that would keep some marketplace from ever sending."""
     if edited.limit < marketplaces:
         say(
             f"the limit {name} was raised from {edited.limit} to {marketplaces}, a feed for each marketplace, "
@@ -106,8 +106,10 @@ def _correct_edit(
     )
 
 
-async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces: int = 1) -> bool:
-    """Take one slot, which only time gives back, and say whether there was one.
+async def claim_burst_slot(
+    settings: FeedSettings, account: str, *, marketplaces: int = 1, say: Callable[[str], None] = warn
+) -> bool:
+    """Take a slot, and return whether one was free. It is never released: slot decay frees it.
 
     Raises:
         CannotCount: if the server does not answer, or the limit has been switched off.
@@ -115,9 +117,9 @@ async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces
     name = limit_name(account)
     try:
         async with prefect_client(_TIMEOUT_SECONDS) as client:
-            await provision_burst_limit(client, account, settings, marketplaces=marketplaces)
+            await provision_burst_limit(client, account, settings, marketplaces=marketplaces, say=say)
             claimed = (await client.increment_concurrency_slots([name], 1, "rate_limit")).json()
-        # A limit that is missing or inactive answers 200 too.
+        # The server also answers 200 for a limit that is missing or inactive.
         if any(limit.get("active", True) for limit in claimed):
             return True
         cause = "it is inactive"
@@ -127,5 +129,5 @@ async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces
         cause = f"the server answered {error.response.status_code}"
     except Exception as error:
         cause = type(error).__name__
-    warn(f"Prefect's limit {name} cannot count ({cause})")
+    say(f"Prefect's limit {name} cannot count ({cause})")
     raise CannotCount(cause)

@@ -17,20 +17,19 @@ from sellerflow.errors import SettingsError
 from sellerflow.settings.alerts import channel_url
 
 MASK = "********"
-"""A form sends this back for a secret, and the server stores it if the secret has gone in the meantime."""
+"""What a form sends back for an unchanged secret. If the secret was removed meanwhile, the server stores this."""
 
-# Apprise logs a URL that it cannot use, but never the value of a parameter called key.
+# Apprise logs any URL that it cannot use, but hides a parameter called key. A mistyped URL is stored there.
 _UNUSABLE_URL_PREFIX = "unusable://url?key="
 
 
 class CheckedUrl(NamedTuple):
     url: str
-    """What the block should hold, since the server hands that to Apprise unchecked."""
+    """What to store in the block. The server's automations pass it to Apprise without a check."""
     fault: str = ""
 
 
 def check_channel_url(text: object) -> CheckedUrl:
-    """Check what was typed into a channel's block."""
     if not isinstance(text, str) or text in ("", MASK):
         return CheckedUrl("", "its URL is empty")
     typed = (
@@ -47,14 +46,14 @@ def check_channel_url(text: object) -> CheckedUrl:
 
 
 def _apprise_accepts(url: SecretStr) -> bool:
-    # These logs quote the URLs that they cannot use or reach. `send` reads a status from Apprise's warnings.
+    # Silence these loggers, which quote URLs. Apprise's warnings are then re-enabled, as `send` reads them.
     for name in ("apprise", "urllib3"):
         logging.getLogger(name).propagate = False
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Apprise.instantiate(url.get_secret_value()) is not None
     except Exception:
-        # Each service has a parser of its own, whose error may quote the URL too.
+        # Each service has its own parser, which may raise anything, and may quote the URL in the error.
         return False
     finally:
         logging.getLogger("apprise").setLevel(logging.WARNING)
@@ -63,7 +62,7 @@ def _apprise_accepts(url: SecretStr) -> bool:
 def channel_block(url: SecretStr) -> SlackWebhook:
     """The block for one of `alerts.urls`.
 
-    `SlackWebhook` hands any URL to Apprise, and is the one built-in block that reports a refusal.
+    `SlackWebhook` passes any URL to Apprise, and is the only built-in block that reports a refused message.
 
     Raises:
         SettingsError: if Apprise has no service that takes the URL.

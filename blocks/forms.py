@@ -3,8 +3,8 @@
 A form is flat, one input for each key of the file, because the UI draws an optional table as tabs and
 cannot mask a secret inside a list. Block data joins a key's parts with two underscores, as the environment does.
 
-No input has a `default` in its schema, and none is a table with free keys. Every form but the first that a tab of
-Prefect's V2 UI opens writes those over the stored values: the default, and an empty table.
+No input has a `default` in its schema, and none is a table with free keys. That avoids a bug in Prefect's V2 UI: every
+form after the first in a browser tab replaces such an input's stored value with the default, or with an empty table.
 """
 
 import json
@@ -60,7 +60,7 @@ class _Key:
     path: tuple[str, ...]
     field: FieldInfo
     optional_table: tuple[str, ...]
-    """The path of the table around it that may be absent, if there is one."""
+    """The path of the optional table that contains this key, or empty."""
 
     @property
     def name(self) -> str:
@@ -109,14 +109,14 @@ class _Key:
         return json.dumps(revealed) if self.is_json_secret else revealed
 
     def normalise(self, value: object) -> object:
-        """One spelling for each value, whoever saved it: a browser writes 2.0 as 2."""
+        """Make equal values compare equal, whoever saved them. A browser, for one, writes 2.0 as 2."""
         if self.is_free_table and isinstance(value, str):
             with suppress(ValueError):
                 return json.loads(value)
         return float(value) if self.schema.get("type") == "number" and isinstance(value, int) else value
 
     def form_field(self, position: int) -> tuple[Any, Any]:
-        """The key as a block's field. The form only guides: a run checks the values as it would the file's."""
+        """The key as a block's field. The block accepts any value, and each run validates it like the file's."""
         schema = {"type": "string"} if self.is_free_table else self.schema
         kind = SecretStr | None if self.is_secret else Any
         help_ = [self.field.description or ""]
@@ -180,27 +180,27 @@ class Form:
         return self.saved(self.filled({name: key.read(table) for name, key in self._keys.items()}))
 
     def saved(self, filled: Mapping[str, Any]) -> dict[str, Any]:
-        """What `filled` gave, as block data again."""
+        """Turn the result of `filled` back into block data."""
         return {
             name: json.dumps(value) if isinstance(value, dict) else value for name, value in filled.items()
         }
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """What each missing key means. In an optional table, `filled` leaves defaults out instead."""
+        """The value that a missing key stands for. Keys of optional tables have none, since `filled` drops them."""
         return self.filled({name: key.default for name, key in self._keys.items()})
 
     @property
     def keys(self) -> list[str]:
-        """As the file names them."""
+        """The dotted keys, as in the settings file."""
         return [".".join(key.path) for key in self._keys.values()]
 
     def optional_table(self, name: str) -> str:
-        """The table that may be absent around a key, as the file names it, such as `sources.price`."""
+        """The optional table that contains a key, such as `sources.price`, or empty."""
         return ".".join(key.optional_table) if (key := self._keys.get(name)) else ""
 
     def erased(self, name: str, filled: Mapping[str, Any]) -> bool:
-        """Whether a key that `filled` lacks is a secret or is required, or its table is gone or broken."""
+        """Whether a key's absence from `filled` is a loss: it is secret or required, or its table is gone or bad."""
         key = self._keys[name]
         if not key.optional_table:
             return key.is_secret or key.field.is_required()

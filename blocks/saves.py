@@ -1,23 +1,20 @@
-"""What earlier saves of the account blocks held, which the server's events tell."""
+"""Read earlier saves of the account blocks from the Prefect server's events."""
 
-import logging
 from datetime import UTC, datetime, timedelta
 
 from blocks.client import prefect_client
 from blocks.forms import ACCOUNT
+from blocks.logs import warn
 from blocks.stored import account_name
 
-log = logging.getLogger(__name__)
-
 _TIMEOUT_SECONDS = 5
-"""Seconds."""
 _LOOK_BACK = timedelta(days=7)
 
 
 async def last_stops() -> dict[str, datetime]:
-    """When each account was last saved as shadow or off.
+    """When each account was last saved with feed_mode shadow or off. Empty if the server does not say.
 
-    A form that was left open can undo that before any run has seen it. A run goes on without this if it must.
+    Saving a form that was left open can make the account live again before any run has seen the stop.
     """
     saves = {
         "occurred": {"since": (datetime.now(UTC) - _LOOK_BACK).isoformat()},
@@ -34,5 +31,5 @@ async def last_stops() -> dict[str, datetime]:
             if event["payload"]["data"].get("feed_mode") in ("shadow", "off")
         }
     except Exception as error:
-        log.warning("Prefect did not list the saves of the account blocks (%s)", type(error).__name__)
+        warn(f"Prefect did not list the saves of the account blocks ({type(error).__name__})")
         return {}

@@ -29,7 +29,7 @@ def source_connector(source: FeedSource, key: str) -> SqlAlchemyConnector:
     prefix = f"{key}." if key else "--"
     try:
         if source.url:
-            # Hosts hand out postgres:// URLs, which SQLAlchemy refuses, and psycopg is the driver installed.
+            # Providers give postgres:// URLs, which SQLAlchemy refuses. Name psycopg, the driver that we install.
             url = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url.get_secret_value().strip())
             return SqlAlchemyConnector(connection_info=url)
         return run_to_end(_load_connector(str(source.block)))
@@ -48,7 +48,7 @@ def source_connector(source: FeedSource, key: str) -> SqlAlchemyConnector:
 def _set_connect_timeout(
     _dialect: object, _record: object, _arguments: object, options: dict[str, object]
 ) -> None:
-    """The driver's own limit is over two minutes, and the account's sending waits for its sources."""
+    """psycopg's default is over two minutes, and an account sends nothing until its sources have been read."""
     options.setdefault("connect_timeout", CONNECT_TIMEOUT.seconds)
 
 

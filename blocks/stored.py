@@ -1,4 +1,4 @@
-"""The settings as block documents on a Prefect server, and back."""
+"""Convert between the settings and the block documents on a Prefect server."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -65,15 +65,15 @@ def documents_of(settings: Settings) -> Documents:
 
 
 def account_block(name: str) -> Address:
-    # A block's name takes no underscore, and an account's no double dash.
+    # A block's name may not hold an underscore. An account's never holds a double dash, so this can be reversed.
     return Address(ACCOUNT.block, name.replace("_", "--"))
 
 
 def usable_settings(documents: Documents) -> Settings:
-    """Check block data as the settings file is checked. Their origin lists what is wrong in accounts and channels.
+    """Validate block data like a settings file. Bad accounts and channels are listed in the result's `origin`.
 
     Raises:
-        SettingsError: if a block that every run needs is bad. It names the block and the key, and never a secret.
+        SettingsError: if a block that every run needs is bad. The message names the block and the key, and never a secret.
     """
     if SETTINGS_BLOCK not in documents:
         raise SettingsError(f"the Prefect server has no block {SETTINGS_BLOCK}. Run `sellerflow deploy`")
@@ -103,7 +103,7 @@ def usable_settings(documents: Documents) -> Settings:
 
 
 def settings_of(documents: Documents) -> Settings:
-    """The same, where no account may be left out."""
+    """Like `usable_settings`, but a bad account raises too."""
     settings = usable_settings(documents)
     if unusable := settings.origin.unusable:
         raise BadEdit("\n".join(map(str, unusable.values())))
@@ -131,7 +131,7 @@ def _errors_naming_block(block: Address) -> Iterator[None]:
 
 
 def _blocks_by_key(documents: Documents, accounts: Collection[str]) -> dict[str, str]:
-    """The block that holds each key. A key that is one plain word, such as home, cannot be told from prose."""
+    """The block that holds each key. One-word keys such as home are left out, as they also occur in sentences."""
     blocks = dict.fromkeys(SETTINGS.keys, str(SETTINGS_BLOCK))
     blocks |= {key: ANY_ACCOUNT for key in ACCOUNT.keys if "." not in key}
     blocks |= {f"accounts.{name}": str(account_block(name)) for name in accounts}
@@ -175,14 +175,14 @@ async def normalise_channels(client: PrefectClient, blocks: Mapping[Address, Blo
 
 
 async def settings_for_worker(*, alerts: bool = True) -> Settings:
-    """Without `alerts`, the channels are not looked at."""
+    """The settings that the server's blocks hold. With `alerts` false, the channel blocks are ignored."""
     async with prefect_client() as client:
         blocks = await read_blocks(client)
         blocks = {at: block for at, block in blocks.items() if alerts or at.block is not SlackWebhook}
         await normalise_channels(client, blocks)
     settings = usable_settings({address: document.data for address, document in blocks.items()})
     if not (settings.database_url or PrivatePostgres(settings.home).exists()):
-        # Starting an empty one here would split the data, and forget which feeds were sent.
+        # A new private Postgres here would split the data in two, and would not know which feeds were sent.
         raise SettingsError(
             f"database_url: it is not set, and this worker cannot see the private Postgres in {settings.home}. "
             "Run the worker on that machine as the same user, or set database_url and run `sellerflow deploy`"

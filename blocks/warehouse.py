@@ -1,4 +1,4 @@
-"""The warehouse as a SQLAlchemy Connector block, in components, because a URL would show its password."""
+"""The warehouse as a SQLAlchemy Connector block. It is stored in components, since the UI does not mask a URL."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -16,6 +16,7 @@ from prefect.utilities.annotations import quote
 
 from blocks.burst_limit import claim_burst_slot
 from blocks.channels import send as send_alert
+from blocks.logs import warn
 from blocks.source_database import query_rows
 from flows.context import current_runtime
 from flows.pulls import say
@@ -72,7 +73,12 @@ async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool)
 
 async def _send(runtime: Runtime, account: str) -> StepResult:
     marketplaces = len(runtime.settings.accounts[account].marketplaces)
-    ceiling = partial(claim_burst_slot, runtime.settings.feeds, marketplaces=marketplaces)
+    ceiling = partial(
+        claim_burst_slot,
+        runtime.settings.feeds,
+        marketplaces=marketplaces,
+        say=lambda text: warn(located(text)),
+    )
     outcome = await send(runtime, account, ceiling)
     return [summary.of_sending(outcome)], outcome.failures
 
