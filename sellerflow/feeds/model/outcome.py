@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
+from sellerflow.core.text import name_some
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import Item
 from sellerflow.feeds.model.reasons import REASONS
@@ -18,9 +19,7 @@ _NAMED = 20
 
 def some(skus: Sequence[str], total: int | None = None) -> str:
     """The first few SKUs by name, and how many more there are."""
-    named = list(dict.fromkeys(skus))
-    more = (len(named) if total is None else total) - len(named[:_NAMED])
-    return ", ".join(named[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return name_some(list(dict.fromkeys(skus)), _NAMED, total)
 
 
 @dataclass(frozen=True)

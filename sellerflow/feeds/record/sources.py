@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
-from sellerflow.core.origin import current_origin
 from sellerflow.core.threads import run_to_end
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
@@ -63,19 +62,19 @@ def enqueue(
 
     async def run() -> Recorded:
         found = settings or await find_settings()
-        current_origin.set(found.origin)
-        async with open_runtime(found) as runtime:
-            snapshot = read(runtime, account, kind, data, as_of, marketplace=marketplace, columns=columns)
-            return await record(
-                runtime,
-                account,
-                kind,
-                snapshot,
-                full_resend=full_resend,
-                zero_missing=zero_missing,
-                dry_run=dry_run,
-                from_file=isinstance(data, str | PathLike),
-            )
+        with found.origin.block_hints_in_errors():
+            async with open_runtime(found) as runtime:
+                snapshot = read(runtime, account, kind, data, as_of, marketplace=marketplace, columns=columns)
+                return await record(
+                    runtime,
+                    account,
+                    kind,
+                    snapshot,
+                    full_resend=full_resend,
+                    zero_missing=zero_missing,
+                    dry_run=dry_run,
+                    from_file=isinstance(data, str | PathLike),
+                )
 
     if kind not in get_args(Kind):
         raise BadInput(f"{kind!r} is not a kind of feed. Use one of {', '.join(get_args(Kind))}")
@@ -150,7 +149,8 @@ async def record_source(
     except WarehouseUnavailable:
         raise
     except SellerflowError as error:
-        await note(" ".join(" ".join(str(error).splitlines()[:3]).split()))
+        lines = runtime.settings.origin.add_block_hints(str(error)).splitlines()
+        await note(" ".join(" ".join(lines[:3]).split()))
         raise
     await note("")
     return recorded

@@ -23,6 +23,6 @@ async def claim_slot(runtime: Runtime, account: str, counter: Counter | None) ->
         settings, seller = runtime.settings.feeds, runtime.settings.accounts[account]
         with suppress(CannotCount):
             return await runtime.counters.fixed_window(
-                f"feeds/{seller.region}/{seller.seller_id}", settings.burst_limit, settings.burst_period
+                f"feeds/{seller.seller_key}", settings.burst_limit, settings.burst_period
             )
     return None

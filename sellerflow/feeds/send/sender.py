@@ -68,7 +68,8 @@ async def _sum_up(turn: Turn, outcome: SendOutcome) -> None:
     if outcome.fba:
         outcome.warn(f"stock: only Amazon fulfils {some(outcome.fba)}. Such a SKU gets no quantity")
     outcome.in_flight = len(await turn.ledger.unfinished())
-    await turn.ledger.sign_off("; ".join(outcome.failures[:3]))
+    add_hints = queue.runtime.settings.origin.add_block_hints
+    await turn.ledger.sign_off("; ".join(map(add_hints, outcome.failures[:3])))
 
 
 class _Sender:

@@ -199,7 +199,7 @@ class SubmissionStore:
                 state="done" if result.rest is Fate.ACCEPTED else result.rest.value,
                 accepted=len(accepted),
                 rejected=len(rejected),
-                detail=result.detail,
+                detail=self.runtime.settings.origin.add_block_hints(result.detail),
             ):
                 return None
             await session.execute(
