@@ -13,7 +13,7 @@ from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_DOUBLED = ("feed_", "settlement_", "sources")
+_KEYED_BY_NAME = ("feed_", "settlement_", "sources")
 """The tables that a second name would fill again. Ad rows are keyed by their profile."""
 
 
@@ -27,7 +27,7 @@ class StoredName:
 
 @dataclass(frozen=True)
 class WrongName:
-    right: str
+    stored_as: str
     """The name that the account's rows have."""
     cause: str
     fix: str
@@ -61,13 +61,13 @@ async def check_names(warehouse: Warehouse, settings: Settings) -> Settings:
     }
     for name, seller in list(changed.items()):
         async with warehouse.transaction() as session:
-            wrong = await wrong_name(session, stored, name, seller, sellers)
+            wrong = await find_wrong_name(session, stored, name, seller, sellers)
         if wrong:
             if not settings.origin.blocks:
                 raise wrong.error
-            settings = _without(settings, name, wrong)
+            settings = _leave_out(settings, name, wrong)
             # Given to another seller, the right name would not show the next run what is wrong.
-            changed = {each: changed[each] for each in changed.keys() - {name, wrong.right}}
+            changed = {each: changed[each] for each in changed.keys() - {name, wrong.stored_as}}
     for name, seller in changed.items():
         # `status` and `doctor` may run as a role that can only read.
         with suppress(WarehouseError):
@@ -82,28 +82,32 @@ async def refuse_renamed_accounts(warehouse: Warehouse, settings: Settings) -> N
     """For a run that began before a rename, and would take an account with no rows for one that never loaded."""
     stored = await read_names(warehouse)
     for name, account in settings.accounts.items():
-        if wrong := _former_name(stored, name, seller_of(account)):
+        if wrong := _find_rename(stored, name, seller_of(account)):
             raise wrong.error
 
 
-async def wrong_name(
+async def find_wrong_name(
     session: Session,
     stored: Mapping[str, StoredName],
     name: str,
     seller: str,
     in_settings: Container[str] = (),
 ) -> WrongName | None:
-    if wrong := _former_name(stored, name, seller):
+    if wrong := _find_rename(stored, name, seller):
         return wrong
     if stored.get(name) == StoredName(name, seller):
         return None
     others = [
-        other for other in _other_names(stored, name, seller) if await has_rows(session, other, _DOUBLED)
+        other
+        for other in _other_names(stored, name, seller)
+        if await has_rows(session, other, _KEYED_BY_NAME)
     ]
     if not others:
         return None
     other, is_used = others[0], await has_rows(session, name)
-    if is_used and (name not in stored or await session.fetch(_SQL["settled"], name=name, seller=seller)):
+    if is_used and (
+        name not in stored or await session.fetch(_SQL["has_settlements"], name=name, seller=seller)
+    ):
         # Version 0.1.0 let it run under both names, and stopping it would undo nothing.
         return None
     cause = (
@@ -120,7 +124,7 @@ async def wrong_name(
     return WrongName(other, cause, fix)
 
 
-def _former_name(stored: Mapping[str, StoredName], name: str, seller: str) -> WrongName | None:
+def _find_rename(stored: Mapping[str, StoredName], name: str, seller: str) -> WrongName | None:
     own = stored.get(name)
     if not (own and own.renamed_to and own.seller in (seller, None)):
         return None
@@ -132,12 +136,14 @@ def _former_name(stored: Mapping[str, StoredName], name: str, seller: str) -> Wr
     )
 
 
-def _without(settings: Settings, name: str, wrong: WrongName) -> Settings:
+def _leave_out(settings: Settings, name: str, wrong: WrongName) -> Settings:
     accounts = {each: account for each, account in settings.accounts.items() if each != name}
     unusable = {name: Unusable(wrong.cause, wrong.fix)}
-    if wrong.right not in accounts:
+    if wrong.stored_as not in accounts:
         # Or its open problems would be reported as gone, and its next feed as going live.
-        unusable[wrong.right] = Unusable(f"account {wrong.right} has no block under its own name", wrong.fix)
+        unusable[wrong.stored_as] = Unusable(
+            f"account {wrong.stored_as} has no block under its own name", wrong.fix
+        )
     origin = replace(settings.origin, unusable={**settings.origin.unusable, **unusable})
     return settings.model_copy(update={"accounts": accounts}).with_origin(origin)
 

@@ -1,7 +1,7 @@
 -- name: names
 SELECT name, seller, renamed_to, renamed_at FROM sellerflow.account_names ORDER BY name
 
--- name: settled
+-- name: has_settlements
 SELECT FROM sellerflow.sources WHERE kind = 'settlements' AND owner = %(name)s AND product = %(seller)s
 
 -- name: register

@@ -13,39 +13,39 @@ _SQL = statements(__file__)
 
 
 @dataclass(frozen=True)
-class NamedTable:
+class AccountTable:
     schema: str
     name: str
     key: Sequence[str]
     """The columns of its primary key."""
     column: str = "account"
-    only: str = "true"
+    row_filter: str = "true"
     """Of a row `{row}`: whether the column holds an account's name."""
 
     @property
     def identifier(self) -> Identifier:
         return Identifier(self.schema, self.name)
 
-    def holds(self, row: str, *names: str) -> Composable:
+    def belongs_to(self, row: str, *names: str) -> Composable:
         """The condition that a row belongs to one of these accounts."""
-        return SQL(f"{{row}}.{{column}} IN ({{names}}) AND {self.only}").format(
+        return SQL(f"{{row}}.{{column}} IN ({{names}}) AND {self.row_filter}").format(
             row=SQL(row), column=Identifier(self.column), names=SQL(", ").join(map(Literal, names))
         )
 
 
-_SOURCES = NamedTable("sellerflow", "sources", ["id"], "owner", "{row}.kind <> 'ads'")
+_SOURCES = AccountTable("sellerflow", "sources", ["id"], "owner", "{row}.kind <> 'ads'")
 
 
-async def named_tables(session: Session) -> list[NamedTable]:
+async def account_tables(session: Session) -> list[AccountTable]:
     ours = [relation.oid for relation in await our_relations(session)]
-    return [_SOURCES, *(NamedTable(*row) for row in await session.fetch(_SQL["named"], ours=ours))]
+    return [_SOURCES, *(AccountTable(*row) for row in await session.fetch(_SQL["account_tables"], ours=ours))]
 
 
 async def has_rows(session: Session, account: str, prefixes: tuple[str, ...] = ("",)) -> bool:
     """In any table whose name begins with one of `prefixes`."""
-    for table in await named_tables(session):
+    for table in await account_tables(session):
         if table.name.startswith(prefixes) and await session.fetch(
-            _SQL["has_rows"].format(table=table.identifier, holds=table.holds("t", account))
+            _SQL["has_rows"].format(table=table.identifier, condition=table.belongs_to("t", account))
         ):
             return True
     return False

@@ -1,4 +1,4 @@
--- name: named
+-- name: account_tables
 SELECT n.nspname AS schema, c.relname AS name, ARRAY(
     SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (k.conkey)
 ) AS key
@@ -9,4 +9,4 @@ WHERE c.oid = ANY (%(ours)s::oid[]) AND EXISTS (SELECT FROM pg_attribute WHERE a
 ORDER BY 1, 2
 
 -- name: has_rows
-SELECT FROM ONLY {table} t WHERE {holds} LIMIT 1
+SELECT FROM ONLY {table} t WHERE {condition} LIMIT 1

@@ -20,12 +20,12 @@ class NotDelivered(SellerflowError):
     """A channel did not accept a message."""
 
 
-async def failure_of(delivery: Awaitable[None], patience: timedelta = SEND_TIMEOUT) -> str:
+async def failure_of(delivery: Awaitable[None], timeout: timedelta = SEND_TIMEOUT) -> str:
     """Why a delivery failed, or nothing if it succeeded. Whatever it raises must not stop the other channels."""
     try:
-        await asyncio.wait_for(delivery, patience.total_seconds())
+        await asyncio.wait_for(delivery, timeout.total_seconds())
     except TimeoutError:
-        return f"no answer within {spell_duration(patience)}"
+        return f"no answer within {spell_duration(timeout)}"
     except Exception as error:
         return explain(error)
     return ""

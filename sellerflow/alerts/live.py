@@ -66,7 +66,9 @@ async def note_settings(runtime: Runtime, reader: SettingsReader, *, sending: bo
     """Call it as a run begins, while its settings are fresh. `sending` says that the run may send feeds."""
     accounts = runtime.settings.accounts
     for name, account in accounts.items():
-        while not await _note(runtime, reader, name, account, sending and account.sp_api is not None):
+        while not await _record_account(
+            runtime, reader, name, account, sending and account.sp_api is not None
+        ):
             pass  # Another run noted a change first, so compare with that.
     left_out = [name for name in runtime.settings.origin.unusable if name not in accounts]
     if left_out:
@@ -81,9 +83,11 @@ async def note_settings(runtime: Runtime, reader: SettingsReader, *, sending: bo
     )
 
 
-async def _note(runtime: Runtime, reader: SettingsReader, name: str, account: Account, sending: bool) -> bool:
+async def _record_account(
+    runtime: Runtime, reader: SettingsReader, name: str, account: Account, sending: bool
+) -> bool:
     warehouse, now = runtime.warehouse, runtime.clock.now()
-    rows = await warehouse.fetch(_SQL["seen"], account=name)
+    rows = await warehouse.fetch(_SQL["read"], account=name)
     own = next((row for row in rows if row.reader == reader.name), None)
     scope = _Scope(account.feed_mode == "live", account.pilot_skus)
     known_stop = own.stopped_at if own else None
@@ -100,15 +104,15 @@ async def _note(runtime: Runtime, reader: SettingsReader, name: str, account: Ac
         stopped_at = max(stopped_at or now, now)
 
     verdict = None
-    if before and not before.covers(scope) and not _workers_send(scope, reader, rows, now):
+    if before and not before.covers(scope) and not _workers_already_send(scope, reader, rows, now):
         verdict = _announcement(name, reader, before, scope, now, own.revision if own else 0)
         for channel in configured_channels(runtime.settings):
             await register_channel(warehouse, channel, now)
     absent: Sequence[str] = account.absent_tables
     if unusable := runtime.settings.origin.unusable.get(name):
         absent = [UNUSABLE, *(table for table in absent if table not in unusable.tables)]
-    noted = await warehouse.fetch(
-        _SQL["note"],
+    recorded = await warehouse.fetch(
+        _SQL["record"],
         account=name,
         reader=reader.name,
         now=now,
@@ -122,7 +126,7 @@ async def _note(runtime: Runtime, reader: SettingsReader, name: str, account: Ac
         dedup_key=verdict and verdict.dedup_key,
         verdict=verdict and verdict.to_json(),
     )
-    return bool(noted)
+    return bool(recorded)
 
 
 def _last_scope(reader: SettingsReader, rows: Sequence[Any]) -> _Scope | None:
@@ -132,7 +136,7 @@ def _last_scope(reader: SettingsReader, rows: Sequence[Any]) -> _Scope | None:
     return _Scope(row.live, row.pilot_skus) if row else None
 
 
-def _workers_send(scope: _Scope, reader: SettingsReader, rows: Sequence[Any], now: datetime) -> bool:
+def _workers_already_send(scope: _Scope, reader: SettingsReader, rows: Sequence[Any], now: datetime) -> bool:
     """A file that catches up with the workers is no news."""
     return reader.name != WORKERS and any(
         row.reader == WORKERS

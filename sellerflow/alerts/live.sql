@@ -1,13 +1,13 @@
--- name: seen
+-- name: read
 SELECT * FROM sellerflow.account_settings WHERE account = %(account)s ORDER BY seen_at DESC
 
 -- name: has_sent
 SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s) AS has_sent
 
--- name: note
+-- name: record
 -- One statement, so that no process can stall with the row locked, or die between noting a change and owing it.
--- Every known channel is owed, because a laptop's settings may lack those of the workers.
-WITH noted AS (
+-- Every known channel is queued, because a laptop's settings may lack those of the workers.
+WITH recorded AS (
     INSERT INTO sellerflow.account_settings AS s
         (account, reader, seen_at, live, pilot_skus, stopped_at, absent_tables, removed_tables)
     VALUES (
@@ -22,14 +22,14 @@ WITH noted AS (
         )::integer
     WHERE s.revision = %(revision)s
     RETURNING account
-), owed AS (
+), queued AS (
     INSERT INTO sellerflow.alerts (channel, name, occasion, verdict)
     SELECT fingerprint, %(name)s, %(dedup_key)s, %(verdict)s
-    FROM sellerflow.alert_channels, noted
+    FROM sellerflow.alert_channels, recorded
     WHERE %(verdict)s::text IS NOT NULL
     ON CONFLICT DO NOTHING
 )
-SELECT account FROM noted
+SELECT account FROM recorded
 
 -- name: left_out
 UPDATE sellerflow.account_settings SET seen_at = %(now)s, absent_tables = ARRAY[%(mark)s::text]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sellerflow.alerts.channels import Channel
-from sellerflow.alerts.pending import Entry, Key, key_of
+from sellerflow.alerts.pending import AlertKey, StoredAlert, alert_key
 from sellerflow.health.verdict import Verdict
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
@@ -29,7 +29,9 @@ async def read_problems(warehouse: Warehouse) -> dict[str, Problem]:
 
 async def replace_problems(warehouse: Warehouse, problems: Sequence[Problem]) -> None:
     async with warehouse.transaction() as session:
-        await session.execute(_SQL["keep_problems"], names=[problem.verdict.name for problem in problems])
+        await session.execute(
+            _SQL["delete_other_problems"], names=[problem.verdict.name for problem in problems]
+        )
         for problem in problems:
             await session.execute(
                 _SQL["store_problem"],
@@ -40,29 +42,29 @@ async def replace_problems(warehouse: Warehouse, problems: Sequence[Problem]) ->
             )
 
 
-async def read_entries(warehouse: Warehouse, channel: Channel) -> dict[Key, Entry]:
+async def read_alerts(warehouse: Warehouse, channel: Channel) -> dict[AlertKey, StoredAlert]:
     return {
-        (row.name, row.occasion): Entry(Verdict.from_json(row.verdict), row.told_at)
-        for row in await warehouse.fetch(_SQL["entries"], channel=channel.fingerprint)
+        (row.name, row.dedup_key): StoredAlert(Verdict.from_json(row.verdict), row.sent_at)
+        for row in await warehouse.fetch(_SQL["alerts"], channel=channel.fingerprint)
     }
 
 
-async def store_entries(
-    db: Session | Warehouse, channel: Channel, verdicts: Iterable[Verdict], *, told_at: datetime | None
+async def store_alerts(
+    db: Session | Warehouse, channel: Channel, verdicts: Iterable[Verdict], *, sent_at: datetime | None
 ) -> None:
     """Record that a channel was told of `verdicts`. With no time, it is owed those that it has not heard."""
-    await db.execute(_SQL["store_entries"], told_at=told_at, **_columns(channel, verdicts))
+    await db.execute(_SQL["store_alerts"], sent_at=sent_at, **_columns(channel, verdicts))
 
 
-async def forget_entries(db: Session | Warehouse, channel: Channel, verdicts: Iterable[Verdict]) -> None:
-    await db.execute(_SQL["forget_entries"], **_columns(channel, verdicts))
+async def delete_alerts(db: Session | Warehouse, channel: Channel, verdicts: Iterable[Verdict]) -> None:
+    await db.execute(_SQL["delete_alerts"], **_columns(channel, verdicts))
 
 
 def _columns(channel: Channel, verdicts: Iterable[Verdict]) -> dict[str, object]:
-    keyed = {key_of(verdict): verdict for verdict in verdicts}
+    keyed = {alert_key(verdict): verdict for verdict in verdicts}
     return {
         "channel": channel.fingerprint,
         "names": [name for name, _ in keyed],
-        "occasions": [dedup_key for _, dedup_key in keyed],
+        "dedup_keys": [dedup_key for _, dedup_key in keyed],
         "verdicts": [verdict.to_json() for verdict in keyed.values()],
     }

@@ -13,15 +13,15 @@ def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a draft that takes the file's place, permissions and owner. A new file is its owner's alone."""
     target = path.resolve()
     handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    draft = Path(name)
+    temporary = Path(name)
     try:
-        yield draft
+        yield temporary
         os.fsync(handle)
         if target.exists():
             with suppress(PermissionError):
-                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-            shutil.copymode(target, draft)
-        draft.replace(target)
+                os.chown(temporary, target.stat().st_uid, target.stat().st_gid)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     finally:
         os.close(handle)
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

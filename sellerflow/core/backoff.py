@@ -10,7 +10,7 @@ from sellerflow.errors import Throttled
 
 T = TypeVar("T")
 
-_LONGEST_PAUSE = 20
+_MAX_PAUSE_FACTOR = 20
 
 
 class Backoff:
@@ -19,7 +19,7 @@ class Backoff:
     def __init__(self, clock: Clock, first_pause: timedelta) -> None:
         self._clock = clock
         self._first_pause = first_pause
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._pause = timedelta()
         self._not_before = clock.now()
         self._reason = ""
@@ -27,12 +27,12 @@ class Backoff:
     async def call(self, attempt: Callable[[], Awaitable[T]], deadline: datetime) -> T:
         """Call until Amazon stops throttling. Raises `Throttled` at the deadline."""
         while True:
-            async with self._turn:
+            async with self._lock:
                 if not self._pause or self._not_before <= self._clock.now():
                     try:
                         result = await attempt()
-                    except Throttled as refusal:
-                        self._slow_down(refusal)
+                    except Throttled as error:
+                        self._slow_down(error)
                     else:
                         self._pause = timedelta()
                         return result
@@ -40,7 +40,7 @@ class Backoff:
                 raise Throttled(self._reason)
             await self._clock.sleep(min(self._not_before, deadline) - now)
 
-    def _slow_down(self, refusal: Throttled) -> None:
-        self._pause = min(self._pause * 2 or self._first_pause, self._first_pause * _LONGEST_PAUSE)
-        self._not_before = self._clock.now() + max(self._pause, refusal.retry_after or timedelta())
-        self._reason = str(refusal)
+    def _slow_down(self, error: Throttled) -> None:
+        self._pause = min(self._pause * 2 or self._first_pause, self._first_pause * _MAX_PAUSE_FACTOR)
+        self._not_before = self._clock.now() + max(self._pause, error.retry_after or timedelta())
+        self._reason = str(error)

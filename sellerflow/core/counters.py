@@ -15,8 +15,8 @@ from sellerflow.errors import Transient
 
 log = logging.getLogger(__name__)
 
-_ANSWER_WITHIN = 2
-_REST = timedelta(minutes=1)
+_TIMEOUT_SECONDS = 2
+_RETRY_DELAY = timedelta(minutes=1)
 
 
 class CannotCount(Transient):
@@ -27,7 +27,7 @@ class SharedCounters:
     def __init__(self, url: str, clock: Clock) -> None:
         self._clock = clock
         self._redis = Redis.from_url(url)
-        self._resting_until = clock.now()
+        self._retry_at = clock.now()
 
     async def take_token(self, name: str, rate: Rate, now: int) -> Decision:
         """Take a token at `now`, in Unix milliseconds, or learn when there will be one.
@@ -35,14 +35,14 @@ class SharedCounters:
         A bucket expires after twice its time to fill, which bounds the harm of a worker whose clock runs ahead.
         """
         bucket = RedisStateStore(self._redis, f"sellerflow:bucket:{name}")
-        async with self._answering():
+        async with self._redis_errors():
             decision: Decision = await bucket.check(TokenBucket(), [rate], now, 1)  # type: ignore[no-untyped-call]
         return decision
 
     async def fixed_window(self, name: str, limit: int, period: timedelta) -> bool:
         """Count one claim, and say whether it fits. Twice the limit can pass across a window's edge."""
         key = f"sellerflow:window:{name}:{self._clock.now().timestamp() // period.total_seconds():.0f}"
-        async with self._answering(), self._redis.pipeline() as pipeline:
+        async with self._redis_errors(), self._redis.pipeline() as pipeline:
             pipeline.incr(key)
             pipeline.pexpire(key, 2 * period)
             count, _ = await pipeline.execute()
@@ -50,17 +50,17 @@ class SharedCounters:
 
     async def aclose(self) -> None:
         with suppress(RedisError, OSError):
-            await asyncio.wait_for(self._redis.aclose(), _ANSWER_WITHIN)
+            await asyncio.wait_for(self._redis.aclose(), _TIMEOUT_SECONDS)
 
     @asynccontextmanager
-    async def _answering(self) -> AsyncIterator[None]:
+    async def _redis_errors(self) -> AsyncIterator[None]:
         # A Redis that hangs would otherwise cost every call its timeout.
-        if self._clock.now() < self._resting_until:
+        if self._clock.now() < self._retry_at:
             raise CannotCount("Redis does not answer")
         try:
-            async with asyncio.timeout(_ANSWER_WITHIN):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 yield
         except (RedisError, OSError) as error:
-            self._resting_until = self._clock.now() + _REST
+            self._retry_at = self._clock.now() + _RETRY_DELAY
             log.warning("Redis does not answer (%s), so this worker counts alone", type(error).__name__)
             raise CannotCount("Redis does not answer") from None

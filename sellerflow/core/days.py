@@ -37,37 +37,41 @@ def last_days(count: int, end: date) -> Window:
     return Window(end - DAY * (count - 1), end)
 
 
-def plan_windows(days: Iterable[date], longest: int) -> list[Window]:
-    """Cover `days` with the fewest windows of at most `longest` days, newest first.
+def plan_windows(days: Iterable[date], max_days: int) -> list[Window]:
+    """Cover `days` with the fewest windows of at most `max_days` days, newest first.
 
     A window may span days that were not asked for, since reading a day again does no harm.
     """
     windows: list[Window] = []
     for day in sorted(set(days), reverse=True):
-        if windows and (windows[-1].end - day).days < longest:
+        if windows and (windows[-1].end - day).days < max_days:
             windows[-1] = Window(day, windows[-1].end)
         else:
             windows.append(Window(day, day))
     return windows
 
 
-def days_to_reread(recent: Window, stamps: Mapping[date, datetime], zone: tzinfo) -> set[date]:
+def days_to_reread(recent: Window, requested_at: Mapping[date, datetime], zone: tzinfo) -> set[date]:
     """The recent days, and older ones whose last reading came too early because nights were missed."""
     return {
         *recent,
-        *(day for day, read in stamps.items() if (read.astimezone(zone).date() - day).days < len(recent)),
+        *(
+            day
+            for day, read in requested_at.items()
+            if (read.astimezone(zone).date() - day).days < len(recent)
+        ),
     }
 
 
 def weekly_days(
-    stamps: Mapping[date, datetime], restated_days: int, zone: tzinfo, now: datetime
+    requested_at: Mapping[date, datetime], restated_days: int, zone: tzinfo, now: datetime
 ) -> set[date]:
     """Every day that was last read before Amazon had finished restating it, once one has rested for a week."""
-    unsettled = {
-        day for day, read in stamps.items() if (read.astimezone(zone).date() - day).days < restated_days
+    provisional = {
+        day for day, read in requested_at.items() if (read.astimezone(zone).date() - day).days < restated_days
     }
     # Half a day short, so that a night which starts a minute early still counts as the seventh.
-    return unsettled if any(now - stamps[day] > DAY * 6.5 for day in unsettled) else set()
+    return provisional if any(now - requested_at[day] > DAY * 6.5 for day in provisional) else set()
 
 
 def runs(days: Iterable[date]) -> list[Window]:
@@ -81,11 +85,11 @@ def runs(days: Iterable[date]) -> list[Window]:
     return found
 
 
-def describe_days(days: Iterable[date], most: int = 3) -> str:
+def describe_days(days: Iterable[date], limit: int = 3) -> str:
     """Name days for a message: `9 days (2026-03-01 to 2026-03-09)`."""
     found = runs(days)
     count = sum(map(len, found))
-    named = ", ".join(map(str, found[:most])) + (", ..." if len(found) > most else "")
+    named = ", ".join(map(str, found[:limit])) + (", ..." if len(found) > limit else "")
     return f"{count} {'day' if count == 1 else 'days'} ({named})"
 
 

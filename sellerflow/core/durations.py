@@ -6,7 +6,7 @@ from datetime import timedelta
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _PART = re.compile(rf"({_NUMBER})\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)\s*")
-_LONGEST = timedelta(days=3650)
+_MAX_DURATION = timedelta(days=3650)
 
 
 def parse_duration(value: object) -> timedelta:
@@ -19,7 +19,7 @@ def parse_duration(value: object) -> timedelta:
     if not text or _PART.sub("", text):
         raise ValueError('must be a number of seconds, or text such as "30m" or "26h"')
     seconds = sum(float(amount) * _UNITS[unit[0]] for amount, unit in _PART.findall(text))
-    if seconds > _LONGEST.total_seconds():
+    if seconds > _MAX_DURATION.total_seconds():
         raise ValueError("must be at most ten years")
     return timedelta(seconds=seconds)
 
@@ -36,7 +36,7 @@ def spell_duration(duration: timedelta) -> str:
 def rough_duration(duration: timedelta) -> str:
     """Write a duration in one unit, for a message."""
     seconds = max(duration.total_seconds(), 0)
-    for unit, size, first in (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2)):
-        if seconds >= size * first:
+    for unit, size, minimum in (("days", 86400, 3), ("h", 3600, 2), ("min", 60, 2)):
+        if seconds >= size * minimum:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.0f} s"

@@ -18,21 +18,21 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 _SPREADSHEET_DIGITS = 15
 
 
-def shown(cell: object, most: int = 60) -> str:
+def shown(cell: object, limit: int = 60) -> str:
     """A cell as a message quotes it: short, and with no control character left to act on a terminal."""
     text = f"a {type(cell).__name__}" if isinstance(cell, dict | list) else str(cell)
-    return repr(text if len(text) <= most else text[: most - 3] + "...")
+    return repr(text if len(text) <= limit else text[: limit - 3] + "...")
 
 
-def _trimmed(text: str) -> str:
+def _trim(text: str) -> str:
     return (text if text.isascii() else text.translate(_INVISIBLE)).strip()
 
 
 def is_blank(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and not _trimmed(cell))
+    return cell is None or (isinstance(cell, str) and not _trim(cell))
 
 
-SWALLOWED = (
+ROWS_IN_CELL = (
     "a cell holds other rows, as happens when a spreadsheet opens a report with a stray quote; "
     "use the report as it was downloaded"
 )
@@ -58,7 +58,7 @@ def parse_text(cell: object, expected: str = "text") -> str:
         raise ValueError("is empty")
     if not isinstance(cell, str):
         raise ValueError(f"{shown(cell)} is not {expected}")
-    text = _trimmed(cell)
+    text = _trim(cell)
     if text[0] == "#" and _SPREADSHEET_ERROR.fullmatch(text):
         raise ValueError(f"{shown(text)} is a spreadsheet's error, not a value")
     if text[0] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(text)):

@@ -14,7 +14,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([-/. ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _SERIAL = re.compile(r"[3-7]\d{4}([.,]\d+)?")
 _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
-_UNLIKE_DEFAULTS = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 2))]
+_TWO_DEFAULTS = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 2))]
 # The names that Seller Central's reports use.
 _ZONE_HOURS = {
     **{"PST": -8, "PDT": -7, "JST": 9},
@@ -41,7 +41,7 @@ class Calendar:
             moment = datetime.combine(cell, time())
         else:
             number = isinstance(cell, int | float | Decimal)
-            moment = _spelled(parse_text(str(cell) if number else cell, "a date"), self.day_first)
+            moment = _parse_date_text(parse_text(str(cell) if number else cell, "a date"), self.day_first)
         if not 1970 <= moment.year <= 2200:
             raise ValueError(f"{shown(cell)} is not between the years 1970 and 2200")
         return moment
@@ -75,7 +75,7 @@ def proven_day_first(cells: Iterable[object]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def _spelled(text: str, proven: Callable[[], bool | None]) -> datetime:
+def _parse_date_text(text: str, proven: Callable[[], bool | None]) -> datetime:
     if _SERIAL.fullmatch(text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     unreadable = ValueError(f"{shown(text)} is not a date; {_FIX}")
@@ -99,7 +99,7 @@ def _spelled(text: str, proven: Callable[[], bool | None]) -> datetime:
         plain = re.sub(r"(?:UTC|GMT)(?=[-+])", "", " ".join(text.split()))
         one, other = (
             parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_offset)
-            for default in _UNLIKE_DEFAULTS
+            for default in _TWO_DEFAULTS
         )
         # An offset of a day or more raises only once it is used.
         one.utcoffset()

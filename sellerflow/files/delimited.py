@@ -10,7 +10,7 @@ from functools import partial
 from itertools import chain, islice
 
 from sellerflow.files import limits
-from sellerflow.files.cells import SWALLOWED, holds_rows
+from sellerflow.files.cells import ROWS_IN_CELL, holds_rows
 from sellerflow.files.layout import Layout, RawRow
 from sellerflow.files.problems import Problems
 
@@ -55,9 +55,9 @@ class _Shape:
 
 def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[RawRow]:
     """Every row, split at the separator that brings out the most of the layout's columns."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_LENGTH))
     separator = _separator(utf8, layout)
-    half = limits.ROW_CHARACTERS // 2
+    half = limits.MAX_ROW_LENGTH // 2
     short_lines = all(utf8.find(b"\n", at - half, at) >= 0 for at in range(half, len(utf8), half))
     if short_lines and b'"' not in utf8:
         # Each line is a row, so the checks that slow a large file are not needed.
@@ -71,19 +71,19 @@ def _checked_rows(utf8: bytes, separator: str, layout: Layout, problems: Problem
     number = length = 0
     shape: _Shape | None = None
 
-    def bounded() -> Iterator[str]:
+    def bounded_lines() -> Iterator[str]:
         nonlocal length
         for line in source:
             lines.append(line)
             length += len(line)
-            if length > limits.ROW_CHARACTERS:
+            if length > limits.MAX_ROW_LENGTH:
                 raise csv.Error
             yield line
 
     try:
-        for cells in csv.reader(bounded(), delimiter=separator, skipinitialspace=True, strict=True):
+        for cells in csv.reader(bounded_lines(), delimiter=separator, skipinitialspace=True, strict=True):
             if shape is None:
-                if number <= limits.TITLE_ROWS and layout.is_header(cells):
+                if number <= limits.MAX_TITLE_ROWS and layout.is_header(cells):
                     names = list(map(layout.column, cells))
                     read = [names.index(column) for column in layout.columns if column in names]
                     shape = _Shape(separator, len(cells), read)
@@ -93,7 +93,7 @@ def _checked_rows(utf8: bytes, separator: str, layout: Layout, problems: Problem
                     cause += "; remove the quote, or save the file from a spreadsheet"
                     break
                 if any(holds_rows(cell, shape.width) for cell in cells):
-                    problems.stop(number + 1, SWALLOWED)
+                    problems.stop(number + 1, ROWS_IN_CELL)
             elif separator == "\t" and len(cells) < shape.width == lines[0].count("\t") + 1:
                 cause = "a quote joins several of its cells; remove the quote"
                 break
@@ -105,13 +105,13 @@ def _checked_rows(utf8: bytes, separator: str, layout: Layout, problems: Problem
             return
     except csv.Error as error:
         cause = f"a quoted cell is not closed, or has text after its closing quote ({error})"
-        if length > limits.ROW_CHARACTERS:
+        if length > limits.MAX_ROW_LENGTH:
             cause = f"{limits.ROW_TOO_LONG}; is a quote left open?"
     if not (shape and shape.is_unquoted(lines[0])):
         problems.stop(number + 1, cause)
     # A program that writes one quote as it is writes them all so, and each line from here on is a row.
     for row, line in enumerate(chain(lines, source), number + 1):
-        if len(line) > limits.ROW_CHARACTERS:
+        if len(line) > limits.MAX_ROW_LENGTH:
             problems.stop(row, limits.ROW_TOO_LONG)
         yield row, _split(line)
 
@@ -122,28 +122,28 @@ def _separator(utf8: bytes, layout: Layout) -> str:
         (
             (separator, cells)
             for separator in (declared[1].decode("latin-1") if declared else "") + _SEPARATORS
-            for cells in _top(utf8, separator)
+            for cells in _top_rows(utf8, separator)
         ),
-        key=lambda candidate: (len(layout.found(candidate[1])), len(candidate[1])),
+        key=lambda candidate: (len(layout.columns_in(candidate[1])), len(candidate[1])),
     )[0]
 
 
-def _top(utf8: bytes, separator: str) -> Iterator[list[str]]:
+def _top_rows(utf8: bytes, separator: str) -> Iterator[list[str]]:
     yield []
-    for line in islice(_lines(utf8), limits.TITLE_ROWS + 1):
+    for line in islice(_lines(utf8), limits.MAX_TITLE_ROWS + 1):
         with suppress(csv.Error):
             yield from csv.reader([line], delimiter=separator, skipinitialspace=True)
 
 
 def _lines(utf8: bytes) -> Iterator[str]:
     text = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
-    return iter(partial(text.readline, limits.ROW_CHARACTERS + 1), "")
+    return iter(partial(text.readline, limits.MAX_ROW_LENGTH + 1), "")
 
 
 def _split(line: str) -> list[str]:
-    return list(map(_unquoted, line.rstrip("\r\n").split("\t")))
+    return list(map(_unquote, line.rstrip("\r\n").split("\t")))
 
 
-def _unquoted(cell: str) -> str:
+def _unquote(cell: str) -> str:
     quoted = _QUOTED.fullmatch(cell)
     return quoted[1].replace('""', '"') if quoted else cell

@@ -26,8 +26,8 @@ ABSENT = -1
 CURRENCY, STORE = "currency", "store"
 """The meanings of a column whose own name gives its currency, or its marketplace."""
 
-_LIKENESS = 0.82
-_NAME_CHARACTERS = 200
+_MIN_SIMILARITY = 0.82
+_MAX_NAME_LENGTH = 200
 
 
 class Qualifier(NamedTuple):
@@ -87,7 +87,7 @@ class Layout:
     def mapped(self, columns: Mapping[str, str]) -> Self:
         """This layout with the user's names, as `--column OURS=THEIRS` gives them."""
         chosen: dict[str, str] = {}
-        known = self._usual | {squash(meaning): meaning for meaning in self.qualifiers}
+        known = self._usual_names | {squash(meaning): meaning for meaning in self.qualifiers}
         for given, theirs in columns.items():
             ours, theirs = known.get(squash(given)), theirs.strip()
             if ours is None:
@@ -103,15 +103,15 @@ class Layout:
         return replace(self, chosen=chosen)
 
     @cached_property
-    def _usual(self) -> dict[str, str]:
+    def _usual_names(self) -> dict[str, str]:
         return _index({column: (column, *others) for column, others in self.columns.items()})
 
     @cached_property
-    def _fallback(self) -> dict[str, str]:
+    def _fallback_names(self) -> dict[str, str]:
         return _index(self.fallbacks)
 
     @cached_property
-    def _qualifying(self) -> dict[str, str]:
+    def _qualifier_names(self) -> dict[str, str]:
         return _index(self.qualifiers)
 
     @cached_property
@@ -133,14 +133,14 @@ class Layout:
         ]
         if chosen:
             return min(chosen)
-        if found := self._usual.get(word) or self._qualifying.get(word):
+        if found := self._usual_names.get(word) or self._qualifier_names.get(word):
             return None if found in self.chosen else (2, found)
-        found = self._fallback.get(squash(plain_path(name)) if "[" in name else word) or next(
+        found = self._fallback_names.get(squash(plain_path(name)) if "[" in name else word) or next(
             (column for fragment, column in self._fragments.items() if fragment in word), None
         )
         if not found and self.money and (split := split_currency(name)):
             bare = squash(split[0])
-            amount = self._usual.get(bare) or self._fallback.get(bare)
+            amount = self._usual_names.get(bare) or self._fallback_names.get(bare)
             found = amount if amount in self.money else None
         return (3, found) if found and found not in self.chosen else None
 
@@ -148,24 +148,24 @@ class Layout:
         match = self._match(name)
         return match[1] if match and match[1] in self.columns else None
 
-    def found(self, names: Sequence[object]) -> set[str]:
-        return {column for name in names[: limits.COLUMNS] if (column := self.column(name))}
+    def columns_in(self, names: Sequence[object]) -> set[str]:
+        return {column for name in names[: limits.MAX_COLUMNS] if (column := self.column(name))}
 
-    def _lacking(self, names: Sequence[object]) -> list[str]:
-        there = self.found(names)
-        if any(store_in(str(name)) and self.column(name) for name in names[: limits.COLUMNS]):
+    def _missing_columns(self, names: Sequence[object]) -> list[str]:
+        there = self.columns_in(names)
+        if any(store_in(str(name)) and self.column(name) for name in names[: limits.MAX_COLUMNS]):
             there.add("marketplace")
         return [each for each in self.required if there.isdisjoint((each, self.stand_ins.get(each)))]
 
     def is_header(self, names: Sequence[object]) -> bool:
-        return not self._lacking(names)
+        return not self._missing_columns(names)
 
     def locate(
         self, names: Sequence[object], row: int, problems: Problems, *, complete: bool = True
     ) -> Header:
         """Raises if a column is missing, doubled or misspelt."""
-        if len(names) > limits.COLUMNS:
-            problems.stop(row, f"there are more than {limits.COLUMNS:,} columns")
+        if len(names) > limits.MAX_COLUMNS:
+            problems.stop(row, f"there are more than {limits.MAX_COLUMNS:,} columns")
         before = len(problems)
         matches = sorted((*match, at) for at, name in enumerate(names) if (match := self._match(name)))
         ranks: dict[str, int] = {}
@@ -181,13 +181,15 @@ class Layout:
             elif rank != best:
                 continue
             elif positions.setdefault(column, at) != at:
-                both = f"{_named(names[positions[column]])} and {_named(name)}"
-                problems.add(row, column, f"is there twice, as {both}; remove one, or {_how(column)}")
+                both = f"{_quote_name(names[positions[column]])} and {_quote_name(name)}"
+                problems.add(
+                    row, column, f"is there twice, as {both}; remove one, or {_mapping_advice(column)}"
+                )
             elif column in self.money and split_currency(name):
                 qualifiers.append((CURRENCY, name, at))
-        for column, misspelling in self._misspelt(names, taken={*ranks, *self.chosen}).items():
-            fix = f"correct it, rename it to have it ignored, or {_how(column)}"
-            problems.add(row, column, f"{_named(misspelling)} looks like a misspelling; {fix}")
+        for column, misspelling in self._find_misspellings(names, taken={*ranks, *self.chosen}).items():
+            fix = f"correct it, rename it to have it ignored, or {_mapping_advice(column)}"
+            problems.add(row, column, f"{_quote_name(misspelling)} looks like a misspelling; {fix}")
         if complete:
             self._note_missing(names, set(ranks), row, problems)
         if len(problems) > before:
@@ -196,28 +198,28 @@ class Layout:
 
     def _note_missing(self, names: Sequence[object], found: set[str], row: int, problems: Problems) -> None:
         unmet = {ours: theirs for ours, theirs in self.chosen.items() if theirs and ours not in found}
-        lacking = [column for column in self._lacking(names) if column not in unmet]
+        missing = [column for column in self._missing_columns(names) if column not in unmet]
         for ours, theirs in unmet.items():
-            problems.add(row, ours, f"is mapped to {_named(theirs)}, which is missing")
-        for column in lacking:
+            problems.add(row, ours, f"is mapped to {_quote_name(theirs)}, which is missing")
+        for column in missing:
             fix = (
                 "if all rows are for one store, name it with --marketplace (in a feed source, marketplace)"
                 if column == "marketplace"
-                else f"if it has another name, or the header is in another language, {_how(column)}"
+                else f"if it has another name, or the header is in another language, {_mapping_advice(column)}"
             )
             problems.add(row, column, f"is missing; {fix}")
-        if unmet or lacking:
-            present = ", ".join(_named(name) for name in names if not is_blank(name))
+        if unmet or missing:
+            present = ", ".join(_quote_name(name) for name in names if not is_blank(name))
             problems.add(row, None, f"the columns are {present or 'none'}")
 
-    def _misspelt(self, names: Sequence[object], taken: set[str]) -> dict[str, object]:
-        unrelated = {*map(squash, self.unrelated), *self._usual}
+    def _find_misspellings(self, names: Sequence[object], taken: set[str]) -> dict[str, object]:
+        unrelated = {*map(squash, self.unrelated), *self._usual_names}
         misspelt: dict[str, object] = {}
         for name in names:
             if isinstance(name, str) and not self._match(name) and squash(name) not in unrelated:
-                for close in get_close_matches(squash(name), self._usual, cutoff=_LIKENESS):
-                    if self._usual[close] not in taken:
-                        misspelt.setdefault(self._usual[close], name)
+                for close in get_close_matches(squash(name), self._usual_names, cutoff=_MIN_SIMILARITY):
+                    if self._usual_names[close] not in taken:
+                        misspelt.setdefault(self._usual_names[close], name)
                         break
         return misspelt
 
@@ -226,9 +228,9 @@ def _index(spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:
     return {squash(name): column for column, names in spellings.items() for name in names}
 
 
-def _named(name: object) -> str:
-    return shown(name, _NAME_CHARACTERS)
+def _quote_name(name: object) -> str:
+    return shown(name, _MAX_NAME_LENGTH)
 
 
-def _how(column: str) -> str:
+def _mapping_advice(column: str) -> str:
     return f"name it with --column {column}=NAME (in a feed source, columns)"

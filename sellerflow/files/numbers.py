@@ -29,12 +29,12 @@ _CURRENCIES = {
 }
 _ANY_CURRENCY = set().union(*_CURRENCIES.values())
 _CODES = "|".join([*_CURRENCIES, "CHF", "CNY", "CZK", "DKK", "HKD", "HUF", "NOK", "NZD", "RMB"])
-_IN_A_NAME = re.compile(
+_CURRENCY_IN_NAME = re.compile(
     rf"(?:(?<![^\W_])in[ _])?((?<![^\W_])(?:{_CODES}|euros?|zł|kr)(?![^\W_])|(?-i:(?<=[a-z])(?:{_CODES})\b)"
     r"|(?:(?<![a-z])(?:us|ca?|cdn|me?x|r|au?|sg?|e|jp))?[$€£¥₹₺円])",
     re.IGNORECASE,
 )
-_LARGEST = Decimal(10) ** 15
+_MAX_NUMBER = Decimal(10) ** 15
 
 _PLAIN = re.compile(r"\d{1,15}(?:[.,]\d\d?)?", re.ASCII)
 _PARTS = re.compile(
@@ -42,7 +42,7 @@ _PARTS = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d\d?)?)(?:[.,]-)? *(?P<after>(?:[^\d.,+ -]+\.?)?)",
     re.ASCII,
 )
-_TWO_WAYS = re.compile(r"([1-9]\d{0,2})[.,](\d{3})")
+_AMBIGUOUS = re.compile(r"([1-9]\d{0,2})[.,](\d{3})")
 _UNGROUPED = re.compile(r"\d*[.,]?\d+(?:e[-+]?\d+)?")
 # Groups of two are India's lakhs and crores.
 _GROUPED = re.compile(
@@ -63,9 +63,9 @@ class Displayed(float):
 
 def split_currency(name: str) -> tuple[str, str] | None:
     """A column's name without the currency that it gives, and that currency's code or sign."""
-    found = _IN_A_NAME.findall(name)
+    found = _CURRENCY_IN_NAME.findall(name)
     # In `Spend (USD $)`, the code says more than the sign.
-    return (_IN_A_NAME.sub("", name), max(found, key=len)) if found else None
+    return (_CURRENCY_IN_NAME.sub("", name), max(found, key=len)) if found else None
 
 
 def parse_decimal(cell: object, currency: str | None = None) -> Decimal:
@@ -78,10 +78,10 @@ def parse_decimal(cell: object, currency: str | None = None) -> Decimal:
     elif isinstance(cell, str) and _PLAIN.fullmatch(cell):
         return Decimal(cell.replace(",", "."))
     else:
-        number = _spelled(parse_text(cell, "a number"), currency)
+        number = _parse_number_text(parse_text(cell, "a number"), currency)
     if not number.is_finite():
         raise ValueError(f"{shown(cell)} is not a number")
-    if number.copy_abs() >= _LARGEST:
+    if number.copy_abs() >= _MAX_NUMBER:
         raise ValueError(f"{shown(cell)} is too large")
     return number
 
@@ -107,7 +107,7 @@ def names_currency(text: str, currency: str) -> bool:
     return text.translate(_TYPOGRAPHY).lower() in _CURRENCIES.get(currency, {currency.lower()})
 
 
-def _spelled(text: str, currency: str | None) -> Decimal:
+def _parse_number_text(text: str, currency: str | None) -> Decimal:
     plain = " ".join(text[:100].translate(_TYPOGRAPHY).lower().split())
     if bracketed := plain.startswith("(") and plain.endswith(")"):
         plain = plain[1:-1]
@@ -119,7 +119,7 @@ def _spelled(text: str, currency: str | None) -> Decimal:
         raise ValueError(f"{shown(text)} is not in {currency}, the marketplace's currency")
 
     digits = parts["digits"]
-    if both := _TWO_WAYS.fullmatch(digits):
+    if both := _AMBIGUOUS.fullmatch(digits):
         small = Decimal(f"{both[1]}.{both[2]}").normalize()
         raise ValueError(
             f"{shown(text)} could be {both[1]}{both[2]} or {small:f}; "

@@ -8,8 +8,8 @@ from sellerflow.errors import BadInput
 
 T = TypeVar("T")
 
-SHOWN = 20
-COLLECTED = 1000
+_MAX_SHOWN = 20
+_MAX_COLLECTED = 1000
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,12 @@ class InputError(BadInput):
         self.problems = tuple(problems)
 
     def __str__(self) -> str:
-        lines = [f"{self.source} cannot be used:", *(f"  {problem}" for problem in self.problems[:SHOWN])]
-        if (more := len(self.problems) - SHOWN) > 0:
-            lines.append(f"  and {'at least ' if len(self.problems) >= COLLECTED else ''}{more} more")
+        lines = [
+            f"{self.source} cannot be used:",
+            *(f"  {problem}" for problem in self.problems[:_MAX_SHOWN]),
+        ]
+        if (more := len(self.problems) - _MAX_SHOWN) > 0:
+            lines.append(f"  and {'at least ' if len(self.problems) >= _MAX_COLLECTED else ''}{more} more")
         return "\n".join(lines)
 
 
@@ -55,7 +58,7 @@ class Problems:
 
     def add(self, row: int | None, column: str | None, cause: str) -> None:
         self._found.append(Problem(row, column, cause))
-        if len(self._found) >= COLLECTED:
+        if len(self._found) >= _MAX_COLLECTED:
             self.raise_any()
 
     def parse(self, row: int, column: str, parser: Callable[[object], T], cell: object) -> T | None:

@@ -15,7 +15,7 @@ from sellerflow.files.problems import Problems
 _SPACE = re.compile(r"\s*")
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object_without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
@@ -24,7 +24,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(
+    parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_object_without_duplicates
+)
 
 
 def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems: Problems) -> Iterator[Row]:
@@ -33,7 +35,7 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
     @lru_cache(maxsize=1000)
     def picker(names: tuple[object, ...]) -> Callable[[list[object]], Sequence[object]]:
         # A record may leave out what it does not change, unless an unknown key may be that very column.
-        deliberate = len(layout.found(names)) == len(names) >= len(layout.required)
+        deliberate = len(layout.columns_in(names)) == len(names) >= len(layout.required)
         return layout.locate(names, number, problems, complete=not deliberate).picker()
 
     for count, (number, record) in enumerate(records, 1):
@@ -49,59 +51,59 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
 def parse_json(cell: object) -> Any:
     """Nested data from JSON text or Python's own values, with sorted keys and exact numbers."""
     if isinstance(cell, str):
-        if len(cell) > limits.ROW_CHARACTERS:
+        if len(cell) > limits.MAX_ROW_LENGTH:
             raise ValueError(limits.ROW_TOO_LONG)
-        cell = _decoded(_DECODER.decode, cell)
-    value = _canonical(cell, limits.NESTING)
-    if len(str(value)) > limits.ROW_CHARACTERS:
+        cell = _decode(_DECODER.decode, cell)
+    value = _canonical(cell, limits.MAX_NESTING)
+    if len(str(value)) > limits.MAX_ROW_LENGTH:
         raise ValueError(limits.ROW_TOO_LONG)
     return value
 
 
 def json_records(text: str, problems: Problems) -> Iterator[tuple[int, object]]:
     """The items of a JSON array, numbered from one, or of JSON Lines, numbered by line."""
-    at = _skip(text, 0)
+    at = _skip_space(text, 0)
     if at == len(text):
         problems.stop(None, "the file is empty")
     if array := text[at] == "[":
-        at = _skip(text, at + 1)
+        at = _skip_space(text, at + 1)
     number, counted = int(not array), 0
     # The decoder sees a window of the text, so that one huge item cannot fill the memory.
-    start, window = 0, text[: 2 * limits.ROW_CHARACTERS]
+    start, window = 0, text[: 2 * limits.MAX_ROW_LENGTH]
     while at < len(text) and not (array and text[at] == "]"):
         number += 1 if array else text.count("\n", counted, at)
         counted = at
-        if at - start > limits.ROW_CHARACTERS:
-            start, window = at, text[at : at + 2 * limits.ROW_CHARACTERS]
+        if at - start > limits.MAX_ROW_LENGTH:
+            start, window = at, text[at : at + 2 * limits.MAX_ROW_LENGTH]
         try:
-            record, end = _decoded(_DECODER.raw_decode, window, at - start)
+            record, end = _decode(_DECODER.raw_decode, window, at - start)
         except ValueError as error:
-            cut = start + len(window) < len(text) and _ran_out(error.__cause__, window)
+            cut = start + len(window) < len(text) and _reached_end(error.__cause__, window)
             problems.stop(number, limits.ROW_TOO_LONG if cut else str(error))
-        if start + end - at > limits.ROW_CHARACTERS:
+        if start + end - at > limits.MAX_ROW_LENGTH:
             problems.stop(number, limits.ROW_TOO_LONG)
         yield number, record
-        at = _skip(text, start + end)
+        at = _skip_space(text, start + end)
         if text.startswith(",", at):
-            at = _skip(text, at + 1)
+            at = _skip_space(text, at + 1)
     if array and at == len(text):
         problems.stop(None, "the list is not closed, so the file may have been cut short")
-    if array and _skip(text, at + 1) < len(text):
+    if array and _skip_space(text, at + 1) < len(text):
         problems.stop(None, "there is more text after the list; put every item in one list")
 
 
-def _skip(text: str, at: int) -> int:
+def _skip_space(text: str, at: int) -> int:
     space = _SPACE.match(text, at)
     return space.end() if space else at
 
 
-def _ran_out(error: BaseException | None, window: str) -> bool:
+def _reached_end(error: BaseException | None, window: str) -> bool:
     return isinstance(error, json.JSONDecodeError) and (
         error.msg.startswith("Unterminated") or error.pos > len(window) - 10
     )
 
 
-def _decoded(decode: Callable[..., Any], *arguments: object) -> Any:
+def _decode(decode: Callable[..., Any], *arguments: object) -> Any:
     try:
         return decode(*arguments)
     except json.JSONDecodeError as error:

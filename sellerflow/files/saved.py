@@ -27,13 +27,15 @@ class SavedFile:
             with self.path.open("rb") as file:
                 status = os.fstat(file.fileno())
                 # A pipe has no size, so the read is bounded too.
-                data = file.read(limits.FILE_BYTES + 1) if status.st_size <= limits.FILE_BYTES else None
+                data = (
+                    file.read(limits.MAX_FILE_BYTES + 1) if status.st_size <= limits.MAX_FILE_BYTES else None
+                )
                 if stat.S_ISREG(status.st_mode):
                     self._version = _version(status)
         except OSError as error:
             problems.stop(None, f"it cannot be read: {error.strerror}")
-        if data is None or len(data) > limits.FILE_BYTES:
-            problems.stop(None, f"the file is larger than {limits.FILE_BYTES // limits.MB} MB; split it")
+        if data is None or len(data) > limits.MAX_FILE_BYTES:
+            problems.stop(None, f"the file is larger than {limits.MAX_FILE_BYTES // limits.MB} MB; split it")
         microseconds = min(max(status.st_mtime_ns // 1000, 0), _LAST_MICROSECOND)
         self.modified_at = _EPOCH + timedelta(microseconds=microseconds)
         return data

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sellerflow.files import limits
-from sellerflow.files.cells import SWALLOWED, holds_rows, is_blank, shown
+from sellerflow.files.cells import ROWS_IN_CELL, holds_rows, is_blank, shown
 from sellerflow.files.counting import count_lines, count_objects, open_text
 from sellerflow.files.dates import Calendar, proven_day_first
 from sellerflow.files.delimited import delimited_rows
@@ -77,11 +77,11 @@ class Table:
             return read_records(json_records(content, problems), layout, problems)
         delimited = not content.startswith(_ZIP)
         rows = (delimited_rows if delimited else workbook_rows)(content, layout, problems)
-        top = list(islice(rows, limits.TITLE_ROWS + 1))
+        top = list(islice(rows, limits.MAX_TITLE_ROWS + 1))
         index = _header_index([cells for _, cells in top], layout, problems)
         number, names = top[index]
         header = layout.locate(names, number, problems)
-        self.columns = layout.found(names)
+        self.columns = layout.columns_in(names)
         if layout.displayed_currency and "currency" not in self.columns:
             header = _with_title_currency(header, top[:index], layout)
         examples = example_rows([cells for _, cells in top], index)
@@ -106,7 +106,7 @@ def read_json(path: Path, layout: Layout, problems: Problems) -> Table:
 
 
 def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: bool) -> bool:
-    if not (path.is_file() and limits.ROWS < path.stat().st_size <= limits.FILE_BYTES):
+    if not (path.is_file() and limits.ROWS < path.stat().st_size <= limits.MAX_FILE_BYTES):
         return False
     with path.open("rb") as file:
         start = file.read(len(_ZIP))
@@ -114,11 +114,11 @@ def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: 
         return False
     with open_text(path, start) as text:
         count = (count_objects if json else count_lines)(text)
-        if json or not 0 < count - limits.ROWS <= limits.TITLE_ROWS + 1:
+        if json or not 0 < count - limits.ROWS <= limits.MAX_TITLE_ROWS + 1:
             return count > limits.ROWS
         text.seek(0)
-        rows = delimited_rows(text.read(2 * limits.ROW_CHARACTERS).encode(), layout, problems)
-        top = [cells for _, cells in islice(rows, limits.TITLE_ROWS + 1)]
+        rows = delimited_rows(text.read(2 * limits.MAX_ROW_LENGTH).encode(), layout, problems)
+        top = [cells for _, cells in islice(rows, limits.MAX_TITLE_ROWS + 1)]
     return count - 1 - _header_index(top, layout, problems) > limits.ROWS
 
 
@@ -149,15 +149,15 @@ def _header_index(top: Sequence[Sequence[object]], layout: Layout, problems: Pro
             return index
     if not (filled := [index for index, cells in enumerate(top) if _width(cells)]):
         problems.stop(None, "the file is empty")
-    return max(filled, key=lambda index: (len(layout.found(top[index])), _filled(top[index])))
+    return max(filled, key=lambda index: (len(layout.columns_in(top[index])), _count_filled(top[index])))
 
 
 def _with_title_currency(header: Header, titles: Sequence[RawRow], layout: Layout) -> Header:
     """The header, with a title such as `Currency: USD` applied to every row."""
     texts = (" ".join(str(cell) for cell in cells if not is_blank(cell)) for _, cells in titles)
     at = header.positions[list(layout.columns).index(layout.money[0])]
-    said = [(CURRENCY, text, at) for text in texts if _states_currency(text)]
-    return Header(header.positions, [*header.qualifiers, *said])
+    title_currencies = [(CURRENCY, text, at) for text in texts if _states_currency(text)]
+    return Header(header.positions, [*header.qualifiers, *title_currencies])
 
 
 def _states_currency(title: str) -> bool:
@@ -180,7 +180,7 @@ def _body(
     width, count = _width(names), len(layout.columns)
     essential = {
         *layout.required,
-        *(layout.stand_ins.get(each) for each in set(layout.required) - layout.found(names)),
+        *(layout.stand_ins.get(each) for each in set(layout.required) - layout.columns_in(names)),
     }
     needed = 1 + max(
         at for at, column in zip(header.positions, layout.columns, strict=True) if column in essential
@@ -191,7 +191,7 @@ def _body(
         if number > last and _width(cells):
             problems.stop(None, limits.TOO_MANY_ROWS)
         if not delimited and any(holds_rows(cell, width) for cell in cells):
-            problems.stop(number, SWALLOWED)
+            problems.stop(number, ROWS_IN_CELL)
         if len(cells) != width:
             filled, length, cause = _width(cells), len(cells), None
             if delimited and filled > width:
@@ -217,7 +217,7 @@ def _has_store_value(qualifiers: Sequence[Sequence[tuple[str, str, object]]]) ->
     return any(meaning == STORE for each in qualifiers for meaning, _, _ in each)
 
 
-def _filled(cells: Sequence[object]) -> int:
+def _count_filled(cells: Sequence[object]) -> int:
     return sum(not is_blank(cell) for cell in cells)
 
 

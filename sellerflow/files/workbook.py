@@ -31,9 +31,9 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
         archive = ZipFile(io.BytesIO(data))
         _check_size(archive, len(data), problems)
         _check_rows(archive, problems)
-        sheet = _choose(_open(data, results=True), layout, problems)
+        sheet = _choose_sheet(_open(data, results=True), layout, problems)
         problems.name_sheet(shown(sheet.title))
-        value = _displayed if layout.displayed_currency else _value
+        value = _value_with_currency if layout.displayed_currency else _value
         # openpyxl gives a formula or its result, never both, and a missing result looks like an empty cell.
         written = _cells(_open(data, results=False)[sheet.title]) if _has_formulas(archive) else repeat(())
         for number, (cells, formulas) in enumerate(zip(_cells(sheet), written, strict=False), 1):
@@ -53,9 +53,9 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
 
 def _check_size(archive: ZipFile, packed: int, problems: Problems) -> None:
     parts = archive.infolist()
-    allowed = min(limits.UNPACKED_BYTES, max(packed * limits.PACKING_RATIO, 10 * limits.MB))
+    allowed = min(limits.MAX_UNPACKED_BYTES, max(packed * limits.MAX_ZIP_RATIO, 10 * limits.MB))
     held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
-    if (size := sum(part.file_size for part in parts)) > allowed or held > limits.UNPACKED_PART_BYTES:
+    if (size := sum(part.file_size for part in parts)) > allowed or held > limits.MAX_PART_BYTES:
         problems.stop(
             None, f"the workbook unpacks to {size // limits.MB:,} MB, which is too much; save it as CSV"
         )
@@ -63,14 +63,14 @@ def _check_size(archive: ZipFile, packed: int, problems: Problems) -> None:
 
 def _check_rows(archive: ZipFile, problems: Problems) -> None:
     """openpyxl builds a whole row before it hands over any of it."""
-    among_rows, stretch = False, 0
+    among_rows, megabytes = False, 0
     for piece in _sheet_pieces(archive):
         if found := _ROW.search(piece):
-            among_rows, stretch = True, 0
+            among_rows, megabytes = True, 0
         among_rows &= not _END_OF_ROWS.search(piece, found.end() if found else 0)
-        stretch += among_rows and not found
-        if stretch * limits.MB >= limits.UNPACKED_ROW_BYTES:
-            size = limits.UNPACKED_ROW_BYTES // limits.MB
+        megabytes += among_rows and not found
+        if megabytes * limits.MB >= limits.MAX_ROW_BYTES:
+            size = limits.MAX_ROW_BYTES // limits.MB
             problems.stop(None, f"a row is larger than {size} MB; shorten it, or save the sheet as CSV")
 
 
@@ -96,9 +96,9 @@ def _open(data: bytes, *, results: bool) -> Any:
         return load_workbook(io.BytesIO(data), read_only=True, data_only=results, keep_links=False)
 
 
-def _choose(workbook: Any, layout: Layout, problems: Problems) -> Any:
+def _choose_sheet(workbook: Any, layout: Layout, problems: Problems) -> Any:
     tops = {
-        sheet: [list(map(_value, cells)) for cells in islice(_cells(sheet), limits.TITLE_ROWS + 1)]
+        sheet: [list(map(_value, cells)) for cells in islice(_cells(sheet), limits.MAX_TITLE_ROWS + 1)]
         for sheet in workbook.worksheets
         if sheet.sheet_state == "visible"
     }
@@ -109,11 +109,11 @@ def _choose(workbook: Any, layout: Layout, problems: Problems) -> Any:
     if len(fitting) > 1:
         titles = ", ".join(shown(sheet.title) for sheet in fitting)
         problems.stop(None, f"several sheets have these columns ({titles}); hide or remove all but one")
-    likeness = {
-        sheet: max(((len(layout.found(cells)), len(cells)) for cells in top), default=(0, 0))
+    scores = {
+        sheet: max(((len(layout.columns_in(cells)), len(cells)) for cells in top), default=(0, 0))
         for sheet, top in tops.items()
     }
-    return fitting[0] if fitting else max(likeness, key=likeness.__getitem__)
+    return fitting[0] if fitting else max(scores, key=scores.__getitem__)
 
 
 def _cells(sheet: Any) -> Iterator[Any]:
@@ -129,15 +129,15 @@ def _value(cell: Any) -> object:
     if value >= 10**15:
         # A workbook's numbers are floats, and one this long has lost digits.
         return float(value)
-    picture = re.sub(r'[\\"]', "", cell.number_format or "")
-    if value < 0 or not _PADDED.fullmatch(picture):
+    pattern = re.sub(r'[\\"]', "", cell.number_format or "")
+    if value < 0 or not _PADDED.fullmatch(pattern):
         return value
-    places = picture.count("0")
+    places = pattern.count("0")
     digits = str(value).zfill(places)
-    return digits[:-places] + picture.replace("0", "{}").format(*digits[-places:])
+    return digits[:-places] + pattern.replace("0", "{}").format(*digits[-places:])
 
 
-def _displayed(cell: Any) -> object:
+def _value_with_currency(cell: Any) -> object:
     value = _value(cell)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value
@@ -149,11 +149,11 @@ def _displayed(cell: Any) -> object:
 
 
 @lru_cache(maxsize=100)
-def _currency_in(picture: str) -> str | None:
+def _currency_in(pattern: str) -> str | None:
     from openpyxl.styles.numbers import is_builtin
 
     # A built-in format shows the currency of whoever opens the workbook.
     split = (
-        None if is_builtin(picture) else split_currency(re.sub(r'["\\]', "", _LOCALE.sub(r" \1 ", picture)))
+        None if is_builtin(pattern) else split_currency(re.sub(r'["\\]', "", _LOCALE.sub(r" \1 ", pattern)))
     )
     return split[1] if split else None

@@ -10,7 +10,7 @@ _ACTION = re.compile(
     r"[.:;] (?=(?:add|authorise|check|correct|create|give|if|lower|raise|remove|rotate|run|set|to|upgrade|use) )",
     re.IGNORECASE,
 )
-_OURS = re.compile(r"sellerflow|\b(?:accounts|ads|feeds|settlements)\.\w|database_url")
+_OUR_NAMES = re.compile(r"sellerflow|\b(?:accounts|ads|feeds|settlements)\.\w|database_url")
 """An action of ours names a command, a block or a setting. Amazon's words and a file's rows do not."""
 
 
@@ -21,7 +21,7 @@ def cure_first(verdict: Verdict) -> Verdict:
     unquoted = re.sub(r"\([^()]*\)", lambda quoted: "_" * len(quoted[0]), error)
     for found in _ACTION.finditer(unquoted):
         cause, action = error[: found.start()], error[found.end() :].rstrip(".")
-        if _OURS.search(action.partition(". ")[0]):
+        if _OUR_NAMES.search(action.partition(". ")[0]):
             then = verdict.fix and f" Then {verdict.fix[0].lower()}{verdict.fix[1:]}"
             return replace(verdict, last_error=cause, fix=f"{action[0].upper()}{action[1:]}.{then}")
     return verdict

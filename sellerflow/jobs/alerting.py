@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sellerflow.alerts import store as ledger
+from sellerflow.alerts import store
 from sellerflow.alerts.channels import (
     ChannelRecord,
     read_channels,
@@ -16,16 +16,16 @@ from sellerflow.alerts.channels import (
 )
 from sellerflow.alerts.delivery import SEND_TIMEOUT, Send, failure_of, ping_heartbeat
 from sellerflow.alerts.live import is_announcement
-from sellerflow.alerts.messages import compose
-from sellerflow.alerts.pending import PendingAlerts, expired_warnings, key_of, pending_alerts
+from sellerflow.alerts.messages import compose_message
+from sellerflow.alerts.pending import PendingAlerts, alert_key, expired_warnings, pending_alerts
 from sellerflow.alerts.store import Problem
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 from sellerflow.jobs.check import check_health, mark_reported
 from sellerflow.runtime import Runtime
 
 _LOCK = "sellerflow alerts"
-_FIRST_NIGHT = timedelta(hours=26)
-_CHANNEL_HICCUP = timedelta(minutes=90)
+_FIRST_NIGHT_GRACE = timedelta(hours=26)
+_CHANNEL_GRACE = timedelta(minutes=90)
 
 Transition = Literal["stale", "recovered"]
 Emit = Callable[[Transition, Verdict], None]
@@ -51,15 +51,15 @@ async def check_and_alert(
     A `scheduled` check may come before the first night, so it gives a source that never loaded time for one.
     """
     # Judging is under the lock too, or an older judgement could reopen what a newer one has closed.
-    async with runtime.warehouse.dedicated() as guard, guard.connection.transaction():
-        await guard.lock(_LOCK)
+    async with runtime.warehouse.dedicated() as session, session.connection.transaction():
+        await session.lock(_LOCK)
         check = Check(await check_health(runtime))
         health = await with_channels(runtime, check.health)
         problems = await _track_problems(runtime, health, emit, scheduled)
         records = await read_channels(runtime)
         for record in records:
-            await _tell(runtime, record, problems, health, send, patience, check)
-        await _settle_losses(runtime, records, health)
+            await _alert_channel(runtime, record, problems, health, send, patience, check)
+        await _mark_losses_reported(runtime, records, health)
     bad_blocks = sum(bool(record.channel.fault) for record in records)
     check.only_bad_blocks = len(check.failures) == bad_blocks < len(records)
     if not check.failures:
@@ -71,33 +71,33 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = S
     """Tell each channel of the accounts that went live, ahead of the next check. It judges nothing."""
     check = Check(Health(runtime.clock.now(), ()))
 
-    async def owed(record: ChannelRecord) -> list[Verdict]:
-        entries = (await ledger.read_entries(runtime.warehouse, record.channel)).values()
-        return [entry.verdict for entry in entries if not entry.told_at and is_announcement(entry.verdict)]
+    async def unsent_announcements(record: ChannelRecord) -> list[Verdict]:
+        stored = (await store.read_alerts(runtime.warehouse, record.channel)).values()
+        return [alert.verdict for alert in stored if not alert.sent_at and is_announcement(alert.verdict)]
 
-    async def tell(record: ChannelRecord) -> None:
-        if verdicts := await owed(record):
-            news = PendingAlerts([], [], [], [], verdicts, due=True)
-            await _deliver(runtime, record, news, send, patience, check, check.health)
+    async def announce(record: ChannelRecord) -> None:
+        if verdicts := await unsent_announcements(record):
+            pending = PendingAlerts([], [], [], [], verdicts, due=True)
+            await _deliver(runtime, record, pending, send, patience, check, check.health)
 
-    records = [record for record in await read_channels(runtime) if await owed(record)]
+    records = [record for record in await read_channels(runtime) if await unsent_announcements(record)]
     if not records:
         return check
-    async with runtime.warehouse.dedicated() as guard, guard.connection.transaction():
+    async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         try:
             # A check that has stalled must not keep a feed run from ending, since the next one waits for that.
-            await asyncio.wait_for(guard.lock(_LOCK), patience.total_seconds())
+            await asyncio.wait_for(session.lock(_LOCK), patience.total_seconds())
         except TimeoutError:
             check.failures.append("a freshness check is still at work on the alert channels")
         else:
-            await asyncio.gather(*map(tell, records))
+            await asyncio.gather(*map(announce, records))
     return check
 
 
 async def _track_problems(runtime: Runtime, health: Health, emit: Emit, scheduled: bool) -> list[Verdict]:
     """Emit each transition, and return the open problems."""
     now = health.checked_at
-    before = await ledger.read_problems(runtime.warehouse)
+    before = await store.read_problems(runtime.warehouse)
     problems = []
     for verdict in health.having(State.STALE):
         known = before.pop(verdict.name, Problem(verdict, now, None))
@@ -109,19 +109,19 @@ async def _track_problems(runtime: Runtime, health: Health, emit: Emit, schedule
     for ended in before.values():
         if ended.opened_at:
             emit("recovered", ended.verdict)
-    await ledger.replace_problems(runtime.warehouse, problems)
+    await store.replace_problems(runtime.warehouse, problems)
     return [problem.verdict for problem in problems if problem.opened_at]
 
 
 def _opens_at(verdict: Verdict, first_seen_at: datetime, scheduled: bool) -> datetime:
     if verdict.kind == ALERTS and verdict.since:
-        return verdict.since + _CHANNEL_HICCUP
+        return verdict.since + _CHANNEL_GRACE
     if scheduled and (verdict.never_loaded or verdict.reason.startswith("never loaded")):
-        return (verdict.since or first_seen_at) + _FIRST_NIGHT
+        return (verdict.since or first_seen_at) + _FIRST_NIGHT_GRACE
     return first_seen_at
 
 
-async def _tell(
+async def _alert_channel(
     runtime: Runtime,
     record: ChannelRecord,
     problems: Sequence[Verdict],
@@ -134,25 +134,25 @@ async def _tell(
     # A channel that gets this message works, so its own failure would be no news.
     problems = [verdict for verdict in problems if verdict.name != record.verdict.name]
     await register_channel(warehouse, channel, now)
-    await ledger.store_entries(warehouse, channel, problems, told_at=None)
-    entries = await ledger.read_entries(warehouse, channel)
-    await ledger.forget_entries(warehouse, channel, expired_warnings(entries, health))
-    news = pending_alerts(record, entries, problems, health)
-    if news.due:
-        await _deliver(runtime, record, news, send, patience, check, health)
+    await store.store_alerts(warehouse, channel, problems, sent_at=None)
+    stored = await store.read_alerts(warehouse, channel)
+    await store.delete_alerts(warehouse, channel, expired_warnings(stored, health))
+    pending = pending_alerts(record, stored, problems, health)
+    if pending.due:
+        await _deliver(runtime, record, pending, send, patience, check, health)
 
 
 async def _deliver(
     runtime: Runtime,
     record: ChannelRecord,
-    news: PendingAlerts,
+    pending: PendingAlerts,
     send: Send,
     patience: timedelta,
     check: Check,
     health: Health,
 ) -> None:
     warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
-    message = compose(news, health)
+    message = compose_message(pending, health)
     error = await failure_of(send(channel, message), patience)
     async with warehouse.transaction() as session:
         await record_delivery(session, channel, error, now)
@@ -161,18 +161,22 @@ async def _deliver(
             return
         check.delivered.append(f'Sent "{message.title}" to {channel}.')
         # `status` lists the problems that did not fit. A warning that did not goes with the next check.
-        warned = [verdict for verdict in news.warnings if verdict in message.shown]
-        await ledger.store_entries(session, channel, [*news.opened, *news.standing, *warned], told_at=now)
-        await ledger.forget_entries(session, channel, [entry.verdict for entry in news.recovered + news.gone])
+        warned = [verdict for verdict in pending.warnings if verdict in message.included]
+        await store.store_alerts(
+            session, channel, [*pending.opened, *pending.still_open, *warned], sent_at=now
+        )
+        await store.delete_alerts(
+            session, channel, [alert.verdict for alert in pending.recovered + pending.gone]
+        )
 
 
-async def _settle_losses(runtime: Runtime, records: Sequence[ChannelRecord], health: Health) -> None:
+async def _mark_losses_reported(runtime: Runtime, records: Sequence[ChannelRecord], health: Health) -> None:
     """Lost days are reported once one channel has heard of them. The others keep their copy until they do."""
     losses = [verdict for verdict in health.verdicts if verdict.loss]
     if losses and records:
-        ledgers = [await ledger.read_entries(runtime.warehouse, record.channel) for record in records]
-        heard = {key for entries in ledgers for key, entry in entries.items() if entry.told_at}
-        losses = [verdict for verdict in losses if key_of(verdict) in heard]
+        by_channel = [await store.read_alerts(runtime.warehouse, record.channel) for record in records]
+        sent = {key for stored in by_channel for key, alert in stored.items() if alert.sent_at}
+        losses = [verdict for verdict in losses if alert_key(verdict) in sent]
         for record in records:
-            await ledger.store_entries(runtime.warehouse, record.channel, losses, told_at=None)
+            await store.store_alerts(runtime.warehouse, record.channel, losses, sent_at=None)
     await mark_reported(runtime, losses)

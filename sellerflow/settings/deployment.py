@@ -8,13 +8,13 @@ from pydantic import AfterValidator, Field
 from sellerflow.settings.fields import Duration, Table
 
 
-def _watchable(duration: timedelta) -> timedelta:
+def _at_least_ten_seconds(duration: timedelta) -> timedelta:
     if duration < timedelta(seconds=10):
         raise ValueError("must be at least 10 seconds, the shortest silence that Prefect can watch for")
     return duration
 
 
-Patience = Annotated[Duration, AfterValidator(_watchable)]
+AutomationDelay = Annotated[Duration, AfterValidator(_at_least_ten_seconds)]
 
 
 class PoolSettings(Table):
@@ -33,23 +33,23 @@ class PoolSettings(Table):
 
 
 class SilentAfter(Table):
-    nightly: Patience = timedelta(hours=30)
+    nightly: AutomationDelay = timedelta(hours=30)
     """Alert when no nightly run has ended for this long. Read by sellerflow deploy."""
-    backfill: Patience = timedelta(hours=5)
+    backfill: AutomationDelay = timedelta(hours=5)
     """The same for the backfill, whose runs may wait hours for a report."""
-    freshness: Patience = timedelta(hours=2, minutes=30)
+    freshness: AutomationDelay = timedelta(hours=2, minutes=30)
     """The same for the freshness check."""
-    sources: Patience = timedelta(hours=2, minutes=30)
+    sources: AutomationDelay = timedelta(hours=2, minutes=30)
     """The same for each recording of stock, prices or listings."""
-    sender: Patience = timedelta(minutes=45)
+    sender: AutomationDelay = timedelta(minutes=45)
     """The same for the feed sender."""
-    audit: Patience = timedelta(hours=36)
+    audit: AutomationDelay = timedelta(hours=36)
     """The same for the audit."""
 
 
 class AutomationSettings(Table):
     silent_after: SilentAfter = SilentAfter()
-    lost_after: Patience = timedelta(minutes=10)
+    lost_after: AutomationDelay = timedelta(minutes=10)
     """Crash a run after this long without its 3-minute heartbeat. Read by sellerflow deploy."""
-    resend_after: Patience = timedelta(minutes=15)
+    resend_after: AutomationDelay = timedelta(minutes=15)
     """The pause before an automation's refused alert is sent again. Read by sellerflow deploy."""

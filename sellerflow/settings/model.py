@@ -91,10 +91,10 @@ class Settings(Table):
         try:
             # A bare @ or / in a password moves part of it into another field, which errors would show.
             parts = conninfo_to_dict(url)
-            garbled = any("@" in str(parts.get(name, "")) for name in ("host", "port", "dbname"))
+            malformed = any("@" in str(parts.get(name, "")) for name in ("host", "port", "dbname"))
         except psycopg.Error:
-            garbled = True
-        if garbled or scheme.partition("+")[0] not in ("postgresql", "postgres"):
+            malformed = True
+        if malformed or scheme.partition("+")[0] not in ("postgresql", "postgres"):
             raise ValueError(
                 "must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
                 "with any @, / or % in the password percent-encoded"
@@ -103,7 +103,7 @@ class Settings(Table):
 
     @field_validator("accounts")
     @classmethod
-    def _each_store_once(cls, accounts: dict[str, Account]) -> dict[str, Account]:
+    def _each_seller_once(cls, accounts: dict[str, Account]) -> dict[str, Account]:
         owners: dict[tuple[str, str], str] = {}
         for name, account in accounts.items():
             owner = owners.setdefault((account.seller_id, account.region), name)

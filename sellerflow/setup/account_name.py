@@ -13,9 +13,9 @@ from sellerflow.setup.account_rows import Rename
 from sellerflow.setup.settings_file import (
     Values,
     accounts_in,
-    checked,
-    layered,
-    parse,
+    merge_values,
+    parse_before_consent,
+    parse_toml,
     read_text,
     require_writable,
     write_text,
@@ -42,8 +42,8 @@ def plan_rename(path: Path, old: str, new: str) -> tuple[Settings, Rename]:
     if old == new:
         raise BadInput("OLD and NEW are the same name")
     text = read_text(path)
-    in_file, in_environment = parse(text) or {}, environment_values()
-    accounts = accounts_in(layered(in_file, in_environment))
+    in_file, in_environment = parse_toml(text) or {}, environment_values()
+    accounts = accounts_in(merge_values(in_file, in_environment))
     listed = [
         name for name in (old, new) if name in accounts_in(in_file) or "seller_id" in accounts.get(name, ())
     ]
@@ -53,9 +53,10 @@ def plan_rename(path: Path, old: str, new: str) -> tuple[Settings, Rename]:
         raise BadInput(
             f"{old} is set through environment variables, whose names take no -. Call it {new.replace('-', '_')}"
         )
-    if _renamed_text(path, text, old, new) != text:
+    if _rename_in_text(path, text, old, new) != text:
         require_writable(path, "rename the account in", _BY_HAND)
-    settings = checked(layered(_renamed(in_file, old, new), _renamed(in_environment, old, new)))
+    renamed = (_rename_in_values(values, old, new) for values in (in_file, in_environment))
+    settings = parse_before_consent(merge_values(*renamed))
     if not settings.accounts:
         raise SettingsError(f"accounts: no account is set, in {path} or in the environment")
     return settings, Rename(old, new, listed[0] if listed else None)
@@ -64,7 +65,7 @@ def plan_rename(path: Path, old: str, new: str) -> tuple[Settings, Rename]:
 def rename_in_file(path: Path, old: str, new: str) -> bool:
     """Return whether the file had the old name."""
     before = read_text(path)
-    if (after := _renamed_text(path, before, old, new)) != before:
+    if (after := _rename_in_text(path, before, old, new)) != before:
         write_text(path, after, _BY_HAND)
     return after != before
 
@@ -75,30 +76,30 @@ def _are_two_accounts(accounts: Values, in_file: Values, *names: str) -> bool:
     )
 
 
-def _renamed(values: Values, old: str, new: str) -> Values:
+def _rename_in_values(values: Values, old: str, new: str) -> Values:
     if old not in (accounts := accounts_in(values)):
         return values
     others = {name: account for name, account in accounts.items() if name != old}
-    return values | {"accounts": layered({new: accounts[old]}, others)}
+    return values | {"accounts": merge_values({new: accounts[old]}, others)}
 
 
-def _renamed_text(path: Path, text: str, old: str, new: str) -> str:
+def _rename_in_text(path: Path, text: str, old: str, new: str) -> str:
     """Try each place that spells the name, and let the parser say whether it is the account's key.
 
     That covers headers, dotted keys and inline tables alike, and spares values and comments.
     """
-    values = parse(text) or {}
+    values = parse_toml(text) or {}
     if old not in accounts_in(values):
         return text
 
-    def at(found: re.Match[str]) -> str:
+    def name_at(found: re.Match[str]) -> str:
         before = text[: found.start()]
-        tried = parse(f"{before}{new}{text[found.end() :]}")
+        tried = parse_toml(f"{before}{new}{text[found.end() :]}")
         # `init` leaves tables commented out, which must fit when they are taken into use.
         commented_key = tried == values and _IN_COMMENTED_KEY.fullmatch(re.split("[\r\n]", before)[-1])
         return new if commented_key or new in accounts_in(tried) else old
 
-    result = re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", at, text)
-    if parse(result) != _renamed(values, old, new):
+    result = re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", name_at, text)
+    if parse_toml(result) != _rename_in_values(values, old, new):
         raise BadInput(f"cannot find every place that names {old} in {path}. {_BY_HAND}")
     return result

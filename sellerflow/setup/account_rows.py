@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from sellerflow.accounts.names import StoredName, read_names, seller_of, wrong_name
-from sellerflow.accounts.tables import NamedTable, has_rows, named_tables
+from sellerflow.accounts.names import StoredName, find_wrong_name, read_names, seller_of
+from sellerflow.accounts.tables import AccountTable, account_tables, has_rows
 from sellerflow.alerts.live import WORKERS
 from sellerflow.errors import BadInput
 from sellerflow.feeds.store.local_marks import LocalMarks
@@ -21,8 +21,8 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 _VERDICT_TABLES = {"problems": (), "alerts": ("channel", "occasion")}
 """The tables that key a verdict by its name, with the rest of their key."""
-_SENDER_OVERTIME = timedelta(minutes=30)
-_WORKERS_RUN_WITHIN = timedelta(hours=2)
+_SENDER_GRACE = timedelta(minutes=30)
+_WORKERS_ACTIVE_WITHIN = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ async def is_due(runtime: Runtime, rename: Rename) -> bool:
 async def has_workers(runtime: Runtime, account: str) -> bool:
     """Whether runs are reading the account from blocks. The freshness check does so every hour."""
     row = await runtime.warehouse.fetch_one(_SQL["workers_seen"], account=account, reader=WORKERS)
-    return bool(row.seen_at and runtime.clock.now() - row.seen_at < _WORKERS_RUN_WITHIN)
+    return bool(row.seen_at and runtime.clock.now() - row.seen_at < _WORKERS_ACTIVE_WITHIN)
 
 
 async def move_rows(runtime: Runtime, rename: Rename) -> Moved | None:
@@ -61,17 +61,17 @@ async def move_rows(runtime: Runtime, rename: Rename) -> Moved | None:
     moved = None
     if await is_due(runtime, rename):
         tables = await _refuse_later_writes(runtime, rename)
-        longest_run = runtime.settings.feeds.max_wait + _SENDER_OVERTIME
+        max_run_time = runtime.settings.feeds.max_wait + _SENDER_GRACE
         async with runtime.warehouse.transaction() as session:
             for lock in ("feed sender", "feed items"):
                 for name in sorted((rename.old, rename.new)):
-                    await lock_transaction(session, f"sellerflow {lock} {name}", longest_run)
+                    await lock_transaction(session, f"sellerflow {lock} {name}", max_run_time)
             await lock_transaction(session, "sellerflow alerts")
             await lock_transaction(session, f"sellerflow account name {rename.old}")
             if stored := await _stored_name(runtime, session, rename):
                 now = runtime.clock.now()
                 await session.execute(
-                    _SQL["retire"], old=rename.old, new=rename.new, seller=stored.seller, now=now
+                    _SQL["record_rename"], old=rename.old, new=rename.new, seller=stored.seller, now=now
                 )
                 moved = await _move(session, tables, rename, now)
     LocalMarks(runtime.settings.home, rename.old).move_to(rename.new)
@@ -85,11 +85,11 @@ async def _stored_name(runtime: Runtime, session: Session, rename: Rename) -> St
     source, target = names.get(old, StoredName(old)), names.get(new, StoredName(new))
     listed = seller_of(runtime.settings.accounts[new]) if rename.listed else None
     if rename.listed == old and listed:
-        if (wrong := await wrong_name(session, names, old, listed)) and wrong.right != new:
+        if (wrong := await find_wrong_name(session, names, old, listed)) and wrong.stored_as != new:
             raise wrong.error
         if source.seller not in (listed, None):
             # These settings may be so old that the name has gone to another seller, whose rows must stay.
-            source = StoredName(old, renamed_to=wrong.right if wrong else None)
+            source = StoredName(old, renamed_to=wrong.stored_as if wrong else None)
         source = replace(source, seller=listed)
     if source.renamed_to == new:
         return None
@@ -109,10 +109,10 @@ async def _stored_name(runtime: Runtime, session: Session, rename: Rename) -> St
     return replace(source, seller=source.seller or listed)
 
 
-async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[NamedTable]:
+async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[AccountTable]:
     """A night can run for hours, so it is not waited for. Its next write under the old name stops it instead."""
     async with runtime.warehouse.transaction() as session:
-        tables = await named_tables(session)
+        tables = await account_tables(session)
         former = {each.name for each in (await read_names(session)).values() if each.renamed_to}
     for table in tables:
         # A transaction for each, because making a trigger shuts out the table's writers until it commits.
@@ -121,14 +121,14 @@ async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[NamedTa
                 table=table.identifier,
                 column=Identifier(table.column),
                 column_name=Literal(table.column),
-                holds=table.holds("NEW", *sorted(former - {rename.new} | {rename.old})),
+                condition=table.belongs_to("NEW", *sorted(former - {rename.new} | {rename.old})),
             )
         )
     return tables
 
 
-async def _move(session: Session, tables: Sequence[NamedTable], rename: Rename, now: datetime) -> Moved:
-    held = await _reconcile(session, tables, rename, now) if await has_rows(session, rename.new) else 0
+async def _move(session: Session, tables: Sequence[AccountTable], rename: Rename, now: datetime) -> Moved:
+    held = await _merge_duplicates(session, tables, rename, now) if await has_rows(session, rename.new) else 0
     intact = await session.fetch(_SQL["intact"], account=rename.old)
     # One statement, at whose end the foreign keys between the tables hold again.
     steps = {
@@ -137,7 +137,7 @@ async def _move(session: Session, tables: Sequence[NamedTable], rename: Rename, 
             table=table.identifier,
             column=Identifier(table.column),
             new=Literal(rename.new),
-            holds=table.holds("t", rename.old),
+            condition=table.belongs_to("t", rename.old),
         )
         for number, table in enumerate(tables)
     }
@@ -152,36 +152,38 @@ async def _move(session: Session, tables: Sequence[NamedTable], rename: Rename, 
     return Moved(moved.rows, held)
 
 
-async def _reconcile(session: Session, tables: Sequence[NamedTable], rename: Rename, now: datetime) -> int:
+async def _merge_duplicates(
+    session: Session, tables: Sequence[AccountTable], rename: Rename, now: datetime
+) -> int:
     """For a seller who has run under both names: where both have a row, that of the name last fed stands."""
     names = {"old": rename.old, "new": rename.new}
-    last_fed = await session.fetch_one(_SQL["last_fed"], **names)
-    active = last_fed.account if last_fed else rename.old
-    (dormant,) = set(names.values()) - {active}
+    last_recorded = await session.fetch_one(_SQL["last_recorded"], **names)
+    active = last_recorded.account if last_recorded else rename.old
+    (inactive,) = set(names.values()) - {active}
     for table in tables:
         if table.column in table.key:
             await session.execute(
-                _SQL["drop_twins"].format(
+                _SQL["drop_duplicates"].format(
                     table=table.identifier,
-                    dormant=table.holds("a", dormant),
-                    active=table.holds("b", active),
-                    same_key=_same(column for column in table.key if column != table.column),
+                    inactive=table.belongs_to("a", inactive),
+                    active=table.belongs_to("b", active),
+                    same_key=_equal_columns(column for column in table.key if column != table.column),
                 )
             )
     await session.execute(_SQL["drop_refused_sources"], **names)
-    return await session.execute(_SQL["hold_dormant"], account=dormant, now=now)
+    return await session.execute(_SQL["hold_unsent"], account=inactive, now=now)
 
 
 async def _move_verdicts(session: Session, rename: Rename) -> None:
     """So that an open problem is neither announced again nor reported as gone."""
     in_advice = re.compile(rf"(--account |accounts\.){re.escape(rename.old)}(?![\w-])")
     for name, key in _VERDICT_TABLES.items():
-        parts = {"table": Identifier("sellerflow", name), "same_key": _same(key)}
+        parts = {"table": Identifier("sellerflow", name), "same_key": _equal_columns(key)}
         for row in await session.fetch(_SQL["verdicts"].format(**parts), account=rename.old):
             verdict = Verdict.from_json(in_advice.sub(rf"\g<1>{rename.new}", row.verdict))
             verdict = replace(verdict, account=rename.new)
             values = {"name": row.name, "new_name": verdict.name}
-            await session.execute(_SQL["drop_verdict_twins"].format(**parts), **values)
+            await session.execute(_SQL["drop_duplicate_verdicts"].format(**parts), **values)
             await session.execute(
                 _SQL["move_verdict"].format(**parts),
                 **values,
@@ -190,7 +192,7 @@ async def _move_verdicts(session: Session, rename: Rename) -> None:
             )
 
 
-def _same(columns: Iterable[str]) -> Composable:
+def _equal_columns(columns: Iterable[str]) -> Composable:
     return SQL(" AND ").join(
         [SQL("true"), *(SQL("a.{0} = b.{0}").format(Identifier(each)) for each in columns)]
     )

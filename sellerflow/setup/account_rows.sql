@@ -1,12 +1,12 @@
 -- name: refuse_writes
 -- With WHEN, rows under any other name cost no call of the function.
 CREATE OR REPLACE TRIGGER sellerflow_former_names AFTER INSERT OR UPDATE OF {column} ON {table}
-FOR EACH ROW WHEN ({holds}) EXECUTE FUNCTION sellerflow.refuse_former_name({column_name})
+FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION sellerflow.refuse_former_name({column_name})
 
 -- name: workers_seen
 SELECT max(seen_at) AS seen_at FROM sellerflow.account_settings WHERE account = %(account)s AND reader = %(reader)s
 
--- name: retire
+-- name: record_rename
 WITH successor AS (
     INSERT INTO sellerflow.account_names (name, seller) VALUES (%(new)s, %(seller)s)
     ON CONFLICT (name) DO UPDATE SET seller = excluded.seller, renamed_to = NULL, renamed_at = NULL
@@ -16,11 +16,11 @@ WITH successor AS (
 INSERT INTO sellerflow.account_names VALUES (%(old)s, %(seller)s, %(new)s, %(now)s)
 ON CONFLICT (name) DO UPDATE SET seller = excluded.seller, renamed_to = %(new)s, renamed_at = %(now)s
 
--- name: last_fed
+-- name: last_recorded
 SELECT account FROM sellerflow.feed_loads WHERE account IN (%(old)s, %(new)s) ORDER BY id DESC LIMIT 1
 
--- name: drop_twins
-DELETE FROM ONLY {table} a WHERE {dormant} AND EXISTS (SELECT FROM ONLY {table} b WHERE {active} AND {same_key})
+-- name: drop_duplicates
+DELETE FROM ONLY {table} a WHERE {inactive} AND EXISTS (SELECT FROM ONLY {table} b WHERE {active} AND {same_key})
 
 -- name: drop_refused_sources
 -- Only the first name's source was ever read.
@@ -28,7 +28,7 @@ DELETE FROM sellerflow.sources a USING sellerflow.sources b
 WHERE a.kind <> 'ads' AND a.owner IN (%(old)s, %(new)s) AND b.owner IN (%(old)s, %(new)s)
     AND (a.kind, a.product, a.report) = (b.kind, b.product, b.report) AND a.id > b.id
 
--- name: hold_dormant
+-- name: hold_unsent
 UPDATE sellerflow.feed_items
 SET held = 'it was left unsent under the name ' || account, held_at = %(now)s
 WHERE account = %(account)s AND (pending OR sending IS NOT NULL) AND held IS NULL
@@ -37,7 +37,7 @@ WHERE account = %(account)s AND (pending OR sending IS NOT NULL) AND held IS NUL
 SELECT FROM sellerflow.feed_marks WHERE account = %(account)s AND intact
 
 -- name: move
-{step} AS (UPDATE ONLY {table} t SET {column} = {new} WHERE {holds} RETURNING 1)
+{step} AS (UPDATE ONLY {table} t SET {column} = {new} WHERE {condition} RETURNING 1)
 
 -- name: keep_intact
 UPDATE sellerflow.feed_accounts SET written_by = xid(pg_current_xact_id()) WHERE account = %(account)s
@@ -45,7 +45,7 @@ UPDATE sellerflow.feed_accounts SET written_by = xid(pg_current_xact_id()) WHERE
 -- name: verdicts
 SELECT name, verdict FROM ONLY {table} WHERE verdict::jsonb ->> 'account' = %(account)s
 
--- name: drop_verdict_twins
+-- name: drop_duplicate_verdicts
 DELETE FROM ONLY {table} a
 WHERE name = %(name)s AND EXISTS (SELECT FROM ONLY {table} b WHERE name = %(new_name)s AND {same_key})
 

@@ -18,7 +18,7 @@ Answers = Mapping[str, str]
 """By the name of `init`'s option, such as `ads_client_id`. An empty answer leaves its key out."""
 
 _CREDENTIALS = ("client_id", "client_secret", "refresh_token")
-_STAND_IN = "unanswered"
+_PLACEHOLDER = "unanswered"
 
 
 def account_name(answers: Answers) -> str:
@@ -37,7 +37,7 @@ def check_answer(answers: Answers, name: str) -> None:
 
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
-        raise _exists(path)
+        raise _exists_error(path)
 
 
 def write_first_file(path: Path, answers: Answers) -> None:
@@ -54,11 +54,13 @@ def write_first_file(path: Path, answers: Answers) -> None:
             raise
     except OSError as error:
         raise (
-            _exists(path) if os.path.lexists(path) else BadInput(f"cannot write {path}: {error.strerror}")
+            _exists_error(path)
+            if os.path.lexists(path)
+            else BadInput(f"cannot write {path}: {error.strerror}")
         ) from None
 
 
-def _exists(path: Path) -> BadInput:
+def _exists_error(path: Path) -> BadInput:
     return BadInput(
         f"{path} already exists, and is never overwritten. Edit it, or name another file in SELLERFLOW_CONFIG"
     )
@@ -77,11 +79,11 @@ def region(answers: Answers) -> str:
 def _settings(answers: Answers) -> Settings:
     account: dict[str, Any] = {
         "region": region(answers),
-        "seller_id": answers.get("seller_id") or _STAND_IN,
+        "seller_id": answers.get("seller_id") or _PLACEHOLDER,
         "marketplaces": _marketplaces(answers),
     }
     for api in ("ads", "sp_api"):
-        account[api] = {key: answers.get(f"{api}_{key}") or _STAND_IN for key in _CREDENTIALS}
+        account[api] = {key: answers.get(f"{api}_{key}") or _PLACEHOLDER for key in _CREDENTIALS}
     return parse_settings(
         {
             "database_url": answers.get("database_url") or None,

@@ -13,17 +13,24 @@ from sellerflow.setup.first_file import (
     feeds_lines,
     region,
 )
-from sellerflow.setup.settings_file import accounts_in, checked, layered, parse, read_text, write_text
+from sellerflow.setup.settings_file import (
+    accounts_in,
+    merge_values,
+    parse_before_consent,
+    parse_toml,
+    read_text,
+    write_text,
+)
 
 
 def existing_settings(path: Path) -> Settings:
     """Checked before any question is asked. Variables that were set ahead for the new account are left out."""
-    in_file = parse(read_text(path)) or {}
-    values = layered(in_file, environment_values())
+    in_file = parse_toml(read_text(path)) or {}
+    values = merge_values(in_file, environment_values())
     for name, account in list(accounts_in(values).items()):
         if name not in accounts_in(in_file) and "seller_id" not in account:
             del values["accounts"][name]
-    settings = checked(values)
+    settings = parse_before_consent(values)
     if not (settings.accounts or path.exists()):
         raise SettingsError(f"there is no {path} in this folder. For a first account, run `sellerflow init`")
     return settings
@@ -49,17 +56,17 @@ def add_account(path: Path, answers: Answers) -> str:
     text, name = read_text(path), account_name(answers)
     if name in existing_settings(path).accounts:
         raise BadInput(f"there is an account {name} already. Give the new one a name with --account")
-    lines = [*account_lines(answers), *([] if "feeds" in (parse(text) or {}) else feeds_lines(answers))]
+    lines = [*account_lines(answers), *([] if "feeds" in (parse_toml(text) or {}) else feeds_lines(answers))]
     newline = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
     gap = [] if not text else [""] if text.endswith(("\n", "\r")) else ["", ""]
     text += newline.join([*gap, *lines, ""])
-    if (values := parse(text)) is None:
+    if (values := parse_toml(text)) is None:
         raise BadInput(
             f"{path} has its accounts in one inline table, which nothing can be added to. "
             "Write each as a table, [accounts.NAME], and run this again"
         )
     try:
-        checked(layered(values, environment_values()))
+        parse_before_consent(merge_values(values, environment_values()))
     except SettingsError as error:
         raise SettingsError(f"nothing was added, because of {error}") from None
     write_text(path, text)

@@ -23,7 +23,7 @@ def read_text(path: Path) -> str:
     return path.read_bytes().decode()
 
 
-def parse(text: str) -> Values | None:
+def parse_toml(text: str) -> Values | None:
     """None if it is not TOML."""
     try:
         return tomllib.loads(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")))
@@ -49,17 +49,17 @@ def accounts_in(values: Mapping[str, Any] | None) -> dict[str, Any]:
     return accounts if isinstance(accounts, dict) else {}
 
 
-def layered(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Values:
+def merge_values(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Values:
     """One set of values over another, table by table, as the environment lies over the file."""
     return {**lower} | {
-        key: layered(lower[key], value)
+        key: merge_values(lower[key], value)
         if isinstance(value, dict) and isinstance(lower.get(key), dict)
         else value
         for key, value in upper.items()
     }
 
 
-def checked(values: Values) -> Settings:
+def parse_before_consent(values: Values) -> Settings:
     """The settings, where an Ads app may still await its refresh token."""
     awaiting = {
         name: {"ads": {"refresh_token": "awaiting-consent"}}
@@ -68,4 +68,4 @@ def checked(values: Values) -> Settings:
         and isinstance(ads := account.get("ads"), dict)
         and not ads.get("refresh_token")
     }
-    return parse_settings(layered(values, {"accounts": awaiting}) if awaiting else values)
+    return parse_settings(merge_values(values, {"accounts": awaiting}) if awaiting else values)

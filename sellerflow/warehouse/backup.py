@@ -18,7 +18,7 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 _MAGIC = b"PGDMP"
 _CHECK_EVERY = timedelta(seconds=5)
-_LONGEST = timedelta(hours=12)
+_MAX_DURATION = timedelta(hours=12)
 
 
 def back_up(server: PrivatePostgres, file: Path) -> None:
@@ -30,13 +30,13 @@ def back_up(server: PrivatePostgres, file: Path) -> None:
     try:
         if file.exists() and not _is_backup(file):
             raise BadInput(f"{file} exists and is not a backup. Name another file")
-        with atomic_write(file) as draft:
+        with atomic_write(file) as temporary:
             _run(
                 server,
                 "pg_dump",
                 "--format=custom",
                 f"--lock-wait-timeout={LOCK_WAIT.seconds}s",
-                f"--file={draft}",
+                f"--file={temporary}",
             )
     except OSError as error:
         raise BadInput(f"cannot write {file}: {error.strerror}") from None
@@ -82,21 +82,23 @@ def _run(server: PrivatePostgres, name: str, *arguments: str) -> None:
         errors="replace",
     ) as process:
         try:
-            said = _await_end(process, name, url)
+            stderr = _wait_for_exit(process, name, url)
         finally:
             process.kill()
     if process.returncode:
-        raise WarehouseError(f"{name} failed, and nothing was changed ({' '.join(said.split())[:400]})")
+        raise WarehouseError(f"{name} failed, and nothing was changed ({' '.join(stderr.split())[:400]})")
 
 
-def _await_end(process: subprocess.Popen[str], name: str, url: str) -> str:
+def _wait_for_exit(process: subprocess.Popen[str], name: str, url: str) -> str:
     """Wait for as long as the server answers, up to a limit. Returns the program's error output."""
-    for _ in range(_LONGEST // _CHECK_EVERY):
+    for _ in range(_MAX_DURATION // _CHECK_EVERY):
         try:
             return process.communicate(timeout=_CHECK_EVERY.total_seconds())[1]
         except subprocess.TimeoutExpired:
             _has_tables(url)  # Any question raises if the server has frozen.
-    raise WarehouseError(f"{name} did not end within {spell_duration(_LONGEST)}, and nothing was changed")
+    raise WarehouseError(
+        f"{name} did not end within {spell_duration(_MAX_DURATION)}, and nothing was changed"
+    )
 
 
 def _has_tables(url: str) -> bool:

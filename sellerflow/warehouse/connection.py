@@ -42,9 +42,9 @@ def read_query(url: str, query: str) -> Iterator[dict[str, Any]]:
 class Session:
     """One connection. Rows come back as named tuples, and values are bound by name."""
 
-    def __init__(self, connection: Connection, displaced: frozenset[str]) -> None:
+    def __init__(self, connection: Connection, taken_names: frozenset[str]) -> None:
         self.connection = connection
-        self.displaced = displaced
+        self.taken_names = taken_names
 
     async def fetch(self, statement: SQL | Composed, /, **values: object) -> list[Any]:
         return await (await self._run(statement, values)).fetchall()
@@ -62,7 +62,7 @@ class Session:
         await self.execute(SQL("SELECT pg_advisory_xact_lock(hashtextextended(%(name)s, 0))"), name=name)
 
     async def _run(self, statement: SQL | Composed, values: dict[str, object]) -> AsyncCursor[Any]:
-        return await self.connection.execute(redirect(statement, self.displaced), values or None)
+        return await self.connection.execute(redirect(statement, self.taken_names), values or None)
 
 
 class Warehouse:
@@ -79,7 +79,7 @@ class Warehouse:
         self._down: tuple[float, DatabaseDown] | None = None
         """When a call last found the database down, and how."""
         self._idle: list[Connection] = []
-        self._room = asyncio.Semaphore(MAX_CONNECTIONS)
+        self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Session]:
@@ -112,9 +112,9 @@ class Warehouse:
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[Session]:
-        async with self._turn() as queued_at:
+        async with self._slot() as queued_at:
             with driver_errors():
-                connection = await self._take(queued_at)
+                connection = await self._get_connection(queued_at)
             try:
                 with driver_errors(connection):
                     yield Session(connection, self.displaced)
@@ -125,12 +125,12 @@ class Warehouse:
                     await connection.close()
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[float]:
+    async def _slot(self) -> AsyncIterator[float]:
         """Queue for the right to a connection. Yields when the wait began."""
         queued_at = time.monotonic()
         try:
             async with asyncio.timeout(MAX_STATEMENT_TIME.total_seconds()):
-                await self._room.acquire()
+                await self._slots.acquire()
         except TimeoutError:
             raise WarehouseUnavailable(
                 f"this run's connections to the database were all busy for {spell_duration(MAX_STATEMENT_TIME)}",
@@ -143,9 +143,9 @@ class Warehouse:
                 self._down = time.monotonic(), error
             raise
         finally:
-            self._room.release()
+            self._slots.release()
 
-    async def _take(self, queued_at: float) -> Connection:
+    async def _get_connection(self, queued_at: float) -> Connection:
         if self._idle:
             connection = self._idle.pop()
             try:

@@ -13,7 +13,7 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 IMPORTED_AT = datetime(1970, 1, 1, tzinfo=UTC)
-"""The stamp of every imported day. Being older than any report, it loses to each, and ties with the next import."""
+"""The request time that imported days get. Any report therefore replaces them, and so does a later import."""
 
 
 class SourceKey(NamedTuple):
@@ -91,7 +91,7 @@ async def read_coverage(warehouse: Warehouse, kind: str) -> dict[SourceKey, Cove
 
 
 async def claim_days(
-    session: Session, source_id: int, window: Window, stamp: datetime, origin: str
+    session: Session, source_id: int, window: Window, requested_at: datetime, origin: str
 ) -> list[date]:
     """Record `window` as covered, and return the days whose rows the caller must now replace.
 
@@ -100,7 +100,7 @@ async def claim_days(
     """
     await lock_source(session, source_id)
     rows = await session.fetch(
-        _SQL["claim"], source_id=source_id, days=list(window), stamp=stamp, origin=origin
+        _SQL["claim"], source_id=source_id, days=list(window), requested_at=requested_at, origin=origin
     )
     return sorted(row.day for row in rows)
 
@@ -121,14 +121,14 @@ async def days_read_since(
 
 async def read_stamps(warehouse: Warehouse, kind: str, age: int) -> dict[int, dict[date, datetime]]:
     """By source, when each day was last requested, leaving out days that were well over `age` days old by then."""
-    stamps: dict[int, dict[date, datetime]] = defaultdict(dict)
-    for row in await warehouse.fetch(_SQL["stamps"], kind=kind, age=age):
-        stamps[row.source_id][row.day] = row.requested_at
-    return stamps
+    request_times: dict[int, dict[date, datetime]] = defaultdict(dict)
+    for row in await warehouse.fetch(_SQL["request_times"], kind=kind, age=age):
+        request_times[row.source_id][row.day] = row.requested_at
+    return request_times
 
 
-async def record_good_pull(session: Session, source_id: int, stamp: datetime) -> None:
-    await session.execute(_SQL["good_pull"], source_id=source_id, stamp=stamp)
+async def record_good_pull(session: Session, source_id: int, requested_at: datetime) -> None:
+    await session.execute(_SQL["good_pull"], source_id=source_id, requested_at=requested_at)
 
 
 async def record_error(warehouse: Warehouse, source_ids: Sequence[int], error: str, now: datetime) -> None:

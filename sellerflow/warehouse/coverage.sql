@@ -30,7 +30,7 @@ WHERE s.kind = %(kind)s
 
 -- name: claim
 INSERT INTO sellerflow.coverage AS c (source_id, day, requested_at, origin)
-SELECT %(source_id)s, unnest(%(days)s::date[]), %(stamp)s, %(origin)s
+SELECT %(source_id)s, unnest(%(days)s::date[]), %(requested_at)s, %(origin)s
 ON CONFLICT (source_id, day) DO UPDATE SET requested_at = excluded.requested_at, origin = excluded.origin
 WHERE c.requested_at <= excluded.requested_at
 RETURNING day
@@ -40,7 +40,7 @@ SELECT day FROM sellerflow.coverage
 WHERE source_id = %(source_id)s AND day BETWEEN %(start)s AND %(end)s AND requested_at >= %(since)s
 
 -- name: good_pull
-UPDATE sellerflow.sources SET last_good_at = greatest(last_good_at, %(stamp)s) WHERE id = %(source_id)s
+UPDATE sellerflow.sources SET last_good_at = greatest(last_good_at, %(requested_at)s) WHERE id = %(source_id)s
 
 -- name: error
 UPDATE sellerflow.sources SET last_error = %(error)s, last_error_at = %(now)s WHERE id = %(source_id)s
@@ -52,7 +52,7 @@ UPDATE sellerflow.sources SET retention_days = %(days)s WHERE id = %(source_id)s
 UPDATE sellerflow.sources SET lost_reported_through = greatest(lost_reported_through, %(through)s)
 WHERE id = %(source_id)s
 
--- name: stamps
+-- name: request_times
 SELECT c.source_id, c.day, c.requested_at
 FROM sellerflow.coverage c
 JOIN sellerflow.sources s ON s.id = c.source_id

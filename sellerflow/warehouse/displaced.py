@@ -15,9 +15,9 @@ def fallback_name(name: str) -> str:
     return f"sellerflow.{name.partition('.')[2]}"
 
 
-def redirect(statement: SQL | Composed, displaced: Collection[str]) -> SQL | Composed:
+def redirect(statement: SQL | Composed, taken_names: Collection[str]) -> SQL | Composed:
     def replacement(found: re.Match[str]) -> str:
         name = f"{found[1]}.{found[2]}"
-        return fallback_name(name) if name in displaced else found[0]
+        return fallback_name(name) if name in taken_names else found[0]
 
-    return SQL(_NAME.sub(replacement, statement.as_string())) if displaced else statement
+    return SQL(_NAME.sub(replacement, statement.as_string())) if taken_names else statement

@@ -11,7 +11,7 @@ import psycopg
 
 from sellerflow.errors import WarehouseError, WarehouseFailure, WarehouseUnavailable
 
-STALL = timedelta(seconds=30)
+STALL_TIMEOUT = timedelta(seconds=30)
 """How long the holder of a lock that sending needs may be silent."""
 
 LOCK_FIX = "Find the session that holds it in pg_locks and pg_stat_activity, and let it finish or end it"
@@ -47,7 +47,7 @@ class _Refusal:
     problem: str
     fix: str
     sqlstates: tuple[str, ...] = ()
-    words: str = ""
+    pattern: str = ""
     """A pattern for errors with no telling SQLSTATE: libpq keeps none from a login, and PgBouncer has only one."""
 
 
@@ -56,13 +56,14 @@ _REFUSALS = (
         WarehouseError,
         "refused the login",
         "Correct the user and password in database_url, and check that the role may log in",
-        words=r"authentication failed|no password supplied|role .* does not exist|not permitted to log in|no such user",
+        pattern=r"authentication failed|no password supplied|role .* does not exist|not permitted to log in"
+        r"|no such user",
     ),
     _Refusal(
         WarehouseError,
         "named in database_url does not exist",
         "Correct its name, or create it with CREATE DATABASE",
-        words=r"database .* does not exist|no such database",
+        pattern=r"database .* does not exist|no such database",
     ),
     _Refusal(
         DatabaseBusy,
@@ -75,13 +76,13 @@ _REFUSALS = (
         DatabaseBusy,
         "is starting or stopping",
         "Wait a minute. If it lasts, read the server's log",
-        words=r"the database system is",
+        pattern=r"the database system is",
     ),
     _Refusal(
         WarehouseError,
         "is closed to connections",
         "Have its owner run ALTER DATABASE with ALLOW_CONNECTIONS true",
-        words=r"not currently accepting connections",
+        pattern=r"not currently accepting connections",
     ),
     _Refusal(
         WarehouseError,
@@ -100,19 +101,19 @@ _REFUSALS = (
         WarehouseError,
         "does not let the role connect",
         "Have an administrator run GRANT CONNECT ON DATABASE for that role",
-        words=r"permission denied for database",
+        pattern=r"permission denied for database",
     ),
     _Refusal(
         WarehouseError,
         "does not admit this machine",
         "Allow this address, role and database in pg_hba.conf or your host's access list, and check sslmode",
-        words=r"pg_hba\.conf",
+        pattern=r"pg_hba\.conf",
     ),
     _Refusal(
         WarehouseError,
         "does not fit the connection's options",
         "Correct sslmode, the certificates or the other options in database_url",
-        words=r"not support SSL|SSL required|certificate|invalid .* value|unsupported startup parameter",
+        pattern=r"not support SSL|SSL required|certificate|invalid .* value|unsupported startup parameter",
     ),
     _Refusal(
         WarehouseError,
@@ -125,7 +126,7 @@ _REFUSALS = (
         DatabaseBusy,
         "has no server that takes writes",
         "Wait for any failover to end, or add the primary to the hosts in database_url",
-        words=r"session is read-only|server is in hot standby",
+        pattern=r"session is read-only|server is in hot standby",
     ),
     _Refusal(DatabaseBusy, "kept a statement waiting for a lock", LOCK_FIX, ("55P03",)),
     _Refusal(
@@ -180,17 +181,17 @@ def translate(error: psycopg.Error, *, broken: bool = False) -> WarehouseFailure
             f"the database was too slow ({cause})",
             "Look at the server's load, and run ANALYZE in the database",
         )
-    if refused := _refusal(error.sqlstate, lines):
+    if refused := _match_refusal(error.sqlstate, lines):
         return refused
     if isinstance(error, psycopg.errors.QueryCanceled):
-        return _cancelled(cause)
+        return _cancellation_error(cause)
     if broken:
         return WarehouseUnavailable(
             f"the database is not available on this connection any more ({cause})",
-            f"Postgres ends one when it stops, or when a process stands still for {STALL.seconds} s with a lock "
-            "that sending needs. Run it again",
+            f"Postgres ends one when it stops, or when a process stands still for {STALL_TIMEOUT.seconds} s "
+            "with a lock that sending needs. Run it again",
         )
-    if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) and _about_connection(error):
+    if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) and _is_connection_error(error):
         if re.search(r"\b(FATAL|ERROR):", cause):
             return DatabaseBusy(f"the database refused the connection ({cause})", "Read the server's log")
         return DatabaseDown(
@@ -202,15 +203,15 @@ def translate(error: psycopg.Error, *, broken: bool = False) -> WarehouseFailure
     return WarehouseError(f"the database refused a statement: {cause}")
 
 
-def _about_connection(error: psycopg.Error) -> bool:
+def _is_connection_error(error: psycopg.Error) -> bool:
     return not error.sqlstate or error.sqlstate.startswith(("08", "57P"))
 
 
-def _refusal(sqlstate: str | None, lines: list[str]) -> WarehouseFailure | None:
+def _match_refusal(sqlstate: str | None, lines: list[str]) -> WarehouseFailure | None:
     for refusal in _REFUSALS:
         if sqlstate in (None, "08P01"):
             # Each address that was tried has its own line.
-            causes = [line for line in lines if refusal.words and re.search(refusal.words, line)]
+            causes = [line for line in lines if refusal.pattern and re.search(refusal.pattern, line)]
         else:
             causes = lines if sqlstate in refusal.sqlstates else []
         if causes:
@@ -218,7 +219,7 @@ def _refusal(sqlstate: str | None, lines: list[str]) -> WarehouseFailure | None:
     return None
 
 
-def _cancelled(cause: str) -> WarehouseFailure:
+def _cancellation_error(cause: str) -> WarehouseFailure:
     """A timeout can pass too, since it counts the time spent waiting for a lock or a busy disk."""
     fix = (
         "raise the limit: ALTER ROLE CURRENT_USER SET statement_timeout = '1h'"

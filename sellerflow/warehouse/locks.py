@@ -1,8 +1,8 @@
-"""Locks that a stalled process cannot keep, be it suspended, asleep or cut off.
+"""Advisory locks that a stalled process (suspended, asleep or cut off) cannot hold for ever.
 
-Postgres ends a holder that has been silent for `STALL`. It has no such timeout for one that stalls in the middle of
-a statement, so a waiter ends that one a little later. Waiters poll, because a lock granted to a stalled waiter
-would start the wait again.
+Postgres disconnects a holder that has been idle for `STALL_TIMEOUT`. It has no such timeout for one that stalls in
+the middle of a statement, so a waiter terminates that one a little later. Waiters poll, because Postgres could
+otherwise grant the lock to a waiter that has stalled too.
 """
 
 import asyncio
@@ -12,38 +12,38 @@ from datetime import timedelta
 from sellerflow.core.durations import spell_duration
 from sellerflow.errors import WarehouseUnavailable
 from sellerflow.warehouse.connection import Session
-from sellerflow.warehouse.driver_errors import LOCK_FIX, STALL
+from sellerflow.warehouse.driver_errors import LOCK_FIX, STALL_TIMEOUT
 from sellerflow.warehouse.server import LOCK_WAIT
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_END_AFTER = STALL + timedelta(seconds=5)
-_FIRST_POLL, _LAST_POLL = 0.005, 0.2
-_TIMEOUT = f"{STALL.seconds}s"
+_TERMINATE_AFTER = STALL_TIMEOUT + timedelta(seconds=5)
+_MIN_POLL, _MAX_POLL = 0.005, 0.2
+_TIMEOUT = f"{STALL_TIMEOUT.seconds}s"
 
 
 async def lock_transaction(session: Session, name: str, limit: timedelta = LOCK_WAIT) -> None:
     """Wait for a lock, which is held until the transaction ends."""
-    pause, began = _FIRST_POLL, time.monotonic()
+    pause, began = _MIN_POLL, time.monotonic()
     while not (await session.fetch_one(_SQL["try_transaction"], name=name, timeout=_TIMEOUT)).locked:
-        _refuse_to_wait_longer(name, began, limit)
+        _check_deadline(name, began, limit)
         await _end_stalled_holder(session, name)
-        await asyncio.sleep(pause := min(2 * pause, _LAST_POLL))
+        await asyncio.sleep(pause := min(2 * pause, _MAX_POLL))
 
 
 async def lock_session(session: Session, name: str) -> bool:
     """Take a lock until `unlock_session`, or return False once its holder has shown that it is alive.
 
-    The holder shows that by running a statement on its session, as it must several times within `STALL`.
+    The holder shows that by running a statement on its session, as it must several times within `STALL_TIMEOUT`.
     """
     first, began = None, time.monotonic()
     while not (await session.fetch_one(_SQL["try_session"], name=name, timeout=_TIMEOUT)).locked:
-        _refuse_to_wait_longer(name, began, LOCK_WAIT)
+        _check_deadline(name, began, LOCK_WAIT)
         if holder := await _end_stalled_holder(session, name):
             first = first or holder
             if holder != first:
                 return False
-        await asyncio.sleep(_LAST_POLL)
+        await asyncio.sleep(_MAX_POLL)
     return True
 
 
@@ -51,7 +51,7 @@ async def unlock_session(session: Session) -> None:
     await session.execute(_SQL["unlock"])
 
 
-def _refuse_to_wait_longer(name: str, began: float, limit: timedelta) -> None:
+def _check_deadline(name: str, began: float, limit: timedelta) -> None:
     if time.monotonic() - began > limit.total_seconds():
         raise WarehouseUnavailable(
             f'another process has kept the database lock "{name}" for over {spell_duration(limit)}', LOCK_FIX
@@ -60,6 +60,6 @@ def _refuse_to_wait_longer(name: str, began: float, limit: timedelta) -> None:
 
 async def _end_stalled_holder(session: Session, name: str) -> object:
     """Returns the holder's last sign of life. It differs from call to call if this role may not see that."""
-    await session.execute(_SQL["forget_activity"])
-    row = await session.fetch_one(_SQL["end_stalled_holder"], name=name, after=_END_AFTER)
-    return row and (row.pid, row.heard_at)
+    await session.execute(_SQL["clear_activity_snapshot"])
+    row = await session.fetch_one(_SQL["end_stalled_holder"], name=name, after=_TERMINATE_AFTER)
+    return row and (row.pid, row.active_at)

@@ -9,12 +9,12 @@ SELECT pg_try_advisory_lock(hashtextextended(%(name)s, 0)) AS locked,
 -- name: unlock
 SELECT pg_advisory_unlock_all()
 
--- name: forget_activity
+-- name: clear_activity_snapshot
 -- A transaction otherwise sees pg_stat_activity as it first found it.
 SELECT pg_stat_clear_snapshot()
 
 -- name: end_stalled_holder
-SELECT pid, coalesce(a.state_change, clock_timestamp()) AS heard_at,
+SELECT pid, coalesce(a.state_change, clock_timestamp()) AS active_at,
     CASE WHEN a.wait_event_type = 'Client' AND a.state_change < clock_timestamp() - %(after)s
         AND pg_has_role(a.usesysid, 'USAGE') THEN pg_terminate_backend(pid) END AS ended
 FROM pg_locks l JOIN pg_stat_activity a USING (pid)

@@ -22,8 +22,8 @@ from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_OLDEST_POSTGRES = 15
-_LONGEST_MIGRATION = timedelta(hours=12)
+_MIN_POSTGRES = 15
+_MAX_MIGRATION_TIME = timedelta(hours=12)
 _RELATION = re.compile(
     r"^CREATE (?:OR REPLACE )?(TABLE|VIEW) ((?:raw|analytics|sellerflow)\.\w+)", re.MULTILINE
 )
@@ -54,7 +54,7 @@ class Upgrade:
 
     is_first: bool
     pending: list[Migration]
-    displaced: frozenset[str]
+    taken_names: frozenset[str]
 
 
 def migrations() -> list[Migration]:
@@ -78,46 +78,47 @@ async def migrate(
                 "and older installations will then stop",
                 "Upgrade every worker and every other machine that uses this database first",
             )
-        session.displaced = upgrade.displaced
+        session.taken_names = upgrade.taken_names
         if upgrade.is_first:
-            await session.execute(_SQL["create_ledger"])
+            await session.execute(_SQL["create_migrations_table"])
         for migration in upgrade.pending:
             await _apply(session, migration)
         if upgrade.pending:
-            await session.execute(_SQL["forget"], prefix=_SIGNATURE)
+            await session.execute(_SQL["delete_signature"], prefix=_SIGNATURE)
             await session.execute(_SQL["record"], name=_signature())
-    warehouse.displaced = upgrade.displaced
+    warehouse.displaced = upgrade.taken_names
 
 
 async def plan_upgrade(session: Session, known: Sequence[Migration]) -> Upgrade:
     """Refuses a database that this installation cannot use."""
     major = session.connection.info.server_version // 10000
-    if major < _OLDEST_POSTGRES:
+    if major < _MIN_POSTGRES:
         raise WarehouseError(f"the database is Postgres {major}", "Use Postgres 15 or newer")
-    ledger: dict[str, datetime] = {}
-    if (await session.fetch_one(_SQL["has_ledger"])).present:
-        ledger = dict(await session.fetch(_SQL["applied"]))
-    _refuse_newer(ledger, known)
-    pending = [migration for migration in known if migration.name not in ledger]
-    present = {row.name: row for row in await session.fetch(_SQL["names"])}
-    return Upgrade(not ledger, pending, _displaced(known, pending, present))
+    applied: dict[str, datetime] = {}
+    if (await session.fetch_one(_SQL["has_migrations_table"])).present:
+        applied = dict(await session.fetch(_SQL["applied"]))
+    _refuse_newer(applied, known)
+    pending = [migration for migration in known if migration.name not in applied]
+    present = {row.name: row for row in await session.fetch(_SQL["relations"])}
+    return Upgrade(not applied, pending, _find_taken_names(known, pending, present))
 
 
 async def our_relations(session: Session) -> list[Any]:
     """The `name`, `oid` and `kind` (`r` or `v`) of each table and view that our migrations have made."""
     made = {"sellerflow.migrations", *(name for each in migrations() for _, name in each.relations)}
-    present = {row.name: row for row in await session.fetch(_SQL["names"])}
+    present = {row.name: row for row in await session.fetch(_SQL["relations"])}
     found = (present.get(fallback_name(name)) or present.get(name) for name in sorted(made))
     return [
         row
         for row in found
-        if row and (row.marked or row.kind == "v" or (row.kind == "r" and row.name.startswith("sellerflow.")))
+        if row
+        and (row.has_our_key or row.kind == "v" or (row.kind == "r" and row.name.startswith("sellerflow.")))
     ]
 
 
 async def _apply(session: Session, migration: Migration) -> None:
     connection = session.connection
-    usual, connection.limit = connection.limit, _LONGEST_MIGRATION
+    usual, connection.limit = connection.limit, _MAX_MIGRATION_TIME
     try:
         with driver_errors(connection):
             await session.execute(SQL(migration.script))
@@ -139,11 +140,11 @@ def _signature() -> str:
     )
 
 
-def _refuse_newer(ledger: Mapping[str, datetime], known: Sequence[Migration]) -> None:
-    unknown = sorted(ledger.keys() - {migration.name for migration in known})
+def _refuse_newer(applied: Mapping[str, datetime], known: Sequence[Migration]) -> None:
+    unknown = sorted(applied.keys() - {migration.name for migration in known})
     if newer := [name for name in unknown if not name.startswith(_SIGNATURE)]:
-        applied_at = ledger[newer[-1]]
-        signed = (name for name in unknown if name not in newer and ledger[name] >= applied_at)
+        applied_at = applied[newer[-1]]
+        signed = (name for name in unknown if name not in newer and applied[name] >= applied_at)
         who = next(signed, f"an unknown version, at {applied_at:%Y-%m-%d %H:%M} UTC")
         raise WarehouseError(
             f"a newer sellerflow has migrated this database ({who}). This is version {version('sellerflow')}, "
@@ -153,11 +154,11 @@ def _refuse_newer(ledger: Mapping[str, datetime], known: Sequence[Migration]) ->
         )
 
 
-def _displaced(
+def _find_taken_names(
     known: Sequence[Migration], pending: Sequence[Migration], present: Mapping[str, Any]
 ) -> frozenset[str]:
     """The names in `raw` and `analytics` that an upgrade has left, or must leave, to a user."""
-    displaced, made = set(), set()
+    taken_names, made = set(), set()
     for migration in known:
         is_pending = migration in pending
         for kind, name in migration.relations:
@@ -166,23 +167,23 @@ def _displaced(
             if not is_pending:
                 made.add(name)
             if name in made and fallback_name(name) in present:
-                displaced.add(name)
+                taken_names.add(name)
                 continue
             if not (found := present.get(name)):
                 continue
             # Nothing writes to a view, so what has replaced one matters only to a migration.
-            is_usable = found.marked if kind == "TABLE" else not is_pending or _is_our_view(found, known)
+            is_usable = found.has_our_key if kind == "TABLE" else not is_pending or _is_our_view(found, known)
             if name in made and is_usable:
                 continue
             if is_pending and migration.name > _FIRST_UPGRADE:
-                displaced.add(name)
+                taken_names.add(name)
             else:
                 raise WarehouseError(
                     f"{name} already exists and is not sellerflow's, so nothing was changed",
                     f"Move it aside (ALTER TABLE {name} RENAME TO {name.partition('.')[2]}_old), "
                     "or point database_url at another database",
                 )
-    return frozenset(displaced)
+    return frozenset(taken_names)
 
 
 def _is_our_view(found: Any, known: Sequence[Migration]) -> bool:

@@ -1,7 +1,7 @@
--- name: has_ledger
+-- name: has_migrations_table
 SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'sellerflow' AND tablename = 'migrations') AS present
 
--- name: create_ledger
+-- name: create_migrations_table
 -- CREATE SCHEMA IF NOT EXISTS needs a right on the database even when an administrator has made the schema.
 DO $$
 DECLARE wanted text;
@@ -26,17 +26,17 @@ SELECT name, applied_at FROM sellerflow.migrations
 -- name: record
 INSERT INTO sellerflow.migrations (name) VALUES (%(name)s)
 
--- name: forget
+-- name: delete_signature
 DELETE FROM sellerflow.migrations WHERE starts_with(name, %(prefix)s)
 
--- name: names
+-- name: relations
 -- Whatever would clash with a new table or view. A table of ours is marked by the name of its primary key, which
 -- survives a dump and restore, and a view by the comment on its last column.
 SELECT n.nspname || '.' || c.relname AS name, c.oid, c.relkind AS kind,
        EXISTS (
            SELECT FROM pg_constraint k
            WHERE k.conrelid = c.oid AND k.conname::text = 'sellerflow_' || c.relname || '_key'
-       ) AS marked,
+       ) AS has_our_key,
        col_description(c.oid, c.relnatts) AS last_comment
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -23,7 +23,7 @@ from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.warehouse.programs import PROGRAM_TIMEOUT, Programs, find_programs, server_user
 
 _SOCKET = ".s.PGSQL.5432"
-_LONGEST_SOCKET_PATH = 100
+_MAX_SOCKET_PATH = 100
 _CONFIGURATION = """
 listen_addresses = ''
 port = 5432
@@ -45,7 +45,7 @@ class PrivatePostgres:
             if not self.is_running():
                 if not self.data.exists():
                     self._create()
-                if failure := self._control("start", "--log", "{data}/server.log"):
+                if failure := self._pg_ctl("start", "--log", "{data}/server.log"):
                     raise WarehouseError(
                         f"the private Postgres did not start ({failure}). See {self.data / 'server.log'}"
                     )
@@ -56,7 +56,7 @@ class PrivatePostgres:
         if not self.data.exists():
             return
         with self._locked():
-            if self.is_running() and (failure := self._control("stop", "--mode", "fast")):
+            if self.is_running() and (failure := self._pg_ctl("stop", "--mode", "fast")):
                 raise WarehouseError(f"the private Postgres did not stop ({failure})")
             if (link := self._socket_folder()) != self.data:
                 link.unlink()
@@ -80,7 +80,7 @@ class PrivatePostgres:
     def _locked(self) -> Iterator[None]:
         try:
             self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _own_folder(self._folder)
+            _ensure_private_folder(self._folder)
             with (self._folder / "lock").open("w") as lock:
                 _lock(lock)
                 yield
@@ -93,27 +93,27 @@ class PrivatePostgres:
     def _create(self) -> None:
         programs = find_programs()
         # Built aside and moved into place, so that a kill half-way leaves no half cluster.
-        draft = self._folder / "draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(mode=0o700)
+        temporary = self._folder / "draft"
+        shutil.rmtree(temporary, ignore_errors=True)
+        temporary.mkdir(mode=0o700)
         if user := server_user():
-            os.chown(draft, user.pw_uid, user.pw_gid)
+            os.chown(temporary, user.pw_uid, user.pw_gid)
         options = ("--username=sellerflow", "--auth=trust", "--encoding=UTF8", "--locale=C")
-        if failure := programs.run_on(draft, "initdb", *options):
+        if failure := programs.run_on(temporary, "initdb", *options):
             raise WarehouseError(f"the private Postgres could not be created ({failure})")
-        with (draft / "postgresql.conf").open("a") as configuration:
+        with (temporary / "postgresql.conf").open("a") as configuration:
             configuration.write(_CONFIGURATION)
-        draft.rename(self.data)
+        temporary.rename(self.data)
 
-    def _control(self, *arguments: str) -> str:
+    def _pg_ctl(self, *arguments: str) -> str:
         return self.programs().run_on(self.data, "pg_ctl", "--wait", "--timeout=300", *arguments)
 
     def _socket_folder(self) -> Path:
         """The data folder, or a short link to it where its path does not fit a socket's address."""
-        if len(bytes(self.data / _SOCKET)) <= _LONGEST_SOCKET_PATH and "," not in str(self.data):
+        if len(bytes(self.data / _SOCKET)) <= _MAX_SOCKET_PATH and "," not in str(self.data):
             return self.data
         links = Path(f"/tmp/sellerflow-{os.geteuid()}")
-        _own_folder(links)
+        _ensure_private_folder(links)
         link = links / hashlib.sha256(bytes(self.data)).hexdigest()[:16]
         if not link.is_symlink():
             link.symlink_to(self.data)
@@ -133,7 +133,7 @@ def _lock(file: TextIO) -> None:
     )
 
 
-def _own_folder(folder: Path) -> None:
+def _ensure_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
     if status.st_uid != os.geteuid() or status.st_mode & 0o077:

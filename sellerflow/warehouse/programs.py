@@ -16,8 +16,8 @@ from sellerflow.errors import WarehouseError
 PROGRAM_TIMEOUT = timedelta(minutes=6)
 """Longer than the five minutes that pg_ctl is given, so that its own message comes first."""
 
-_OLDEST = 15
-_PACKAGED = (
+_MIN_VERSION = 15
+_PACKAGE_FOLDERS = (
     "usr/lib/postgresql/*/bin",
     "usr/pgsql-*/bin",
     "opt/homebrew/opt/postgresql*/bin",
@@ -87,19 +87,21 @@ class Programs:
 
 def find_programs(major: int | None = None) -> Programs:
     """The first programs of version 15 or newer, or of exactly `major`, which existing data demands."""
-    barred = ""
+    permission_note = ""
     for folder in _candidates():
         try:
             found = Programs(folder).major()
         except PermissionError:
-            barred = f" Those in {folder} are closed to other users, and Postgres will not run as root."
+            permission_note = (
+                f" Those in {folder} are closed to other users, and Postgres will not run as root."
+            )
             continue
-        if found == major if major else found >= _OLDEST:
+        if found == major if major else found >= _MIN_VERSION:
             return Programs(folder)
-    wanted = f"{major}, which made the private database," if major else f"{_OLDEST} or newer"
+    wanted = f"{major}, which made the private database," if major else f"{_MIN_VERSION} or newer"
     apt, conda = (f"postgresql-{major}", f"postgresql={major}") if major else ("postgresql", "postgresql")
     raise WarehouseError(
-        f"PostgreSQL {wanted} is not installed.{barred} Install it with `sudo apt-get install {apt}`, "
+        f"PostgreSQL {wanted} is not installed.{permission_note} Install it with `sudo apt-get install {apt}`, "
         f"`brew install postgresql@{major or 17}` or `conda install -c conda-forge {conda}`; "
         "or set database_url to a server of your own"
     )
@@ -107,7 +109,7 @@ def find_programs(major: int | None = None) -> Programs:
 
 def _candidates() -> Iterator[Path]:
     folders = [Path(folder) for folder in os.get_exec_path()]
-    for pattern in _PACKAGED:
+    for pattern in _PACKAGE_FOLDERS:
         folders += sorted(Path("/").glob(pattern), reverse=True)
     folders += [Path(prefix, "bin") for prefix in (os.environ.get("CONDA_PREFIX"), sys.prefix) if prefix]
     for folder in folders:

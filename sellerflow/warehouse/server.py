@@ -1,7 +1,8 @@
-"""Connections on which no call waits without end.
+"""Postgres connections on which every call has a deadline.
 
-Time alone cannot tell a large load from a frozen server. So while a call waits, a second connection asks the server
-whether it is working on that call. The call ends after `SILENCE` without a yes, and after `Connection.limit` anyway.
+A plain timeout cannot tell a large load from a frozen server. So while a call waits, a second connection (the
+observer) asks the server whether it is working on that call. The call fails after `MAX_SILENCE` with no sign of
+work, and in any case after `Connection.limit`.
 """
 
 import asyncio
@@ -27,13 +28,13 @@ from sellerflow.warehouse.statements import statements
 
 CONNECT_TIMEOUT = timedelta(seconds=10)
 """For each address in the URL."""
-SILENCE = timedelta(seconds=20)
+MAX_SILENCE = timedelta(seconds=20)
 LOCK_WAIT = timedelta(minutes=5)
 MAX_STATEMENT_TIME = timedelta(hours=1)
 
 _SQL = statements(__file__)
 _CHECK_EVERY = timedelta(seconds=5)
-_CONNECT_TO_ANY = timedelta(seconds=25)
+_TOTAL_CONNECT_TIMEOUT = timedelta(seconds=25)
 _POOLER_ROUNDS = 6
 
 
@@ -81,10 +82,10 @@ class Connection(AsyncConnection[Any]):
         self.silent_for += _CHECK_EVERY
         if self.waited >= self.limit:
             self.failure = TooLong(f"a statement did not end within {spell_duration(self.limit)}")
-        if self.silent_for >= SILENCE:
-            self.server.give_up_on(self)
+        if self.silent_for >= MAX_SILENCE:
+            self.server.abort_silent(self)
         else:
-            self.server.ask_what_is_busy()
+            self.server.start_probe()
             self._check_later()
 
 
@@ -96,15 +97,15 @@ class Server:
         self._connections: WeakSet[Connection] = WeakSet()
         self._observer: Connection | None = None
         self._observer_in_use = asyncio.Lock()
-        self._asking: asyncio.Task[None] | None = None
+        self._probe_task: asyncio.Task[None] | None = None
         self._answered_at = -math.inf
-        self._pooler_fits = False
+        self._pooler_checked = False
 
     async def connect(self) -> Connection:
         connection = await self._open()
         try:
-            connection.pid = await _backend(connection)
-            if connection.pid != connection.info.backend_pid and not self._pooler_fits:
+            connection.pid = await _backend_pid(connection)
+            if connection.pid != connection.info.backend_pid and not self._pooler_checked:
                 await self._refuse_shared_backends(connection)
             await connection.execute(_SQL["configure"].format(lock_timeout=f"{LOCK_WAIT.seconds}s"))
         except BaseException:
@@ -113,27 +114,27 @@ class Server:
         return connection
 
     async def aclose(self) -> None:
-        if self._asking and not self._asking.done():
+        if self._probe_task and not self._probe_task.done():
             if self._observer:
                 self._observer.abort(NoAnswer("the connection was closed"))
-            self._asking.cancel()
-            await asyncio.wait([self._asking])
+            self._probe_task.cancel()
+            await asyncio.wait([self._probe_task])
         await self._close_observer()
 
-    def ask_what_is_busy(self) -> None:
-        if not self._asking or self._asking.done():
-            self._asking = asyncio.create_task(self._ask())
+    def start_probe(self) -> None:
+        if not self._probe_task or self._probe_task.done():
+            self._probe_task = asyncio.create_task(self._probe())
 
-    def give_up_on(self, connection: Connection) -> None:
+    def abort_silent(self, connection: Connection) -> None:
         """If the whole server is silent, end every connection, or each rollback would wait as long again."""
-        frozen = time.monotonic() - self._answered_at > SILENCE.total_seconds()
+        frozen = time.monotonic() - self._answered_at > MAX_SILENCE.total_seconds()
         for each in list(self._connections) if frozen else [connection]:
-            each.abort(NoAnswer(f"no sign of work for {spell_duration(SILENCE)}"))
+            each.abort(NoAnswer(f"no sign of work for {spell_duration(MAX_SILENCE)}"))
 
-    async def _ask(self) -> None:
+    async def _probe(self) -> None:
         waiting = {each.pid: each for each in self._connections if each.waited and each.pid}
         try:
-            async with self._observing() as observer:
+            async with self._use_observer() as observer:
                 rows = await (await observer.execute(_SQL["busy"], {"pids": list(waiting)})).fetchall()
                 for row in rows:
                     if waiting[row.pid].failure:
@@ -161,11 +162,11 @@ class Server:
         A pooler that takes turns among its backends shows by the same client asking twice. One that reuses the
         last, as an idle one does, shows by the two getting the same. A busy one could pass a round by chance.
         """
-        async with self._observing() as observer:
+        async with self._use_observer() as observer:
             seen: list[tuple[Connection, int]] = []
-            for _ in range(0 if self._pooler_fits else _POOLER_ROUNDS):
+            for _ in range(0 if self._pooler_checked else _POOLER_ROUNDS):
                 seen += [
-                    (each, await _backend(each)) for each in (connection, connection, observer, observer)
+                    (each, await _backend_pid(each)) for each in (connection, connection, observer, observer)
                 ]
                 if not len(set(seen)) == len({pid for _, pid in seen}) == 2:
                     raise WarehouseError(
@@ -173,10 +174,10 @@ class Server:
                         "which would lose the locks and session settings that sellerflow needs",
                         "Use your host's direct or session-mode URL, or set pool_mode = session for this database",
                     )
-            self._pooler_fits = True
+            self._pooler_checked = True
 
     @asynccontextmanager
-    async def _observing(self) -> AsyncIterator[Connection]:
+    async def _use_observer(self) -> AsyncIterator[Connection]:
         """The second connection. It is kept, because a pooler may have none to give when it is next needed."""
         async with self._observer_in_use:
             self._observer = self._observer or await self._open()
@@ -193,7 +194,7 @@ class Server:
 
     async def _open(self) -> Connection:
         try:
-            async with asyncio.timeout(_CONNECT_TO_ANY.total_seconds()):
+            async with asyncio.timeout(_TOTAL_CONNECT_TIMEOUT.total_seconds()):
                 connection = await Connection.connect(
                     self._url,
                     autocommit=True,
@@ -206,12 +207,12 @@ class Server:
                     fallback_application_name="sellerflow",
                 )
         except TimeoutError:
-            raise NoAnswer(f"no connection within {spell_duration(_CONNECT_TO_ANY)}") from None
+            raise NoAnswer(f"no connection within {spell_duration(_TOTAL_CONNECT_TIMEOUT)}") from None
         connection.server = self
         self._connections.add(connection)
         return connection
 
 
-async def _backend(connection: Connection) -> int:
+async def _backend_pid(connection: Connection) -> int:
     (row,) = await (await connection.execute(_SQL["identify"])).fetchall()
     return int(row.pid)

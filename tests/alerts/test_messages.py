@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pydantic import SecretStr
 
 from blocks.channels import channel_block
-from sellerflow.alerts.messages import compose
+from sellerflow.alerts.messages import compose_message
 from sellerflow.alerts.pending import PendingAlerts
 from sellerflow.errors import SettingsError
 from sellerflow.health.verdict import Health, State, Verdict
@@ -23,7 +23,7 @@ def message_of(texts):
         Verdict(kind="feeds", subject=f"{n}{text}", state=State.STALE, reason=text, last_error=text, fix=text)
         for n, text in enumerate(texts)
     ]
-    return compose(
+    return compose_message(
         PendingAlerts(verdicts, [], [], [], [], True), Health(datetime(2026, 1, 1, tzinfo=UTC), ())
     )
 
@@ -47,8 +47,8 @@ def test_any_message_fits_discord_and_stays_one_code_block(parts):
     assert len(message.title) + len(message.body) < 1900
     assert message.body.startswith("```\n") and message.body.endswith("\n```")
     assert message.body.count("``") == 2
-    left_out = len(parts) - len(message.shown)
-    assert message.shown and (f"And {left_out} more" in message.body) == bool(left_out)
+    left_out = len(parts) - len(message.included)
+    assert message.included and (f"And {left_out} more" in message.body) == bool(left_out)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import redis
 
 from blocks.channels import send as deliver
-from sellerflow.accounts.tables import named_tables
+from sellerflow.accounts.tables import account_tables
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.origin import Origin
 from sellerflow.errors import BadInput, SettingsError, WarehouseError
@@ -145,7 +145,7 @@ async def test_nothing_keeps_the_old_name_and_nothing_else_changes(shop, redis_s
 
 async def test_every_column_that_looks_like_an_accounts_name_is_moved_or_listed_here(shop):
     async with shop.runtime() as runtime, runtime.warehouse.transaction() as session:
-        moved = {f"{table.schema}.{table.name}.{table.column}" for table in await named_tables(session)}
+        moved = {f"{table.schema}.{table.name}.{table.column}" for table in await account_tables(session)}
     suspects = shop.query(
         f"SELECT name || '.' || attname FROM ({TABLES}) t JOIN pg_attribute ON attrelid = name::regclass "
         "WHERE (attname ~ 'account|owner|verdict' OR col_description(attrelid, attnum) ~* 'account''s name')"

@@ -20,14 +20,14 @@ from sellerflow.warehouse.backup import back_up
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.private import PrivatePostgres
-from sellerflow.warehouse.server import LOCK_WAIT, SILENCE
+from sellerflow.warehouse.server import LOCK_WAIT, MAX_SILENCE
 from tests.support.commands import wait_until
 from tests.support.pgbouncer import pgbouncer
 from tests.support.proxy import Proxy
 from tests.support.services import query
 
 ONE = SQL("SELECT 1")
-LONGER_THAN_SILENCE = SILENCE.seconds + 2
+LONGER_THAN_SILENCE = MAX_SILENCE.seconds + 2
 
 
 @contextmanager
