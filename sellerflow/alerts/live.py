@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
 
 from sellerflow.alerts.channels import configured_channels, register_channel
-from sellerflow.core.origin import located
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, settings_path
@@ -105,7 +104,7 @@ async def _record_account(
 
     verdict = None
     if before and not before.covers(scope) and not _workers_already_send(scope, reader, rows, now):
-        verdict = _announcement(name, reader, before, scope, now, own.revision if own else 0)
+        verdict = _announcement(runtime, name, reader, before, scope, own.revision if own else 0)
         for channel in configured_channels(runtime.settings):
             await register_channel(warehouse, channel, now)
     absent: Sequence[str] = account.absent_tables
@@ -147,8 +146,9 @@ def _workers_already_send(scope: _Scope, reader: SettingsReader, rows: Sequence[
 
 
 def _announcement(
-    account: str, reader: SettingsReader, before: _Scope, scope: _Scope, now: datetime, revision: int
+    runtime: Runtime, account: str, reader: SettingsReader, before: _Scope, scope: _Scope, revision: int
 ) -> Verdict:
+    now = runtime.clock.now()
     where = "the account's block in the Prefect UI" if reader.name == WORKERS else reader.name
     skus = f"the {len(scope.pilot_skus):,} listed in pilot_skus" if scope.pilot_skus else "every SKU"
     if before.live:
@@ -162,7 +162,7 @@ def _announcement(
         state=State.NOTICE,
         reason=reason,
         since=now,
-        fix=located(
+        fix=runtime.settings.origin.add_block_hints(
             f"If nobody meant this, run `sellerflow feeds pause --account {account}`, then correct the setting. "
             "Saving a form that was left open puts its old values back.",
             about=f"{account} {reason}",
