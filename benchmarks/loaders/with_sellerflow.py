@@ -8,9 +8,10 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from sellerflow.core.days import Window
+from sellerflow.ingest.reports.requests import store_request
 from sellerflow.sources.ads.profiles import Profile
 from sellerflow.sources.ads.reporting.load import load_report
-from sellerflow.sources.ads.reporting.requests import ReportSpec, store_request
+from sellerflow.sources.ads.reporting.specs import new_spec
 from sellerflow.sources.ads.reporting.v3 import v3_rows
 from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.sources.ads.sources import AdsSource
@@ -27,11 +28,11 @@ async def main(database: str, *paths: str) -> None:
         source = AdsSource(
             profile, "SP", REPORTS["campaigns"], "v3", (await read_coverage(warehouse, "ads"))[key]
         )
-        order = ReportSpec("v3", "eu", (source,), window, now)
+        spec = new_spec("v3", "eu", [source], window, now)
         for path in paths:
-            request = await store_request(warehouse, order, window, path, now)
+            request = await store_request(warehouse, spec, window, path, now)
             with Path(path).open("rb") as file:
-                await load_report(warehouse, order, request, v3_rows(source, [file]), now)
+                await load_report(warehouse, spec, request, v3_rows(source, [file]), now)
 
 
 asyncio.run(main(*sys.argv[1:]))

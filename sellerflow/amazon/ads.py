@@ -1,9 +1,8 @@
 """The Ads API: signing a call, reading its errors, and listing profiles."""
 
 import asyncio
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Annotated, Any, Literal
+from datetime import datetime
+from typing import Annotated, Any
 
 import httpx
 import msgspec
@@ -53,25 +52,6 @@ class ListedProfile(msgspec.Struct, rename="camel"):
     account_info: AccountInfo = msgspec.field(default_factory=AccountInfo)
 
 
-@dataclass(frozen=True)
-class ReportState:
-    """Where a report stands, in the terms that both reporting APIs share."""
-
-    status: Literal["queued", "done", "failed", "too large"]
-    created_at: datetime
-    finished_at: datetime | None = None
-    links: tuple[str, ...] = ()
-    failure: str = ""
-    warnings: tuple[tuple[str, str], ...] = ()
-    """Each is a field and Amazon's code for what is wrong with it."""
-
-    def queue_time(self, now: datetime) -> timedelta:
-        return (self.finished_at or now) - self.created_at
-
-    def __repr__(self) -> str:
-        return f"ReportState({self.status})"
-
-
 class _Problem(msgspec.Struct):
     detail: Any = None
     details: Any = None
@@ -79,25 +59,24 @@ class _Problem(msgspec.Struct):
 
 
 class AdsClient:
-    """One account's access to the Ads API, with a bound on the calls that it has open."""
+    """One account's access to the Ads API, with at most `limit` calls open at a time."""
 
     def __init__(
         self,
+        account: str,
+        login: Credentials,
+        region: Region,
         http: httpx.AsyncClient,
         clock: Clock,
-        credentials: Credentials,
-        *,
-        account: str,
-        region: Region,
-        concurrency: int,
+        limit: int,
     ) -> None:
         hosts = HOSTS[region]
         self._http = http
-        self.client_id = credentials.client_id
-        self._endpoint = credentials.endpoint or hosts.ads
+        self.client_id = login.client_id
+        self._endpoint = login.endpoint or hosts.ads
         self._key = f"accounts.{account}.ads"
-        self._tokens = TokenSource(http, clock, credentials, default_url=hosts.token, key=self._key)
-        self._call_slots = asyncio.Semaphore(concurrency)
+        self._tokens = TokenSource(http, clock, login, default_url=hosts.token, key=self._key)
+        self._call_slots = asyncio.Semaphore(limit)
 
     async def profiles(self) -> list[ListedProfile]:
         action = "while listing profiles"

@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from sellerflow.amazon.ads import AdsClient, AwareDatetime, ReportState
+from sellerflow.amazon.ads import AdsClient, AwareDatetime
+from sellerflow.amazon.report_state import ReportState
 from sellerflow.amazon.transport import decode
 from sellerflow.core.days import Window
 from sellerflow.core.text import quote

@@ -81,8 +81,11 @@ def decode(response: httpx.Response, shape: type[T], action: str) -> T:
 
 async def download(
     http: httpx.AsyncClient, url: str, into: IO[bytes], *, limit: int, within: timedelta
-) -> None:
-    """Stream a signed link into a file, byte for byte. Storage refuses Amazon's API headers, so none is sent."""
+) -> str | None:
+    """Stream a signed link into a file, byte for byte, and return the charset that the response names.
+
+    Amazon's storage refuses the API's headers, so none is sent.
+    """
     action = "while downloading a report"
     async with (
         _translate_errors(action, within),
@@ -96,6 +99,7 @@ async def download(
             if max(announced, response.num_bytes_downloaded) > limit:
                 raise MalformedReport(f"the download is larger than the limit of {limit >> 20:,} MiB")
             into.write(chunk)
+    return response.charset_encoding
 
 
 class LinkRefused(ReportFailed):

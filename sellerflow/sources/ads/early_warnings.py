@@ -10,9 +10,9 @@ from statistics import median
 from sellerflow.core.days import DAY, last_days, start_of
 from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.health.verdict import State, Verdict
+from sellerflow.ingest.reports.requests import STILL_QUEUED
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import read_profiles
-from sellerflow.sources.ads.reporting.requests import STILL_QUEUED
 from sellerflow.sources.ads.sources import configured_sources
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements

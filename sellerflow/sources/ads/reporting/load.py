@@ -1,15 +1,17 @@
 """Replace stored days with a report's rows: in one transaction with their coverage, and never with older figures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
 from psycopg.sql import Identifier
 
-from sellerflow.core.days import Window
+from sellerflow.core.days import DAY, Window
 from sellerflow.core.text import quote
-from sellerflow.errors import MalformedReport
+from sellerflow.errors import EmptyReport, MalformedReport
+from sellerflow.ingest.reports.requests import Request, close_request
 from sellerflow.sources.ads.eligibility import drop_disproved_refusal, drop_unconfirmed_refusals
-from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, close_request, record_suspect_empty
+from sellerflow.sources.ads.reporting.specs import AdsSpec
 from sellerflow.sources.ads.reporting.staging import Rows, sql_for_columns, stage_rows
 from sellerflow.sources.ads.reports import ReportType
 from sellerflow.sources.ads.sources import AdsSource
@@ -35,12 +37,12 @@ class LoadResult:
 
 
 async def load_report(
-    warehouse: Warehouse, spec: ReportSpec, request: Request, rows: Rows, now: datetime
+    warehouse: Warehouse, spec: AdsSpec, request: Request, rows: Rows, now: datetime
 ) -> LoadResult:
     loaded = LoadResult()
     try:
         async with warehouse.transaction() as session:
-            counts = await stage_rows(session, spec.report, rows, request.window)
+            counts = await stage_rows(session, spec.sources[0].report, rows, request.window)
             # Always in the order of their ids, so that two loads cannot wait for each other.
             for source in sorted(spec.sources, key=lambda source: source.id):
                 await _load_source(session, source, request, counts.get(source.id, 0), loaded)
@@ -56,9 +58,10 @@ async def _load_source(
     requested_at = request.requested_at
     window = request.window & Window(date.min, source.profile.yesterday(requested_at))
     await lock_source(session, source.id)
-    if not (count or request.overrule) and await _is_suspect_empty(session, source, window, requested_at):
-        await session.execute(_SQL["flag_suspect_empty"], source_id=source.id, start=window.start)
-        await record_suspect_empty(session, request, source.id)
+    if not (count or request.explicit) and await _is_suspect_empty(session, source, window, requested_at):
+        await session.execute(
+            _SQL["flag_suspect_empty"], source_id=source.id, start=window.start, request_id=request.id
+        )
         loaded.suspect_empty += (source,)
         return
     loaded.rows += count
@@ -68,7 +71,7 @@ async def _load_source(
         await drop_unconfirmed_refusals(session, source, request.planned_at)
         loaded.changed += changed
         loaded.days += len(days)
-        loaded.removed_by_empty += changed if request.overrule and not count else 0
+        loaded.removed_by_empty += changed if request.explicit and not count else 0
     if window.end >= source.profile.yesterday(request.planned_at):
         await record_good_pull(session, source.id, requested_at)
 
@@ -84,6 +87,21 @@ async def _is_suspect_empty(
     report = source.report
     statement = _SQL["suspect"].format(table=_raw_table(report), main_metric=Identifier(report.main_metric))
     return bool(days and (await session.fetch_one(statement, **_source_values(source, sorted(days)))).suspect)
+
+
+async def refuse_if_empty_twice(warehouse: Warehouse, spec: AdsSpec, now: datetime) -> None:
+    """Allow no new request if every source of `spec` has had two suspect empty reports within a day."""
+    empty_twice = {row.id for row in await warehouse.fetch(_SQL["empty_twice"], since=now - DAY)}
+    if not spec.explicit and empty_twice.issuperset(spec.source_ids):
+        raise empty_report_error(())
+
+
+def empty_report_error(named: Sequence[AdsSource]) -> EmptyReport:
+    which = f" ({', '.join(f'{s.profile.marketplace} {s.product}' for s in named)})" if named else ""
+    return EmptyReport(
+        f"Amazon's report is empty where the warehouse holds spend{which}, so the stored rows were kept. It is asked "
+        "for at most twice a day. If the spend is really gone, run `sellerflow backfill --start DATE --end DATE`"
+    )
 
 
 async def replace_days(session: Session, source: AdsSource, days: list[date]) -> int:

@@ -8,7 +8,20 @@ FROM sellerflow.sources
 WHERE id = %(source_id)s
 
 -- name: flag_suspect_empty
-UPDATE sellerflow.sources SET doubted_from = coalesce(doubted_from, %(start)s) WHERE id = %(source_id)s
+WITH source AS (
+    UPDATE sellerflow.sources SET doubted_from = coalesce(doubted_from, %(start)s) WHERE id = %(source_id)s
+)
+UPDATE sellerflow.report_requests
+SET doubted_source_ids = array_remove(doubted_source_ids, %(source_id)s::integer) || %(source_id)s::integer
+WHERE id = %(request_id)s
+
+-- name: empty_twice
+SELECT s.id
+FROM sellerflow.sources s
+JOIN sellerflow.report_requests r ON s.id = ANY (r.doubted_source_ids)
+WHERE s.doubted_from IS NOT NULL AND r.closed_at > %(since)s
+GROUP BY s.id
+HAVING count(*) >= 2
 
 -- name: clear_suspect_empty
 UPDATE sellerflow.sources SET doubted_from = NULL WHERE id = %(source_id)s AND doubted_from <= %(end)s

@@ -1,37 +1,43 @@
-"""Turn wanted days into the fewest legal orders for a reporting API."""
+"""Group the wanted days into the fewest reports that each API allows."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 from datetime import date, datetime
 
-from sellerflow.core.days import plan_windows
-from sellerflow.sources.ads.reporting.requests import ReportSpec
-from sellerflow.sources.ads.reporting.v1 import MAX_DAYS
+from sellerflow.core.days import Window, plan_windows
+from sellerflow.ingest.reports.requests import ReportSpec
 from sellerflow.sources.ads.sources import AdsSource
 
-DaysBySource = Mapping[int, Collection[date]]
+_V1_MAX_DAYS = 120
+
+AdsSpec = ReportSpec[AdsSource]
+"""Its sources all have the same report type."""
+DaysById = Mapping[int, Collection[date]]
 """Days by the id of their source."""
 
 
-def v3_specs(sources: Sequence[AdsSource], days: DaysBySource, now: datetime) -> list[ReportSpec]:
+def new_spec(api: str, account: str, sources: Sequence[AdsSource], window: Window, now: datetime) -> AdsSpec:
+    marketplaces = "+".join(dict.fromkeys(source.profile.marketplace for source in sources))
+    products = "+".join(dict.fromkeys(source.product for source in sources))
+    name = f"{account} {marketplaces} {products} {sources[0].report.name} {window}"
+    return ReportSpec(name, api, account, tuple(sources), window, now)
+
+
+def v3_specs(sources: Sequence[AdsSource], days: DaysById, now: datetime) -> list[AdsSpec]:
     return [
-        ReportSpec("v3", source.profile.account, (source,), window, now)
+        new_spec("v3", source.profile.account, [source], window, now)
         for source in sources
         for window in plan_windows(days[source.id], source.report.v3[source.product].max_days)
     ]
 
 
 def v1_specs(
-    sources: Sequence[AdsSource],
-    days: DaysBySource,
-    now: datetime,
-    too_large: Mapping[int, int],
-    accounts_failing_login: Set[str],
-) -> list[ReportSpec]:
-    """One order for all the sources of an advertiser account, even across our accounts.
+    sources: Sequence[AdsSource], days: DaysById, now: datetime, too_large: Mapping[int, int], avoid: Set[str]
+) -> list[AdsSpec]:
+    """One report covers all the sources of an advertiser account, even those of several of our accounts.
 
-    `too_large` gives, by source, the fewest days that Amazon lately refused for their size. The credentials
-    of `shaky` accounts have just failed, so another account asks where one can.
+    `too_large` is the result of `too_large_sizes`: a report is half as long as the one that Amazon refused.
+    The logins of the accounts in `avoid` have just failed, so another account makes the request if one can.
     """
     groups: dict[object, list[AdsSource]] = defaultdict(list)
     for source in sources:
@@ -40,12 +46,9 @@ def v1_specs(
         groups[owner, source.report.name].append(source)
     specs = []
     for group in groups.values():
-        account = min(
-            (source.profile.account for source in group),
-            key=lambda name: (name in accounts_failing_login, name),
-        )
-        longest = min((too_large[s.id] + 1) // 2 if s.id in too_large else MAX_DAYS for s in group)
-        for window in plan_windows((day for source in group for day in days[source.id]), longest):
-            covered = tuple(source for source in group if any(day in window for day in days[source.id]))
-            specs.append(ReportSpec("v1", account, covered, window, now))
+        account = min((source.profile.account for source in group), key=lambda name: (name in avoid, name))
+        max_days = min((too_large[s.id] + 1) // 2 if s.id in too_large else _V1_MAX_DAYS for s in group)
+        for window in plan_windows((day for source in group for day in days[source.id]), max_days):
+            covered = [source for source in group if any(day in window for day in days[source.id])]
+            specs.append(new_spec("v1", account, covered, window, now))
     return specs

@@ -1,4 +1,4 @@
-"""Orders in the terms of Reporting v1, where a request covers every country and product of an advertiser account."""
+"""Ad reports on Reporting v1, where a request covers every country and product of an advertiser account."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,23 +8,29 @@ from typing import IO, Any
 
 from msgspec.structs import astuple
 
-from sellerflow.amazon.ads import ReportState
+from sellerflow.amazon.report_state import ReportState
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.amazon.reporting_v3 import AD_PRODUCTS
-from sellerflow.core.days import Window
+from sellerflow.core.days import Window, plan_windows
 from sellerflow.core.marketplaces import country_code
 from sellerflow.errors import MalformedReport, Permanent, Refused
-from sellerflow.sources.ads.reporting import requests
+from sellerflow.ingest.pulls import log
+from sellerflow.ingest.reports.requests import (
+    Request,
+    close_request,
+    record_sent,
+    resume_request,
+    store_request,
+)
 from sellerflow.sources.ads.reporting.context import AdsContext
+from sellerflow.sources.ads.reporting.load import refuse_if_empty_twice
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
-from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
+from sellerflow.sources.ads.reporting.specs import AdsSpec
 from sellerflow.sources.ads.reporting.staging import Batch, Rows
 from sellerflow.sources.ads.reporting.v1_queue import V1Queue
 from sellerflow.sources.ads.reports import V1_COMPANIONS, V1_FIELDS, ReportType
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session
-
-MAX_DAYS = 120
 
 _ROUTING = {
     "country": "campaign.country",
@@ -39,82 +45,85 @@ def amazon_fields(report: ReportType) -> list[str]:
     return [*(V1_FIELDS[c] for c in report.columns), *companions, *_ROUTING.values(), "advertiserAccount.id"]
 
 
+class SplitInHalves(Exception):
+    """A report was too large, and requests for its two halves have been stored."""
+
+
 class AdsV1:
+    """Implements `ReportApi`."""
+
     def __init__(self, context: AdsContext) -> None:
-        self._context = context
-        self._clock = context.runtime.clock
-        self._apis = {name: ReportingV1(client) for name, client in context.clients.items()}
-        sharing: dict[str, dict[str, ReportingV1]] = defaultdict(dict)
-        for name, api in self._apis.items():
-            sharing[api.client.client_id][name] = api
-        queues = {client_id: V1Queue(context, client_id, apis) for client_id, apis in sharing.items()}
-        self._queues = {name: queues[api.client.client_id] for name, api in self._apis.items()}
+        self.context = context
+        self._warehouse, self._clock = context.runtime.warehouse, context.runtime.clock
+        self._apis = {account: ReportingV1(client) for account, client in context.clients.items()}
+        client_ids = {account: client.client_id for account, client in context.clients.items()}
+        queues = {id: V1Queue(context, id, self._apis) for id in client_ids.values()}
+        self.queues = {account: queues[id] for account, id in client_ids.items()}
 
-    def join(self, spec: ReportSpec) -> None:
-        self._queues[spec.account].add(spec)
+    async def create(self, spec: AdsSpec, window: Window, deadline: datetime) -> Request:
+        await refuse_if_empty_twice(self._warehouse, spec, self._clock.now())
+        return await self._store_unsent(spec, window)
 
-    def leave(self, spec: ReportSpec) -> None:
-        self._queues[spec.account].remove(spec)
-
-    async def submit(self, spec: ReportSpec, window: Window, deadline: datetime) -> Request:
+    async def _store_unsent(self, spec: AdsSpec, window: Window) -> Request:
         if not spec.sources[0].profile.advertiser:
             raise Refused("Amazon lists this profile under no advertiser account, which Reporting v1 needs")
-        async with self._context.runtime.warehouse.transaction() as session:
+        async with self._warehouse.transaction() as session:
             await session.lock(f"sellerflow v1 order {spec.source_ids}")
-            return await requests.resume_request(session, spec, window) or await requests.store_request(
-                session, spec, window, None, self._clock.now()
-            )
+            stored = await resume_request(session, spec, window)
+            return stored or await store_request(session, spec, window, None, self._clock.now())
 
-    async def wait_for_slot(self, spec: ReportSpec, request: Request, deadline: datetime) -> Request | None:
+    async def start(self, spec: AdsSpec, request: Request, deadline: datetime) -> Request | None:
+        if not request.report_id:
+            log.info("%s: waiting its turn, since Amazon runs one v1 report at a time", spec.name)
+        queue = self.queues[spec.account]
         try:
-            return await self._queues[spec.account].wait_for_slot(
-                spec, request, partial(self._start, spec), deadline
-            )
+            return await queue.wait_for_slot(spec, request, partial(self._send, spec), deadline)
         except Permanent:
-            await requests.close_request(
-                self._context.runtime.warehouse, request, "failed", self._clock.now()
-            )
+            await close_request(self._warehouse, request, "failed", self._clock.now())
             raise
 
-    async def _start(self, spec: ReportSpec, session: Session, request: Request) -> Request | None:
+    async def _send(self, spec: AdsSpec, session: Session, request: Request) -> Request | None:
         now, advertiser = self._clock.now(), spec.sources[0].profile.advertiser
-        # Retention has moved on while the request waited.
+        # Days may have passed out of Amazon's retention while the request waited.
         if not (window := spec.within_retention(now) & request.window) or not advertiser:
-            await requests.close_request(session, request, "superseded", now)
+            await close_request(session, request, "superseded", now)
             return None
-        report_id = await self._apis[request.account].create(
-            advertiser.id, window, amazon_fields(spec.report)
-        )
-        return await requests.start_request(session, request, window, report_id, now)
+        fields = amazon_fields(spec.sources[0].report)
+        report_id = await self._apis[request.account].create(advertiser.id, window, fields)
+        return await record_sent(session, request, window.start, report_id, now)
 
-    async def state(self, spec: ReportSpec, request: Request) -> ReportState | None:
+    async def state(self, spec: AdsSpec, request: Request) -> ReportState | None:
+        """Raises if the report is too large, or if Amazon withholds a field without which it must not be loaded."""
         state = await self._apis[request.account].state(request.report_id)
-        report = spec.report
+        if state and state.status == "too large":
+            await close_request(self._warehouse, request, "too large", self._clock.now())
+            if len(request.window) == 1:
+                raise Refused(f"even one day of this report is too large for Amazon: {state.failure}")
+            for half in plan_windows(request.window, (len(request.window) + 1) // 2):
+                await self._store_unsent(spec, half)
+            raise SplitInHalves("too large for Amazon, so backfill will ask for it in halves")
+        report = spec.sources[0].report
         required = {*(V1_FIELDS[c] for c in ("date", *report.keys, *report.metrics)), *_ROUTING.values()}
+        fixes = {
+            "NO_PERMISSION": f"Check the rights of the login in accounts.{request.account}.ads",
+            "DATE_LIMITED": "Lower ads.history_days",
+        }
         for field, code in state.warnings if state else ():
-            if field in required and code in ("NO_PERMISSION", "DATE_LIMITED"):
-                await requests.close_request(
-                    self._context.runtime.warehouse, request, "failed", self._clock.now()
-                )
-                raise Refused(
-                    f"Amazon withholds {field} from the report ({code}), so it was not loaded. "
-                    + (
-                        f"Check the rights of the login in accounts.{request.account}.ads"
-                        if code == "NO_PERMISSION"
-                        else "Lower ads.history_days"
-                    )
-                )
+            if field in required and code in fixes:
+                await close_request(self._warehouse, request, "failed", self._clock.now())
+                cause = f"Amazon withholds {field} from the report ({code}), so it was not loaded"
+                raise Refused(f"{cause}. {fixes[code]}")
         return state
 
-    async def delete(self, spec: ReportSpec, request: Request) -> None:
+    async def cancel(self, spec: AdsSpec, request: Request) -> None:
         await self._apis[request.account].delete(request.report_id)
 
-    def rows(self, spec: ReportSpec, files: Sequence[IO[bytes]]) -> Rows:
-        return Rows(spec.report.columns, _batches(spec, files))
+    def rows(self, spec: AdsSpec, files: Sequence[IO[bytes]]) -> Rows:
+        return Rows(spec.sources[0].report.columns, _batches(spec, files))
 
 
-def _batches(spec: ReportSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
-    report = spec.report
+def _batches(spec: AdsSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
+    report = spec.sources[0].report
     fields = {column: V1_FIELDS[column] for column in report.columns} | _ROUTING
     decoder = row_decoder(fields, set(fields) - set(report.metrics), required={"date", report.main_metric})
     width = len(report.columns)

@@ -1,7 +1,7 @@
-"""The line in which v1 requests wait, because Amazon runs one report at a time for each client id.
+"""The queue in which v1 requests wait, because Amazon runs one report at a time for each client id.
 
-The line itself is in the warehouse: a request with no report id is waiting, and one with an id and no queue
-time holds the slot. Within a run, the newest dates go first.
+Workers share it through the stored requests: one without a report id is waiting, and one with an id and no
+queue time holds the slot. Within a run, the newest dates go first.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,78 +10,81 @@ from datetime import datetime
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.core.backoff import Backoff
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, WaitingForSlot
-from sellerflow.sources.ads.reporting import requests
+from sellerflow.ingest.reports import requests
+from sellerflow.ingest.reports.requests import Request
 from sellerflow.sources.ads.reporting.context import AdsContext
-from sellerflow.sources.ads.reporting.requests import ReportSpec, Request
+from sellerflow.sources.ads.reporting.specs import AdsSpec
 from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.warehouse.connection import Session
 
-Start = Callable[[Session, Request], Awaitable[Request | None]]
+Send = Callable[[Session, Request], Awaitable[Request | None]]
 
 
 class V1Queue:
     def __init__(self, context: AdsContext, client_id: str, apis: Mapping[str, ReportingV1]) -> None:
-        """`apis` holds every account that uses the client id."""
-        self._context = context
-        self._warehouse = context.runtime.warehouse
-        self._clock = context.runtime.clock
+        self.delayed: set[AdsSpec] = set()
+        """The reports that had to wait for the slot."""
+        self._settings = context.settings
+        self._warehouse, self._clock = context.runtime.warehouse, context.runtime.clock
         self._client_id = client_id
-        self._apis = apis
-        self._backoff = Backoff(self._clock, context.poll_interval("v1"))
-        self._waiting: set[ReportSpec] = set()
-        self._polled: dict[ReportSpec, int] = {}
+        self._apis = {account: api for account, api in apis.items() if api.client.client_id == client_id}
+        self._backoff = Backoff(self._clock, context.limits("v1").poll_interval)
+        self._waiting: set[AdsSpec] = set()
+        self._polled_ids: dict[AdsSpec, int] = {}
 
-    def add(self, spec: ReportSpec) -> None:
-        self._polled.pop(spec, None)
+    def add(self, spec: AdsSpec) -> None:
+        self._polled_ids.pop(spec, None)
         self._waiting.add(spec)
 
-    def remove(self, spec: ReportSpec) -> None:
-        self._polled.pop(spec, None)
+    def remove(self, spec: AdsSpec) -> None:
+        self._polled_ids.pop(spec, None)
         self._waiting.discard(spec)
 
     async def wait_for_slot(
-        self, spec: ReportSpec, request: Request, start: Start, deadline: datetime
+        self, spec: AdsSpec, request: Request, send: Send, deadline: datetime
     ) -> Request | None:
-        """Wait until `request` is at Amazon, and return it as it then is. None if it was closed meanwhile."""
+        """Wait until `request` has been sent, and return it with its id. None if it was closed meanwhile."""
         current: Request | None = request
+        began = self._clock.now()
         self.add(spec)
         while current and not current.report_id:
             if spec is min(self._waiting, key=_priority):
                 try:
-                    current = await self._backoff.call(lambda: self._try_start(request, start), deadline)
+                    current = await self._backoff.call(lambda: self._send_if_free(request, send), deadline)
                 except Throttled:
                     # Another program holds the slot, or a report whose id was lost, or the day's quota is spent.
-                    raise WaitingForSlot(
-                        "Amazon answers 429 to a new v1 report; a later run asks again"
-                    ) from None
+                    message = "Amazon answers 429 to a new v1 report; a later run asks again"
+                    raise WaitingForSlot(message) from None
                 if not current or current.report_id:
                     break
             if self._clock.now() >= deadline:
                 raise WaitingForSlot("waiting for its turn, since Amazon runs one v1 report at a time")
-            await self._clock.sleep(min(self._context.settings.poll_interval, deadline - self._clock.now()))
+            await self._clock.sleep(min(self._settings.poll_interval, deadline - self._clock.now()))
         if current:
             self._waiting.discard(spec)
-            self._polled[spec] = current.id
+            self._polled_ids[spec] = current.id
+            if self._clock.now() - began >= self._settings.poll_interval:
+                self.delayed.add(spec)
         return current
 
-    async def _try_start(self, request: Request, start: Start) -> Request | None:
+    async def _send_if_free(self, request: Request, send: Send) -> Request | None:
+        accounts = list(self._apis)
         unpollable = {
             holder.id
-            for holder in await requests.running_requests(self._warehouse, list(self._apis))
-            if holder.id not in (request.id, *self._polled.values())
-            and not await self._poll_slot_holder(holder)
+            for holder in await requests.running_requests(self._warehouse, "v1", accounts)
+            if holder.id not in (request.id, *self._polled_ids.values()) and not await self._poll(holder)
         }
         async with self._warehouse.transaction() as session:
             await session.lock(f"sellerflow v1 line {self._client_id}")
             current = await requests.reread_request(session, request)
-            running = {holder.id for holder in await requests.running_requests(session, list(self._apis))}
-            # If a report that cannot be polled still holds the slot, Amazon's 429 says so.
+            running = {holder.id for holder in await requests.running_requests(session, "v1", accounts)}
+            # A report that cannot be polled is taken to have ended. If it has not, Amazon answers 429.
             if not current or current.report_id or running - unpollable:
                 return current
-            return await start(session, current)
+            return await send(session, current)
 
-    async def _poll_slot_holder(self, holder: Request) -> bool:
-        """Free the slot if a report that this run is not polling has ended or is stuck. False if unknown."""
+    async def _poll(self, holder: Request) -> bool:
+        """Poll a report that another run left, and free the slot if it has ended or is stuck. False on an error."""
         api = self._apis[holder.account]
         try:
             state, now = await api.state(holder.report_id), self._clock.now()
@@ -89,7 +92,7 @@ class V1Queue:
                 await requests.close_request(self._warehouse, holder, "gone", now)
             elif state.status != "queued":
                 await requests.record_queue_time(self._warehouse, holder, state.queue_time(now))
-            elif holder.is_stuck(self._context.settings.stuck_after, now):
+            elif holder.is_stuck(self._settings.stuck_after, now):
                 await api.delete(holder.report_id)
                 await requests.close_request(self._warehouse, holder, "stuck", now)
         except (AnswerLost, AuthRejected, Refused):
@@ -97,6 +100,6 @@ class V1Queue:
         return True
 
 
-def _priority(spec: ReportSpec) -> tuple[int, int, str]:
-    # Among equal dates, spend first.
-    return -spec.window.end.toordinal(), list(REPORTS).index(spec.report.name), spec.name
+def _priority(spec: AdsSpec) -> tuple[int, int, str]:
+    # Among equal dates, the campaign report goes first, because it holds the spend.
+    return -spec.window.end.toordinal(), list(REPORTS).index(spec.sources[0].report.name), spec.name

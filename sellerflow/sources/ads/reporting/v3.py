@@ -1,4 +1,4 @@
-"""Orders in the terms of Reporting v3, where a request covers one source."""
+"""Ad reports on Reporting v3, where a request covers one source."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,16 +7,19 @@ from typing import IO
 
 from msgspec.structs import astuple
 
-from sellerflow.amazon.ads import ReportState, Unauthorized
+from sellerflow.amazon.ads import Unauthorized
+from sellerflow.amazon.report_state import ReportState
 from sellerflow.amazon.reporting_v3 import ReportingV3, oldest_kept_day
 from sellerflow.amazon.tokens import TokenRefused
 from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import Window
 from sellerflow.errors import AuthRejected, Refused
+from sellerflow.ingest.reports.requests import Request, store_request
 from sellerflow.sources.ads.eligibility import NotEligible, may_be_ineligible
 from sellerflow.sources.ads.reporting.context import AdsContext
+from sellerflow.sources.ads.reporting.load import refuse_if_empty_twice
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
-from sellerflow.sources.ads.reporting.requests import ReportSpec, Request, store_request
+from sellerflow.sources.ads.reporting.specs import AdsSpec
 from sellerflow.sources.ads.reporting.staging import Rows
 from sellerflow.sources.ads.sources import AdsSource, amazon_today
 from sellerflow.warehouse.coverage import record_retention
@@ -46,36 +49,30 @@ def _describe_400_or_401(error: Exception) -> str | None:
 
 
 class AdsV3:
+    """Implements `ReportApi`."""
+
     def __init__(self, context: AdsContext) -> None:
-        self._context = context
-        self._clock = context.runtime.clock
+        self.context = context
+        self._warehouse, self._clock = context.runtime.warehouse, context.runtime.clock
         # Amazon can throttle one product for hours while the others work, so each backs off alone.
         self._backoffs: dict[tuple[str, str], Backoff] = defaultdict(
             lambda: Backoff(self._clock, context.settings.poll_interval)
         )
 
-    def join(self, spec: ReportSpec) -> None:
-        """v3 runs any number of reports at once."""
-
-    def leave(self, spec: ReportSpec) -> None:
-        pass
-
-    async def wait_for_slot(self, spec: ReportSpec, request: Request, deadline: datetime) -> Request:
-        return request
-
-    async def submit(self, spec: ReportSpec, window: Window, deadline: datetime) -> Request | None:
+    async def create(self, spec: AdsSpec, window: Window, deadline: datetime) -> Request | None:
+        await refuse_if_empty_twice(self._warehouse, spec, self._clock.now())
         (source,) = spec.sources
         backoff = self._backoffs[source.profile.profile_id, source.product]
         try:
-            return await backoff.call(lambda: self._create(spec, window), deadline)
+            return await backoff.call(lambda: self._send(spec, window), deadline)
         except (Refused, AuthRejected, Unauthorized) as error:
             # Amazon has shortened retention before, and then names the day to start from.
             if isinstance(error, Refused) and (oldest := oldest_kept_day(error)) and oldest > window.start:
                 kept = amazon_today(source.profile, self._clock.now()) - oldest
-                await record_retention(self._context.runtime.warehouse, source.id, kept.days)
-                return await backoff.call(lambda: self._create(spec, Window(oldest, window.end)), deadline)
+                await record_retention(self._warehouse, source.id, kept.days)
+                return await backoff.call(lambda: self._send(spec, Window(oldest, window.end)), deadline)
             if (answer := _describe_400_or_401(error)) and await may_be_ineligible(
-                self._context.runtime, source
+                self.context.runtime, source
             ):
                 raise NotEligible(f"Amazon answered {answer}") from None
             if source.product == "SP" or source.coverage.covered or isinstance(error, TokenRefused):
@@ -86,7 +83,7 @@ class AdsV3:
                 f"accounts.{spec.account}.ads.skip"
             ) from None
 
-    async def _create(self, spec: ReportSpec, window: Window) -> Request | None:
+    async def _send(self, spec: AdsSpec, window: Window) -> Request | None:
         (source,) = spec.sources
         now = self._clock.now()
         if not (window := window & source.available(now)):
@@ -95,18 +92,20 @@ class AdsV3:
         columns = list(amazon_columns(source).values())
         created = await self._api(spec).create(window, source.product, kind.id, kind.group_by, columns)
         requested_at = min(now, created.first_requested_at or now)
-        return await store_request(
-            self._context.runtime.warehouse, spec, window, created.report_id, requested_at
-        )
+        return await store_request(self._warehouse, spec, window, created.report_id, requested_at)
 
-    async def state(self, spec: ReportSpec, request: Request) -> ReportState | None:
+    async def start(self, spec: AdsSpec, request: Request, deadline: datetime) -> Request:
+        """v3 runs any number of reports at once, so `create` has already sent the request."""
+        return request
+
+    async def state(self, spec: AdsSpec, request: Request) -> ReportState | None:
         return await self._api(spec).state(request.report_id)
 
-    async def delete(self, spec: ReportSpec, request: Request) -> None:
+    async def cancel(self, spec: AdsSpec, request: Request) -> None:
         await self._api(spec).delete(request.report_id)
 
-    def rows(self, spec: ReportSpec, files: Sequence[IO[bytes]]) -> Rows:
+    def rows(self, spec: AdsSpec, files: Sequence[IO[bytes]]) -> Rows:
         return v3_rows(spec.sources[0], files)
 
-    def _api(self, spec: ReportSpec) -> ReportingV3:
-        return ReportingV3(self._context.clients[spec.account], spec.sources[0].profile.profile_id)
+    def _api(self, spec: AdsSpec) -> ReportingV3:
+        return ReportingV3(self.context.clients[spec.account], spec.sources[0].profile.profile_id)

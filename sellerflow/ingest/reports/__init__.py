@@ -1,0 +1,1 @@
+"""Create, poll, download and resume the reports that Amazon produces on request, for any source."""
