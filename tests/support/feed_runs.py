@@ -9,7 +9,7 @@ from sellerflow.feeds.status.summary import of_status
 by_patch_and_by_feed = pytest.mark.parametrize("patch_below", [100, 0], ids=["patch", "feed"])
 
 
-async def runs(merchant, times=3, minutes=10):
+async def run_senders(merchant, times=3, minutes=10):
     """Scheduled runs of the sender, each after a pause."""
     for _ in range(times):
         merchant.clock.advance(minutes=minutes)

@@ -33,7 +33,7 @@ def text(*summaries):
     return "\n".join(lines)
 
 
-async def agree(proposal):
+async def confirm(proposal):
     return text(proposal.summary, *([await proposal.apply()] if proposal.apply else []))
 
 
@@ -111,10 +111,10 @@ class Merchant:
 
     async def undo(self, kind="price", **which):
         self.clock.advance(seconds=1)
-        return await agree(await undo.undo(self.runtime, kind, "eu", **which))
+        return await confirm(await undo.undo(self.runtime, kind, "eu", **which))
 
     async def discard(self, kind="price", **which):
-        return await agree(await unsent.discard(self.runtime, kind, "eu", **which))
+        return await confirm(await unsent.discard(self.runtime, kind, "eu", **which))
 
     async def explain(self, sku=None):
         return text(*await explain.explain(self.runtime, sku or self.sku))

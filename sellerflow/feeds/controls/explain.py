@@ -10,15 +10,22 @@ from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unre
 from sellerflow.feeds.controls.selection import Selection
 from sellerflow.feeds.model.messages import CORE_FIELD, Json
 from sellerflow.feeds.model.reasons import REASONS
-from sellerflow.feeds.readback.readings import shown
+from sellerflow.feeds.readback.readings import live_values
 from sellerflow.feeds.status.overview import holds
-from sellerflow.feeds.status.summary import change, feed_name, first, grid, local_time, of_holds
+from sellerflow.feeds.status.summary import (
+    describe_change,
+    feed_name,
+    grid_if_any,
+    holds_grid,
+    limited_title,
+    local_time,
+)
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_HISTORY = 500
+_MAX_HISTORY_ROWS = 500
 _HOLDS_PER_SUMMARY = 2000
 _OUTCOMES = {"accepted": "accepted", "unknown": "may have been applied", None: "unanswered"}
 
@@ -39,7 +46,7 @@ async def every_hold(runtime: Runtime, account: str = "") -> list[Summary]:
         for start in range(0, len(held), _HOLDS_PER_SUMMARY):
             part = held[start : start + _HOLDS_PER_SUMMARY]
             headline = f"{name}: holds {start + 1:,} to {start + len(part):,} of {len(held):,}"
-            summaries.append(Summary(headline, of_holds(part, len(part))))
+            summaries.append(Summary(headline, holds_grid(part, len(part))))
     return summaries or [Summary("Nothing is held")]
 
 
@@ -50,60 +57,62 @@ async def _explain(runtime: Runtime, account: str, sku: str) -> Summary | None:
     live: dict[str, Listing | None] = {}
     try:
         api = runtime.sp_api(account)
-        for route in dict.fromkeys(row.route for row in rows):
-            live[route] = (await read_listings(api, route, [sku])).get(sku)
+        for via in dict.fromkeys(row.via for row in rows):
+            live[via] = (await read_listings(api, via, [sku])).get(sku)
     except (Throttled, Unreachable, AnswerLost, Refused, AuthRejected) as error:
         notes.append(f"Amazon could not be read just now, so Live is the last reading: {error}")
     values = [
         (
             feed_name(row.marketplace, row.kind),
-            _spelled(row.wanted),
-            _spelled(row.accepted),
-            _live(runtime, row, live),
+            _describe_values(row.wanted),
+            _describe_values(row.accepted),
+            _describe_live(runtime, row, live),
         )
         for row in rows
     ]
     notes += [
-        f"{feed_name(row.marketplace, row.kind)}: {' '.join(_story(runtime, row, live))}" for row in rows
+        f"{feed_name(row.marketplace, row.kind)}: {' '.join(_describe_row(runtime, row, live))}"
+        for row in rows
     ]
-    sent = await runtime.warehouse.fetch(_SQL["history"], account=account, sku=sku, most=_HISTORY)
+    sent = await runtime.warehouse.fetch(_SQL["history"], account=account, sku=sku, limit=_MAX_HISTORY_ROWS)
     history = [
         (
             local_time(row.sent_at, runtime.settings),
             feed_name(row.marketplace, row.kind),
-            change(row.sent, row.before),
-            _origin(runtime, row.origin, row.loaded_at) + (", passed by a person" if row.released else ""),
+            describe_change(row.sent, row.before),
+            _describe_origin(runtime, row.origin, row.loaded_at)
+            + (", passed by a person" if row.released else ""),
             _OUTCOMES[row.outcome],
         )
         for row in sent
     ]
-    title = first("What was sent, newest first", len(sent), sent[0].total if sent else 0)
+    title = limited_title("What was sent, newest first", len(sent), sent[0].total if sent else 0)
     return Summary(
         f"{sku} in {account}",
-        grid("", ("Feed", "Wanted", "Accepted", "Live"), values)
-        + grid(title, ("Sent", "Feed", "Change", "From", "Answer"), history, brief=20),
+        grid_if_any("", ("Feed", "Wanted", "Accepted", "Live"), values)
+        + grid_if_any(title, ("Sent", "Feed", "Change", "From", "Answer"), history, brief=20),
         tuple(notes),
     )
 
 
-def _story(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> Iterator[str]:
-    if row.kept_by or row.pending:
-        reason = REASONS[row.kept_by or "sender"]
+def _describe_row(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> Iterator[str]:
+    origin = _describe_origin(runtime, row.wanted_from, row.wanted_at)
+    if row.blocked_by or row.pending:
+        reason = REASONS[row.blocked_by or "sender"]
         since = f" since {local_time(row.waiting_since, runtime.settings)}" if row.waiting_since else ""
         cause = f", because {row.held_because}" if row.held_because else ""
-        origin = _origin(runtime, row.wanted_from, row.wanted_at)
         yield f"The wanted values, from {origin}, are {reason.label}{since}{cause} ({reason.advice})."
     elif row.wanted:
-        yield f"Amazon has accepted the wanted values, from {_origin(runtime, row.wanted_from, row.wanted_at)}."
+        yield f"Amazon has accepted the wanted values, from {origin}."
     else:
         yield "Nothing is wanted."
     if row.feed_id:
-        yield f"Feed {row.feed_id} holds {_spelled(row.in_flight)}."
+        yield f"Feed {row.feed_id} holds {_describe_values(row.in_flight)}."
     if row.refused:
-        yield f"Left out, because Amazon refused it: {_spelled(row.refused)}."
+        yield f"Left out, because Amazon refused it: {_describe_values(row.refused)}."
     if row.amazon_says:
         yield f"Amazon says: {row.amazon_says}"
-    if (listing := live.get(row.route)) and row.kind == "price" and listing.price is not None:
+    if (listing := live.get(row.via)) and row.kind == "price" and listing.price is not None:
         ours = [
             Decimal(values["price"])
             for values in (row.accepted, row.in_flight)
@@ -116,24 +125,24 @@ def _story(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> Itera
             yield "Amazon has yet to apply that one, or something else has changed it since."
 
 
-def _live(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> str:
-    if row.route not in live:
+def _describe_live(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> str:
+    if row.via not in live:
         return (
-            f"{_spelled(row.live)} ({local_time(row.live_at, runtime.settings)})"
+            f"{_describe_values(row.live)} ({local_time(row.live_at, runtime.settings)})"
             if row.live and row.live_at
             else "not read"
         )
-    if (listing := live[row.route]) is None:
-        return f"not listed in {row.route}"
+    if (listing := live[row.via]) is None:
+        return f"not listed in {row.via}"
     if row.kind == "inventory" and listing.fba:
         return "fulfilled by Amazon"
-    return _spelled(shown(listing, row.kind)) if row.kind in CORE_FIELD else "listed"
+    return _describe_values(live_values(listing, row.kind)) if row.kind in CORE_FIELD else "listed"
 
 
-def _origin(runtime: Runtime, origin: str | None, recorded_at: Any) -> str:
+def _describe_origin(runtime: Runtime, origin: str | None, recorded_at: Any) -> str:
     when = f" of {local_time(recorded_at, runtime.settings)}" if recorded_at else ""
     return f"{origin or 'a snapshot'}{when}"
 
 
-def _spelled(values: Json | None) -> str:
-    return change(values, {}) if values else ""
+def _describe_values(values: Json | None) -> str:
+    return describe_change(values, {}) if values else ""

@@ -1,7 +1,7 @@
 -- name: rows
 -- The view judges by the settings and clock of the last run. The reason here is by those of this one.
 SELECT
-    i.kind, i.marketplace, i.route, i.pending, i.kept_by, v.wanted, v.wanted_from, v.wanted_at, v.accepted, v.in_flight,
+    i.kind, i.marketplace, i.via, i.pending, i.blocked_by, v.wanted, v.wanted_from, v.wanted_at, v.accepted, v.in_flight,
     v.feed_id, v.live, v.live_at, v.waiting_since, v.held_because, v.refused, v.amazon_says
 FROM items i
 JOIN analytics.listings v ON (v.account, v.kind, coalesce(v.marketplace, '')) = (i.account, i.kind, i.marketplace)
@@ -15,4 +15,4 @@ FROM sellerflow.feed_history h
 LEFT JOIN sellerflow.feed_loads l ON l.id = h.load_id
 WHERE h.account = %(account)s AND h.sku = %(sku)s
 ORDER BY h.submission_id DESC
-LIMIT %(most)s
+LIMIT %(limit)s

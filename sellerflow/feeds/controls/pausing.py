@@ -7,7 +7,7 @@ from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.accounts import feed_accounts, require_feed_accounts, unusable_feed_accounts
 from sellerflow.feeds.model.reasons import REASONS
-from sellerflow.feeds.send.recall import recall
+from sellerflow.feeds.send.cancel import cancel_unfinished
 from sellerflow.feeds.status.summary import local_time
 from sellerflow.feeds.store import pause as pauses
 from sellerflow.feeds.store.queue import Queue
@@ -15,7 +15,7 @@ from sellerflow.feeds.store.submissions import SubmissionStore
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 
-_LOOKS, _BETWEEN_LOOKS = 8, timedelta(seconds=0.25)
+_MAX_POLLS, _POLL_INTERVAL = 8, timedelta(seconds=0.25)
 
 
 def _accounts(settings: Settings, only: str) -> list[str]:
@@ -29,19 +29,21 @@ async def pause(runtime: Runtime, account: str = "") -> list[Summary]:
     """Pause first, whatever else fails. Then cancel what Amazon allows, and say what it has."""
     since = await pauses.pause(runtime, _accounts(runtime.settings, account.strip()))
 
-    async def take_back(name: str) -> list[str]:
+    async def cancel_feeds(name: str) -> list[str]:
         if unusable_feed_accounts(runtime.settings, name):
             return [f"No feed was cancelled at Amazon, because {runtime.settings.origin.unusable[name]}."]
-        ledger = SubmissionStore(runtime, name)
+        submissions = SubmissionStore(runtime, name)
         # Let a sender that was in the middle of a call store what became of it.
-        for _ in range(_LOOKS):
-            if all(submission.feed_id for submission in await ledger.unfinished()):
+        for _ in range(_MAX_POLLS):
+            if all(submission.feed_id for submission in await submissions.unfinished()):
                 break
-            await runtime.clock.sleep(_BETWEEN_LOOKS)
-        return await recall(runtime.sp_api(name), ledger) or ["Nothing is unfinished at Amazon."]
+            await runtime.clock.sleep(_POLL_INTERVAL)
+        return await cancel_unfinished(runtime.sp_api(name), submissions) or [
+            "Nothing is unfinished at Amazon."
+        ]
 
     async def summary(name: str) -> Summary:
-        notes = await take_back(name)
+        notes = await cancel_feeds(name)
         return Summary(
             f"{name}: paused since {local_time(since[name], runtime.settings)}. Nothing is sent, not even a sell-out",
             notes=(*notes, f"`sellerflow feeds resume --account {name}` ends the pause."),
@@ -60,8 +62,8 @@ async def resume(runtime: Runtime, account: str = "") -> list[Summary]:
             why = runtime.settings.origin.unusable[name]
             summaries.append(Summary(f"{name}: resumed. Nothing is sent yet, because {why}"))
             continue
-        waiting = await Queue(runtime, name).waiting()
-        changes = sum(row.changes for row in waiting if REASONS[row.kept_by or "sender"].overdue)
+        waiting = await Queue(runtime, name).pending_counts()
+        changes = sum(row.changes for row in waiting if REASONS[row.blocked_by or "sender"].counts_as_pending)
         mode = runtime.settings.accounts[name].feed_mode
         then = (
             f"The next sender takes {counted(changes, 'change')}"

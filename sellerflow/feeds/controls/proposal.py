@@ -11,10 +11,10 @@ from sellerflow.core.summary import Grid, Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls.selection import SELECTED, Selection
 from sellerflow.feeds.model.messages import Json, decode
-from sellerflow.feeds.status.summary import change, first, grid
+from sellerflow.feeds.status.summary import describe_change, grid_if_any, limited_title
 from sellerflow.warehouse.connection import Session
 
-SHOWN = 200
+MAX_ROWS_SHOWN = 200
 _LAST_LOAD = SELECTED + SQL(" SELECT max(changed_in) AS id FROM selected")
 
 
@@ -32,14 +32,16 @@ class Proposal:
 
 
 def changes_grid(
-    title: str, rows: Sequence[Any], describe: Callable[[Json, Json], str] = change
+    title: str, rows: Sequence[Any], describe: Callable[[Json, Json], str] = describe_change
 ) -> tuple[Grid, ...]:
     """Rows have `marketplace`, `sku`, the values `after` and `before` as JSON, and the `total` of such rows."""
     cells = [
         (row.sku, row.marketplace or "all", describe(decode(row.after), decode(row.before)))
-        for row in rows[:SHOWN]
+        for row in rows[:MAX_ROWS_SHOWN]
     ]
-    return grid(first(title, len(cells), rows[0].total), ("SKU", "Marketplace", "Change"), cells)
+    return grid_if_any(
+        limited_title(title, len(cells), rows[0].total), ("SKU", "Marketplace", "Change"), cells
+    )
 
 
 async def require_unchanged(session: Session, selection: Selection, last_load: int | None) -> None:

@@ -8,7 +8,7 @@ from sellerflow.core.marketplaces import country_code
 from sellerflow.errors import BadInput
 from sellerflow.feeds.model.accounts import require_feed_accounts
 from sellerflow.feeds.model.change import Kind
-from sellerflow.feeds.model.outcome import some
+from sellerflow.feeds.model.outcome import name_skus
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
@@ -45,18 +45,18 @@ class Selection:
         if names and (
             unknown := await runtime.warehouse.fetch(_SQL["unknown"], accounts=accounts, skus=names)
         ):
-            alike = [row.alike for row in unknown if row.alike]
+            other_case = [row.other_case for row in unknown if row.other_case]
             raise BadInput(
-                f"nothing is recorded for {some([row.sku for row in unknown])} in {' or '.join(accounts)}"
-                + (f". Did you mean {some(alike)}?" if alike else "")
+                f"nothing is recorded for {name_skus([row.sku for row in unknown])} in {' or '.join(accounts)}"
+                + (f". Did you mean {name_skus(other_case)}?" if other_case else "")
             )
         return cls(accounts, kind, code, names or None)
 
     @classmethod
-    async def of_one_account(cls, runtime: Runtime, account: str, *narrowing: Any) -> Self:
+    async def of_one_account(cls, runtime: Runtime, account: str, *filters: Any) -> Self:
         if not account.strip():
             raise BadInput(f"name the account: {' or '.join(require_feed_accounts(runtime.settings))}")
-        return await cls.of(runtime, account, *narrowing)
+        return await cls.of(runtime, account, *filters)
 
     def values(self, account: str) -> dict[str, Any]:
         """The parameters of a statement that begins with `SELECTED`."""
@@ -65,7 +65,7 @@ class Selection:
     def require_all(self, matched: Sequence[str], what: str) -> None:
         """Refuse if a SKU that was named has nothing to act on."""
         if missed := [sku for sku in self.skus or () if sku not in matched]:
-            raise BadInput(f"{some(missed)}: nothing that matches is {what}, so nothing was changed")
+            raise BadInput(f"{name_skus(missed)}: nothing that matches is {what}, so nothing was changed")
 
 
 SELECTED = _SQL["selected"]

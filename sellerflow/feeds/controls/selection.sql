@@ -1,7 +1,7 @@
 -- name: unknown
 SELECT typed AS sku, (
     SELECT min(sku) FROM sellerflow.feed_items WHERE account = ANY (%(accounts)s::text[]) AND lower(sku) = lower(typed COLLATE "C")
-) AS alike
+) AS other_case
 FROM unnest(%(skus)s::text[]) AS typed
 WHERE NOT EXISTS (SELECT FROM sellerflow.feed_items WHERE account = ANY (%(accounts)s::text[]) AND sku = typed COLLATE "C")
 

@@ -10,15 +10,15 @@ from psycopg.sql import SQL
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
-from sellerflow.feeds.controls.proposal import SHOWN, Proposal, changes_grid, require_unchanged
+from sellerflow.feeds.controls.proposal import MAX_ROWS_SHOWN, Proposal, changes_grid, require_unchanged
 from sellerflow.feeds.controls.selection import SELECTED, Selection
 from sellerflow.feeds.model.change import LONG_AGO, Kind
-from sellerflow.feeds.model.messages import Json, differences
-from sellerflow.feeds.model.outcome import some
-from sellerflow.feeds.status.summary import change, local_time
+from sellerflow.feeds.model.messages import Json, changed_fields
+from sellerflow.feeds.model.outcome import name_skus
+from sellerflow.feeds.status.summary import describe_change, local_time
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.submissions import VALUES_KEPT
-from sellerflow.feeds.store.transactions import changing
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.files import Calendar
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
@@ -42,7 +42,7 @@ async def undo(
             "listings cannot be undone, since Amazon's own earlier values are not known. Record them again"
         )
     selection = await Selection.of_one_account(runtime, account, kind, marketplace, skus)
-    (name,), moment = selection.accounts, _moment(runtime, to) if to.strip() else None
+    (name,), moment = selection.accounts, _parse_time(runtime, to) if to.strip() else None
     last = await runtime.warehouse.fetch_one(
         SELECTED + SQL("\n") + _SQL["last_snapshot"], **selection.values(name)
     )
@@ -50,32 +50,36 @@ async def undo(
         selection.require_all([], "to be undone")
         return Proposal(Summary(f"{name} {kind}: no change is on record, so there is nothing to undo"))
     values = selection.values(name) | {"load_id": last.id, "to": moment}
-    found = await runtime.warehouse.fetch(_TARGETS + _SQL["show"], **values, most=max(SHOWN, 25 * len(skus)))
-    rows, kept = [row for row in found if row.possible], [row for row in found if not row.possible]
+    found = await runtime.warehouse.fetch(
+        _TARGETS + _SQL["show"], **values, limit=max(MAX_ROWS_SHOWN, 25 * len(skus))
+    )
+    rows, impossible = [row for row in found if row.possible], [row for row in found if not row.possible]
     notes = []
-    if kept:
+    if impossible:
         why = (
             "Stock is never undone upward, since orders may have come"
             if kind == "inventory"
             else "No earlier price is known"
         )
-        notes.append(f"{why}. Left as it is: {some([row.sku for row in kept], kept[0].total)}.")
+        notes.append(
+            f"{why}. Left as it is: {name_skus([row.sku for row in impossible], impossible[0].total)}."
+        )
     what = (
         f"as at {local_time(moment, runtime.settings)}"
         if moment
         else (f"as before {last.origin or 'the snapshot'} of {local_time(last.loaded_at, runtime.settings)}")
     )
-    if not rows and kept:
+    if not rows and impossible:
         raise BadInput(f"nothing can be undone. {notes[0]}")
     selection.require_all([row.sku for row in rows], f"different from what it was {what.partition(' ')[2]}")
     if not rows:
         return Proposal(
             Summary(f"{name} {kind}: nothing to undo, since all is wanted {what}. --to goes further back")
         )
-    notes += _warn_of_source(runtime, name, kind, last)
+    notes += _source_warnings(runtime, name, kind, last)
 
     async def apply() -> Summary:
-        async with changing(runtime, name) as session:
+        async with account_transaction(runtime, name) as session:
             await require_unchanged(session, selection, last.last_load)
             row = await session.fetch_one(
                 _TARGETS + _SQL["undo"], **values, now=runtime.clock.now(), long_ago=LONG_AGO
@@ -91,17 +95,19 @@ async def undo(
 
     headline = f"{name} {kind}: {counted(rows[0].total, 'value')} would be wanted {what}"
     return Proposal(
-        Summary(headline, changes_grid("To be undone", rows, _undoing), tuple(notes)), apply, last.last_load
+        Summary(headline, changes_grid("To be undone", rows, _describe_undo), tuple(notes)),
+        apply,
+        last.last_load,
     )
 
 
-def _undoing(after: Json, before: Json) -> str:
-    changed = [change(after, before)] if differences(after, before) else []
+def _describe_undo(after: Json, before: Json) -> str:
+    changed = [describe_change(after, before)] if changed_fields(after, before) else []
     unsent = {name: value for name, value in before.items() if name not in after}
-    return "; ".join(changed + ([f"{change(unsent, {})} never sent, so dropped"] if unsent else []))
+    return "; ".join(changed + ([f"{describe_change(unsent, {})} never sent, so dropped"] if unsent else []))
 
 
-def _moment(runtime: Runtime, text: str) -> datetime:
+def _parse_time(runtime: Runtime, text: str) -> datetime:
     zone, now = runtime.settings.timezone, runtime.clock.now()
     try:
         moment = Calendar(ZoneInfo(zone)).instant(text.strip())
@@ -114,7 +120,7 @@ def _moment(runtime: Runtime, text: str) -> datetime:
     return moment
 
 
-def _warn_of_source(runtime: Runtime, account: str, kind: Kind, last: Any) -> list[str]:
+def _source_warnings(runtime: Runtime, account: str, kind: Kind, last: Any) -> list[str]:
     if not (source := runtime.settings.accounts[account].sources.of(kind)):
         return []
     which = f"The scheduled {kind} source ({source.file or 'a query'})"

@@ -21,7 +21,7 @@ LIMIT 1
         s.account, s.kind, s.marketplace, s.sku, s.wanted, coalesce(s.refused, '{}') AS refused,
         coalesce(h.replaced, sellerflow.feed_on_amazon(s.item)) || coalesce(h.accepted, '{}') AS offer,
         -- A field that never left needs no undoing, and one that left is cleared if it had no value before.
-        coalesce(h.latest, '{}') || s.known || coalesce(s.sending, '{}') AS told
+        coalesce(h.latest, '{}') || s.known || coalesce(s.sending, '{}') AS ever_sent
     FROM selected s,
         LATERAL (
             SELECT
@@ -46,7 +46,7 @@ LIMIT 1
         LATERAL (
             SELECT CASE
                 WHEN e.kind = 'inventory' THEN e.wanted || jsonb_build_object('quantity', e.offer -> 'quantity')
-                ELSE (SELECT coalesce(jsonb_object_agg(key, e.offer -> key), '{}') FROM jsonb_object_keys(e.told) AS key)
+                ELSE (SELECT coalesce(jsonb_object_agg(key, e.offer -> key), '{}') FROM jsonb_object_keys(e.ever_sent) AS key)
             END AS target
         ) t
     WHERE t.target <> e.wanted OR (e.kind = 'price' AND e.refused <> '{}')
@@ -57,11 +57,11 @@ SELECT *
 FROM (
     SELECT marketplace, sku, possible, (refused || wanted)::text AS before, target::text AS after,
         count(*) OVER (PARTITION BY possible) AS total,
-        row_number() OVER (PARTITION BY possible ORDER BY sku, marketplace) AS place
+        row_number() OVER (PARTITION BY possible ORDER BY sku, marketplace) AS number
     FROM targets
 ) numbered
-WHERE place <= %(most)s
-ORDER BY place
+WHERE number <= %(limit)s
+ORDER BY number
 
 -- name: undo
 -- The age of an earlier quantity is unknown, so it goes only once a reading shows that it is no raise.

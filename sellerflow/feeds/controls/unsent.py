@@ -7,12 +7,12 @@ from psycopg.sql import SQL
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
-from sellerflow.feeds.controls.proposal import SHOWN, Proposal, changes_grid, require_unchanged
+from sellerflow.feeds.controls.proposal import MAX_ROWS_SHOWN, Proposal, changes_grid, require_unchanged
 from sellerflow.feeds.controls.selection import SELECTED, Selection
 from sellerflow.feeds.model.change import Kind
-from sellerflow.feeds.model.outcome import some
+from sellerflow.feeds.model.outcome import name_skus
 from sellerflow.feeds.store import guards
-from sellerflow.feeds.store.transactions import changing
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
@@ -35,7 +35,7 @@ async def release(
     if selection.skus:
         matched = []
         for name in selection.accounts:
-            async with changing(runtime, name) as session:
+            async with account_transaction(runtime, name) as session:
                 rows = await session.fetch(
                     _RELEASABLE + _SQL["releasable_skus"], **selection.values(name), rejected=rejected
                 )
@@ -43,12 +43,12 @@ async def release(
         selection.require_all(matched, "held or rejected" if rejected else "held")
     passed = 0
     for name in selection.accounts:
-        async with changing(runtime, name) as session:
+        async with account_transaction(runtime, name) as session:
             values = selection.values(name) | {"now": runtime.clock.now(), "rejected": rejected}
             row = await session.fetch_one(_RELEASABLE + _SQL["release"], **values)
             passed += row.changes
             if row.any_stock:
-                await guards.trust_short_snapshot(session, name)
+                await guards.accept_short_snapshot(session, name)
             await guards.cancel_deleted_prices(session, name)
     return passed
 
@@ -65,7 +65,7 @@ async def discard(
     (name,) = selection.accounts
     values = selection.values(name)
     rows = await runtime.warehouse.fetch(
-        _UNSENT + _SQL["show_unsent"], **values, most=max(SHOWN, 25 * len(skus))
+        _UNSENT + _SQL["show_unsent"], **values, limit=max(MAX_ROWS_SHOWN, 25 * len(skus))
     )
     selection.require_all([row.sku for row in rows], "unsent")
     if not rows:
@@ -77,7 +77,7 @@ async def discard(
         notes.append(f"The scheduled {kind} source brings them back for as long as it holds them.")
 
     async def apply() -> Summary:
-        async with changing(runtime, name) as session:
+        async with account_transaction(runtime, name) as session:
             await require_unchanged(session, selection, rows[0].last_load)
             dropped = (await session.fetch_one(_UNSENT + _SQL["discard"], **values)).changes
         return Summary(f"{name} {kind}: dropped {counted(dropped, 'unsent change')}")
@@ -94,11 +94,11 @@ async def forget(runtime: Runtime, account: str, skus: Sequence[str]) -> Summary
         raise BadInput("name at least one SKU to forget")
     selection = await Selection.of_one_account(runtime, account, None, None, skus)
     (name,) = selection.accounts
-    async with changing(runtime, name) as session:
+    async with account_transaction(runtime, name) as session:
         rows = await session.fetch(SELECTED + SQL("\n") + _SQL["forget"], **selection.values(name))
     notes = ["Nothing was changed on Amazon. A file or source that names a SKU again makes it managed again."]
     if sellouts := [row.sku for row in rows if row.sellout]:
-        notes.append(f"The zero of {some(sellouts)} had not gone, so Amazon will go on selling.")
+        notes.append(f"The zero of {name_skus(sellouts)} had not gone, so Amazon will go on selling.")
     if in_flight := [row.sku for row in rows if row.in_flight]:
-        notes.append(f"Amazon already has a message for {some(in_flight)}, and may still apply it.")
-    return Summary(f"{name}: no longer managing {some(selection.skus or [])}", notes=tuple(notes))
+        notes.append(f"Amazon already has a message for {name_skus(in_flight)}, and may still apply it.")
+    return Summary(f"{name}: no longer managing {name_skus(selection.skus or [])}", notes=tuple(notes))

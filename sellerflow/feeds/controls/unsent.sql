@@ -36,7 +36,7 @@ SELECT count(*) AS changes, bool_or(kind = 'inventory') AS any_stock FROM releas
 
 -- name: unsent
 , unsent AS (
-    SELECT *, coalesce(sending, sellerflow.feed_certain(known)) AS told
+    SELECT *, coalesce(sending, sellerflow.feed_certain(known)) AS last_sent
     FROM selected
     WHERE pending OR stopped IS NOT NULL OR refused IS NOT NULL
 )
@@ -44,10 +44,10 @@ SELECT count(*) AS changes, bool_or(kind = 'inventory') AS any_stock FROM releas
 -- name: show_unsent
 SELECT marketplace, sku, (coalesce(refused, '{}') || wanted)::text AS after, coalesce(sending, sellerflow.feed_on_amazon(item))::text AS before,
     count(*) OVER () AS total, (SELECT max(changed_in) FROM selected) AS last_load,
-    count(*) FILTER (WHERE wanted -> 'quantity' = '0' AND told -> 'quantity' IS DISTINCT FROM '0' AND NOT unlisted) OVER () AS sellouts
+    count(*) FILTER (WHERE wanted -> 'quantity' = '0' AND last_sent -> 'quantity' IS DISTINCT FROM '0' AND NOT unlisted) OVER () AS sellouts
 FROM unsent
 ORDER BY sku, marketplace
-LIMIT %(most)s
+LIMIT %(limit)s
 
 -- name: discard
 -- The row becomes what it was before, its as_of included, so that an old quantity never passes for a fresh one.
@@ -58,7 +58,7 @@ LIMIT %(most)s
         AND u.sent_at IS NULL AND u.sending IS NULL
 ), reverted AS (
     UPDATE sellerflow.feed_items i
-    SET wanted = u.told, known = CASE WHEN u.sending IS NULL THEN u.told ELSE u.known END, revision = u.revision + 1,
+    SET wanted = u.last_sent, known = CASE WHEN u.sending IS NULL THEN u.last_sent ELSE u.known END, revision = u.revision + 1,
         as_of = coalesce(u.sending_as_of, u.known_as_of, u.as_of), stamps = NULL, resend = false,
         held = NULL, held_at = NULL, released = false, stopped = NULL, failures = 0, rejected_at = NULL,
         refused = NULL, refusal = NULL, refused_at = NULL,

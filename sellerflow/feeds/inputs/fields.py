@@ -19,9 +19,9 @@ SKU_FALLBACKS = (
     *("Händler-SKU", "sku-vendeur", "SKU venditore", "SKU del vendedor", "sku-sprzedawcy"),
     *("seller-sku (satıcı sku)", "出品者SKU", "卖家 SKU", "sku-البائع", SKU_PATH),  # noqa: RUF001
 )
-SKU_LENGTH = 40
+MAX_SKU_LENGTH = 40
 
-_REMEMBERED = 200_000
+_MAX_CACHED = 200_000
 _CLEAR = ("clear", "delete")
 _TOTALS = ("total", "totals", "grand total", "subtotal", "summe", "gesamtergebnis")
 
@@ -33,44 +33,48 @@ class BadCells(Exception):
         self.faults = faults
 
 
-class _Memory(dict[object, T]):
+class _ParseCache(dict[object, T]):
     def __init__(self, parser: Callable[[object], T]) -> None:
         self._parser = parser
 
     def __missing__(self, cell: object) -> T:
         value = self._parser(cell)
         # Numbers are left out because True, 1 and 1.0 are one key.
-        if (cell is None or isinstance(cell, str | date)) and len(self) < _REMEMBERED and not _repeats(cell):
+        if (
+            (cell is None or isinstance(cell, str | date))
+            and len(self) < _MAX_CACHED
+            and not _is_ambiguous_time(cell)
+        ):
             self[cell] = value
         return value
 
 
-def _repeats(cell: object) -> bool:
+def _is_ambiguous_time(cell: object) -> bool:
     """Whether it is a zoned time in the hour that repeats. Python takes its two occurrences for one key."""
     return isinstance(cell, datetime) and cell.replace(fold=0).utcoffset() != cell.replace(fold=1).utcoffset()
 
 
-def remembered(parser: Callable[[object], T]) -> Callable[[object], T]:
+def cached_parser(parser: Callable[[object], T]) -> Callable[[object], T]:
     """Parse each spelling once. Large files repeat their SKUs, prices and dates many times."""
-    return _Memory(parser).__getitem__
+    return _ParseCache(parser).__getitem__
 
 
 def parse_sku(cell: object) -> str:
     sku = parse_identifier(cell)
-    if len(sku) > SKU_LENGTH:
-        raise ValueError(f"{shown(sku)} has {len(sku)} characters, and Amazon allows {SKU_LENGTH}")
+    if len(sku) > MAX_SKU_LENGTH:
+        raise ValueError(f"{shown(sku)} has {len(sku)} characters, and Amazon allows {MAX_SKU_LENGTH}")
     if sku.lower() in _TOTALS and not sku.isupper():
         raise ValueError(f"{shown(sku)} looks like a row of totals; remove it")
     return sku
 
 
 def clearable(parser: Parser) -> Parser:
-    return lambda cell: None if _clears(cell) else parser(cell)
+    return lambda cell: None if _is_clear_word(cell) else parser(cell)
 
 
-def permanent(parser: Parser) -> Parser:
+def not_clearable(parser: Parser) -> Parser:
     def parse(cell: object) -> Any:
-        if _clears(cell):
+        if _is_clear_word(cell):
             raise ValueError("cannot be cleared; give a value, or leave the cell empty to keep the last one")
         return parser(cell)
 
@@ -98,5 +102,5 @@ def parse_cells(parsers: Mapping[str, Parser], cells: Sequence[object]) -> dict[
     return values
 
 
-def _clears(cell: object) -> bool:
+def _is_clear_word(cell: object) -> bool:
     return isinstance(cell, str) and cell.strip().lower() in _CLEAR

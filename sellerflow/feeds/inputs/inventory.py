@@ -9,10 +9,10 @@ from sellerflow.core.marketplaces import Region
 from sellerflow.feeds.inputs.fields import (
     KEY_COLUMNS,
     SKU_FALLBACKS,
+    cached_parser,
     clearable,
+    not_clearable,
     parse_cells,
-    permanent,
-    remembered,
 )
 from sellerflow.feeds.inputs.qualifiers import STOCK_QUALIFIERS
 from sellerflow.files import Calendar, Layout, parse_text, parse_whole, shown, squash
@@ -64,29 +64,29 @@ _MERCHANT_LABEL = re.compile(
 )
 _AMAZON_LABEL = re.compile(r".*amazon.*\([a-z]{2}\)", re.I)
 _REGION_CHANNELS: dict[Region, str] = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
-_LARGEST = 2**31 - 1
+_MAX_COUNT = 2**31 - 1
 
 
 def values_reader(region: Region, calendar: Calendar) -> Callable[..., dict[str, Any]]:
     parsers = {
-        "quantity": remembered(permanent(_count)),
-        "fulfillment_channel": remembered(permanent(partial(_channel, region=region))),
-        "lead_time_days": remembered(clearable(_count)),
-        "restock_date": remembered(clearable(lambda cell: calendar.day(cell).isoformat())),
+        "quantity": cached_parser(not_clearable(_parse_count)),
+        "fulfillment_channel": cached_parser(not_clearable(partial(_parse_channel, region=region))),
+        "lead_time_days": cached_parser(clearable(_parse_count)),
+        "restock_date": cached_parser(clearable(lambda cell: calendar.day(cell).isoformat())),
     }
     return lambda _marketplace, cells: parse_cells(parsers, cells)
 
 
-def _count(cell: object) -> int:
+def _parse_count(cell: object) -> int:
     count = parse_whole(cell)
     if count < 0:
         raise ValueError(f"{shown(cell)} is negative; use 0 for none")
-    if count > _LARGEST:
+    if count > _MAX_COUNT:
         raise ValueError(f"{shown(cell)} is too large; is it a barcode?")
     return count
 
 
-def _channel(cell: object, region: Region) -> str:
+def _parse_channel(cell: object, region: Region) -> str:
     text = parse_text(cell)
     word = squash(text)
     if word in _MERCHANT or _MERCHANT_LABEL.fullmatch(text[:100]):

@@ -44,8 +44,8 @@ def read_values(marketplace: str, cells: Sequence[object]) -> dict[str, Any]:
         return values
     values |= parse_cells(
         {
-            "product_type": _product_type,
-            "attributes": partial(_attributes, marketplace=marketplace),
+            "product_type": _parse_product_type,
+            "attributes": partial(_parse_attributes, marketplace=marketplace),
             "requirements": partial(parse_choice, choices=_REQUIREMENTS),
         },
         cells,
@@ -62,14 +62,14 @@ def read_values(marketplace: str, cells: Sequence[object]) -> dict[str, Any]:
     return values
 
 
-def _product_type(cell: object) -> str:
+def _parse_product_type(cell: object) -> str:
     name = re.sub("[ -]+", "_", parse_text(cell).upper())
     if not re.fullmatch("[A-Z0-9_]{1,100}", name):
         raise ValueError(f"{shown(cell)} is not one of Amazon's product types, such as RUG or PRODUCT")
     return name
 
 
-def _attributes(cell: object, marketplace: str) -> dict[str, list[dict[str, Any]]]:
+def _parse_attributes(cell: object, marketplace: str) -> dict[str, list[dict[str, Any]]]:
     attributes = parse_json(cell)
     if not isinstance(attributes, dict):
         raise ValueError('must be an object, such as {"item_name": [{"value": "Mat"}]}')
@@ -85,11 +85,11 @@ def _attributes(cell: object, marketplace: str) -> dict[str, list[dict[str, Any]
                 raise ValueError(
                     f"{shown(name)} has marketplace_id {shown(other)}, but {marketplace} is {own}"
                 )
-            _refuse_terms(name, entry)
+            _refuse_price_and_stock(name, entry)
     return attributes
 
 
-def _refuse_terms(name: str, entry: dict[str, Any]) -> None:
+def _refuse_price_and_stock(name: str, entry: dict[str, Any]) -> None:
     """In a listing, a price would pass no guard, and a quantity would go again however old it had grown."""
     if name.lower() == "purchasable_offer":
         raise ValueError(f"{shown(name)} would get past the price guard; give prices in a price file")

@@ -11,10 +11,10 @@ from sellerflow.feeds.inputs.fields import (
     SKU_FALLBACKS,
     BadCells,
     Parser,
+    cached_parser,
     clearable,
+    not_clearable,
     parse_cells,
-    permanent,
-    remembered,
 )
 from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
 from sellerflow.files import (
@@ -65,16 +65,16 @@ _SALE = ("sale_price", "sale_start", "sale_end")
 
 
 def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
-    sale_time = remembered(clearable(partial(_sale_time, calendar=calendar)))
-    is_backwards = lru_cache(maxsize=1000)(partial(_is_backwards, calendar=calendar))
+    sale_time = cached_parser(clearable(partial(_parse_sale_time, calendar=calendar)))
+    ends_before_start = lru_cache(maxsize=1000)(partial(_ends_before_start, calendar=calendar))
 
     @cache
     def parsers(currency: str) -> dict[str, Parser]:
-        amount = partial(_amount, currency=currency)
-        optional_amount = remembered(clearable(amount))
+        amount = partial(_parse_amount, currency=currency)
+        optional_amount = cached_parser(clearable(amount))
         return {
-            "price": remembered(permanent(amount)),
-            "currency": remembered(partial(_check_currency, currency=currency)),
+            "price": cached_parser(not_clearable(amount)),
+            "currency": cached_parser(partial(_check_currency, currency=currency)),
             "sale_price": optional_amount,
             "sale_start": sale_time,
             "sale_end": sale_time,
@@ -102,14 +102,14 @@ def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
         if not all(sale):
             cause = "a sale needs its price and both dates; to end one, write clear as its price and no dates"
             raise BadCells((_SALE[sale.index(None)], cause))
-        if is_backwards(*sale[1:]):
+        if ends_before_start(*sale[1:]):
             raise BadCells(("sale_end", f"the sale ends on {sale[2]}, before it starts on {sale[1]}"))
         return values
 
     return read
 
 
-def _amount(cell: object, currency: str) -> str:
+def _parse_amount(cell: object, currency: str) -> str:
     amount = parse_money(cell, currency)
     if amount <= 0:
         raise ValueError(f"{shown(cell)} is not more than zero; leave the cell empty to keep the last value")
@@ -121,7 +121,7 @@ def _check_currency(cell: object, currency: str) -> None:
         raise ValueError(f"{shown(cell)} is not {currency}, the marketplace's currency")
 
 
-def _sale_time(cell: object, calendar: Calendar) -> str:
+def _parse_sale_time(cell: object, calendar: Calendar) -> str:
     moment = calendar.written(cell)
     # A workbook cannot tell a date from its midnight.
     if moment.tzinfo is None and moment.time() == time():
@@ -129,5 +129,5 @@ def _sale_time(cell: object, calendar: Calendar) -> str:
     return calendar.instant(moment).isoformat(timespec="seconds")
 
 
-def _is_backwards(start: str, end: str, calendar: Calendar) -> bool:
+def _ends_before_start(start: str, end: str, calendar: Calendar) -> bool:
     return calendar.instant(end if "T" in end else f"{end}T23:59:59") < calendar.instant(start)

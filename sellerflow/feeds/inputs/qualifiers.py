@@ -56,7 +56,7 @@ STOCK_QUALIFIERS = _ANY_OFFER | {
     "fba_condition": ("warehouse-condition-code",),
 }
 
-_DELETES = (
+_DELETE_WORDS = (
     *(
         "d",
         "x",
@@ -72,15 +72,15 @@ _DELETES = (
     ),
     *("cancella", "usuń", "削除"),
 )
-_KEEPS = (
+_KEEP_WORDS = (
     *("a", "add", "update", "partialupdate", "fullupdate", "patch", "create", "edit", "createoredit"),
     *("createorreplacefullupdate", "defaultcreateorreplace", "editpartialupdate", "aktualisierung"),
     *("partielleaktualisierung", "erstellenoderbearbeiten"),
 )
-_DELETING = {
-    "add_delete": _DELETES,
-    "action": _DELETES,
-    "deleted": (*_DELETES, "1", "true", "t", "yes", "y", "ja", "wahr"),
+_DELETE_WORDS_BY_COLUMN = {
+    "add_delete": _DELETE_WORDS,
+    "action": _DELETE_WORDS,
+    "deleted": (*_DELETE_WORDS, "1", "true", "t", "yes", "y", "ja", "wahr"),
 }
 _REGULAR_AUDIENCES = ("all", "b2c")
 _BUSINESS = ("b2b", "business", "businessprice", "wholesale")
@@ -107,7 +107,7 @@ class Qualifiers:
         self._position = cache(lambda name: self._columns.index(str(layout.column(name))))
         self._locations: dict[tuple[str, str], tuple[int, int]] = {}
 
-    def plain(self, row: Row) -> Iterator[Row]:
+    def apply(self, row: Row) -> Iterator[Row]:
         number, (*cells, qualifiers) = row
         if self._layout.skips(cells) and not any(each.meaning == STORE for each in qualifiers):
             yield number, tuple(cells)
@@ -121,16 +121,16 @@ class Qualifiers:
         if meaning in (STORE, "location"):
             return True
         word, column = squash(str(cell)), shown(name)
-        if "operation" in self._columns and squash(str(cells[3])) in _DELETES and word in _DELETES:
+        if "operation" in self._columns and squash(str(cells[3])) in _DELETE_WORDS and word in _DELETE_WORDS:
             return True
         ignore = f"or have the column ignored with --column {meaning}="
-        if word in _DELETING.get(meaning, ()):
+        if word in _DELETE_WORDS_BY_COLUMN.get(meaning, ()):
             why = f"that {column} marks for deletion, which only the operation DELETE in a listing file does"
             self._skipped.add(why, cells[0])
         elif _is_special_price(meaning, word):
             why = f"that {column} marks as not the regular price, the only one that can be sent"
             self._skipped.add(why, cells[0])
-        elif meaning == "add_delete" and word not in _KEEPS:
+        elif meaning == "add_delete" and word not in _KEEP_WORDS:
             cause = f"{shown(cell)} is not known to keep or to delete the offer; write a or d, {ignore}"
             self._problems.add(number, column, cause)
         elif meaning in _OTHER_REPORTS:

@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.inputs import inventory, listings, prices
-from sellerflow.feeds.inputs.fields import BadCells, parse_sku, remembered
+from sellerflow.feeds.inputs.fields import BadCells, cached_parser, parse_sku
 from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
-from sellerflow.feeds.inputs.repeats import ROW_BITS, merchant_stock, note_second_price
+from sellerflow.feeds.inputs.repeats import ROW_BITS, check_repeated_price, merchant_stock
 from sellerflow.feeds.inputs.skipped import Skipped
-from sellerflow.feeds.inputs.times import Times, When
+from sellerflow.feeds.inputs.times import AsOf, AsOfResolver
 from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Snapshot
 from sellerflow.files import (
     Calendar,
@@ -63,10 +63,10 @@ def read_file(
     reader = _Reader(kind, account, options or Options(), Problems(str(path)))
     table = (read_json if kind == "listing" else read_table)(path, reader.layout, reader.problems)
     calendar = table.calendar(zone)
-    times = Times(reader.snapshot, calendar, now=now, given=as_of, saved=table.file.modified_at)
+    resolver = AsOfResolver(reader.snapshot, calendar, now=now, given=as_of, saved=table.file.modified_at)
     with table.file.unchanged():
-        yield from reader.changes(table, calendar, times)
-        reader.finish(times)
+        yield from reader.changes(table, calendar, resolver)
+        reader.finish(resolver)
     reader.snapshot.notes += table.notes
     if kind == "price" and table.columns and "price" not in table.columns:
         reader.snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
@@ -85,11 +85,11 @@ def read_rows(
     """The changes in a query's or a caller's rows, numbered from one. It raises as `read_file` does."""
     reader = _Reader(kind, account, options or Options(), Problems(f"The {kind} rows"))
     calendar = Calendar(zone)
-    times = Times(reader.snapshot, calendar, now=now, given=as_of)
+    resolver = AsOfResolver(reader.snapshot, calendar, now=now, given=as_of)
     yield from reader.changes(
-        read_records(enumerate(rows, 1), reader.layout, reader.problems), calendar, times
+        read_records(enumerate(rows, 1), reader.layout, reader.problems), calendar, resolver
     )
-    reader.finish(times)
+    reader.finish(resolver)
 
 
 class _Reader:
@@ -106,33 +106,33 @@ class _Reader:
                 self._default = self._parse_marketplace(parse_text(options.marketplace))
             except ValueError as error:
                 raise BadInput(f"the marketplace {error}") from None
-        self._read_marketplace = remembered(self._marketplace)
+        self._read_marketplace = cached_parser(self._marketplace)
         layout = _LAYOUTS[kind]
         if self._default or len(account.marketplaces) == 1:
             layout = replace(layout, required=[each for each in layout.required if each != "marketplace"])
-        self.layout: Layout = replace(layout, skips=self._has_left).mapped(options.columns)
+        self.layout: Layout = replace(layout, skips=self._is_former_marketplace).mapped(options.columns)
 
-    def changes(self, rows: Iterable[Row], calendar: Calendar, times: Times) -> Iterator[Change]:
-        changes = self._parsed(iter(rows), self._values_reader(calendar), times)
+    def changes(self, rows: Iterable[Row], calendar: Calendar, resolver: AsOfResolver) -> Iterator[Change]:
+        changes = self._parse_rows(iter(rows), self._values_reader(calendar), resolver)
         return merchant_stock(changes, self.problems) if self._kind == "inventory" else changes
 
-    def finish(self, times: Times) -> None:
+    def finish(self, resolver: AsOfResolver) -> None:
         self.problems.raise_any()
         self._skipped.report(self.snapshot)
-        times.report(self._kind, any_rows=self._any_rows)
+        resolver.report(self._kind, any_rows=self._any_rows)
         if self._default and (others := sorted(filter(None, self._named - {self._default} - self._former))):
             self.snapshot.notes.append(
                 f"Rows that name {', '.join(others)} keep their own marketplace. "
                 f"{self._default} applies only to rows that name none."
             )
 
-    def _parsed(
-        self, rows: Iterator[Row], read_values: Callable[..., dict[str, Any]], times: Times
+    def _parse_rows(
+        self, rows: Iterator[Row], read_values: Callable[..., dict[str, Any]], resolver: AsOfResolver
     ) -> Iterator[Change]:
-        read_sku, read_marketplace, read_when = (
-            remembered(parse_sku),
+        read_sku, read_marketplace, read_as_of = (
+            cached_parser(parse_sku),
             self._read_marketplace,
-            remembered(times.of),
+            cached_parser(resolver.resolve),
         )
         qualifiers = Qualifiers(self.layout, self.problems, self._skipped, self._known_marketplace)
         width, former = len(self.layout.columns), self._former
@@ -140,18 +140,18 @@ class _Reader:
         seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
         row = None
         for row in rows:
-            for number, cells in (row,) if len(row[1]) == width else qualifiers.plain(row):
+            for number, cells in (row,) if len(row[1]) == width else qualifiers.apply(row):
                 try:
                     if (marketplace := read_marketplace(cells[1])) in former:
                         why = f"for {marketplace}, which is no longer one of the account's marketplaces"
-                        yield from self._skip(why, (number, cells), read_when)
+                        yield from self._skip(why, (number, cells), read_as_of)
                         continue
-                    sku, (as_of, earliest) = read_sku(cells[0]), read_when(cells[2])
+                    sku, (as_of, earliest) = read_sku(cells[0]), read_as_of(cells[2])
                     values = read_values(marketplace, cells[3:])
                 except (ValueError, TypeError, BadCells):
                     if self._kind == "inventory" and is_unstocked(cells) and self._may_skip(cells):
-                        yield from self._skip('whose quantity is "not stocked"', (number, cells), read_when)
-                    elif not self._explain((number, cells), read_values, times):
+                        yield from self._skip('whose quantity is "not stocked"', (number, cells), read_as_of)
+                    elif not self._report_faults((number, cells), read_values, resolver):
                         raise
                     continue
                 change = _new(Change, (number, sku, marketplace, as_of, values, earliest))
@@ -159,24 +159,24 @@ class _Reader:
                     yield change
                 elif values:
                     # Checked here, because one more generator would slow the largest files.
-                    mark = (hash((as_of, *values.items())) << ROW_BITS) + number
-                    if (first := seen[sku].setdefault(marketplace, mark)) is mark:
+                    fingerprint = (hash((as_of, *values.items())) << ROW_BITS) + number
+                    if (first := seen[sku].setdefault(marketplace, fingerprint)) is fingerprint:
                         yield change
                     else:
-                        note_second_price(change, first, mark, self.problems)
+                        check_repeated_price(change, first, fingerprint, self.problems)
         self._any_rows = row is not None
 
     def _may_skip(self, cells: Sequence[Any]) -> bool:
         return is_blank(cells[1]) or self._known_marketplace(cells[1]) is not None
 
-    def _skip(self, why: str, row: Row, read_when: Callable[[object], When]) -> Iterator[Change]:
+    def _skip(self, why: str, row: Row, read_as_of: Callable[[object], AsOf]) -> Iterator[Change]:
         """Count the row. Stock changes nothing, but a SKU that is named is not missing, and so is not zeroed."""
         number, cells = row
         sku = None
-        when: When = (LONG_AGO, None)
+        when: AsOf = (LONG_AGO, None)
         with suppress(ValueError, TypeError):
             sku = parse_sku(cells[0])
-            when = read_when(cells[2])
+            when = read_as_of(cells[2])
         self._skipped.add(why, sku)
         if sku and self._kind == "inventory":
             yield Change(number, sku, None, when[0], {}, when[1])
@@ -197,7 +197,7 @@ class _Reader:
         except (ValueError, TypeError):
             return None
 
-    def _has_left(self, cells: Sequence[Any]) -> bool:
+    def _is_former_marketplace(self, cells: Sequence[Any]) -> bool:
         return self._known_marketplace(cells[1]) in self._former
 
     def _values_reader(self, calendar: Calendar) -> Callable[..., dict[str, Any]]:
@@ -205,13 +205,13 @@ class _Reader:
             return inventory.values_reader(self._account.region, calendar)
         return prices.values_reader(calendar) if self._kind == "price" else listings.read_values
 
-    def _explain(self, row: Row, read_values: Callable[..., object], times: Times) -> bool:
+    def _report_faults(self, row: Row, read_values: Callable[..., object], resolver: AsOfResolver) -> bool:
         """Read a row that failed again, cell by cell, to note each of its faults. Says whether it found any."""
         number, cells = row
         problems, before = self.problems, len(self.problems)
         problems.parse(number, "sku", parse_sku, cells[0])
         marketplace = problems.parse(number, "marketplace", self._marketplace, cells[1])
-        problems.parse(number, "as_of", times.of, cells[2])
+        problems.parse(number, "as_of", resolver.resolve, cells[2])
         if marketplace or self._kind == "inventory":
             try:
                 read_values(marketplace, cells[3:])

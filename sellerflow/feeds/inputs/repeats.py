@@ -10,9 +10,9 @@ from sellerflow.files import Problems, shown
 ROW_BITS = 32
 
 
-def note_second_price(change: Change, first: int, mark: int, problems: Problems) -> None:
+def check_repeated_price(change: Change, first: int, fingerprint: int, problems: Problems) -> None:
     """A row may repeat the first for its SKU and marketplace, and must not differ from it."""
-    if first >> ROW_BITS != mark >> ROW_BITS:
+    if first >> ROW_BITS != fingerprint >> ROW_BITS:
         cause = f"{shown(change.sku)} already has a different row for {change.marketplace}"
         problems.add(change.row, "sku", f"{cause}, row {first % 2**ROW_BITS}; keep one row")
 
@@ -21,7 +21,7 @@ def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Ch
     """One stock level for each SKU. One that has rows for both channels is the merchant's, in any order."""
     seen: dict[str, int] = {}
     # The times of quantities that name no channel. None for a row that has neither.
-    unlabelled: dict[str, tuple[datetime, datetime | None] | None] = {}
+    no_channel: dict[str, tuple[datetime, datetime | None] | None] = {}
     fba: dict[str, list[Change]] = {}
     for change in changes:
         number, sku, _, as_of, values, earliest = change
@@ -31,18 +31,18 @@ def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Ch
             fba.setdefault(sku, []).append(change)
             continue
         if values:
-            mark = (hash(tuple(values.items())) << ROW_BITS) + number
-            first = seen.setdefault(sku, mark)
-            if first >> ROW_BITS != mark >> ROW_BITS:
+            fingerprint = (hash(tuple(values.items())) << ROW_BITS) + number
+            first = seen.setdefault(sku, fingerprint)
+            if first >> ROW_BITS != fingerprint >> ROW_BITS:
                 cause = f"{shown(sku)} has different values in row {first % 2**ROW_BITS}"
                 why = "Amazon keeps one stock level for a SKU in all the account's marketplaces"
                 problems.add(number, "sku", f"{cause}; {why}")
                 continue
             if channel is None:
-                unlabelled[sku] = (as_of, earliest) if "quantity" in values else None
+                no_channel[sku] = (as_of, earliest) if "quantity" in values else None
         yield change
     for sku, rows in fba.items():
-        if when := unlabelled.get(sku):
+        if when := no_channel.get(sku):
             yield Change(rows[0].row, sku, None, when[0], {"fulfillment_channel": "DEFAULT"}, when[1])
-        elif sku not in seen or sku in unlabelled:
+        elif sku not in seen or sku in no_channel:
             yield from rows

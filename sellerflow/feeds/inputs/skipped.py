@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from sellerflow.feeds.model.change import Snapshot
 from sellerflow.files import shown
 
-_NAMED = 10
+_MAX_NAMED_SKUS = 10
 
 
 class Skipped:
@@ -16,14 +16,14 @@ class Skipped:
     def add(self, why: str, sku: object) -> None:
         """`why` follows the words "Skipped 2 rows"."""
         self._counts[why] += 1
-        if len(skus := self._skus[why]) <= _NAMED and sku is not None:
+        if len(skus := self._skus[why]) <= _MAX_NAMED_SKUS and sku is not None:
             skus[shown(sku)] = None
 
     def report(self, snapshot: Snapshot) -> None:
         snapshot.skipped += self._counts.total()
         for why, count in self._counts.items():
             skus = list(self._skus[why])
-            named = ", ".join(skus[:_NAMED]) + (" and more" if skus[_NAMED:] else "")
+            named = ", ".join(skus[:_MAX_NAMED_SKUS]) + (" and more" if skus[_MAX_NAMED_SKUS:] else "")
             snapshot.notes.append(
                 f"Skipped {count:,} {'row' if count == 1 else 'rows'} {why}{named and ': '}{named}."
             )

@@ -9,11 +9,11 @@ from sellerflow.files import Calendar, is_blank, shown
 CLOCK_SKEW = timedelta(minutes=5)
 _JUST_BEFORE = timedelta(minutes=10)
 
-When = tuple[datetime, datetime | None]
+AsOf = tuple[datetime, datetime | None]
 """A change's `as_of` and `earliest`."""
 
 
-class Times:
+class AsOfResolver:
     """Never later than now, because a value from the future would outrank every correction until then."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Times:
         self._written = min(snapshot.future_times.get(saved, saved), self._now) if saved else self._now
         self._future = saved if wrong and given is None else None
         self._default_used, self._given = False, given
-        self._default: When = (self._written, LONG_AGO if self._future else None)
+        self._default: AsOf = (self._written, LONG_AGO if self._future else None)
         if isinstance(given, str) and given.strip().lower() == "now":
             self._default = (self._now, None)
         elif given is not None:
@@ -41,13 +41,13 @@ class Times:
             except ValueError as error:
                 raise BadInput(f"the as-of time {error}") from None
 
-    def of(self, cell: object) -> When:
+    def resolve(self, cell: object) -> AsOf:
         if not is_blank(cell):
             return self._parse(cell)
         self._default_used = True
         return self._default
 
-    def _parse(self, cell: object, *, lenient: bool = False) -> When:
+    def _parse(self, cell: object, *, lenient: bool = False) -> AsOf:
         earlier, later = self._calendar.instants(cell)
         # A local time has two readings in the hour that repeats. When it was written down may tell which.
         if later > self._written + CLOCK_SKEW:

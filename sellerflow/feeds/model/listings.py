@@ -15,11 +15,11 @@ BASE = "$base"
 """`DELETE`, `PARTIAL` if nothing has replaced the listing, or `UPDATE`, its requirements and its digest."""
 PRODUCT_TYPE = "$product_type"
 
-Stamped = dict[str, tuple[Any, datetime]]
+DatedFields = dict[str, tuple[Any, datetime]]
 """Each field's value, with its as_of."""
 
 
-def apply(listing: Stamped, change: Mapping[str, Any], as_of: datetime) -> Stamped:
+def apply_change(listing: DatedFields, change: Mapping[str, Any], as_of: datetime) -> DatedFields:
     """The listing after one more change, which may be older than some of what it holds."""
     base, base_as_of = listing.get(BASE, ("PARTIAL", as_of))
     if base != "PARTIAL" and as_of < base_as_of:

@@ -51,8 +51,8 @@ class Item:
     """For stock, what Amazon showed when it was last read."""
 
     @property
-    def differing(self) -> set[str]:
-        return set(differences(self.wanted, self.known) or self.wanted)
+    def changed_fields(self) -> set[str]:
+        return set(changed_fields(self.wanted, self.known) or self.wanted)
 
 
 @dataclass(frozen=True)
@@ -62,25 +62,25 @@ class Document:
     content: bytes
 
 
-def differences(wanted: Json, known: Json) -> list[str]:
+def changed_fields(wanted: Json, known: Json) -> list[str]:
     """The fields whose wanted value is not the known one. False means unknown, and Python takes it for 0."""
     return [
         name for name, value in wanted.items() if (old := known.get(name, False)) is False or old != value
     ]
 
 
-def message(kind: Kind, marketplace: str, item: Item) -> Json:
+def build_message(kind: Kind, marketplace: str, item: Item) -> Json:
     if kind == "listing":
-        return {"sku": item.sku, **_listing(item)}
-    return {"sku": item.sku, "operationType": "PATCH", **patch(kind, marketplace, item)}
+        return {"sku": item.sku, **_listing_body(item)}
+    return {"sku": item.sku, "operationType": "PATCH", **build_patch(kind, marketplace, item)}
 
 
-def patch(kind: Kind, marketplace: str, item: Item) -> Json:
+def build_patch(kind: Kind, marketplace: str, item: Item) -> Json:
     """A stock or price change. `merge` leaves alone what it does not name, such as the handling time."""
     if kind == "inventory":
-        attribute, (op, value) = "fulfillment_availability", _stock(item)
+        attribute, (op, value) = "fulfillment_availability", _stock_value(item)
     else:
-        attribute, op, value = "purchasable_offer", "merge", _offer(marketplace, item)
+        attribute, op, value = "purchasable_offer", "merge", _offer_value(marketplace, item)
     return {
         "productType": "PRODUCT",
         "patches": [{"op": op, "path": f"/attributes/{attribute}", "value": [value]}],
@@ -98,18 +98,20 @@ def as_patch(message: Json) -> Json | None:
     return {"productType": message["productType"], "patches": message.get("patches", replaced)}
 
 
-def documents(seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item]) -> Iterator[Document]:
+def build_documents(
+    seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item]
+) -> Iterator[Document]:
     """Split items over as few feeds as Amazon's limits on count and size allow, keeping their order."""
     header = encode({"sellerId": seller_id, "version": "2.0", "issueLocale": "en_US"})
     opening, closing = b'{"header":' + header + b',"messages":[', b"]}"
-    room = MAX_BYTES - len(opening) - len(closing)
+    max_size = MAX_BYTES - len(opening) - len(closing)
     taken: list[Item] = []
     parts: list[bytes] = []
     used = 0
     for item in items:
-        body = message(kind, marketplace, item)
+        body = build_message(kind, marketplace, item)
         part = encode({"messageId": len(parts) + 1, **body})
-        if parts and (len(parts) == MAX_MESSAGES or used + len(part) > room):
+        if parts and (len(parts) == MAX_MESSAGES or used + len(part) > max_size):
             yield Document(tuple(taken), opening + b",".join(parts) + closing)
             taken, parts, used = [], [], 0
             part = encode({"messageId": 1, **body})
@@ -120,40 +122,40 @@ def documents(seller_id: str, kind: Kind, marketplace: str, items: Iterable[Item
         yield Document(tuple(taken), opening + b",".join(parts) + closing)
 
 
-def _stock(item: Item) -> tuple[str, Json]:
+def _stock_value(item: Item) -> tuple[str, Json]:
     """Amazon's schema allows no null here. Only `replace` clears a field, by leaving it out and naming the others."""
-    op, values = "merge", {field: item.wanted[field] for field in item.differing & _STOCK_FIELDS.keys()}
+    op, values = "merge", {field: item.wanted[field] for field in item.changed_fields & _STOCK_FIELDS.keys()}
     if None in values.values() and (item.shown is not None or item.wanted.keys() >= _STOCK_FIELDS.keys()):
         op, values = "replace", (item.shown or {}) | item.wanted
     others = {name: values[field] for field, name in _STOCK_FIELDS.items() if values.get(field) is not None}
     return op, {"fulfillment_channel_code": "DEFAULT", "quantity": item.wanted["quantity"], **others}
 
 
-def _offer(marketplace: str, item: Item) -> Json:
-    store, wanted, differing = MARKETPLACES[marketplace], item.wanted, item.differing
+def _offer_value(marketplace: str, item: Item) -> Json:
+    store, wanted, changed = MARKETPLACES[marketplace], item.wanted, item.changed_fields
     offer: Json = {"marketplace_id": store.id, "currency": store.currency, "audience": "ALL"}
     for field, name in _PRICE_FIELDS.items():
-        if field in differing:
-            offer[name] = _scheduled(wanted[field], {})
-    if "sale_price" in wanted and not differing.isdisjoint(SALE):
+        if field in changed:
+            offer[name] = _price_schedule(wanted[field], {})
+    if "sale_price" in wanted and not changed.isdisjoint(SALE):
         dates = {name: wanted[field] for field, name in _SALE_DATES.items() if wanted.get(field)}
-        offer["discounted_price"] = _scheduled(wanted["sale_price"], dates)
+        offer["discounted_price"] = _price_schedule(wanted["sale_price"], dates)
     return offer
 
 
-def _scheduled(amount: str | None, dates: Mapping[str, str]) -> list[Json] | None:
+def _price_schedule(amount: str | None, dates: Mapping[str, str]) -> list[Json] | None:
     return None if amount is None else [{"schedule": [{**dates, "value_with_tax": Decimal(amount)}]}]
 
 
-def _listing(item: Item) -> Json:
+def _listing_body(item: Item) -> Json:
     operation, _, rest = item.wanted[BASE].partition(" ")
     if operation == "DELETE":
         return {"operationType": operation}
     attributes = {name: value for name, value in item.wanted.items() if name not in (BASE, PRODUCT_TYPE)}
-    differing = item.differing
+    changed = item.changed_fields
     body = {"productType": item.wanted[PRODUCT_TYPE]}
-    if operation == "UPDATE" and (BASE in differing or item.known.keys() - item.wanted.keys()):
+    if operation == "UPDATE" and (BASE in changed or item.known.keys() - item.wanted.keys()):
         requirements = rest.partition(" ")[0]
         return {"operationType": operation, **body, "requirements": requirements, "attributes": attributes}
-    changed = {name: value for name, value in attributes.items() if name in differing}
-    return {"operationType": "PARTIAL_UPDATE", **body, "attributes": changed or attributes}
+    updates = {name: value for name, value in attributes.items() if name in changed}
+    return {"operationType": "PARTIAL_UPDATE", **body, "attributes": updates or attributes}

@@ -14,12 +14,12 @@ from sellerflow.feeds.model.reasons import REASONS
 
 log = logging.getLogger(__name__)
 
-_NAMED = 20
+_MAX_NAMED_SKUS = 20
 
 
-def some(skus: Sequence[str], total: int | None = None) -> str:
+def name_skus(skus: Sequence[str], total: int | None = None) -> str:
     """The first few SKUs by name, and how many more there are."""
-    return name_some(list(dict.fromkeys(skus)), _NAMED, total)
+    return name_some(list(dict.fromkeys(skus)), _MAX_NAMED_SKUS, total)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Hold:
 
 
 @dataclass
-class Tally:
+class SendCounts:
     """One marketplace and kind, in one run."""
 
     feeds: int = 0
@@ -54,12 +54,12 @@ class Preview:
     changes: int
     feeds: int
     """0 if the changes would go as patches."""
-    first: Item
+    first_item: Item
     example: str
     """The first message, as JSON."""
     checked: int = 0
     """How many of the messages Amazon was asked to check."""
-    objections: tuple[tuple[str, str], ...] = ()
+    issues: tuple[tuple[str, str], ...] = ()
     """The SKU and Amazon's words, for each issue that it found in them."""
 
 
@@ -69,7 +69,7 @@ class SendOutcome:
     mode: str
     busy: bool = False
     """Another sender has the account."""
-    tallies: dict[tuple[str, Kind], Tally] = field(default_factory=dict)
+    counts: dict[tuple[str, Kind], SendCounts] = field(default_factory=dict)
     previews: list[Preview] = field(default_factory=list)
     pending: int = 0
     """Changes left for a later run."""
@@ -89,8 +89,8 @@ class SendOutcome:
     warnings: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
-    def tally(self, marketplace: str, kind: Kind) -> Tally:
-        return self.tallies.setdefault((marketplace, kind), Tally())
+    def counts_for(self, marketplace: str, kind: Kind) -> SendCounts:
+        return self.counts.setdefault((marketplace, kind), SendCounts())
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -98,7 +98,7 @@ class SendOutcome:
             log.warning("%s: %s", self.account, warning)
 
     def total(self, name: str) -> int:
-        return sum(getattr(tally, name) for tally in self.tallies.values())
+        return sum(getattr(counts, name) for counts in self.counts.values())
 
     def __str__(self) -> str:
         if self.busy:
@@ -122,7 +122,7 @@ class SendOutcome:
 
 @dataclass(frozen=True)
 class Finding:
-    what: str
+    category: str
     """`unknown`, `fba` or `drift`."""
     kind: Kind
     marketplace: str
@@ -145,5 +145,5 @@ class Audit:
 
     def __str__(self) -> str:
         labels = {"unknown": "unknown to Amazon", "fba": "fulfilled by Amazon", "drift": "drifted"}
-        found = ", ".join(f"{self.totals.get(what, 0):,} {label}" for what, label in labels.items())
+        found = ", ".join(f"{self.totals.get(category, 0):,} {label}" for category, label in labels.items())
         return f"{self.account}: {self.read:,} listings read, {found}"

@@ -7,18 +7,18 @@ from datetime import datetime, timedelta
 from sellerflow.feeds.model.change import Kind
 from sellerflow.settings.feeds import FeedSettings
 
-OVERDUE = timedelta(hours=1)
+_OVERDUE_AFTER = timedelta(hours=1)
 SKUS_PER_READING = 1000
 """Ten seconds of reading, after which the sender sees whether something is more urgent."""
-_RANK = {"inventory": 1, "price": 2, "listing": 3}
-_BUCKET, _REFILL = 15, timedelta(seconds=1 / 0.0083)
+_PRIORITY = {"inventory": 1, "price": 2, "listing": 3}
+_BUCKET_SIZE, _REFILL_INTERVAL = 15, timedelta(seconds=1 / 0.0083)
 """createFeed's token bucket. It outlasts any process, so the ledger keeps it."""
 _MARGIN = 0.02
 """Of the quota's period, because Amazon's clock and ours do not tick together."""
 
 
 @dataclass(frozen=True)
-class Lane:
+class PendingBatch:
     """The changes of one kind that can go through one marketplace now."""
 
     kind: Kind
@@ -34,14 +34,14 @@ class Lane:
 
 
 @dataclass(frozen=True)
-class Unread:
+class PendingRead:
     """The changes of one kind and marketplace that wait for their SKUs to be read from Amazon."""
 
     kind: Kind
     marketplace: str
     """Empty for stock."""
     to_read: int
-    zeros: int
+    sellouts_to_read: int
     """The sell-outs among those."""
 
     @property
@@ -50,13 +50,13 @@ class Unread:
 
 
 @dataclass(frozen=True)
-class Patch:
-    lane: Lane
+class SendPatches:
+    batch: PendingBatch
 
 
 @dataclass(frozen=True)
-class Feed:
-    lane: Lane
+class SendFeed:
+    batch: PendingBatch
 
 
 @dataclass(frozen=True)
@@ -65,26 +65,26 @@ class Wait:
     """None if nothing will become due by itself."""
 
 
-PATCHES = "patches"
+ALL_PATCHES = "patches"
 """The name under which all patches wait after a 429."""
 
 
 def next_step(
-    lanes: Sequence[Lane],
-    unread: Sequence[Unread],
+    batches: Sequence[PendingBatch],
+    unread: Sequence[PendingRead],
     *,
     now: datetime,
     feed_at: datetime,
     retry_at: Mapping[str, datetime],
     failing: Collection[str],
     unanswered: bool,
-    overtime: bool,
+    past_max_wait: bool,
     settings: FeedSettings,
-) -> Patch | Feed | Unread | Wait:
+) -> SendPatches | SendFeed | PendingRead | Wait:
     """The most urgent thing that a sender can do now.
 
     Args:
-        lanes: In the order of `in_order`.
+        lanes: In the order of `by_priority`.
         feed_at: When the quota next has room for a feed.
         retry_at: When work that met a trouble may be tried again, by its name.
         failing: The names of work whose last attempt failed. It has waited longest, and must not take every turn.
@@ -93,48 +93,50 @@ def next_step(
             Only sell-outs take that risk, and they are sent again afterwards.
         overtime: The run is past `max_wait`, and does not go on for the sake of failing work alone.
     """
-    steps: list[Patch | Feed | Unread] = [Patch(lane) for lane in lanes if lane.sellouts]
-    steps += [each for each in unread if 0 < each.zeros <= SKUS_PER_READING]
+    steps: list[SendPatches | SendFeed | PendingRead] = [
+        SendPatches(batch) for batch in batches if batch.sellouts
+    ]
+    steps += [each for each in unread if 0 < each.sellouts_to_read <= SKUS_PER_READING]
     if not unanswered:
         # A feed leaves in moments, patches take their time, and a new catalogue takes minutes to read.
         steps += [each for each in unread if each.to_read <= SKUS_PER_READING]
-        steps += [Feed(lane) for lane in lanes if not goes_by_patch(lane, settings)]
-        steps += [Patch(lane) for lane in lanes if goes_by_patch(lane, settings)]
+        steps += [SendFeed(batch) for batch in batches if not goes_by_patch(batch, settings)]
+        steps += [SendPatches(batch) for batch in batches if goes_by_patch(batch, settings)]
         steps += unread
 
-    def due(step: Patch | Feed | Unread) -> datetime:
-        if isinstance(step, Unread):
+    def due_at(step: SendPatches | SendFeed | PendingRead) -> datetime:
+        if isinstance(step, PendingRead):
             return retry_at.get(step.name, now)
-        shared = feed_at if isinstance(step, Feed) else retry_at.get(PATCHES, now)
-        return max(shared, retry_at.get(step.lane.name, now))
+        shared = feed_at if isinstance(step, SendFeed) else retry_at.get(ALL_PATCHES, now)
+        return max(shared, retry_at.get(step.batch.name, now))
 
-    def fails(step: Patch | Feed | Unread) -> bool:
-        return (step if isinstance(step, Unread) else step.lane).name in failing
+    def is_failing(step: SendPatches | SendFeed | PendingRead) -> bool:
+        return (step if isinstance(step, PendingRead) else step.batch).name in failing
 
-    def place(step: Patch | Feed | Unread) -> tuple[bool, bool]:
-        return not (isinstance(step, Patch) and step.lane.sellouts), fails(step)
+    def sort_key(step: SendPatches | SendFeed | PendingRead) -> tuple[bool, bool]:
+        return not (isinstance(step, SendPatches) and step.batch.sellouts), is_failing(step)
 
-    ready = [step for step in steps if due(step) <= now]
-    if overtime and all(map(fails, ready)):
+    ready = [step for step in steps if due_at(step) <= now]
+    if past_max_wait and all(map(is_failing, ready)):
         return Wait(None)
-    return min(ready, key=place) if ready else Wait(min(map(due, steps), default=None))
+    return min(ready, key=sort_key) if ready else Wait(min(map(due_at, steps), default=None))
 
 
-def in_order(lanes: Iterable[Lane], now: datetime) -> list[Lane]:
+def by_priority(batches: Iterable[PendingBatch], now: datetime) -> list[PendingBatch]:
     """Work older than an hour first, then stock, prices and listings. Within each, the longest-waiting."""
 
-    def place(lane: Lane) -> tuple[int, datetime, int, str]:
-        rank = _RANK[lane.kind]
-        return 0 if now - lane.since > OVERDUE else rank, lane.since, rank, lane.marketplace
+    def sort_key(batch: PendingBatch) -> tuple[int, datetime, int, str]:
+        priority = _PRIORITY[batch.kind]
+        return 0 if now - batch.since > _OVERDUE_AFTER else priority, batch.since, priority, batch.marketplace
 
-    return sorted(lanes, key=place)
-
-
-def goes_by_patch(lane: Lane, settings: FeedSettings) -> bool:
-    return lane.sellouts or (lane.kind != "listing" and lane.changes < settings.patch_below)
+    return sorted(batches, key=sort_key)
 
 
-def next_slot(
+def goes_by_patch(batch: PendingBatch, settings: FeedSettings) -> bool:
+    return batch.sellouts or (batch.kind != "listing" and batch.changes < settings.patch_below)
+
+
+def next_quota_slot(
     submitted: Sequence[datetime], bucket_full_at: datetime | None, now: datetime, settings: FeedSettings
 ) -> datetime:
     """The first moment, from now on, at which both the sliding window and createFeed's bucket have room."""
@@ -145,15 +147,15 @@ def next_slot(
     if len(submitted) >= settings.quota_limit:
         moments.append(sorted(submitted)[-settings.quota_limit] + settings.quota_period + margin)
     if bucket_full_at:
-        moments.append(bucket_full_at - (_BUCKET - 1) * _REFILL + margin)
+        moments.append(bucket_full_at - (_BUCKET_SIZE - 1) * _REFILL_INTERVAL + margin)
     return max(moments)
 
 
-def drain_bucket(full_at: datetime | None, now: datetime) -> datetime:
+def bucket_full_after_feed(full_at: datetime | None, now: datetime) -> datetime:
     """When the bucket will be full again, after one more feed now. It cannot be emptier than empty."""
-    return min(max(full_at or now, now) + _REFILL, now + _BUCKET * _REFILL)
+    return min(max(full_at or now, now) + _REFILL_INTERVAL, now + _BUCKET_SIZE * _REFILL_INTERVAL)
 
 
-def back_off(throttles: int, settings: FeedSettings) -> timedelta:
+def backoff_after_429(throttles: int, settings: FeedSettings) -> timedelta:
     """The pause after a 429, given how many came just before it. It doubles up to three quota periods."""
     return settings.quota_period * min(0.2 * (1 << min(throttles, 8)), 3)

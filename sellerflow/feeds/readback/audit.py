@@ -10,12 +10,12 @@ from sellerflow.feeds.model.outcome import Audit, Finding
 from sellerflow.feeds.readback import readings
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.queue import Queue
-from sellerflow.feeds.store.transactions import changing
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_SHOWN = 100
+_MAX_FINDINGS = 100
 _OLD_STOCK_PER_POLL = 500
 
 
@@ -27,24 +27,28 @@ async def audit(runtime: Runtime, account: str) -> Audit:
     failures: dict[str, str] = {}
     try:
         # Stock that its own store does not list is looked for in the others.
-        for statement in ("skus", "unplaced_stock"):
+        for statement in ("skus", "stock_not_found"):
             for marketplace in (code for code in marketplaces if code not in failures):
                 rows = await warehouse.fetch(
                     _SQL[statement], account=account, marketplace=marketplace, marketplaces=marketplaces
                 )
                 try:
-                    for batch in readings.batches([row.sku for row in rows]):
-                        reading = await readings.read_patiently(runtime, api, marketplace, batch)
-                        await _note(runtime, account, marketplace, reading, ["note_offers", "note_stock"])
-                        read += len(batch) if statement == "skus" else 0
+                    for group in readings.search_groups([row.sku for row in rows]):
+                        reading = await readings.read_with_retries(runtime, api, marketplace, group)
+                        await _store_reading(
+                            runtime, account, marketplace, reading, ["store_offers", "store_stock"]
+                        )
+                        read += len(group) if statement == "skus" else 0
                 except (Throttled, Unreachable, AnswerLost, Refused, AccessDenied) as error:
                     failures[marketplace] = f"{marketplace}: {error}"
     except AuthRejected as error:
         failures[""] = str(error)
-    async with changing(runtime, account) as session:
+    async with account_transaction(runtime, account) as session:
         for kind in ("inventory", "price"):
-            await guards.judge_readings(runtime, session, account, kind)
-    rows = await warehouse.fetch(_SQL["findings"], account=account, marketplaces=marketplaces, most=_SHOWN)
+            await guards.check_after_reading(runtime, session, account, kind)
+    rows = await warehouse.fetch(
+        _SQL["findings"], account=account, marketplaces=marketplaces, limit=_MAX_FINDINGS
+    )
     return Audit(
         account,
         read,
@@ -60,21 +64,21 @@ async def audit(runtime: Runtime, account: str) -> Audit:
 async def read_old_stock(api: SpApi, queue: Queue) -> None:
     """Read the live quantity of stock that is too old to trust, so that it can still lower one."""
     for marketplace, rows in groupby(
-        await queue.fetch(_SQL["old_stock"], most=_OLD_STOCK_PER_POLL), key=lambda row: row[0]
+        await queue.fetch(_SQL["old_stock"], limit=_OLD_STOCK_PER_POLL), key=lambda row: row[0]
     ):
-        for batch in readings.batches([sku for _, sku in rows]):
-            reading = await readings.read(queue.runtime, api, marketplace, batch)
-            await _note(queue.runtime, api.account, marketplace, reading, ["note_stock"])
+        for group in readings.search_groups([sku for _, sku in rows]):
+            reading = await readings.read(queue.runtime, api, marketplace, group)
+            await _store_reading(queue.runtime, api.account, marketplace, reading, ["store_stock"])
 
 
-async def _note(
-    runtime: Runtime, account: str, marketplace: str, reading: readings.Reading, notes: list[str]
+async def _store_reading(
+    runtime: Runtime, account: str, marketplace: str, reading: readings.Reading, names: list[str]
 ) -> None:
     rows = encode([readings.as_row(*each) for each in reading.listings.items()]).decode()
-    async with changing(runtime, account) as session:
-        for note in [*notes, "note_listed"]:
+    async with account_transaction(runtime, account) as session:
+        for name in [*names, "store_listed"]:
             await session.execute(
-                _SQL[note],
+                _SQL[name],
                 account=account,
                 marketplace=marketplace,
                 marketplaces=runtime.settings.accounts[account].marketplaces,

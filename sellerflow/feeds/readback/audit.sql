@@ -11,10 +11,10 @@ WHERE account = %(account)s AND (
 GROUP BY sku
 ORDER BY min(coalesce(live_at, '-infinity')), sku
 
--- name: unplaced_stock
+-- name: stock_not_found
 SELECT sku FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'inventory' AND finding = 'unknown'
 
--- name: note_offers
+-- name: store_offers
 UPDATE sellerflow.feed_items i
 SET (live, live_at, finding, resend, since, baseline) = (
     SELECT
@@ -32,7 +32,7 @@ FROM jsonb_to_recordset(%(readings)s::jsonb) AS r (sku text, listed boolean, pri
 WHERE i.account = %(account)s AND i.kind IN ('price', 'listing') AND i.marketplace = %(marketplace)s
     AND i.sku = r.sku COLLATE "C" AND i.sku = ANY (%(skus)s::text[]) AND i.wanted ->> '$base' IS DISTINCT FROM 'DELETE'
 
--- name: note_stock
+-- name: store_stock
 UPDATE sellerflow.feed_items i
 SET (live, live_at, fba, store, finding, resend, resend_after, since, baseline) = (
     SELECT
@@ -42,12 +42,12 @@ SET (live, live_at, fba, store, finding, resend, resend_after, since, baseline) 
         i.resend OR coalesce(drift AND r.quantity > wanted_quantity AND i.as_of > i.known_as_of, false),
         CASE WHEN drift THEN %(read_at)s ELSE i.resend_after END,
         CASE WHEN i.pending THEN i.since ELSE %(now)s END,
-        CASE WHEN quiet THEN coalesce(r.quantity, i.baseline) ELSE i.baseline END
+        CASE WHEN comparable THEN coalesce(r.quantity, i.baseline) ELSE i.baseline END
     FROM (
         SELECT (i.wanted -> 'quantity')::numeric AS wanted_quantity,
-            i.sending IS NULL AND (i.sent_at > %(read_at)s) IS NOT TRUE AS quiet
+            i.sending IS NULL AND (i.sent_at > %(read_at)s) IS NOT TRUE AS comparable
     ) w,
-    LATERAL (SELECT quiet AND r.listed AND NOT r.fba AND r.quantity IS DISTINCT FROM wanted_quantity AS drift) d
+    LATERAL (SELECT comparable AND r.listed AND NOT r.fba AND r.quantity IS DISTINCT FROM wanted_quantity AS drift) d
 )
 FROM jsonb_to_recordset(%(readings)s::jsonb) AS r (sku text, listed boolean, quantity numeric, fba boolean)
 WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
@@ -56,7 +56,7 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
         WHEN i.store = ANY (%(marketplaces)s::text[]) THEN i.store ELSE (%(marketplaces)s::text[])[1]
     END)
 
--- name: note_listed
+-- name: store_listed
 -- A SKU that is newly found or missed waits for a sender, which judges the first and looks for the second once more.
 UPDATE sellerflow.feed_items i
 SET shown = CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END,
@@ -72,22 +72,22 @@ WHERE i.account = %(account)s AND i.kind <> 'listing' AND i.marketplace IN (%(ma
 
 -- name: old_stock
 -- Stock that a reading might show to be no raise. A reading lasts ten minutes.
-SELECT route, sku
+SELECT via, sku
 FROM queue
-WHERE kind = 'inventory' AND kept_by = 'old' AND (live_at IS NULL OR (
+WHERE kind = 'inventory' AND blocked_by = 'old' AND (live_at IS NULL OR (
     live_at < %(now)s - interval '10 minutes' AND (live_at < sent_at OR (wanted -> 'quantity')::numeric <= live)
 ))
-ORDER BY route, sku
-LIMIT %(most)s
+ORDER BY via, sku
+LIMIT %(limit)s
 
 -- name: findings
 SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live,
     pending, total
 FROM (
-    SELECT *, row_number() OVER (PARTITION BY finding ORDER BY sku, kind, marketplace) AS place,
+    SELECT *, row_number() OVER (PARTITION BY finding ORDER BY sku, kind, marketplace) AS number,
         count(*) OVER (PARTITION BY finding) AS total
     FROM sellerflow.feed_items
     WHERE account = %(account)s AND finding IS NOT NULL AND marketplace = ANY (%(marketplaces)s::text[] || ''::text)
 ) numbered
-WHERE place <= %(most)s
-ORDER BY finding, place
+WHERE number <= %(limit)s
+ORDER BY finding, number

@@ -14,17 +14,17 @@ from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import Refused
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import encode
-from sellerflow.feeds.model.outcome import SendOutcome, some
-from sellerflow.feeds.model.pacing import SKUS_PER_READING, Unread
-from sellerflow.feeds.readback.readings import as_row, batches, read_patiently
+from sellerflow.feeds.model.outcome import SendOutcome, name_skus
+from sellerflow.feeds.model.pacing import SKUS_PER_READING, PendingRead
+from sellerflow.feeds.readback.readings import as_row, read_with_retries, search_groups
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.queue import Queue
-from sellerflow.feeds.store.transactions import changing
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _CALLS_PER_READING = SKUS_PER_READING // SKUS_PER_SEARCH
-_SKUS_PER_GROUP = 200
+_SKUS_PER_CHUNK = 200
 """Stock that its own store does not list is looked for in the others, this many SKUs at a time."""
 
 Found = dict[str, tuple[str, Listing]]
@@ -41,28 +41,32 @@ class FirstReadings:
     """The SKUs that Amazon refuses to read, with its words. They are not tried again in this run."""
     _calls: int = 0
 
-    async def read(self, queue: Queue, unread: Unread) -> None:
+    async def read(self, queue: Queue, unread: PendingRead) -> None:
         """Read some new SKUs. The guards judge once all are read, since they weigh a snapshot as a whole."""
         where = {"kind": unread.kind, "marketplace": unread.marketplace}
-        rows = await queue.fetch(_SQL["unread"], **where, skipped=list(self.refused), most=SKUS_PER_READING)
+        rows = await queue.fetch(_SQL["unread"], **where, skipped=list(self.refused), limit=SKUS_PER_READING)
         self._calls = 0
         left = len(rows) - await self._read_rows(queue, unread.kind, unread.marketplace, rows)
         if not left and len(rows) < SKUS_PER_READING:
-            await self.judge(queue, unread.kind, unread.marketplace)
-            if refused := await queue.fetch(_SQL["unread"], **where, skipped=[], most=SKUS_PER_READING):
+            await self.run_guards(queue, unread.kind, unread.marketplace)
+            if refused := await queue.fetch(_SQL["unread"], **where, skipped=[], limit=SKUS_PER_READING):
                 self._raise_for([row.sku for row in refused])
-        elif unread.kind == "inventory" and unread.zeros and unread.zeros <= len(rows) - left:
-            async with changing(queue.runtime, queue.account) as session:
-                await guards.pass_harmless_zeros(queue.runtime, session, queue.account)
+        elif (
+            unread.kind == "inventory"
+            and unread.sellouts_to_read
+            and unread.sellouts_to_read <= len(rows) - left
+        ):
+            async with account_transaction(queue.runtime, queue.account) as session:
+                await guards.pass_zeros_below_limit(queue.runtime, session, queue.account)
 
-    async def judge(self, queue: Queue, kind: Kind, marketplace: str) -> None:
-        async with changing(queue.runtime, queue.account) as session:
-            await guards.judge_readings(queue.runtime, session, queue.account, kind, marketplace)
+    async def run_guards(self, queue: Queue, kind: Kind, marketplace: str) -> None:
+        async with account_transaction(queue.runtime, queue.account) as session:
+            await guards.check_after_reading(queue.runtime, session, queue.account, kind, marketplace)
 
     async def read_unlisted_again(self, queue: Queue) -> None:
         """See whether the SKUs that have gone longest without a reading are listed by now."""
         places: defaultdict[tuple[Kind, str], list[Any]] = defaultdict(list)
-        for row in await queue.fetch(_SQL["unlisted"], most=SKUS_PER_READING):
+        for row in await queue.fetch(_SQL["unlisted"], limit=SKUS_PER_READING):
             places[row.kind, row.marketplace].append(row)
         self._calls = 0
         for place, rows in places.items():
@@ -70,39 +74,37 @@ class FirstReadings:
 
     def _raise_for(self, unread: Sequence[str]) -> None:
         if skus := [sku for sku in unread if sku in self.refused]:
-            raise Refused(f"Amazon refuses to read [{some(skus)}]: {self.refused[skus[0]]}")
+            raise Refused(f"Amazon refuses to read [{name_skus(skus)}]: {self.refused[skus[0]]}")
 
     async def _read_rows(self, queue: Queue, kind: Kind, marketplace: str, rows: Sequence[Any]) -> int:
         """Read and store rows until this turn's calls are spent, and count those that were."""
         stores = queue.runtime.settings.accounts[queue.account].marketplaces if kind == "inventory" else []
-        for start in range(0, len(rows), _SKUS_PER_GROUP):
+        for start in range(0, len(rows), _SKUS_PER_CHUNK):
             if self._calls >= _CALLS_PER_READING:
                 return start
-            routes = {row.sku: row.route for row in rows[start : start + _SKUS_PER_GROUP]}
+            via = {row.sku: row.via for row in rows[start : start + _SKUS_PER_CHUNK]}
             found: Found = {}
-            for store in dict.fromkeys(routes.values()):
-                for batch in batches([sku for sku in routes if routes[sku] == store]):
-                    found |= await self._search_apart(queue, store, batch)
+            for store in dict.fromkeys(via.values()):
+                for group in search_groups([sku for sku in via if via[sku] == store]):
+                    found |= await self._search_or_split(queue, store, group)
             for store in stores:
-                sought = [
-                    sku
-                    for sku in routes
-                    if routes[sku] != store and sku not in found and sku not in self.refused
+                missing = [
+                    sku for sku in via if via[sku] != store and sku not in found and sku not in self.refused
                 ]
                 # A store that the account cannot read is no place to send stock through.
                 with suppress(Refused, AccessDenied):
-                    found |= await self._search(queue, store, sought)
-            await self._store(
-                queue, kind, marketplace, [sku for sku in routes if sku not in self.refused], found
+                    found |= await self._search(queue, store, missing)
+            await self._store_readings(
+                queue, kind, marketplace, [sku for sku in via if sku not in self.refused], found
             )
         return len(rows)
 
-    async def _search_apart(self, queue: Queue, store: str, batch: Sequence[str]) -> Found:
+    async def _search_or_split(self, queue: Queue, store: str, group: Sequence[str]) -> Found:
         """One odd SKU can make Amazon refuse a search, which is no reason to leave the others unread."""
         with suppress(Refused):
-            return await self._search(queue, store, batch)
+            return await self._search(queue, store, group)
         found: Found = {}
-        for sku in batch:
+        for sku in group:
             try:
                 found |= await self._search(queue, store, [sku])
             except Refused as refusal:
@@ -113,20 +115,22 @@ class FirstReadings:
 
     async def _search(self, queue: Queue, store: str, skus: Sequence[str]) -> Found:
         found: Found = {}
-        for batch in batches(skus):
+        for group in search_groups(skus):
             self._calls += 1
-            reading = await read_patiently(queue.runtime, self.api, store, batch)
+            reading = await read_with_retries(queue.runtime, self.api, store, group)
             found |= {sku: (store, listing) for sku, listing in reading.listings.items() if listing}
         return found
 
-    async def _store(self, queue: Queue, kind: Kind, marketplace: str, skus: list[str], found: Found) -> None:
+    async def _store_readings(
+        self, queue: Queue, kind: Kind, marketplace: str, skus: list[str], found: Found
+    ) -> None:
         rows = [
             as_row(sku, found[sku][1]) | {"store": found[sku][0]} if sku in found else as_row(sku, None)
             for sku in skus
         ]
-        async with changing(queue.runtime, queue.account) as session:
+        async with account_transaction(queue.runtime, queue.account) as session:
             await session.execute(
-                _SQL["note"],
+                _SQL["store_readings"],
                 account=queue.account,
                 kind=kind,
                 marketplace=marketplace,

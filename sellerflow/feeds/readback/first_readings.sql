@@ -1,15 +1,15 @@
 -- name: unread
-SELECT route, sku
+SELECT via, sku
 FROM queue
-WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND kept_by = 'unread' AND read_at IS NULL
+WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND blocked_by = 'unread' AND read_at IS NULL
     AND sku <> ALL (%(skipped)s::text[])
-ORDER BY NOT sellout, unlisted, route, sku
-LIMIT %(most)s
+ORDER BY NOT sellout, unlisted, via, sku
+LIMIT %(limit)s
 
 -- name: unlisted
-SELECT kind, marketplace, route, sku FROM queue WHERE kept_by = 'unlisted' ORDER BY read_at, sku LIMIT %(most)s
+SELECT kind, marketplace, via, sku FROM queue WHERE blocked_by = 'unlisted' ORDER BY read_at, sku LIMIT %(limit)s
 
--- name: note
+-- name: store_readings
 UPDATE sellerflow.feed_items i
 SET (read_at, shown, unlisted, looked_up, since, held, finding, baseline, fba, store) = (
     SELECT

@@ -12,7 +12,7 @@ from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import CORE_FIELD, OPTIONAL_FIELDS, SALE, Json
 from sellerflow.runtime import Runtime
 
-_ATTEMPTS = 4
+_MAX_ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Reading:
     """None for a SKU that the marketplace does not list."""
 
 
-def batches(skus: Sequence[str]) -> list[Sequence[str]]:
+def search_groups(skus: Sequence[str]) -> list[Sequence[str]]:
     return [skus[start : start + SKUS_PER_SEARCH] for start in range(0, len(skus), SKUS_PER_SEARCH)]
 
 
@@ -32,8 +32,8 @@ async def read(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[st
     return Reading(asked_at, {sku: found.get(sku) for sku in skus})
 
 
-async def read_patiently(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str]) -> Reading:
-    for attempt in range(1, _ATTEMPTS):
+async def read_with_retries(runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str]) -> Reading:
+    for attempt in range(1, _MAX_ATTEMPTS):
         try:
             return await read(runtime, api, marketplace, skus)
         except (Throttled, Unreachable, AnswerLost):
@@ -46,10 +46,10 @@ def as_row(sku: str, listing: Listing | None) -> dict[str, object]:
     if listing is None:
         return row
     facts = {"price": listing.price, "quantity": listing.quantity, "fba": listing.fba}
-    return row | facts | {"offer": shown(listing, "price"), "stock": shown(listing, "inventory")}
+    return row | facts | {"offer": live_values(listing, "price"), "stock": live_values(listing, "inventory")}
 
 
-def shown(listing: Listing, kind: Kind) -> Json:
+def live_values(listing: Listing, kind: Kind) -> Json:
     """What Amazon shows of one kind, named and spelled as wanted values are."""
     values = {"price": listing.price and str(listing.price), "quantity": listing.quantity, **listing.terms}
     try:

@@ -14,25 +14,25 @@ from sellerflow.errors import Transient
 
 T = TypeVar("T")
 
-_BATCH = 5000
+_CHUNK_ROWS = 5000
 
 
 def with_deadline(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
     """The same rows, or an error once `limit` has passed. This blocks, so iterate it in a thread."""
     deadline, context = time.monotonic() + limit.total_seconds(), copy_context()
 
-    def fill(batch: Future[list[T]]) -> None:
+    def fill(chunk: Future[list[T]]) -> None:
         try:
-            batch.set_result(list(islice(rows, _BATCH)))
+            chunk.set_result(list(islice(rows, _CHUNK_ROWS)))
         except Exception as error:
-            batch.set_exception(error)
+            chunk.set_exception(error)
 
     while True:
-        batch: Future[list[T]] = Future()
+        chunk: Future[list[T]] = Future()
         # A driver's call cannot be interrupted, and only a daemon thread lets the process end without it.
-        Thread(target=context.run, args=(fill, batch), daemon=True).start()
-        if wait([batch], deadline - time.monotonic()).not_done:
+        Thread(target=context.run, args=(fill, chunk), daemon=True).start()
+        if wait([chunk], deadline - time.monotonic()).not_done:
             raise Transient(f"the source was not read within feeds.source_timeout ({spell_duration(limit)})")
-        if not batch.result():
+        if not chunk.result():
             return
-        yield from batch.result()
+        yield from chunk.result()

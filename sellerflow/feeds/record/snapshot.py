@@ -16,16 +16,16 @@ from sellerflow.feeds.model import listings
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.messages import Json, decode, encode
-from sellerflow.feeds.record.staging import staged
+from sellerflow.feeds.record.staging import stage_changes
 from sellerflow.feeds.store import guards
-from sellerflow.feeds.store.transactions import adopt_settings, lock_account
+from sellerflow.feeds.store.transactions import lock_account, store_settings
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_MANY = 5000
-_EXAMPLES = 50
+_ANALYZE_ABOVE = 5000
+_MAX_EXAMPLES = 50
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,15 @@ async def record(
     snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
     async with (
         runtime.warehouse.transaction() as session,
-        aclosing(staged(session, kind, snapshot.changes, in_parts=from_file)) as parts,
+        aclosing(stage_changes(session, kind, snapshot.changes, in_parts=from_file)) as parts,
     ):
         await anext(parts)
         if kind == "inventory":
-            await session.execute(_SQL["fold_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer)
-        committed = await lock_account(runtime, session, account)
-        await adopt_settings(runtime, session, account)
+            await session.execute(
+                _SQL["combine_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer
+            )
+        after_commit = await lock_account(runtime, session, account)
+        await store_settings(runtime, session, account)
 
         now = runtime.clock.now()
         fresh_since = now - settings.max_stock_age
@@ -126,7 +128,7 @@ async def record(
             **where,
             load_id=load.id,
             any_stored=load.any_stored,
-            any_unusual=load.any_unusual,
+            any_restored_or_refused=load.any_restored_or_refused,
             confirms_after=load.confirms_after,
             moved_by=settings.hold_moved_by,
             read_first=settings.read_first,
@@ -135,10 +137,10 @@ async def record(
             day_start=day_start if settings.daily_resend else None,
             fresh_since=fresh_since,
         )
-        if counts["changed"] + counts["resent"] > _MANY:
+        if counts["changed"] + counts["resent"] > _ANALYZE_ABOVE:
             # Planned for a table that it believes to be small, the sender's first query could take hours.
             await session.execute(_SQL["refresh_statistics"])
-        await guards.judge(runtime, session, account, kind)
+        await guards.check(runtime, session, account, kind)
         if zero_missing:
             await guards.hold_missing(runtime, session, account, load.id)
         closed = await session.fetch_one(
@@ -152,7 +154,7 @@ async def record(
         examples = []
         if dry_run or closed.held:
             examples = await session.fetch(
-                _SQL["examples"], **where, load_id=load.id, dry_run=dry_run, most=_EXAMPLES
+                _SQL["examples"], **where, load_id=load.id, dry_run=dry_run, limit=_MAX_EXAMPLES
             )
         recorded = Recorded(
             account=account,
@@ -174,7 +176,7 @@ async def record(
         if dry_run:
             raise Rollback
     if not dry_run:
-        committed()
+        after_commit()
     return recorded
 
 
@@ -185,14 +187,14 @@ async def _merge(
     counts: Counter[str] = Counter()
     superseded: Counter[str] = Counter()
     while True:
-        if values["any_unusual"]:
-            await session.execute(_SQL["replace_restored"], **values)
+        if values["any_restored_or_refused"]:
+            await session.execute(_SQL["reset_restored"], **values)
             await session.execute(_SQL["skip_refused"], **values)
         if values["kind"] == "listing":
-            await _fold_listings(session, values["account"])
-        await session.execute(_SQL["note_as_of"], **values)
+            await _combine_listings(session, values["account"])
+        await session.execute(_SQL["store_newest_as_of"], **values)
         if values["kind"] == "inventory":
-            await session.execute(_SQL["doubt_fba"], **values)
+            await session.execute(_SQL["recheck_fba"], **values)
             await session.execute(_SQL["order_uncertain_stock"], **values)
         for effect in await session.fetch(_SQL["merge"], **values):
             counts[effect.outcome] += effect.items
@@ -202,20 +204,22 @@ async def _merge(
             return counts, superseded
 
 
-async def _fold_listings(session: Session, account: str) -> None:
+async def _combine_listings(session: Session, account: str) -> None:
     async with session.connection.cursor("listings") as cursor:
         await cursor.execute(_SQL["listing_changes"], {"account": account})
         while rows := await cursor.fetchmany(500):
-            await session.execute(_SQL["put_listings"], rows=encode([_folded(row) for row in rows]).decode())
+            await session.execute(
+                _SQL["put_listings"], rows=encode([_combined_listing(row) for row in rows]).decode()
+            )
 
 
-def _folded(row: Any) -> Json:
+def _combined_listing(row: Any) -> Json:
     stamps = {name: datetime.fromisoformat(text) for name, text in (row.stamps or {}).items()}
     listing = {
         name: (value, stamps.get(name, row.as_of)) for name, value in decode(row.wanted or "{}").items()
     }
     for change, as_of in zip(row.changes, row.as_ofs, strict=True):
-        listing = listings.apply(listing, decode(change), as_of)
+        listing = listings.apply_change(listing, decode(change), as_of)
     return {
         "marketplace": row.marketplace,
         "sku": row.sku,

@@ -7,8 +7,8 @@ FROM sellerflow.feed_loads
 WHERE account = %(account)s AND kind = %(kind)s AND future_time IS NOT NULL
 GROUP BY 1
 
--- name: fold_stock
-INSERT INTO folded (marketplace, sku, as_of, earliest, given, store)
+-- name: combine_stock
+INSERT INTO incoming (marketplace, sku, as_of, earliest, given, store)
 SELECT
     '', sku, max(as_of), nullif(max(earliest), max(as_of)),
     jsonb_object_agg(key, CASE
@@ -19,7 +19,7 @@ FROM staged, jsonb_each(given)
 GROUP BY sku
 
 -- name: zero_missing
-INSERT INTO folded (marketplace, sku, as_of, given)
+INSERT INTO incoming (marketplace, sku, as_of, given)
 SELECT '', i.sku, newest.as_of, '{"quantity": 0}'
 FROM sellerflow.feed_items i, (SELECT max(as_of) AS as_of FROM staged) newest
 WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.as_of <= newest.as_of
@@ -37,7 +37,7 @@ LEFT JOIN sellerflow.feed_items i
     ON (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'listing', s.marketplace, s.sku)
 
 -- name: put_listings
-INSERT INTO folded (marketplace, sku, as_of, given, stamps)
+INSERT INTO incoming (marketplace, sku, as_of, given, stamps)
 SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb)
     AS listing (marketplace text, sku text, as_of timestamptz, given jsonb, stamps jsonb)
 
@@ -45,10 +45,10 @@ SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb)
 INSERT INTO sellerflow.feed_loads (account, kind, from_source, origin, loaded_at)
 VALUES (%(account)s, %(kind)s, %(from_source)s, %(origin)s, %(now)s)
 RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = %(kind)s) AS any_stored,
-    EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND (restored OR refused IS NOT NULL)) AS any_unusual,
+    EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND (restored OR refused IS NOT NULL)) AS any_restored_or_refused,
     (SELECT confirms_after FROM sellerflow.feed_accounts WHERE account = %(account)s) AS confirms_after
 
--- name: replace_restored
+-- name: reset_restored
 -- Amazon may have been told anything since the backup, so a newer snapshot meets the row as a new SKU's.
 UPDATE sellerflow.feed_items i
 SET restored = false, wanted = '{}', known = '{}', stamps = NULL, earliest = NULL, known_as_of = NULL, resend = false,
@@ -56,7 +56,7 @@ SET restored = false, wanted = '{}', known = '{}', stamps = NULL, earliest = NUL
     held = NULL, stopped = NULL, refused = NULL, refusal = NULL, refused_at = NULL, displaced = NULL,
     looked_up = false, read_at = NULL, baseline = CASE WHEN NOT %(read_first)s THEN baseline END
 FROM (
-    SELECT marketplace, sku, coalesce(earliest, as_of) AS as_of FROM folded
+    SELECT marketplace, sku, coalesce(earliest, as_of) AS as_of FROM incoming
     UNION ALL
     SELECT marketplace, sku, as_of FROM staged WHERE %(kind)s = 'listing'
 ) f
@@ -67,27 +67,27 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.mark
 -- Fields that Amazon refused stay out for as long as a snapshot repeats them. With another value, they get another try.
 -- A price's get one each week too, in case they were not to blame, but never along with a new price.
 WITH refused AS (
-    SELECT f.ctid AS place, i.marketplace, i.sku, i.refused, f.as_of < i.as_of OR (
+    SELECT f.ctid AS row_id, i.marketplace, i.sku, i.refused, f.as_of < i.as_of OR (
         i.refused || f.given = f.given || i.refused
         AND (f.given -> 'price' = i.wanted -> 'price' AND i.refused_at < %(now)s - interval '7 days') IS NOT TRUE
     ) AS same
-    FROM folded f
+    FROM incoming f
     JOIN sellerflow.feed_items i ON (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
     WHERE i.refused IS NOT NULL
 ), skipped AS (
-    UPDATE folded f SET given = f.given - ARRAY(SELECT jsonb_object_keys(r.refused)) FROM refused r WHERE f.ctid = r.place AND r.same
+    UPDATE incoming f SET given = f.given - ARRAY(SELECT jsonb_object_keys(r.refused)) FROM refused r WHERE f.ctid = r.row_id AND r.same
 )
 UPDATE sellerflow.feed_items i
 SET refused = NULL, refusal = NULL, refused_at = NULL
 FROM refused r
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, r.marketplace, r.sku) AND NOT r.same
 
--- name: doubt_fba
+-- name: recheck_fba
 -- A SKU that was taken for FBA may be on sale from the seller's stock by now. It gets no quantity until a reading shows one.
 UPDATE sellerflow.feed_items i
 SET wanted = i.wanted - 'fulfillment_channel', fba = false, shown = '{"fulfillment_channel": "FBA"}',
     looked_up = false, read_at = NULL, since = %(now)s
-FROM folded f, LATERAL (SELECT f.given ->> 'fulfillment_channel' AS channel) given
+FROM incoming f, LATERAL (SELECT f.given ->> 'fulfillment_channel' AS channel) given
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '', f.sku)
     AND f.given ? 'quantity' AND f.as_of >= i.as_of AND coalesce(channel, 'DEFAULT') = 'DEFAULT'
     AND (i.wanted ->> 'fulfillment_channel' <> 'DEFAULT' OR i.fba AND (
@@ -97,7 +97,7 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '',
 
 -- name: order_uncertain_stock
 -- Where it cannot be known which of two quantities is the newer, date the incoming one so that the lower wins.
-UPDATE folded f
+UPDATE incoming f
 SET as_of = CASE
     WHEN f.given -> 'quantity' < i.wanted -> 'quantity' THEN greatest(f.as_of, q.as_of) ELSE q.as_of - interval '1 microsecond'
 END
@@ -109,20 +109,20 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '',
 -- name: merge
 WITH matched AS MATERIALIZED (
     -- Most rows of most snapshots only confirm what is stored, and at most need their as_of moved.
-    SELECT f.*, i.place, f.as_of > i.as_of AS newer,
+    SELECT f.*, i.row_id, f.as_of > i.as_of AS newer,
         i.kind <> 'listing' AND f.given = i.wanted AND f.as_of >= i.as_of AND i.stamps IS NULL AND i.held IS NULL
             AND i.earliest IS NULL AND f.earliest IS NULL
             AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store OR i.shown IS NOT NULL)
-            AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS confirms
-    FROM folded f
+            AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS repeats_stored
+    FROM incoming f
     -- Row by row, because any other join would read the whole table again for each part of a snapshot.
     LEFT JOIN LATERAL (
-        SELECT ctid AS place, * FROM sellerflow.feed_items
+        SELECT ctid AS row_id, * FROM sellerflow.feed_items
         WHERE %(any_stored)s AND (account, kind, marketplace, sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
         LIMIT 1
     ) i ON true
-), confirmed AS (
-    UPDATE sellerflow.feed_items i SET as_of = f.as_of FROM matched f WHERE i.ctid = f.place AND f.confirms AND f.newer
+), repeated AS (
+    UPDATE sellerflow.feed_items i SET as_of = f.as_of FROM matched f WHERE i.ctid = f.row_id AND f.repeats_stored AND f.newer
 ), updated AS (
     UPDATE sellerflow.feed_items i
     SET (wanted, stamps, as_of, store, load_id, outcome, revision, since, resend, resend_after, baseline,
@@ -204,7 +204,7 @@ WITH matched AS MATERIALIZED (
         ) effect
     )
     FROM matched f
-    WHERE i.ctid = f.place AND NOT f.confirms
+    WHERE i.ctid = f.row_id AND NOT f.repeats_stored
     RETURNING i.marketplace, i.outcome
 ), inserted AS (
     INSERT INTO sellerflow.feed_items
@@ -212,17 +212,17 @@ WITH matched AS MATERIALIZED (
     SELECT %(account)s, %(kind)s, marketplace, sku, given, stamps, as_of, earliest, store, %(load_id)s, %(load_id)s, %(now)s,
         coalesce(as_of <= %(confirms_after)s, false)
     FROM matched
-    WHERE place IS NULL
+    WHERE row_id IS NULL
     RETURNING marketplace
 )
 SELECT marketplace, outcome, count(*) AS items FROM updated GROUP BY 1, 2
 UNION ALL
 SELECT marketplace, 'changed', count(*) FROM inserted GROUP BY 1
 UNION ALL
-SELECT '', 'unchanged', count(*) FROM matched WHERE confirms
+SELECT '', 'unchanged', count(*) FROM matched WHERE repeats_stored
 
--- name: note_as_of
-UPDATE sellerflow.feed_loads SET newest_as_of = greatest(newest_as_of, (SELECT max(as_of) FROM folded)) WHERE id = %(load_id)s
+-- name: store_newest_as_of
+UPDATE sellerflow.feed_loads SET newest_as_of = greatest(newest_as_of, (SELECT max(as_of) FROM incoming)) WHERE id = %(load_id)s
 
 -- name: close_load
 UPDATE sellerflow.feed_loads
@@ -239,7 +239,7 @@ FROM sellerflow.feed_items
 WHERE account = %(account)s AND kind = %(kind)s AND pending AND load_id = %(load_id)s
     AND (held IS NOT NULL OR (%(dry_run)s AND outcome IN ('changed', 'superseded', 'resent')))
 ORDER BY held IS NULL, sku, marketplace
-LIMIT %(most)s
+LIMIT %(limit)s
 
 -- name: refresh_statistics
 ANALYZE (SKIP_LOCKED) sellerflow.feed_items (account, kind, marketplace, sku, pending, submission_id, held, stopped, finding, restored, refused)

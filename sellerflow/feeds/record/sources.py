@@ -129,9 +129,11 @@ async def record_source(
     if source is None:
         raise BadInput(f"account {account} has no {kind} source. Add [accounts.{account}.sources.{kind}]")
 
-    async def note(error: str) -> None:
+    async def store_error(error: str) -> None:
         now = runtime.clock.now()
-        await runtime.warehouse.execute(_SQL["note_source"], account=account, kind=kind, now=now, error=error)
+        await runtime.warehouse.execute(
+            _SQL["store_source_error"], account=account, kind=kind, now=now, error=error
+        )
 
     snapshot = read_source(runtime, account, kind, source, rows)
     snapshot.changes = with_deadline(runtime.settings.feeds.source_timeout, snapshot.changes)
@@ -150,9 +152,9 @@ async def record_source(
         raise
     except SellerflowError as error:
         lines = runtime.settings.origin.add_block_hints(str(error)).splitlines()
-        await note(" ".join(" ".join(lines[:3]).split()))
+        await store_error(" ".join(" ".join(lines[:3]).split()))
         raise
-    await note("")
+    await store_error("")
     return recorded
 
 

@@ -1,4 +1,4 @@
--- name: note_source
+-- name: store_source_error
 INSERT INTO sellerflow.feed_sources (account, kind, watched_since, error)
 VALUES (%(account)s, %(kind)s, %(now)s, %(error)s)
 ON CONFLICT (account, kind) DO UPDATE SET error = excluded.error

@@ -10,46 +10,46 @@ from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_BATCH = 1000
+_CHUNK_ROWS = 1000
 PART_ROWS = 25_000
 
 
-async def staged(
+async def stage_changes(
     session: Session, kind: Kind, changes: Iterator[Change], *, in_parts: bool
 ) -> AsyncGenerator[bool]:
     """Pause whenever there is something to merge: once, or with `in_parts` while the next prices are read.
 
-    The reader allows one price a SKU and marketplace, so prices need no folding and go straight to `folded`.
+    The reader allows one price a SKU and marketplace, so prices need no folding and go straight to `incoming`.
     """
     await session.execute(_SQL["create"])
     prices = kind == "price"
-    statement = _SQL["copy_folded" if prices else "copy_staged"]
-    batches = iter(lambda: _copy_text(list(islice(changes, _BATCH)), numbered=not prices), b"")
+    statement = _SQL["copy_incoming" if prices else "copy_staged"]
+    chunks = iter(lambda: _copy_text(list(islice(changes, _CHUNK_ROWS)), numbered=not prices), b"")
     if not (prices and in_parts):
         async with session.connection.cursor().copy(statement) as copy:
-            while batch := await asyncio.to_thread(next, batches, b""):
-                await copy.write(batch)
+            while chunk := await asyncio.to_thread(next, chunks, b""):
+                await copy.write(chunk)
         yield True
         return
 
     def read_part() -> asyncio.Future[bytes]:
         return asyncio.get_running_loop().run_in_executor(
-            None, b"".join, islice(batches, PART_ROWS // _BATCH)
+            None, b"".join, islice(chunks, PART_ROWS // _CHUNK_ROWS)
         )
 
-    coming = read_part()
+    next_part = read_part()
     try:
-        part = await coming
+        part = await next_part
         while True:
-            coming = read_part()
+            next_part = read_part()
             await session.execute(_SQL["empty"])
             async with session.connection.cursor().copy(statement) as copy:
                 await copy.write(part)
             yield True
-            if not (part := await coming):
+            if not (part := await next_part):
                 return
     finally:
-        coming.cancel()
+        next_part.cancel()
 
 
 def _copy_text(changes: list[Change], *, numbered: bool) -> bytes:

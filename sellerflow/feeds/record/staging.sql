@@ -3,7 +3,7 @@ CREATE TEMPORARY TABLE staged (
     position integer, marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb,
     earliest timestamptz
 ) ON COMMIT DROP;
-CREATE TEMPORARY TABLE folded (
+CREATE TEMPORARY TABLE incoming (
     marketplace text COLLATE "C", sku text COLLATE "C", as_of timestamptz, given jsonb, store text, stamps jsonb,
     earliest timestamptz
 ) ON COMMIT DROP;
@@ -12,8 +12,8 @@ SET LOCAL work_mem = '128MB'
 -- name: copy_staged
 COPY staged (marketplace, sku, as_of, given, position, earliest) FROM STDIN
 
--- name: copy_folded
-COPY folded (marketplace, sku, as_of, given) FROM STDIN
+-- name: copy_incoming
+COPY incoming (marketplace, sku, as_of, given) FROM STDIN
 
 -- name: empty
-TRUNCATE folded
+TRUNCATE incoming

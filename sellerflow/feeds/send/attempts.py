@@ -27,12 +27,12 @@ class Attempts:
     def is_due(self, name: str) -> bool:
         return name not in self.retry_at or self.retry_at[name] <= self.clock.now()
 
-    def put_off(self, name: str, pause: timedelta | None = None) -> datetime:
+    def postpone(self, name: str, pause: timedelta | None = None) -> datetime:
         self.retry_at[name] = self.clock.now() + (pause or self.interval)
         return self.retry_at[name]
 
     @contextmanager
-    def isolated(self, name: str) -> Iterator[None]:
+    def isolate_errors(self, name: str) -> Iterator[None]:
         """Note an error from Amazon, and when to try again. A refusal is not tried again in this run."""
         self.failing.add(name)
         try:
@@ -40,10 +40,10 @@ class Attempts:
         except WarehouseUnavailable:
             raise
         except Throttled as refusal:
-            self.put_off(name, refusal.retry_after)
+            self.postpone(name, refusal.retry_after)
         except Transient as error:
             self.errors[name] = str(error)
-            self.put_off(name)
+            self.postpone(name)
         except (Refused, AccessDenied) as error:
             self.errors[name] = str(error)
             self.retry_at[name] = NEVER

@@ -6,7 +6,7 @@ from contextlib import suppress
 from sellerflow.core.counters import CannotCount
 from sellerflow.runtime import Runtime
 
-Counter = Callable[[str], Awaitable[bool]]
+BurstCounter = Callable[[str], Awaitable[bool]]
 """Claims a slot for an account and says whether there was one, or raises `CannotCount`."""
 
 
@@ -14,7 +14,7 @@ def limit_name(account: str) -> str:
     return f"sellerflow-feeds-{account}"
 
 
-async def claim_slot(runtime: Runtime, account: str, counter: Counter | None) -> bool | None:
+async def claim_slot(runtime: Runtime, account: str, counter: BurstCounter | None) -> bool | None:
     """Ask `counter`, or else Redis, whether one more feed may go. None if neither can count."""
     if counter:
         with suppress(CannotCount):

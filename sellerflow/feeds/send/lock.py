@@ -10,20 +10,20 @@ import psycopg
 
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.submissions import SubmissionStore
-from sellerflow.feeds.store.transactions import adopt_settings, changing
+from sellerflow.feeds.store.transactions import account_transaction, store_settings
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.locks import lock_session, unlock_session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_HEARTBEAT = 0.5
+_HEARTBEAT_SECONDS = 0.5
 """Seconds of real time, because it is the process and not the shop whose life is shown."""
 
 
 @dataclass(frozen=True)
-class Turn:
-    ledger: SubmissionStore
+class SenderLock:
+    submissions: SubmissionStore
     paused: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def unless_paused(self, work: Coroutine[Any, Any, None]) -> None:
@@ -40,38 +40,38 @@ class Turn:
 
 
 @asynccontextmanager
-async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[Turn | None]:
+async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[SenderLock | None]:
     """Become the account's one sender, or yield None if another is at work."""
-    async with runtime.warehouse.dedicated() as lock:
-        if not await lock_session(lock, f"sellerflow feed sender {account}"):
+    async with runtime.warehouse.dedicated() as connection:
+        if not await lock_session(connection, f"sellerflow feed sender {account}"):
             yield None
             return
         paused, ended = asyncio.Event(), asyncio.Event()
-        heartbeat = asyncio.create_task(_beat(runtime, lock, account, paused, ended))
+        heartbeat = asyncio.create_task(_watch_for_pause(runtime, connection, account, paused, ended))
         try:
             sources = [kind for kind, source in runtime.settings.accounts[account].sources if source]
-            async with changing(runtime, account) as session:
-                await adopt_settings(runtime, session, account)
+            async with account_transaction(runtime, account) as session:
+                await store_settings(runtime, session, account)
                 row = await session.fetch_one(
-                    _SQL["take_turn"], account=account, sources=sources, now=runtime.clock.now()
+                    _SQL["start_sender"], account=account, sources=sources, now=runtime.clock.now()
                 )
-            yield Turn(SubmissionStore(runtime, account, row.turn), paused)
+            yield SenderLock(SubmissionStore(runtime, account, row.fencing_token), paused)
         finally:
             ended.set()
             await heartbeat
             # Closing frees the lock too, but only a moment after the next sender may have asked for it.
             with suppress(psycopg.OperationalError):
-                await unlock_session(lock)
+                await unlock_session(connection)
 
 
-async def _beat(
-    runtime: Runtime, lock: Session, account: str, paused: asyncio.Event, ended: asyncio.Event
+async def _watch_for_pause(
+    runtime: Runtime, connection: Session, account: str, paused: asyncio.Event, ended: asyncio.Event
 ) -> None:
     """Watch for a pause on the lock's own connection, which also shows that its holder has not stalled."""
     with suppress(psycopg.OperationalError):
         while not ended.is_set():
-            if await is_paused(runtime, account, lock):
+            if await is_paused(runtime, account, connection):
                 paused.set()
             with suppress(TimeoutError):
-                async with asyncio.timeout(_HEARTBEAT):
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
                     await ended.wait()

@@ -1,4 +1,4 @@
--- name: take_turn
+-- name: start_sender
 WITH watched AS (
     INSERT INTO sellerflow.feed_sources (account, kind, watched_since)
     SELECT %(account)s, unnest(%(sources)s::text[]), %(now)s
@@ -14,4 +14,4 @@ WITH watched AS (
 )
 INSERT INTO sellerflow.feed_senders AS s (account) VALUES (%(account)s)
 ON CONFLICT (account) DO UPDATE SET turn = s.turn + 1
-RETURNING turn
+RETURNING turn AS fencing_token

@@ -7,7 +7,7 @@ from functools import partial
 
 from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.core.text import counted
-from sellerflow.feeds.status.overview import AccountStatus, LastLoad, Standing, feed_status
+from sellerflow.feeds.status.overview import AccountStatus, LastLoad, MarketplaceStatus, feed_status
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
@@ -23,8 +23,8 @@ async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
         if status.mode == "off":
             continue
         verdicts += _judge_account(status)
-        for standing in status.standings:
-            verdicts += _judge_changes(status, standing, runtime.settings, now)
+        for entry in status.standings:
+            verdicts += _judge_changes(status, entry, runtime.settings, now)
         verdicts += filter(
             None, (_judge_load(status.account, load, runtime.settings, now) for load in status.loads)
         )
@@ -40,7 +40,7 @@ async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
 def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
     verdict = partial(Verdict, kind="feeds", account=status.account)
     if status.paused_at:
-        sellouts = sum(standing.sellouts for standing in status.standings)
+        sellouts = sum(entry.sellouts for entry in status.standings)
         yield verdict(
             subject="pause",
             state=State.STALE,
@@ -49,7 +49,7 @@ def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
             + (f", with {counted(sellouts, 'sell-out')} waiting" if sellouts else ""),
             fix=f"End the pause with `sellerflow feeds resume --account {status.account}`.",
         )
-    if restored := sum(standing.kept_by.get("restored", 0) for standing in status.standings):
+    if restored := sum(entry.kept_by.get("restored", 0) for entry in status.standings):
         yield verdict(
             subject="restore",
             state=State.STALE,
@@ -69,29 +69,29 @@ def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
 
 
 def _judge_changes(
-    status: AccountStatus, standing: Standing, settings: Settings, now: datetime
+    status: AccountStatus, entry: MarketplaceStatus, settings: Settings, now: datetime
 ) -> Iterator[Verdict]:
     verdict = partial(
         Verdict,
         kind="feeds",
         account=status.account,
-        marketplace=standing.marketplace,
-        subject=standing.kind,
-        last_good=standing.last_accepted,
+        marketplace=entry.marketplace,
+        subject=entry.kind,
+        last_good=entry.last_accepted,
     )
     stale = partial(
         verdict,
         state=State.STALE,
-        since=standing.waiting_since,
-        last_error=status.last_error or standing.last_error,
+        since=entry.waiting_since,
+        last_error=status.last_error or entry.last_error,
     )
     # No wider than the alarm, or following it would pass holds that the reader has not seen.
-    only = f" --marketplace {standing.marketplace}" if standing.marketplace else ""
-    release = f"`sellerflow feeds release --account {status.account} --kind {standing.kind}{only}`"
+    only = f" --marketplace {entry.marketplace}" if entry.marketplace else ""
+    release = f"`sellerflow feeds release --account {status.account} --kind {entry.kind}{only}`"
     limit = settings.freshness.feeds.stale_after
-    if failed := standing.kept_by.get("failed"):
+    if failed := entry.kept_by.get("failed"):
         yield stale(reason=f"{failed:,} changes are out of attempts", fix=f"Try them again with {release}.")
-    elif old := standing.kept_by.get("old"):
+    elif old := entry.kept_by.get("old"):
         age = spell_duration(settings.feeds.max_stock_age)
         yield stale(
             reason=f"{old:,} quantities are not sent, because they are older than {age}", fix=_FRESH_STOCK
@@ -99,52 +99,52 @@ def _judge_changes(
     elif (
         status.mode == "live"
         and not status.paused_at
-        and standing.waiting_since
-        and now - standing.waiting_since > limit
+        and entry.waiting_since
+        and now - entry.waiting_since > limit
     ):
-        where = "in Amazon's queue" if not standing.pending else "to be sent"
+        where = "in Amazon's queue" if not entry.pending else "to be sent"
         reason = f"changes have waited {where} for more than {spell_duration(limit)}"
-        if standing.feed_ids:
-            reason += f" (unfinished: feed {', feed '.join(standing.feed_ids)})"
+        if entry.feed_ids:
+            reason += f" (unfinished: feed {', feed '.join(entry.feed_ids)})"
         yield stale(reason=reason, fix=_SEE_STATUS)
     else:
         yield verdict(state=State.HEALTHY)
     # Sources of their own, so that each is announced even while the same marketplace is stale.
-    if standing.rejected_sellouts:
+    if entry.rejected_sellouts:
         yield verdict(
             subject="inventory sell-outs",
             state=State.STALE,
-            since=standing.rejected_at,
-            reason=f"Amazon rejected the zero of {counted(standing.rejected_sellouts, 'SKU')}, "
+            since=entry.rejected_at,
+            reason=f"Amazon rejected the zero of {counted(entry.rejected_sellouts, 'SKU')}, "
             "which may still be on sale",
-            last_error=standing.rejected_example,
+            last_error=entry.rejected_example,
             fix="Zero them in Seller Central and run `sellerflow feeds audit`, or correct the cause and run "
             f"`sellerflow feeds release --account {status.account} --kind inventory --rejected`.",
         )
-    if standing.rejected > standing.rejected_sellouts:
+    if entry.rejected > entry.rejected_sellouts:
         yield verdict(
-            subject=f"{standing.kind} rejections",
+            subject=f"{entry.kind} rejections",
             state=State.NOTICE,
-            dedup_key=str(standing.rejected_at and standing.rejected_at.timestamp()),
-            reason=f"Amazon rejected {counted(standing.rejected, 'change')}",
-            last_error=standing.rejected_example,
+            dedup_key=str(entry.rejected_at and entry.rejected_at.timestamp()),
+            reason=f"Amazon rejected {counted(entry.rejected, 'change')}",
+            last_error=entry.rejected_example,
             fix=_SEE_STATUS,
         )
-    if standing.refused:
+    if entry.refused:
         yield verdict(
-            subject=f"{standing.kind} refused fields",
+            subject=f"{entry.kind} refused fields",
             state=State.NOTICE,
-            dedup_key=str(standing.refused_at and standing.refused_at.timestamp()),
-            reason=f"Amazon refused a field of {counted(standing.refused, 'SKU')}, and the rest goes without it",
-            last_error=standing.refused_example,
+            dedup_key=str(entry.refused_at and entry.refused_at.timestamp()),
+            reason=f"Amazon refused a field of {counted(entry.refused, 'SKU')}, and the rest goes without it",
+            last_error=entry.refused_example,
             fix="Correct the field in the source.",
         )
-    if held := standing.kept_by.get("held"):
+    if held := entry.kept_by.get("held"):
         yield verdict(
-            subject=f"{standing.kind} hold",
+            subject=f"{entry.kind} hold",
             state=State.STALE,
-            since=standing.held_since,
-            reason=f"{held:,} held, such as {standing.held_example}",
+            since=entry.held_since,
+            reason=f"{held:,} held, such as {entry.held_example}",
             fix=f"Correct the source, pass them with {release}, or drop them with `sellerflow feeds discard`.",
         )
 

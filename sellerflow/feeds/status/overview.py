@@ -18,7 +18,7 @@ _RECENT = timedelta(days=1)
 
 
 @dataclass
-class Standing:
+class MarketplaceStatus:
     """One kind of change in one marketplace. Stock has no marketplace."""
 
     kind: Kind
@@ -96,7 +96,7 @@ class AccountStatus:
     """When a restore of the database was last noticed."""
     dropped: str
     """The unsent changes that were dropped in the last day because their marketplace had left the settings."""
-    standings: tuple[Standing, ...]
+    standings: tuple[MarketplaceStatus, ...]
     holds: tuple[Hold, ...]
     issues: tuple[SkuIssue, ...]
     loads: tuple[LastLoad, ...]
@@ -108,7 +108,7 @@ async def feed_status(runtime: Runtime, account: str | None = None, *, most: int
 
 
 async def holds(queue: Queue, most: int) -> tuple[Hold, ...]:
-    return tuple(Hold(*row) for row in await queue.fetch(_SQL["holds"], most=most)) if most else ()
+    return tuple(Hold(*row) for row in await queue.fetch(_SQL["holds"], limit=most)) if most else ()
 
 
 async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
@@ -120,11 +120,11 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
         "window_start": now - runtime.settings.feeds.quota_period,
         "sources": [kind for kind, source in settings.sources if source],
         "marketplaces": settings.marketplaces,
-        "most": most,
+        "limit": most,
     }
     queue = Queue(runtime, account)
     rows = {name: await runtime.warehouse.fetch(_SQL[name], **values) for name in _SQL.keys() - {"holds"}}
-    found = _standings(rows, await queue.waiting())
+    found = _fields_by_marketplace(rows, await queue.pending_counts())
     places: list[tuple[Kind, str]] = [
         (kind, code) for kind in get_args(Kind) for code in ["", *sorted(settings.marketplaces)]
     ]
@@ -132,14 +132,16 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
         account,
         settings.feed_mode,
         **rows["quota"][0]._asdict(),
-        standings=tuple(Standing(*place, **found[place]) for place in places if place in found),
+        standings=tuple(MarketplaceStatus(*place, **found[place]) for place in places if place in found),
         holds=await holds(queue, most),
         issues=tuple(SkuIssue(*row) for row in rows["issues"]),
         loads=tuple(LastLoad(*row) for row in rows["loads"]),
     )
 
 
-def _standings(rows: dict[str, list[Any]], waiting: list[Any]) -> dict[tuple[str, str], dict[str, Any]]:
+def _fields_by_marketplace(
+    rows: dict[str, list[Any]], waiting: list[Any]
+) -> dict[tuple[str, str], dict[str, Any]]:
     found: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for row in rows["submissions"]:
         found[row.kind, row.marketplace].update(
@@ -165,15 +167,15 @@ def _standings(rows: dict[str, list[Any]], waiting: list[Any]) -> dict[tuple[str
     for row in rows["superseded"]:
         found[row.kind, row.marketplace].update(superseded=row.changes)
     for row in waiting:
-        standing = found[row.kind, row.marketplace]
-        if row.kept_by:
-            standing.setdefault("kept_by", {})[row.kept_by] = row.changes
-            standing.setdefault("examples", {})[row.kept_by] = row.example
-        if row.kept_by != "unlisted":
-            standing["sellouts"] = standing.get("sellouts", 0) + row.sellouts
-        if row.kept_by == "held":
-            standing.update(held_since=row.held_at, held_example=row.example)
-        elif REASONS[row.kept_by or "sender"].overdue:
-            standing["pending"] = standing.get("pending", 0) + row.changes
-            standing["waiting_since"] = min(standing.get("waiting_since") or row.since, row.since)
+        entry = found[row.kind, row.marketplace]
+        if row.blocked_by:
+            entry.setdefault("kept_by", {})[row.blocked_by] = row.changes
+            entry.setdefault("examples", {})[row.blocked_by] = row.example
+        if row.blocked_by != "unlisted":
+            entry["sellouts"] = entry.get("sellouts", 0) + row.sellouts
+        if row.blocked_by == "held":
+            entry.update(held_since=row.held_at, held_example=row.example)
+        elif REASONS[row.blocked_by or "sender"].counts_as_pending:
+            entry["pending"] = entry.get("pending", 0) + row.changes
+            entry["waiting_since"] = min(entry.get("waiting_since") or row.since, row.since)
     return found

@@ -71,9 +71,9 @@ WHERE account = %(account)s AND route = 'feed' AND state <> 'unsent' AND submitt
 -- name: holds
 SELECT kind, marketplace, sku, held AS reason, held_at AS since
 FROM queue
-WHERE kept_by = 'held'
+WHERE blocked_by = 'held'
 ORDER BY held_at, sku, marketplace
-LIMIT %(most)s
+LIMIT %(limit)s
 
 -- name: issues
 SELECT *
@@ -92,7 +92,7 @@ FROM (
 ) issues
 WHERE marketplace = ANY (%(marketplaces)s::text[] || ''::text)
 ORDER BY severity <> 'ERROR', seen_at DESC, sku, marketplace
-LIMIT %(most)s
+LIMIT %(limit)s
 
 -- name: loads
 -- A configured source is judged by its own loads, so that a file enqueued by hand does not cover for it.

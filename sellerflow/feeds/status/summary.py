@@ -9,15 +9,15 @@ from sellerflow.core.durations import spell_duration
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
-from sellerflow.feeds.model.messages import Json, differences
-from sellerflow.feeds.model.outcome import Audit, Hold, SendOutcome, some
+from sellerflow.feeds.model.messages import Json, changed_fields
+from sellerflow.feeds.model.outcome import Audit, Hold, SendOutcome, name_skus
 from sellerflow.feeds.model.reasons import REASONS
 from sellerflow.feeds.record.snapshot import Recorded
-from sellerflow.feeds.status.overview import AccountStatus, Standing
+from sellerflow.feeds.status.overview import AccountStatus, MarketplaceStatus
 from sellerflow.settings import Settings
 
-_LONGEST_EXAMPLE = 600
-_BRIEF = 5
+_MAX_EXAMPLE_LENGTH = 600
+_TERMINAL_ROWS = 5
 _ACCOUNT_WIDE = ("paused", "shadow", "off")
 """Reasons that the headline gives."""
 _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "drift"}
@@ -25,7 +25,7 @@ _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "dr
 
 def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     rows = [
-        (each.sku, _place(each.marketplace), change(each.wanted, each.submitted), each.held)
+        (each.sku, _place(each.marketplace), describe_change(each.wanted, each.submitted), each.held)
         for each in recorded.examples
     ]
     title, total = (
@@ -33,14 +33,14 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     )
     notes = [*recorded.notes, *(["This was a dry run: nothing was recorded."] if dry_run else [])]
     if recorded.held and not dry_run:
-        notes.append(_kept_by("held", recorded.held))
+        notes.append(_describe_blocked("held", recorded.held))
     return Summary(
         str(recorded),
-        grid(
-            first(title, len(rows), total),
+        grid_if_any(
+            limited_title(title, len(rows), total),
             ("SKU", "Marketplace", "Change", "Held because"),
             rows,
-            brief=None if dry_run else _BRIEF,
+            brief=None if dry_run else _TERMINAL_ROWS,
         ),
         tuple(notes),
     )
@@ -49,20 +49,20 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
 def of_sending(outcome: SendOutcome) -> Summary:
     sent = [
         (code, kind, t.changes, t.feeds, t.patches, t.accepted, t.rejected, ", ".join(t.deferred))
-        for (code, kind), t in outcome.tallies.items()
+        for (code, kind), t in outcome.counts.items()
     ]
     built = [
         (
             feed_name(each.marketplace, each.kind),
             each.changes,
             counted(each.feeds, "feed") if each.feeds else "patches",
-            f"{each.first.sku}: {change(each.first.wanted, each.first.known)}",
+            f"{each.first_item.sku}: {describe_change(each.first_item.wanted, each.first_item.known)}",
         )
         for each in outcome.previews
     ]
-    messages = {each.kind: (_cut(each.example),) for each in reversed(outcome.previews)}
+    messages = {each.kind: (_truncate(each.example),) for each in reversed(outcome.previews)}
     notes = [
-        _kept_by(reason, count, outcome.examples[reason])
+        _describe_blocked(reason, count, outcome.examples[reason])
         for reason, count in outcome.kept_by.items()
         if reason not in ("pilot", "shadow")
     ]
@@ -73,28 +73,28 @@ def of_sending(outcome: SendOutcome) -> Summary:
             if outcome.held > len(skus)
             else ""
         )
-        notes.append(f"Held: {some(skus, outcome.held if more else None)}.{more}")
+        notes.append(f"Held: {name_skus(skus, outcome.held if more else None)}.{more}")
     if outcome.rejected:
         notes.append(
-            f"Amazon rejected a message for {some(outcome.rejected)}. `sellerflow feeds status` shows why."
+            f"Amazon rejected a message for {name_skus(outcome.rejected)}. `sellerflow feeds status` shows why."
         )
-    objections = [
+    issues = [
         (sku, feed_name(each.marketplace, each.kind), words)
         for each in outcome.previews
-        for sku, words in each.objections
+        for sku, words in each.issues
     ]
     if checked := sum(each.checked for each in outcome.previews):
         notes.append(
-            f"Amazon checked {counted(checked, 'message')}, stored none, and found {counted(len(objections), 'issue')}."
+            f"Amazon checked {counted(checked, 'message')}, stored none, and found {counted(len(issues), 'issue')}."
         )
     columns = ("Marketplace", "Kind", "Sent", "Feeds", "Patches", "Accepted", "Rejected", "Deferred by")
     return Summary(
         str(outcome),
-        grid("", columns, sent)
-        + grid("Would be sent", ("Feed", "Changes", "As", "Such as"), built)
-        + grid("", ("The first message of each kind",), [*reversed(messages.values())])
-        + grid("Amazon's issues with the sample", ("SKU", "Feed", "Message"), objections)
-        + of_holds(outcome.holds, outcome.held, brief=_BRIEF),
+        grid_if_any("", columns, sent)
+        + grid_if_any("Would be sent", ("Feed", "Changes", "As", "Such as"), built)
+        + grid_if_any("", ("The first message of each kind",), [*reversed(messages.values())])
+        + grid_if_any("Amazon's issues with the sample", ("SKU", "Feed", "Message"), issues)
+        + holds_grid(outcome.holds, outcome.held, brief=_TERMINAL_ROWS),
         (*outcome.warnings, *notes),
     )
 
@@ -104,14 +104,14 @@ def of_audit(audit: Audit) -> Summary:
         (
             each.sku,
             feed_name(each.marketplace, each.kind),
-            "drift, unsent" if each.what == "drift" and each.unsent else _FINDINGS[each.what],
+            "drift, unsent" if each.category == "drift" and each.unsent else _FINDINGS[each.category],
             _text(each.wanted),
             _text(each.live),
         )
         for each in audit.findings
     ]
-    title = first("Findings", len(rows), sum(audit.totals.values()))
-    return Summary(str(audit), grid(title, ("SKU", "Feed", "Finding", "Wanted", "Live"), rows))
+    title = limited_title("Findings", len(rows), sum(audit.totals.values()))
+    return Summary(str(audit), grid_if_any(title, ("SKU", "Feed", "Finding", "Wanted", "Live"), rows))
 
 
 def of_status(status: AccountStatus, settings: Settings) -> Summary:
@@ -141,7 +141,7 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     if status.paused_at:
         mode += f", PAUSED since {when(status.paused_at)}"
         notes.append(f"Nothing is sent until `sellerflow feeds resume --account {status.account}`.")
-    notes += [note for each in status.standings for note in _remarks(each)]
+    notes += [note for each in status.standings for note in _status_notes(each)]
     notes += [
         f"The {load.kind} source failed: {load.error}"
         for load in status.loads
@@ -159,35 +159,35 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     held = sum(each.kept_by.get("held", 0) for each in status.standings)
     return Summary(
         f"{status.account} ({mode}): {used if standings else 'nothing has been recorded'}",
-        grid("", ("Feed", *columns), standings)
-        + of_holds(status.holds, held)
-        + grid("Amazon's latest issues", ("SKU", "Feed", "Message"), issues),
+        grid_if_any("", ("Feed", *columns), standings)
+        + holds_grid(status.holds, held)
+        + grid_if_any("Amazon's latest issues", ("SKU", "Feed", "Message"), issues),
         tuple(notes),
     )
 
 
-def of_holds(holds: Sequence[Hold], total: int, *, brief: int | None = None) -> tuple[Grid, ...]:
+def holds_grid(holds: Sequence[Hold], total: int, *, brief: int | None = None) -> tuple[Grid, ...]:
     rows = [(each.sku, feed_name(each.marketplace, each.kind), each.reason) for each in holds]
-    return grid(first("Held", len(rows), total), ("SKU", "Feed", "Reason"), rows, brief=brief)
+    return grid_if_any(limited_title("Held", len(rows), total), ("SKU", "Feed", "Reason"), rows, brief=brief)
 
 
-def _kept_by(reason: str, count: int, example: str = "") -> str:
+def _describe_blocked(reason: str, count: int, example: str = "") -> str:
     such_as = f", such as {example}" if example and reason != "held" else ""
     return f"{count:,} {REASONS[reason].label}{such_as} ({REASONS[reason].advice})"
 
 
-def _remarks(standing: Standing) -> list[str]:
+def _status_notes(entry: MarketplaceStatus) -> list[str]:
     remarks = [
-        _kept_by(reason, count, standing.examples[reason])
-        for reason, count in standing.kept_by.items()
+        _describe_blocked(reason, count, entry.examples[reason])
+        for reason, count in entry.kept_by.items()
         if reason not in _ACCOUNT_WIDE
     ]
-    remarks += [f"Amazon has feed {', feed '.join(standing.feed_ids)}"] if standing.feed_ids else []
-    remarks += [standing.last_error] if standing.last_error else []
-    return [f"{standing.marketplace} {standing.kind}: {'; '.join(remarks)}".strip()] if remarks else []
+    remarks += [f"Amazon has feed {', feed '.join(entry.feed_ids)}"] if entry.feed_ids else []
+    remarks += [entry.last_error] if entry.last_error else []
+    return [f"{entry.marketplace} {entry.kind}: {'; '.join(remarks)}".strip()] if remarks else []
 
 
-def grid(
+def grid_if_any(
     title: str, columns: tuple[str, ...], rows: Sequence[Iterable[object]], *, brief: int | None = None
 ) -> tuple[Grid, ...]:
     """A grid, or none if there are no rows."""
@@ -201,7 +201,7 @@ def local_time(moment: datetime | None, settings: Settings) -> str:
     return f"{moment.astimezone(ZoneInfo(settings.timezone)):%b %d %H:%M}" if moment else ""
 
 
-def first(title: str, shown: int, total: int) -> str:
+def limited_title(title: str, shown: int, total: int) -> str:
     return f"{title} (the first {shown} of {total:,})" if total > shown else title
 
 
@@ -217,15 +217,17 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_EXAMPLE else text[:_LONGEST_EXAMPLE] + "..."
+def _truncate(text: str) -> str:
+    return text if len(text) <= _MAX_EXAMPLE_LENGTH else text[:_MAX_EXAMPLE_LENGTH] + "..."
 
 
-def change(wanted: Json, before: Json) -> str:
-    changed = differences(wanted, before)
+def describe_change(wanted: Json, before: Json) -> str:
+    changed = changed_fields(wanted, before)
     if BASE in wanted:
         operation = wanted[BASE].split()[0] if BASE in changed else "PARTIAL"
-        return _cut(" ".join([operation, *(name for name in changed if name not in (BASE, PRODUCT_TYPE))]))
+        return _truncate(
+            " ".join([operation, *(name for name in changed if name not in (BASE, PRODUCT_TYPE))])
+        )
     parts = []
     for name in changed:
         old = "" if before.get(name) is None or before[name] is False else f"{before[name]} -> "

@@ -1,7 +1,7 @@
 -- name: price
-WITH judged AS MATERIALIZED (
+WITH checked AS MATERIALIZED (
     SELECT
-        i.marketplace, i.sku, i.load_id, i.held AS was, i.held_at IS NOT NULL AND i.held_among IS NOT NULL AS was_mass,
+        i.marketplace, i.sku, i.load_id, i.held AS old_hold, i.held_at IS NOT NULL AND i.held_among IS NOT NULL AS was_mass,
         CASE
             WHEN i.released THEN NULL
             WHEN low > high THEN format('its minimum %%s is above its maximum %%s', low, high)
@@ -10,41 +10,41 @@ WITH judged AS MATERIALIZED (
             WHEN sale < low THEN format('sale price %%s is below its minimum %%s', sale, low)
             WHEN sale > high THEN format('sale price %%s is above its maximum %%s', sale, high)
             -- A price is sane if it is near either the accepted one or the one still on its way.
-            WHEN (price >= usual * %(factor)s OR price * %(factor)s <= usual)
+            WHEN (price >= reference * %(factor)s OR price * %(factor)s <= reference)
                 AND (price < in_flight * %(factor)s AND price * %(factor)s > in_flight) IS NOT TRUE
-                THEN format('price would go from %%s to %%s', usual, price)
-            WHEN (sale >= usual * %(factor)s OR sale * %(factor)s <= usual)
+                THEN format('price would go from %%s to %%s', reference, price)
+            WHEN (sale >= reference * %(factor)s OR sale * %(factor)s <= reference)
                 AND (sale < last_sale * %(factor)s AND sale * %(factor)s > last_sale) IS NOT TRUE
-                THEN format('sale price %%s is far from the price of %%s', sale, usual)
-            WHEN price <> usual OR sale IS NOT NULL THEN (
+                THEN format('sale price %%s is far from the price of %%s', sale, reference)
+            WHEN price <> reference OR sale IS NOT NULL THEN (
                 SELECT CASE
-                    WHEN price <> usual AND price * %(factor)s <= max(seen.was)
-                        THEN format('price would go from %%s to %%s within a week', max(seen.was), price)
-                    WHEN price <> usual AND price >= min(seen.was) * %(factor)s
-                        THEN format('price would go from %%s to %%s within a week', min(seen.was), price)
+                    WHEN price <> reference AND price * %(factor)s <= max(seen.earlier)
+                        THEN format('price would go from %%s to %%s within a week', max(seen.earlier), price)
+                    WHEN price <> reference AND price >= min(seen.earlier) * %(factor)s
+                        THEN format('price would go from %%s to %%s within a week', min(seen.earlier), price)
                     WHEN sale * %(factor)s <= max(seen.paid)
                         THEN format('buyers would go from paying %%s to %%s within a week', max(seen.paid), sale)
                 END
                 FROM (
                     -- The week begins again with a price that a person passed.
-                    SELECT h.*, max(h.submission_id) FILTER (WHERE h.released) OVER () AS passed
+                    SELECT h.*, max(h.submission_id) FILTER (WHERE h.released) OVER () AS last_released
                     FROM sellerflow.feed_history h
                     WHERE (h.account, h.kind, h.marketplace, h.sku) = (i.account, i.kind, i.marketplace, i.sku)
                         AND h.sent_at > %(now)s - interval '7 days'
                 ) week,
                     LATERAL (VALUES (week.sent), (CASE WHEN NOT week.released THEN week.before END)) offers (offer),
                     LATERAL (
-                        SELECT (offer ->> 'price')::numeric AS was,
+                        SELECT (offer ->> 'price')::numeric AS earlier,
                             coalesce(offer ->> 'sale_price', offer ->> 'price')::numeric AS paid
                     ) seen
-                WHERE week.submission_id >= coalesce(week.passed, 0)
+                WHERE week.submission_id >= coalesce(week.last_released, 0)
             )
         END AS held,
         CASE
             WHEN i.released THEN NULL
-            WHEN abs(price - usual) >= usual * %(moved_by)s
+            WHEN abs(price - reference) >= reference * %(moved_by)s
                 AND (abs(price - in_flight) < in_flight * %(moved_by)s) IS NOT TRUE
-                THEN format('price would go from %%s to %%s', usual, price)
+                THEN format('price would go from %%s to %%s', reference, price)
             WHEN abs(sale - paid) >= paid * %(moved_by)s THEN format('buyers would go from paying %%s to %%s', paid, sale)
         END AS move
     FROM sellerflow.feed_items i,
@@ -63,7 +63,7 @@ WITH judged AS MATERIALIZED (
                 END AS sale,
                 (submitted_sale #>> '{}')::numeric AS last_sale,
                 (sending ->> 'price')::numeric AS in_flight,
-                coalesce(baseline, (sending ->> 'price')::numeric) AS usual,
+                coalesce(baseline, (sending ->> 'price')::numeric) AS reference,
                 coalesce((coalesce(submitted_sale, shown_sale) #>> '{}')::numeric, baseline) AS paid
             OFFSET 0
         ) p
@@ -73,7 +73,7 @@ WITH judged AS MATERIALIZED (
 ), moved AS MATERIALIZED (
     -- Moves that have not gone yet are weighed with the latest, so that a mass move cannot come in parts.
     SELECT marketplace, sku, was_mass, CASE WHEN was_mass THEN load_id ELSE max(load_id) OVER (PARTITION BY marketplace) END AS load_id
-    FROM judged
+    FROM checked
     WHERE move IS NOT NULL
 ), moves AS MATERIALIZED (
     SELECT load_id, marketplace, count(*) AS moved, (
@@ -84,9 +84,9 @@ WITH judged AS MATERIALIZED (
     FROM moved j
     GROUP BY 1, 2
     HAVING count(*) >= %(moved_skus)s OR bool_or(was_mass)
-), verdicts AS (
-    SELECT j.marketplace, j.sku, j.was, m.priced, coalesce(j.held, j.move || m.words) AS held
-    FROM judged j
+), holds AS (
+    SELECT j.marketplace, j.sku, j.old_hold, m.priced, coalesce(j.held, j.move || m.words) AS held
+    FROM checked j
     LEFT JOIN moved d USING (marketplace, sku)
     LEFT JOIN (
         SELECT moves.*, mass, CASE
@@ -96,15 +96,15 @@ WITH judged AS MATERIALIZED (
         FROM moves, LATERAL (
             SELECT moved >= %(moved_skus)s AND %(moved_share)s < 1
                 AND (moved > priced * %(moved_share)s OR moved >= 20 * %(moved_skus)s::bigint) AS mass
-        ) judged
+        ) threshold
     -- Releasing some of a mass move does not let the rest through.
     ) m ON (m.load_id, m.marketplace) = (d.load_id, j.marketplace) AND (m.mass OR j.was_mass)
 )
 UPDATE sellerflow.feed_items i
 SET held = v.held, held_at = CASE WHEN v.held IS NOT NULL THEN coalesce(i.held_at, %(now)s) END, held_among = v.priced
-FROM verdicts v
+FROM holds v
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', v.marketplace, v.sku)
-    AND v.held IS DISTINCT FROM v.was
+    AND v.held IS DISTINCT FROM v.old_hold
 
 -- name: mass_zeros
 -- The next two statements are appended to this one. A zero that was only just read waits for the rest to be.
@@ -123,7 +123,7 @@ WITH in_stock AS (
     FROM in_stock
     WHERE zeroed
     GROUP BY load_id
-), offending AS (
+), over_limit AS (
     SELECT * FROM counted WHERE zeroed >= %(zeroed_skus)s AND zeroed > stocked * %(zeroed_share)s
 )
 
@@ -131,24 +131,24 @@ WITH in_stock AS (
 UPDATE sellerflow.feed_items i
 SET held = format('one snapshot zeroes %%s of the %%s SKUs in stock', o.zeroed, o.stocked),
     held_at = coalesce(i.held_at, %(now)s), held_among = o.stocked
-FROM offending o JOIN in_stock s ON s.load_id = o.load_id AND s.zeroed
+FROM over_limit o JOIN in_stock s ON s.load_id = o.load_id AND s.zeroed
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '', s.sku) AND i.held IS NULL
 
--- name: pass_harmless_zeros
+-- name: pass_zeros_below_limit
 UPDATE sellerflow.feed_items
 SET looked_up = true
 WHERE account = %(account)s AND kind = 'inventory' AND pending AND wanted -> 'quantity' = '0'
-    AND NOT looked_up AND read_at IS NOT NULL AND NOT EXISTS (SELECT FROM offending WHERE load_id = 0)
+    AND NOT looked_up AND read_at IS NOT NULL AND NOT EXISTS (SELECT FROM over_limit WHERE load_id = 0)
 
--- name: note_judged
+-- name: mark_checked
 -- However many snapshots they came in while they waited, the guards now weigh these rows as one.
 WITH just_read AS (
-    SELECT ctid AS place, max(load_id) OVER () AS load_id
+    SELECT ctid AS row_id, max(load_id) OVER () AS load_id
     FROM sellerflow.feed_items
     WHERE account = %(account)s AND kind = %(kind)s AND (%(marketplace)s::text IS NULL OR marketplace = %(marketplace)s)
         AND NOT looked_up AND read_at IS NOT NULL
 )
-UPDATE sellerflow.feed_items i SET looked_up = true, load_id = r.load_id FROM just_read r WHERE i.ctid = r.place
+UPDATE sellerflow.feed_items i SET looked_up = true, load_id = r.load_id FROM just_read r WHERE i.ctid = r.row_id
 
 -- name: measure_snapshot
 WITH sizes AS (
@@ -179,7 +179,7 @@ WHERE l.id = %(load_id)s AND l.expected IS NOT NULL
     AND NOT i.released AND NOT i.unlisted AND coalesce((i.sending -> 'quantity')::numeric, i.baseline, 1) > 0
     AND NOT EXISTS (SELECT FROM staged s WHERE s.sku = i.sku)
 
--- name: trust_short_snapshot
+-- name: accept_short_snapshot
 UPDATE sellerflow.feed_loads
 SET expected = NULL
 WHERE id = (SELECT max(id) FROM sellerflow.feed_loads WHERE account = %(account)s AND kind = 'inventory' AND named > 0)

@@ -23,14 +23,14 @@ class LocalMarks:
             return max(map(_read, self._folder.glob(f"*.{token}")), default=0)
         return 0
 
-    def keep_generation(self, token: str, generation: int) -> None:
+    def store_generation(self, token: str, generation: int) -> None:
         self._write(token, generation)
 
     def last_seen(self) -> datetime:
         """When this machine last changed the account's feeds."""
         return LONG_AGO + timedelta(microseconds=_read(self._file("seen")))
 
-    def keep_seen(self, moment: datetime) -> None:
+    def store_last_seen(self, moment: datetime) -> None:
         self._write("seen", (moment - LONG_AGO) // timedelta(microseconds=1))
 
     def was_paused(self) -> bool:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from sellerflow.feeds.store.local_marks import LocalMarks
-from sellerflow.feeds.store.transactions import changing
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -21,7 +21,7 @@ async def pause(runtime: Runtime, accounts: list[str]) -> dict[str, datetime]:
 
 async def resume(runtime: Runtime, account: str) -> bool:
     """End a pause, and say whether there was one."""
-    async with changing(runtime, account) as session:
+    async with account_transaction(runtime, account) as session:
         ended = await session.execute(_SQL["resume"], account=account)
     LocalMarks(runtime.settings.home, account).keep_paused(False)
     return bool(ended)

@@ -7,7 +7,7 @@ from psycopg.sql import SQL
 
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import Item, decode
-from sellerflow.feeds.model.pacing import Lane, Unread, in_order
+from sellerflow.feeds.model.pacing import PendingBatch, PendingRead, by_priority
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -15,7 +15,7 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 
-def scope(kind: Kind, marketplace: str) -> str:
+def stored_marketplace(kind: Kind, marketplace: str) -> str:
     """The marketplace under which rows sent through `marketplace` are stored. Stock has none."""
     return "" if kind == "inventory" else marketplace
 
@@ -24,42 +24,46 @@ def scope(kind: Kind, marketplace: str) -> str:
 class Queue:
     runtime: Runtime
     account: str
-    sellouts_apart: bool = False
+    separate_sellouts: bool = False
     """Whether sell-outs form lanes of their own."""
-    unread_zeros_go: bool = False
+    send_unread_zeros: bool = False
     """Amazon cannot be read, which must not keep a zero back."""
     preview: bool = False
     """What would go if the account were live, had no pilot and read nothing first."""
 
-    async def work(self) -> tuple[list[Lane], list[Unread]]:
+    async def pending_work(self) -> tuple[list[PendingBatch], list[PendingRead]]:
         """What can go now, in the order in which it should, and what must be read before it can."""
-        rows = await self.fetch(_SQL["work"])
-        lanes = (
-            Lane(row.kind, row.route, row.changes, row.since, row.sellouts) for row in rows if not row.unread
+        rows = await self.fetch(_SQL["pending_work"])
+        batches = (
+            PendingBatch(row.kind, row.via, row.changes, row.since, row.sellouts)
+            for row in rows
+            if not row.unread
         )
-        unread = [Unread(row.kind, row.route, row.to_read, row.zeros) for row in rows if row.unread]
-        return in_order(lanes, self.runtime.clock.now()), unread
+        unread = [
+            PendingRead(row.kind, row.via, row.to_read, row.sellouts_to_read) for row in rows if row.unread
+        ]
+        return by_priority(batches, self.runtime.clock.now()), unread
 
-    async def lanes(self) -> list[Lane]:
-        return (await self.work())[0]
+    async def batches(self) -> list[PendingBatch]:
+        return (await self.pending_work())[0]
 
-    async def items(self, lane: Lane, most: int | None) -> list[Item]:
+    async def items(self, batch: PendingBatch, limit: int | None) -> list[Item]:
         """A lane's rows, the longest-waiting first."""
-        rows = await self.fetch(_SQL["items"], **_where(lane), sellouts=lane.sellouts, most=most)
+        rows = await self.fetch(_SQL["items"], **_where(batch), sellouts=batch.sellouts, limit=limit)
         return [
             Item(row.sku, row.revision, row.since, decode(row.wanted), decode(row.known), row.shown)
             for row in rows
         ]
 
-    async def still_current(self, session: Session, lane: Lane, items: list[Item]) -> list[Item]:
+    async def still_current(self, session: Session, batch: PendingBatch, items: list[Item]) -> list[Item]:
         """Those of `items` that have not changed since they were read, and that nothing keeps back."""
         skus = [item.sku for item in items]
-        revisions = dict(await self.fetch(_SQL["still_current"], session, **_where(lane), skus=skus))
+        revisions = dict(await self.fetch(_SQL["still_current"], session, **_where(batch), skus=skus))
         return [item for item in items if revisions.get(item.sku) == item.revision]
 
-    async def waiting(self) -> list[Any]:
+    async def pending_counts(self) -> list[Any]:
         """Counts of pending rows by kind, marketplace and what keeps them back."""
-        return await self.fetch(_SQL["waiting"])
+        return await self.fetch(_SQL["pending_counts"])
 
     async def fetch(self, statement: SQL, session: Session | None = None, /, **values: object) -> list[Any]:
         """Run a statement that selects from `queue`, the pending rows, or from `items`, all of them."""
@@ -74,11 +78,15 @@ class Queue:
             read_first=settings.feeds.read_first and not self.preview,
             max_stock_age=settings.feeds.max_stock_age,
             now=self.runtime.clock.now(),
-            sellouts_apart=self.sellouts_apart,
-            unread_zeros_go=self.unread_zeros_go,
+            separate_sellouts=self.separate_sellouts,
+            send_unread_zeros=self.send_unread_zeros,
             **values,
         )
 
 
-def _where(lane: Lane) -> dict[str, str]:
-    return {"kind": lane.kind, "marketplace": scope(lane.kind, lane.marketplace), "route": lane.marketplace}
+def _where(batch: PendingBatch) -> dict[str, str]:
+    return {
+        "kind": batch.kind,
+        "marketplace": stored_marketplace(batch.kind, batch.marketplace),
+        "via": batch.marketplace,
+    }

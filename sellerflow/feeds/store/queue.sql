@@ -6,33 +6,33 @@ WITH account AS MATERIALIZED (
         coalesce((SELECT 'paused' FROM sellerflow.feed_pauses WHERE account = %(account)s), %(mode)s) AS mode
 ), items AS NOT MATERIALIZED (
     SELECT
-        i.*, r.reason AS kept_by, r.sendable,
+        i.*, r.reason AS blocked_by, r.sendable,
         CASE
             WHEN i.kind <> 'inventory' THEN i.marketplace
             WHEN i.store = ANY (%(marketplaces)s::text[]) THEN i.store
             ELSE (%(marketplaces)s::text[])[1]
-        END AS route,
+        END AS via,
         i.kind = 'inventory' AND i.wanted -> 'quantity' = '0'
             AND coalesce(i.sending, i.known) -> 'quantity' IS DISTINCT FROM '0' AS sellout
     FROM sellerflow.feed_items i, account a, sellerflow.feed_reason(
         i, %(marketplaces)s::text[], a.mode, %(pilot)s::text[], %(read_first)s, %(max_stock_age)s, a.intact,
-        %(unread_zeros_go)s, %(now)s
+        %(send_unread_zeros)s, %(now)s
     ) r
     WHERE i.account = %(account)s AND i.marketplace = ANY (%(marketplaces)s::text[] || ''::text)
 ), queue AS NOT MATERIALIZED (
     SELECT * FROM items WHERE pending
 )
 
--- name: work
+-- name: pending_work
 -- An account's stock is read as one, whichever store it will go through.
 SELECT
-    kind, CASE WHEN kept_by IS NULL THEN route ELSE marketplace END AS route, kept_by IS NOT NULL AS unread,
-    kept_by IS NULL AND sellout AND %(sellouts_apart)s AS sellouts, count(*) AS changes, min(since) AS since,
-    count(*) FILTER (WHERE read_at IS NULL) AS to_read, count(*) FILTER (WHERE read_at IS NULL AND sellout) AS zeros
-FROM (SELECT kind, marketplace, route, kept_by, sellout, since, read_at FROM queue OFFSET 0) judged
-WHERE kept_by IS NULL OR kept_by = 'unread'
+    kind, CASE WHEN blocked_by IS NULL THEN via ELSE marketplace END AS via, blocked_by IS NOT NULL AS unread,
+    blocked_by IS NULL AND sellout AND %(separate_sellouts)s AS sellouts, count(*) AS changes, min(since) AS since,
+    count(*) FILTER (WHERE read_at IS NULL) AS to_read, count(*) FILTER (WHERE read_at IS NULL AND sellout) AS sellouts_to_read
+FROM (SELECT kind, marketplace, via, blocked_by, sellout, since, read_at FROM queue OFFSET 0) pending_rows
+WHERE blocked_by IS NULL OR blocked_by = 'unread'
 GROUP BY 1, 2, 3, 4
-ORDER BY since, kind, route
+ORDER BY since, kind, via
 
 -- name: items
 SELECT
@@ -45,18 +45,18 @@ SELECT
         ELSE '{}'
     END::text AS known
 FROM queue
-WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND route = %(route)s AND kept_by IS NULL
-    AND (sellout AND %(sellouts_apart)s) = %(sellouts)s
+WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND via = %(via)s AND blocked_by IS NULL
+    AND (sellout AND %(separate_sellouts)s) = %(sellouts)s
 ORDER BY %(sellouts)s AND baseline IS NULL, since, sku
-LIMIT %(most)s
+LIMIT %(limit)s
 
 -- name: still_current
 SELECT sku, revision
 FROM queue
-WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[]) AND kept_by IS NULL
+WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[]) AND blocked_by IS NULL
 
--- name: waiting
-SELECT kind, marketplace, kept_by, count(*) AS changes, count(*) FILTER (WHERE sellout) AS sellouts, min(since) AS since,
+-- name: pending_counts
+SELECT kind, marketplace, blocked_by, count(*) AS changes, count(*) FILTER (WHERE sellout) AS sellouts, min(since) AS since,
     min(held_at) AS held_at, min(concat_ws(': ', sku, held)) AS example
 FROM queue
 GROUP BY 1, 2, 3

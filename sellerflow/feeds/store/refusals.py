@@ -11,22 +11,22 @@ from itertools import chain, combinations
 from typing import Any
 
 from sellerflow.feeds.model.change import Kind
-from sellerflow.feeds.model.messages import OPTIONAL_FIELDS, Json, decode, differences, encode
+from sellerflow.feeds.model.messages import OPTIONAL_FIELDS, Json, changed_fields, decode, encode
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
 
-def leave_out_next(kind: Kind, rejected: Sequence[str], left_out: Sequence[str]) -> list[str]:
-    """The fields to leave out after a message with `rejected` and without `left_out`. Empty if all was tried."""
-    groups = [group for group in OPTIONAL_FIELDS[kind] if {*group} & {*rejected, *left_out}]
+def next_fields_to_omit(kind: Kind, rejected: Sequence[str], omitted: Sequence[str]) -> list[str]:
+    """The fields to leave out after a message with `rejected` and without `omitted`. Empty if all was tried."""
+    groups = [group for group in OPTIONAL_FIELDS[kind] if {*group} & {*rejected, *omitted}]
     tries = [set(chain(*chosen)) for size in range(len(groups) + 1) for chosen in combinations(groups, size)]
-    last = {name for group in groups if {*group} & {*left_out} for name in group}
+    last = {name for group in groups if {*group} & {*omitted} for name in group}
     return sorted(next(iter(tries[tries.index(last) + 1 :]), ()))
 
 
-async def plan(
+async def plan_retries(
     session: Session, submission_id: int, skus: Sequence[str], *, account: str, kind: Kind, marketplace: str
 ) -> list[Json]:
     """What each rejected row is to want next. Call this while the rows still say what was sent."""
@@ -40,24 +40,24 @@ async def plan(
         id=submission_id,
         skus=list(skus),
     )
-    return [retry for row in rows if (retry := _retry(kind, row))]
+    return [retry for row in rows if (retry := _plan_retry(kind, row))]
 
 
-async def apply(
+async def store_retries(
     session: Session, retries: list[Json], issues: Sequence[Mapping[str, str]], now: datetime, **where: Any
 ) -> None:
     if not retries:
         return
-    words = {i["sku"]: f"{i['code']} {i['message']}".strip() for i in issues if i["severity"] == "ERROR"}
-    rows = encode([retry | {"refusal": words.get(retry["sku"])} for retry in retries]).decode()
+    errors = {i["sku"]: f"{i['code']} {i['message']}".strip() for i in issues if i["severity"] == "ERROR"}
+    rows = encode([retry | {"refusal": errors.get(retry["sku"])} for retry in retries]).decode()
     await session.execute(
         _SQL["retry"], **where, skus=[retry["sku"] for retry in retries], rows=rows, now=now
     )
 
 
-def _retry(kind: Kind, row: Any) -> Json | None:
+def _plan_retry(kind: Kind, row: Any) -> Json | None:
     sent, wanted, refused = decode(row.sent), decode(row.wanted), decode(row.refused)
-    fields = list(sent) if row.resend else differences(sent, decode(row.known))
+    fields = list(sent) if row.resend else changed_fields(sent, decode(row.known))
     # A field that has changed since says nothing about the next message.
     if any(
         wanted.get(name, refused.get(name)) != sent[name]
@@ -65,13 +65,13 @@ def _retry(kind: Kind, row: Any) -> Json | None:
         if name in sent
     ):
         return None
-    leave_out = leave_out_next(kind, fields, [name for name in refused if name not in sent])
-    if not leave_out and not (refused and row.latest):
+    omit = next_fields_to_omit(kind, fields, [name for name in refused if name not in sent])
+    if not omit and not (refused and row.latest):
         return None
     everything = refused | wanted
     return {
         "sku": row.sku,
-        "wanted": {name: value for name, value in everything.items() if name not in leave_out},
-        "refused": {name: value for name, value in everything.items() if name in leave_out} or None,
-        "resend": row.resend and bool(leave_out),
+        "wanted": {name: value for name, value in everything.items() if name not in omit},
+        "refused": {name: value for name, value in everything.items() if name in omit} or None,
+        "resend": row.resend and bool(omit),
     }

@@ -12,25 +12,25 @@ from sellerflow.core.text import quote
 from sellerflow.errors import SellerflowError
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import Item, encode
-from sellerflow.feeds.model.pacing import Lane, drain_bucket
+from sellerflow.feeds.model.pacing import PendingBatch, bucket_full_after_feed
 from sellerflow.feeds.store import refusals
-from sellerflow.feeds.store.queue import Queue, scope
-from sellerflow.feeds.store.transactions import changing
+from sellerflow.feeds.store.queue import Queue, stored_marketplace
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_BUCKET_MEMORY = timedelta(hours=1)
+_BUCKET_LOOKBACK = timedelta(hours=1)
 VALUES_KEPT = timedelta(days=90)
 """How long the history of what was sent is kept."""
 
 
-class Overtaken(SellerflowError):
+class LockLost(SellerflowError):
     """This sender lost its lock, and another has the account now."""
 
 
-class Fate(StrEnum):
+class MessageStatus(StrEnum):
     """What became of one message."""
 
     ACCEPTED = "accepted"
@@ -63,23 +63,23 @@ class Submission:
 class Result:
     """What became of a submission."""
 
-    rest: Fate
-    """The fate of each message that `fates` does not name."""
+    default: MessageStatus
+    """The fate of each message that `statuses` does not name."""
     detail: str = ""
-    fates: Mapping[str, Fate] = field(default_factory=dict)
+    statuses: Mapping[str, MessageStatus] = field(default_factory=dict)
     issues: Mapping[str, Sequence[Issue]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Settled:
+class StoredResult:
     accepted: int = 0
     rejected: Sequence[str] = ()
-    given_up: Sequence[str] = ()
+    out_of_attempts: Sequence[str] = ()
     """The SKUs that are out of attempts."""
 
 
 @dataclass(frozen=True)
-class Pace:
+class QuotaState:
     throttles: int
     not_before: datetime | None
     bucket_full_at: datetime | None
@@ -90,12 +90,14 @@ class Pace:
 class SubmissionStore:
     runtime: Runtime
     account: str
-    turn: int | None = None
+    fencing_token: int | None = None
     """The number of the sender that holds this ledger. Without one, results can be stored and nothing sent."""
 
-    async def pace(self) -> Pace:
-        since = self.runtime.clock.now() - 2 * self.runtime.settings.feeds.quota_period - _BUCKET_MEMORY
-        return Pace(*await self.runtime.warehouse.fetch_one(_SQL["pace"], account=self.account, since=since))
+    async def quota_state(self) -> QuotaState:
+        since = self.runtime.clock.now() - 2 * self.runtime.settings.feeds.quota_period - _BUCKET_LOOKBACK
+        return QuotaState(
+            *await self.runtime.warehouse.fetch_one(_SQL["quota_state"], account=self.account, since=since)
+        )
 
     async def unfinished(self) -> list[Submission]:
         rows = await self.runtime.warehouse.fetch(_SQL["unfinished"], account=self.account)
@@ -106,74 +108,91 @@ class SubmissionStore:
         row = await self.runtime.warehouse.fetch_one(_SQL["skus"], id=submission.id)
         return row.skus if row else []
 
-    async def strangers(self, feed_ids: list[str]) -> list[str]:
+    async def unknown_feed_ids(self, feed_ids: list[str]) -> list[str]:
         """Those of `feed_ids` that the ledger does not have."""
         rows = await self.runtime.warehouse.fetch(
             _SQL["known_feeds"], account=self.account, feed_ids=feed_ids
         )
         return sorted(set(feed_ids) - {row.feed_id for row in rows})
 
-    async def intend(
-        self, queue: Queue, lane: Lane, items: list[Item], route: Literal["feed", "patch"]
+    async def store_intent(
+        self, queue: Queue, batch: PendingBatch, items: list[Item], route: Literal["feed", "patch"]
     ) -> tuple[Submission | None, list[Item]]:
         """Check that `items` are still the newest and record that they are leaving, as one step.
 
         Returns the submission, and the items that are still current. A feed's document cannot lose a message,
         so it gets no submission unless all of them are.
         """
-        bucket = (await self.pace()).bucket_full_at if route == "feed" else None
-        async with changing(self.runtime, self.account) as session:
-            if (await session.fetch_one(_SQL["turn"], account=self.account)).turn != self.turn:
-                raise Overtaken
-            current = await queue.still_current(session, lane, items)
+        bucket = (await self.quota_state()).bucket_full_at if route == "feed" else None
+        async with account_transaction(self.runtime, self.account) as session:
+            if (
+                await session.fetch_one(_SQL["fencing_token"], account=self.account)
+            ).fencing_token != self.fencing_token:
+                raise LockLost
+            current = await queue.still_current(session, batch, items)
             if not current or (route == "feed" and len(current) < len(items)):
                 return None, current
             now = self.runtime.clock.now()
-            values = self._where(lane) | {"skus": [item.sku for item in current]}
+            values = self._where(batch) | {"skus": [item.sku for item in current]}
             row = await session.fetch_one(
-                _SQL["intend"],
+                _SQL["store_intent"],
                 **values,
                 route=route,
-                route_marketplace=lane.marketplace,
+                route_marketplace=batch.marketplace,
                 waiting_since=min(item.since for item in current),
                 now=now,
-                bucket_full_at=drain_bucket(bucket, now) if route == "feed" else None,
+                bucket_full_at=bucket_full_after_feed(bucket, now) if route == "feed" else None,
             )
             await session.execute(_SQL["mark_sending"], **values, id=row.id, now=now)
         return Submission(*row), current
 
-    async def queued(self, submission: Submission, feed_id: str, *, adopted: bool = False) -> bool:
+    async def store_feed_id(self, submission: Submission, feed_id: str, *, adopted: bool = False) -> bool:
         """Store a feed's id. False if another sender has given the submission up for lost meanwhile."""
         if (
-            await self.runtime.warehouse.fetch_one(_SQL["followed"], account=self.account, id=submission.id)
-        ).followed:
+            await self.runtime.warehouse.fetch_one(
+                _SQL["has_later_submission"], account=self.account, id=submission.id
+            )
+        ).has_later:
             skus = await self.skus(submission)
-            async with changing(self.runtime, self.account) as session:
-                await self._doubt_overtaken(session, submission, skus)
+            async with account_transaction(self.runtime, self.account) as session:
+                await self._mark_later_unknown(session, submission, skus)
         answered_at = submission.submitted_at if adopted else self.runtime.clock.now()
         return bool(
             await self.runtime.warehouse.execute(
-                _SQL["queued"], id=submission.id, feed_id=feed_id, adopted=adopted, answered_at=answered_at
+                _SQL["store_feed_id"],
+                id=submission.id,
+                feed_id=feed_id,
+                adopted=adopted,
+                answered_at=answered_at,
             )
         )
 
-    async def doubt(self, submission: Submission, items: Sequence[Item]) -> None:
+    async def mark_unknown(self, submission: Submission, items: Sequence[Item]) -> None:
         """A message left after it was given up for lost, and may have overwritten a newer one. Resend those."""
-        async with changing(self.runtime, self.account) as session:
+        async with account_transaction(self.runtime, self.account) as session:
             skus = [item.sku for item in items]
             await session.execute(
-                _SQL["doubt"], **self._where(submission), skus=skus, spared=None, now=self.runtime.clock.now()
+                _SQL["mark_unknown"],
+                **self._where(submission),
+                skus=skus,
+                except_submission=None,
+                now=self.runtime.clock.now(),
             )
 
-    async def bad_report(self, submission: Submission) -> int:
-        return int((await self.runtime.warehouse.fetch_one(_SQL["bad_report"], id=submission.id)).bad_reports)
+    async def count_bad_report(self, submission: Submission) -> int:
+        return int(
+            (await self.runtime.warehouse.fetch_one(_SQL["count_bad_report"], id=submission.id)).bad_reports
+        )
 
-    async def settle(self, submission: Submission, result: Result) -> Settled | None:
+    async def store_result(self, submission: Submission, result: Result) -> StoredResult | None:
         """Store a result. None if another sender has already stored one."""
-        by_fate: defaultdict[Fate, list[str]] = defaultdict(list)
+        by_status: defaultdict[MessageStatus, list[str]] = defaultdict(list)
         for sku in (skus := await self.skus(submission)):
-            by_fate[result.fates.get(sku, result.rest)].append(sku)
-        accepted, rejected = by_fate.get(Fate.ACCEPTED, []), by_fate.get(Fate.REJECTED, [])
+            by_status[result.statuses.get(sku, result.default)].append(sku)
+        accepted, rejected = (
+            by_status.get(MessageStatus.ACCEPTED, []),
+            by_status.get(MessageStatus.REJECTED, []),
+        )
         issues = [
             {
                 "sku": sku,
@@ -191,60 +210,66 @@ class SubmissionStore:
             "submitted_at": submission.submitted_at,
             "max_attempts": self.runtime.settings.feeds.max_attempts,
         }
-        async with changing(self.runtime, self.account) as session:
+        async with account_transaction(self.runtime, self.account) as session:
             if not await session.execute(
                 _SQL["finish"],
                 **values,
                 was=submission.state,
-                state="done" if result.rest is Fate.ACCEPTED else result.rest.value,
+                state="done" if result.default is MessageStatus.ACCEPTED else result.default.value,
                 accepted=len(accepted),
                 rejected=len(rejected),
                 detail=self.runtime.settings.origin.add_block_hints(result.detail),
             ):
                 return None
             await session.execute(
-                _SQL["note_answers"], **values, skus=accepted + rejected, issues=encode(issues).decode()
+                _SQL["store_answers"], **values, skus=accepted + rejected, issues=encode(issues).decode()
             )
             if submission.kind == "listing":
-                await session.execute(_SQL["offer_new_listings"], **values, skus=accepted)
+                await session.execute(_SQL["resend_to_new_listings"], **values, skus=accepted)
                 await session.execute(_SQL["read_deleted_again"], **values, skus=accepted)
-            retries = await refusals.plan(session, submission.id, rejected, **self._where(submission))
+            retries = await refusals.plan_retries(session, submission.id, rejected, **self._where(submission))
             if submission.state == "intent":
-                await self._doubt_overtaken(session, submission, skus)
-            given_up = []
-            for fate, its_skus in by_fate.items():
-                rows = await session.fetch(_SQL["settle"], **values, fate=fate.value, skus=its_skus)
-                given_up += [row.sku for row in rows]
-            await refusals.apply(
+                await self._mark_later_unknown(session, submission, skus)
+            out_of_attempts = []
+            for status, its_skus in by_status.items():
+                rows = await session.fetch(_SQL["store_status"], **values, status=status.value, skus=its_skus)
+                out_of_attempts += [row.sku for row in rows]
+            await refusals.store_retries(
                 session, retries, issues, self.runtime.clock.now(), **self._where(submission)
             )
-        return Settled(len(accepted), rejected, given_up)
+        return StoredResult(len(accepted), rejected, out_of_attempts)
 
-    async def defer(self, lane: Lane, cause: str, not_before: datetime) -> None:
+    async def store_deferral(self, batch: PendingBatch, cause: str, not_before: datetime) -> None:
         await self.runtime.warehouse.execute(
-            _SQL["defer"],
-            **self._where(lane),
+            _SQL["store_deferral"],
+            **self._where(batch),
             cause=cause,
             now=self.runtime.clock.now(),
             not_before=not_before,
         )
 
-    async def throttled(self, not_before: datetime) -> None:
-        await self.runtime.warehouse.execute(_SQL["throttled"], account=self.account, not_before=not_before)
+    async def store_throttle(self, not_before: datetime) -> None:
+        await self.runtime.warehouse.execute(
+            _SQL["store_throttle"], account=self.account, not_before=not_before
+        )
 
-    async def sign_off(self, error: str) -> None:
+    async def store_run_error(self, error: str) -> None:
         """Leave the run's error for the freshness check."""
-        await self.runtime.warehouse.execute(_SQL["sign_off"], account=self.account, error=error)
+        await self.runtime.warehouse.execute(_SQL["store_run_error"], account=self.account, error=error)
 
-    async def _doubt_overtaken(self, session: Session, submission: Submission, skus: list[str]) -> None:
+    async def _mark_later_unknown(self, session: Session, submission: Submission, skus: list[str]) -> None:
         """Sell-outs that left while a submission was unanswered may have reached Amazon before it. Resend those."""
         await session.execute(
-            _SQL["doubt"],
+            _SQL["mark_unknown"],
             **self._where(submission),
             skus=skus,
-            spared=submission.id,
+            except_submission=submission.id,
             now=self.runtime.clock.now(),
         )
 
-    def _where(self, work: Lane | Submission) -> dict[str, Any]:
-        return {"account": self.account, "kind": work.kind, "marketplace": scope(work.kind, work.marketplace)}
+    def _where(self, work: PendingBatch | Submission) -> dict[str, Any]:
+        return {
+            "account": self.account,
+            "kind": work.kind,
+            "marketplace": stored_marketplace(work.kind, work.marketplace),
+        }

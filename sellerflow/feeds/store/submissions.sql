@@ -1,7 +1,7 @@
--- name: turn
-SELECT turn FROM sellerflow.feed_senders WHERE account = %(account)s FOR SHARE
+-- name: fencing_token
+SELECT turn AS fencing_token FROM sellerflow.feed_senders WHERE account = %(account)s FOR SHARE
 
--- name: pace
+-- name: quota_state
 SELECT
     s.throttles, s.not_before, max(f.bucket_full_at) AS bucket_full_at,
     coalesce(array_agg(f.submitted_at) FILTER (WHERE f.id IS NOT NULL), '{}') AS submitted
@@ -23,7 +23,7 @@ SELECT skus FROM sellerflow.feed_submissions WHERE id = %(id)s AND finished_at I
 -- name: known_feeds
 SELECT feed_id FROM sellerflow.feed_submissions WHERE account = %(account)s AND feed_id = ANY (%(feed_ids)s::text[])
 
--- name: intend
+-- name: store_intent
 INSERT INTO sellerflow.feed_submissions
     (account, kind, marketplace, route, state, messages, skus, waiting_since, submitted_at, bucket_full_at)
 VALUES (
@@ -33,7 +33,7 @@ VALUES (
 RETURNING id, kind, marketplace, route, state, messages, submitted_at, feed_id, adopted
 
 -- name: mark_sending
-WITH remembered AS (
+WITH history AS (
     INSERT INTO sellerflow.feed_history (submission_id, load_id, sent_at, released, account, kind, marketplace, sku, sent, before)
     SELECT %(id)s, changed_in, %(now)s, released, account, kind, marketplace, sku,
         sellerflow.feed_without_ended_sale(wanted, %(now)s), sellerflow.feed_without_ended_sale(sellerflow.feed_on_amazon(i), %(now)s)
@@ -51,7 +51,7 @@ SET known = CASE WHEN sending IS NULL THEN known ELSE sellerflow.feed_agreed(kno
     submission_id = %(id)s
 WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
 
--- name: queued
+-- name: store_feed_id
 WITH submission AS (
     UPDATE sellerflow.feed_submissions
     SET state = 'queued', feed_id = %(feed_id)s, adopted = %(adopted)s,
@@ -61,17 +61,17 @@ WITH submission AS (
 )
 UPDATE sellerflow.feed_senders SET throttles = 0, not_before = NULL WHERE account = (SELECT account FROM submission)
 
--- name: doubt
+-- name: mark_unknown
 UPDATE sellerflow.feed_items
 SET known = sellerflow.feed_agreed(coalesce(sending, known), '{}'), since = CASE WHEN pending THEN since ELSE %(now)s END,
     sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
 WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
-    AND (submission_id = %(spared)s::bigint) IS NOT TRUE
+    AND (submission_id = %(except_submission)s::bigint) IS NOT TRUE
 
--- name: followed
-SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s AND id > %(id)s) AS followed
+-- name: has_later_submission
+SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s AND id > %(id)s) AS has_later
 
--- name: bad_report
+-- name: count_bad_report
 UPDATE sellerflow.feed_submissions SET bad_reports = bad_reports + 1 WHERE id = %(id)s RETURNING bad_reports
 
 -- name: finish
@@ -80,7 +80,7 @@ SET state = %(state)s, finished_at = %(now)s, skus = NULL, accepted = %(accepted
     detail = %(detail)s
 WHERE id = %(id)s AND state = %(was)s
 
--- name: note_answers
+-- name: store_answers
 -- Rows that a later message has overtaken are answered too, unless that one was answered first.
 WITH answered AS (
     UPDATE sellerflow.feed_items
@@ -103,7 +103,7 @@ SELECT %(account)s, %(kind)s, %(marketplace)s, sku, %(id)s, severity, code, mess
 FROM jsonb_to_recordset(%(issues)s::jsonb) AS issue (sku text, severity text, code text, message text, attribute text)
 WHERE sku COLLATE "C" IN (SELECT sku FROM current)
 
--- name: offer_new_listings
+-- name: resend_to_new_listings
 -- Values that went before the listing did are sent again, in case Amazon did not keep them.
 UPDATE sellerflow.feed_items i
 SET resend = i.resend OR i.kind = 'price', resend_after = CASE WHEN i.kind = 'inventory' THEN %(now)s END,
@@ -127,19 +127,19 @@ WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marke
     AND i.account = l.account AND i.sku = l.sku AND i.kind IN ('price', 'inventory')
     AND i.marketplace IN (l.marketplace, '')
 
--- name: settle
+-- name: store_status
 WITH applied AS (
     UPDATE sellerflow.feed_history
-    SET outcome = CASE WHEN %(fate)s = 'accepted' THEN 'accepted' ELSE 'unknown' END
+    SET outcome = CASE WHEN %(status)s = 'accepted' THEN 'accepted' ELSE 'unknown' END
     WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
-        AND submission_id = %(id)s AND %(fate)s NOT IN ('rejected', 'unsent')
+        AND submission_id = %(id)s AND %(status)s NOT IN ('rejected', 'unsent')
 ), not_applied AS (
     DELETE FROM sellerflow.feed_history
     WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
-        AND submission_id = %(id)s AND %(fate)s IN ('rejected', 'unsent')
-), settled AS (
+        AND submission_id = %(id)s AND %(status)s IN ('rejected', 'unsent')
+), updated AS (
     UPDATE sellerflow.feed_items
-    SET known = CASE %(fate)s
+    SET known = CASE %(status)s
             WHEN 'accepted' THEN CASE
                 -- A zero that went unread left out the field that it should clear, which therefore still has to go.
                 WHEN kind = 'inventory' AND shown IS NULL AND NOT sending ?& '{lead_time_days,restock_date}'
@@ -150,32 +150,32 @@ WITH applied AS (
             WHEN 'failed' THEN sellerflow.feed_agreed(known, sending)
             ELSE known
         END,
-        known_as_of = CASE WHEN %(fate)s = 'accepted' THEN sending_as_of ELSE known_as_of END,
+        known_as_of = CASE WHEN %(status)s = 'accepted' THEN sending_as_of ELSE known_as_of END,
         baseline = CASE
-            WHEN %(fate)s = 'accepted'
+            WHEN %(status)s = 'accepted'
                 THEN coalesce((sending ->> 'price')::numeric, (sending -> 'quantity')::numeric, baseline)
-            WHEN %(fate)s IN ('lost', 'failed') THEN coalesce(baseline, (sending ->> 'price')::numeric)
+            WHEN %(status)s IN ('lost', 'failed') THEN coalesce(baseline, (sending ->> 'price')::numeric)
             ELSE baseline
         END,
-        resend = resend AND %(fate)s NOT IN ('accepted', 'rejected'),
-        finding = CASE WHEN %(fate)s = 'accepted' THEN nullif(finding, 'drift') ELSE finding END,
-        sent_at = CASE WHEN %(fate)s = 'unsent' THEN sent_at ELSE %(submitted_at)s END,
-        answered_at = CASE WHEN %(fate)s IN ('accepted', 'rejected') THEN %(submitted_at)s ELSE answered_at END,
-        since = CASE WHEN %(fate)s IN ('accepted', 'rejected') THEN since ELSE sending_since END,
+        resend = resend AND %(status)s NOT IN ('accepted', 'rejected'),
+        finding = CASE WHEN %(status)s = 'accepted' THEN nullif(finding, 'drift') ELSE finding END,
+        sent_at = CASE WHEN %(status)s = 'unsent' THEN sent_at ELSE %(submitted_at)s END,
+        answered_at = CASE WHEN %(status)s IN ('accepted', 'rejected') THEN %(submitted_at)s ELSE answered_at END,
+        since = CASE WHEN %(status)s IN ('accepted', 'rejected') THEN since ELSE sending_since END,
         failures = CASE
-            WHEN %(fate)s = 'accepted' THEN 0
-            ELSE least(failures + (%(fate)s = 'failed' AND wanted = sending)::integer, %(max_attempts)s)
+            WHEN %(status)s = 'accepted' THEN 0
+            ELSE least(failures + (%(status)s = 'failed' AND wanted = sending)::integer, %(max_attempts)s)
         END,
         rejected_at = CASE
-            WHEN %(fate)s = 'accepted' THEN NULL
-            WHEN %(fate)s <> 'rejected' OR (kind <> 'listing' AND rejected_at > %(now)s - interval '7 days') THEN rejected_at
+            WHEN %(status)s = 'accepted' THEN NULL
+            WHEN %(status)s <> 'rejected' OR (kind <> 'listing' AND rejected_at > %(now)s - interval '7 days') THEN rejected_at
             ELSE %(now)s
         END,
         stopped = CASE
             WHEN wanted <> sending THEN NULL
-            WHEN %(fate)s = 'rejected' THEN 'rejected'
+            WHEN %(status)s = 'rejected' THEN 'rejected'
             -- A sell-out is never given up.
-            WHEN %(fate)s = 'failed' AND failures + 1 >= %(max_attempts)s AND wanted -> 'quantity' IS DISTINCT FROM '0'
+            WHEN %(status)s = 'failed' AND failures + 1 >= %(max_attempts)s AND wanted -> 'quantity' IS DISTINCT FROM '0'
                 THEN 'failed'
         END,
         sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
@@ -183,14 +183,14 @@ WITH applied AS (
         AND submission_id = %(id)s
     RETURNING sku, stopped
 )
-SELECT sku FROM settled WHERE stopped = 'failed' ORDER BY sku
+SELECT sku FROM updated WHERE stopped = 'failed' ORDER BY sku
 
--- name: defer
+-- name: store_deferral
 INSERT INTO sellerflow.feed_deferrals (account, kind, marketplace, cause, deferred_at, not_before)
 VALUES (%(account)s, %(kind)s, %(marketplace)s, %(cause)s, %(now)s, %(not_before)s)
 
--- name: throttled
+-- name: store_throttle
 UPDATE sellerflow.feed_senders SET throttles = throttles + 1, not_before = %(not_before)s WHERE account = %(account)s
 
--- name: sign_off
+-- name: store_run_error
 UPDATE sellerflow.feed_senders SET error = %(error)s WHERE account = %(account)s

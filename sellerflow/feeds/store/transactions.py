@@ -16,17 +16,17 @@ from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_NOTICED_WITHIN = timedelta(minutes=10)
+_ASSUMED_RESTORE_AGE = timedelta(minutes=10)
 """A restore leaves no time of its own. It is taken to be this recent, or else later than this machine's last use."""
 
 
 @asynccontextmanager
-async def changing(runtime: Runtime, account: str) -> AsyncIterator[Session]:
+async def account_transaction(runtime: Runtime, account: str) -> AsyncIterator[Session]:
     """Every writer of an account's rows goes through here or `lock_account`, so they queue and never deadlock."""
     async with runtime.warehouse.transaction() as session:
-        committed = await lock_account(runtime, session, account)
+        after_commit = await lock_account(runtime, session, account)
         yield session
-    committed()
+    after_commit()
 
 
 async def lock_account(runtime: Runtime, session: Session, account: str) -> Callable[[], None]:
@@ -36,34 +36,34 @@ async def lock_account(runtime: Runtime, session: Session, account: str) -> Call
     """
     await lock_transaction(session, f"sellerflow feed items {account}")
     local, now = LocalMarks(runtime.settings.home, account), runtime.clock.now()
-    stored = await session.fetch_one(_SQL["marks"], account=account)
+    stored = await session.fetch_one(_SQL["read_marks"], account=account)
     if stored and (not stored.intact or local.generation(stored.token) > stored.generation):
-        confirms_after = max(now - _NOTICED_WITHIN, local.last_seen())
+        confirms_after = max(now - _ASSUMED_RESTORE_AGE, local.last_seen())
         await session.execute(
-            _SQL["note_restore"],
+            _SQL["mark_restored"],
             account=account,
             now=now,
             confirms_after=confirms_after,
             paused=local.was_paused(),
         )
-    row = await session.fetch_one(_SQL["mark"], account=account)
+    row = await session.fetch_one(_SQL["write_marks"], account=account)
 
-    def committed() -> None:
-        local.keep_generation(row.token, row.generation)
-        local.keep_seen(now)
+    def after_commit() -> None:
+        local.store_generation(row.token, row.generation)
+        local.store_last_seen(now)
         local.keep_paused(row.paused)
 
-    return committed
+    return after_commit
 
 
-async def adopt_settings(runtime: Runtime, session: Session, account: str) -> None:
+async def store_settings(runtime: Runtime, session: Session, account: str) -> None:
     """Store the settings that `analytics.listings` needs, and drop the rows of marketplaces that have left.
 
     A command does this once, at its start and under the account's lock.
     """
     settings, feeds = runtime.settings.accounts[account], runtime.settings.feeds
     await session.execute(
-        _SQL["adopt_settings"],
+        _SQL["store_settings"],
         account=account,
         now=runtime.clock.now(),
         marketplaces=settings.marketplaces,

@@ -1,9 +1,9 @@
--- name: marks
+-- name: read_marks
 SELECT token::text, generation, intact
 FROM sellerflow.feed_accounts JOIN sellerflow.feed_marks USING (account)
 WHERE account = %(account)s
 
--- name: note_restore
+-- name: mark_restored
 WITH unconfirmed AS (
     UPDATE sellerflow.feed_items SET restored = true WHERE account = %(account)s AND NOT restored
 ), paused AS (
@@ -13,7 +13,7 @@ UPDATE sellerflow.feed_accounts
 SET restored_at = %(now)s, confirms_after = %(confirms_after)s, token = DEFAULT
 WHERE account = %(account)s
 
--- name: mark
+-- name: write_marks
 INSERT INTO sellerflow.feed_accounts AS a (account, written_by, written_in)
 SELECT %(account)s, xid(pg_current_xact_id()), oid || '/' || 'sellerflow.feed_accounts'::regclass::oid
 FROM pg_database
@@ -22,7 +22,7 @@ ON CONFLICT (account) DO UPDATE
 SET generation = a.generation + 1, written_by = excluded.written_by, written_in = excluded.written_in
 RETURNING token::text, generation, EXISTS (SELECT FROM sellerflow.feed_pauses WHERE account = %(account)s) AS paused
 
--- name: adopt_settings
+-- name: store_settings
 WITH deleted AS (
     DELETE FROM sellerflow.feed_items
     WHERE account = %(account)s AND marketplace <> ALL (%(marketplaces)s::text[] || ''::text)

@@ -77,9 +77,9 @@ async def test_a_pause_holds_even_if_amazon_cannot_be_reached(merchant):
 
 async def test_a_pause_is_shown_reminds_daily_and_outlasts_any_setting(merchant):
     async def deliver(_channel, message):
-        heard.append(message.body)
+        alerts.append(message.body)
 
-    heard = []
+    alerts = []
     merchant.values["alerts"] = {"urls": ["json://127.0.0.1/unused"]}
     for account in ("eu", "na"):
         merchant.set_account(account, settlements=False)
@@ -94,7 +94,7 @@ async def test_a_pause_is_shown_reminds_daily_and_outlasts_any_setting(merchant)
             for mode in ("off", "shadow", "live"):
                 merchant.set_account(feed_mode=mode)
                 outcome = await merchant.send()
-    assert len(heard) == 3 and all("paused, with 1 sell-out waiting" in body for body in heard)
+    assert len(alerts) == 3 and all("paused, with 1 sell-out waiting" in body for body in alerts)
     assert list(await merchant.alarms()) == ["feeds eu pause"] and not merchant.amazon.calls
     status = await merchant.status()
     page = {each.key: each for each in await feed_sections(merchant.runtime, merchant.clock.now())}

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("default_settings")
 SALE = {"sale_start": "2026-11-01", "sale_end": "2026-12-01"}
 
 
-async def released(merchant, factor, **which):
+async def reprice_and_release(merchant, factor, **which):
     wanted = await merchant.reprice(factor, **which)
     await merchant.send()
     await merchant.release()
@@ -26,8 +26,8 @@ async def released(merchant, factor, **which):
 
 @pytest.mark.parametrize("earlier_snapshot", [False, True])
 async def test_undo_shows_the_earlier_prices_first_and_no_guard_holds_them(merchant, earlier_snapshot):
-    before = await released(merchant, "1.05") if earlier_snapshot else merchant.live_prices()
-    bad = await released(merchant, "0.1")
+    before = await reprice_and_release(merchant, "1.05") if earlier_snapshot else merchant.live_prices()
+    bad = await reprice_and_release(merchant, "0.1")
     await merchant.reprice("1")
 
     key = merchant.sku, "DE"
@@ -65,12 +65,12 @@ async def test_undo_covers_what_was_sent_what_is_in_flight_and_what_was_never_se
 
 async def test_undo_goes_back_to_a_time_and_for_some_skus(merchant):
     original = merchant.live_prices()
-    first = await released(merchant, "1.05")
+    first = await reprice_and_release(merchant, "1.05")
     merchant.clock.advance(days=1)
     moment = merchant.clock.now()
     for _ in range(2):
         merchant.clock.advance(days=30)
-        last = await released(merchant, "1.05")
+        last = await reprice_and_release(merchant, "1.05")
 
     await merchant.undo(to=f"{moment:%Y-%m-%d %H:%M}", skus=[f"{merchant.sku} "])
     await merchant.send()

@@ -13,15 +13,17 @@ NOON = datetime(2027, 1, 10, 12, tzinfo=UTC)
 
 
 @pytest.fixture
-def snap(tmp_path):
+def read_input(tmp_path):
     """Reads a path, a file's content or rows to the end, and gives the snapshot with its changes."""
 
-    def snap(kind, data, *, stores=("DE", "GB"), now=NOON, saved=None, as_of=None, name="input.txt", **given):
-        remembered = {
+    def read_input(
+        kind, data, *, stores=("DE", "GB"), now=NOON, saved=None, as_of=None, name="input.txt", **given
+    ):
+        history = {
             "former_marketplaces": frozenset(given.pop("former_marketplaces", ())),
             "future_times": given.pop("future_times", {}),
         }
-        snapshot = Snapshot("", **remembered)
+        snapshot = Snapshot("", **history)
         if isinstance(data, str | bytes):
             (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
             data = tmp_path / name
@@ -32,11 +34,11 @@ def snap(tmp_path):
         options = Options(**given, snapshot=snapshot)
         zone = ZoneInfo("Europe/Berlin")
         changes = list(read(kind, data, account, now=now, zone=zone, as_of=as_of, options=options))
-        folded = {}
+        by_key = {}
         for change in changes:
             key = change.sku if kind == "inventory" else (change.sku, change.marketplace)
-            folded.setdefault(key, {}).update(change.values)
-        found = vars(snapshot) | {"changes": changes, "values": folded, "notes": " ".join(snapshot.notes)}
+            by_key.setdefault(key, {}).update(change.values)
+        found = vars(snapshot) | {"changes": changes, "values": by_key, "notes": " ".join(snapshot.notes)}
         return SimpleNamespace(**found)
 
-    return snap
+    return read_input

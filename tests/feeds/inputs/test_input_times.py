@@ -33,54 +33,54 @@ def times(found):
         (11, (LATER, EARLIER)),
     ],
 )
-def test_the_repeated_hour_is_settled_by_when_it_was_written(snap, minutes, expected):
+def test_the_repeated_hour_is_settled_by_when_it_was_written(read_input, minutes, expected):
     moment = LATER + timedelta(minutes=minutes)
     file = {"saved": moment, "now": moment + timedelta(days=1)}
     row = {"sku": "A", "quantity": 1}
     for found in (
-        snap("inventory", f"sku,quantity,as_of\nA,1,{LOCAL}\n", **file),
-        snap("inventory", "sku,quantity\nA,1\n", as_of=str(LOCAL), **file),
-        snap("inventory", [row | {"as_of": LOCAL}], now=moment),
-        snap("inventory", [row], as_of=LOCAL, now=moment),
+        read_input("inventory", f"sku,quantity,as_of\nA,1,{LOCAL}\n", **file),
+        read_input("inventory", "sku,quantity\nA,1\n", as_of=str(LOCAL), **file),
+        read_input("inventory", [row | {"as_of": LOCAL}], now=moment),
+        read_input("inventory", [row], as_of=LOCAL, now=moment),
     ):
         assert times(found) == [expected]
 
 
-def test_zoned_times_in_the_repeated_hour_stay_apart(snap):
+def test_zoned_times_in_the_repeated_hour_stay_apart(read_input):
     rows = [
         {"sku": f"S{fold}", "quantity": 1, "as_of": LOCAL.replace(tzinfo=BERLIN, fold=fold)}
         for fold in (0, 1)
     ]
-    assert times(snap("inventory", rows)) == [(EARLIER, None), (LATER, None)]
+    assert times(read_input("inventory", rows)) == [(EARLIER, None), (LATER, None)]
 
 
-def test_a_modification_time_in_the_future_proves_nothing_even_once_it_has_passed(snap):
+def test_a_modification_time_in_the_future_proves_nothing_even_once_it_has_passed(read_input):
     saved = NOW + timedelta(days=1, microseconds=123_457)
     later = NOW + timedelta(days=1, minutes=1)
-    for now, remembered in [(NOW, {}), (later, {saved: NOW})]:
-        found = snap("inventory", STOCK, saved=saved, now=now, future_times=remembered)
+    for now, history in [(NOW, {}), (later, {saved: NOW})]:
+        found = read_input("inventory", STOCK, saved=saved, now=now, future_times=history)
         assert (times(found), found.future_time) == ([(NOW, LONG_AGO)] * 2, saved)
         assert "clock" in found.notes and "raises no quantity" in found.notes
 
 
-def test_rows_that_do_not_depend_on_a_future_modification_time_are_unharmed(snap):
+def test_rows_that_do_not_depend_on_a_future_modification_time_are_unharmed(read_input):
     ahead = {"saved": NOW + timedelta(days=1)}
     for found in (
-        snap("inventory", f"sku,quantity,as_of\nA,1,{NOW}\nB,2,{NOW}\n", **ahead),
-        snap("inventory", STOCK, as_of="now", **ahead),
-        snap("inventory", STOCK, saved=NOW + timedelta(minutes=4)),
+        read_input("inventory", f"sku,quantity,as_of\nA,1,{NOW}\nB,2,{NOW}\n", **ahead),
+        read_input("inventory", STOCK, as_of="now", **ahead),
+        read_input("inventory", STOCK, saved=NOW + timedelta(minutes=4)),
     ):
         assert (times(found), found.future_time, found.notes) == ([(NOW, None)] * 2, None, "")
 
 
-def test_a_given_time_fills_in_for_rows_without_one(snap):
+def test_a_given_time_fills_in_for_rows_without_one(read_input):
     text = "sku,quantity,as_of\nA,1,2027-01-10T08:00Z\n"
-    found = snap("inventory", text + "B,1,\n", as_of="10.01.2027 10:00")
+    found = read_input("inventory", text + "B,1,\n", as_of="10.01.2027 10:00")
     assert times(found) == [(NOW.replace(hour=8), None), (NOW.replace(hour=9), None)]
-    assert "was not used" in snap("inventory", text, as_of="now").notes
+    assert "was not used" in read_input("inventory", text, as_of="now").notes
     for bad, cause in [("2027-01-11", "in the future"), ("soon", "not a date"), ("", "is empty")]:
         with pytest.raises(BadInput, match=cause):
-            snap("inventory", STOCK, as_of=bad)
+            read_input("inventory", STOCK, as_of=bad)
 
 
 def append(path):

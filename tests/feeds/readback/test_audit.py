@@ -7,7 +7,7 @@ async def test_an_unknown_sku_is_accepted_and_only_the_audit_finds_it_out(mercha
     said = f"{summary.of_sending(await merchant.send())} {await merchant.standing()}"
     assert "1 accepted" in said and "live" not in said
     (finding,) = (await merchant.audit()).findings
-    assert (finding.what, finding.sku, finding.marketplace) == ("unknown", "TYPO", "DE")
+    assert (finding.category, finding.sku, finding.marketplace) == ("unknown", "TYPO", "DE")
 
 
 async def test_an_audit_gives_the_price_guard_a_baseline_before_the_first_send(merchant):

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.model.messages import Item, documents
+from sellerflow.feeds.model.messages import Item, build_documents
 from sellerflow.feeds.status.summary import of_recording
 from tests.support.merchant import EUROPE
 
@@ -201,7 +201,7 @@ async def test_every_sort_of_document_passes_amazons_schema(merchant, specs):
 )
 def test_documents_are_split_by_count_and_by_size(clock, wanted, count, first):
     items = [Item(f"SKU-{number}", 1, clock.now(), wanted, {}) for number in range(count)]
-    one, two = documents("A1", "price", "DE", items)
+    one, two = build_documents("A1", "price", "DE", items)
     assert [*one.items, *two.items] == items
     assert len(one.items) == first if first else 10 * 2**20 - 1000 < len(one.content) < 10 * 2**20
     assert msgspec.json.decode(two.content)["messages"][0]["messageId"] == 1

@@ -25,7 +25,7 @@ async def move_to(merchant, url):
     await migrate(merchant.runtime.warehouse)
 
 
-async def pending_then_overtaken(merchant, back_up):
+async def back_up_then_send_newer(merchant, back_up):
     """The backup holds a price and a zero that are unsent. Amazon gets newer values afterwards."""
     merchant.catalogue.add_listing("eu", merchant.sku, price=20, quantity=5)
     await merchant.stock({merchant.sku: 0})
@@ -51,7 +51,7 @@ async def test_a_dump_is_noticed_even_by_a_machine_that_never_saw_the_database(
 ):
     dump, target = tmp_path / "dump", database if "clean" in way else create_database(postgres)
     options = ["--format=custom"] if "pg_restore" in way else way.split()[1:]
-    await pending_then_overtaken(merchant, lambda: run("pg_dump", f"--file={dump}", *options, database))
+    await back_up_then_send_newer(merchant, lambda: run("pg_dump", f"--file={dump}", *options, database))
     if "pg_restore" in way:
         run("pg_restore", "--single-transaction", *way.split()[1:], f"--dbname={target}", dump)
     else:
@@ -79,7 +79,7 @@ async def test_a_restart_is_no_restore_and_a_copy_of_the_servers_files_is(mercha
         subprocess.run(["cp", "-a", source, target], check=True)
         query(server.start(), "SELECT")
 
-    await pending_then_overtaken(merchant, lambda: copy(server.data, tmp_path / "copy"))
+    await back_up_then_send_newer(merchant, lambda: copy(server.data, tmp_path / "copy"))
     run("vacuumdb", "--full", "--freeze", "--table=sellerflow.feed_accounts", server.start())
     await merchant.send()
     assert (merchant.price(), merchant.quantity()) == (22, 8) and not (await merchant.status()).restored_at
@@ -89,7 +89,7 @@ async def test_a_restart_is_no_restore_and_a_copy_of_the_servers_files_is(mercha
 
 
 async def test_db_restore_into_a_new_server_is_noticed(merchant, server, tmp_path):
-    await pending_then_overtaken(merchant, lambda: backup.back_up(server, tmp_path / "dump"))
+    await back_up_then_send_newer(merchant, lambda: backup.back_up(server, tmp_path / "dump"))
     server.stop()
     shutil.rmtree(server.data.parent)
     shutil.rmtree(merchant.runtime.settings.home)
@@ -109,7 +109,7 @@ def restore(merchant, database, tmp_path):
 
 
 async def test_a_newer_snapshot_confirms_its_own_rows_and_the_same_one_again_does_not(merchant, restore):
-    await restore(pending_then_overtaken)
+    await restore(back_up_then_send_newer)
     (price,) = await merchant.query("SELECT as_of FROM sellerflow.feed_items WHERE kind = 'price'")
     await merchant.prices("21", as_of=price.as_of)
     await assert_nothing_goes(merchant)
@@ -126,7 +126,7 @@ async def test_a_newer_snapshot_confirms_its_own_rows_and_the_same_one_again_doe
 
 
 async def test_a_person_confirms_or_drops_the_backups_values(merchant, restore):
-    await restore(pending_then_overtaken)
+    await restore(back_up_then_send_newer)
     await merchant.discard("inventory")
     assert await merchant.release() == 1
     await merchant.send()
@@ -134,7 +134,7 @@ async def test_a_person_confirms_or_drops_the_backups_values(merchant, restore):
 
 
 async def test_what_the_backup_takes_for_accepted_is_neither_resent_nor_trusted(merchant, restore):
-    async def accepted_then_overtaken(merchant, back_up):
+    async def send_back_up_send(merchant, back_up):
         merchant.catalogue.add_listing("eu", merchant.sku, price=20)
         for price, quantity in ((21, 0), (22, 8)):
             await merchant.stock({merchant.sku: quantity})
@@ -143,7 +143,7 @@ async def test_what_the_backup_takes_for_accepted_is_neither_resent_nor_trusted(
             if not quantity:
                 back_up()
 
-    await restore(accepted_then_overtaken)
+    await restore(send_back_up_send)
     await merchant.audit()
     await merchant.send()
     assert merchant.price() == 22

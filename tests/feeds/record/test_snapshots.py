@@ -86,7 +86,7 @@ async def test_a_price_file_from_the_future_does_not_outrank_every_correction(me
 
 
 @pytest.fixture
-async def fifty(merchant):
+async def fifty_skus(merchant):
     merchant.catalogue.size = 50
     skus = merchant.catalogue.skus("eu")
     await merchant.stock(dict.fromkeys(skus, 5), zero_missing=True)
@@ -98,40 +98,40 @@ def sold_out(merchant):
     return [sku for sku in merchant.catalogue.skus("eu") if merchant.quantity(sku) == 0]
 
 
-async def test_a_short_snapshot_has_its_missing_skus_held_and_its_own_zeros_go(merchant, fifty):
+async def test_a_short_snapshot_has_its_missing_skus_held_and_its_own_zeros_go(merchant, fifty_skus):
     for _ in range(3):
         assert (
-            await merchant.stock(dict.fromkeys(fifty[:27], 4) | {fifty[0]: 0}, zero_missing=True)
+            await merchant.stock(dict.fromkeys(fifty_skus[:27], 4) | {fifty_skus[0]: 0}, zero_missing=True)
         ).held == 23
         await merchant.send()
-    assert sold_out(merchant) == fifty[:1] and merchant.quantity(fifty[1]) == 4
+    assert sold_out(merchant) == fifty_skus[:1] and merchant.quantity(fifty_skus[1]) == 4
     assert "27 SKUs, where the last had 50" in (await merchant.alarms())["feeds eu inventory hold"].reason
 
-    await merchant.stock(dict.fromkeys(fifty[1:49], 4), zero_missing=True)
+    await merchant.stock(dict.fromkeys(fifty_skus[1:49], 4), zero_missing=True)
     await merchant.send()
-    assert sold_out(merchant) == [fifty[0], fifty[49]] and not await merchant.alarms()
+    assert sold_out(merchant) == [fifty_skus[0], fifty_skus[49]] and not await merchant.alarms()
 
 
-async def test_a_shorter_range_that_was_released_becomes_the_usual_one(merchant, fifty):
-    await merchant.stock(dict.fromkeys(fifty[:30], 5), zero_missing=True)
+async def test_a_shorter_range_that_was_released_becomes_the_usual_one(merchant, fifty_skus):
+    await merchant.stock(dict.fromkeys(fifty_skus[:30], 5), zero_missing=True)
     await merchant.release()
     await merchant.send()
-    assert (await merchant.stock(dict.fromkeys(fifty[:29], 5), zero_missing=True)).held == 0
+    assert (await merchant.stock(dict.fromkeys(fifty_skus[:29], 5), zero_missing=True)).held == 0
     await merchant.send()
-    assert sold_out(merchant) == fifty[29:]
+    assert sold_out(merchant) == fifty_skus[29:]
 
 
-async def test_a_discarded_short_snapshot_is_held_again_when_it_returns(merchant, fifty):
-    await merchant.stock(dict.fromkeys(fifty[:30], 5), zero_missing=True)
+async def test_a_discarded_short_snapshot_is_held_again_when_it_returns(merchant, fifty_skus):
+    await merchant.stock(dict.fromkeys(fifty_skus[:30], 5), zero_missing=True)
     await merchant.discard("inventory")
-    assert (await merchant.stock(dict.fromkeys(fifty[:30], 5), zero_missing=True)).held == 20
+    assert (await merchant.stock(dict.fromkeys(fifty_skus[:30], 5), zero_missing=True)).held == 20
 
 
-async def test_small_daily_changes_pass(merchant, fifty):
+async def test_small_daily_changes_pass(merchant, fifty_skus):
     for size in (46, 41, 36):
-        assert (await merchant.stock(dict.fromkeys(fifty[:size], 5), zero_missing=True)).held == 0
+        assert (await merchant.stock(dict.fromkeys(fifty_skus[:size], 5), zero_missing=True)).held == 0
         await merchant.send()
-    assert sold_out(merchant) == fifty[36:]
+    assert sold_out(merchant) == fifty_skus[36:]
 
 
 async def test_a_first_snapshots_few_zeros_do_not_wait_for_the_rest_to_be_read(merchant):

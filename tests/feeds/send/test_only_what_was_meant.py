@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from sellerflow.amazon.listings import patch_listing
-from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, runs, status_text
+from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, run_senders, status_text
 from tests.support.merchant import EUROPE
 from tests.support.seller import amount, offer
 
@@ -59,7 +59,7 @@ async def test_an_incomplete_listing_counts_as_not_listed(merchant):
     await patch_listing(merchant.runtime.sp_api("eu"), "DE", "NEW", json.dumps(body).encode())
     await merchant.prices("11", skus=["NEW"])
     await merchant.stock({"NEW": 5})
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert (merchant.price("NEW"), merchant.quantity("NEW"), await merchant.alarms()) == (10, None, {})
 
 
@@ -79,7 +79,7 @@ async def test_our_own_new_listing_gets_its_price_and_stock(merchant):
     await merchant.stock({"NEW": 5})
     await merchant.send()
     await merchant.listing("UPDATE", "NEW", item_name="Mat")
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     await merchant.stock({"NEW": 5})
     await merchant.send()
     assert (merchant.live("NEW").price, merchant.live("NEW").quantity) == (11, 5)
@@ -94,7 +94,7 @@ async def test_first_prices_wait_while_amazon_cannot_be_read_and_a_zero_goes(mer
     assert (merchant.price(), merchant.price("SANE"), merchant.quantity()) == (10, 10, 0)
 
     merchant.amazon.faults.clear()
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert (merchant.price(), merchant.price("SANE")) == (10, 11)
     assert "MAT" in await alarm_text(merchant)
 
@@ -193,7 +193,7 @@ async def test_a_sale_that_has_ended_is_left_out_and_the_price_goes(merchant, pa
 async def test_a_sale_that_ends_while_it_waits_is_left_out(merchant):
     merchant.catalogue.doubts.ended_sale_is_rejected = False
     await price_with_sale(merchant, "11", 1)
-    await runs(merchant, 1, minutes=3 * 24 * 60)
+    await run_senders(merchant, 1, minutes=3 * 24 * 60)
     assert (merchant.price(), merchant.live().sale_price) == (11, None)
 
 

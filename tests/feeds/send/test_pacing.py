@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from sellerflow.core.counters import CannotCount
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.model.pacing import (
-    Lane,
-    Patch,
-    Unread,
+    PendingBatch,
+    PendingRead,
+    SendPatches,
     Wait,
-    drain_bucket,
-    in_order,
-    next_slot,
+    bucket_full_after_feed,
+    by_priority,
+    next_quota_slot,
     next_step,
 )
 from sellerflow.settings.feeds import FeedSettings
@@ -25,37 +25,53 @@ START = datetime(2026, 11, 2, tzinfo=UTC)
 KINDS = ("inventory", "price", "listing")
 
 
-def served(merchant):
+def feed_marketplaces(merchant):
     return [feed.marketplace for feed in merchant.feeds.all("eu")]
 
 
 def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_earns_no_overtime():
-    zeros, prices = Lane("inventory", "DE", 1, START, sellouts=True), Lane("price", "DE", 1, START)
-    reading = Unread("price", "FR", to_read=1, zeros=0)
+    zeros, prices = (
+        PendingBatch("inventory", "DE", 1, START, sellouts=True),
+        PendingBatch("price", "DE", 1, START),
+    )
+    reading = PendingRead("price", "FR", to_read=1, sellouts_to_read=0)
 
-    def step(lanes, failing, overtime=False):
+    def step(batches, failing, past_max_wait=False):
         names = {each.name for each in failing}
-        calm = {
+        rest = {
             "now": START,
             "feed_at": START,
             "retry_at": {},
             "unanswered": False,
             "settings": FeedSettings(),
         }
-        return next_step(lanes, [reading], failing=names, overtime=overtime, **calm)
+        return next_step(batches, [reading], failing=names, past_max_wait=past_max_wait, **rest)
 
     assert step([prices], []) == reading
-    assert step([prices], [reading]) == step([prices], [reading], overtime=True) == Patch(prices)
-    assert step([prices, zeros], [zeros]) == step([prices, zeros], [zeros], overtime=True) == Patch(zeros)
+    assert step([prices], [reading]) == step([prices], [reading], past_max_wait=True) == SendPatches(prices)
+    assert (
+        step([prices, zeros], [zeros])
+        == step([prices, zeros], [zeros], past_max_wait=True)
+        == SendPatches(zeros)
+    )
     assert step([prices], [prices, reading]) == reading
-    assert step([prices], [prices, reading], overtime=True) == Wait(None)
+    assert step([prices], [prices, reading], past_max_wait=True) == Wait(None)
 
 
 def test_overdue_work_goes_first_and_then_stock_prices_and_listings():
     ages = {("listing", "SE"): 61, ("price", "PL"): 90, ("listing", "DE"): 59, ("price", "FR"): 5}
     ages |= {("price", "IT"): 30, ("inventory", "GB"): 1}
-    lanes = [Lane(kind, code, 1, START - timedelta(minutes=age)) for (kind, code), age in ages.items()]
-    assert [lane.marketplace for lane in in_order(lanes, START)] == ["PL", "SE", "GB", "IT", "FR", "DE"]
+    batches = [
+        PendingBatch(kind, code, 1, START - timedelta(minutes=age)) for (kind, code), age in ages.items()
+    ]
+    assert [batch.marketplace for batch in by_priority(batches, START)] == [
+        "PL",
+        "SE",
+        "GB",
+        "IT",
+        "FR",
+        "DE",
+    ]
 
 
 @settings(max_examples=20)
@@ -66,13 +82,13 @@ def test_overdue_work_goes_first_and_then_stock_prices_and_listings():
 def test_no_lane_starves_whatever_arrives(arrivals, random):
     """One feed leaves every five minutes. Once overdue, a lane waits only for lanes that are older."""
     waiting = {}
-    for turn in range(150):
-        now = START + timedelta(minutes=5 * turn)
-        for key in arrivals[turn % len(arrivals)]:
+    for tick in range(150):
+        now = START + timedelta(minutes=5 * tick)
+        for key in arrivals[tick % len(arrivals)]:
             waiting.setdefault(key, now)
-        lanes = [Lane(kind, code, 1, since) for (kind, code), since in waiting.items()]
-        order = in_order(lanes, now)
-        assert order == in_order(random.sample(lanes, len(lanes)), now)
+        batches = [PendingBatch(kind, code, 1, since) for (kind, code), since in waiting.items()]
+        order = by_priority(batches, now)
+        assert order == by_priority(random.sample(batches, len(batches)), now)
         assert all(now - since <= timedelta(minutes=65 + 5 * 27) for since in waiting.values())
         if order:
             del waiting[order[0].kind, order[0].marketplace]
@@ -83,10 +99,10 @@ def test_no_lane_starves_whatever_arrives(arrivals, random):
 def test_spreading_obeys_the_window_and_the_bucket(pauses):
     now, full_at, sent, tokens = START, None, [], 15.0
     for pause in pauses:
-        now = next_slot(sent, full_at, now + timedelta(seconds=pause), FeedSettings())
+        now = next_quota_slot(sent, full_at, now + timedelta(seconds=pause), FeedSettings())
         tokens = min(15, tokens + 0.0083 * (now - (sent or [START])[-1]).total_seconds()) - 1
         sent.append(now)
-        full_at = drain_bucket(full_at, now)
+        full_at = bucket_full_after_feed(full_at, now)
         assert tokens >= 0
         assert sum(now - each <= timedelta(minutes=5) for each in sent) <= 5
 
@@ -94,23 +110,23 @@ def test_spreading_obeys_the_window_and_the_bucket(pauses):
 async def test_four_of_nine_wait_for_the_quota_and_go_in_the_same_run(merchant):
     await merchant.prices("20", EUROPE)
     outcome = await merchant.send()
-    assert sorted(served(merchant)) == sorted(EUROPE)
+    assert sorted(feed_marketplaces(merchant)) == sorted(EUROPE)
     assert not merchant.amazon.count("*", 429) and not outcome.failures and not outcome.pending
-    assert [tally.deferred for tally in outcome.tallies.values()].count(["quota"]) == 4
+    assert [counts.deferred for counts in outcome.counts.values()].count(["quota"]) == 4
 
 
 async def test_steady_demand_is_kept_to_the_bucket_across_runs(merchant):
     for step in range(14):
         await merchant.prices(20 + step, EUROPE)
         await merchant.send()
-    assert len(served(merchant)) > 40 and not merchant.amazon.count("create_feed", 429)
+    assert len(feed_marketplaces(merchant)) > 40 and not merchant.amazon.count("create_feed", 429)
 
 
 async def test_feeds_that_amazon_refuses_go_first_on_the_next_run(merchant):
     merchant.set(quota_limit=0)
     await merchant.prices("20", EUROPE)
     outcome = await merchant.send()
-    refused = set(EUROPE) - set(served(merchant))
+    refused = set(EUROPE) - set(feed_marketplaces(merchant))
     assert (len(refused), outcome.pending, outcome.failures) == (4, 4, [])
     assert merchant.amazon.count("create_feed", 429) == 1
     assert {
@@ -120,7 +136,7 @@ async def test_feeds_that_amazon_refuses_go_first_on_the_next_run(merchant):
     merchant.clock.advance(minutes=5)
     await merchant.prices("21", EUROPE)
     await merchant.send()
-    assert set(served(merchant)[5:9]) == refused
+    assert set(feed_marketplaces(merchant)[5:9]) == refused
     assert {merchant.price(marketplace=code) for code in refused} == {21}
 
 
@@ -154,30 +170,35 @@ async def burst_of_eleven(merchant, ceiling=None):
     return await merchant.send(ceiling=ceiling)
 
 
-async def dead_limit(account):
+async def broken_counter(account):
     raise CannotCount("down")
 
 
 async def test_redis_stops_the_eleventh_feed_when_prefect_cannot_count(merchant, redis_server):
     merchant.values["redis_url"] = redis_server.url
-    outcome = await burst_of_eleven(merchant, dead_limit)
-    assert (len(served(merchant)), outcome.pending, outcome.failures, outcome.warnings) == (10, 1, [], [])
+    outcome = await burst_of_eleven(merchant, broken_counter)
+    assert (len(feed_marketplaces(merchant)), outcome.pending, outcome.failures, outcome.warnings) == (
+        10,
+        1,
+        [],
+        [],
+    )
     assert (await merchant.standing("listing")).last_deferral == "ceiling"
     merchant.clock.advance(minutes=5)
-    await merchant.send(ceiling=dead_limit)
-    assert len(served(merchant)) == 11
+    await merchant.send(ceiling=broken_counter)
+    assert len(feed_marketplaces(merchant)) == 11
 
 
 async def test_killing_redis_in_mid_run_stops_no_feed(merchant, redis_server):
     merchant.values["redis_url"] = redis_server.url
 
     async def kill_after_three(account):
-        if len(served(merchant)) == 3:
+        if len(feed_marketplaces(merchant)) == 3:
             redis_server.kill()
         raise CannotCount("down")
 
     outcome = await burst_of_eleven(merchant, kill_after_three)
-    assert (len(served(merchant)), outcome.failures) == (11, [])
+    assert (len(feed_marketplaces(merchant)), outcome.failures) == (11, [])
     assert outcome.warnings == ["nothing can count the burst ceiling, so feeds go without it"]
 
 
@@ -191,7 +212,7 @@ async def test_a_marketplace_that_always_fails_starves_no_other(merchant):
     merchant.amazon.faults.add("create_feed", "error", status=500, marketplace="DE")
     await merchant.prices("20", ["BE", "DE", "FR", "IT"])
     outcome = await merchant.send()
-    assert served(merchant) == ["FR", "IT"]
+    assert feed_marketplaces(merchant) == ["FR", "IT"]
     assert [failure.split(":")[0] for failure in outcome.failures] == ["BE price", "DE price"]
 
 
@@ -211,7 +232,7 @@ async def test_two_senders_never_send_the_same_work(merchant):
     await merchant.prices("20", EUROPE)
     outcomes = await asyncio.gather(merchant.send(), merchant.send())
     assert sorted(outcome.busy for outcome in outcomes) == [False, True]
-    assert Counter(served(merchant)) == Counter(EUROPE)
+    assert Counter(feed_marketplaces(merchant)) == Counter(EUROPE)
 
 
 async def test_a_waiting_sender_takes_up_what_is_recorded_meanwhile(merchant):

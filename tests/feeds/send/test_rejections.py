@@ -5,7 +5,7 @@ from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.sandbox import Issue
 
 
-async def heard(merchant):
+async def alert_text(merchant):
     """What one freshness check tells a channel."""
     messages = []
 
@@ -24,15 +24,15 @@ async def test_each_newly_rejected_sku_is_announced_once_with_amazons_words(merc
     merchant.catalogue.reject = lambda *_: Issue("18701", "Too high")
     await merchant.prices("20", skus=[first])
     assert "feeds status" in of_sending(await merchant.send()).notes[-1]
-    assert f"{first}: 18701 Too high" in await heard(merchant)
+    assert f"{first}: 18701 Too high" in await alert_text(merchant)
 
     merchant.clock.advance(days=1)
     await merchant.prices("20", skus=[first])
-    assert (await merchant.send()).total("rejected") == 1 and not await heard(merchant)
+    assert (await merchant.send()).total("rejected") == 1 and not await alert_text(merchant)
 
     await merchant.prices("20", skus=[second])
     await merchant.send()
-    assert f"{second}: 18701 Too high" in await heard(merchant) and not await merchant.alarms()
+    assert f"{second}: 18701 Too high" in await alert_text(merchant) and not await merchant.alarms()
 
 
 async def test_a_rejected_sell_out_alarms_until_amazon_shows_none(merchant):
@@ -40,7 +40,7 @@ async def test_a_rejected_sell_out_alarms_until_amazon_shows_none(merchant):
     merchant.catalogue.reject = lambda *_: Issue("8541", "Listing is locked")
     await merchant.stock({merchant.sku: 0})
     await merchant.send()
-    assert f"{merchant.sku}: 8541 Listing is locked" in await heard(merchant)
+    assert f"{merchant.sku}: 8541 Listing is locked" in await alert_text(merchant)
 
     merchant.clock.advance(days=1)
     assert (await merchant.stock({merchant.sku: 0})).resent == 1

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from sellerflow.sandbox import Issue
-from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, runs, status_text
+from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, run_senders, status_text
 
 RESTOCK = date(2099, 1, 15)
 
@@ -31,7 +31,7 @@ def refuse(merchant, part, attribute=None):
 async def test_a_refused_handling_time_stops_neither_its_quantity_nor_the_next_zero(merchant, patch_below):
     merchant.set(patch_below=patch_below)
     await stock(merchant, 10, lead_time_days=45)
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert (merchant.quantity(), merchant.live().lead_time_days) == (10, 2)
     assert re.search(r"MAT.*(lead.time|handling time)", await status_text(merchant))
 
@@ -55,7 +55,7 @@ async def test_a_zero_lands_in_one_run_beside_a_field_that_amazon_forbids(mercha
 async def test_clearing_the_handling_time_keeps_the_quantity_and_the_restock_date(merchant, resets):
     merchant.catalogue.doubts.stock_replace_resets = resets
     await stock(merchant, 5, lead_time_days="clear")
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert (merchant.quantity(), merchant.live().restock_date) == (5, RESTOCK)
 
 
@@ -82,7 +82,7 @@ async def test_a_refused_term_stops_neither_its_price_nor_the_next(merchant, pat
     merchant.set(patch_below=patch_below)
     refuse(merchant, part, "purchasable_offer")
     await merchant.prices("21", **fields)
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert merchant.price() == 21
     assert re.search(f"MAT.*cannot accept this {part}", await status_text(merchant))
 
@@ -110,7 +110,7 @@ async def test_amazons_internal_error_is_tried_again(merchant, patch_below, kind
     merchant.set(patch_below=patch_below)
     merchant.catalogue.fail_internally("MAT", times=2)
     await (stock(merchant, 0) if kind == "zero" else merchant.prices("21"))
-    await runs(merchant)
+    await run_senders(merchant)
     assert (merchant.quantity(), merchant.price()) == ((0, 20) if kind == "zero" else (8, 21))
     assert not await merchant.alarms()
 
@@ -118,7 +118,7 @@ async def test_amazons_internal_error_is_tried_again(merchant, patch_below, kind
 async def test_a_zero_that_meets_only_internal_errors_alarms(merchant):
     merchant.catalogue.fail_internally("MAT", times=10**6)
     await stock(merchant, 0)
-    await runs(merchant, minutes=45)
+    await run_senders(merchant, minutes=45)
     assert merchant.quantity() == 8
     assert "inventory" in await alarm_text(merchant)
 
@@ -130,7 +130,7 @@ async def test_an_issue_without_a_code_is_read_and_shown(merchant, patch_below, 
     other, issue = merchant.skus[0], Issue(None, "This listing is under review", severity)
     merchant.catalogue.reject = lambda _, message: issue if message["sku"] == "MAT" else None
     await merchant.stock({"MAT": 0, other: 0})
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert (merchant.quantity(), merchant.applied("quantity", other)) == (quantity, [0])
     assert re.search("MAT.*This listing is under review", await status_text(merchant))
     assert bool(await merchant.alarms()) == (severity == "ERROR")
@@ -147,12 +147,12 @@ async def test_a_feed_that_never_finishes_is_named_and_then_given_up(merchant, s
 
     for hours in (2, 11):
         merchant.clock.advance_to(stuck.created_at + timedelta(hours=hours))
-        await runs(merchant, 1)
+        await run_senders(merchant, 1)
         assert stuck.id in await alarm_text(merchant)
         assert [feed.status for feed in merchant.feeds.all()] == [status]
 
     merchant.clock.advance_to(stuck.created_at + timedelta(hours=12))
-    await runs(merchant, 2)
+    await run_senders(merchant, 2)
     assert (merchant.price(), [feed.status for feed in merchant.feeds.all()]) == (21, [end, "DONE"])
 
 
@@ -161,7 +161,7 @@ async def test_a_zero_in_a_feed_that_never_finishes_lands_in_the_end(merchant):
     merchant.feeds.spoil("IN_PROGRESS")
     await stock(merchant, 0)
     await merchant.send()
-    await runs(merchant, 2, minutes=6 * 60 + 5)
+    await run_senders(merchant, 2, minutes=6 * 60 + 5)
     assert merchant.quantity() == 0
 
 
@@ -176,7 +176,7 @@ async def test_a_sell_out_passes_an_unfinished_feed_and_outlasts_it(merchant):
     assert merchant.quantity() == 0
 
     merchant.feeds.unstick(merchant.feeds.all()[0])
-    await runs(merchant, 1)
+    await run_senders(merchant, 1)
     assert (merchant.quantity(), merchant.quantity(skus[0])) == (0, 3)
 
 

@@ -52,11 +52,11 @@ async def test_with_half_an_hour_a_feed_the_backlog_is_bounded_and_every_marketp
     merchant.feeds.processing_time = timedelta(minutes=30)
     async for (outcome,) in busy_day(merchant, (0, 15, 30, 45)):
         assert outcome.in_flight <= 5 and outcome.pending <= 2 * 10
-    for lane in ["inventory", *EUROPE]:
+    for batch in ["inventory", *EUROPE]:
         feeds = [
             feed
             for feed in merchant.feeds.all()
-            if lane == (feed.marketplace if feed.kind == "price" else feed.kind)
+            if batch == (feed.marketplace if feed.kind == "price" else feed.kind)
         ]
         moments = [*(feed.created_at for feed in feeds), merchant.clock.now()]
         assert len(feeds) >= 4
@@ -105,15 +105,15 @@ async def test_a_week_in_which_the_stock_export_freezes_and_a_price_file_loses_i
 
 @pytest.mark.parametrize("seed", range(3))
 async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_older_went_later(merchant, seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     merchant.set(patch_below=4, max_wait="3m", max_attempts=100)
     for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
         merchant.amazon.faults.add("*", kind, probability=0.04)
-    merchant.feeds.spoil("FATAL", times=None, when=lambda _: dice.random() < 0.2)
-    merchant.feeds.processing_time = lambda _: timedelta(seconds=dice.choice([5, 100, 600]))
+    merchant.feeds.spoil("FATAL", times=None, when=lambda _: rng.random() < 0.2)
+    merchant.feeds.processing_time = lambda _: timedelta(seconds=rng.choice([5, 100, 600]))
     wanted = {}
     for step in range(1, 13):
-        skus = dice.sample(merchant.skus, dice.randint(1, 8))
+        skus = rng.sample(merchant.skus, rng.randint(1, 8))
         await merchant.stock(dict.fromkeys(skus, step))
         await merchant.prices(20 + Decimal(step) / 10, skus=skus)
         wanted |= dict.fromkeys(skus, step)
