@@ -13,8 +13,6 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
-STILL_QUEUED = "the report is still in Amazon's queue; a later run will collect it"
-
 RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "too large", "superseded"]
 
 
@@ -127,6 +125,10 @@ async def reread_request(session: Session, request: Request) -> Request | None:
 async def record_sent(db: Session, request: Request, start: date, report_id: str, now: datetime) -> Request:
     row = await db.fetch_one(_SQL["sent"], id=request.id, start=start, report_id=report_id, now=now)
     return _request(row)
+
+
+async def record_still_queued(warehouse: Warehouse, request: Request, now: datetime) -> None:
+    await warehouse.execute(_SQL["still_queued"], id=request.id, now=now)
 
 
 async def record_queue_time(warehouse: Warehouse, request: Request, queue_time: timedelta) -> None:

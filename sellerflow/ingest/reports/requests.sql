@@ -56,6 +56,9 @@ RETURNING *
 UPDATE sellerflow.report_requests SET outcome = %(outcome)s, closed_at = %(now)s
 WHERE id = %(id)s AND (closed_at IS NULL OR %(outcome)s = 'loaded')
 
+-- name: still_queued
+UPDATE sellerflow.report_requests SET seen_queued_at = %(now)s WHERE id = %(id)s
+
 -- name: queue_time
 UPDATE sellerflow.report_requests SET queue_time = %(queue_time)s WHERE id = %(id)s
 

@@ -158,7 +158,8 @@ class ReportRunner(Generic[S]):
             if (now := self._clock.now()) >= deadline:
                 waited = rough_duration(now - request.requested_at)
                 self.log(f"is still in Amazon's queue after {waited}", request)
-                raise ReportPending(requests.STILL_QUEUED)
+                await requests.record_still_queued(self._warehouse, request, now)
+                raise ReportPending("the report is still in Amazon's queue; a later run will collect it")
             await self._clock.sleep(min(self.limits.poll_interval, deadline - now))
 
     async def _poll_and_load(

@@ -10,6 +10,8 @@ from sellerflow.sources.ads.advertisers import assign_advertisers
 from sellerflow.sources.ads.profiles import choose_profiles, record_failed_discovery, store_profiles
 from sellerflow.sources.ads.reporting.context import AdsContext
 
+__all__ = ["DiscoverProfiles", "assign_advertisers", "choose_profiles"]
+
 
 class DiscoverProfiles:
     def __init__(self, context: AdsContext, account: str, *, advertisers: bool) -> None:

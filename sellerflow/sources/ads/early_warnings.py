@@ -10,7 +10,6 @@ from statistics import median
 from sellerflow.core.days import DAY, last_days, start_of
 from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.health.verdict import State, Verdict
-from sellerflow.ingest.reports.requests import STILL_QUEUED
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import read_profiles
 from sellerflow.sources.ads.sources import configured_sources
@@ -44,9 +43,7 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
     max_wait = spell_duration(settings.ads.max_wait)
     near = settings.ads.max_wait * _NEAR_MAX_WAIT
     verdicts = []
-    for row in await runtime.warehouse.fetch(
-        _SQL["queue_times"], since=now - _QUEUE_LOOKBACK, still_queued=STILL_QUEUED
-    ):
+    for row in await runtime.warehouse.fetch(_SQL["queue_times"], since=now - _QUEUE_LOOKBACK):
         finished, unfinished = row.finished or timedelta(), row.unfinished or timedelta()
         account = settings.accounts.get(row.account)
         if not (account and account.ads) or max(finished, unfinished) < near:

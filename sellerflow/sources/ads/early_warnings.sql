@@ -1,17 +1,14 @@
 -- name: queue_times
--- An open report counts up to the last time that somebody saw it waiting: it may have finished unwatched since.
-SELECT r.account, max(r.queue_time) AS finished,
+-- An open report's wait counts only up to when it was last seen in the queue, since it may have finished by now.
+SELECT account, max(queue_time) AS finished,
        max(CASE
-           WHEN r.outcome = 'stuck' THEN r.closed_at
-           WHEN r.closed_at IS NULL AND r.queue_time IS NULL THEN (
-               SELECT max(s.last_error_at) FROM sellerflow.sources s
-               WHERE s.id = ANY (r.source_ids) AND s.last_error = %(still_queued)s AND s.last_error_at > %(since)s
-           )
-       END - r.requested_at) AS unfinished
-FROM sellerflow.report_requests r
-WHERE r.api IN ('v3', 'v1') AND (r.closed_at IS NULL OR r.closed_at > %(since)s)
-GROUP BY r.account
-ORDER BY r.account
+           WHEN outcome = 'stuck' THEN closed_at
+           WHEN closed_at IS NULL AND queue_time IS NULL AND purpose = 'load' AND seen_queued_at > %(since)s THEN seen_queued_at
+       END - requested_at) AS unfinished
+FROM sellerflow.report_requests
+WHERE api IN ('v3', 'v1') AND (closed_at IS NULL OR closed_at > %(since)s)
+GROUP BY account
+ORDER BY account
 
 -- name: recent_spend
 SELECT s.owner, s.product, c.day, c.requested_at, coalesce(spend.cost, 0) AS cost, coalesce(spend.clicks, 0) AS clicks
