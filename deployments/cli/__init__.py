@@ -13,12 +13,12 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli import alerts, database, deploying, pulls, report, status, trial
+from deployments.cli import alerts, database, deploy, pulls, report, status, trial
 from deployments.cli.ads import commands as ads
 from deployments.cli.feeds import commands as feeds
 from deployments.cli.setup import commands as setup
 from deployments.output import terminal
-from deployments.server.process import leaving_prefect
+from deployments.server.process import exit_without_shutdown
 from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(
@@ -31,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (trial, setup, pulls, status, report, deploying):
+for commands in (trial, setup, pulls, status, report, deploy):
     app.add_typer(commands.app)
 app.add_typer(setup.auth, name="auth")
 app.add_typer(setup.accounts, name="accounts")
@@ -59,7 +59,7 @@ def _options(
     """The options are read in `main`, which accepts them after the command's name too."""
 
 
-@leaving_prefect()
+@exit_without_shutdown()
 def main() -> None:
     # Imports and rows make many objects and few cycles, so Python's frequent collections would be wasted.
     gc.set_threshold(100_000)

@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 
 
-def _private() -> "PrivatePostgres":
+def _private_postgres() -> "PrivatePostgres":
     from sellerflow.settings import load_before_consent
     from sellerflow.warehouse.private import PrivatePostgres
 
@@ -33,13 +33,13 @@ def _private() -> "PrivatePostgres":
 @app.command(epilog='Example: psql "$(sellerflow db url)"')
 def url() -> None:
     """Print the private Postgres's URL, and start it if it is down."""
-    terminal.show(_private().start())
+    terminal.show(_private_postgres().start())
 
 
 @app.command(epilog="Example: sellerflow db stop")
 def stop() -> None:
     """Stop the private Postgres. Its data stays, and the next command starts it again."""
-    _private().stop()
+    _private_postgres().stop()
     terminal.show("The private Postgres is stopped.")
 
 
@@ -51,7 +51,7 @@ def backup(
     from sellerflow.warehouse.backup import back_up
 
     with terminal.working("Backing up"):
-        back_up(_private(), file)
+        back_up(_private_postgres(), file)
     terminal.show(f"Saved the private Postgres to {file}.")
 
 
@@ -61,5 +61,5 @@ def restore(file: Annotated[Path, typer.Argument(help="A file from `db backup`."
     from sellerflow.warehouse import backup
 
     with terminal.working("Restoring"):
-        backup.restore(_private(), file)
+        backup.restore(_private_postgres(), file)
     terminal.show(f"Restored {file}. `sellerflow nightly` pulls the days since it was made.")

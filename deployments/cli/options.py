@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from sellerflow.errors import BadInput
+
 if TYPE_CHECKING:
     from sellerflow.feeds.inputs import Kind
     from sellerflow.runtime import Runtime
@@ -39,6 +41,21 @@ def day_option(help: str) -> Any:
 
 def ui_port_option() -> Any:
     return typer.Option(min=1, max=65535, help="The port of the Prefect UI and API, on 127.0.0.1.")
+
+
+def column_option(example: str) -> Any:
+    return typer.Option(
+        metavar="OURS=THEIRS", help=f"The input's own name for a column, such as {example}. Can be repeated."
+    )
+
+
+def parse_columns(texts: list[str] | None) -> dict[str, str]:
+    from sellerflow.settings.sources import column_pairs
+
+    try:
+        return column_pairs(texts or ())
+    except ValueError as error:
+        raise BadInput(f"--column {error}") from None
 
 
 def with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:

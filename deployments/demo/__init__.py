@@ -3,31 +3,31 @@
 from pathlib import Path
 
 from deployments.demo.ads import first_night, outage
-from deployments.demo.controls import bad_price_file
+from deployments.demo.feed_controls import bad_price_file
 from deployments.demo.feeds import shared_quota
 from deployments.demo.report import leave_report
 from deployments.demo.settlements import settlements_add_up
-from deployments.demo.stage import Stage, scratch_stage
+from deployments.demo.stage import Stage, scratch_demo
 from deployments.output import terminal
 from deployments.server.watchdog import with_prefect
 
-_SCENES = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
+_STEPS = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
 
 
 def run_demo() -> bool:
-    """Play every scene, and return whether each went as it says."""
+    """Play every step, and return whether each went as it says."""
     terminal.show("sellerflow demo", "bold")
     terminal.show("All data is simulated: Amazon is a local sandbox, and its clock skips the waiting.")
     terminal.show("Prefect, Postgres and HTTP are real. Nothing of yours is read or changed.")
     folder = Path.cwd()
-    with scratch_stage() as stage:
-        return with_prefect(stage.settings, lambda: _play(stage, folder))
+    with scratch_demo() as demo:
+        return with_prefect(demo.settings, lambda: _run_steps(demo, folder))
 
 
-async def _play(stage: Stage, folder: Path) -> bool:
-    for scene in _SCENES:
-        if not await scene(stage):
+async def _run_steps(demo: Stage, folder: Path) -> bool:
+    for step in _STEPS:
+        if not await step(demo):
             terminal.complain("the demo did not go as it should; --verbose shows the logs")
             return False
-    await leave_report(stage, folder)
+    await leave_report(demo, folder)
     return True

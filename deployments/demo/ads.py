@@ -14,27 +14,27 @@ from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State
 from sellerflow.runtime import open_runtime
 
-_STORED = SQL(
+_STORED_TOTALS = SQL(
     "SELECT marketplace, ad_product, date, sum(cost) AS cost FROM raw.ad_spend_daily GROUP BY 1, 2, 3 ORDER BY 1"
 )
 
 
-async def first_night(stage: Stage) -> bool:
-    stage.announce("The first night: twelve marketplaces, three ad products, every report queued 14 minutes")
-    watcher = TerminalProgress()
-    return await stage.run("flows.nightly.nightly", watcher) and watcher.healthy
+async def first_night(demo: Stage) -> bool:
+    demo.announce("The first night: twelve marketplaces, three ad products, every report queued 14 minutes")
+    progress = TerminalProgress()
+    return await demo.run("flows.nightly.nightly", progress) and progress.healthy
 
 
-async def outage(stage: Stage) -> bool:
-    stage.announce("Nothing runs for nine nights")
-    stage.clock.offset += timedelta(days=10)
+async def outage(demo: Stage) -> bool:
+    demo.announce("Nothing runs for nine nights")
+    demo.clock.offset += timedelta(days=10)
     alarm = TerminalProgress(_show_first_problem)
-    if not await stage.run("flows.freshness.freshness", alarm) or alarm.healthy:
+    if not await demo.run("flows.freshness.freshness", alarm) or alarm.healthy:
         return False
-    stage.announce("The next night heals it, although a night reads only seven days back")
-    watcher = TerminalProgress()
+    demo.announce("The next night heals it, although a night reads only seven days back")
+    progress = TerminalProgress()
     return (
-        await stage.run("flows.nightly.nightly", watcher) and watcher.healthy and await _spend_is_exact(stage)
+        await demo.run("flows.nightly.nightly", progress) and progress.healthy and await _spend_is_exact(demo)
     )
 
 
@@ -44,22 +44,22 @@ def _show_first_problem(health: Health) -> None:
         terminal.show(f"For example, {group.verdicts[0].name}: {group.reason}.")
 
 
-async def _spend_is_exact(stage: Stage) -> bool:
-    async with open_runtime(stage.settings, stage.clock) as runtime:
-        rows = await runtime.warehouse.fetch(_STORED)
+async def _spend_is_exact(demo: Stage) -> bool:
+    async with open_runtime(demo.settings, demo.clock) as runtime:
+        rows = await runtime.warehouse.fetch(_STORED_TOTALS)
     stored = {(row.marketplace, row.ad_product, row.date): row.cost for row in rows}
     spans: dict[str, list[date]] = defaultdict(list)
     spend: dict[str, Decimal] = defaultdict(Decimal)
     for (marketplace, _, day), cost in stored.items():
         spans[marketplace].append(day)
         spend[MARKETPLACES[marketplace].currency] += cost
-    true = {
+    expected = {
         key: totals.cost
         for marketplace, days in spans.items()
-        for key, totals in stage.amazon.ads.totals(min(days), max(days)).items()
+        for key, totals in demo.amazon.ads.totals(min(days), max(days)).items()
         if key[0] == marketplace
     }
-    if stored != true:
+    if stored != expected:
         terminal.complain("the warehouse differs from the sandbox's true spend")
         return False
     terminal.show("raw.ad_spend_daily equals the sandbox's true spend to the cent, on every day:", "green")

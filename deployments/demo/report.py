@@ -1,4 +1,4 @@
-"""The demo's last scene, whose page outlives the scratch state."""
+"""The demo's last step, whose page outlives the scratch state."""
 
 import os
 import tempfile
@@ -12,9 +12,9 @@ from sellerflow.report.rendering import render_page
 from sellerflow.runtime import open_runtime
 
 
-async def leave_report(stage: Stage, folder: Path) -> Path:
-    stage.announce("All of it as one page, as `sellerflow report` writes it")
-    async with open_runtime(stage.settings, stage.clock) as runtime:
+async def leave_report(demo: Stage, folder: Path) -> Path:
+    demo.announce("All of it as one page, as `sellerflow report` writes it")
+    async with open_runtime(demo.settings, demo.clock) as runtime:
         page = render_page(await read_report(runtime), simulated=True)
     if not os.access(folder, os.W_OK):
         folder = Path(tempfile.mkdtemp(prefix="sellerflow-report-"))

@@ -1,4 +1,4 @@
-"""The demo's scene about settlements."""
+"""The demo's step about settlements."""
 
 from psycopg.sql import SQL
 
@@ -6,17 +6,17 @@ from deployments.demo.stage import Stage
 from deployments.output import terminal
 from sellerflow.runtime import open_runtime
 
-_STORED = SQL(
+_STORED_TOTALS = SQL(
     "SELECT account, marketplace, currency, day, sum(amount) AS amount, max(changed_at) AS read_at "
     "FROM analytics.settlements_accrual GROUP BY 1, 2, 3, 4"
 )
 
 
-async def settlements_add_up(stage: Stage) -> bool:
-    stage.announce("Settlements came with those nights, where Amazon lists deferred money twice")
-    async with open_runtime(stage.settings, stage.clock) as runtime:
-        rows = await runtime.warehouse.fetch(_STORED)
-    finances = stage.amazon.sp_api.finances
+async def settlements_add_up(demo: Stage) -> bool:
+    demo.announce("Settlements came with those nights, where Amazon lists deferred money twice")
+    async with open_runtime(demo.settings, demo.clock) as runtime:
+        rows = await runtime.warehouse.fetch(_STORED_TOTALS)
+    finances = demo.amazon.sp_api.finances
     # The clock has skipped on since the pull, so only days that were past Amazon's lag by then are compared.
     last = (max(row.read_at for row in rows) - finances.lag * 1.5).date()
     stored = {tuple(row[:4]): row.amount for row in rows if row.day <= last}

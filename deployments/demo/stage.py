@@ -34,8 +34,8 @@ class SkippingClock(Clock):
         self.offset += max(until - self.now(), timedelta())
 
 
-def opening_time(now: datetime) -> datetime:
-    """Ten mornings ago. At a store's midnight its figures move, so no scene may run into one."""
+def start_time(now: datetime) -> datetime:
+    """Ten mornings ago. At a store's midnight its figures move, so no step may run into one."""
     return now.astimezone(UTC).replace(hour=9, minute=0, second=0) - timedelta(days=10)
 
 
@@ -44,12 +44,12 @@ class Stage:
     amazon: Sandbox
     clock: Clock
     settings: Settings
-    scenes: int = 0
+    steps: int = 0
 
     def announce(self, title: str) -> None:
-        self.scenes += 1
+        self.steps += 1
         terminal.show()
-        terminal.show(f"{self.scenes}. {title}", "bold")
+        terminal.show(f"{self.steps}. {title}", "bold")
 
     def live_prices(self, account: str) -> Prices:
         catalogue = self.amazon.sp_api.catalogue
@@ -60,17 +60,17 @@ class Stage:
             if (price := catalogue.price(account, sku, code))
         }
 
-    async def run(self, entrypoint: str, watcher: TerminalProgress, **parameters: object) -> bool:
+    async def run(self, entrypoint: str, progress: TerminalProgress, **parameters: object) -> bool:
         """Run a flow, and return whether it completed."""
-        with watcher:
-            state = await run_flow(entrypoint, RunContext(self.settings, self.clock, watcher), **parameters)
+        with progress:
+            state = await run_flow(entrypoint, RunContext(self.settings, self.clock, progress), **parameters)
         if not state.is_completed():
             terminal.complain(state.message or f"{entrypoint} ended {state.name}")
         return state.is_completed()
 
 
 @contextmanager
-def scratch_stage() -> Iterator[Stage]:
+def scratch_demo() -> Iterator[Stage]:
     for name in [name for name in os.environ if name.startswith(("PREFECT_", "SELLERFLOW_", "PG"))]:
         del os.environ[name]
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
@@ -82,7 +82,7 @@ def scratch_stage() -> Iterator[Stage]:
         stack.callback(PrivatePostgres(home).stop)
         stack.callback(stop_temporary_server)
         now = Clock().now()
-        clock = SkippingClock(opening_time(now) - now)
+        clock = SkippingClock(start_time(now) - now)
         amazon = stack.enter_context(Sandbox(now=clock.now))
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
         # On a slow machine, the clock skips the usual gap_time before the gaps are reached.

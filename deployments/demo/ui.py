@@ -3,7 +3,7 @@
 import csv
 from datetime import timedelta
 
-from deployments.demo.stage import scratch_stage
+from deployments.demo.stage import scratch_demo
 from deployments.local.stack import local_stack
 from deployments.output import terminal
 from deployments.server.watchdog import while_prefect_answers
@@ -14,21 +14,21 @@ from sellerflow.settings.server import LOOPBACK
 def run_demo_ui(port: int) -> None:
     terminal.show("sellerflow demo", "bold")
     terminal.show("All data is simulated, and goes when the demo stops. Nothing of yours is read or changed.")
-    with scratch_stage() as stage:
+    with scratch_demo() as demo:
         # A worker's runs keep real time.
-        stage.clock.offset = timedelta()
-        stage.amazon.ads.queue_time = timedelta(seconds=5)
-        accounts = stage.amazon.settings(sp_api=True)["accounts"]
+        demo.clock.offset = timedelta()
+        demo.amazon.ads.queue_time = timedelta(seconds=5)
+        accounts = demo.amazon.settings(sp_api=True)["accounts"]
         for name, account in accounts.items():
-            stock = stage.settings.home / f"{name}-stock.csv"
-            skus = stage.amazon.sp_api.catalogue.skus(name)
+            stock = demo.settings.home / f"{name}-stock.csv"
+            skus = demo.amazon.sp_api.catalogue.skus(name)
             with stock.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows(
                     [("sku", "quantity"), *((sku, 20 + at) for at, sku in enumerate(skus))]
                 )
             account["sources"] = {"inventory": {"file": stock}}
         values = {
-            "home": stage.settings.home,
+            "home": demo.settings.home,
             "server": {"allowed_hosts": LOOPBACK},
             "feeds": {"poll_interval": "3s"},
             "ads": {"lookback_days": 7, "history_days": 31, "poll_interval": "3s"},

@@ -3,7 +3,7 @@
 import asyncio
 
 from deployments.output import terminal
-from deployments.server.environment import has_server, is_trial, prepare_prefect
+from deployments.server.environment import has_server, prepare_prefect, uses_sandbox_settings
 from deployments.server.errors import prefect_trouble
 from deployments.server.watchdog import while_prefect_answers
 from sellerflow.errors import BadEdit, BadInput
@@ -68,7 +68,7 @@ def deploy_command(settings: Settings, *, overwrite: bool, serve: bool) -> None:
     if not has_server():
         source = (
             "the sandbox's settings never use the Prefect profile"
-            if is_trial()
+            if uses_sandbox_settings()
             else "the Prefect profile names no server"
         )
         raise BadInput(
@@ -77,7 +77,7 @@ def deploy_command(settings: Settings, *, overwrite: bool, serve: bool) -> None:
         )
     while_prefect_answers(lambda: _deploy_and_look_for_workers(settings, overwrite=overwrite, serve=serve))
     if serve:
-        from deployments.local.serving import serve_deployments
+        from deployments.local.runner import serve_deployments
 
         asyncio.run(serve_deployments())
 

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from deployments.local.channels import alert_without_database
 from deployments.output import terminal
 from deployments.output.progress import TerminalProgress
 from deployments.server.environment import has_server, prepare_prefect
 from deployments.server.errors import PrefectUnavailable
 from deployments.server.watchdog import with_prefect
 from flows.context import RunContext, current_runtime, launched
-from sellerflow.errors import BadInput, WarehouseFailure
+from sellerflow.alerts.database_down import alert_database_down
+from sellerflow.core.clock import Clock
+from sellerflow.errors import BadInput, SellerflowError, WarehouseFailure
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import Settings
@@ -25,11 +26,11 @@ _FRESHNESS, _NIGHTLY = "flows.freshness.freshness", "flows.nightly.nightly"
 _SEND_TIMEOUT = timedelta(seconds=10)
 
 
-async def run_flow(entrypoint: str, launch: RunContext, **parameters: object) -> "State[Any]":
+async def run_flow(entrypoint: str, context: RunContext, **parameters: object) -> "State[Any]":
     """Run the flow at a dotted path, which is imported only now, and return its final state."""
     module, _, name = entrypoint.rpartition(".")
     flow = getattr(importlib.import_module(module), name)
-    with launched(launch):
+    with launched(context):
         state: State[Any] = await flow(**parameters, return_state=True)
     return state
 
@@ -42,11 +43,11 @@ def run_command(
     try:
         if not has_server():
             # Nobody watches a temporary server, so a database that is down need not wait for one to start.
-            asyncio.run(_reach_database(settings))
+            asyncio.run(_check_database(settings))
         try:
-            with TerminalProgress() as watcher:
-                launch = RunContext(settings, watcher=watcher)
-                status = with_prefect(settings, lambda: _run(entrypoint, launch, show, parameters))
+            with TerminalProgress() as progress:
+                context = RunContext(settings, watcher=progress)
+                status = with_prefect(settings, lambda: _run(entrypoint, context, show, parameters))
         except PrefectUnavailable as error:
             if entrypoint not in (_FRESHNESS, _NIGHTLY):
                 raise
@@ -54,22 +55,22 @@ def run_command(
             asyncio.run(_alert_without_prefect(settings, night_cut_short=entrypoint == _NIGHTLY))
             return 1
     except WarehouseFailure as error:
-        asyncio.run(alert_without_database(settings, error))
+        asyncio.run(_alert_database_failure(settings, error))
         raise
-    return status or int(not watcher.healthy)
+    return status or int(not progress.healthy)
 
 
-async def _reach_database(settings: Settings) -> None:
+async def _check_database(settings: Settings) -> None:
     async with open_runtime(settings):
         pass
 
 
 async def _run(
-    entrypoint: str, launch: RunContext, show: Callable[[Any], None] | None, parameters: dict[str, object]
+    entrypoint: str, context: RunContext, show: Callable[[Any], None] | None, parameters: dict[str, object]
 ) -> int:
     from prefect.states import aget_state_exception
 
-    state = await run_flow(entrypoint, launch, **parameters)
+    state = await run_flow(entrypoint, context, **parameters)
     if state.is_completed():
         if show:
             show(await state.aresult())
@@ -80,12 +81,12 @@ async def _run(
     if entrypoint == _NIGHTLY:
         # A night's state holds the error that stopped the whole night, and only the words of its pulls' errors.
         try:
-            await _reach_database(launch.settings)
+            await _check_database(context.settings)
         except WarehouseFailure as failure:
             error = failure
     if isinstance(error, WarehouseFailure):
         # No automation watches a command's run.
-        await alert_without_database(launch.settings, error)
+        await _alert_database_failure(context.settings, error)
     return 2 if isinstance(error, BadInput) else 1
 
 
@@ -105,3 +106,13 @@ async def _alert_without_prefect(settings: Settings, *, night_cut_short: bool) -
         terminal.show(line, "yellow")
     for line in check.failures:
         terminal.complain(line)
+
+
+async def _alert_database_failure(settings: Settings, error: SellerflowError) -> None:
+    """Call it after `prepare_prefect`."""
+    if not settings.alerts.urls:
+        return
+    from blocks.channels import send
+
+    for failure in await alert_database_down(settings, error, send, Clock().now()):
+        terminal.complain(failure)

@@ -9,7 +9,7 @@ from pathlib import Path
 import tomlkit
 
 from deployments.output import terminal
-from deployments.server.environment import TRIAL_HEADER
+from deployments.server.environment import SANDBOX_HEADER
 from sellerflow.core.atomic_files import atomic_write
 from sellerflow.core.durations import parse_duration
 from sellerflow.errors import BadInput
@@ -24,7 +24,7 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
         raise BadInput(f"--queue-time {error}") from None
     with ExitStack() as stack:
         try:
-            if out.exists() and not out.read_bytes().startswith(TRIAL_HEADER.encode()):
+            if out.exists() and not out.read_bytes().startswith(SANDBOX_HEADER.encode()):
                 raise BadInput(f"{out} exists and is not the sandbox's. Name another file with --out")
             amazon = stack.enter_context(Sandbox(port=port, seed=seed))
             amazon.ads.queue_time = queued_for
@@ -40,7 +40,7 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
                 **amazon.settings(sp_api=True),
             }
             with atomic_write(out) as draft:
-                draft.write_text(TRIAL_HEADER + tomlkit.dumps(settings), encoding="utf-8")
+                draft.write_text(SANDBOX_HEADER + tomlkit.dumps(settings), encoding="utf-8")
         except OSError as error:
             raise BadInput(
                 f"cannot use {out if error.filename else f'port {port}'}: {error.strerror}"

@@ -18,21 +18,21 @@ from deployments.local.deploy import deploy
 from deployments.output import terminal
 from deployments.server.environment import NO_TELEMETRY, ignore_profile, use_own_server
 from deployments.server.errors import PrefectUnavailable
-from deployments.server.folder import claimed_folder, local_login
+from deployments.server.folder import local_login, lock_server_folder
 from deployments.server.watchdog import while_prefect_answers, with_prefect
 from sellerflow.errors import BadEdit, Permanent, SettingsError
 from sellerflow.settings import Settings, settings_path
 from sellerflow.warehouse.private import PrivatePostgres
 
-_STARTING_SECONDS = 300
-_STOPPING_SECONDS = 20
+_MAX_START_SECONDS = 300
+_MAX_STOP_SECONDS = 20
 _MAX_SILENCE_SECONDS = 60
 """Longer than a command's, since giving up also ends every run."""
 _SERVER_LOGGING = {"PREFECT_LOGGING_SETTINGS_PATH": str(files("deployments") / "server-logging.yml")}
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class _Child:
+class _ChildProcess:
     """A Python module in a process group of its own, so that the stack stops in order and leaves nothing."""
 
     def __init__(self, name: str, folder: Path, environment: Mapping[str, str], *arguments: str) -> None:
@@ -56,7 +56,7 @@ class _Child:
             raise Permanent(f"the Prefect {self._name} stopped by itself. See {self._log}")
 
     async def wait_until(self, ready: Callable[[], Awaitable[bool]]) -> None:
-        deadline = time.monotonic() + _STARTING_SECONDS
+        deadline = time.monotonic() + _MAX_START_SECONDS
         with terminal.working(f"Starting the Prefect {self._name}"):
             while not await ready():
                 self.check()
@@ -72,13 +72,13 @@ class _Child:
         for stop in (signal.SIGTERM, signal.SIGKILL):
             with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
                 os.killpg(self._process.pid, stop)
-                self._process.wait(_STOPPING_SECONDS)
+                self._process.wait(_MAX_STOP_SECONDS)
 
 
 @dataclass(frozen=True)
 class Stack:
     address: str
-    children: tuple[_Child, ...]
+    children: tuple[_ChildProcess, ...]
 
     def serve(self, hint: str) -> None:
         """Wait for Ctrl-C. A part that dies or hangs ends the whole, so that a service manager restarts it."""
@@ -134,24 +134,24 @@ def local_stack(settings: Settings, port: int, *, overwrite: bool = False) -> It
             "pool.type: `sellerflow up` runs a process worker. For others, use `sellerflow deploy`"
         )
     address = f"http://127.0.0.1:{port}"
-    for stop in _STOPS:
+    for stop in _STOP_SIGNALS:
         if stop is not signal.SIGHUP or signal.getsignal(stop) is not signal.SIG_IGN:
             signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as started:
         try:
-            folder = started.enter_context(claimed_folder(settings.home, port))
+            folder = started.enter_context(lock_server_folder(settings.home, port))
             environment = _point_prefect_at(folder, address, settings)
             if not settings.database_url and not (postgres := PrivatePostgres(settings.home)).is_running():
                 started.callback(postgres.stop)
                 postgres.start()
             hosts = ["*"] if (named := settings.server.allowed_hosts) is None else ["127.0.0.1", *named]
             serve = ("deployments.local.prefect_server", str(port), *hosts)
-            server = _Child("server", folder, _SERVER_LOGGING | environment, *serve)
+            server = _ChildProcess("server", folder, _SERVER_LOGGING | environment, *serve)
             started.callback(server.stop)
-            asyncio.run(server.wait_until(lambda: _answers(f"{address}/api/health")))
+            asyncio.run(server.wait_until(lambda: _is_healthy(f"{address}/api/health")))
             pool, name = _deploy(settings, overwrite=overwrite), f"up-{os.getpid()}"
             start = ("worker", "start", "--pool", pool, "--type", "process", "--name", name)
-            worker = _Child("worker", folder, environment, "prefect", "--no-prompt", *start)
+            worker = _ChildProcess("worker", folder, environment, "prefect", "--no-prompt", *start)
             started.callback(worker.stop)
             while_prefect_answers(lambda: worker.wait_until(lambda: _is_live(name, pool)))
             yield Stack(address, (server, worker))
@@ -162,7 +162,7 @@ def local_stack(settings: Settings, port: int, *, overwrite: bool = False) -> It
             raise Permanent(f"{error.cause}. See {folder / 'server.log'}") from error
         finally:
             # A second Ctrl-C would leave the rest running.
-            for stop in _STOPS:
+            for stop in _STOP_SIGNALS:
                 signal.signal(stop, signal.SIG_IGN)
     terminal.show("Stopped.")
 
@@ -203,7 +203,7 @@ def _point_prefect_at(folder: Path, address: str, settings: Settings) -> dict[st
     return environment
 
 
-async def _answers(url: str) -> bool:
+async def _is_healthy(url: str) -> bool:
     try:
         async with httpx.AsyncClient(trust_env=False) as client:
             return (await client.get(url)).is_success

@@ -18,5 +18,5 @@ class Changes:
     unusable: list[str] = field(default_factory=list)
     """A line for each block that an edit in the UI has left unusable."""
 
-    def note(self, verb: str, kind: str, name: str) -> None:
+    def add(self, verb: str, kind: str, name: str) -> None:
         self.made[verb, kind].append(name)

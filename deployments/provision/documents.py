@@ -26,7 +26,7 @@ from blocks.stored import (
     usable_settings,
 )
 from deployments.provision.changes import Changes
-from deployments.provision.last_deploy import Ledger, fingerprint
+from deployments.provision.last_deploy import LastDeploy, fingerprint
 from deployments.provision.merging import Flat, block_data, flatten, merge
 from deployments.provision.schemas import register_schema
 from sellerflow.errors import BadEdit, SettingsError
@@ -35,7 +35,7 @@ from sellerflow.warehouse.private import PrivatePostgres
 
 
 async def provision_blocks(
-    client: PrefectClient, settings: Settings, ledger: Ledger, changes: Changes, *, overwrite: bool
+    client: PrefectClient, settings: Settings, last_deploy: LastDeploy, changes: Changes, *, overwrite: bool
 ) -> tuple[Settings, dict[str, UUID]]:
     """Returns the settings that the blocks now hold, and the alert channels' blocks by name.
 
@@ -47,7 +47,7 @@ async def provision_blocks(
     await normalise_channels(client, blocks)
     merged: dict[Address, Flat] = {address: {} for address in blocks} | wanted
     for address, block in () if overwrite else blocks.items():
-        stored, written = flatten(address, block.data), ledger.get(str(address), {})
+        stored, written = flatten(address, block.data), last_deploy.get(str(address), {})
         merged[address], edited, restored, replaced = merge(address, wanted.get(address, {}), stored, written)
         if edited:
             changes.kept[str(address)] = edited if address in wanted else ["the whole block"]
@@ -56,10 +56,10 @@ async def provision_blocks(
         if replaced:
             changes.replaced[str(address)] = replaced
     try:
-        effective = _effective(merged, wanted, blocks, changes)
+        effective = _effective_settings(merged, wanted, blocks, changes)
     except BadEdit as error:
         raise BadEdit(f"nothing was deployed. With this file and the edits in the UI, {error}") from None
-    keep_the_warehouse(effective, blocks)
+    require_same_warehouse(effective, blocks)
 
     channels = {}
     for address, flat in merged.items():
@@ -69,15 +69,15 @@ async def provision_blocks(
                 channels[address.name] = block_id
         else:
             await client.delete_block_document(blocks[address].id)
-            changes.note("Removed", "block", str(address))
+            changes.add("Removed", "block", str(address))
         if address in wanted:
-            ledger[str(address)] = {key: fingerprint(value) for key, value in wanted[address].items()}
+            last_deploy[str(address)] = {key: fingerprint(value) for key, value in wanted[address].items()}
         else:
-            ledger.pop(str(address), None)
+            last_deploy.pop(str(address), None)
     return effective, dict(sorted(channels.items()))
 
 
-def _effective(
+def _effective_settings(
     merged: Mapping[Address, Flat],
     wanted: Mapping[Address, Flat],
     blocks: Mapping[Address, BlockDocument],
@@ -97,7 +97,7 @@ def _documents(flats: Mapping[Address, Flat]) -> Documents:
     return {address: block_data(address, flat) for address, flat in flats.items() if flat}
 
 
-def keep_the_warehouse(settings: Settings, blocks: Mapping[Address, BlockDocument]) -> None:
+def require_same_warehouse(settings: Settings, blocks: Mapping[Address, BlockDocument]) -> None:
     """A variable missing from one shell must not move the workers to a new, empty database."""
     if settings.database_url or SETTINGS_BLOCK not in blocks:
         return
@@ -124,10 +124,10 @@ async def _save(
         new = BlockDocumentCreate(
             name=address.name, data=data, block_schema_id=schema.id, block_type_id=schema.block_type_id
         )
-        changes.note("Created", "block", str(address))
+        changes.add("Created", "block", str(address))
         return (await client.create_block_document(new)).id
     if flat != flatten(address, stored.data) or schema.id != stored.block_schema_id:
         update = BlockDocumentUpdate(data=data, block_schema_id=schema.id, merge_existing_data=False)
         await client.update_block_document(stored.id, update)
-        changes.note("Updated", "block", str(address))
+        changes.add("Updated", "block", str(address))
     return stored.id

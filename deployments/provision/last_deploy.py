@@ -15,7 +15,7 @@ from prefect.client.orchestration import PrefectClient
 from prefect.exceptions import ObjectNotFound
 from pydantic_core import to_jsonable_python
 
-Ledger = dict[str, dict[str, str]]
+LastDeploy = dict[str, dict[str, str]]
 
 _NAME = "sellerflow-last-deploy"
 
@@ -25,15 +25,17 @@ def fingerprint(value: object) -> str:
 
 
 @asynccontextmanager
-async def open_last_deploy(client: PrefectClient) -> AsyncIterator[Ledger]:
-    """The ledger, saved on the way out if it changed, so that a deploy that fails half-way is remembered too."""
+async def open_last_deploy(client: PrefectClient) -> AsyncIterator[LastDeploy]:
+    """The last_deploy, saved on the way out if it changed, so that a deploy that fails half-way is remembered too."""
     try:
-        before: Ledger = json.loads((await client.read_block_document_by_name(_NAME, "secret")).data["value"])
+        before: LastDeploy = json.loads(
+            (await client.read_block_document_by_name(_NAME, "secret")).data["value"]
+        )
     except ObjectNotFound:
         before = {}
-    ledger = deepcopy(before)
+    last_deploy = deepcopy(before)
     try:
-        yield ledger
+        yield last_deploy
     finally:
-        if ledger != before:
-            await Secret(value=json.dumps(ledger)).asave(_NAME, overwrite=True, client=client)
+        if last_deploy != before:
+            await Secret(value=json.dumps(last_deploy)).asave(_NAME, overwrite=True, client=client)

@@ -21,7 +21,7 @@ async def provision_limits(
             overwrite=overwrite,
             say=changes.warnings.append,
         ):
-            changes.note("Set", "limit", limit_name(account))
+            changes.add("Set", "limit", limit_name(account))
         if (ceiling := await read_ceiling(client, account)) and not ceiling.matches(
             Ceiling.of(settings.feeds)
         ):

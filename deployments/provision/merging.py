@@ -60,7 +60,7 @@ def merge(address: Address, wanted: Flat, stored: Flat, written: Mapping[str, st
     """
     form = FORMS.get(address.block)
     defaults = form.defaults if form else {}
-    written = _respelt(written, wanted, stored)
+    written = _accept_discord_spelling(written, wanted, stored)
 
     def changed(flat: Flat, key: str) -> bool:
         return fingerprint(flat.get(key)) != written.get(key, fingerprint(defaults.get(key)))
@@ -78,18 +78,20 @@ def merge(address: Address, wanted: Flat, stored: Flat, written: Mapping[str, st
     if form and _was_reset(form, restored, stored):
         restored = [key for key in differing if stored.get(key) == defaults.get(key)]
     edited = [key for key in differing if key not in restored]
-    news = {key for key in (*wanted, *written) if changed(wanted, key)}
+    changed_in_file = {key for key in (*wanted, *written) if changed(wanted, key)}
     replaced = (
-        _replaced_inputs(form, edited, news, wanted, stored) if form else _replaced_connection(edited, news)
+        _replaced_inputs(form, edited, changed_in_file, wanted, stored)
+        if form
+        else _replaced_connection(edited, changed_in_file)
     )
     edited = [key for key in edited if key not in replaced]
-    merged = _laid_over(wanted, stored, edited)
-    if form and "without" in replaced and (cleared := _cleared(form, edited, stored)):
+    merged = _overlay(wanted, stored, edited)
+    if form and "without" in replaced and (cleared := _tables_removed_in_ui(form, edited, stored)):
         merged["without"] = [*merged["without"], *cleared]
-    return Merged(merged, _named(edited), _named(restored), _named(replaced))
+    return Merged(merged, _dotted_keys(edited), _dotted_keys(restored), _dotted_keys(replaced))
 
 
-def _respelt(written: Mapping[str, str], *flats: Flat) -> Mapping[str, str]:
+def _accept_discord_spelling(written: Mapping[str, str], *flats: Flat) -> Mapping[str, str]:
     """Older releases wrote a Discord thread as it was pasted. Apprise's spelling of the same is no change."""
     for url in (str(flat.get("url")) for flat in flats):
         if fingerprint(url.replace("fields=no&thread=", "thread_id=")) == written.get("url"):
@@ -97,40 +99,46 @@ def _respelt(written: Mapping[str, str], *flats: Flat) -> Mapping[str, str]:
     return written
 
 
-def _laid_over(wanted: Flat, stored: Flat, keys: list[str]) -> Flat:
+def _overlay(wanted: Flat, stored: Flat, keys: list[str]) -> Flat:
     merged = wanted | {key: stored.get(key) for key in keys}
     return {key: value for key, value in merged.items() if value is not None}
 
 
-def _replaced_inputs(form: Form, edited: list[str], news: set[str], wanted: Flat, stored: Flat) -> list[str]:
-    """The edits that give way to `news`, the keys that have changed in the file. No stop made in the UI does."""
-    cleared = _cleared(form, edited, stored)
-    replaced = [key for key in edited if key in news and form.optional_table(key) not in cleared]
+def _replaced_inputs(
+    form: Form, edited: list[str], changed_in_file: set[str], wanted: Flat, stored: Flat
+) -> list[str]:
+    """The UI's edits that a change in the file replaces. An edit that stops or reduces sending never is."""
+    cleared = _tables_removed_in_ui(form, edited, stored)
+    replaced = [key for key in edited if key in changed_in_file and form.optional_table(key) not in cleared]
     if "feed_mode" in replaced and _sends_less(stored, wanted):
         replaced.remove("feed_mode")
     # Half a table from each place, such as a source with a file and a query, gives way as a whole.
-    merged = _laid_over(wanted, stored, [key for key in edited if key not in replaced])
+    merged = _overlay(wanted, stored, [key for key in edited if key not in replaced])
     broken = {
         form.optional_table(key) for key in replaced if form.optional_table(key) and form.erased(key, merged)
     }
     return [key for key in edited if key in replaced or form.optional_table(key) in broken]
 
 
-def _cleared(form: Form, edited: list[str], stored: Flat) -> list[str]:
+def _tables_removed_in_ui(form: Form, edited: list[str], stored: Flat) -> list[str]:
     """The tables of the file that were removed in the UI on purpose."""
     tables = {*map(form.optional_table, edited)} - {*map(form.optional_table, stored)}
     return [table for table in stored.get("without", ()) if table in tables]
 
 
-def _replaced_connection(edited: list[str], news: set[str]) -> list[str]:
+def _replaced_connection(edited: list[str], changed_in_file: set[str]) -> list[str]:
     """Of one of Prefect's own blocks. A connection's components are one key in the file."""
-    keys = {key.partition(".")[0] for key in news}
+    keys = {key.partition(".")[0] for key in changed_in_file}
     return [key for key in edited if key.partition(".")[0] in keys]
 
 
 def _erased_inputs(form: Form, missing: list[str], stored: Flat) -> list[str]:
-    meant = stored.get("without", ())
-    return [key for key in missing if form.optional_table(key) not in meant and form.erased(key, stored)]
+    removed_on_purpose = stored.get("without", ())
+    return [
+        key
+        for key in missing
+        if form.optional_table(key) not in removed_on_purpose and form.erased(key, stored)
+    ]
 
 
 def _erased_connection(missing: list[str], stored: Flat) -> list[str]:
@@ -156,5 +164,5 @@ def _sends_less(one: Flat, other: Flat) -> bool:
     return str(one["feed_mode"]).strip().lower() in _MODES[: _MODES.index(other["feed_mode"])]
 
 
-def _named(keys: list[str]) -> list[str]:
+def _dotted_keys(keys: list[str]) -> list[str]:
     return [key.replace("__", ".") for key in keys]

@@ -13,10 +13,10 @@ from deployments.provision.changes import Changes
 from sellerflow.errors import SettingsError
 from sellerflow.settings import Settings
 
-_MISSED_HEARTBEATS = 3
+_MAX_MISSED_HEARTBEATS = 3
 
 
-async def _read(client: PrefectClient, name: str) -> WorkPool | None:
+async def _read_pool(client: PrefectClient, name: str) -> WorkPool | None:
     try:
         return await client.read_work_pool(name)
     except ObjectNotFound:
@@ -34,7 +34,7 @@ async def check_pool(client: PrefectClient, settings: Settings) -> None:
         raise SettingsError(
             f"database_url: required with pool.type {wanted.type}, whose runs cannot reach a private Postgres"
         )
-    if (pool := await _read(client, wanted.name)) and pool.type != wanted.type:
+    if (pool := await _read_pool(client, wanted.name)) and pool.type != wanted.type:
         raise SettingsError(
             f"pool.type: the pool {wanted.name} exists with type {pool.type}, and a pool cannot change its type. "
             "Choose another pool.name, or delete that pool"
@@ -46,7 +46,7 @@ async def provision_pool(client: PrefectClient, settings: Settings, changes: Cha
     wanted = settings.pool
     if wanted.free_plan:
         return
-    pool = await _read(client, wanted.name)
+    pool = await _read_pool(client, wanted.name)
     template = (
         pool.base_job_template
         if pool
@@ -66,16 +66,16 @@ async def provision_pool(client: PrefectClient, settings: Settings, changes: Cha
         await client.create_work_pool(
             WorkPoolCreate(name=wanted.name, type=wanted.type, base_job_template=template)
         )
-        changes.note("Created", "work pool", wanted.name)
+        changes.add("Created", "work pool", wanted.name)
     elif new_image:
         await client.update_work_pool(wanted.name, WorkPoolUpdate(base_job_template=template))
-        changes.note("Updated", "work pool", wanted.name)
+        changes.add("Updated", "work pool", wanted.name)
 
 
 async def live_workers(pool: str) -> list[str] | None:
     """The names of the pool's workers that are alive, or None if the server has no such pool."""
     async with prefect_client() as client:
-        if not await _read(client, pool):
+        if not await _read_pool(client, pool):
             return None
         workers = await client.read_workers_for_work_pool(pool)
     now = datetime.now(UTC)
@@ -85,7 +85,7 @@ async def live_workers(pool: str) -> list[str] | None:
         if worker.status is WorkerStatus.ONLINE
         and worker.last_heartbeat_time
         and now - worker.last_heartbeat_time
-        < timedelta(seconds=worker.heartbeat_interval_seconds or 30) * _MISSED_HEARTBEATS
+        < timedelta(seconds=worker.heartbeat_interval_seconds or 30) * _MAX_MISSED_HEARTBEATS
     ]
 
 

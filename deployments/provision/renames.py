@@ -16,7 +16,7 @@ from prefect.exceptions import ObjectNotFound
 from blocks.forms import ACCOUNT
 from blocks.stored import account_block, account_name, read_blocks
 from deployments.provision.changes import Changes
-from deployments.provision.documents import keep_the_warehouse
+from deployments.provision.documents import require_same_warehouse
 from deployments.provision.last_deploy import fingerprint, open_last_deploy
 from sellerflow.accounts.names import read_names
 from sellerflow.errors import BadInput
@@ -27,34 +27,38 @@ from sellerflow.settings import Settings
 _SELLER = ("region", "seller_id")
 
 
-async def follow_renames(client: PrefectClient, settings: Settings, changes: Changes) -> None:
+async def finish_renames(client: PrefectClient, settings: Settings, changes: Changes) -> None:
     """Before a deploy, for a rename that could not reach this server. Edits in the UI would otherwise be lost.
 
     Raises:
         SettingsError: if it is the settings that have the wrong name.
     """
     blocks = await _account_blocks(client)
-    async with open_last_deploy(client) as ledger:
-        rightful = {
-            name: _name_in(settings, block, ledger.get(str(account_block(name))))
+    async with open_last_deploy(client) as last_deploy:
+        names_in_settings = {
+            name: _name_in_settings(settings, block, last_deploy.get(str(account_block(name))))
             for name, block in blocks.items()
         }
-    if not (due := {old: new for old, new in rightful.items() if new and new != old}):
+    if not (pending := {old: new for old, new in names_in_settings.items() if new and new != old}):
         return
     # Opening it refuses a name that the rows are not stored under.
     async with open_runtime(settings) as runtime:
         retired = {each.name for each in (await read_names(runtime.warehouse)).values() if each.renamed_to}
     # Any other second block of a seller was made in the UI, and must not replace the first.
-    due = {old: new for old, new in due.items() if old in retired or rightful.get(new) != new}
-    while due:
-        old = min(due, key=lambda name: due[name] in due)
-        if (new := due.pop(old)) in due:
+    pending = {
+        old: new for old, new in pending.items() if old in retired or names_in_settings.get(new) != new
+    }
+    while pending:
+        old = min(pending, key=lambda name: pending[name] in pending)
+        if (new := pending.pop(old)) in pending:
             # Accounts that exchanged their names.
-            due[f"{old}-renaming"], new = new, f"{old}-renaming"
+            pending[f"{old}-renaming"], new = new, f"{old}-renaming"
         await rename_on_server(client, old, new, changes)
 
 
-def _name_in(settings: Settings, block: BlockDocument, deployed: Mapping[str, str] | None) -> str | None:
+def _name_in_settings(
+    settings: Settings, block: BlockDocument, deployed: Mapping[str, str] | None
+) -> str | None:
     """What the settings call the seller that a block was deployed for, whatever was edited in it since."""
     seller = [deployed.get(key) for key in _SELLER] if deployed else [*map(fingerprint, _seller(block))]
     for name, account in settings.accounts.items():
@@ -75,7 +79,7 @@ async def has_block(client: PrefectClient, settings: Settings, old: str, new: st
             f"there is an account {new} already, in the block {account_block(new)}. Choose another name"
         )
     if found := old in blocks or new in blocks:
-        keep_the_warehouse(settings, await read_blocks(client))
+        require_same_warehouse(settings, await read_blocks(client))
     return found
 
 
@@ -85,9 +89,9 @@ async def rename_on_server(client: PrefectClient, old: str, new: str, changes: C
     blocks = await _account_blocks(client)
     if not (block := blocks.get(old)):
         return
-    async with open_last_deploy(client) as ledger:
-        if (written := ledger.pop(str(account_block(old)), None)) is not None:
-            ledger[str(account_block(new))] = written
+    async with open_last_deploy(client) as last_deploy:
+        if (written := last_deploy.pop(str(account_block(old)), None)) is not None:
+            last_deploy[str(account_block(new))] = written
     # Prefect cannot rename a block.
     if not (copy := blocks.get(new)):
         await client.create_block_document(
@@ -104,7 +108,7 @@ async def rename_on_server(client: PrefectClient, old: str, new: str, changes: C
         )
         await client.update_block_document(copy.id, update)
     await client.delete_block_document(block.id)
-    changes.note("Renamed", "block", f"{account_block(old)} to {account_block(new).name}")
+    changes.add("Renamed", "block", f"{account_block(old)} to {account_block(new).name}")
 
 
 async def _move_limit(client: PrefectClient, old: str, new: str, changes: Changes) -> None:
@@ -119,7 +123,7 @@ async def _move_limit(client: PrefectClient, old: str, new: str, changes: Change
         with suppress(ObjectNotFound):
             await client.delete_global_concurrency_limit_by_name(new)
         await client.update_global_concurrency_limit(old, GlobalConcurrencyLimitUpdate(name=new))
-        changes.note("Renamed", "limit", f"{old} to {new}")
+        changes.add("Renamed", "limit", f"{old} to {new}")
 
 
 async def _account_blocks(client: PrefectClient) -> dict[str, BlockDocument]:

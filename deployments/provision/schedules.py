@@ -9,8 +9,8 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule
 
 from deployments.provision.changes import Changes
-from deployments.provision.jobs import JOBS, Job, jobs
-from deployments.provision.last_deploy import Ledger
+from deployments.provision.last_deploy import LastDeploy
+from deployments.provision.scheduled_jobs import JOBS, Job, scheduled_jobs
 from sellerflow.settings import Settings
 from sellerflow.settings.schedules import OFF, Schedules, is_schedule, runs_every_hour
 
@@ -19,16 +19,18 @@ Deployments = Mapping[str, DeploymentResponse]
 _SLUGS = {job.on_plan(free=free).slug for job in JOBS for free in (False, True)}
 
 
-async def record_released_schedules(client: PrefectClient, before: Deployments, ledger: Ledger) -> None:
+async def record_legacy_schedules(
+    client: PrefectClient, before: Deployments, last_deploy: LastDeploy
+) -> None:
     """Releases without [schedules] wrote the defaults, in the zone of a variable, and kept no record of them."""
-    if "schedules" in ledger or "automations" not in ledger:
+    if "schedules" in last_deploy or "automations" not in last_deploy:
         return
     zone = await client.read_variable_by_name("sellerflow_timezone")
-    written = ledger["schedules"] = {}
+    written = last_deploy["schedules"] = {}
     for job in JOBS:
         if zone and job.deployment in before:
             default = CronSchedule(cron=getattr(Schedules(), job.key), timezone=str(zone.value))
-            written[job.key] = _spelt(_in_utc_if_hourly(default))
+            written[job.key] = _as_text(_in_utc_if_hourly(default))
             written[f"{job.key}.deployment"] = str(before[job.deployment].id)
 
 
@@ -37,7 +39,7 @@ async def provision_schedules(
     settings: Settings,
     before: Deployments,
     deployments: Deployments,
-    ledger: Ledger,
+    last_deploy: LastDeploy,
     changes: Changes,
     *,
     overwrite: bool,
@@ -46,9 +48,9 @@ async def provision_schedules(
 
     `before` is the deployments as this deploy found them.
     """
-    written = ledger.setdefault("schedules", {})
-    in_force, with_stops = {}, set()
-    for job in jobs(settings):
+    written = last_deploy.setdefault("schedules", {})
+    effective, stopped_deployments = {}, set()
+    for job in scheduled_jobs(settings):
         deployment, wanted = deployments[job.deployment], job.schedule(settings)
         # A change of plan moves a job to another deployment, and its edit or pause goes with it.
         former = job.on_plan(free=not settings.pool.free_plan)
@@ -56,29 +58,29 @@ async def provision_schedules(
         found = stored or moved
 
         schedule: SCHEDULE_TYPES | None = wanted
-        if not overwrite and _edit_stands(job, found, wanted, deployment, written):
+        if not overwrite and _keeps_ui_edit(job, found, wanted, deployment, written):
             schedule = _in_utc_if_hourly(found.schedule) if found else None
             changes.kept.setdefault(f"deployment {job.deployment}", []).append(f"schedules.{job.key}")
         paused = bool(found and not found.active) or bool(moved and before[former.deployment].paused)
         if verb := await _save(client, job, deployment, stored, schedule, active=not paused):
-            changes.note(verb, "schedule", job.key)
+            changes.add(verb, "schedule", job.key)
         if moved and former.deployment in deployments:
             await client.delete_deployment_schedule(deployments[former.deployment].id, moved.id)
-        written |= {job.key: _spelt(wanted), f"{job.key}.deployment": str(deployment.id)}
+        written |= {job.key: _as_text(wanted), f"{job.key}.deployment": str(deployment.id)}
 
         if not (expected := schedule or wanted):
             continue
         # One that was deleted in the UI is still watched, by way of any that was added in its place.
-        added = None if schedule else next(iter(_added(job, deployment)), None)
-        in_force[job] = added.schedule if added else expected
+        added = None if schedule else next(iter(_schedules_added_by_user(job, deployment)), None)
+        effective[job] = added.schedule if added else expected
         stopped = "paused" if paused or deployment.paused else None if schedule or added else "deleted"
         if stopped and job.has_work(settings):
-            with_stops.add(job.deployment)
+            stopped_deployments.add(job.deployment)
             changes.warnings.append(
                 f"the {job.key} schedule was {stopped} in the UI, so {job.deployment} is reported as silent "
                 f'unless something else starts it. To stop it for good, set schedules.{job.key} = "off"'
             )
-    return in_force, with_stops
+    return effective, stopped_deployments
 
 
 def _find(job: Job, deployments: Deployments) -> DeploymentSchedule | None:
@@ -86,20 +88,20 @@ def _find(job: Job, deployments: Deployments) -> DeploymentSchedule | None:
     return next((each for each in schedules if each.slug == job.slug), None)
 
 
-def _added(job: Job, deployment: DeploymentResponse) -> list[DeploymentSchedule]:
+def _schedules_added_by_user(job: Job, deployment: DeploymentResponse) -> list[DeploymentSchedule]:
     """The schedules for this job that somebody else made."""
     return [
         each for each in deployment.schedules if each.slug not in _SLUGS and each.parameters == job.parameters
     ]
 
 
-def _spelt(schedule: SCHEDULE_TYPES | None) -> str:
+def _as_text(schedule: SCHEDULE_TYPES | None) -> str:
     if isinstance(schedule, CronSchedule):
         return f"{schedule.cron} {schedule.timezone}"
     return "other" if schedule else OFF
 
 
-def _edit_stands(
+def _keeps_ui_edit(
     job: Job,
     found: DeploymentSchedule | None,
     wanted: CronSchedule | None,
@@ -110,7 +112,9 @@ def _edit_stands(
     if not found and written.get(f"{job.key}.deployment") != str(deployment.id):
         return False
     return (
-        _spelt(wanted) == written.get(job.key) != _spelt(_in_utc_if_hourly(found.schedule) if found else None)
+        _as_text(wanted)
+        == written.get(job.key)
+        != _as_text(_in_utc_if_hourly(found.schedule) if found else None)
     )
 
 

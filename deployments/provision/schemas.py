@@ -63,7 +63,7 @@ async def protect_source_connectors(client: PrefectClient, settings: Settings, c
         if schema.id != stored.block_schema_id:
             update = BlockDocumentUpdate(data={}, block_schema_id=schema.id, merge_existing_data=True)
             await client.update_block_document(stored.id, update)
-            changes.note("Updated", "form", str(Address(SqlAlchemyConnector, name)))
+            changes.add("Updated", "form", str(Address(SqlAlchemyConnector, name)))
 
 
 def _safe_fields(fields: Schema, data: Mapping[str, Any]) -> Schema:

@@ -22,15 +22,15 @@ _NO_CREDENTIALS = {
     "PREFECT_API_AUTH_STRING": "",
     "PREFECT_CLIENT_CUSTOM_HEADERS": "{}",
 }
-TRIAL_HEADER = (
+SANDBOX_HEADER = (
     "# Written by `sellerflow sandbox`, which overwrites this file. All of its data is simulated.\n"
 )
 """The first line of the sandbox's settings file, in every release."""
 
 
-def is_trial() -> bool:
+def uses_sandbox_settings() -> bool:
     path = settings_path()
-    return path.is_file() and path.read_text("utf-8-sig").startswith(TRIAL_HEADER)
+    return path.is_file() and path.read_text("utf-8-sig").startswith(SANDBOX_HEADER)
 
 
 def has_server() -> bool:
@@ -43,7 +43,7 @@ def prepare_prefect(settings: Settings) -> None:
     _set_defaults(NO_TELEMETRY | ({} if terminal.verbose else _QUIET))
     if not has_server():
         os.environ.pop("PREFECT_API_URL", None)
-    if is_trial():
+    if uses_sandbox_settings():
         _set_defaults(_NO_CREDENTIALS)
         ignore_profile(settings.home / "prefect")
     else:
@@ -94,8 +94,8 @@ def _follow_profile() -> None:
         return
     os.environ["PREFECT_API_URL"] = api.url
     # Prefect would show a Cloud login's key to whichever host a variable or a file names.
-    elsewhere = _host(profile.get(PREFECT_API_URL) or api.url) != _host(api.url)
-    if elsewhere and api.key and api.key.get_secret_value() == profile.get(PREFECT_API_KEY):
+    is_other_host = _host(profile.get(PREFECT_API_URL) or api.url) != _host(api.url)
+    if is_other_host and api.key and api.key.get_secret_value() == profile.get(PREFECT_API_KEY):
         os.environ.setdefault("PREFECT_API_KEY", "")
 
 

@@ -32,7 +32,7 @@ def prefect_trouble(error: Exception) -> PrefectUnavailable:
     return _unavailable(f"does not answer ({type(error).__name__})")
 
 
-def prefect_silent(seconds: int) -> PrefectUnavailable:
+def silent_server_error(seconds: int) -> PrefectUnavailable:
     return _unavailable(f"has not answered for {seconds} s")
 
 

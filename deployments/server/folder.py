@@ -20,7 +20,7 @@ def local_login(settings: Settings) -> str:
 
 
 @contextmanager
-def claimed_folder(home: Path, port: int) -> Iterator[Path]:
+def lock_server_folder(home: Path, port: int) -> Iterator[Path]:
     """Hold the folder for one server, and note its port in the lock file."""
     folder = home / "server"
     try:

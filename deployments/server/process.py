@@ -35,7 +35,7 @@ def stop_temporary_server() -> None:
 
 
 @contextmanager
-def leaving_prefect() -> Iterator[None]:
+def exit_without_shutdown() -> Iterator[None]:
     """Around a whole command: once it has unwound, end the process without Python's own shutdown.
 
     Prefect's exit handlers would try a dead server for many minutes, and a thread that is inside an extension

@@ -23,7 +23,7 @@ from deployments.server.environment import (
     reload_prefect_settings,
     use_own_server,
 )
-from deployments.server.errors import prefect_silent, prefect_trouble
+from deployments.server.errors import prefect_trouble, silent_server_error
 from deployments.server.process import start_temporary_server
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
@@ -36,8 +36,8 @@ T = TypeVar("T")
 
 MAX_SILENCE_SECONDS = 25
 _PROBE_PAUSE_SECONDS = 2
-_UNWINDING_SECONDS = 20
-_DRAINING_SECONDS = 40
+_MAX_CANCEL_SECONDS = 20
+_MAX_DRAIN_SECONDS = 40
 
 
 def with_prefect(settings: Settings, work: Callable[[], Awaitable[T]]) -> T:
@@ -55,24 +55,24 @@ def with_prefect(settings: Settings, work: Callable[[], Awaitable[T]]) -> T:
 
 def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = MAX_SILENCE_SECONDS) -> T:
     """Run `work` once Prefect has been pointed at a server. Ctrl-C and SIGTERM cancel it."""
-    with _Probe() as probe:
-        running = _Work(work)
+    with _ReadinessProbe() as probe:
+        running = _WorkThread(work)
         try:
             # Seconds are counted and not read from a clock, since this process may itself have been suspended.
             while not running.ends_within(1):
-                probe.silence += 1
-                if probe.silence >= max_silence:
+                probe.silent_seconds += 1
+                if probe.silent_seconds >= max_silence:
                     # The second ends Prefect's attempt to report the first.
                     running.cancel(0.5)
                     running.cancel(0.5)
-                    raise prefect_silent(max_silence)
+                    raise silent_server_error(max_silence)
         except (KeyboardInterrupt, SystemExit):
-            running.cancel(_UNWINDING_SECONDS)
+            running.cancel(_MAX_CANCEL_SECONDS)
             raise
     return running.outcome.result()
 
 
-async def greet_server() -> None:
+async def _check_server() -> None:
     from prefect import get_client
 
     try:
@@ -95,14 +95,14 @@ def _use_temporary_server() -> None:
     reload_prefect_settings()
 
 
-class _Probe:
-    """Sets `silence` back to zero each time that the server answers."""
+class _ReadinessProbe:
+    """Sets `silent_seconds` back to zero each time that the server answers."""
 
     def __init__(self) -> None:
-        self.silence = 0
+        self.silent_seconds = 0
         self._ended = threading.Event()
 
-    def __enter__(self) -> "_Probe":
+    def __enter__(self) -> "_ReadinessProbe":
         # Imported here, since two threads that import Prefect at once can trip over each other.
         from prefect import get_client
 
@@ -110,13 +110,13 @@ class _Probe:
             client = get_client(sync_client=True)
         except Exception as error:
             raise prefect_trouble(error) from error
-        threading.Thread(target=self._ask, args=[client], daemon=True).start()
+        threading.Thread(target=self._poll, args=[client], daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
 
-    def _ask(self, client: "SyncPrefectClient") -> None:
+    def _poll(self, client: "SyncPrefectClient") -> None:
         from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
         with client, temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}):
@@ -128,15 +128,15 @@ class _Probe:
                         # A refusal is an answer. A 5xx is a proxy's, or a server that has lost its database.
                         if error.response.is_server_error:
                             continue
-                    self.silence = 0
+                    self.silent_seconds = 0
 
 
-class _Work(Generic[T]):
+class _WorkThread(Generic[T]):
     def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
         self.outcome: Future[T] = Future()
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
-        self._task = self._loop.create_task(_greeted(work))
+        self._task = self._loop.create_task(_run_with_server_checks(work))
         threading.Thread(target=self._run, daemon=True).start()
 
     def ends_within(self, seconds: float) -> bool:
@@ -161,8 +161,8 @@ class _Work(Generic[T]):
             self.outcome.set_result(result)
 
 
-async def _greeted(work: Callable[[], Awaitable[T]]) -> T:
-    await greet_server()
+async def _run_with_server_checks(work: Callable[[], Awaitable[T]]) -> T:
+    await _check_server()
     try:
         return await work()
     except BadInput:
@@ -171,7 +171,7 @@ async def _greeted(work: Callable[[], Awaitable[T]]) -> T:
         raise prefect_trouble(error) from error
     except Exception:
         # Prefect reports a server that has just died in many ways.
-        await greet_server()
+        await _check_server()
         raise
 
 
@@ -180,5 +180,5 @@ def _send_last_logs_and_events() -> None:
     from prefect.logging.handlers import APILogWorker
 
     for worker in (APILogWorker, EventsWorker):
-        if isinstance(sent := worker.drain_all(timeout=_DRAINING_SECONDS), tuple) and sent[1]:
+        if isinstance(sent := worker.drain_all(timeout=_MAX_DRAIN_SECONDS), tuple) and sent[1]:
             terminal.warn("the Prefect server did not take this run's last logs and events")

@@ -45,7 +45,7 @@ class Site(Server):
         deployment = {
             "name": name,
             "flow_id": flow,
-            "entrypoint": f"tests.deployments.provision.trial_flows.{name}",
+            "entrypoint": f"tests.deployments.provision.faulty_flows.{name}",
         }
         options = {"work_pool_name": "sellerflow", "tags": ["sellerflow"], "enforce_parameter_schema": False}
         self.post("/deployments/", json=deployment | options)

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from deployments.cli.columns import column_option, mapped_columns
-from deployments.cli.options import day_option
+from deployments.cli.options import column_option, day_option, parse_columns
 from sellerflow.core.days import requested_range
 
 app = typer.Typer(
@@ -33,22 +32,22 @@ def compare(
     )
 
 
-def _text(metavar: str, help: str) -> Any:
+def _text_option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
 
 
 @app.command("import", epilog='Example: sellerflow ads import --query "SELECT * FROM raw.ad_spend_daily_old"')
 def import_(
     file: Annotated[Path | None, typer.Argument(help="CSV, TSV, xlsx or JSON.")] = None,
-    query: Annotated[str, _text("SQL", "In place of a file, a query. It runs in the warehouse.")] = "",
+    query: Annotated[str, _text_option("SQL", "In place of a file, a query. It runs in the warehouse.")] = "",
     url: Annotated[
         str, typer.Option("--url", metavar="URL", help="Run it at this SQLAlchemy URL.", show_default=False)
     ] = "",
-    block: Annotated[str, _text("NAME", "Run it through this SQLAlchemy Connector block.")] = "",
-    account: Annotated[str, _text("NAME", "For rows that name no account.")] = "",
-    marketplace: Annotated[str, _text("CODE", "For rows that name no marketplace.")] = "",
-    profile: Annotated[str, _text("ID", "For rows that name no profile_id.")] = "",
-    product: Annotated[str, _text("SP|SB|SD", "For rows that name no ad_product.")] = "",
+    block: Annotated[str, _text_option("NAME", "Run it through this SQLAlchemy Connector block.")] = "",
+    account: Annotated[str, _text_option("NAME", "For rows that name no account.")] = "",
+    marketplace: Annotated[str, _text_option("CODE", "For rows that name no marketplace.")] = "",
+    profile: Annotated[str, _text_option("ID", "For rows that name no profile_id.")] = "",
+    product: Annotated[str, _text_option("SP|SB|SD", "For rows that name no ad_product.")] = "",
     column: Annotated[list[str] | None, column_option("cost=Ausgaben")] = None,
     start: Annotated[
         date | None, day_option("The first day covered. The default is the first row's.")
@@ -68,7 +67,7 @@ def import_(
 
     given = {"account": account, "marketplace": marketplace, "profile_id": profile, "ad_product": product}
     defaults = {name: value for name, value in given.items() if value}
-    columns = mapped_columns(column)
+    columns = parse_columns(column)
 
     settings = load_settings()
 

@@ -1,12 +1,12 @@
 """The commands for stock, prices and listings. Only `send` starts Prefect."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deployments.cli.feeds import controls as feed_controls
-from deployments.cli.feeds.enqueue import enqueue
-from deployments.cli.options import KindChoice, OneAccount, with_runtime
+from deployments.cli.options import KindChoice, OneAccount, column_option, parse_columns, with_runtime
 from deployments.cli.pulls import run
 from deployments.output import terminal
 from sellerflow.errors import BadInput
@@ -21,7 +21,53 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")(enqueue)
+
+@app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")
+def enqueue(
+    kind: Annotated[KindChoice, typer.Argument(case_sensitive=False, help="What the file holds.")],
+    file: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, xlsm or JSON.")],
+    account: Annotated[str, typer.Option(metavar="NAME", help="The account that the file is for.")],
+    marketplace: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="For rows that name no marketplace, as in Amazon's reports."),
+    ] = None,
+    column: Annotated[list[str] | None, column_option("quantity=Available")] = None,
+    as_of: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help='When the values were true, such as "2027-01-31 14:30", or now. '
+            "The default is when the file was saved.",
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and record nothing.")
+    ] = False,
+    full_resend: Annotated[
+        bool, typer.Option("--full-resend", help="Send every value, even those that Amazon has accepted.")
+    ] = False,
+    zero_missing: Annotated[
+        bool, typer.Option("--zero-missing", help="Set the stock of SKUs that the file lacks to zero.")
+    ] = False,
+) -> None:
+    """Record the values in a file as wanted. `feeds send`, or the next scheduled run, sends what differs."""
+    from deployments.output.summary import show_summary
+    from sellerflow import feeds
+    from sellerflow.feeds.status.summary import of_recording
+
+    with terminal.working(f"Reading {file}"):
+        recorded = feeds.enqueue(
+            kind.kind,
+            file,
+            account=account,
+            as_of=as_of,
+            marketplace=marketplace,
+            columns=parse_columns(column),
+            dry_run=dry_run,
+            full_resend=full_resend,
+            zero_missing=zero_missing,
+        )
+    show_summary(of_recording(recorded, dry_run=dry_run))
 
 
 @app.command(epilog="Example: sellerflow feeds send --record price --account eu")

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-TheAccount = Annotated[str, typer.Option(metavar="NAME", help="The account.", show_default=False)]
-TheKind = Annotated[KindChoice, typer.Argument(case_sensitive=False, help="Which values.")]
+RequiredAccount = Annotated[str, typer.Option(metavar="NAME", help="The account.", show_default=False)]
+RequiredKind = Annotated[KindChoice, typer.Argument(case_sensitive=False, help="Which values.")]
 Marketplace = Annotated[
     str, typer.Option(metavar="CODE", help="Only this marketplace's prices or listings.", show_default=False)
 ]
@@ -31,10 +31,10 @@ def _show(summaries: Iterable["Summary"]) -> None:
         show_summary(summary)
 
 
-def _propose(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -> None:
+def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -> None:
     from sellerflow.core.threads import run_in_daemon_thread
 
-    def agreed() -> bool:
+    def confirm() -> bool:
         try:
             return typer.confirm("Go ahead?")
         except typer.Abort:
@@ -45,7 +45,7 @@ def _propose(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -
         proposal = await make(runtime)
         _show([proposal.summary])
         if proposal.apply:
-            if not (yes or await run_in_daemon_thread(agreed)):
+            if not (yes or await run_in_daemon_thread(confirm)):
                 raise BadInput("nothing was changed. Answer y, or add --yes")
             _show([await proposal.apply()])
 
@@ -84,7 +84,7 @@ def release(
     """Pass changes that are held, out of attempts or from a restored database. The next sender takes them."""
     from sellerflow.feeds.controls import unsent
 
-    passed = with_runtime(
+    released = with_runtime(
         lambda runtime: unsent.release(
             runtime,
             account,
@@ -94,17 +94,21 @@ def release(
             rejected=rejected,
         )
     )
-    _show([unsent.of_release(passed)])
+    _show([unsent.of_release(released)])
 
 
 @app.command(epilog="Example: sellerflow feeds discard price --account eu --marketplace DE")
 def discard(
-    kind: TheKind, account: TheAccount, marketplace: Marketplace = "", sku: Skus = None, yes: Yes = False
+    kind: RequiredKind,
+    account: RequiredAccount,
+    marketplace: Marketplace = "",
+    sku: Skus = None,
+    yes: Yes = False,
 ) -> None:
     """Drop changes that have not gone, held ones included. It shows them first."""
     from sellerflow.feeds.controls import unsent
 
-    _propose(
+    _confirm_and_apply(
         lambda runtime: unsent.discard(runtime, kind.kind, account, marketplace=marketplace, skus=sku or ()),
         yes=yes,
     )
@@ -112,8 +116,8 @@ def discard(
 
 @app.command(epilog='Example: sellerflow feeds undo price --account eu --to "2027-01-04 09:00"')
 def undo(
-    kind: TheKind,
-    account: TheAccount,
+    kind: RequiredKind,
+    account: RequiredAccount,
     to: Annotated[
         str,
         typer.Option(
@@ -132,7 +136,7 @@ def undo(
     """
     from sellerflow.feeds.controls import undo as undoing
 
-    _propose(
+    _confirm_and_apply(
         lambda runtime: undoing.undo(
             runtime, kind.kind, account, to=to, marketplace=marketplace, skus=sku or ()
         ),
@@ -149,7 +153,9 @@ def explain(sku: Annotated[str, typer.Argument(help="The seller's SKU.")], accou
 
 
 @app.command(epilog="Example: sellerflow feeds forget MAT-090 --account eu")
-def forget(sku: Annotated[list[str], typer.Argument(help="The seller's SKUs.")], account: TheAccount) -> None:
+def forget(
+    sku: Annotated[list[str], typer.Argument(help="The seller's SKUs.")], account: RequiredAccount
+) -> None:
     """Stop managing SKUs, until a file or source names them again. Nothing changes on Amazon."""
     from sellerflow.feeds.controls import unsent
 

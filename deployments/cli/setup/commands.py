@@ -13,18 +13,18 @@ accounts = typer.Typer(
 )
 
 
-def _answer(help: str, metavar: str = "TEXT") -> Any:
+def _option(help: str, metavar: str = "TEXT") -> Any:
     return typer.Option(metavar=metavar, help=help)
 
 
-Marketplaces = Annotated[str | None, _answer("Country codes of one region, such as GB,DE.", "CODES")]
-SellerId = Annotated[str | None, _answer("The merchant token.")]
-AccountName = Annotated[str | None, _answer("The account's name. The default is its region.", "NAME")]
-AdsClientId = Annotated[str | None, _answer("The Ads app's client id.")]
-AdsRefreshToken = Annotated[str | None, _answer("Its refresh token, if you have one already.")]
-SpApiClientId = Annotated[str | None, _answer("The SP-API app's client id.")]
-SpApiRefreshToken = Annotated[str | None, _answer("Its refresh token.")]
-ClientSecret = Annotated[str | None, _answer("Its client secret.")]
+Marketplaces = Annotated[str | None, _option("Country codes of one region, such as GB,DE.", "CODES")]
+SellerId = Annotated[str | None, _option("The merchant token.")]
+AccountName = Annotated[str | None, _option("The account's name. The default is its region.", "NAME")]
+AdsClientId = Annotated[str | None, _option("The Ads app's client id.")]
+AdsRefreshToken = Annotated[str | None, _option("Its refresh token, if you have one already.")]
+SpApiClientId = Annotated[str | None, _option("The SP-API app's client id.")]
+SpApiRefreshToken = Annotated[str | None, _option("Its refresh token.")]
+ClientSecret = Annotated[str | None, _option("Its client secret.")]
 
 
 @app.command(epilog="Example: sellerflow init --marketplaces GB,DE --seller-id A1EXAMPLE --ads-client-id ID")
@@ -40,19 +40,19 @@ def init(
     sp_api_client_secret: ClientSecret = None,
     sp_api_refresh_token: SpApiRefreshToken = None,
     database_url: Annotated[
-        str | None, _answer("Your Postgres. The default is a private one.", "URL")
+        str | None, _option("Your Postgres. The default is a private one.", "URL")
     ] = None,
-    alert_url: Annotated[str | None, _answer("A Slack or Discord webhook, or an Apprise URL.", "URL")] = None,
-    timezone: Annotated[str | None, _answer("Of the schedules. The default is UTC.", "ZONE")] = None,
+    alert_url: Annotated[str | None, _option("A Slack or Discord webhook, or an Apprise URL.", "URL")] = None,
+    timezone: Annotated[str | None, _option("Of the schedules. The default is UTC.", "ZONE")] = None,
 ) -> None:
     """Write a first settings file, from prompts or flags.
 
     It is sellerflow.toml, or the file that SELLERFLOW_CONFIG names, and is never overwritten. A secret that
     you leave out is asked for, which keeps it out of the shell's history.
     """
-    from deployments.cli.setup.first_run import initialise
+    from deployments.cli.setup.prompts import run_init
 
-    initialise(context.params)
+    run_init(context.params)
 
 
 @accounts.command(epilog="Example: sellerflow accounts add --marketplaces US,CA --seller-id A2EXAMPLE")
@@ -73,9 +73,9 @@ def add(
     The rest of the file stays as it is. A secret that you leave out is asked for, which keeps it out of the
     shell's history.
     """
-    from deployments.cli.setup import first_run
+    from deployments.cli.setup import prompts
 
-    first_run.add(context.params)
+    prompts.run_add_account(context.params)
 
 
 @accounts.command(epilog="Example: sellerflow accounts rename eu europe")
@@ -88,7 +88,7 @@ def rename(
     Nothing is pulled or sent again. If this is cut off, or another machine still has the old name, run it
     again there.
     """
-    from deployments.cli.setup.renaming import rename_account
+    from deployments.cli.setup.rename import rename_account
 
     raise typer.Exit(rename_account(old.strip(), new.strip()))
 
@@ -106,7 +106,7 @@ def authorise(
 
     This prints Amazon's consent link, and reads the code, or the address that the consent leads to.
     """
-    from deployments.cli.setup.first_run import authorise_ads
+    from deployments.cli.setup.prompts import authorise_ads
 
     authorise_ads(account, redirect_uri)
 

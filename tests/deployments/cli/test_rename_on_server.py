@@ -9,7 +9,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from blocks.burst_limit import provision_burst_limit
 from deployments.provision.changes import Changes
-from deployments.provision.renames import follow_renames, rename_on_server
+from deployments.provision.renames import finish_renames, rename_on_server
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.errors import SettingsError
 from tests.support.ports import free_port
@@ -139,7 +139,7 @@ async def test_the_command_renames_rows_blocks_and_file_and_then_a_laptop_that_m
     assert (status.returncode, "sellerflow accounts rename eu europe" in status.stderr) == (2, True)
     async with server.client() as client:
         with pytest.raises(SettingsError, match="was renamed to europe"):
-            await follow_renames(client, shop.settings, Changes())
+            await finish_renames(client, shop.settings, Changes())
     assert sellerflow("accounts", "rename", "eu", "europe").returncode == 0
     assert file.read_text() == after
 
@@ -158,7 +158,7 @@ async def test_a_deploy_refuses_a_name_changed_by_hand_and_finishes_a_rename_tha
     assert "when it next starts" in sellerflow("accounts", "rename", "eu", "europe").stdout
 
     async with server.client() as client:
-        await follow_renames(client, shop.settings, Changes())
+        await finish_renames(client, shop.settings, Changes())
     await assert_carried_over(server, shop, "eu", "europe")
 
 
@@ -167,7 +167,7 @@ async def test_a_deploy_leaves_a_second_block_of_a_seller_that_was_made_in_the_u
     before = server.data()
 
     async with server.client() as client:
-        await follow_renames(client, shop.settings, Changes())
+        await finish_renames(client, shop.settings, Changes())
 
     assert server.data() == before
 
@@ -181,7 +181,7 @@ async def test_accounts_that_exchanged_names_keep_their_own_edits(server, shop):
     shop.values["accounts"] = {"eu": second, "other": first}
 
     async with server.client() as client:
-        await follow_renames(client, shop.settings, Changes())
+        await finish_renames(client, shop.settings, Changes())
 
     changes = await server.deploy(shop.values)
     assert (dict(changes.made), changes.kept) == ({}, {"sellerflow-account/other": ["pilot_skus"]})

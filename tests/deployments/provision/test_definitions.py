@@ -9,8 +9,8 @@ from prefect.flows import load_flow_from_entrypoint
 from prefect.utilities.callables import parameter_schema
 
 from deployments.provision.changes import Changes
-from deployments.provision.jobs import JOBS
-from deployments.provision.silences import silences
+from deployments.provision.scheduled_jobs import JOBS
+from deployments.provision.silence_limits import silence_limits
 from flows.summaries import markdown
 from sellerflow.errors import Refused, ReportPending
 from sellerflow.ingest.pulls import Outcome, PullResult
@@ -29,7 +29,7 @@ def watched(**account):
     settings = parse_settings({"accounts": {"eu": account}})
     return {
         each.deployment
-        for each in silences(settings, {job: job.schedule(settings) for job in JOBS}, Changes())
+        for each in silence_limits(settings, {job: job.schedule(settings) for job in JOBS}, Changes())
     }
 
 

@@ -171,7 +171,7 @@ def test_a_new_cause_leads_the_alert_however_long_the_message_and_a_bug_alerts_o
     assert len(longer["message"]) < 2100 and longer["message"].endswith("log has the rest.")
     assert bugs == long_ones == ["Failed", "StillFailing"]
     _, new, _, bug = [body for _, body in alerts(site)]
-    assert new.startswith("```\nzzz") and "KeyError at trial_flows.py" in bug and "hunter" not in bug
+    assert new.startswith("```\nzzz") and "KeyError at faulty_flows.py" in bug and "hunter" not in bug
 
 
 def test_each_kind_of_crash_alerts_once(site):

@@ -20,7 +20,7 @@ def site(prefect_api):
         yield site
 
 
-def jobs(site):
+def scheduled_jobs(site):
     """Each scheduled job, whichever deployment runs it."""
     return sorted(
         (
@@ -46,7 +46,9 @@ def test_a_refusal_names_its_limit_and_the_setting_which_then_deploys_within_the
     with free_plan(site) as url:
         site.deploy(seller(pool=FREE), through=url)
 
-    assert len(jobs(site)) == 8 and {each["work_pool_name"] for each in site.find("deployments")} == {None}
+    assert len(scheduled_jobs(site)) == 8 and {
+        each["work_pool_name"] for each in site.find("deployments")
+    } == {None}
     assert (len(site.find("deployments")), len(site.find("automations"))) == (5, 4)
 
 
@@ -55,18 +57,18 @@ def test_a_change_of_plan_either_way_keeps_edits_and_pauses(site):
     refused(site, "automations", "5 automations")
     site.edit_schedule("feeds-price", active=False)
     site.edit_schedule("feeds-listing", schedule={"cron": "5 * * * *", "timezone": "UTC"})
-    before = jobs(site)
+    before = scheduled_jobs(site)
 
     with free_plan(site) as url:
         site.deploy(seller(pool=FREE), through=url)
 
-    assert len(before) == 8 and jobs(site) == before
+    assert len(before) == 8 and scheduled_jobs(site) == before
     assert {each["work_pool_name"] for each in site.find("deployments")} == {None}
     assert (len(site.find("deployments")), len(site.find("automations"))) == (5, 4)
 
     site.deploy(seller())
 
-    assert jobs(site) == before and len(site.named("deployments")["feeds-send"]["schedules"]) == 1
+    assert scheduled_jobs(site) == before and len(site.named("deployments")["feeds-send"]["schedules"]) == 1
     assert [each["work_pool_name"] for each in site.find("deployments")] == ["sellerflow"] * 16
     assert sum(name.endswith("is silent") for name in site.named("automations")) == 8
 

@@ -10,8 +10,8 @@ import tomlkit
 from prefect.server.schemas.schedules import CronSchedule
 
 from deployments.provision.changes import Changes
-from deployments.provision.jobs import JOBS, jobs
-from deployments.provision.silences import silences
+from deployments.provision.scheduled_jobs import JOBS, scheduled_jobs
+from deployments.provision.silence_limits import silence_limits
 from sellerflow.errors import SettingsError
 from sellerflow.settings import parse_settings
 from tests.support.provisioning import provisioned, seller
@@ -23,12 +23,14 @@ HOUR = timedelta(hours=1)
 
 def in_force(**values):
     settings = parse_settings(seller(**{"timezone": BERLIN, **values}))
-    return settings, {job: each for job in jobs(settings) if (each := job.schedule(settings))}
+    return settings, {job: each for job in scheduled_jobs(settings) if (each := job.schedule(settings))}
 
 
 def limits(**values):
     changes = Changes()
-    return {each.deployment: each.limit for each in silences(*in_force(**values), changes)}, changes.warnings
+    return {
+        each.deployment: each.limit for each in silence_limits(*in_force(**values), changes)
+    }, changes.warnings
 
 
 async def due(schedule, around, days=2):
@@ -149,8 +151,10 @@ def delete_schedule(site, deployment):
 
 def test_an_upgrade_moves_hourly_schedules_to_utc_and_keeps_edits_and_pauses(site):
     # As the releases left it: every schedule in the local zone, and no record of them.
-    ledger = site.named("block_documents", include_secrets=True)["sellerflow-last-deploy"]["data"]["value"]
-    released = {key: value for key, value in json.loads(ledger).items() if key != "schedules"}
+    last_deploy = site.named("block_documents", include_secrets=True)["sellerflow-last-deploy"]["data"][
+        "value"
+    ]
+    released = {key: value for key, value in json.loads(last_deploy).items() if key != "schedules"}
     released["deployments"]["feeds/feeds-price"] = "an earlier release's"
     site.edit_block("sellerflow-last-deploy", value=json.dumps(released))
     edits = {"feeds-price": "10,40 * * * *", "nightly": "0 5 * * 1-5"}

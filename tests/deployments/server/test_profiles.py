@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import tomlkit
 
-from deployments.server.folder import claimed_folder, is_local_server, running_server
+from deployments.server.folder import is_local_server, lock_server_folder, running_server
 from tests.support.ports import free_port
 
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}
@@ -108,7 +108,7 @@ def test_a_sandbox_trial_runs_on_a_temporary_server_whatever_prefects_files_say(
 
 def test_up_is_sent_its_password_and_the_next_server_on_its_port_is_not(sellerflow, logged_in, open_server):
     home, port = sellerflow.folder / "home", free_port()
-    with claimed_folder(home, port):
+    with lock_server_folder(home, port):
         server = open_server(port)
         assert f"{running_server(home)}/api" == server.url
         assert not is_local_server(home, logged_in.url)

@@ -8,10 +8,10 @@ from prefect.runner import Runner
 
 from blocks.client import prefect_client
 from deployments.output import terminal
-from deployments.provision.catalog import read_deployments
+from deployments.provision.deployments import read_deployments
 
 
-class _Deployed(RunnerDeployment):
+class _ExistingDeployment(RunnerDeployment):
     """A deployment that the server has. A runner would otherwise save its own over it, and end any pause."""
 
     id: UUID
@@ -27,6 +27,6 @@ async def serve_deployments() -> None:
     # Each deployment has its own limit. The runner's would let five slow runs hold a sell-out back.
     runner = Runner(name="sellerflow", pause_on_shutdown=False, limit=None)
     for name, deployment in deployments.items():
-        await runner.aadd_deployment(_Deployed(name=name, id=deployment.id))
+        await runner.aadd_deployment(_ExistingDeployment(name=name, id=deployment.id))
     terminal.show(f"Serving {', '.join(deployments)}. Stop it with Ctrl-C.", "green")
     await runner.start()

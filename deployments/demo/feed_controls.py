@@ -21,59 +21,65 @@ _STORES = ("DE", "FR")
 _SKUS = 10
 
 
-async def bad_price_file(stage: Stage) -> bool:
+async def bad_price_file(demo: Stage) -> bool:
     with Sandbox(accounts={_ACCOUNT: _STORES}) as amazon:
         amazon.sp_api.catalogue.size = _SKUS
-        values = {"home": str(stage.settings.home), **amazon.settings(ads=False, sp_api=True)}
+        values = {"home": str(demo.settings.home), **amazon.settings(ads=False, sp_api=True)}
         Path("sellerflow.toml").write_text(tomlkit.dumps(values), encoding="utf-8")
-        outlet = replace(stage, amazon=amazon, clock=Clock(), settings=parse_settings(values))
+        outlet = replace(demo, amazon=amazon, clock=Clock(), settings=parse_settings(values))
         before = outlet.live_prices(_ACCOUNT)
-        stage.announce("A price file has every price 45% too low")
-        if not await _held(outlet, before):
+        demo.announce("A price file has every price 45% too low")
+        if not await _bad_prices_are_held(outlet, before):
             return False
-        stage.announce("Somebody releases it by mistake, then pauses the sender and undoes the prices")
-        return await _paused_and_undone(outlet, before)
+        demo.announce("Somebody releases it by mistake, then pauses the sender and undoes the prices")
+        return await _release_pause_and_undo(outlet, before)
 
 
-async def _held(stage: Stage, before: Prices) -> bool:
+async def _bad_prices_are_held(demo: Stage, before: Prices) -> bool:
     rows = (f"{sku},{code},{price * Decimal('0.55'):.2f}\n" for (sku, code), price in before.items())
     Path("prices.csv").write_text("sku,marketplace,price\n" + "".join(rows), encoding="utf-8")
-    if not (await _command("enqueue", "price", "prices.csv", "--account", _ACCOUNT) and await _send(stage)):
+    if not (
+        await _run_feeds_command("enqueue", "price", "prices.csv", "--account", _ACCOUNT)
+        and await _send(demo)
+    ):
         return False
-    if stage.live_prices(_ACCOUNT) != before:
+    if demo.live_prices(_ACCOUNT) != before:
         return False
     terminal.show("No live price changed.", "green")
     return True
 
 
-async def _paused_and_undone(stage: Stage, before: Prices) -> bool:
-    if not await _command("release"):
+async def _release_pause_and_undo(demo: Stage, before: Prices) -> bool:
+    if not await _run_feeds_command("release"):
         return False
 
-    async def pause_once_prices_go() -> bool:
-        while not stage.amazon.count("patch_listing"):
+    async def pause_after_first_patch() -> bool:
+        while not demo.amazon.count("patch_listing"):
             await asyncio.sleep(0.02)
-        return await _command("pause")
+        return await _run_feeds_command("pause")
 
-    pausing = asyncio.create_task(pause_once_prices_go())
-    if not (await _send(stage) and stage.amazon.count("patch_listing") and await pausing):
+    pausing = asyncio.create_task(pause_after_first_patch())
+    if not (await _send(demo) and demo.amazon.count("patch_listing") and await pausing):
         return False
-    wrong = sum(price != before[key] for key, price in stage.live_prices(_ACCOUNT).items())
+    wrong = sum(price != before[key] for key, price in demo.live_prices(_ACCOUNT).items())
     terminal.show(f"{wrong} of the {len(before)} wrong prices are live.", "yellow")
-    if not (await _command("undo", "price", "--account", _ACCOUNT, "--yes") and await _command("resume")):
+    if not (
+        await _run_feeds_command("undo", "price", "--account", _ACCOUNT, "--yes")
+        and await _run_feeds_command("resume")
+    ):
         return False
-    if not await _send(stage) or stage.live_prices(_ACCOUNT) != before:
+    if not await _send(demo) or demo.live_prices(_ACCOUNT) != before:
         return False
     terminal.show("Every price is back where it was.", "green")
     return True
 
 
-async def _send(stage: Stage) -> bool:
+async def _send(demo: Stage) -> bool:
     terminal.show("A sender runs:", "dim")
-    return await stage.run("flows.feeds.feeds", TerminalProgress())
+    return await demo.run("flows.feeds.feeds", TerminalProgress())
 
 
-async def _command(*arguments: str) -> bool:
+async def _run_feeds_command(*arguments: str) -> bool:
     """Run `sellerflow feeds ...` as a process of its own, and say whether it succeeded."""
     terminal.show(f"$ sellerflow feeds {shlex.join(arguments)}", "cyan")
     program = (sys.executable, "-c", "from deployments.cli import main; main()")

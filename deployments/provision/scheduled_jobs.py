@@ -58,5 +58,5 @@ JOBS = (
 )
 
 
-def jobs(settings: Settings) -> list[Job]:
+def scheduled_jobs(settings: Settings) -> list[Job]:
     return [job.on_plan(free=settings.pool.free_plan) for job in JOBS]

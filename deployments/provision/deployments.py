@@ -15,15 +15,15 @@ from prefect.flows import Flow, load_flow_from_entrypoint
 from prefect.utilities.callables import parameter_schema
 
 from deployments.provision.changes import Changes
-from deployments.provision.jobs import jobs
-from deployments.provision.last_deploy import Ledger, fingerprint
+from deployments.provision.last_deploy import LastDeploy, fingerprint
+from deployments.provision.scheduled_jobs import scheduled_jobs
 from sellerflow.settings import Settings
 
 Entry = dict[str, Any]
 
 
 @cache
-def _catalog() -> list[tuple[Entry, Flow[..., object]]]:
+def _definitions() -> list[tuple[Entry, Flow[..., object]]]:
     text = files("deployments").joinpath("prefect.yaml").read_text(encoding="utf-8")
     return [
         (each, load_flow_from_entrypoint(each["entrypoint"])) for each in yaml.safe_load(text)["deployments"]
@@ -33,7 +33,7 @@ def _catalog() -> list[tuple[Entry, Flow[..., object]]]:
 async def read_deployments(client: PrefectClient) -> dict[str, DeploymentResponse]:
     """Those of our deployments that the server has, by name."""
     found = {}
-    for entry, flow in _catalog():
+    for entry, flow in _definitions():
         try:
             found[entry["name"]] = await client.read_deployment_by_name(f"{flow.name}/{entry['name']}")
         except ObjectNotFound:
@@ -45,7 +45,7 @@ async def provision_deployments(
     client: PrefectClient,
     settings: Settings,
     before: dict[str, DeploymentResponse],
-    ledger: Ledger,
+    last_deploy: LastDeploy,
     changes: Changes,
     *,
     overwrite: bool,
@@ -56,27 +56,27 @@ async def provision_deployments(
         await _set_variable(client, name, value)
 
     free = settings.pool.free_plan
-    scheduled = {job.deployment for job in jobs(settings)}
-    written = ledger.setdefault("deployments", {})
+    scheduled = {job.deployment for job in scheduled_jobs(settings)}
+    written = last_deploy.setdefault("deployments", {})
     deployments = {}
     # Removals come first, to make room under the plan's limit.
-    for entry, flow in sorted(_catalog(), key=lambda each: free and each[0]["name"] in scheduled):
+    for entry, flow in sorted(_definitions(), key=lambda each: free and each[0]["name"] in scheduled):
         name, stored = entry["name"], before.get(entry["name"])
         key, fields = f"{flow.name}/{name}", _fields(entry, flow, None if free else settings.pool.name)
         if free and name not in scheduled:
             if stored:
                 await client.delete_deployment(stored.id)
-                changes.note("Removed", "deployment", name)
+                changes.add("Removed", "deployment", name)
             written.pop(key, None)
             continue
         if not stored:
             saved = await client.create_deployment(await client.create_flow(flow), name, **fields)
-            changes.note("Created", "deployment", name)
+            changes.add("Created", "deployment", name)
             stored = await client.read_deployment(saved)
         elif overwrite or written.get(key) != fingerprint(fields):
-            edits = {} if overwrite else _edits(stored, fields)
+            edits = {} if overwrite else _ui_edits(stored, fields)
             await client.update_deployment(stored.id, DeploymentUpdate(**fields | edits))
-            changes.note("Updated", "deployment", name)
+            changes.add("Updated", "deployment", name)
         written[key], deployments[name] = fingerprint(fields), stored
     return deployments
 
@@ -100,7 +100,7 @@ def _fields(entry: Entry, flow: Flow[..., object], pool: str | None) -> dict[str
     }
 
 
-def _edits(stored: DeploymentResponse, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _ui_edits(stored: DeploymentResponse, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that a user may have changed in the UI, with those changes."""
     known = fields["parameter_openapi_schema"].get("properties", {})
     parameters = {name: value for name, value in stored.parameters.items() if name in known}

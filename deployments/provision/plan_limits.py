@@ -19,7 +19,7 @@ _FREE_PLAN = {
 
 
 @asynccontextmanager
-async def naming_plan_limits(settings: Settings) -> AsyncIterator[None]:
+async def explain_plan_refusals(settings: Settings) -> AsyncIterator[None]:
     try:
         yield
     except (httpx.HTTPStatusError, ObjectLimitReached, ObjectUnsupported) as error:
@@ -48,5 +48,5 @@ def _explain(refusal: httpx.HTTPStatusError, settings: Settings) -> str | None:
         fix = (
             "With pool.free_plan, sellerflow needs all five. Delete the workspace's others, and deploy again"
         )
-    said = " ".join(detail.split())[:200]
-    return f'Prefect Cloud refused: "{said}" Its free plan allows {allowed}. {fix}'
+    quoted = " ".join(detail.split())[:200]
+    return f'Prefect Cloud refused: "{quoted}" Its free plan allows {allowed}. {fix}'

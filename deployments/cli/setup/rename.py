@@ -34,12 +34,12 @@ def rename_account(old: str, new: str) -> int:
     """Returns the command's exit status."""
     path = settings_path()
     settings, rename = plan_rename(path, old, new)
-    deployed = _find_blocks(settings, rename)
-    due = _in_warehouse(settings, lambda runtime: is_due(runtime, rename))
-    stopped_up = not deployed and (settings.home / "server").exists() and not running_server(settings.home)
+    deployed = _use_server_with_block(settings, rename)
+    rows_need_moving = _in_warehouse(settings, lambda runtime: is_due(runtime, rename))
+    up_is_stopped = not deployed and (settings.home / "server").exists() and not running_server(settings.home)
     if (
-        due
-        and not (deployed or stopped_up)
+        rows_need_moving
+        and not (deployed or up_is_stopped)
         and _in_warehouse(settings, lambda runtime: has_workers(runtime, old))
     ):
         raise BadInput(
@@ -62,7 +62,7 @@ def rename_account(old: str, new: str) -> int:
     try:
         if deployed:
             _rename_blocks(rename)
-        elif stopped_up:
+        elif up_is_stopped:
             terminal.show(
                 "`sellerflow up` is not running. It renames its block and limit when it next starts."
             )
@@ -74,7 +74,7 @@ def rename_account(old: str, new: str) -> int:
     if variables := account_variables(old):
         terminal.complain("commands refuse these variables until you change them, wherever they are set:")
         for variable in variables:
-            terminal.show(f"  {variable}: {_change_of(variable, old, new)}")
+            terminal.show(f"  {variable}: {_how_to_rename(variable, old, new)}")
         return 1
     terminal.show(
         f"The account is now {new}. Use that name in your own scripts, queries and schedules.", "green"
@@ -102,23 +102,23 @@ def _on_server(work: Callable[["PrefectClient"], Awaitable[T]]) -> T:
     return while_prefect_answers(run)
 
 
-def _find_blocks(settings: Settings, rename: Rename) -> bool:
+def _use_server_with_block(settings: Settings, rename: Rename) -> bool:
     """Point this process at the server that has the account's block, and say whether there is one."""
     prepare_prefect(settings)
     from deployments.provision.renames import has_block
 
-    def look() -> bool:
+    def server_has_block() -> bool:
         with terminal.working("Looking for the account's block"):
             return _on_server(lambda client: has_block(client, settings, rename.old, rename.new))
 
-    if has_server() and look():
+    if has_server() and server_has_block():
         return True
     # The profile may name a server that the user keeps for other work.
     if not (address := running_server(settings.home)):
         return False
     use_own_server(f"{address}/api", local_login(settings))
     reload_prefect_settings()
-    return look()
+    return server_has_block()
 
 
 def _rename_blocks(rename: Rename) -> None:
@@ -131,7 +131,7 @@ def _rename_blocks(rename: Rename) -> None:
         terminal.show(f"{verb} the {kind} {', '.join(names)}.")
 
 
-def _change_of(variable: str, old: str, new: str) -> str:
+def _how_to_rename(variable: str, old: str, new: str) -> str:
     if "__" not in variable:
         return f'change the key "{old}" to "{new}"'
     return "rename it to " + re.sub(f"(?i)(?<=accounts__){re.escape(old)}", new.upper(), variable, count=1)

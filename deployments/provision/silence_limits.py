@@ -7,7 +7,7 @@ from datetime import timedelta
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule
 
 from deployments.provision.changes import Changes
-from deployments.provision.jobs import Job
+from deployments.provision.scheduled_jobs import Job
 from sellerflow.core.durations import spell_duration
 from sellerflow.settings import Settings
 from sellerflow.settings.deployment import SilentAfter
@@ -15,7 +15,7 @@ from sellerflow.settings.schedules import Schedules, is_schedule, longest_gap
 
 
 @dataclass(frozen=True)
-class Silence:
+class SilenceLimit:
     deployment: str
     limit: timedelta
     schedules: tuple[str, ...]
@@ -23,39 +23,39 @@ class Silence:
     """Its schedule is stopped, so runs that something else starts count too. Otherwise they would hide a stop."""
 
 
-def silences(
+def silence_limits(
     settings: Settings,
     schedules: Mapping[Job, SCHEDULE_TYPES],
     changes: Changes,
     stopped: Collection[str] = (),
-) -> list[Silence]:
+) -> list[SilenceLimit]:
     """A deployment with no schedule, or nothing to do, is left out."""
-    watched: dict[str, list[tuple[timedelta, str]]] = {}
+    by_deployment: dict[str, list[tuple[timedelta, str]]] = {}
     for job, schedule in schedules.items():
         if job.has_work(settings):
-            limit = _limit(job, schedule, settings, changes)
-            watched.setdefault(job.deployment, []).append((limit, f"{job.key} {_describe(schedule)}"))
+            limit = _silence_limit(job, schedule, settings, changes)
+            by_deployment.setdefault(job.deployment, []).append((limit, f"{job.key} {_describe(schedule)}"))
     return [
-        Silence(name, min(each)[0], tuple(text for _, text in each), name in stopped)
-        for name, each in watched.items()
+        SilenceLimit(name, min(each)[0], tuple(text for _, text in each), name in stopped)
+        for name, each in by_deployment.items()
     ]
 
 
-def _limit(job: Job, schedule: SCHEDULE_TYPES, settings: Settings, changes: Changes) -> timedelta:
-    chosen: timedelta = getattr(settings.automations.silent_after, job.threshold)
+def _silence_limit(job: Job, schedule: SCHEDULE_TYPES, settings: Settings, changes: Changes) -> timedelta:
+    configured: timedelta = getattr(settings.automations.silent_after, job.threshold)
     default: timedelta = getattr(SilentAfter(), job.threshold)
     usual_gap = longest_gap(getattr(Schedules(), job.key))
-    if (gap := _gap(schedule)) is None:
+    if (gap := _max_gap(schedule)) is None:
         changes.warnings.append(
-            f"cannot tell how often {job.key} runs, so it is reported as silent after {spell_duration(chosen)}. "
+            f"cannot tell how often {job.key} runs, so it is reported as silent after {spell_duration(configured)}. "
             f"automations.silent_after.{job.threshold} sets that"
         )
-        return chosen
-    if gap == usual_gap or default != chosen > gap:
-        return chosen
+        return configured
+    if gap == usual_gap or default != configured > gap:
+        return configured
     # The default allows a run some time beyond its schedule, and any other schedule gets the same.
     limit = gap + default - usual_gap
-    if chosen != default:
+    if configured != default:
         changes.warnings.append(
             f"automations.silent_after.{job.threshold} is no longer than the {spell_duration(gap)} that can pass "
             f"between two runs of {job.key}, so {spell_duration(limit)} is used"
@@ -63,7 +63,7 @@ def _limit(job: Job, schedule: SCHEDULE_TYPES, settings: Settings, changes: Chan
     return limit
 
 
-def _gap(schedule: SCHEDULE_TYPES) -> timedelta | None:
+def _max_gap(schedule: SCHEDULE_TYPES) -> timedelta | None:
     if isinstance(schedule, IntervalSchedule):
         return schedule.interval
     if isinstance(schedule, CronSchedule) and is_schedule(schedule.cron):
@@ -74,4 +74,4 @@ def _gap(schedule: SCHEDULE_TYPES) -> timedelta | None:
 def _describe(schedule: SCHEDULE_TYPES) -> str:
     if isinstance(schedule, CronSchedule):
         return f"at {schedule.cron} ({schedule.timezone or 'UTC'})"
-    return f"every {spell_duration(gap)}" if (gap := _gap(schedule)) else "as set in the UI"
+    return f"every {spell_duration(gap)}" if (gap := _max_gap(schedule)) else "as set in the UI"

@@ -43,7 +43,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _missing(answers: dict[str, str]) -> list[str]:
+def _missing_answers(answers: dict[str, str]) -> list[str]:
     needed = ["marketplaces", "seller_id"]
     for api, names in _NEEDED_WITH.items():
         if any(value for name, value in answers.items() if name.startswith(api)):
@@ -60,14 +60,14 @@ def _ask(answers: dict[str, str], name: str, check: Check) -> None:
         )
         answers[name] = answer.strip()
         try:
-            if name in _missing(answers):
+            if name in _missing_answers(answers):
                 raise BadInput("this one is needed")
             return check(answers, name)
         except BadInput as error:
             terminal.complain(str(error))
 
 
-def _gather(flags: dict[str, str | None], check: Check) -> Answers:
+def _gather_answers(flags: dict[str, str | None], check: Check) -> Answers:
     """The flags that were given, and answers to the questions that the others stand for."""
     answers = {name: value.strip() for name, value in flags.items() if value is not None}
     for name in answers:
@@ -75,17 +75,17 @@ def _gather(flags: dict[str, str | None], check: Check) -> Answers:
             check(answers, name)
         except BadInput as error:
             raise BadInput(f"{_flag(name)}: {error}") from None
-    if (missing := _missing(answers)) and not sys.stdin.isatty():
+    if (missing := _missing_answers(answers)) and not sys.stdin.isatty():
         raise BadInput(f"there is no terminal to ask in, so give {', '.join(map(_flag, missing))}")
-    interview = not {"marketplaces", "seller_id"}.isdisjoint(missing)
+    ask_optional = not {"marketplaces", "seller_id"}.isdisjoint(missing)
     for name in _QUESTIONS:
         optional = name in flags and name not in answers and not name.endswith(("secret", "token"))
-        if name in _missing(answers) or (interview and optional):
+        if name in _missing_answers(answers) or (ask_optional and optional):
             _ask(answers, name, check)
     return answers
 
 
-def _show_next(answers: Answers, only: str, *later: tuple[str, str]) -> None:
+def _show_next_steps(answers: Answers, only: str, *later: tuple[str, str]) -> None:
     """`only` narrows a command to the account, where the file has others."""
     terminal.show("Next:")
     if not (answers.get("ads_client_id") or answers.get("sp_api_client_id")):
@@ -104,23 +104,23 @@ def _awaits_consent(answers: Answers) -> bool:
     return bool(answers.get("ads_client_id") and not answers.get("ads_refresh_token"))
 
 
-def initialise(flags: dict[str, str | None]) -> None:
+def run_init(flags: dict[str, str | None]) -> None:
     path = settings_path()
     refuse_existing(path)
-    answers = _gather(flags, check_answer)
+    answers = _gather_answers(flags, check_answer)
     write_first_file(path, answers)
 
     terminal.show(
         f"Wrote {path}, which only you can read. Feeds are in shadow mode, so none is sent.", "green"
     )
-    _show_next(answers, "")
+    _show_next_steps(answers, "")
 
 
-def add(flags: dict[str, str | None]) -> None:
+def run_add_account(flags: dict[str, str | None]) -> None:
     path = settings_path()
     settings = existing_settings(path)
     require_writable(path, "add an account to")
-    answers = _gather(flags, lambda answers, name: check_further_answer(settings, answers, name))
+    answers = _gather_answers(flags, lambda answers, name: check_further_answer(settings, answers, name))
     name = add_account(path, answers)
 
     terminal.show(f"Added account {name} to {path}. Its feeds are in shadow mode, so none is sent.", "green")
@@ -128,7 +128,7 @@ def add(flags: dict[str, str | None]) -> None:
     if _awaits_consent(answers):
         terminal.warn("other commands refuse this file until it has the new account's Ads refresh token")
     deploy = ("deploy", "give it to the workers, if you have deployed. Or restart `sellerflow up`")
-    _show_next(answers, f" --account {name}", deploy)
+    _show_next_steps(answers, f" --account {name}", deploy)
 
 
 def _warn_if_readable(path: Path) -> None:
