@@ -8,6 +8,7 @@ import gc
 import io
 import signal
 import sys
+import traceback
 from importlib.metadata import version
 from typing import Annotated
 
@@ -78,7 +79,7 @@ def main() -> None:
         app([argument for argument in sys.argv[1:] if argument != "--verbose"], prog_name="sellerflow")
     except Exception as error:
         if terminal.verbose:
-            terminal.show_traceback()
+            traceback.print_exc()
         expected = isinstance(error, SellerflowError)
         terminal.complain(
             str(error) if expected else f"unexpected {type(error).__name__}; --verbose shows where"

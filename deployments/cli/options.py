@@ -1,5 +1,6 @@
 """What several commands share: option types, and opening the warehouse."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import date
 from enum import StrEnum
@@ -10,7 +11,7 @@ import typer
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
-    from sellerflow.feeds.inputs import Kind
+    from sellerflow.feeds.model.change import Kind
     from sellerflow.runtime import Runtime
 
 T = TypeVar("T")
@@ -59,8 +60,6 @@ def parse_columns(texts: list[str] | None) -> dict[str, str]:
 
 
 def with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
-    import asyncio
-
     from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings
 

@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from deployments.cli.options import with_runtime
 from deployments.output import terminal
 
 if TYPE_CHECKING:
     from sellerflow.health.verdict import Health
+    from sellerflow.runtime import Runtime
     from sellerflow.sources.settlements.lag import AccountLag
 
 app = typer.Typer()
@@ -16,11 +18,9 @@ app = typer.Typer()
 @app.command(epilog="Example: sellerflow status --json")
 def status(json: Annotated[bool, typer.Option("--json", help="Print every source as JSON.")] = False) -> None:
     """Show the health of every source. Exits 1 if one is stale, or an alert channel is dead."""
-    import asyncio
-
     from deployments.output.health import health_document, show_health, show_lags, show_sources
 
-    health, lags = asyncio.run(_check())
+    health, lags = with_runtime(_check)
     if json:
         terminal.show_json(health_document(health, lags))
     else:
@@ -30,12 +30,9 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
     raise typer.Exit(0 if health.healthy else 1)
 
 
-async def _check() -> "tuple[Health, list[AccountLag]]":
+async def _check(runtime: "Runtime") -> "tuple[Health, list[AccountLag]]":
     from sellerflow.alerts.channels import with_channels
     from sellerflow.jobs.check import check_health
-    from sellerflow.runtime import open_runtime
-    from sellerflow.settings import load_settings
     from sellerflow.sources.settlements.lag import measure_lag
 
-    async with open_runtime(load_settings()) as runtime:
-        return await with_channels(runtime, await check_health(runtime)), await measure_lag(runtime)
+    return await with_channels(runtime, await check_health(runtime)), await measure_lag(runtime)

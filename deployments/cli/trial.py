@@ -22,10 +22,10 @@ def demo(
         from deployments.demo.ui import run_demo_ui
 
         run_demo_ui(port)
-        return
-    from deployments.demo import run_demo
+    else:
+        from deployments.demo import run_demo
 
-    raise typer.Exit(0 if run_demo() else 1)
+        run_demo()
 
 
 @app.command(epilog="Example: sellerflow sandbox --out trial.toml --queue-time 5s")

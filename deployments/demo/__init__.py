@@ -9,25 +9,23 @@ from deployments.demo.report import leave_report
 from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_demo
 from deployments.output import terminal
-from deployments.server.watchdog import with_prefect
+from deployments.server.environment import prepare_prefect
+from deployments.server.watchdog import while_prefect_answers
 
 _STEPS = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
 
 
-def run_demo() -> bool:
-    """Play every step, and return whether each went as it says."""
+def run_demo() -> None:
     terminal.show("sellerflow demo", "bold")
     terminal.show("All data is simulated: Amazon is a local sandbox, and its clock skips the waiting.")
     terminal.show("Prefect, Postgres and HTTP are real. Nothing of yours is read or changed.")
     folder = Path.cwd()
     with scratch_demo() as demo:
-        return with_prefect(demo.settings, lambda: _run_steps(demo, folder))
+        prepare_prefect(demo.settings)
+        while_prefect_answers(lambda: _run_steps(demo, folder))
 
 
-async def _run_steps(demo: Stage, folder: Path) -> bool:
+async def _run_steps(demo: Stage, folder: Path) -> None:
     for step in _STEPS:
-        if not await step(demo):
-            terminal.complain("the demo did not go as it should; --verbose shows the logs")
-            return False
+        await step(demo)
     await leave_report(demo, folder)
-    return True

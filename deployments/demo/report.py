@@ -9,12 +9,11 @@ from deployments.demo.stage import Stage
 from deployments.output import terminal
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
-from sellerflow.runtime import open_runtime
 
 
 async def leave_report(demo: Stage, folder: Path) -> Path:
     demo.announce("All of it as one page, as `sellerflow report` writes it")
-    async with open_runtime(demo.settings, demo.clock) as runtime:
+    async with demo.runtime() as runtime:
         page = render_page(await read_report(runtime), simulated=True)
     if not os.access(folder, os.W_OK):
         folder = Path(tempfile.mkdtemp(prefix="sellerflow-report-"))

@@ -2,9 +2,8 @@
 
 from psycopg.sql import SQL
 
-from deployments.demo.stage import Stage
+from deployments.demo.stage import Stage, expect
 from deployments.output import terminal
-from sellerflow.runtime import open_runtime
 
 _STORED_TOTALS = SQL(
     "SELECT account, marketplace, currency, day, sum(amount) AS amount, max(changed_at) AS read_at "
@@ -12,20 +11,18 @@ _STORED_TOTALS = SQL(
 )
 
 
-async def settlements_add_up(demo: Stage) -> bool:
+async def settlements_add_up(demo: Stage) -> None:
     demo.announce("Settlements came with those nights, where Amazon lists deferred money twice")
-    async with open_runtime(demo.settings, demo.clock) as runtime:
+    async with demo.runtime() as runtime:
         rows = await runtime.warehouse.fetch(_STORED_TOTALS)
     finances = demo.amazon.sp_api.finances
     # The clock has skipped on since the pull, so only days that were past Amazon's lag by then are compared.
     last = (max(row.read_at for row in rows) - finances.lag * 1.5).date()
     stored = {tuple(row[:4]): row.amount for row in rows if row.day <= last}
     first = min(row.day for row in rows)
-    if stored != finances.totals(first, last, "accrual", transfers=False):
-        terminal.complain("the warehouse differs from the sandbox's true settlements")
-        return False
+    expected = finances.totals(first, last, "accrual", transfers=False)
+    expect(stored == expected, "the warehouse differs from the sandbox's true settlements")
     terminal.show(
         f"analytics.settlements_accrual counts it once, and equals the true totals from {first} to {last}.",
         "green",
     )
-    return True

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, ExitStack, chdir, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -12,11 +12,15 @@ from pathlib import Path
 
 from deployments.local.runs import run_flow
 from deployments.output import terminal
+from deployments.output.health import show_health
 from deployments.output.progress import TerminalProgress
 from deployments.server.environment import ignore_profile
 from deployments.server.process import stop_temporary_server
 from flows.context import RunContext
 from sellerflow.core.clock import Clock
+from sellerflow.errors import Permanent
+from sellerflow.health.verdict import Health
+from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.warehouse.private import PrivatePostgres
@@ -37,6 +41,14 @@ class SkippingClock(Clock):
 def start_time(now: datetime) -> datetime:
     """Ten mornings ago. At a store's midnight its figures move, so no step may run into one."""
     return now.astimezone(UTC).replace(hour=9, minute=0, second=0) - timedelta(days=10)
+
+
+def expect(condition: object, problem: str = "") -> None:
+    """End the demo with an error, unless it has really done what it says."""
+    if not condition:
+        if problem:
+            terminal.complain(problem)
+        raise Permanent("the demo did not go as it should; --verbose shows the logs")
 
 
 @dataclass
@@ -60,13 +72,17 @@ class Stage:
             if (price := catalogue.price(account, sku, code))
         }
 
-    async def run(self, entrypoint: str, progress: TerminalProgress, **parameters: object) -> bool:
-        """Run a flow, and return whether it completed."""
-        with progress:
+    def runtime(self) -> AbstractAsyncContextManager[Runtime]:
+        return open_runtime(self.settings, self.clock)
+
+    async def run(
+        self, entrypoint: str, show_verdict: Callable[[Health], None] = show_health, **parameters: object
+    ) -> bool:
+        """Run a flow, which must complete. Returns False if it found a source stale."""
+        with closing(TerminalProgress(show_verdict)) as progress:
             state = await run_flow(entrypoint, RunContext(self.settings, self.clock, progress), **parameters)
-        if not state.is_completed():
-            terminal.complain(state.message or f"{entrypoint} ended {state.name}")
-        return state.is_completed()
+        expect(state.is_completed(), state.message or f"{entrypoint} ended {state.name}")
+        return progress.healthy
 
 
 @contextmanager

@@ -2,10 +2,13 @@
 
 import asyncio
 
+import httpx
+
 from deployments.output import terminal
 from deployments.server.environment import has_server, prepare_prefect, uses_sandbox_settings
 from deployments.server.errors import prefect_trouble
 from deployments.server.watchdog import while_prefect_answers
+from sellerflow.core.text import counted
 from sellerflow.errors import BadEdit, BadInput
 from sellerflow.jobs.judges.lost_tables import note_deployed
 from sellerflow.settings import Settings
@@ -14,8 +17,6 @@ from sellerflow.warehouse.private import PrivatePostgres
 
 async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
     """Returns the settings that runs will see."""
-    from prefect.exceptions import PrefectHTTPStatusError
-
     from deployments.provision import provision
     from deployments.provision.changes import Changes
 
@@ -23,11 +24,12 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
     try:
         with terminal.working("Deploying"):
             settings = await provision(settings, changes, overwrite=overwrite)
-    except PrefectHTTPStatusError as error:
+    except httpx.HTTPStatusError as error:
+        # Not chained, or --verbose would show the server's answer, which can quote a block's secrets.
         raise prefect_trouble(error) from None
     finally:
         for (verb, kind), names in changes.made.items():
-            terminal.show(f"{verb} {terminal.counted(len(names), kind)}: {', '.join(names)}")
+            terminal.show(f"{verb} {counted(len(names), kind)}: {', '.join(names)}")
     if not changes.made:
         terminal.show("Nothing changed: the server is up to date.")
     for block, keys in changes.restored.items():
@@ -97,6 +99,6 @@ async def _deploy_and_look_for_workers(settings: Settings, *, overwrite: bool, s
                 "There is no pool, so keep this running in place of a worker:\n  sellerflow deploy --serve"
             )
     elif workers := await live_workers(pool.name):
-        terminal.show(f"The pool {pool.name} has {terminal.counted(len(workers), 'live worker')}.", "green")
+        terminal.show(f"The pool {pool.name} has {counted(len(workers), 'live worker')}.", "green")
     elif pool.needs_worker:
         terminal.show(f"No worker is running yet. Start one:\n  prefect worker start --pool {pool.name}")

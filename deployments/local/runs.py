@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 from collections.abc import Callable
+from contextlib import closing
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from deployments.output import terminal
 from deployments.output.progress import TerminalProgress
 from deployments.server.environment import has_server, prepare_prefect
 from deployments.server.errors import PrefectUnavailable
-from deployments.server.watchdog import with_prefect
+from deployments.server.watchdog import while_prefect_answers
 from flows.context import RunContext, current_runtime, launched
 from sellerflow.alerts.database_down import alert_database_down
 from sellerflow.core.clock import Clock
@@ -45,9 +46,9 @@ def run_command(
             # Nobody watches a temporary server, so a database that is down need not wait for one to start.
             asyncio.run(_check_database(settings))
         try:
-            with TerminalProgress() as progress:
+            with closing(TerminalProgress()) as progress:
                 context = RunContext(settings, watcher=progress)
-                status = with_prefect(settings, lambda: _run(entrypoint, context, show, parameters))
+                status = while_prefect_answers(lambda: _run(entrypoint, context, show, parameters))
         except PrefectUnavailable as error:
             if entrypoint not in (_FRESHNESS, _NIGHTLY):
                 raise
@@ -78,12 +79,6 @@ async def _run(
     for line in (state.message or f"the run ended {state.name}").splitlines():
         terminal.complain(line)
     error = await aget_state_exception(state) if state.is_failed() else None
-    if entrypoint == _NIGHTLY:
-        # A night's state holds the error that stopped the whole night, and only the words of its pulls' errors.
-        try:
-            await _check_database(context.settings)
-        except WarehouseFailure as failure:
-            error = failure
     if isinstance(error, WarehouseFailure):
         # No automation watches a command's run.
         await _alert_database_failure(context.settings, error)

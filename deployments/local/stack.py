@@ -16,10 +16,10 @@ import httpx
 
 from deployments.local.deploy import deploy
 from deployments.output import terminal
-from deployments.server.environment import NO_TELEMETRY, ignore_profile, use_own_server
+from deployments.server.environment import NO_TELEMETRY, ignore_profile, prepare_prefect, use_own_server
 from deployments.server.errors import PrefectUnavailable
 from deployments.server.folder import local_login, lock_server_folder
-from deployments.server.watchdog import while_prefect_answers, with_prefect
+from deployments.server.watchdog import while_prefect_answers
 from sellerflow.errors import BadEdit, Permanent, SettingsError
 from sellerflow.settings import Settings, settings_path
 from sellerflow.warehouse.private import PrivatePostgres
@@ -169,8 +169,9 @@ def local_stack(settings: Settings, port: int, *, overwrite: bool = False) -> It
 
 def _deploy(settings: Settings, *, overwrite: bool) -> str:
     """Returns the pool's name."""
+    prepare_prefect(settings)
     try:
-        return with_prefect(settings, lambda: deploy(settings, overwrite=overwrite)).pool.name
+        return while_prefect_answers(lambda: deploy(settings, overwrite=overwrite)).pool.name
     except BadEdit as error:
         # The UI must come up, since that is where the edit gets corrected.
         terminal.warn(str(error))
@@ -205,7 +206,8 @@ def _point_prefect_at(folder: Path, address: str, settings: Settings) -> dict[st
 
 async def _is_healthy(url: str) -> bool:
     try:
-        async with httpx.AsyncClient(trust_env=False) as client:
+        # The address is plain HTTP, and loading the certificates would cost more than the request.
+        async with httpx.AsyncClient(trust_env=False, verify=False) as client:
             return (await client.get(url)).is_success
     except httpx.TransportError:
         return False

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from deployments.output.terminal import plain, show
 from sellerflow.core.durations import rough_duration
+from sellerflow.core.text import sentence
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.sources.settlements.lag import SUMMARY_DAYS, AccountLag
@@ -23,7 +24,7 @@ def show_health(health: Health) -> None:
         show()
         show(Text(f"{group.state.upper()}  ", _STYLES[group.state]) + plain(group.sources))
         details = [
-            group.reason[:1].upper() + group.reason[1:].rstrip(".") + ".",
+            sentence(group.reason),
             f"Since {group.since:%Y-%m-%d %H:%M} UTC." if group.since else "",
             group.last_error and f"\nLast error: {group.last_error}",
             group.fix and f"\n{group.fix}",

@@ -1,7 +1,6 @@
 """A run as the terminal shows it: a bar while a stage works, and one line when it is over."""
 
 from collections.abc import Callable
-from typing import Self
 
 from rich.progress import (
     BarColumn,
@@ -31,14 +30,8 @@ class TerminalProgress(ProgressListener):
         self._outcomes: list[Outcome] = []
         self._bar: Progress | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._clear()
-
     def begin(self, stage: str, steps: int) -> None:
-        self._clear()
+        self.close()
         self._stage, self._steps, self._outcomes = stage, steps, []
         if not steps:
             terminal.show(f"{stage}: nothing to do")
@@ -55,22 +48,23 @@ class TerminalProgress(ProgressListener):
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])
         if len(self._outcomes) == self._steps:
-            self._clear()
+            self.close()
             terminal.show(f"{self._stage}: {totals(self._outcomes)}")
 
     def say(self, text: str) -> None:
         terminal.show(text, "yellow")
 
     def summarise(self, summary: Summary) -> None:
-        self._clear()
+        self.close()
         show_summary(summary)
 
     def judged(self, health: Health) -> None:
-        self._clear()
+        self.close()
         self.healthy = health.healthy
         self._show_verdict(health)
 
-    def _clear(self) -> None:
+    def close(self) -> None:
+        """Remove the bar, if one is drawn."""
         if self._bar:
             self._bar.stop()
             self._bar = None

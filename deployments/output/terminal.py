@@ -1,6 +1,5 @@
 """Writing to the terminal. Text is never read as markup, since much of it comes from Amazon or the user."""
 
-import traceback
 from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
@@ -42,10 +41,6 @@ def warn(message: str) -> None:
 def working(doing: str) -> AbstractContextManager[object]:
     """A spinner around long work. Nothing is drawn when the output is piped."""
     return err.status(plain(doing)) if err.is_terminal else nullcontext()
-
-
-def show_traceback() -> None:
-    traceback.print_exc()
 
 
 def counted(number: int, noun: str) -> str:

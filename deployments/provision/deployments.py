@@ -7,13 +7,14 @@ from typing import Any
 
 import yaml
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.actions import DeploymentUpdate, VariableCreate, VariableUpdate
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.objects import ConcurrencyOptions
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 from prefect.flows import Flow, load_flow_from_entrypoint
 from prefect.utilities.callables import parameter_schema
 
+from blocks.client import set_variable
 from deployments.provision.changes import Changes
 from deployments.provision.last_deploy import LastDeploy, fingerprint
 from deployments.provision.scheduled_jobs import scheduled_jobs
@@ -53,7 +54,7 @@ async def provision_deployments(
     """Returns every deployment by its name. `before` is what `read_deployments` gave."""
     # A copy of prefect.yaml from a release whose schedules were in that file reads the time zone too.
     for name, value in ("sellerflow_pool", settings.pool.name), ("sellerflow_timezone", settings.timezone):
-        await _set_variable(client, name, value)
+        await set_variable(client, name, value)
 
     free = settings.pool.free_plan
     scheduled = {job.deployment for job in scheduled_jobs(settings)}
@@ -110,10 +111,3 @@ def _ui_edits(stored: DeploymentResponse, fields: Mapping[str, Any]) -> dict[str
         "tags": sorted({*fields["tags"], *stored.tags}),
         "work_queue_name": stored.work_queue_name if same_pool else None,
     }
-
-
-async def _set_variable(client: PrefectClient, name: str, value: str) -> None:
-    if not (variable := await client.read_variable_by_name(name)):
-        await client.create_variable(VariableCreate(name=name, value=value))
-    elif variable.value != value:
-        await client.update_variable(VariableUpdate(name=name, value=value))

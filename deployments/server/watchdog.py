@@ -19,7 +19,6 @@ from deployments.output import terminal
 from deployments.server.environment import (
     bypass_proxies,
     has_server,
-    prepare_prefect,
     reload_prefect_settings,
     use_own_server,
 )
@@ -27,7 +26,6 @@ from deployments.server.errors import prefect_trouble, silent_server_error
 from deployments.server.process import start_temporary_server
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
-from sellerflow.settings import Settings
 
 if TYPE_CHECKING:
     from prefect.client.orchestration import SyncPrefectClient
@@ -40,21 +38,17 @@ _MAX_CANCEL_SECONDS = 20
 _MAX_DRAIN_SECONDS = 40
 
 
-def with_prefect(settings: Settings, work: Callable[[], Awaitable[T]]) -> T:
-    """Run `work` against the user's Prefect server, or else a temporary one.
+def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = MAX_SILENCE_SECONDS) -> T:
+    """Run `work` against the server that `prepare_prefect` chose, or else a temporary one.
+
+    Ctrl-C and SIGTERM cancel the work.
 
     Raises:
-        PrefectUnavailable: if the server refuses us, or stops answering.
+        PrefectUnavailable: if the server refuses us, or gives no answer for `max_silence` seconds.
     """
-    prepare_prefect(settings)
     if not has_server():
         with terminal.working("Starting a temporary Prefect server"):
             _use_temporary_server()
-    return while_prefect_answers(work)
-
-
-def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = MAX_SILENCE_SECONDS) -> T:
-    """Run `work` once Prefect has been pointed at a server. Ctrl-C and SIGTERM cancel it."""
     with _ReadinessProbe() as probe:
         running = _WorkThread(work)
         try:

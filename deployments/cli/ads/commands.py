@@ -1,5 +1,6 @@
 """The commands about ad reports."""
 
+import asyncio
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from deployments.cli.options import column_option, day_option, parse_columns
+from deployments.output import terminal
 from sellerflow.core.days import requested_range
 
 app = typer.Typer(
@@ -59,23 +61,29 @@ def import_(
     A row is a campaign and day: date, campaign_id or campaign_name, cost, marketplace and ad_product, and optionally
     impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
     """
-    import asyncio
-
-    from deployments.cli.ads.importing import find_rows, run_import
-    from deployments.server.watchdog import with_prefect
+    from deployments.cli.ads.importing import find_rows, show_import
+    from deployments.server.environment import prepare_prefect
+    from deployments.server.watchdog import while_prefect_answers
+    from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings
+    from sellerflow.sources.ads.history.importing import import_history
 
     given = {"account": account, "marketplace": marketplace, "profile_id": profile, "ad_product": product}
     defaults = {name: value for name, value in given.items() if value}
     columns = parse_columns(column)
-
     settings = load_settings()
 
     async def main() -> None:
         data = await find_rows(settings, file, query, url, block)
-        await run_import(settings, data, defaults, columns, start, end)
+        with terminal.working("Importing"):
+            async with open_runtime(settings) as runtime:
+                imported = await import_history(
+                    runtime, data, defaults=defaults, columns=columns, start=start, end=end
+                )
+        show_import(imported)
 
     if block and query and not (file or url):
-        with_prefect(settings, main)
+        prepare_prefect(settings)
+        while_prefect_answers(main)
     else:
         asyncio.run(main())

@@ -1,5 +1,6 @@
 """The commands for stock, prices and listings. Only `send` starts Prefect."""
 
+import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from deployments.cli.feeds import controls as feed_controls
 from deployments.cli.options import KindChoice, OneAccount, column_option, parse_columns, with_runtime
 from deployments.cli.pulls import run
 from deployments.output import terminal
+from deployments.output.summary import show_summary
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
@@ -51,7 +53,6 @@ def enqueue(
     ] = False,
 ) -> None:
     """Record the values in a file as wanted. `feeds send`, or the next scheduled run, sends what differs."""
-    from deployments.output.summary import show_summary
     from sellerflow import feeds
     from sellerflow.feeds.status.summary import of_recording
 
@@ -113,9 +114,6 @@ def status(
 
     Holds and Amazon's errors follow, by SKU. Deferrals are those of the last day.
     """
-    import msgspec
-
-    from deployments.output.summary import show_summary
     from sellerflow.feeds.model.accounts import require_feed_accounts
     from sellerflow.feeds.status.overview import feed_status
     from sellerflow.feeds.status.summary import of_status
@@ -124,7 +122,7 @@ def status(
         require_feed_accounts(runtime.settings, account)
         statuses = await feed_status(runtime, account, most=limit)
         if json:
-            typer.echo(msgspec.json.format(msgspec.json.encode({"accounts": statuses})))
+            terminal.show_json({"accounts": statuses})
             return
         for each in statuses:
             show_summary(of_status(each, runtime.settings))
@@ -139,9 +137,6 @@ def audit(account: OneAccount = "") -> None:
     This reports unknown SKUs, FBA SKUs and drift, and changes nothing on Amazon.
     The next sender resends a price that has drifted.
     """
-    import asyncio
-
-    from deployments.output.summary import show_summary
     from sellerflow.feeds.model.accounts import require_feed_accounts
     from sellerflow.feeds.readback import audit as auditing
     from sellerflow.feeds.status.summary import of_audit

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from deployments.cli.options import KindChoice, OneAccount, with_runtime
+from deployments.output.summary import show_summary
+from sellerflow.core.summary import Summary
+from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
-    from sellerflow.core.summary import Summary
     from sellerflow.feeds.controls.proposal import Proposal
     from sellerflow.runtime import Runtime
 
@@ -24,16 +26,12 @@ Skus = Annotated[list[str] | None, typer.Option(help="Only this SKU. Can be repe
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
-def _show(summaries: Iterable["Summary"]) -> None:
-    from deployments.output.summary import show_summary
-
+def _show_all(summaries: Iterable[Summary]) -> None:
     for summary in summaries:
         show_summary(summary)
 
 
 def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -> None:
-    from sellerflow.core.threads import run_in_daemon_thread
-
     def confirm() -> bool:
         try:
             return typer.confirm("Go ahead?")
@@ -43,11 +41,11 @@ def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, ye
 
     async def run(runtime: "Runtime") -> None:
         proposal = await make(runtime)
-        _show([proposal.summary])
+        show_summary(proposal.summary)
         if proposal.apply:
             if not (yes or await run_in_daemon_thread(confirm)):
                 raise BadInput("nothing was changed. Answer y, or add --yes")
-            _show([await proposal.apply()])
+            show_summary(await proposal.apply())
 
     with_runtime(run)
 
@@ -60,7 +58,7 @@ def pause(account: OneAccount = "") -> None:
     """
     from sellerflow.feeds.controls import pausing
 
-    _show(with_runtime(lambda runtime: pausing.pause(runtime, account)))
+    _show_all(with_runtime(lambda runtime: pausing.pause(runtime, account)))
 
 
 @app.command(epilog="Example: sellerflow feeds resume --account eu")
@@ -68,7 +66,7 @@ def resume(account: OneAccount = "") -> None:
     """End a pause."""
     from sellerflow.feeds.controls import pausing
 
-    _show(with_runtime(lambda runtime: pausing.resume(runtime, account)))
+    _show_all(with_runtime(lambda runtime: pausing.resume(runtime, account)))
 
 
 @app.command(epilog="Example: sellerflow feeds release --account eu --kind price --sku MAT-120")
@@ -94,7 +92,7 @@ def release(
             rejected=rejected,
         )
     )
-    _show([unsent.of_release(released)])
+    show_summary(unsent.of_release(released))
 
 
 @app.command(epilog="Example: sellerflow feeds discard price --account eu --marketplace DE")
@@ -149,7 +147,7 @@ def explain(sku: Annotated[str, typer.Argument(help="The seller's SKU.")], accou
     """Show one SKU: what is wanted, accepted and live, what it waits for, and what was sent."""
     from sellerflow.feeds.controls import explain as explaining
 
-    _show(with_runtime(lambda runtime: explaining.explain(runtime, sku, account)))
+    _show_all(with_runtime(lambda runtime: explaining.explain(runtime, sku, account)))
 
 
 @app.command(epilog="Example: sellerflow feeds forget MAT-090 --account eu")
@@ -159,4 +157,4 @@ def forget(
     """Stop managing SKUs, until a file or source names them again. Nothing changes on Amazon."""
     from sellerflow.feeds.controls import unsent
 
-    _show([with_runtime(lambda runtime: unsent.forget(runtime, account, sku))])
+    show_summary(with_runtime(lambda runtime: unsent.forget(runtime, account, sku)))

@@ -1,5 +1,7 @@
 """The commands that write and check the settings."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -13,38 +15,45 @@ accounts = typer.Typer(
 )
 
 
-def _option(help: str, metavar: str = "TEXT") -> Any:
-    return typer.Option(metavar=metavar, help=help)
+def _option(help: str, metavar: str = "TEXT") -> object:
+    return Annotated[str | None, typer.Option(metavar=metavar, help=help)]
 
 
-Marketplaces = Annotated[str | None, _option("Country codes of one region, such as GB,DE.", "CODES")]
-SellerId = Annotated[str | None, _option("The merchant token.")]
-AccountName = Annotated[str | None, _option("The account's name. The default is its region.", "NAME")]
-AdsClientId = Annotated[str | None, _option("The Ads app's client id.")]
-AdsRefreshToken = Annotated[str | None, _option("Its refresh token, if you have one already.")]
-SpApiClientId = Annotated[str | None, _option("The SP-API app's client id.")]
-SpApiRefreshToken = Annotated[str | None, _option("Its refresh token.")]
-ClientSecret = Annotated[str | None, _option("Its client secret.")]
+_ACCOUNT_OPTIONS = {
+    "marketplaces": _option("Country codes of one region, such as GB,DE.", "CODES"),
+    "seller_id": _option("The merchant token."),
+    "account": _option("The account's name. The default is its region.", "NAME"),
+    "ads_client_id": _option("The Ads app's client id."),
+    "ads_client_secret": _option("Its client secret."),
+    "ads_refresh_token": _option("Its refresh token, if you have one already."),
+    "sp_api_client_id": _option("The SP-API app's client id."),
+    "sp_api_client_secret": _option("Its client secret."),
+    "sp_api_refresh_token": _option("Its refresh token."),
+}
+
+
+def _with_options(**options: object) -> Callable[[Any], Any]:
+    """Add options to a command's signature, where Typer reads them. Typer itself cannot share a group of options."""
+
+    def decorate(command: Any) -> Any:
+        added = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=options[name])
+            for name in options
+        ]
+        command.__signature__ = Signature([signature(command).parameters["context"], *added])
+        return command
+
+    return decorate
 
 
 @app.command(epilog="Example: sellerflow init --marketplaces GB,DE --seller-id A1EXAMPLE --ads-client-id ID")
-def init(
-    context: typer.Context,
-    marketplaces: Marketplaces = None,
-    seller_id: SellerId = None,
-    account: AccountName = None,
-    ads_client_id: AdsClientId = None,
-    ads_client_secret: ClientSecret = None,
-    ads_refresh_token: AdsRefreshToken = None,
-    sp_api_client_id: SpApiClientId = None,
-    sp_api_client_secret: ClientSecret = None,
-    sp_api_refresh_token: SpApiRefreshToken = None,
-    database_url: Annotated[
-        str | None, _option("Your Postgres. The default is a private one.", "URL")
-    ] = None,
-    alert_url: Annotated[str | None, _option("A Slack or Discord webhook, or an Apprise URL.", "URL")] = None,
-    timezone: Annotated[str | None, _option("Of the schedules. The default is UTC.", "ZONE")] = None,
-) -> None:
+@_with_options(
+    **_ACCOUNT_OPTIONS,
+    database_url=_option("Your Postgres. The default is a private one.", "URL"),
+    alert_url=_option("A Slack or Discord webhook, or an Apprise URL.", "URL"),
+    timezone=_option("Of the schedules. The default is UTC.", "ZONE"),
+)
+def init(context: typer.Context, **_: object) -> None:
     """Write a first settings file, from prompts or flags.
 
     It is sellerflow.toml, or the file that SELLERFLOW_CONFIG names, and is never overwritten. A secret that
@@ -56,26 +65,16 @@ def init(
 
 
 @accounts.command(epilog="Example: sellerflow accounts add --marketplaces US,CA --seller-id A2EXAMPLE")
-def add(
-    context: typer.Context,
-    marketplaces: Marketplaces = None,
-    seller_id: SellerId = None,
-    account: AccountName = None,
-    ads_client_id: AdsClientId = None,
-    ads_client_secret: ClientSecret = None,
-    ads_refresh_token: AdsRefreshToken = None,
-    sp_api_client_id: SpApiClientId = None,
-    sp_api_client_secret: ClientSecret = None,
-    sp_api_refresh_token: SpApiRefreshToken = None,
-) -> None:
+@_with_options(**_ACCOUNT_OPTIONS)
+def add(context: typer.Context, **_: object) -> None:
     """Add another region or seller to the settings file.
 
     The rest of the file stays as it is. A secret that you leave out is asked for, which keeps it out of the
     shell's history.
     """
-    from deployments.cli.setup import prompts
+    from deployments.cli.setup.prompts import run_add_account
 
-    prompts.run_add_account(context.params)
+    run_add_account(context.params)
 
 
 @accounts.command(epilog="Example: sellerflow accounts rename eu europe")

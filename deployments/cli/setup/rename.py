@@ -17,6 +17,7 @@ from deployments.server.environment import (
 )
 from deployments.server.folder import local_login, running_server
 from deployments.server.watchdog import while_prefect_answers
+from sellerflow.core.text import counted
 from sellerflow.errors import BadInput, SellerflowError
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, settings_path
@@ -51,12 +52,12 @@ def rename_account(old: str, new: str) -> int:
     with terminal.working("Moving the rows, once any feed sender that is at work has ended"):
         moved = _in_warehouse(settings, lambda runtime: move_rows(runtime, rename))
     if moved:
-        terminal.show(f"Moved {terminal.counted(moved.rows, 'row')} from {old} to {new}.")
+        terminal.show(f"Moved {counted(moved.rows, 'row')} from {old} to {new}.")
     else:
         terminal.show(f"The rows have the name {new} already.")
     if moved and moved.held:
         terminal.warn(
-            f"the feeds had run under both names. {terminal.counted(moved.held, 'older change')} that never went "
+            f"the feeds had run under both names. {counted(moved.held, 'older change')} that never went "
             f"will be held. `sellerflow feeds status --account {new}` lists the holds"
         )
     try:
