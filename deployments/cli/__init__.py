@@ -14,9 +14,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli import alerts, database, deploy, pulls, report, status, trial
-from deployments.cli.ads import commands as ads
-from deployments.cli.feeds import commands as feeds
+from deployments.cli import ads, alerts, database, deploy, feeds, health, pulls, trial
 from deployments.cli.setup import commands as setup
 from deployments.output import terminal
 from deployments.server.process import exit_without_shutdown
@@ -32,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (trial, setup, pulls, status, report, deploy):
+for commands in (trial, setup, pulls, health, deploy):
     app.add_typer(commands.app)
 app.add_typer(setup.auth, name="auth")
 app.add_typer(setup.accounts, name="accounts")

@@ -1,15 +1,20 @@
-"""The commands about ad reports."""
+"""The `sellerflow ads` commands."""
 
 import asyncio
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from deployments.cli.options import column_option, day_option, parse_columns
 from deployments.output import terminal
 from sellerflow.core.days import requested_range
+from sellerflow.errors import BadInput
+
+if TYPE_CHECKING:
+    from sellerflow.settings import Settings
+    from sellerflow.sources.ads.history.reading import Data
 
 app = typer.Typer(
     help="Compare Amazon's two reporting APIs, or bring in older history.",
@@ -25,7 +30,7 @@ def compare(
 ) -> None:
     """Show how Reporting v1 differs from v3, by marketplace and product. Nothing stored changes."""
     from deployments.local.runs import run_command
-    from deployments.output.comparison import show_differences
+    from deployments.output.ads import show_differences
     from sellerflow.settings import load_settings
 
     requested_range(start, end)
@@ -61,7 +66,7 @@ def import_(
     A row is a campaign and day: date, campaign_id or campaign_name, cost, marketplace and ad_product, and optionally
     impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
     """
-    from deployments.cli.ads.importing import find_rows, show_import
+    from deployments.output.ads import show_import
     from deployments.server.environment import prepare_prefect
     from deployments.server.watchdog import while_prefect_answers
     from sellerflow.runtime import open_runtime
@@ -74,7 +79,7 @@ def import_(
     settings = load_settings()
 
     async def main() -> None:
-        data = await find_rows(settings, file, query, url, block)
+        data = await _find_rows(settings, file, query, url, block)
         with terminal.working("Importing"):
             async with open_runtime(settings) as runtime:
                 imported = await import_history(
@@ -87,3 +92,28 @@ def import_(
         while_prefect_answers(main)
     else:
         asyncio.run(main())
+
+
+async def _find_rows(settings: "Settings", file: Path | None, query: str, url: str, block: str) -> "Data":
+    from deployments.server.environment import prepare_prefect
+    from sellerflow.feeds.record.deadline import with_deadline
+    from sellerflow.runtime import database_url
+    from sellerflow.settings.sources import FeedSource
+    from sellerflow.warehouse.connection import read_query
+
+    if bool(file) == bool(query.strip()) or (url and block) or (file and (url or block)):
+        raise BadInput("give either a FILE, or --query with at most one of --url and --block")
+    if file:
+        return file
+    if not (url or block):
+        rows = read_query(await asyncio.to_thread(database_url, settings), query)
+        return with_deadline(settings.feeds.source_timeout, rows)
+    try:
+        source = FeedSource.model_validate({"query": query, "url": url or None, "block": block or None})
+    except ValueError:
+        raise BadInput("--block takes a block's name, of lower-case letters, digits and dashes") from None
+    if url:  # For a block, the command has already prepared Prefect, to reach the server that holds it.
+        prepare_prefect(settings)
+    from blocks.source_database import query_rows
+
+    return with_deadline(settings.feeds.source_timeout, query_rows(source, ""))

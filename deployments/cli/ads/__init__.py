@@ -1,1 +1,0 @@
-"""The `sellerflow ads` commands."""
