@@ -12,12 +12,14 @@ definitions:
       name: "{{ prefect.variables.sellerflow_pool }}"
   backfill: &backfill
     entrypoint: flows.backfill.backfill
-    # The form's schema has no room for a null date. The flow checks its own parameters.
+    # The form's schema does not allow a null date. The flow checks its own parameters.
     enforce_parameter_schema: false
-  # The run at work does all that a second would, so the second is cancelled. So is the backlog of an outage.
-  alone: &alone {limit: 1, collision_strategy: CANCEL_NEW}
-  # A run may have other parameters than the one at work, so it waits. The run that starts cancels the overdue ones that it covers.
-  in_turn: &in_turn {limit: 1, collision_strategy: ENQUEUE}
+  # If the previous run is still running, the new run is cancelled, since it would do the same work.
+  # That also clears the runs that pile up in an outage.
+  alone: &cancel_new {limit: 1, collision_strategy: CANCEL_NEW}
+  # The new run waits, since it may have other parameters than the one that is running.
+  # When a run starts, it cancels the overdue runs that have its parameters.
+  enqueue: &enqueue {limit: 1, collision_strategy: ENQUEUE}
 
 deployments:
   - <<: *common
@@ -25,12 +27,12 @@ deployments:
     entrypoint: flows.nightly.nightly
     description: Reads the recent days from Amazon again, heals every gap, and judges every source.
     enforce_parameter_schema: false
-    concurrency_limit: *in_turn
+    concurrency_limit: *enqueue
 
   - <<: [*common, *backfill]
     name: backfill
     description: Collects late reports and heals every gap. To read a range again at once, run backfill-dates.
-    concurrency_limit: *in_turn
+    concurrency_limit: *enqueue
 
   - <<: [*common, *backfill]
     name: backfill-dates
@@ -40,28 +42,28 @@ deployments:
     name: freshness
     entrypoint: flows.freshness.freshness
     description: Judges every source, and alerts when one goes stale or recovers.
-    concurrency_limit: *alone
+    concurrency_limit: *cancel_new
 
   - <<: *common
     name: feeds-inventory
     entrypoint: flows.feeds.feeds
     description: Records each account's stock source, then sends unless a sender is at work.
     parameters: {record: inventory}
-    concurrency_limit: *in_turn
+    concurrency_limit: *enqueue
 
   - <<: *common
     name: feeds-price
     entrypoint: flows.feeds.feeds
     description: Records each account's price source, then sends unless a sender is at work.
     parameters: {record: price}
-    concurrency_limit: *in_turn
+    concurrency_limit: *enqueue
 
   - <<: *common
     name: feeds-listing
     entrypoint: flows.feeds.feeds
     description: Records each account's listing source, then sends unless a sender is at work.
     parameters: {record: listing}
-    concurrency_limit: *in_turn
+    concurrency_limit: *enqueue
 
   - <<: *common
     name: feeds-send
@@ -75,7 +77,7 @@ deployments:
     name: feeds-audit
     entrypoint: flows.feeds.feeds_audit
     description: Reads listings back from Amazon, and reports unknown SKUs, FBA SKUs and drift.
-    concurrency_limit: *in_turn
+    concurrency_limit: *enqueue
 
   - <<: *common
     name: feeds-release

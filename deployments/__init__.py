@@ -1,1 +1,1 @@
-"""What starts flows: the command line, the work pool and the local stack."""
+"""What starts flows: the command line, provisioning of a Prefect server, the local stack and the demo."""

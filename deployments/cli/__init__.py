@@ -1,6 +1,7 @@
 """The `sellerflow` command.
 
-Each command imports what it needs when it runs, so that `--help` and `status` never load Prefect.
+Commands import the rest of the product only when they run. That keeps `--help` quick and Prefect out of `status`,
+and lets `prepare_prefect` set the environment that Prefect reads on import.
 """
 
 import atexit
@@ -55,22 +56,22 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """The options are read in `main`, which accepts them after the command's name too."""
+    """Declared only for --help. `main` reads --verbose itself, so that it may follow the command's name too."""
 
 
 @exit_without_shutdown()
 def main() -> None:
-    # Imports and rows make many objects and few cycles, so Python's frequent collections would be wasted.
+    # Imports and rows make many objects and few reference cycles, so frequent garbage collection is wasted time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # While a thread reads rows, each step of talking to Postgres would otherwise wait 5 ms for its turn.
+    # While a thread parses rows, the event loop would otherwise wait 5 ms for the GIL at each call to Postgres.
     sys.setswitchinterval(0.0005)
     terminal.verbose = "--verbose" in sys.argv
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A SKU or a path that the locale cannot spell must not end the command.
+        # A SKU or a path that the locale cannot encode must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGTERM, signal.SIGHUP):
-        # Unwinding, rather than dying on the spot, stops the servers that the command started.
+        # Raise SystemExit in place of dying at once, so that the command stops the servers that it started.
         if signal.getsignal(stop) is signal.SIG_DFL:
             signal.signal(stop, lambda number, _frame: sys.exit(128 + number))
     try:

@@ -1,4 +1,4 @@
-"""The command that proves the alert channels."""
+"""The `sellerflow alerts` commands."""
 
 import asyncio
 

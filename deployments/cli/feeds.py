@@ -179,7 +179,7 @@ def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, ye
             typer.echo()
             return False
 
-    async def run(runtime: "Runtime") -> None:
+    async def review(runtime: "Runtime") -> None:
         proposal = await make(runtime)
         show_summary(proposal.summary)
         if proposal.apply:
@@ -187,7 +187,7 @@ def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, ye
                 raise BadInput("nothing was changed. Answer y, or add --yes")
             show_summary(await proposal.apply())
 
-    with_runtime(run)
+    with_runtime(review)
 
 
 @app.command(epilog="Example: sellerflow feeds pause --account eu")

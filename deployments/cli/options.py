@@ -1,4 +1,4 @@
-"""What several commands share: option types, and opening the warehouse."""
+"""What several commands share: option types, and opening the runtime."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""The demo's scenes about ad spend."""
+"""The demo's steps about ad spend."""
 
 from collections import defaultdict
 from datetime import date, timedelta

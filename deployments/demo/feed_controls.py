@@ -1,4 +1,4 @@
-"""The demo's scenes about an operator's commands. These run in real time, on an account of their own."""
+"""The demo's steps about an operator's commands. These run in real time, on an account of their own."""
 
 import asyncio
 import shlex

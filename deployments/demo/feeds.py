@@ -1,4 +1,4 @@
-"""The demo's scenes about feeds."""
+"""The demo's step about the feed quota."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""The demo's last step, whose page outlives the scratch state."""
+"""The demo's last step, which writes the report outside the scratch folder so that the user can open it later."""
 
 import os
 import tempfile

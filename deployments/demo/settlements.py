@@ -16,7 +16,7 @@ async def settlements_add_up(demo: Stage) -> None:
     async with demo.runtime() as runtime:
         rows = await runtime.warehouse.fetch(_STORED_TOTALS)
     finances = demo.amazon.sp_api.finances
-    # The clock has skipped on since the pull, so only days that were past Amazon's lag by then are compared.
+    # Amazon lists transactions late, so compare only the days that it had listed in full at the last pull.
     last = (max(row.read_at for row in rows) - finances.lag * 1.5).date()
     stored = {tuple(row[:4]): row.amount for row in rows if row.day <= last}
     first = min(row.day for row in rows)

@@ -1,4 +1,4 @@
-"""What the demo's scenes play on: a sandbox, a scratch Postgres, a scratch Prefect and a clock that skips."""
+"""What the demo runs on: a sandbox, a scratch Postgres, a scratch Prefect and a clock that skips waits."""
 
 import asyncio
 import os
@@ -39,7 +39,7 @@ class SkippingClock(Clock):
 
 
 def start_time(now: datetime) -> datetime:
-    """Ten mornings ago. At a store's midnight its figures move, so no step may run into one."""
+    """09:00 UTC ten days ago. The sandbox's figures change at each store's midnight, which no step may cross."""
     return now.astimezone(UTC).replace(hour=9, minute=0, second=0) - timedelta(days=10)
 
 
@@ -101,6 +101,6 @@ def scratch_demo() -> Iterator[Stage]:
         clock = SkippingClock(start_time(now) - now)
         amazon = stack.enter_context(Sandbox(now=clock.now))
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
-        # On a slow machine, the clock skips the usual gap_time before the gaps are reached.
+        # On a slow machine, the skipping clock would use up the default gap_time before the gaps are pulled.
         values = {"home": home, "ads": ads, "settlements": {"history_days": 14, "gap_time": "24h"}}
         yield Stage(amazon, clock, parse_settings(values | amazon.settings(sp_api=True)))

@@ -15,7 +15,7 @@ def run_demo_ui(port: int) -> None:
     terminal.show("sellerflow demo", "bold")
     terminal.show("All data is simulated, and goes when the demo stops. Nothing of yours is read or changed.")
     with scratch_demo() as demo:
-        # A worker's runs keep real time.
+        # A worker's runs use the real clock, so the sandbox must too.
         demo.clock.offset = timedelta()
         demo.amazon.ads.queue_time = timedelta(seconds=5)
         accounts = demo.amazon.settings(sp_api=True)["accounts"]
@@ -32,7 +32,7 @@ def run_demo_ui(port: int) -> None:
             "server": {"allowed_hosts": LOOPBACK},
             "feeds": {"poll_interval": "3s"},
             "ads": {"lookback_days": 7, "history_days": 31, "poll_interval": "3s"},
-            # At Amazon's rate, which the sandbox keeps, the default history would take three minutes.
+            # The sandbox enforces Amazon's rate limit, at which the default history would take three minutes.
             "settlements": {"history_days": 9},
             "accounts": accounts,
         }

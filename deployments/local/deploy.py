@@ -16,7 +16,7 @@ from sellerflow.warehouse.private import PrivatePostgres
 
 
 async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
-    """Returns the settings that runs will see."""
+    """Provision the server and print the changes. Returns the settings that runs will see."""
     from deployments.provision import provision
     from deployments.provision.changes import Changes
 
@@ -49,7 +49,7 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
     for warning in changes.warnings:
         terminal.warn(warning)
     if not settings.database_url:
-        # A worker starts the private Postgres but never creates it.
+        # Create the private Postgres here, because a worker only starts one that exists.
         await asyncio.to_thread(PrivatePostgres(settings.home).start)
     if changes.unusable:
         raise BadEdit("all else was deployed, but " + "\n".join(changes.unusable))

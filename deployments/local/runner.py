@@ -12,7 +12,7 @@ from deployments.provision.deployments import read_deployments
 
 
 class _ExistingDeployment(RunnerDeployment):
-    """A deployment that the server has. A runner would otherwise save its own over it, and end any pause."""
+    """Prefect's runner saves each deployment that it is given, which would overwrite ours and undo any pause."""
 
     id: UUID
 
@@ -24,7 +24,7 @@ async def serve_deployments() -> None:
     """Start each run that comes due in a process of its own, until Ctrl-C or SIGTERM."""
     async with prefect_client() as client:
         deployments = await read_deployments(client)
-    # Each deployment has its own limit. The runner's would let five slow runs hold a sell-out back.
+    # Each deployment has its own limit. Under the runner's default of five, slow runs could delay a stock feed.
     runner = Runner(name="sellerflow", pause_on_shutdown=False, limit=None)
     for name, deployment in deployments.items():
         await runner.aadd_deployment(_ExistingDeployment(name=name, id=deployment.id))

@@ -43,7 +43,7 @@ def run_command(
     prepare_prefect(settings)
     try:
         if not has_server():
-            # Nobody watches a temporary server, so a database that is down need not wait for one to start.
+            # Report a database that is down at once. A temporary server is slow to start, and nobody reads its runs.
             asyncio.run(_check_database(settings))
         try:
             with closing(TerminalProgress()) as progress:
@@ -80,16 +80,16 @@ async def _run(
         terminal.complain(line)
     error = await aget_state_exception(state) if state.is_failed() else None
     if isinstance(error, WarehouseFailure):
-        # No automation watches a command's run.
+        # The automations cover only deployments' runs, so the command must send this alert itself.
         await _alert_database_failure(context.settings, error)
     return 2 if isinstance(error, BadInput) else 1
 
 
 async def _alert_without_prefect(settings: Settings, *, night_cut_short: bool) -> None:
-    """The freshness check, which needs only Postgres. Its events are lost with the server."""
+    """Run the freshness check outside a flow, since it needs only Postgres. It can emit no Prefect events."""
     from blocks.channels import send
 
-    # A heartbeat that stops is how people hear of a dead server.
+    # Skip the heartbeat, so that the user's heartbeat service reports the Prefect outage.
     alerts = settings.alerts.model_copy(update={"heartbeat_url": None})
     with launched(RunContext(settings.model_copy(update={"alerts": alerts}))):
         async with current_runtime() as runtime:
@@ -104,7 +104,6 @@ async def _alert_without_prefect(settings: Settings, *, night_cut_short: bool) -
 
 
 async def _alert_database_failure(settings: Settings, error: SellerflowError) -> None:
-    """Call it after `prepare_prefect`."""
     if not settings.alerts.urls:
         return
     from blocks.channels import send

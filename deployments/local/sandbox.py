@@ -29,13 +29,13 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
             amazon = stack.enter_context(Sandbox(port=port, seed=seed))
             amazon.ads.queue_time = queued_for
             # A home of its own keeps simulated spend out of the user's private warehouse.
-            # Another seed is another seller, whose profiles must not mix with these.
+            # Each seed simulates a different seller, so each seed gets its own home too.
             home = out.absolute().with_name(f"{out.stem}-home") / f"seed-{seed}"
             settings = {
                 "home": str(home),
                 "ads": {"poll_interval": "1s"},
                 "feeds": {"poll_interval": "2s"},
-                # At Amazon's rate, which the sandbox keeps, the default history would take three minutes.
+                # The sandbox enforces Amazon's rate limit, at which the default history would take three minutes.
                 "settlements": {"history_days": 9},
                 **amazon.settings(sp_api=True),
             }
@@ -58,7 +58,7 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
 
 
 def _overriding_variables() -> list[str]:
-    """Those that would win over the file, and take the trial to the user's real warehouse, server or account."""
+    """The variables that would override the file, and point it at the user's real warehouse, server or account."""
     return sorted(
         name
         for name, value in os.environ.items()

@@ -27,13 +27,13 @@ from sellerflow.warehouse.private import PrivatePostgres
 _MAX_START_SECONDS = 300
 _MAX_STOP_SECONDS = 20
 _MAX_SILENCE_SECONDS = 60
-"""Longer than a command's, since giving up also ends every run."""
+"""Longer than other commands wait for the server, since giving up here also kills every run."""
 _SERVER_LOGGING = {"PREFECT_LOGGING_SETTINGS_PATH": str(files("deployments") / "server-logging.yml")}
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _ChildProcess:
-    """A Python module in a process group of its own, so that the stack stops in order and leaves nothing."""
+    """Runs a Python module in its own process group, which Ctrl-C does not reach and `stop` can end whole."""
 
     def __init__(self, name: str, folder: Path, environment: Mapping[str, str], *arguments: str) -> None:
         self._name = name
@@ -81,7 +81,7 @@ class Stack:
     children: tuple[_ChildProcess, ...]
 
     def serve(self, hint: str) -> None:
-        """Wait for Ctrl-C. A part that dies or hangs ends the whole, so that a service manager restarts it."""
+        """Wait for Ctrl-C. Raises if a child dies or the server hangs, so that a service manager restarts all."""
         terminal.show(f"sellerflow is up. The Prefect UI is at {self.address}", "bold green")
         terminal.show(f"{hint}\nStop it with Ctrl-C.")
         while_prefect_answers(self._check_children, _MAX_SILENCE_SECONDS)
@@ -110,7 +110,7 @@ def run_stack(settings: Settings, port: int, *, overwrite: bool) -> None:
 
 
 def _how_to_log_in(settings: Settings) -> str:
-    """Says where the password is and never what, since a service manager keeps this output."""
+    """Say where the password is, but never print it: a service manager logs this output."""
     if os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
         return "Log in with the value of PREFECT_SERVER_API_AUTH_STRING.\n"
     if not settings.server.password:
@@ -157,39 +157,39 @@ def local_stack(settings: Settings, port: int, *, overwrite: bool = False) -> It
             yield Stack(address, (server, worker))
         except PrefectUnavailable as error:
             server.check()
-            # A server that hangs would not heed SIGTERM.
+            # A server that hangs would ignore SIGTERM.
             server.kill()
             raise Permanent(f"{error.cause}. See {folder / 'server.log'}") from error
         finally:
-            # A second Ctrl-C would leave the rest running.
+            # A second Ctrl-C would interrupt the shutdown, and leave processes running.
             for stop in _STOP_SIGNALS:
                 signal.signal(stop, signal.SIG_IGN)
     terminal.show("Stopped.")
 
 
 def _deploy(settings: Settings, *, overwrite: bool) -> str:
-    """Returns the pool's name."""
+    """Deploy, and return the pool's name."""
     prepare_prefect(settings)
     try:
         return while_prefect_answers(lambda: deploy(settings, overwrite=overwrite)).pool.name
     except BadEdit as error:
-        # The UI must come up, since that is where the edit gets corrected.
+        # Start anyway, since the user needs the UI to correct the bad edit.
         terminal.warn(str(error))
         return settings.pool.name
 
 
 def _point_prefect_at(folder: Path, address: str, settings: Settings) -> dict[str, str]:
-    """Set this process's environment, and return the children's. Arguments would show the password to all."""
+    """Set this process's environment, and return the children's. In arguments, `ps` would show the password."""
     ignore_profile(folder)
     use_own_server(f"{address}/api", login := local_login(settings))
     defaults = {
         **NO_TELEMETRY,
         "PREFECT_UI_URL": address,
-        # The page must call the API under whichever name it was opened.
+        # Relative, so that the UI calls the API at the host name that the browser used.
         "PREFECT_UI_API_URL": "/api",
         "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-        # Kept in memory, a lease would be forgotten in a power cut, and its deployment's one slot never freed.
+        # After a power cut, a lease kept in memory would be lost, and its deployment's slot never freed.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         # Prefect's default lets any page in the user's browser read the blocks.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{address},{address.replace('127.0.0.1', 'localhost')}",
@@ -199,7 +199,7 @@ def _point_prefect_at(folder: Path, address: str, settings: Settings) -> dict[st
     }
     environment = defaults | dict(os.environ) | {"PREFECT_SERVER_API_AUTH_STRING": login}
     if not login:
-        # Prefect takes an empty one for a password that nobody can give.
+        # Prefect treats an empty value as a password, and would then refuse every client.
         del environment["PREFECT_SERVER_API_AUTH_STRING"]
     return environment
 

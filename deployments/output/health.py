@@ -18,7 +18,7 @@ _STYLES = {State.HEALTHY: "green", State.NOTICE: "yellow", State.STALE: "bold re
 
 
 def show_health(health: Health) -> None:
-    """The verdict, then each problem once with what to do about it."""
+    """Print the headline, then each problem once, with its fix."""
     show(f"{health.headline}.", _STYLES[State.HEALTHY if health.healthy else State.STALE])
     for group in group_problems(health.verdicts):
         show()

@@ -1,4 +1,4 @@
-"""A run as the terminal shows it: a bar while a stage works, and one line when it is over."""
+"""A run's progress in the terminal: a bar during each stage, and a line of totals after it."""
 
 from collections.abc import Callable
 

@@ -18,7 +18,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def show(what: RenderableType = "", style: str = "") -> None:
-    """Print a result. A line of text is never broken, so that it can be searched and copied."""
+    """Print a result. A line of text is never wrapped, so that it can be searched and copied."""
     if isinstance(what, str):
         out.print(plain(what, style), soft_wrap=True)
     else:

@@ -30,7 +30,7 @@ async def provision(settings: Settings, changes: Changes, *, overwrite: bool) ->
         explain_plan_refusals(settings),
         open_last_deploy(client) as last_deploy,
     ):
-        await check_pool(client, settings)
+        await check_pool(client, settings)  # Before any block is written.
         settings, channels = await provision_blocks(
             client, settings, last_deploy, changes, overwrite=overwrite
         )

@@ -1,4 +1,7 @@
-"""Save the automations, and touch none that is already right: an update restarts its clock."""
+"""The Prefect automations, which alert on what a flow cannot report itself, such as a crash or never running.
+
+Only those that differ are saved, because an update restarts an automation's timer.
+"""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +27,7 @@ Automation = dict[str, Any]
 
 _PREFIX = "sellerflow: "
 _TIMER_STARTED = "sellerflow.deployment.watched"
-"""Starts the clock of a deployment that has not run yet."""
+"""The event that starts a silence automation's timer, for a deployment that has not run yet."""
 _SCHEDULED = {"prefect.resource.id": "prefect.tag.auto-scheduled"}
 """Prefect's tag on a run that a schedule started."""
 
@@ -62,7 +65,7 @@ async def provision_automations(
 ) -> None:
     written = last_deploy.setdefault("automations", {})
     wanted = {spec["name"]: spec for spec in _automation_specs(settings, deployments, silences, channels)}
-    # First, to make room under a plan's limit.
+    # Remove first, to make room under a Prefect Cloud plan's limit.
     for name in [name for name in written if name not in wanted]:
         for stored in await client.read_automations_by_name(name):
             await client.delete_automation(stored.id)
@@ -72,7 +75,7 @@ async def provision_automations(
     for name, spec in wanted.items():
         found = next(iter(await client.read_automations_by_name(name)), None)
         if not found or overwrite or written.get(name) != fingerprint(spec):
-            # Recorded as ours, to be removed if need be, but as unfinished until its clock has started.
+            # Until its timer starts, record it with no fingerprint: the next deploy then saves it again, or removes it.
             written[name] = ""
             automation = AutomationCore(**spec, enabled=found.enabled if found else True)
             await (
@@ -91,7 +94,7 @@ async def provision_automations(
 async def _start_silence_timers(deployments: Mapping[str, UUID]) -> None:
     if not deployments:
         return
-    # The server loads a saved automation a moment later, and an event before that is lost on it.
+    # The server loads a saved automation a moment later, and the automation misses any event before that.
     await asyncio.sleep(_AUTOMATION_LOAD_SECONDS)
     async with get_events_client(checkpoint_every=1) as events:
         for name, deployment in deployments.items():
@@ -118,7 +121,7 @@ def _automation_specs(
     silences: Sequence[SilenceLimit],
     channels: Mapping[str, UUID],
 ) -> Iterator[Automation]:
-    """The most needed first, in case the server refuses some."""
+    """The automations that the settings call for, the most important first, in case the server refuses some."""
     yield _failure_automation(channels)
     yield _lost_run_automation(
         {each.flow_id for each in deployments.values()}, settings.automations.lost_after
@@ -147,7 +150,7 @@ def _automation_specs(
 def _silence_automations(
     settings: Settings, silences: Sequence[SilenceLimit]
 ) -> dict[str, Sequence[SilenceLimit]]:
-    """What each automation watches, by its name."""
+    """The limits that each automation checks, by its name. On the free plan, one automation checks them all."""
     if settings.pool.free_plan and silences:
         return {_silence_name("a deployment"): silences}
     return {_silence_name(each.deployment): [each] for each in silences}
@@ -171,7 +174,7 @@ def _lost_run_automation(flows: set[UUID], after: timedelta) -> Automation:
             "Proactive",
             after,
             match={"prefect.resource.id": "prefect.flow-run.*"},
-            # By flow, which takes in the subflows: they have no deployment and no tag.
+            # Match by flow, to include subflows, which have no deployment and no tag.
             match_related={"prefect.resource.id": sorted(f"prefect.flow.{flow}" for flow in flows)},
             after=["prefect.flow-run.heartbeat"],
             expect=["prefect.flow-run.*"],
@@ -193,17 +196,17 @@ def _silence_automation(
 ) -> Automation:
     triggers = []
     for each in silences:
-        # A failed run counts as a sign of life, because it has an alert of its own.
+        # A failed run also resets the timer, because the failure automation alerts for it.
         deployment = {"prefect.resource.id": f"prefect.deployment.{deployments[each.deployment].id}"}
         related = [deployment] if each.any_run else [deployment, _SCHEDULED]
         ends = {"match_related": related, "after": _ENDS, "expect": _ENDS}
-        # With for_each a trigger fires once and waits for the next run. Without, it repeats.
+        # With for_each, a trigger fires once and then waits for the next run. The second repeats, as a reminder.
         triggers.append(_trigger("Proactive", each.limit, **ends, for_each=_EACH_DEPLOYMENT))
         triggers.append(_trigger("Proactive", each.limit + _DAY, **ends))
     which, limit = silences[0].deployment, f"for {spell_duration(silences[0].limit)} or more"
     if len(silences) > 1:
         which, limit = "{{ deployment.name if deployment else 'a deployment' }}", "in time"
-    # Naming the schedules makes a new one update the automation, which starts its clock again.
+    # The description names the schedules, so that changing one updates the automation and restarts its timer.
     schedules = "; ".join(schedule for each in silences for schedule in each.schedules)
     return {
         "name": name,
@@ -233,10 +236,10 @@ def _failure_automation(channels: Mapping[str, UUID]) -> Automation:
         "name": FAILURE_AUTOMATION,
         "description": "Alerts once a day for each cause and deployment. A subflow is reported by its parent.",
         "trigger": _any_of(
-            # A flow names its own state for a repeat or a person's mistake, and neither is expected here.
+            # A repeated failure ends StillFailing, and a user's bad input BadInput, so neither matches.
             once_a_day(_FAILURES, f"!{_BAD_PARAMETERS}", by_text=True),
             once_a_day(_FAILURES, _BAD_PARAMETERS, _SCHEDULED, by_text=True),
-            # None of our code may have run before a crash, so Prefect's words are all that tell its cause.
+            # A run can crash before any of our code runs, so only Prefect's message tells crashes apart.
             once_a_day(_CRASHES, f"!{_CONTAINS_ID}", by_text=True),
             once_a_day(_CRASHES, _CONTAINS_ID, by_text=False),
         ),

@@ -52,7 +52,7 @@ async def provision_deployments(
     overwrite: bool,
 ) -> dict[str, DeploymentResponse]:
     """Returns every deployment by its name. `before` is what `read_deployments` gave."""
-    # A copy of prefect.yaml from a release whose schedules were in that file reads the time zone too.
+    # Only an older release's prefect.yaml reads the time zone, but a user may still deploy a copy of that file.
     for name, value in ("sellerflow_pool", settings.pool.name), ("sellerflow_timezone", settings.timezone):
         await set_variable(client, name, value)
 
@@ -60,7 +60,7 @@ async def provision_deployments(
     scheduled = {job.deployment for job in scheduled_jobs(settings)}
     written = last_deploy.setdefault("deployments", {})
     deployments = {}
-    # Removals come first, to make room under the plan's limit.
+    # Removals come first, to make room under the free plan's limit.
     for entry, flow in sorted(_definitions(), key=lambda each: free and each[0]["name"] in scheduled):
         name, stored = entry["name"], before.get(entry["name"])
         key, fields = f"{flow.name}/{name}", _fields(entry, flow, None if free else settings.pool.name)
@@ -102,7 +102,7 @@ def _fields(entry: Entry, flow: Flow[..., object], pool: str | None) -> dict[str
 
 
 def _ui_edits(stored: DeploymentResponse, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that a user may have changed in the UI, with those changes."""
+    """The fields that a user can edit in the UI, with their edits kept."""
     known = fields["parameter_openapi_schema"].get("properties", {})
     parameters = {name: value for name, value in stored.parameters.items() if name in known}
     same_pool = stored.work_pool_name == fields["work_pool_name"]

@@ -1,6 +1,6 @@
-"""Save the settings as blocks, key by key, around whatever was edited in the UI.
+"""Save the settings as block documents, key by key, keeping what the user edited in the UI.
 
-Whole blocks would not do: to rotate a token, one would have to overwrite a feed_mode switched off in the UI.
+If blocks were saved whole, rotating a token would also overwrite a feed_mode that was switched off in the UI.
 """
 
 from collections.abc import Mapping
@@ -40,7 +40,7 @@ async def provision_blocks(
     """Returns the settings that the blocks now hold, and the alert channels' blocks by name.
 
     Raises:
-        SettingsError: before any write, if the edits in the UI and the file would together break what works.
+        SettingsError: before any write, if the edits in the UI and the file would together break a working block.
     """
     wanted = {address: flatten(address, data) for address, data in documents_of(settings).items()}
     blocks = await read_blocks(client)
@@ -83,7 +83,7 @@ def _effective_settings(
     blocks: Mapping[Address, BlockDocument],
     changes: Changes,
 ) -> Settings:
-    """The settings to provision for. An account whose block was bad and stays so counts as the file has it."""
+    """The settings to provision for. An account whose block was invalid, and still is, has the file's values."""
     faults = faults_of(usable_settings(_documents(merged)))
     with suppress(SettingsError):
         before = faults_of(usable_settings({address: block.data for address, block in blocks.items()}))
@@ -98,7 +98,7 @@ def _documents(flats: Mapping[Address, Flat]) -> Documents:
 
 
 def require_same_warehouse(settings: Settings, blocks: Mapping[Address, BlockDocument]) -> None:
-    """A variable missing from one shell must not move the workers to a new, empty database."""
+    """Refuse settings that would move the workers to an empty database, as a missing variable in one shell could."""
     if settings.database_url or SETTINGS_BLOCK not in blocks:
         return
     if WAREHOUSE_BLOCK in blocks:

@@ -1,7 +1,7 @@
-"""What the last deploy wrote, as fingerprints. It tells an edit in the UI from a change in the file.
+"""Fingerprints of what the last deploy wrote, by which the next tells an edit in the UI from a change in the file.
 
-It lives on the server, so that a deploy from another machine knows it too, and in a Secret block, because
-some of the fingerprints are of passwords.
+They are stored on the server, so that a deploy from another machine has them too. The block is a Secret, because
+some of them are fingerprints of passwords.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ def fingerprint(value: object) -> str:
 
 @asynccontextmanager
 async def open_last_deploy(client: PrefectClient) -> AsyncIterator[LastDeploy]:
-    """The last_deploy, saved on the way out if it changed, so that a deploy that fails half-way is remembered too."""
+    """Yield the fingerprints, and save any change on exit, even if the deploy fails half-way."""
     try:
         before: LastDeploy = json.loads(
             (await client.read_block_document_by_name(_NAME, "secret")).data["value"]

@@ -23,15 +23,15 @@ _MODES = ("off", "shadow", "live")
 class Merged(NamedTuple):
     flat: Flat
     edited: list[str]
-    """The keys in which the UI's value stands against the file's."""
+    """The keys that keep the value from the UI, though the file has another."""
     restored: list[str]
     """The keys that a save had erased or reset, and that have the file's value again."""
     replaced: list[str]
-    """The keys that were edited in the UI, and that follow the file because that has changed too."""
+    """The keys that were edited in the UI, but take the file's value because that has changed too."""
 
 
 def flatten(address: Address, data: Mapping[str, Any]) -> Flat:
-    """Block data in the one form that is compared. A missing key has its default."""
+    """Normalise block data for comparison: flat keys, defaults filled in, and empty values left out."""
     flat = dict(data)
     if form := FORMS.get(address.block):
         flat = form.defaults | form.filled(data)
@@ -41,22 +41,22 @@ def flatten(address: Address, data: Mapping[str, Any]) -> Flat:
 
 
 def block_data(address: Address, flat: Flat) -> dict[str, Any]:
-    """Defaults are spelt out, because a form shows a switch that has no value as off."""
+    """The data to save. It includes the defaults, because the UI shows a switch that has no value as off."""
     if form := FORMS.get(address.block):
         return form.saved(flat)
     data: dict[str, Any] = dict(_CHANNEL_DEFAULTS) if address.block is SlackWebhook else {}
     for key, value in flat.items():
         *tables, last = key.split(".")
-        # A URL typed over the components in the UI stands for them all.
+        # A connection URL that was typed in the UI replaces all of the connection's components.
         if not (tables and tables[0] in flat):
             reduce(lambda parent, part: parent.setdefault(part, {}), tables, data)[last] = value
     return data
 
 
 def merge(address: Address, wanted: Flat, stored: Flat, written: Mapping[str, str]) -> Merged:
-    """Lay the edits made in the UI over `wanted`, in the keys that have not changed there since the last deploy.
+    """Apply the UI's edits to the file's values, `wanted`, except where the file has changed since the last deploy.
 
-    `written` has the fingerprints of what that deploy wanted.
+    `stored` is the block on the server, and `written` the fingerprints of the file's values at the last deploy.
     """
     form = FORMS.get(address.block)
     defaults = form.defaults if form else {}
@@ -92,7 +92,7 @@ def merge(address: Address, wanted: Flat, stored: Flat, written: Mapping[str, st
 
 
 def _accept_discord_spelling(written: Mapping[str, str], *flats: Flat) -> Mapping[str, str]:
-    """Older releases wrote a Discord thread as it was pasted. Apprise's spelling of the same is no change."""
+    """Older releases stored a Discord thread's URL as pasted. Treat Apprise's spelling of that URL as unchanged."""
     for url in (str(flat.get("url")) for flat in flats):
         if fingerprint(url.replace("fields=no&thread=", "thread_id=")) == written.get("url"):
             return {**written, "url": fingerprint(url)}
@@ -112,7 +112,7 @@ def _replaced_inputs(
     replaced = [key for key in edited if key in changed_in_file and form.optional_table(key) not in cleared]
     if "feed_mode" in replaced and _sends_less(stored, wanted):
         replaced.remove("feed_mode")
-    # Half a table from each place, such as a source with a file and a query, gives way as a whole.
+    # If the merge would break a table, such as a source with both a file and a query, take it all from the file.
     merged = _overlay(wanted, stored, [key for key in edited if key not in replaced])
     broken = {
         form.optional_table(key) for key in replaced if form.optional_table(key) and form.erased(key, merged)
@@ -127,7 +127,7 @@ def _tables_removed_in_ui(form: Form, edited: list[str], stored: Flat) -> list[s
 
 
 def _replaced_connection(edited: list[str], changed_in_file: set[str]) -> list[str]:
-    """Of one of Prefect's own blocks. A connection's components are one key in the file."""
+    """`_replaced_inputs` for Prefect's block types. The file has one URL, so a change replaces every component."""
     keys = {key.partition(".")[0] for key in changed_in_file}
     return [key for key in edited if key.partition(".")[0] in keys]
 
@@ -142,7 +142,7 @@ def _erased_inputs(form: Form, missing: list[str], stored: Flat) -> list[str]:
 
 
 def _erased_connection(missing: list[str], stored: Flat) -> list[str]:
-    """Of one of Prefect's own blocks: its secret, or all of a connection that names no database any more."""
+    """`_erased_inputs` for Prefect's block types: the password, or every key if the rest names no database."""
     if _COMPONENTS in stored:
         return []
     parts = {key.partition(".")[2] for key in stored}
@@ -151,9 +151,9 @@ def _erased_connection(missing: list[str], stored: Flat) -> list[str]:
 
 
 def _was_reset(form: Form, erased: list[str], stored: Flat) -> bool:
-    """Whether a form saved its schema's defaults over the block, as one from before an upgrade can.
+    """Whether the UI saved a schema's defaults over the whole block, which an older release's schema allows.
 
-    That leaves an account with none of its tables, and the settings with a `home` that no deploy writes.
+    A reset account block has none of its tables. A reset settings block has the default `home`, which no deploy writes.
     """
     if "home" in form.defaults:
         return bool(stored["home"] == form.defaults["home"])

@@ -1,4 +1,4 @@
-"""A refusal by Prefect Cloud that is due to the account's plan, in words that name the limit and the way out."""
+"""When Prefect Cloud refuses a request because of the user's plan, name the limit and the fix."""
 
 import re
 from collections.abc import AsyncIterator

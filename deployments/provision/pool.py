@@ -90,7 +90,7 @@ async def live_workers(pool: str) -> list[str] | None:
 
 
 async def is_served() -> bool:
-    """Whether `sellerflow deploy --serve` is asking for runs, which it does in place of a worker."""
+    """Whether `sellerflow deploy --serve`, which replaces a worker on the free plan, is polling for runs."""
     async with prefect_client() as client:
         try:
             return (await client.read_deployment_by_name("feeds/feeds-send")).status is DeploymentStatus.READY

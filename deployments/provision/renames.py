@@ -1,4 +1,4 @@
-"""Give what a Prefect server keeps for an account its new name. Each step can be cut off and done again."""
+"""Rename an account's block, limit and variable on the Prefect server. Each step can be interrupted and repeated."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,10 +28,10 @@ _SELLER = ("region", "seller_id")
 
 
 async def finish_renames(client: PrefectClient, settings: Settings, changes: Changes) -> None:
-    """Before a deploy, for a rename that could not reach this server. Edits in the UI would otherwise be lost.
+    """Finish any rename that could not reach this server, or the deploy would lose the old block's edits.
 
     Raises:
-        SettingsError: if it is the settings that have the wrong name.
+        SettingsError: if the settings name an account differently from the warehouse.
     """
     blocks = await _account_blocks(client)
     async with open_last_deploy(client) as last_deploy:
@@ -41,17 +41,17 @@ async def finish_renames(client: PrefectClient, settings: Settings, changes: Cha
         }
     if not (pending := {old: new for old, new in names_in_settings.items() if new and new != old}):
         return
-    # Opening it refuses a name that the rows are not stored under.
+    # `open_runtime` refuses a name that the rows are not stored under.
     async with open_runtime(settings) as runtime:
         retired = {each.name for each in (await read_names(runtime.warehouse)).values() if each.renamed_to}
-    # Any other second block of a seller was made in the UI, and must not replace the first.
+    # If a seller has a second block that no rename explains, the user made it, and it must not replace the first.
     pending = {
         old: new for old, new in pending.items() if old in retired or names_in_settings.get(new) != new
     }
     while pending:
         old = min(pending, key=lambda name: pending[name] in pending)
         if (new := pending.pop(old)) in pending:
-            # Accounts that exchanged their names.
+            # Two accounts swapped names, so move one through a temporary name.
             pending[f"{old}-renaming"], new = new, f"{old}-renaming"
         await rename_on_server(client, old, new, changes)
 
@@ -59,7 +59,7 @@ async def finish_renames(client: PrefectClient, settings: Settings, changes: Cha
 def _name_in_settings(
     settings: Settings, block: BlockDocument, deployed: Mapping[str, str] | None
 ) -> str | None:
-    """What the settings call the seller that a block was deployed for, whatever was edited in it since."""
+    """The name in the settings of the seller that a block was deployed for, ignoring later edits in the UI."""
     seller = [deployed.get(key) for key in _SELLER] if deployed else [*map(fingerprint, _seller(block))]
     for name, account in settings.accounts.items():
         if seller == [fingerprint(getattr(account, key)) for key in _SELLER]:
@@ -84,7 +84,7 @@ async def has_block(client: PrefectClient, settings: Settings, old: str, new: st
 
 
 async def rename_on_server(client: PrefectClient, old: str, new: str, changes: Changes) -> None:
-    """The old block goes last, since a deploy knows by it that there is something to finish."""
+    """Delete the old block last, because `finish_renames` detects an unfinished rename by that block."""
     await _move_limit(client, limit_name(old), limit_name(new), changes)
     blocks = await _account_blocks(client)
     if not (block := blocks.get(old)):
@@ -92,7 +92,7 @@ async def rename_on_server(client: PrefectClient, old: str, new: str, changes: C
     async with open_last_deploy(client) as last_deploy:
         if (written := last_deploy.pop(str(account_block(old)), None)) is not None:
             last_deploy[str(account_block(new))] = written
-    # Prefect cannot rename a block.
+    # Prefect cannot rename a block, so copy it.
     if not (copy := blocks.get(new)):
         await client.create_block_document(
             BlockDocumentCreate(
@@ -112,7 +112,7 @@ async def rename_on_server(client: PrefectClient, old: str, new: str, changes: C
 
 
 async def _move_limit(client: PrefectClient, old: str, new: str, changes: Changes) -> None:
-    """The limit keeps its count and its edits. The variable of the same name tells those edits from our numbers."""
+    """Rename the limit, which keeps its count and edits, and the variable that records what we last set it to."""
     if variable := await client.read_variable_by_name(old):
         with suppress(ObjectNotFound):
             await client.delete_variable_by_name(new)

@@ -15,13 +15,13 @@ class Job:
     """Its key in `[schedules]`."""
     deployment: str
     slug: str
-    """Identifies its schedule on the server, so a released one never changes."""
+    """Identifies its schedule on the server, so it must stay the same in every release."""
     threshold: str
     """Its key in `[automations.silent_after]`."""
     parameters: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def on_plan(self, *, free: bool) -> "Job":
-        """The free plan has too few deployments, so there the sender's also records the sources."""
+        """This job on the free plan or off it. That plan allows few deployments, so feeds-send records the sources."""
         if self.threshold != "sources":
             return self
         if free:

@@ -1,4 +1,4 @@
-"""Bring the server's schedules to the settings, around whatever was edited or paused in the UI."""
+"""Save the schedules of the settings on the server, keeping what the user edited or paused in the UI."""
 
 from collections.abc import Mapping
 
@@ -22,7 +22,7 @@ _SLUGS = {job.on_plan(free=free).slug for job in JOBS for free in (False, True)}
 async def record_legacy_schedules(
     client: PrefectClient, before: Deployments, last_deploy: LastDeploy
 ) -> None:
-    """Releases without [schedules] wrote the defaults, in the zone of a variable, and kept no record of them."""
+    """Record what a release without [schedules] wrote: the default schedules, in the zone that a variable holds."""
     if "schedules" in last_deploy or "automations" not in last_deploy:
         return
     zone = await client.read_variable_by_name("sellerflow_timezone")
@@ -52,7 +52,7 @@ async def provision_schedules(
     effective, stopped_deployments = {}, set()
     for job in scheduled_jobs(settings):
         deployment, wanted = deployments[job.deployment], job.schedule(settings)
-        # A change of plan moves a job to another deployment, and its edit or pause goes with it.
+        # Changing pool.free_plan moves a job to another deployment, and its edit or pause must move too.
         former = job.on_plan(free=not settings.pool.free_plan)
         stored, moved = _find(job, deployments), _find(former, before) if former != job else None
         found = stored or moved
@@ -70,7 +70,7 @@ async def provision_schedules(
 
         if not (expected := schedule or wanted):
             continue
-        # One that was deleted in the UI is still watched, by way of any that was added in its place.
+        # A schedule that the user deleted is still checked for silence, against the one that they added, if any.
         added = None if schedule else next(iter(_schedules_added_by_user(job, deployment)), None)
         effective[job] = added.schedule if added else expected
         stopped = "paused" if paused or deployment.paused else None if schedule or added else "deleted"
@@ -89,7 +89,6 @@ def _find(job: Job, deployments: Deployments) -> DeploymentSchedule | None:
 
 
 def _schedules_added_by_user(job: Job, deployment: DeploymentResponse) -> list[DeploymentSchedule]:
-    """The schedules for this job that somebody else made."""
     return [
         each for each in deployment.schedules if each.slug not in _SLUGS and each.parameters == job.parameters
     ]
@@ -133,7 +132,7 @@ async def _save(
     *,
     active: bool,
 ) -> str | None:
-    """Returns what was done, if anything."""
+    """Create, update or remove the schedule. Returns the verb for what was done, if anything."""
     if stored and not schedule:
         await client.delete_deployment_schedule(deployment.id, stored.id)
         return "Removed"

@@ -1,8 +1,8 @@
 """Give each block a schema whose form keeps the stored values.
 
-Every form but the first in a tab of Prefect's V2 UI overwrites each input that has a `default`, and empties each
-table with free keys. Our own block types have neither. A block of one of Prefect's types keeps its type and its
-data, so that it loads as before, and points at a copy of that type's schema which has neither.
+In Prefect's V2 UI, every form after the first in a browser tab resets each input that has a `default`, and empties
+each table with free keys. Our own block types have neither. A block of one of Prefect's types keeps its type and
+data, so that it still loads, but gets a copy of that type's schema without those two features.
 """
 
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ _TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 
 async def register_schema(client: PrefectClient, block: type[Block], data: Mapping[str, Any]) -> BlockSchema:
-    """The schema for a block that holds `data`. The server answers with the one it has, if it has it."""
+    """Register and return the schema for a block that holds `data`. The server reuses an identical one."""
     await block.aregister_type_and_schema(client=client)
     own = block._to_block_schema(block._block_type_id)
 
@@ -43,13 +43,13 @@ async def register_schema(client: PrefectClient, block: type[Block], data: Mappi
     if block in FORMS:
         return await register(own.fields, own.version)
     schema = await register(_safe_fields(own.fields, data), own.version)
-    # The UI makes new blocks from a type's newest schema, and the user's other blocks must get Prefect's own.
+    # The UI makes new blocks from a type's newest schema, so register Prefect's own again, for the user's blocks.
     await register(own.fields, f"{own.version}+{schema.checksum[-8:]}")
     return schema
 
 
 async def protect_source_connectors(client: PrefectClient, settings: Settings, changes: Changes) -> None:
-    """Do the same for the connectors that sources name. They are the user's, so their data is not written."""
+    """Give such a schema to the connector blocks that feed sources name. They are the user's, so leave their data."""
     sources = [source for account in settings.accounts.values() for _, source in account.sources if source]
     for name in sorted({source.block for source in sources if source.block}):
         try:

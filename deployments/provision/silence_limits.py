@@ -20,7 +20,7 @@ class SilenceLimit:
     limit: timedelta
     schedules: tuple[str, ...]
     any_run: bool
-    """Its schedule is stopped, so runs that something else starts count too. Otherwise they would hide a stop."""
+    """Whether unscheduled runs count too. Only if the schedule is stopped, or they would hide that it has broken."""
 
 
 def silence_limits(
@@ -53,7 +53,7 @@ def _silence_limit(job: Job, schedule: SCHEDULE_TYPES, settings: Settings, chang
         return configured
     if gap == usual_gap or default != configured > gap:
         return configured
-    # The default allows a run some time beyond its schedule, and any other schedule gets the same.
+    # Give this schedule the same margin that the default limit gives the default schedule.
     limit = gap + default - usual_gap
     if configured != default:
         changes.warnings.append(

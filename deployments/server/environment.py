@@ -1,4 +1,4 @@
-"""Which Prefect server a command uses. Prefect reads its environment on import, so this must come first."""
+"""Which Prefect server a command uses. Call `prepare_prefect` before anything imports Prefect."""
 
 import os
 from pathlib import Path
@@ -14,9 +14,9 @@ NO_TELEMETRY = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
-# The logs still reach the server, and its UI.
+# This silences only the console. The logs still reach the server.
 _QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
-# Empty and not absent, or Prefect would take them from a .env or prefect.toml in the working folder.
+# Set to empty values, because if they were unset Prefect would read them from a .env or prefect.toml.
 _NO_CREDENTIALS = {
     "PREFECT_API_KEY": "",
     "PREFECT_API_AUTH_STRING": "",
@@ -34,12 +34,12 @@ def uses_sandbox_settings() -> bool:
 
 
 def has_server() -> bool:
-    """Whether there is a server to talk to. Ask after `prepare_prefect`."""
+    """Whether a server's address is set. Call `prepare_prefect` first."""
     return bool(os.environ.get("PREFECT_API_URL"))
 
 
 def prepare_prefect(settings: Settings) -> None:
-    """Load Prefect, pointed at the server that its own settings name, if they name one."""
+    """Import Prefect, and point it at the server that the environment or the user's profile names, if any."""
     _set_defaults(NO_TELEMETRY | ({} if terminal.verbose else _QUIET))
     if not has_server():
         os.environ.pop("PREFECT_API_URL", None)
@@ -76,7 +76,7 @@ def reload_prefect_settings() -> None:
 
         refresh_global_settings_context()
     except (ValueError, OSError) as error:
-        # Its text may quote a key or a password.
+        # The error's text may quote a key or a password, so leave it out.
         raise SettingsError(
             f"Prefect cannot read its own settings ({type(error).__name__}). Check the PREFECT_ variables, "
             "the profile and any prefect.toml. `prefect config view` shows the cause"
@@ -93,7 +93,7 @@ def _follow_profile() -> None:
     if not api.url:
         return
     os.environ["PREFECT_API_URL"] = api.url
-    # Prefect would show a Cloud login's key to whichever host a variable or a file names.
+    # Prefect would send the profile's API key to any host that a variable or a file names.
     is_other_host = _host(profile.get(PREFECT_API_URL) or api.url) != _host(api.url)
     if is_other_host and api.key and api.key.get_secret_value() == profile.get(PREFECT_API_KEY):
         os.environ.setdefault("PREFECT_API_KEY", "")

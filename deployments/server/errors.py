@@ -18,7 +18,7 @@ class PrefectUnavailable(Unreachable):
 
 
 def server_name() -> str:
-    """The server with its address, less any user, password or query."""
+    """How messages name the server: by its address, without any user, password or query."""
     if is_temporary_server():
         return "the Prefect server that was started for this run"
     parts = re.fullmatch(r"(\w+://|)(?:[^?#]*@)?([^?#@]*)(?:[?#][^@]*)?", os.environ["PREFECT_API_URL"])

@@ -12,7 +12,7 @@ from sellerflow.settings import Settings
 
 
 def local_login(settings: Settings) -> str:
-    """What that server asks for, as USER:PASSWORD, or nothing."""
+    """The USER:PASSWORD of the server of `up`, or an empty string if it has none."""
     password = settings.server.password
     return os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or (
         f"admin:{password.get_secret_value()}" if password else ""
@@ -21,7 +21,7 @@ def local_login(settings: Settings) -> str:
 
 @contextmanager
 def lock_server_folder(home: Path, port: int) -> Iterator[Path]:
-    """Hold the folder for one server, and note its port in the lock file."""
+    """Lock the folder against a second `up`, and write the server's port in the lock file."""
     folder = home / "server"
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def lock_server_folder(home: Path, port: int) -> Iterator[Path]:
 
 
 def running_server(home: Path) -> str | None:
-    """Its address, while `up` runs."""
+    """The address of the server of `up`, or None if `up` is not running."""
     with suppress(OSError), _lock_file(home).open() as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

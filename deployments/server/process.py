@@ -1,4 +1,4 @@
-"""Prefect inside a command's process: starting its temporary server, and getting away from it at the end."""
+"""Starting and stopping a command's temporary Prefect server, and exiting a process that has loaded Prefect."""
 
 import os
 import signal
@@ -10,10 +10,9 @@ from deployments.output import terminal
 
 
 def start_temporary_server() -> str:
-    """Start it deaf to the terminal's Ctrl-C, so that it can still take the run's last states.
+    """Start the server, and return its API's address. It ignores Ctrl-C, so that it can store the run's last states.
 
-    The server inherits the signal mask of the calling thread, which must not be the main one. Returns its API's
-    address.
+    The server inherits the signal mask of the calling thread, which must not be the main one.
     """
     from prefect.server.api.server import SubprocessASGIServer
 
@@ -36,9 +35,9 @@ def stop_temporary_server() -> None:
 
 @contextmanager
 def exit_without_shutdown() -> Iterator[None]:
-    """Around a whole command: once it has unwound, end the process without Python's own shutdown.
+    """Wrap a whole command. When it has finished, skip Python's shutdown if Prefect was loaded.
 
-    Prefect's exit handlers would try a dead server for many minutes, and a thread that is inside an extension
+    Prefect's exit handlers would retry a dead server for many minutes, and a thread that is inside an extension
     module during that shutdown can abort the process.
     """
     try:
@@ -48,7 +47,7 @@ def exit_without_shutdown() -> Iterator[None]:
             raise
         try:
             stop_temporary_server()
-            # Work that was left behind may still hold a spinner.
+            # An abandoned thread may still be showing a spinner, which hides the cursor.
             terminal.err.show_cursor()
             sys.stdout.flush()
         finally:

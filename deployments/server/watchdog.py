@@ -1,7 +1,7 @@
 """Run a command's work against the Prefect server, for as long as that server answers.
 
 Prefect's client has a timeout for each read, tries six times, and sometimes blocks the event loop. So the work
-runs in a thread of its own, a second thread keeps asking the server, and the main thread can always leave.
+runs in a thread of its own, a second thread polls the server, and the main thread is always free to give up.
 """
 
 import asyncio
@@ -52,11 +52,11 @@ def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = M
     with _ReadinessProbe() as probe:
         running = _WorkThread(work)
         try:
-            # Seconds are counted and not read from a clock, since this process may itself have been suspended.
+            # Count the seconds in place of reading a clock, so that time spent suspended is not blamed on the server.
             while not running.ends_within(1):
                 probe.silent_seconds += 1
                 if probe.silent_seconds >= max_silence:
-                    # The second ends Prefect's attempt to report the first.
+                    # Prefect tries to report the first cancellation to the server. The second cancels that attempt.
                     running.cancel(0.5)
                     running.cancel(0.5)
                     raise silent_server_error(max_silence)
@@ -77,7 +77,7 @@ async def _check_server() -> None:
 
 
 def _use_temporary_server() -> None:
-    # Other users of this machine, and pages in a browser, can reach its port too.
+    # It needs a password, since other users of this machine and pages in a browser can reach its port.
     login = os.environ["PREFECT_SERVER_API_AUTH_STRING"] = f"admin:{secrets.token_hex(16)}"
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
     bypass_proxies()
@@ -97,7 +97,7 @@ class _ReadinessProbe:
         self._ended = threading.Event()
 
     def __enter__(self) -> "_ReadinessProbe":
-        # Imported here, since two threads that import Prefect at once can trip over each other.
+        # Import in the main thread, since importing Prefect from two threads at once can fail.
         from prefect import get_client
 
         try:
@@ -119,7 +119,7 @@ class _ReadinessProbe:
                     try:
                         client.request("GET", "/ready")
                     except httpx.HTTPStatusError as error:
-                        # A refusal is an answer. A 5xx is a proxy's, or a server that has lost its database.
+                        # A 4xx shows that the server is up. A 5xx comes from a proxy, or a server without its database.
                         if error.response.is_server_error:
                             continue
                     self.silent_seconds = 0
@@ -137,7 +137,7 @@ class _WorkThread(Generic[T]):
         return bool(wait([self.outcome], seconds).done)
 
     def cancel(self, seconds: float) -> None:
-        """Cancel it, and give it that long to unwind."""
+        """Cancel the work, and wait up to `seconds` for it to end."""
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._task.cancel)
         self.ends_within(seconds)
@@ -164,7 +164,7 @@ async def _run_with_server_checks(work: Callable[[], Awaitable[T]]) -> T:
     except httpx.HTTPError as error:
         raise prefect_trouble(error) from error
     except Exception:
-        # Prefect reports a server that has just died in many ways.
+        # Prefect raises many kinds of error when its server dies. If it has died, report that instead.
         await _check_server()
         raise
 

@@ -1,4 +1,4 @@
-"""The conversations of `sellerflow init`, `sellerflow accounts add` and `sellerflow auth ads`."""
+"""The interactive commands: `sellerflow init`, `sellerflow accounts add` and `sellerflow auth ads`."""
 
 import asyncio
 import sys
@@ -36,7 +36,7 @@ _NEEDED_WITH = {
 }
 
 Check = Callable[[Answers, str], None]
-"""Raises `BadInput`, with the reason alone, if one answer cannot be used."""
+"""Checks the named answer. Raises `BadInput` with only the reason, since the caller names the flag or question."""
 
 
 def _flag(name: str) -> str:
@@ -68,7 +68,7 @@ def _ask(answers: dict[str, str], name: str, check: Check) -> None:
 
 
 def _gather_answers(flags: dict[str, str | None], check: Check) -> Answers:
-    """The flags that were given, and answers to the questions that the others stand for."""
+    """Check the flags that were given, and prompt for the rest."""
     answers = {name: value.strip() for name, value in flags.items() if value is not None}
     for name in answers:
         try:
@@ -85,16 +85,16 @@ def _gather_answers(flags: dict[str, str | None], check: Check) -> Answers:
     return answers
 
 
-def _show_next_steps(answers: Answers, only: str, *later: tuple[str, str]) -> None:
-    """`only` narrows a command to the account, where the file has others."""
+def _show_next_steps(answers: Answers, account_flag: str, *later: tuple[str, str]) -> None:
+    """`account_flag` is added to each suggested command that would otherwise apply to every account."""
     terminal.show("Next:")
     if not (answers.get("ads_client_id") or answers.get("sp_api_client_id")):
         terminal.show(
             "  Add Ads or SP-API credentials to it. docs/start/getting-started.md says where to get them."
         )
-    steps = [("doctor", "check every connection"), (f"nightly{only}", "pull the first night"), *later]
+    steps = [("doctor", "check every connection"), (f"nightly{account_flag}", "pull the first night"), *later]
     if _awaits_consent(answers):
-        steps.insert(0, (f"auth ads{only}", "get the Ads refresh token"))
+        steps.insert(0, (f"auth ads{account_flag}", "get the Ads refresh token"))
     width = max(len(command) for command, _ in steps)
     for command, purpose in steps:
         terminal.show(f"  sellerflow {command:{width}}   # {purpose}")
@@ -151,7 +151,7 @@ def _ask_for_code(request: consent.Consent) -> str:
 def authorise_ads(account: str, redirect_uri: str) -> None:
     path = settings_path()
     request = consent.begin_consent(*load_before_consent(), account, redirect_uri.strip())
-    # Asked before the consent, because a code works only once.
+    # Check this first. Amazon's code works only once, so a token that cannot be stored would waste it.
     require_writable(path, "store a token in")
     terminal.show(
         f"1. Check that {request.redirect_uri} is one of the app's Allowed Return URLs, or pass --redirect-uri.\n"

@@ -1,6 +1,6 @@
 """`sellerflow accounts rename`: the rows, then the Prefect server, then the settings file.
 
-Whatever can refuse is asked before anything changes. Each step does nothing if it has been done.
+Every check comes before the first change. Each step is idempotent, so an interrupted rename can be run again.
 """
 
 import asyncio
@@ -85,7 +85,7 @@ def rename_account(old: str, new: str) -> int:
 
 def _in_warehouse(settings: Settings, work: Callable[[Runtime], Awaitable[T]]) -> T:
     async def run() -> T:
-        # Opened with no account, since their names may not be the stored ones yet.
+        # `open_runtime` refuses an account whose name differs from the stored one, so open it with no accounts.
         async with open_runtime(settings.model_copy(update={"accounts": {}})) as runtime:
             runtime.settings = settings
             return await work(runtime)
@@ -114,7 +114,7 @@ def _use_server_with_block(settings: Settings, rename: Rename) -> bool:
 
     if has_server() and server_has_block():
         return True
-    # The profile may name a server that the user keeps for other work.
+    # The profile's server may be for the user's other work, so try the server of `sellerflow up` too.
     if not (address := running_server(settings.home)):
         return False
     use_own_server(f"{address}/api", local_login(settings))
