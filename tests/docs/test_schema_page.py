@@ -34,7 +34,7 @@ def test_the_page_has_a_section_for_each_table_and_view_that_names_its_columns(c
     public = [column for column in columns if not column.relation.startswith("sellerflow.")]
     assert set(sections) == {column.relation for column in public}
     for relation, text in sections.items():
-        borrowed = re.findall(r"The columns of `([\w.]+)`", text)
+        borrowed = re.findall(r"The\s+columns\s+of\s+`([\w.]+)`", text)
         cells = re.findall(
             r"^\| (`.*?) \|", text + "".join(sections[name] for name in borrowed), re.MULTILINE
         )
