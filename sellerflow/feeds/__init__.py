@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sellerflow.feeds.record.snapshot import Recorded
+    from sellerflow.feeds.model.outcome import Recorded
     from sellerflow.feeds.record.sources import enqueue
 
 __all__ = ["Recorded", "enqueue"]

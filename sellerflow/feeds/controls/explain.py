@@ -11,7 +11,6 @@ from sellerflow.feeds.controls.selection import Selection
 from sellerflow.feeds.model.messages import CORE_FIELD, Json
 from sellerflow.feeds.model.reasons import REASONS
 from sellerflow.feeds.readback.readings import live_values
-from sellerflow.feeds.status.overview import holds
 from sellerflow.feeds.status.summary import (
     describe_change,
     feed_name,
@@ -42,7 +41,7 @@ async def every_hold(runtime: Runtime, account: str = "") -> list[Summary]:
     """All that the guards hold, in parts that a page can show."""
     summaries = []
     for name in (await Selection.of(runtime, account)).accounts:
-        held = await holds(Queue(runtime, name), 2**31)
+        held = await Queue(runtime, name).holds(2**31)
         for start in range(0, len(held), _HOLDS_PER_SUMMARY):
             part = held[start : start + _HOLDS_PER_SUMMARY]
             headline = f"{name}: holds {start + 1:,} to {start + len(part):,} of {len(held):,}"

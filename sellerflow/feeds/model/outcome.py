@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from sellerflow.core.text import name_some
 from sellerflow.feeds.model.change import Kind
-from sellerflow.feeds.model.messages import Item
+from sellerflow.feeds.model.messages import Item, Json
 from sellerflow.feeds.model.reasons import REASONS
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,54 @@ _MAX_NAMED_SKUS = 20
 def name_skus(skus: Sequence[str], total: int | None = None) -> str:
     """The first few SKUs by name, and how many more there are."""
     return name_some(list(dict.fromkeys(skus)), _MAX_NAMED_SKUS, total)
+
+
+@dataclass(frozen=True)
+class Difference:
+    marketplace: str
+    sku: str
+    submitted: Json
+    wanted: Json
+    held: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recorded:
+    """What a snapshot did. Stock counts once a SKU, and the rest once a SKU and marketplace."""
+
+    account: str
+    kind: Kind
+    changed: int
+    superseded: int
+    """Those of the changes that replaced work not yet sent."""
+    resent: int
+    unchanged: int
+    outdated: int
+    """Older than what was already recorded, and so ignored."""
+    held: int
+    too_old: bool
+    """Whether this is stock older than `max_stock_age`."""
+    skipped: int = 0
+    """Rows that were left out on purpose. `notes` says why."""
+    notes: tuple[str, ...] = ()
+    examples: tuple[Difference, ...] = ()
+    """The first of what is held and, in a dry run, of what would be sent."""
+
+    def __str__(self) -> str:
+        counts = {
+            "changed": self.changed,
+            "superseding unsent work": self.superseded,
+            "to be resent": self.resent,
+            "unchanged": self.unchanged,
+            "older than what is recorded": self.outdated,
+            "held": self.held,
+            "skipped": self.skipped,
+        }
+        shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
+        age = (
+            ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
+        )
+        return f"{self.account} {self.kind}: {', '.join(shown)}{age}"
 
 
 @dataclass(frozen=True)

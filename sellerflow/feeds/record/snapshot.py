@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,6 +15,7 @@ from sellerflow.feeds.model import listings
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.messages import Json, decode, encode
+from sellerflow.feeds.model.outcome import Difference, Recorded
 from sellerflow.feeds.record.staging import stage_changes
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.transactions import lock_account, store_settings
@@ -26,54 +26,6 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 _ANALYZE_ABOVE = 5000
 _MAX_EXAMPLES = 50
-
-
-@dataclass(frozen=True)
-class Difference:
-    marketplace: str
-    sku: str
-    submitted: Json
-    wanted: Json
-    held: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recorded:
-    """What a snapshot did. Stock counts once a SKU, and the rest once a SKU and marketplace."""
-
-    account: str
-    kind: Kind
-    changed: int
-    superseded: int
-    """Those of the changes that replaced work not yet sent."""
-    resent: int
-    unchanged: int
-    outdated: int
-    """Older than what was already recorded, and so ignored."""
-    held: int
-    too_old: bool
-    """Whether this is stock older than `max_stock_age`."""
-    skipped: int = 0
-    """Rows that were left out on purpose. `notes` says why."""
-    notes: tuple[str, ...] = ()
-    examples: tuple[Difference, ...] = ()
-    """The first of what is held and, in a dry run, of what would be sent."""
-
-    def __str__(self) -> str:
-        counts = {
-            "changed": self.changed,
-            "superseding unsent work": self.superseded,
-            "to be resent": self.resent,
-            "unchanged": self.unchanged,
-            "older than what is recorded": self.outdated,
-            "held": self.held,
-            "skipped": self.skipped,
-        }
-        shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
-        age = (
-            ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
-        )
-        return f"{self.account} {self.kind}: {', '.join(shown)}{age}"
 
 
 async def record(

@@ -12,8 +12,9 @@ from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Snapshot
+from sellerflow.feeds.model.outcome import Recorded
 from sellerflow.feeds.record.deadline import with_deadline
-from sellerflow.feeds.record.snapshot import Recorded, record
+from sellerflow.feeds.record.snapshot import record
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.settings.finding import find_settings

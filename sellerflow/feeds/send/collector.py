@@ -9,15 +9,14 @@ from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, Refused, Throttled, Unreachable
 from sellerflow.feeds.model.outcome import SendOutcome, name_skus
 from sellerflow.feeds.model.pacing import PendingBatch
-from sellerflow.feeds.send import results
-from sellerflow.feeds.send.attempts import Attempts
-from sellerflow.feeds.store.submissions import (
+from sellerflow.feeds.model.results import (
     MessageStatus,
     Result,
     StoredResult,
-    Submission,
-    SubmissionStore,
 )
+from sellerflow.feeds.send import results
+from sellerflow.feeds.send.attempts import Attempts
+from sellerflow.feeds.store.submissions import Submission, SubmissionStore
 
 _AMAZON_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
 

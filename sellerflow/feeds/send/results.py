@@ -1,19 +1,19 @@
 """Follow a submission to its end: find one whose answer was lost, and read a finished feed's report."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sellerflow.amazon.feeds import Issue, ProcessingReport, cancel_feed, find_feeds, get_feed, read_report
+from sellerflow.amazon.feeds import cancel_feed, find_feeds, get_feed, read_report
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.core.text import quote
 from sellerflow.errors import MalformedReport, Refused
-from sellerflow.feeds.model.outcome import name_skus
-from sellerflow.feeds.store.submissions import MessageStatus, Result, Submission, SubmissionStore
+from sellerflow.feeds.model.results import MessageStatus, Result, internal_error, read_result
+from sellerflow.feeds.store.submissions import Submission, SubmissionStore
+
+__all__ = ["internal_error"]
 
 _CLOCK_SKEW = timedelta(seconds=30)
 _MAX_REPORT_ATTEMPTS = 3
-_INTERNAL_ERROR = "4000000"
 
 
 async def find_unanswered_feed(
@@ -55,22 +55,6 @@ async def fetch_result(api: SpApi, submissions: SubmissionStore, submission: Sub
     )
 
 
-def status_from_issues(issues: Sequence[Issue]) -> MessageStatus:
-    """An error rejects a message, unless it is only Amazon's own internal one, which asks for another try."""
-    codes = {str(issue.code) for issue in issues if issue.severity == "ERROR"}
-    return (
-        MessageStatus.FAILED
-        if codes == {_INTERNAL_ERROR}
-        else MessageStatus.REJECTED
-        if codes
-        else MessageStatus.ACCEPTED
-    )
-
-
-def internal_error(skus: Sequence[str]) -> str:
-    return f"Amazon had an internal error ({_INTERNAL_ERROR}) on [{name_skus(skus)}]"
-
-
 async def try_cancel(api: SpApi, submission: Submission) -> bool:
     """Cancel a feed if Amazon allows. One that was matched only by its time may be another app's, and is left."""
     return bool(submission.feed_id and not submission.adopted and await cancel_feed(api, submission.feed_id))
@@ -79,36 +63,3 @@ async def try_cancel(api: SpApi, submission: Submission) -> bool:
 def cancelled_result(skus: Sequence[str], detail: str) -> Result:
     """Amazon cancels only a feed that it has not begun. Nothing was applied, and the quota is spent all the same."""
     return Result(MessageStatus.FAILED, detail, dict.fromkeys(skus, MessageStatus.UNSENT))
-
-
-def read_result(
-    report: ProcessingReport, skus: Sequence[str], feed_status: str, ending: str, *, adopted: bool
-) -> Result:
-    """Give each message its fate. None counts as accepted unless the report's totals bear that out."""
-    issues: defaultdict[str, list[Issue]] = defaultdict(list)
-    feed_errors: list[str] = []
-    is_other_feed = report.summary.messages_processed != len(skus)
-    for issue in report.issues:
-        if issue.message_id is not None and 1 <= issue.message_id <= len(skus):
-            sku = skus[issue.message_id - 1]
-            is_other_feed |= issue.sku not in (None, sku)
-            issues[sku].append(issue)
-        elif issue.severity == "ERROR":
-            feed_errors.append(f"{issue.code} {issue.message}".strip())
-    if adopted and is_other_feed:
-        return Result(
-            MessageStatus.LOST, "the answer to a feed was lost, and the feed found in its place was another"
-        )
-    statuses = {
-        sku: status
-        for sku, found in issues.items()
-        if (status := status_from_issues(found)) is not MessageStatus.ACCEPTED
-    }
-    if feed_status == "DONE" and report.summary.messages_accepted >= len(skus) - len(statuses):
-        failed = [sku for sku, status in statuses.items() if status is MessageStatus.FAILED]
-        return Result(MessageStatus.ACCEPTED, internal_error(failed) if failed else "", statuses, issues)
-    reason = (
-        quote("; ".join(feed_errors))
-        or f"{report.summary.messages_accepted} of {len(skus)} messages accepted"
-    )
-    return Result(MessageStatus.FAILED, f"{ending}: {reason}", statuses, issues)

@@ -18,7 +18,6 @@ from sellerflow.feeds.send.collector import Collector
 from sellerflow.feeds.send.dispatcher import Dispatcher
 from sellerflow.feeds.send.lock import SenderLock, sender_lock
 from sellerflow.feeds.send.shadow import add_previews
-from sellerflow.feeds.status.overview import holds
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.feeds.store.submissions import LockLost
@@ -64,7 +63,7 @@ async def _complete_outcome(lock: SenderLock, outcome: SendOutcome) -> None:
             outcome.pending += row.changes
     outcome.held = outcome.kept_by["held"]
     if outcome.held:
-        outcome.holds = await holds(queue, _MAX_HOLDS_SHOWN)
+        outcome.holds = await queue.holds(_MAX_HOLDS_SHOWN)
     if outcome.fba:
         outcome.warn(f"stock: only Amazon fulfils {name_skus(outcome.fba)}. Such a SKU gets no quantity")
     outcome.in_flight = len(await lock.submissions.unfinished())

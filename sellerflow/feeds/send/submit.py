@@ -12,16 +12,16 @@ from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
 from sellerflow.feeds.model.messages import MAX_MESSAGES, Item, build_documents, build_patch, encode
 from sellerflow.feeds.model.pacing import PendingBatch
-from sellerflow.feeds.send.results import internal_error, status_from_issues
-from sellerflow.feeds.store.pause import is_paused
-from sellerflow.feeds.store.queue import Queue
-from sellerflow.feeds.store.submissions import (
+from sellerflow.feeds.model.results import (
     MessageStatus,
     Result,
     StoredResult,
-    Submission,
-    SubmissionStore,
+    internal_error,
+    status_from_issues,
 )
+from sellerflow.feeds.store.pause import is_paused
+from sellerflow.feeds.store.queue import Queue
+from sellerflow.feeds.store.submissions import Submission, SubmissionStore
 
 T = TypeVar("T")
 

@@ -107,10 +107,6 @@ async def feed_status(runtime: Runtime, account: str | None = None, *, most: int
     return [await _status(runtime, name, most) for name in feed_accounts(runtime.settings, account)]
 
 
-async def holds(queue: Queue, most: int) -> tuple[Hold, ...]:
-    return tuple(Hold(*row) for row in await queue.fetch(_SQL["holds"], limit=most)) if most else ()
-
-
 async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
     settings, now = runtime.settings.accounts[account], runtime.clock.now()
     values = {
@@ -123,7 +119,7 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
         "limit": most,
     }
     queue = Queue(runtime, account)
-    rows = {name: await runtime.warehouse.fetch(_SQL[name], **values) for name in _SQL.keys() - {"holds"}}
+    rows = {name: await runtime.warehouse.fetch(_SQL[name], **values) for name in _SQL}
     found = _fields_by_marketplace(rows, await queue.pending_counts())
     places: list[tuple[Kind, str]] = [
         (kind, code) for kind in get_args(Kind) for code in ["", *sorted(settings.marketplaces)]
@@ -133,7 +129,7 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
         settings.feed_mode,
         **rows["quota"][0]._asdict(),
         standings=tuple(MarketplaceStatus(*place, **found[place]) for place in places if place in found),
-        holds=await holds(queue, most),
+        holds=await queue.holds(most),
         issues=tuple(SkuIssue(*row) for row in rows["issues"]),
         loads=tuple(LastLoad(*row) for row in rows["loads"]),
     )

@@ -68,13 +68,6 @@ SELECT
 FROM sellerflow.feed_submissions
 WHERE account = %(account)s AND route = 'feed' AND state <> 'unsent' AND submitted_at > %(since)s
 
--- name: holds
-SELECT kind, marketplace, sku, held AS reason, held_at AS since
-FROM queue
-WHERE blocked_by = 'held'
-ORDER BY held_at, sku, marketplace
-LIMIT %(limit)s
-
 -- name: issues
 SELECT *
 FROM (

@@ -10,9 +10,8 @@ from sellerflow.core.summary import Grid, Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
 from sellerflow.feeds.model.messages import Json, changed_fields
-from sellerflow.feeds.model.outcome import Audit, Hold, SendOutcome, name_skus
+from sellerflow.feeds.model.outcome import Audit, Hold, Recorded, SendOutcome, name_skus
 from sellerflow.feeds.model.reasons import REASONS
-from sellerflow.feeds.record.snapshot import Recorded
 from sellerflow.feeds.status.overview import AccountStatus, MarketplaceStatus
 from sellerflow.settings import Settings
 

@@ -7,6 +7,7 @@ from psycopg.sql import SQL
 
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import Item, decode
+from sellerflow.feeds.model.outcome import Hold
 from sellerflow.feeds.model.pacing import PendingBatch, PendingRead, by_priority
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
@@ -64,6 +65,9 @@ class Queue:
     async def pending_counts(self) -> list[Any]:
         """Counts of pending rows by kind, marketplace and what keeps them back."""
         return await self.fetch(_SQL["pending_counts"])
+
+    async def holds(self, limit: int) -> tuple[Hold, ...]:
+        return tuple(Hold(*row) for row in await self.fetch(_SQL["holds"], limit=limit)) if limit else ()
 
     async def fetch(self, statement: SQL, session: Session | None = None, /, **values: object) -> list[Any]:
         """Run a statement that selects from `queue`, the pending rows, or from `items`, all of them."""

@@ -60,3 +60,10 @@ SELECT kind, marketplace, blocked_by, count(*) AS changes, count(*) FILTER (WHER
     min(held_at) AS held_at, min(concat_ws(': ', sku, held)) AS example
 FROM queue
 GROUP BY 1, 2, 3
+
+-- name: holds
+SELECT kind, marketplace, sku, held AS reason, held_at AS since
+FROM queue
+WHERE blocked_by = 'held'
+ORDER BY held_at, sku, marketplace
+LIMIT %(limit)s

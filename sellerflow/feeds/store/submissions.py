@@ -1,18 +1,21 @@
 """The record of what was sent. An intent is written before each call, and a result after it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import StrEnum
 from typing import Any, Literal
 
-from sellerflow.amazon.feeds import Issue
 from sellerflow.core.text import quote
 from sellerflow.errors import SellerflowError
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import Item, encode
 from sellerflow.feeds.model.pacing import PendingBatch, bucket_full_after_feed
+from sellerflow.feeds.model.results import (
+    MessageStatus,
+    Result,
+    StoredResult,
+)
 from sellerflow.feeds.store import refusals
 from sellerflow.feeds.store.queue import Queue, stored_marketplace
 from sellerflow.feeds.store.transactions import account_transaction
@@ -30,18 +33,6 @@ class LockLost(SellerflowError):
     """This sender lost its lock, and another has the account now."""
 
 
-class MessageStatus(StrEnum):
-    """What became of one message."""
-
-    ACCEPTED = "accepted"
-    REJECTED = "rejected"
-    FAILED = "failed"
-    """It may or may not have been applied, and has used up an attempt."""
-    LOST = "lost"
-    """It may or may not have been applied, through no fault of its own."""
-    UNSENT = "unsent"
-
-
 @dataclass(frozen=True)
 class Submission:
     id: int
@@ -57,25 +48,6 @@ class Submission:
     @property
     def name(self) -> str:
         return f"{self.marketplace} {self.kind}"
-
-
-@dataclass(frozen=True)
-class Result:
-    """What became of a submission."""
-
-    default: MessageStatus
-    """The fate of each message that `statuses` does not name."""
-    detail: str = ""
-    statuses: Mapping[str, MessageStatus] = field(default_factory=dict)
-    issues: Mapping[str, Sequence[Issue]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class StoredResult:
-    accepted: int = 0
-    rejected: Sequence[str] = ()
-    out_of_attempts: Sequence[str] = ()
-    """The SKUs that are out of attempts."""
 
 
 @dataclass(frozen=True)
@@ -199,7 +171,7 @@ class SubmissionStore:
                 "severity": quote(issue.severity),
                 "code": quote(str(issue.code)),
                 "message": quote(issue.message),
-                "attribute": quote(issue.attribute_name),
+                "attribute": quote(issue.attribute_name or ""),
             }
             for sku, its_issues in result.issues.items()
             for issue in its_issues
