@@ -10,9 +10,9 @@ from sellerflow.amazon.finances import list_transactions
 from sellerflow.amazon.reporting_v1 import ReportingV1
 from sellerflow.amazon.sellers import read_marketplaces
 from sellerflow.amazon.sp_api import AccessDenied
-from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.doctor.listings import check_listings
 from sellerflow.errors import SellerflowError, Throttled, Transient
+from sellerflow.ingest.probes import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.sources.ads.advertisers import assign_advertisers

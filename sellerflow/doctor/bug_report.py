@@ -13,7 +13,7 @@ import httpx
 from pydantic import SecretStr
 
 from sellerflow.core.text import quote
-from sellerflow.doctor.checks import Findings, Result
+from sellerflow.ingest.probes import Findings, Result
 from sellerflow.settings import Settings
 
 _HIDDEN = "**********"

@@ -6,8 +6,8 @@ from typing import Any
 
 from sellerflow.core.durations import spell_duration
 from sellerflow.core.text import name_some
-from sellerflow.doctor.checks import Finding, Result, ok
 from sellerflow.errors import WarehouseError
+from sellerflow.ingest.probes import Finding, Result, ok
 from sellerflow.warehouse.connection import MAX_CONNECTIONS, Session
 from sellerflow.warehouse.driver_errors import driver_errors
 from sellerflow.warehouse.migrate import migrations, our_relations, plan_upgrade

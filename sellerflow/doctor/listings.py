@@ -3,8 +3,8 @@
 from sellerflow.amazon.listings import no_op_patch, preview_patch
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.core.text import quote
-from sellerflow.doctor.checks import Finding, Result, ok
 from sellerflow.errors import Refused
+from sellerflow.ingest.probes import Finding, Result, ok
 
 
 async def check_listings(api: SpApi, marketplace: str) -> Finding:

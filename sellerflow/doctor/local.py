@@ -13,12 +13,12 @@ from sellerflow.alerts.channels import NO_CHANNEL, ChannelRecord, configured_cha
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.core.text import quote
 from sellerflow.core.threads import run_in_daemon_thread
-from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.doctor.database import check_role
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.record.sources import Rows, read_source
 from sellerflow.health.verdict import State
+from sellerflow.ingest.probes import Finding, Findings, Result, attempt, ok, skipped
 from sellerflow.jobs.judges.expiry import judge_expiry
 from sellerflow.jobs.judges.taken_names import judge_taken_names
 from sellerflow.runtime import Runtime, database_url, open_runtime

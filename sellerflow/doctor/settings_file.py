@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sellerflow.doctor.checks import Finding, Result, ok
+from sellerflow.ingest.probes import Finding, Result, ok
 
 
 def check_file(path: Path) -> Finding:

@@ -9,13 +9,14 @@ from sellerflow.core.durations import rough_duration
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.health.verdict import Health
 from sellerflow.jobs.check import check_health
-from sellerflow.report.calendars import read_calendars
-from sellerflow.report.coverage import coverage_section
+from sellerflow.pictures.section import Section
 from sellerflow.report.feeds import feed_sections
-from sellerflow.report.section import Section
-from sellerflow.report.spend import spend_section
-from sellerflow.report.waits import lag_section, queue_section
 from sellerflow.runtime import Runtime
+from sellerflow.sources.ads.page.calendars import read_calendars
+from sellerflow.sources.ads.page.coverage import coverage_section
+from sellerflow.sources.ads.page.queue import queue_section
+from sellerflow.sources.ads.page.spend import spend_section
+from sellerflow.sources.settlements.page import lag_section
 
 
 @dataclass(frozen=True)

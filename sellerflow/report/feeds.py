@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 from sellerflow.core.durations import rough_duration, spell_duration
 from sellerflow.feeds.status.overview import AccountStatus, feed_status
 from sellerflow.feeds.status.summary import of_status
-from sellerflow.report.charts import Bar, Plot, draw_bars
-from sellerflow.report.drawing import Picture
-from sellerflow.report.section import Section
+from sellerflow.pictures.charts import Bar, Plot, draw_bars
+from sellerflow.pictures.drawing import Picture
+from sellerflow.pictures.section import Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.warehouse.statements import statements

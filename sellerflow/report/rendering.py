@@ -9,9 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import State
+from sellerflow.pictures.drawing import WIDTH, Picture, swatch
+from sellerflow.pictures.section import Section
 from sellerflow.report.contents import HealthReport, spell_moment
-from sellerflow.report.drawing import WIDTH, Picture, swatch
-from sellerflow.report.section import Section
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),

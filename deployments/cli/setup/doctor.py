@@ -15,10 +15,10 @@ from deployments.server.errors import prefect_trouble, server_name
 from sellerflow.core.clock import Clock
 from sellerflow.doctor import amazon, local
 from sellerflow.doctor.bug_report import CallLog, bug_report, without_secrets
-from sellerflow.doctor.checks import Finding, Findings, Result, attempt, ok, skipped, together
 from sellerflow.doctor.settings_file import check_file
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.record.sources import Rows
+from sellerflow.ingest.probes import Finding, Findings, Result, attempt, ok, skipped, together
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings, load_before_consent, settings_path
 from sellerflow.settings.sources import FeedSource

@@ -6,10 +6,10 @@ from datetime import date
 from itertools import groupby
 
 from sellerflow.core.days import Window, describe_days
-from sellerflow.report.calendars import SPEND_REPORT, Calendar, Calendars, Fate
-from sellerflow.report.charts import label_columns
-from sellerflow.report.drawing import LEFT, RIGHT, Picture, date_labels
-from sellerflow.report.section import Section
+from sellerflow.pictures.charts import label_columns
+from sellerflow.pictures.drawing import LEFT, RIGHT, Picture, date_labels
+from sellerflow.pictures.section import Section
+from sellerflow.sources.ads.page.calendars import SPEND_REPORT, Calendar, Calendars, Fate
 
 _ROW_LEFT, _ROW_HEIGHT = LEFT + 24, 14
 _MEANINGS = {

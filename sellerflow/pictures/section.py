@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sellerflow.core.summary import Summary
-from sellerflow.report.drawing import Picture
+from sellerflow.pictures.drawing import Picture
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from sellerflow.core.days import Window, last_days, runs
-from sellerflow.report.calendars import SPEND_REPORT, Calendar, Calendars, Fate
-from sellerflow.report.charts import Plot
-from sellerflow.report.drawing import Picture, date_labels, short_date
-from sellerflow.report.section import Section
+from sellerflow.pictures.charts import Plot
+from sellerflow.pictures.drawing import Picture, date_labels, short_date
+from sellerflow.pictures.section import Section
 from sellerflow.runtime import Runtime
+from sellerflow.sources.ads.page.calendars import SPEND_REPORT, Calendar, Calendars, Fate
 from sellerflow.sources.ads.sources import configured_sources
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements

@@ -1,19 +1,17 @@
 """How long Amazon takes, against the limits that the settings allow it."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from sellerflow.core.days import last_days, start_of
 from sellerflow.core.durations import rough_duration, spell_duration
-from sellerflow.report.charts import Spread, days_to_plot, plot_waits
-from sellerflow.report.drawing import Picture, short_date
-from sellerflow.report.section import Section
+from sellerflow.pictures.charts import Spread, days_to_plot, plot_waits
+from sellerflow.pictures.drawing import Picture, short_date
+from sellerflow.pictures.section import Section
 from sellerflow.runtime import Runtime
-from sellerflow.sources.settlements.lag import measure_lag
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _DAYS = 30
-_HOUR = timedelta(hours=1)
 _SPREAD = (("wait", "longest"), ("median", "median"))
 
 
@@ -67,40 +65,4 @@ async def queue_section(runtime: Runtime, now: datetime) -> Section:
             ("over", "over max_wait"),
             ("unfinished", "stuck or still queued"),
         ),
-    )
-
-
-async def lag_section(runtime: Runtime, now: datetime) -> Section | None:
-    days, limits = last_days(_DAYS, now.astimezone(UTC).date()), runtime.settings.freshness.settlements
-    if not (accounts := await measure_lag(runtime, days)):
-        return None
-    pictures = []
-    for each in accounts:
-        if lag := each.lag:
-            limit = limits.accounts.get(each.account, limits.stale_after)
-            picture = Picture(
-                f"Settlement lag · {each.account}",
-                f"Median {lag.median_hours} h, 95% within {lag.p95_hours} h, longest {lag.longest_hours} h",
-                f"Transactions: {lag.transactions:,}. The threshold is {spell_duration(limit)}",
-            )
-            waits = {
-                day: Spread(
-                    _HOUR * daily.median_hours,
-                    _HOUR * daily.longest_hours,
-                    _HOUR * daily.median_hours > limit,
-                )
-                for day, daily in each.by_day.items()
-            }
-            plot_waits(picture, days_to_plot(days, *waits), waits, limit)
-            pictures.append(picture)
-    if not pictures:
-        about = f"No transaction was seen to arrive in the last {_DAYS} days. Measuring takes two nights in a row."
-        return Section("settlements", "Settlement lag", about)
-    return Section(
-        "settlements",
-        "Settlement lag",
-        "From posted to first pulled, by the UTC day of arrival. About two days is normal. An account is stale "
-        "only when even its newest transaction is older than the threshold.",
-        tuple(pictures),
-        (*_SPREAD, ("limit", "threshold"), ("over", "median over the threshold")),
     )
