@@ -11,13 +11,12 @@ from flows.runs import OptionalDay, dated, stand_in_for_overdue_runs, typed_day
 from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
 from flows.states import errors_as_failed_state
 from flows.summaries import store
-from sellerflow.core.days import Window, requested_range
-from sellerflow.core.text import name_some
-from sellerflow.errors import BadInput, Permanent, ReportPending, SellerflowError
+from sellerflow.core.days import requested_range
+from sellerflow.errors import BadInput, Permanent
 from sellerflow.ingest.pulls import Outcome
 from sellerflow.ingest.scope import ALL, Scope
 from sellerflow.ingest.totals import of_pulls
-from sellerflow.sources.ads.reporting.pull import ReportPull
+from sellerflow.jobs.scope import needed_credentials
 
 
 def _run_name() -> str:
@@ -52,33 +51,13 @@ async def backfill(
         plan = await (stages.planner.reread(window) if window else stages.planner.backfill())
         pulls = await stages.run("Re-read" if window else "Gaps", plan)
         stages.backfilled = True
-    unusable = stages.settings.origin.failures(scope.tables, scope.account)
+    unusable = stages.settings.origin.failures(needed_credentials(scope), scope.account)
     outcomes += [*pulls, *(Outcome("backfill", error=Permanent(line)) for line in unusable)]
     unread = None
     if window and not any(each.error for each in outcomes):
-        if scope.accounts(stages.settings, "ads"):
-            # Settlements can be asked for any day, so an empty answer must not hide that no ad day was read.
-            pulls = [
-                outcome
-                for pull, outcome in zip(plan.pulls, pulls, strict=True)
-                if isinstance(pull, ReportPull) or outcome.pulled.rows or outcome.pulled.changed
-            ]
-        unread = _none_read(window, pulls, plan.notes)
+        unread = stages.planner.nothing_read(window, plan, pulls)
     outcomes += [Outcome("backfill", error=unread)] if unread else []
     await store("backfill", [of_pulls(outcomes, stages.notes)])
     if isinstance(unread, BadInput):
         raise unread
     return conclude(outcomes, notes=stages.notes)
-
-
-def _none_read(window: Window, pulls: list[Outcome], notes: list[str]) -> SellerflowError | None:
-    """Why no day was read although no pull failed. None if any was."""
-    headline = f"no day of {window} could be read"
-    if not pulls:
-        reasons = "; ".join(note.removeprefix("Not read: ").rstrip(".") for note in notes)
-        return BadInput(f"{headline}: {reasons or 'there is no advertising profile to read it for'}")
-    if not all(each.pulled.unread or each.pulled.waiting for each in pulls):
-        return None
-    if any(each.pulled.waiting for each in pulls):
-        return ReportPending(f"{headline} yet. The next backfill takes the reports over")
-    return Permanent(f"{headline}: {name_some(list(dict.fromkeys(each.pulled.unread for each in pulls)), 3)}")

@@ -22,6 +22,7 @@ from sellerflow.ingest.scope import ALL, Scope
 from sellerflow.ingest.totals import of_pulls, totals
 from sellerflow.jobs.judges.lost_tables import lost_tables
 from sellerflow.jobs.pruning import prune
+from sellerflow.jobs.scope import needed_credentials
 
 
 @flow(name="nightly", flow_run_name=lambda: dated(f"nightly {scope_of_run()}".strip()))
@@ -54,7 +55,7 @@ async def nightly(
             subflows += [] if stages.backfilled else [state]
             watcher().summarise(Summary(f"In all: {totals(outcomes)}"))
             async with current_runtime() as runtime:
-                lost = await lost_tables(runtime, scope.tables, scope.account)
+                lost = await lost_tables(runtime, needed_credentials(scope), scope.account)
                 outcomes += [Outcome("nightly", error=Permanent(line)) for line in lost]
                 await prune(runtime)
         except SellerflowError as error:

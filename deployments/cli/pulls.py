@@ -7,6 +7,7 @@ import typer
 
 from deployments.cli.options import OneAccount, day_option
 from sellerflow.core.days import requested_range
+from sellerflow.sources import CONNECTORS
 
 app = typer.Typer()
 
@@ -15,7 +16,8 @@ OneMarketplace = Annotated[
     typer.Option(metavar="CODE", help="Only this marketplace's ad reports, such as DE.", show_default=False),
 ]
 OneSource = Annotated[
-    str, typer.Option(metavar="NAME", help="Only this source: ads or settlements.", show_default=False)
+    str,
+    typer.Option(metavar="NAME", help=f"Only this source: {' or '.join(CONNECTORS)}.", show_default=False),
 ]
 
 
@@ -30,10 +32,11 @@ def run(entrypoint: str, **parameters: Any) -> None:
 def _pull(entrypoint: str, account: str, marketplace: str, source: str, **dates: date | None) -> None:
     """A mistake is refused here, before Prefect takes its time to start."""
     from sellerflow.ingest.scope import ALL, Scope
+    from sellerflow.jobs.scope import check_scope
     from sellerflow.settings import load_settings
 
     scope = Scope.typed(account, marketplace, source)
-    scope.check(load_settings())
+    check_scope(scope, load_settings())
     run(entrypoint, account=scope.account, marketplace=scope.marketplace, source=scope.source or ALL, **dates)
 
 

@@ -4,7 +4,7 @@ from sellerflow.amazon.listings import no_op_patch, preview_patch
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.core.text import quote
 from sellerflow.errors import Refused
-from sellerflow.ingest.probes import Finding, Result, ok
+from sellerflow.ingest.probes import REPORT_FIX, Finding, Result, ok, role_fix
 
 
 async def check_listings(api: SpApi, marketplace: str) -> Finding:
@@ -22,13 +22,11 @@ async def check_listings(api: SpApi, marketplace: str) -> Finding:
         return Finding(
             Result.FAILED,
             "listings can be read, but Amazon denies the right to change them",
-            "Give the app the Product Listing role, authorise it again, and set the new refresh_token. "
-            f'To send no feeds, set accounts.{api.account}.feed_mode = "off".',
+            f'{role_fix("Product Listing")} To send no feeds, set accounts.{api.account}.feed_mode = "off".',
             type(error).__name__,
         )
     except Refused as error:
-        fix = "If it happens again, report it with the output of `sellerflow doctor --json`."
-        return Finding(Result.FAILED, str(error), fix, type(error).__name__)
+        return Finding(Result.FAILED, str(error), REPORT_FIX, type(error).__name__)
     if errors := [issue.message for issue in issues if issue.severity == "ERROR"]:
         return Finding(
             Result.WARNING,

@@ -15,7 +15,7 @@ from sellerflow.core.text import quote
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.doctor.database import check_role
 from sellerflow.errors import SettingsError, Unreachable
-from sellerflow.feeds.inputs import Kind
+from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.record.sources import Rows, read_source
 from sellerflow.health.verdict import State
 from sellerflow.ingest.probes import Finding, Findings, Result, attempt, ok, skipped

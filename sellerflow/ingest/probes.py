@@ -1,17 +1,26 @@
-"""What a check finds, and how one is run so that neither its failure nor its silence stops the others."""
+"""What a check of `doctor` finds, and how to run one so that a failure or a hang stops no other check."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from sellerflow.errors import SellerflowError, WarehouseFailure
+from sellerflow.errors import SellerflowError, Throttled, Transient, WarehouseFailure
+from sellerflow.runtime import Runtime
+
+if TYPE_CHECKING:  # It loads httpx, which `status` does without.
+    from sellerflow.amazon.sp_api import SpApi
+
+CREDENTIALS_FIX = "docs/start/getting-started.md says where each credential comes from."
+REPORT_FIX = "If it happens again, report it with the output of `sellerflow doctor --json`."
 
 
 class Result(StrEnum):
     OK = "ok"
     SKIPPED = "skipped"
-    """Not configured, or behind a check that failed."""
+    """Not configured, or it depends on a check that failed."""
     WARNING = "warning"
     FAILED = "failed"
 
@@ -37,27 +46,57 @@ def skipped(detail: str) -> Finding:
     return Finding(Result.SKIPPED, detail)
 
 
-async def attempt(
-    check: Awaitable[Finding], seconds: float, fix: str | Callable[[Exception], str]
-) -> Finding:
-    """The check's finding, or else a failure with `fix`, unless the error has its own."""
+NEEDS_LOGIN = skipped("not checked until the credentials work")
+
+
+async def attempt(check: Awaitable[Finding], seconds: float, fix: str, *, remote: bool = False) -> Finding:
+    """The check's finding. If it raises or times out, a failure with `fix`, unless the error suggests a better one.
+
+    `remote` says that the check calls Amazon, where a passing error is no fault of the settings that `fix` names.
+    """
     try:
         async with asyncio.timeout(seconds):
             return await check
     except Exception as error:
-        if isinstance(error, WarehouseFailure) and error.fix:
-            return Finding(Result.FAILED, error.problem, f"{error.fix}.", type(error).__name__)
+        # Only our own messages are known to hold no secret.
+        detail = str(error) if isinstance(error, SellerflowError) else f"it failed ({type(error).__name__})"
         if isinstance(error, TimeoutError):
             detail = f"it did not finish in {seconds:g} s; --timeout allows longer"
-        else:
-            # Only our own messages are known to hold no secret.
-            detail = (
-                str(error) if isinstance(error, SellerflowError) else f"it failed ({type(error).__name__})"
+        if isinstance(error, WarehouseFailure) and error.fix:
+            detail, fix = error.problem, f"{error.fix}."
+        elif remote and isinstance(error, Throttled):
+            fix = "Wait a minute, and run this again."
+        elif remote and isinstance(error, Transient | TimeoutError):
+            fix = (
+                "Check the network, any proxy, and any endpoint or token_url in the settings. Then try again."
             )
-        return Finding(
-            Result.FAILED, detail, fix if isinstance(fix, str) else fix(error), type(error).__name__
-        )
+        return Finding(Result.FAILED, detail, fix, type(error).__name__)
 
 
 async def together(*groups: Awaitable[Findings]) -> Findings:
     return {name: finding for found in await asyncio.gather(*groups) for name, finding in found.items()}
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What the checks of one account's access to Amazon work with."""
+
+    runtime: Runtime
+    """It has no database, because the database may be what is broken."""
+    account: str
+    seconds: float
+    """The time limit for each check."""
+    has_token: bool = True
+    """False while the account still waits for `sellerflow auth` to store its refresh token."""
+
+    @cached_property
+    def sp_api(self) -> "SpApi":
+        """One client for all the checks, so that they share one access token."""
+        return self.runtime.sp_api(self.account)
+
+    async def attempt(self, check: Awaitable[Finding], fix: str) -> Finding:
+        return await attempt(check, self.seconds, fix, remote=True)
+
+
+def role_fix(role: str) -> str:
+    return f"Give the app the {role} role, authorise it again, and set the new refresh_token."

@@ -1,43 +1,76 @@
-"""One check of every source."""
+"""Judge every source, the feeds and the settings."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from sellerflow.accounts.names import refuse_renamed_accounts
+from sellerflow.alerts.store import read_problems
+from sellerflow.core.summary import Grid
 from sellerflow.feeds.status.freshness import judge_feeds
 from sellerflow.health.advice import cure_first
-from sellerflow.health.verdict import Health, Verdict
+from sellerflow.health.verdict import Health, State, Verdict
+from sellerflow.ingest.connector import Judge, Measurement, catch_fault
+from sellerflow.ingest.probes import REPORT_FIX
 from sellerflow.jobs.judges.expiry import judge_expiry
 from sellerflow.jobs.judges.lost_tables import judge_lost_tables
 from sellerflow.jobs.judges.taken_names import judge_taken_names
 from sellerflow.jobs.judges.unusable import with_unusable
 from sellerflow.runtime import Runtime
-from sellerflow.sources.ads.early_warnings import judge_queue_times, judge_spend
-from sellerflow.sources.ads.freshness import judge_ads
-from sellerflow.sources.settlements.freshness import judge_settlements
+from sellerflow.sources import load_connectors
 from sellerflow.warehouse.coverage import record_lost_reported
 
-_JUDGES = (
-    judge_lost_tables,
-    judge_ads,
-    judge_settlements,
-    judge_feeds,
-    judge_queue_times,
-    judge_spend,
-    judge_expiry,
-    judge_taken_names,
-)
+_FRESHNESS, _EARLY_WARNINGS = "freshness check", "early warnings"
 
 
 async def check_health(runtime: Runtime) -> Health:
-    """Judge every source. This only reads the warehouse, and calls nobody."""
+    """This only reads the warehouse, and makes no call to Amazon."""
     await refuse_renamed_accounts(runtime.warehouse, runtime.settings)
-    now = runtime.clock.now()
-    verdicts = [cure_first(verdict) for judge in _JUDGES for verdict in await judge(runtime, now)]
-    return Health(now, await with_unusable(runtime, now, verdicts))
+    now, connectors = runtime.clock.now(), load_connectors()
+    verdicts = await judge_lost_tables(runtime, now)
+    for each in connectors:
+        verdicts += await _judge_source(runtime, now, each.name, _FRESHNESS, each.freshness)
+    verdicts += await judge_feeds(runtime, now)
+    for each in connectors:
+        verdicts += await _judge_source(runtime, now, each.name, _EARLY_WARNINGS, each.early_warnings)
+    verdicts += await judge_expiry(runtime, now) + await judge_taken_names(runtime, now)
+    return Health(now, await with_unusable(runtime, now, [cure_first(each) for each in verdicts]))
+
+
+async def _judge_source(
+    runtime: Runtime, now: datetime, name: str, subject: str, judge: Judge
+) -> list[Verdict]:
+    """If the judge raises, the source is stale. Its open problems stay open, since nothing shows that they ended."""
+    faults: list[str] = []
+    with catch_fault(faults.append):
+        return await judge(runtime, now)
+    fault = Verdict(
+        kind=name,
+        subject=subject,
+        state=State.STALE,
+        reason="it failed",
+        last_error=faults[0],
+        fix=REPORT_FIX,
+    )
+    problems = (await read_problems(runtime.warehouse)).values() if subject == _FRESHNESS else ()
+    still_open = [each.verdict for each in problems if each.verdict.kind == name]
+    return [fault, *(each for each in still_open if each.subject not in (_FRESHNESS, _EARLY_WARNINGS))]
+
+
+async def read_measurements(runtime: Runtime) -> list[Measurement]:
+    """The figures that the sources add to `status`. A source that raises gets one row with the cause."""
+    measurements: list[Measurement] = []
+    for each in load_connectors():
+        faults: list[str] = []
+        with catch_fault(faults.append):
+            measurements += await each.measurements(runtime)
+        if faults:
+            grid = Grid(f"{each.title} could not be measured:", ("Cause",), (tuple(faults),))
+            measurements.append(Measurement(f"{each.name}_errors", faults, grid))
+    return measurements
 
 
 async def mark_reported(runtime: Runtime, verdicts: Iterable[Verdict]) -> None:
-    """Record that people have been told of these verdicts, so that lost days are not brought up again."""
+    """Record that people have been told of these verdicts, so that lost days are not reported again."""
     for verdict in verdicts:
         if verdict.loss:
             await record_lost_reported(runtime.warehouse, *verdict.loss)

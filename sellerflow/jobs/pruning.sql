@@ -1,20 +1,9 @@
--- name: long_open
-SELECT id, purpose, api, account, source_ids
-FROM sellerflow.report_requests
-WHERE closed_at IS NULL AND requested_at < %(before)s
-
--- name: reports
-WITH abandoned AS (
-    UPDATE sellerflow.report_requests SET outcome = 'superseded', closed_at = %(now)s
-    WHERE id = ANY (%(abandoned)s::bigint[]) AND closed_at IS NULL
-), lags AS (
-    DELETE FROM sellerflow.settlement_lags WHERE seen_on < %(history_from)s::date
-)
+-- name: report_requests
 DELETE FROM sellerflow.report_requests WHERE closed_at < %(history_from)s
 
 -- name: feeds
 -- The newest load and the newest accepted submission of each kind stay, because status shows them.
--- Loads outlast the history of values, which names them.
+-- Loads are kept longer than feed_history, because its rows refer to them.
 WITH deferrals AS (
     DELETE FROM sellerflow.feed_deferrals WHERE deferred_at < %(feeds_from)s
 ), loads AS (

@@ -9,6 +9,7 @@ from sellerflow.core.days import DAY, Window
 from sellerflow.core.durations import rough_duration
 from sellerflow.pictures.drawing import LEFT, RIGHT, WIDTH, Picture, date_labels, short_date
 
+SPREAD_LEGEND = (("wait", "longest"), ("median", "median"))
 _PLOT_LEFT = 56
 _UNITS = (("h", timedelta(hours=1)), ("min", timedelta(minutes=1)), ("s", timedelta(seconds=1)))
 

@@ -8,15 +8,12 @@ from sellerflow.alerts.channels import ChannelRecord, read_channels, with_channe
 from sellerflow.core.durations import rough_duration
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.health.verdict import Health
+from sellerflow.ingest.connector import catch_fault
 from sellerflow.jobs.check import check_health
 from sellerflow.pictures.section import Section
 from sellerflow.report.feeds import feed_sections
 from sellerflow.runtime import Runtime
-from sellerflow.sources.ads.page.calendars import read_calendars
-from sellerflow.sources.ads.page.coverage import coverage_section
-from sellerflow.sources.ads.page.queue import queue_section
-from sellerflow.sources.ads.page.spend import spend_section
-from sellerflow.sources.settlements.page import lag_section
+from sellerflow.sources import load_connectors
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,14 @@ async def read_report(runtime: Runtime) -> HealthReport:
 
 
 async def read_sections(runtime: Runtime, now: datetime) -> tuple[Section, ...]:
-    sections: list[Section | None] = []
-    if any(account.ads for account in runtime.settings.accounts.values()):
-        calendars = await read_calendars(runtime, now)
-        sections.append(coverage_section(calendars))
-        if calendars:
-            sections += [await spend_section(runtime, calendars), await queue_section(runtime, now)]
-    sections += [await lag_section(runtime, now), *await feed_sections(runtime, now)]
-    return (*filter(None, sections), await _channel_section(runtime, now))
+    """A source that raises gets a section with the cause, and the rest of the page is still drawn."""
+    sections: list[Section] = []
+    for each in load_connectors():
+        faults: list[str] = []
+        with catch_fault(faults.append):
+            sections += await each.sections(runtime, now)
+        sections += [Section(each.name, each.title, f"This could not be drawn: {cause}.") for cause in faults]
+    return (*sections, *await feed_sections(runtime, now), await _channel_section(runtime, now))
 
 
 async def _channel_section(runtime: Runtime, now: datetime) -> Section:

@@ -8,10 +8,11 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sellerflow.health.groups import group_problems
-from sellerflow.health.verdict import State
+from sellerflow.health.verdict import ALERTS, State
 from sellerflow.pictures.drawing import WIDTH, Picture, swatch
 from sellerflow.pictures.section import Section
 from sellerflow.report.contents import HealthReport, spell_moment
+from sellerflow.sources import load_connectors
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -20,7 +21,6 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_JOBS = {"ads": "Ads", "settlements": "Settlements", "feeds": "Feeds", "alerts": "Alert channels"}
 _COLUMNS, _GAP = 2, 12
 _CODE = re.compile(r"`((?:sellerflow |feeds |feed_mode |accounts\.|ads\.|alerts\.)[^`]+)`")
 """A command or a setting. Any other backtick may be part of a SKU or of Amazon's words, and stays."""
@@ -28,18 +28,21 @@ _CODE = re.compile(r"`((?:sellerflow |feeds |feed_mode |accounts\.|ads\.|alerts\
 
 def render_page(report: HealthReport, *, simulated: bool = False) -> str:
     verdicts = report.health.verdicts
-    tallies = {
-        name: Counter(each.state for each in verdicts if each.kind == kind) for kind, name in _JOBS.items()
+    titles = {each.name: each.title for each in load_connectors()} | {
+        "feeds": "Feeds",
+        ALERTS: "Alert channels",
     }
+    states = Counter((each.kind, each.state) for each in verdicts)
+    tallies = [
+        (title, states[kind, State.STALE], total, "failing" if kind == ALERTS else "stale")
+        for kind, title in titles.items()
+        if (total := states[kind, State.STALE] + states[kind, State.HEALTHY])
+    ]
     return _TEMPLATES.get_template("page.html").render(
         health=report.health,
         sections=report.sections,
         groups=group_problems(verdicts),
-        tallies={
-            name: (states[State.STALE], states[State.STALE] + states[State.HEALTHY])
-            for name, states in tallies.items()
-            if states[State.STALE] or states[State.HEALTHY]
-        },
+        tallies=tallies,
         when=partial(spell_moment, zone=report.zone),
         zone=report.zone.key,
         swatch=swatch,

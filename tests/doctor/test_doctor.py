@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from sellerflow.doctor.amazon import check_sp_api
+from sellerflow.doctor.amazon import check_account
+from sellerflow.ingest.probes import Probe
 from sellerflow.sandbox import Issue
 from tests.support.ports import free_port
 
@@ -126,7 +127,7 @@ def test_a_live_worker_is_seen_and_no_alert_is_sent(sellerflow, shop, prefect_ap
 
 async def listings_check(merchant, **account):
     merchant.set_account(marketplaces=["DE"], settlements=False, **account)
-    return (await check_sp_api(merchant.runtime, "eu", 30))["eu SP-API DE"]
+    return (await check_account(Probe(merchant.runtime, "eu", 30)))["eu SP-API DE"]
 
 
 async def test_the_preview_would_change_nothing_even_if_it_were_stored(merchant):

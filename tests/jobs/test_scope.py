@@ -7,8 +7,10 @@ import pytest
 from sellerflow.core.days import Window
 from sellerflow.errors import AuthRejected, BadInput, Refused, ReportPending
 from sellerflow.ingest.pulls import Outcome, Plan, describe_failures
-from sellerflow.ingest.scope import SOURCES, Scope
+from sellerflow.ingest.scope import Scope
 from sellerflow.jobs.planner import Planner
+from sellerflow.jobs.scope import check_scope, left_out_notes
+from sellerflow.sources import CONNECTORS
 from tests.support.shop import failures
 
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
@@ -89,23 +91,23 @@ def test_a_scope_that_would_pull_nothing_is_refused_with_the_choices(shop, typed
     shop.configure(accounts={"eu": {"ads": {"skip": ["DE"]}}, "na": {"settlements": False}})
 
     with pytest.raises(BadInput) as refusal:
-        Scope.typed(*typed).check(shop.settings)
+        check_scope(Scope.typed(*typed), shop.settings)
 
     assert message in str(refusal.value)
 
 
 def test_a_marketplace_says_that_it_leaves_settlements_out(shop):
-    (note,) = Scope(marketplace="DE").left_out(shop.settings)
+    (note,) = left_out_notes(Scope(marketplace="DE"), shop.settings)
 
     assert note.startswith("Not read: settlements")
-    assert not Scope(marketplace="DE", source="ads").left_out(shop.settings)
-    assert not Scope(source="ads").left_out(shop.settings)
+    assert not left_out_notes(Scope(marketplace="DE", source="ads"), shop.settings)
+    assert not left_out_notes(Scope(source="ads"), shop.settings)
 
 
 def test_the_help_names_every_source(sellerflow):
     for command in ("nightly", "backfill"):
         line = next(line for line in sellerflow(command, "--help").stdout.splitlines() if "--source" in line)
-        assert all(name in line for name in SOURCES)
+        assert all(name in line for name in CONNECTORS)
 
 
 async def test_rows_read_are_told_from_rows_changed_even_in_a_pull_that_fails(shop):

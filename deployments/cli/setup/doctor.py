@@ -13,12 +13,13 @@ from deployments.output import terminal
 from deployments.server.environment import has_server, prepare_prefect
 from deployments.server.errors import prefect_trouble, server_name
 from sellerflow.core.clock import Clock
+from sellerflow.core.text import counted
 from sellerflow.doctor import amazon, local
 from sellerflow.doctor.bug_report import CallLog, bug_report, without_secrets
 from sellerflow.doctor.settings_file import check_file
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.record.sources import Rows
-from sellerflow.ingest.probes import Finding, Findings, Result, attempt, ok, skipped, together
+from sellerflow.ingest.probes import Finding, Findings, Probe, Result, attempt, ok, skipped, together
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings, load_before_consent, settings_path
 from sellerflow.settings.sources import FeedSource
@@ -68,8 +69,7 @@ async def _examine(settings: Settings, awaiting: set[str], seconds: float, calls
     ]
     for name in settings.accounts:
         groups += [
-            amazon.check_ads(runtime, name, seconds, has_token=name not in awaiting),
-            amazon.check_sp_api(runtime, name, seconds),
+            amazon.check_account(Probe(runtime, name, seconds, has_token=name not in awaiting)),
             local.check_sources(runtime, name, seconds, _query_rows),
         ]
     async with aclosing(runtime.http):
@@ -123,7 +123,7 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
         if (workers := await live_workers(pool.name)) is None:
             return Finding(Result.FAILED, f"the server has no pool {pool.name}", "Run `sellerflow deploy`.")
         if workers:
-            return ok(f"{terminal.counted(len(workers), 'live worker')} in the pool {pool.name}")
+            return ok(f"{counted(len(workers), 'live worker')} in the pool {pool.name}")
         if not pool.needs_worker:
             return skipped(f"a pool of type {pool.type} needs none")
         fix = f"Run `prefect worker start --pool {pool.name}`, or `sellerflow up`."
@@ -159,5 +159,5 @@ def _show(findings: Findings) -> None:
     terminal.show()
     terminal.show(
         f"{counts[Result.OK]} ok, {counts[Result.FAILED]} failed, "
-        f"{terminal.counted(counts[Result.WARNING], 'warning')}, {counts[Result.SKIPPED]} skipped."
+        f"{counted(counts[Result.WARNING], 'warning')}, {counts[Result.SKIPPED]} skipped."
     )

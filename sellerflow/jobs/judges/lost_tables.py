@@ -9,8 +9,10 @@ from typing import Any
 from sellerflow.alerts.live import WORKERS, WORKERS_GONE_AFTER
 from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.health.verdict import State, Verdict
+from sellerflow.ingest.connector import catch_fault
 from sellerflow.runtime import Runtime, database_url
 from sellerflow.settings import Settings
+from sellerflow.sources import load_connectors
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.statements import statements
 
@@ -19,12 +21,13 @@ _SQL = statements(__file__)
 _DEPLOY_WAITS = 3
 """Seconds."""
 _EFFECTS = {
-    "ads": "its Ads credentials are gone from {}, so no ad report is pulled",
-    "sp_api": "its SP-API credentials are gone from {}, so no feed is sent and no settlement is pulled",
-    "sources.inventory": "its stock source is gone from {}, so no sell-out is read",
-    "sources.price": "its price source is gone from {}, so no new price is read",
-    "sources.listing": "its listing source is gone from {}, so no change to a listing is read",
+    "ads": ("Ads credentials are",),
+    "sp_api": ("SP-API credentials are", "no feed is sent"),
+    "sources.inventory": ("stock source is", "no sell-out is read"),
+    "sources.price": ("price source is", "no new price is read"),
+    "sources.listing": ("listing source is", "no change to a listing is read"),
 }
+"""For each optional table of an account: what is gone without it, and what that means for feeds."""
 
 
 async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -77,20 +80,31 @@ async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
     if workers := await workers_row(runtime, name, now):
         places |= dict.fromkeys(workers.absent_tables, "its block in the Prefect UI")
         meant.update(workers.removed_tables)
-    used = {row.name for row in await runtime.warehouse.fetch(_SQL["used"], account=name)} - meant
-    if "sp_api" in meant:
-        # No source is read without those credentials.
-        used &= {"ads"}
+    # Without SP-API credentials no feed is sent, so no feed source is missed.
+    by_feeds = [] if "sp_api" in meant else await runtime.warehouse.fetch(_SQL["used_by_feeds"], account=name)
+    used = {row.name for row in by_feeds}
+    for each in (each for each in load_connectors() if each.credentials in places):
+        # A source that raises may have data, and a false alarm is better than a missed one.
+        has_data = True
+        with catch_fault(lambda _cause: None):
+            has_data = await each.has_data(runtime, name)
+        used |= {each.credentials} if has_data else set()
     return [
         Verdict(
             kind="settings",
             account=name,
             subject=table,
             state=State.STALE,
-            reason=effect.format(places[table]),
+            reason=_describe_loss(table, places[table]),
             fix=f"Put [accounts.{name}.{table}] back; `sellerflow deploy` does so for a block, from the "
             f'settings file. If it is meant, add "{table}" to accounts.{name}.without.',
         )
-        for table, effect in _EFFECTS.items()
-        if table in used and table in places
+        for table in _EFFECTS
+        if table in used - meant and table in places
     ]
+
+
+def _describe_loss(table: str, place: str) -> str:
+    subject, *effects = _EFFECTS[table]
+    effects += [f"no {each.noun} is pulled" for each in load_connectors() if each.credentials == table]
+    return f"its {subject} gone from {place}, so {' and '.join(effects)}"

@@ -10,6 +10,7 @@ from sellerflow.core.origin import Unusable
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.jobs.judges.lost_tables import workers_row
 from sellerflow.runtime import Runtime
+from sellerflow.sources import load_connectors
 
 _SEEN_FROM_A_FILE = Unusable(
     "the workers cannot use all of its block",
@@ -40,11 +41,12 @@ async def with_unusable(runtime: Runtime, now: datetime, verdicts: Sequence[Verd
     problems = await read_problems(runtime.warehouse) if left_out else {}
     names = {verdict.name for verdict in judged}
     unjudged = [problem.verdict for name, problem in problems.items() if name not in names]
+    ads_login = [each.name for each in load_connectors() if each.credentials == "ads"]
     return *judged, *(
         verdict
         for verdict in unjudged
         if (unusable := left_out.get(verdict.account))
-        and unusable.affects(("ads",) if verdict.kind == "ads" else _SP_API_TABLES)
+        and unusable.affects(("ads",) if verdict.kind in ads_login else _SP_API_TABLES)
     )
 
 

@@ -1,52 +1,30 @@
-"""Judge each account's settlements twice: are the pulls succeeding, and do they bring anything new."""
+"""Notice an account whose pulls succeed but bring no new transactions."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 
 from sellerflow.core.durations import rough_duration
-from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.lag import newest_posted_at
-from sellerflow.sources.settlements.sources import KIND, healable_days, wanted
-from sellerflow.warehouse.coverage import Coverage, read_coverage
-
-_READ_BY_DATE = "Amazon may still have them: run `sellerflow backfill --start DATE --end DATE`."
+from sellerflow.warehouse.coverage import Coverage
 
 
-async def judge_settlements(runtime: Runtime, now: datetime) -> list[Verdict]:
-    limits, backfill_window = runtime.settings.freshness.settlements, healable_days(runtime.settings, now)
-    known = await read_coverage(runtime.warehouse, KIND)
-    verdicts: list[Verdict] = []
-    for account, key in wanted(runtime.settings).items():
-        blank = Verdict(kind=KIND, account=account, subject="transactions", state=State.STALE)
-        if not (coverage := known.get(key)):
-            verdicts.append(never_loaded(blank))
-            continue
-        verdicts.append(judge_coverage(blank, coverage, backfill_window, UTC, limits.pull_stale_after, now))
-        verdicts += [
-            replace(notice, fix=_READ_BY_DATE) for notice in lost_days(blank, coverage, backfill_window)
-        ]
-        newest = await newest_posted_at(runtime.warehouse, account)
-        verdicts += _judge_age(blank, coverage, newest, limits.accounts.get(account, limits.stale_after))
-    return verdicts
+async def judge_data_age(runtime: Runtime, blank: Verdict, coverage: Coverage) -> list[Verdict]:
+    """The newest transaction's age is measured at the last good pull.
 
-
-def _judge_age(
-    blank: Verdict, coverage: Coverage, newest: datetime | None, limit: timedelta
-) -> list[Verdict]:
-    """Age counts up to the last good pull.
-
-    Counted up to now, two days of lag and the day between two pulls would pass 72 hours before every night.
+    If it were measured now, two days of normal lag plus the day between pulls would pass 72 hours before every night.
     """
-    if not (looked := coverage.last_good_at):
+    if not (last_good := coverage.last_good_at):
         return []
-    verdict = replace(blank, subject="data age", last_good=looked)
+    limits = runtime.settings.freshness.settlements
+    limit = limits.accounts.get(blank.account, limits.stale_after)
+    newest = await newest_posted_at(runtime.warehouse, blank.account)
+    verdict = replace(blank, subject="data age", last_good=last_good)
     quiet_since = newest or coverage.first_seen_at
-    if looked - quiet_since <= limit:
+    if last_good - quiet_since <= limit:
         return [replace(verdict, state=State.HEALTHY)]
     if newest:
-        reason = f"the newest transaction was {rough_duration(looked - newest)} old at the last good pull"
+        reason = f"the newest transaction was {rough_duration(last_good - newest)} old at the last good pull"
     else:
         reason = "Amazon has listed no transaction at all"
     fix = (

@@ -10,8 +10,11 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import accumulate
 
 from sellerflow.core.days import Window, last_days
+from sellerflow.core.summary import Grid
+from sellerflow.ingest.connector import Measurement
+from sellerflow.ingest.pruning import run_pruning
 from sellerflow.runtime import Runtime
-from sellerflow.sources.settlements.sources import wanted
+from sellerflow.sources.settlements.days import is_on
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
@@ -41,7 +44,27 @@ async def measure_lag(runtime: Runtime, days: Window | None = None) -> list[Acco
     """Each account's lag, over the transactions first seen in `days`: by default, the last two weeks."""
     if days is None:
         days = last_days(SUMMARY_DAYS, runtime.clock.now().astimezone(UTC).date())
-    return [await _measure(runtime.warehouse, account, days) for account in wanted(runtime.settings)]
+    accounts = [name for name, account in runtime.settings.accounts.items() if is_on(account)]
+    return [await _measure(runtime.warehouse, name, days) for name in accounts]
+
+
+async def lag_measurements(runtime: Runtime) -> list[Measurement]:
+    records, rows = [], []
+    for each in await measure_lag(runtime):
+        records.append({"account": each.account, "newest_posted_at": each.newest_posted_at, "lag": each.lag})
+        newest = f"{each.newest_posted_at:%Y-%m-%d %H:%M} UTC" if each.newest_posted_at else "-"
+        figures = ["-", "-", "-", "none measured yet"]
+        if lag := each.lag:
+            figures = [f"{hours} h" for hours in (lag.median_hours, lag.p95_hours, lag.longest_hours)]
+            figures.append(f"{lag.transactions:,}")
+        rows.append((each.account, newest, *figures))
+    title = f"Settlement lag, from posted to first pulled, over the last {SUMMARY_DAYS} days:"
+    columns = ("Account", "Newest posted", "Median", "95%", "Longest", "Transactions")
+    return [Measurement("settlement_lag", records, Grid(title, columns, tuple(rows)))]
+
+
+async def prune_lags(runtime: Runtime) -> None:
+    await run_pruning(runtime, _SQL["prune"])
 
 
 async def newest_posted_at(warehouse: Warehouse, account: str) -> datetime | None:

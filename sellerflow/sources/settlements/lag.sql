@@ -12,3 +12,6 @@ ORDER BY seen_on
 
 -- name: newest
 SELECT max(newest_posted_at) AS posted_at FROM sellerflow.settlement_days WHERE account = %(account)s
+
+-- name: prune
+DELETE FROM sellerflow.settlement_lags WHERE seen_on < %(history_from)s::date

@@ -1,99 +1,57 @@
-"""Replace a stored day with a reading: in one transaction with its coverage, and never with an older one."""
+"""Store a day's transactions, writing only those that differ from what is stored."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Literal
 
 from psycopg.sql import SQL, Identifier
 
-from sellerflow.core.days import Window
+from sellerflow.ingest.daily.source import Answer, StoredDay, Stream
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.lag import record_lags
 from sellerflow.sources.settlements.pairing import pair_releases
-from sellerflow.sources.settlements.reader import Reading
+from sellerflow.sources.settlements.reader import Reader, Records
 from sellerflow.sources.settlements.records import Event, ItemRow, Line, Record
-from sellerflow.sources.settlements.sources import SettlementsSource
-from sellerflow.warehouse.connection import Session, Warehouse
-from sellerflow.warehouse.coverage import claim_days, lock_source
+from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
 
-@dataclass(frozen=True)
-class Loaded:
-    rows: int = 0
-    changed: int = 0
-    """Transactions that were added, rewritten or removed."""
-    doubt: Literal["contradicts", "follows"] | None = None
-    """Why an empty reading was not believed: it contradicts stored rows, or follows one that did."""
-    overruled: int = 0
-    """Stored rows that an empty reading removed, because a person asked for its day."""
+class SettlementsLoader:
+    def __init__(self, runtime: Runtime, stream: Stream) -> None:
+        self.fetch = Reader(runtime, stream.account).read
+        self._account = stream.account
+        self._first_pull = stream.coverage.first_seen_at
+        self._max_pull_interval = runtime.settings.freshness.settlements.pull_stale_after
+
+    async def read_stored(self, session: Session, day: date) -> StoredDay:
+        return StoredDay(*await session.fetch_one(_SQL["stored_day"], account=self._account, day=day))
+
+    async def replace(self, session: Session, answer: Answer[Records]) -> int:
+        account, day, stamp = self._account, answer.day, answer.requested_at
+        last_read = (await self.read_stored(session, day)).read_at
+        new, changed = await _write_differences(session, account, answer)
+        await record_lags(session, account, stamp, self._lags(new, stamp, last_read))
+        newest = max((record.event.posted_at for record in answer.rows.values()), default=None)
+        await session.execute(_SQL["record_read"], account=account, day=day, stamp=stamp, newest=newest)
+        return changed
+
+    def _lags(self, new: Iterable[Record], seen: datetime, last_read: datetime | None) -> list[timedelta]:
+        """How late new transactions came. Leaves out those that our first pull or an outage of ours delayed."""
+        return [
+            seen - posted
+            for posted in (record.event.posted_at for record in new if record.dated)
+            if (last_read or posted >= self._first_pull)
+            and timedelta() <= seen - max(posted, last_read or posted) <= self._max_pull_interval
+        ]
 
 
-async def load_day(
-    runtime: Runtime, source: SettlementsSource, reading: Reading, *, overrule: bool
-) -> Loaded:
-    day, stamp, records = reading.day, reading.requested_at, reading.records
-    async with runtime.warehouse.transaction() as session:
-        await lock_source(session, source.id)
-        state = await session.fetch_one(_SQL["state"], source_id=source.id, account=source.account, day=day)
-        if state.read_at and state.read_at > stamp:
-            return Loaded()
-        if records or overrule:
-            if state.in_doubt:
-                await session.execute(_SQL["set_doubt"], source_id=source.id, day=None)
-        elif state.read_again and not state.in_doubt:
-            # The day may be older than Amazon keeps. Its rows stay, and a doubt would then never end.
-            await keep_as_stored(session, source, day)
-            return Loaded()
-        elif state.has_rows:
-            await session.execute(_SQL["set_doubt"], source_id=source.id, day=day)
-            return Loaded(doubt="contradicts")
-        elif state.in_doubt:
-            return Loaded(doubt="follows")
-        if reading.whole:
-            await claim_days(session, source.id, Window(day, day), stamp, "finances")
-        new, changed, removed = await _replace(session, source.account, reading)
-        unwatched = runtime.settings.freshness.settlements.pull_stale_after
-        lags = _lags(new, stamp, state.read_at, source.coverage.first_seen_at, unwatched)
-        await record_lags(session, source.account, stamp, lags)
-        newest = max((record.event.posted_at for record in records.values()), default=None)
-        await session.execute(
-            _SQL["record_read"], account=source.account, day=day, stamp=stamp, newest=newest
-        )
-    return Loaded(len(records), changed=changed + removed, overruled=0 if records else removed)
-
-
-async def days_to_read_again(warehouse: Warehouse, source: SettlementsSource) -> set[date]:
-    """The days whose stored rows lack something that a new reading gives."""
-    return {row.day for row in await warehouse.fetch(_SQL["to_read_again"], account=source.account)}
-
-
-async def keep_as_stored(db: Session | Warehouse, source: SettlementsSource, day: date) -> bool:
-    """Stop asking for one of those days. False if it is not one."""
-    return bool(await db.execute(_SQL["keep_as_stored"], account=source.account, day=day))
-
-
-def _lags(
-    new: Iterable[Record], seen: datetime, last_read: datetime | None, began: datetime, unwatched: timedelta
-) -> list[timedelta]:
-    """How late new transactions came. Those that waited for our first pull or out an outage say nothing of Amazon."""
-    return [
-        seen - posted
-        for record in new
-        for posted in [record.event.posted_at]
-        if record.dated
-        and (last_read or posted >= began)
-        and timedelta() <= seen - max(posted, last_read or posted) <= unwatched
-    ]
-
-
-async def _replace(session: Session, account: str, reading: Reading) -> tuple[list[Record], int, int]:
-    """Write only what differs. Return the records never seen before, and how many were written and removed."""
-    records, stamp = reading.records, reading.requested_at
-    rows = await session.fetch(_SQL["stored"], account=account, day=reading.day)
+async def _write_differences(
+    session: Session, account: str, answer: Answer[Records]
+) -> tuple[list[Record], int]:
+    """Return the records never seen before, and how many transactions were added, rewritten or removed."""
+    records, stamp = answer.rows, answer.requested_at
+    rows = await session.fetch(_SQL["stored"], account=account, day=answer.day)
     stored = {row.transaction_id: row for row in rows}
     gone = list(stored.keys() - records.keys())
     rows = await session.fetch(_SQL["stored_elsewhere"], account=account, ids=list(records.keys() - stored))
@@ -112,7 +70,7 @@ async def _replace(session: Session, account: str, reading: Reading) -> tuple[li
         await _insert(session, account, changed, first_seen, stamp)
     if orders := {key for each in touched if (key := each.order_id or each.refund_id or each.shipment_id)}:
         await pair_releases(session, account, orders)
-    return [record for key, record in changed.items() if key not in stored], len(changed), len(gone)
+    return [record for key, record in changed.items() if key not in stored], len(changed) + len(gone)
 
 
 async def _insert(

@@ -1,12 +1,6 @@
--- name: state
-SELECT doubted_from IS NOT NULL AS in_doubt, read_at, read_again,
-       EXISTS (SELECT FROM raw.settlement_events WHERE account = %(account)s AND day = %(day)s) AS has_rows
-FROM sellerflow.sources
-LEFT JOIN sellerflow.settlement_days ON account = %(account)s AND day = %(day)s
-WHERE id = %(source_id)s
-
--- name: set_doubt
-UPDATE sellerflow.sources SET doubted_from = %(day)s WHERE id = %(source_id)s
+-- name: stored_day
+SELECT EXISTS (SELECT FROM raw.settlement_events WHERE account = %(account)s AND day = %(day)s) AS has_rows,
+       (SELECT read_at FROM sellerflow.settlement_days WHERE account = %(account)s AND day = %(day)s) AS read_at
 
 -- name: stored
 SELECT transaction_id, day, fingerprint, first_seen_at, changed_at
@@ -36,9 +30,3 @@ INSERT INTO sellerflow.settlement_days (account, day, read_at, newest_posted_at)
 VALUES (%(account)s, %(day)s, %(stamp)s, %(newest)s)
 ON CONFLICT (account, day) DO UPDATE
 SET read_at = excluded.read_at, newest_posted_at = excluded.newest_posted_at, read_again = false
-
--- name: to_read_again
-SELECT day FROM sellerflow.settlement_days WHERE account = %(account)s AND read_again
-
--- name: keep_as_stored
-UPDATE sellerflow.settlement_days SET read_again = false WHERE account = %(account)s AND day = %(day)s AND read_again

@@ -1,10 +1,10 @@
-"""How long Amazon takes, against the limits that the settings allow it."""
+"""The section of the page on how late transactions arrive, against each account's threshold."""
 
 from datetime import UTC, datetime, timedelta
 
 from sellerflow.core.days import last_days
 from sellerflow.core.durations import spell_duration
-from sellerflow.pictures.charts import Spread, days_to_plot, plot_waits
+from sellerflow.pictures.charts import SPREAD_LEGEND, Spread, days_to_plot, plot_waits
 from sellerflow.pictures.drawing import Picture
 from sellerflow.pictures.section import Section
 from sellerflow.runtime import Runtime
@@ -12,13 +12,12 @@ from sellerflow.sources.settlements.lag import measure_lag
 
 _DAYS = 30
 _HOUR = timedelta(hours=1)
-_SPREAD = (("wait", "longest"), ("median", "median"))
 
 
-async def lag_section(runtime: Runtime, now: datetime) -> Section | None:
+async def lag_sections(runtime: Runtime, now: datetime) -> list[Section]:
     days, limits = last_days(_DAYS, now.astimezone(UTC).date()), runtime.settings.freshness.settlements
     if not (accounts := await measure_lag(runtime, days)):
-        return None
+        return []
     pictures = []
     for each in accounts:
         if lag := each.lag:
@@ -40,12 +39,10 @@ async def lag_section(runtime: Runtime, now: datetime) -> Section | None:
             pictures.append(picture)
     if not pictures:
         about = f"No transaction was seen to arrive in the last {_DAYS} days. Measuring takes two nights in a row."
-        return Section("settlements", "Settlement lag", about)
-    return Section(
-        "settlements",
-        "Settlement lag",
+        return [Section("settlements", "Settlement lag", about)]
+    about = (
         "From posted to first pulled, by the UTC day of arrival. About two days is normal. An account is stale "
-        "only when even its newest transaction is older than the threshold.",
-        tuple(pictures),
-        (*_SPREAD, ("limit", "threshold"), ("over", "median over the threshold")),
+        "only when even its newest transaction is older than the threshold."
     )
+    legend = (*SPREAD_LEGEND, ("limit", "threshold"), ("over", "median over the threshold"))
+    return [Section("settlements", "Settlement lag", about, tuple(pictures), legend)]

@@ -1,6 +1,5 @@
 """Read one day from Amazon, to its last page or not at all."""
 
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
@@ -8,9 +7,10 @@ from sellerflow.amazon.finances import Page, PageTokenExpired, list_transactions
 from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import DAY, start_of
 from sellerflow.errors import AnswerLost, MalformedReport, Unreachable
+from sellerflow.ingest.daily.source import Answer
 from sellerflow.runtime import Runtime
+from sellerflow.sources.settlements.days import MIN_AGE
 from sellerflow.sources.settlements.records import Record, flatten, identify
-from sellerflow.sources.settlements.sources import horizon
 
 MAX_PAGES = 1000
 _MAX_RESTARTS = 3
@@ -19,13 +19,8 @@ _MAX_MISSED_PAGES = 2
 _FIRST_PAUSE = timedelta(seconds=4)
 
 
-@dataclass(frozen=True)
-class Reading:
-    day: date
-    requested_at: datetime
-    whole: bool
-    """False for the part of a day that has not ended."""
-    records: dict[str, Record]
+Records = dict[str, Record]
+"""A day's transactions, by id."""
 
 
 class Reader:
@@ -35,27 +30,27 @@ class Reader:
         self._max_wait = runtime.settings.settlements.max_wait
         self._backoff = Backoff(runtime.clock, _FIRST_PAUSE)
 
-    async def read(self, day: date) -> Reading:
-        for _ in range(_MAX_RESTARTS):
+    async def read(self, day: date) -> Answer[Records]:
+        for _ in range(1 + _MAX_RESTARTS):
             try:
                 return await self._read_from_the_start(day)
-            except PageTokenExpired:
-                continue
-        return await self._read_from_the_start(day)
+            except PageTokenExpired as error:
+                cause = str(error)
+        raise AnswerLost(cause)
 
-    async def _read_from_the_start(self, day: date) -> Reading:
+    async def _read_from_the_start(self, day: date) -> Answer[Records]:
         requested_at = self._clock.now()
         start, end = start_of(day, UTC), start_of(day + DAY, UTC)
-        before = min(end, horizon(requested_at))
+        before = min(end, (requested_at - MIN_AGE).astimezone(UTC).replace(microsecond=0))
         if before <= start:
-            return Reading(day, requested_at, False, {})
+            return Answer(day, requested_at, {}, whole=False)
         records: list[Record] = []
         tokens: list[str | None] = [None]
         while len(tokens) <= MAX_PAGES:
             page = await self._page(start, before, tokens[-1])
             records += [flatten(transaction, day) for transaction in page.transactions or ()]
             if not page.next_token:
-                return Reading(day, requested_at, before == end, identify(records))
+                return Answer(day, requested_at, identify(records), whole=before == end)
             if page.next_token in tokens:
                 raise MalformedReport("Amazon's pages lead in a circle, so nothing stored was changed")
             tokens.append(page.next_token)

@@ -5,10 +5,9 @@ import pytest
 
 from sellerflow.core.days import Window
 from sellerflow.errors import EmptyReport, Throttled
+from sellerflow.ingest.daily.load import load_day
 from sellerflow.jobs.planner import Planner
-from sellerflow.sources.settlements.load import load_day
-from sellerflow.sources.settlements.reader import Reader
-from sellerflow.sources.settlements.sources import active_sources
+from sellerflow.sources.settlements.connector import SOURCE
 from tests.support.settlements import (
     assert_settlements_match_sandbox,
     covered,
@@ -234,13 +233,14 @@ async def test_a_night_killed_midway_is_finished_by_the_next(shop, finances):
 async def test_an_older_reading_never_replaces_a_newer_one(shop, finances, clock, age):
     finances.lag, finances.orders_per_day = timedelta(hours=24 * age), 20
     async with shop.runtime() as runtime:
-        (source,) = await active_sources(runtime, clock.now())
-        older = await Reader(runtime, "eu").read(days_ago(shop, age))
+        (stream,) = await SOURCE.streams(runtime, clock.now())
+        loader = SOURCE.loader(runtime, stream)
+        older = await loader.fetch(days_ago(shop, age))
         clock.advance(hours=10)
         await shop.night()
         newer = stored(shop)
-        await load_day(runtime, source, older, overrule=False)
-    assert 0 < len(older.records) < len(finances.transactions("eu", older.day, older.day))
+        await load_day(runtime.warehouse, SOURCE, stream, loader, older, accept_empty=False)
+    assert 0 < len(older.rows) < len(finances.transactions("eu", older.day, older.day))
     assert stored(shop) == newer
 
 

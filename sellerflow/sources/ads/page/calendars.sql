@@ -1,5 +1,5 @@
--- name: idle
--- LIMIT keeps this one look into the primary key for each day, whatever the planner thinks of the table.
+-- name: no_spend
+-- The LIMIT forces one lookup in the primary key for each day, whatever the table's statistics say.
 SELECT c.source_id, array_agg(c.day) AS days
 FROM sellerflow.sources s
 JOIN sellerflow.coverage c ON c.source_id = s.id AND c.day BETWEEN %(start)s AND %(end)s

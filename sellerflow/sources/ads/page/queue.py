@@ -1,10 +1,10 @@
-"""How long Amazon takes, against the limits that the settings allow it."""
+"""The section on how long ad reports wait in Amazon's queue, against `ads.max_wait`."""
 
 from datetime import UTC, datetime
 
 from sellerflow.core.days import last_days, start_of
 from sellerflow.core.durations import rough_duration, spell_duration
-from sellerflow.pictures.charts import Spread, days_to_plot, plot_waits
+from sellerflow.pictures.charts import SPREAD_LEGEND, Spread, days_to_plot, plot_waits
 from sellerflow.pictures.drawing import Picture, short_date
 from sellerflow.pictures.section import Section
 from sellerflow.runtime import Runtime
@@ -12,7 +12,6 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _DAYS = 30
-_SPREAD = (("wait", "longest"), ("median", "median"))
 
 
 async def queue_section(runtime: Runtime, now: datetime) -> Section:
@@ -60,7 +59,7 @@ async def queue_section(runtime: Runtime, now: datetime) -> Section:
         "picked up by a later attempt or run. If that happens often, raise it.",
         tuple(pictures),
         (
-            *_SPREAD,
+            *SPREAD_LEGEND,
             ("limit", f"max_wait, {spell_duration(limit)}"),
             ("over", "over max_wait"),
             ("unfinished", "stuck or still queued"),

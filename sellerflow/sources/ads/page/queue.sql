@@ -6,5 +6,5 @@ SELECT account, requested_at::date AS day, count(queue_time) AS finished,
              AND (outcome = 'stuck' OR (closed_at IS NULL AND requested_at <= %(overdue)s))
        ) AS unfinished
 FROM sellerflow.report_requests
-WHERE (closed_at IS NULL OR closed_at >= %(since)s) AND requested_at >= %(since)s
+WHERE api IN ('v3', 'v1') AND (closed_at IS NULL OR closed_at >= %(since)s) AND requested_at >= %(since)s
 GROUP BY 1, 2

@@ -7,11 +7,12 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from sellerflow.core.days import Window, last_days, runs
+from sellerflow.pictures.calendar import DayState
 from sellerflow.pictures.charts import Plot
 from sellerflow.pictures.drawing import Picture, date_labels, short_date
 from sellerflow.pictures.section import Section
 from sellerflow.runtime import Runtime
-from sellerflow.sources.ads.page.calendars import SPEND_REPORT, Calendar, Calendars, Fate
+from sellerflow.sources.ads.page.calendars import SPEND_REPORT, Calendars, ReportCalendar
 from sellerflow.sources.ads.sources import configured_sources
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements
@@ -68,17 +69,19 @@ def _picture(
     currency: str,
     totals: Mapping[date, _Totals],
     lacking: Set[date],
-    sources: Sequence[Calendar],
+    sources: Sequence[ReportCalendar],
     window: Window,
 ) -> Picture:
-    fates = {day: {each.days[day] for each in sources} for day in window}
+    states = {day: {each.calendar.days[day] for each in sources} for day in window}
     known = {
         day: totals.get(day, _Totals())
         for day in window
-        if day in totals or (day not in lacking and fates[day] & {Fate.LOADED, Fate.IDLE})
+        if day in totals or (day not in lacking and states[day] & {DayState.LOADED, DayState.NO_SPEND})
     }
     # A day that has nothing yet, and is not overdue, is no part of the totals.
-    gaps = [day for day in sorted(lacking) if day in totals or fates[day] & {Fate.MISSING, Fate.LOST}]
+    gaps = [
+        day for day in sorted(lacking) if day in totals or states[day] & {DayState.MISSING, DayState.LOST}
+    ]
     cost, sales = (sum(column) for column in zip(*totals.values(), strict=True))
     places = " ".join(dict.fromkeys(each.profile.marketplace for each in sources))
     picture = Picture(f"{currency} · {places}" if places else currency)

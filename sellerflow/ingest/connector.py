@@ -1,0 +1,100 @@
+"""All that the rest of the product knows about a source."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any, Literal, Protocol
+
+from sellerflow.core.days import Window
+from sellerflow.core.summary import Grid
+from sellerflow.errors import SellerflowError, WarehouseFailure, explain
+from sellerflow.health.verdict import Verdict
+from sellerflow.ingest.probes import Findings, Probe
+from sellerflow.ingest.pulls import Plan, Pull
+from sellerflow.ingest.scope import Scope
+from sellerflow.pictures.section import Section
+from sellerflow.runtime import Runtime
+from sellerflow.settings import Account
+
+Judge = Callable[[Runtime, datetime], Awaitable[list[Verdict]]]
+
+
+class SourcePlanner(Protocol):
+    """It lives as long as a run, so that a night's backfill does not repeat what the night has just tried."""
+
+    def discoveries(self) -> list[Pull]:
+        """Pulls that must end before anything can be planned. Only the first call returns them."""
+
+    async def night(self) -> Plan:
+        """Read the recent days again, and start on known gaps."""
+
+    async def backfill(self) -> Plan:
+        """Collect every open request, and pull every gap."""
+
+    async def reread(self, window: Window) -> Plan:
+        """Pull `window` again, whatever is stored."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Figures that `status` shows: `records` under `key` in its JSON, and `grid` on a terminal."""
+
+    key: str
+    records: Sequence[object]
+    grid: Grid
+
+
+async def nothing(*_: object) -> list[Any]:
+    """The default for an optional step."""
+    return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Connector:
+    """`status` imports every connector's module, so that module must import httpx only inside functions."""
+
+    name: str
+    """Its key in the registry, the value of `--source`, and the `kind` of its verdicts and coverage."""
+    title: str
+    """Its name on the page."""
+    noun: str
+    """Completes the sentence "no ... is pulled"."""
+    credentials: Literal["ads", "sp_api"]
+    """The table of an account's settings that it logs in with."""
+    is_on: Callable[[Account], bool]
+    marketplaces: Callable[[Account], list[str]] = lambda _: []
+    """Those that `--marketplace` can pull alone."""
+    has_retention: bool = False
+    """Whether Amazon refuses old days. If not, it may give an empty answer for a day that it has dropped."""
+    planner: Callable[[Runtime, Scope], SourcePlanner]
+    freshness: Judge
+    early_warnings: Judge = nothing
+    has_data: Callable[[Runtime, str], Awaitable[bool]]
+    """Whether it has ever pulled for this account. If so, losing the credentials is an alarm."""
+    doctor: Callable[[Probe], Awaitable[Findings]]
+    """Checks one account. For a source that uses `sp_api`, it runs only once those credentials work."""
+    prune: Callable[[Runtime], Awaitable[object]] = nothing
+    """Deletes its own old bookkeeping, and never a user's data."""
+    sections: Callable[[Runtime, datetime], Awaitable[list[Section]]]
+    """Its part of the page."""
+    measurements: Callable[[Runtime], Awaitable[list[Measurement]]] = nothing
+
+
+@contextmanager
+def catch_fault(report: Callable[[str], object]) -> Iterator[None]:
+    """Pass the cause of an error in one connector's code to `report`, so that the other connectors carry on.
+
+    A database failure is raised as usual, because it stops all of them.
+    """
+    try:
+        yield
+    except WarehouseFailure:
+        raise
+    except SellerflowError as error:
+        report(str(error))
+    except Exception as error:
+        place = extract_tb(error.__traceback__)[-1]
+        report(f"{explain(error)} at {Path(place.filename).name}:{place.lineno}")

@@ -1,0 +1,1 @@
+"""Parts for a source that is read one UTC day at a time, with one stream of days for each account."""

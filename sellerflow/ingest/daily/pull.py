@@ -1,0 +1,174 @@
+"""Read one stream's days, one after another.
+
+Amazon's rate limit is per account, so reading days in parallel would finish no sooner. The readers would only wait
+for each other, and their page tokens would expire meanwhile.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+from sellerflow.core.days import Window, describe_days
+from sellerflow.core.durations import rough_duration
+from sellerflow.errors import (
+    AnswerLost,
+    EmptyReport,
+    MalformedReport,
+    Refused,
+    SellerflowError,
+    SettingsError,
+    Transient,
+    WarehouseUnavailable,
+)
+from sellerflow.ingest.daily.load import SuspectEmpty, load_day
+from sellerflow.ingest.daily.source import Answer, DailySource, Stream
+from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
+from sellerflow.ingest.totals import rows_read
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.coverage import days_read_since, read_stamps, record_error, record_good_pull
+
+_ANY_TIME = datetime.min.replace(tzinfo=UTC)
+_MAX_FAILURES_IN_A_ROW = 5
+
+
+class DailyPull:
+    def __init__(
+        self,
+        runtime: Runtime,
+        source: DailySource,
+        stream: Stream,
+        days: Collection[date],
+        *,
+        gaps: Collection[date] = (),
+        gaps_until: datetime | None = None,
+        accept_empty: bool = False,
+    ) -> None:
+        """Reads `days`, and then those `gaps` that are still missing. It starts no gap after `gaps_until`."""
+        policy = source.policy(runtime.settings)
+        self._gaps = set(gaps) - set(days)
+        self._remaining = [*sorted(days, reverse=True), *sorted(self._gaps, reverse=True)]
+        self.name = f"{stream.account} {source.name}"
+        self.policy = RetryPolicy(
+            policy.retries, policy.retry_delay, policy.day_timeout * len(self._remaining)
+        )
+        self.pulled = PullResult()
+        self._runtime = runtime
+        self._source = source
+        self._stream = stream
+        self._loader = source.loader(runtime, stream)
+        self._recent = source.recent_days(runtime.settings, runtime.clock.now())
+        self._gaps_until = gaps_until
+        self._accept_empty = accept_empty
+        self._failed: dict[date, SellerflowError] = {}
+        self._removed = 0
+
+    async def run(self) -> PullResult:
+        runtime, began = self._runtime, self._runtime.clock.now()
+        log.info("%s: reading %s", self.name, describe_days(self._remaining))
+        try:
+            self._refuse_second_name()
+            await self._read_days()
+        except WarehouseUnavailable:
+            raise
+        except SellerflowError as error:
+            message = runtime.settings.origin.add_block_hints(str(error))
+            await record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
+            raise
+        finally:
+            took = rough_duration(runtime.clock.now() - began)
+            rows = rows_read(self.pulled.rows, self.pulled.changed)
+            log.info("%s: ended after %s, with %s", self.name, took, rows)
+        notes = [
+            self._removed and f"Amazon's answer is empty, so {self._removed:,} stored rows were removed",
+            self._remaining
+            and f"`sellerflow backfill` will read the remaining {describe_days(self._remaining)}",
+        ]
+        return replace(self.pulled, note="; ".join(f"{self.name}: {note}" for note in notes if note))
+
+    def _refuse_second_name(self) -> None:
+        if (first := self._stream.first_name) != (name := self._stream.account):
+            raise SettingsError(
+                f"accounts.{name}: this seller's {self._source.report} are stored under the name {first}, "
+                f"and a second name would count them twice. Run `sellerflow accounts rename {first} {name}`, "
+                f"or call the account {first} again"
+            )
+
+    async def _read_days(self) -> None:
+        postponed: list[Answer[Any]] = []
+        failures_in_a_row = 0
+        # Days that failed in an earlier attempt go last, so that they cannot keep the others from being read.
+        for day in sorted(self._remaining, key=lambda day: day in self._failed):
+            if not await self._is_due(day):
+                continue
+            try:
+                answer = await self._loader.fetch(day)
+            except (AnswerLost, MalformedReport, Refused) as error:
+                # Amazon may refuse an outdated day because it is too old, and that must not fail every night.
+                only_refusal = isinstance(error, Refused) and not (self._failed or self._accept_empty)
+                account = self._stream.account
+                if only_refusal and await self._source.keep_outdated(self._runtime.warehouse, account, day):
+                    self._finish(day)
+                    continue
+                self._failed[day] = error
+                log.warning("%s: %s was not read: %s", self.name, day, error)
+                if (failures_in_a_row := failures_in_a_row + 1) == _MAX_FAILURES_IN_A_ROW:
+                    break
+            else:
+                failures_in_a_row = 0
+                if await self._load(answer) is SuspectEmpty.STREAM_IS_FLAGGED:
+                    postponed.append(answer)
+        # The newest days are read first and are often empty. An older day with rows may have cleared the flag since.
+        for answer in postponed:
+            await self._load(answer)
+        self._raise_for_failed_days()
+
+    async def _is_due(self, day: date) -> bool:
+        if day not in self._gaps:
+            return True
+        if await days_read_since(self._runtime.warehouse, self._stream.id, Window(day, day), _ANY_TIME):
+            self._finish(day)
+            return False
+        return self._gaps_until is None or self._runtime.clock.now() < self._gaps_until
+
+    async def _load(self, answer: Answer[Any]) -> SuspectEmpty | None:
+        runtime, source = self._runtime, self._source
+        loaded = await load_day(
+            runtime.warehouse, source, self._stream, self._loader, answer, accept_empty=self._accept_empty
+        )
+        if isinstance(loaded, SuspectEmpty):
+            self._failed[answer.day] = EmptyReport(
+                f"Amazon's answer is empty where the warehouse holds {source.report}, so the stored rows were "
+                "kept and no empty answer is believed. If they are really gone, run "
+                "`sellerflow backfill --start DATE --end DATE`"
+            )
+            return loaded
+        self._finish(answer.day)
+        so_far, took = self.pulled, rough_duration(runtime.clock.now() - answer.requested_at)
+        self.pulled = PullResult(
+            so_far.rows + loaded.rows, so_far.days + answer.whole, changed=so_far.changed + loaded.changed
+        )
+        log.info("%s: %s took %s: %s", self.name, answer.day, took, rows_read(loaded.rows, loaded.changed))
+        self._removed += 0 if answer.rows else loaded.changed
+        if answer.day in self._recent and not any(day in self._recent for day in self._remaining):
+            await self._record_good_pull()
+        return None
+
+    def _finish(self, day: date) -> None:
+        self._remaining.remove(day)
+        self._failed.pop(day, None)
+
+    async def _record_good_pull(self) -> None:
+        """Date it by the oldest answer among the recent days. Reading only yesterday would miss late rows."""
+        warehouse, source_id = self._runtime.warehouse, self._stream.id
+        stamps = (await read_stamps(warehouse, self._source.name, len(self._recent)))[source_id]
+        if all(day in stamps for day in self._recent):
+            async with warehouse.transaction() as session:
+                await record_good_pull(session, source_id, min(stamps[day] for day in self._recent))
+
+    def _raise_for_failed_days(self) -> None:
+        if self._failed:
+            # Prefer a transient error, so that the pull is attempted again.
+            error = max(self._failed.values(), key=lambda error: isinstance(error, Transient))
+            days = [day for day, other in self._failed.items() if type(other) is type(error)]
+            raise type(error)(f"could not load {describe_days(days)}: {error}")

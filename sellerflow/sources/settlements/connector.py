@@ -1,0 +1,72 @@
+"""Settlements as the rest of the product sees them.
+
+The loader and the API's client are imported only when they are needed, because they load httpx.
+"""
+
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from sellerflow.ingest.connector import Connector
+from sellerflow.ingest.daily.health import judge_streams
+from sellerflow.ingest.daily.planner import DailyPlanner
+from sellerflow.ingest.daily.source import DailySource, DayLoader, Stream
+from sellerflow.ingest.probes import Finding, Findings, Probe, ok, role_fix, skipped
+from sellerflow.runtime import Runtime
+from sellerflow.sources.settlements import days
+from sellerflow.sources.settlements.freshness import judge_data_age
+from sellerflow.sources.settlements.lag import lag_measurements, prune_lags
+from sellerflow.sources.settlements.page import lag_sections
+
+
+def _loader(runtime: Runtime, stream: Stream) -> DayLoader[Any]:
+    from sellerflow.sources.settlements.load import SettlementsLoader
+
+    return SettlementsLoader(runtime, stream)
+
+
+async def _doctor(probe: Probe) -> Findings:
+    from sellerflow.amazon.finances import list_transactions
+
+    async def check() -> Finding:
+        if not probe.runtime.settings.accounts[probe.account].settlements:
+            return skipped(f"accounts.{probe.account}.settlements is false")
+        before = probe.runtime.clock.now() - timedelta(hours=1)
+        await list_transactions(probe.sp_api, before - timedelta(minutes=1), before, None)
+        return ok("transactions can be read")
+
+    return {
+        f"{probe.account} SP-API settlements": await probe.attempt(
+            check(), role_fix("Finance and Accounting")
+        )
+    }
+
+
+SOURCE = DailySource(
+    name="settlements",
+    report="transactions",
+    origin="finances",
+    is_on=days.is_on,
+    policy=days.policy,
+    loader=_loader,
+    delay=days.MIN_AGE,
+    reads_today=True,
+    unsettled_days=days.deferred_days,
+    outdated_days=days.outdated_days,
+    keep_outdated=days.keep_outdated,
+    extra_verdicts=judge_data_age,
+)
+CONNECTOR = Connector(
+    name=SOURCE.name,
+    title="Settlements",
+    noun="settlement",
+    credentials="sp_api",
+    is_on=SOURCE.is_on,
+    planner=partial(DailyPlanner, SOURCE),
+    freshness=partial(judge_streams, SOURCE),
+    has_data=SOURCE.has_data,
+    doctor=_doctor,
+    prune=prune_lags,
+    sections=lag_sections,
+    measurements=lag_measurements,
+)
