@@ -14,8 +14,8 @@ from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitCreate, GlobalConcurrencyLimitUpdate
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
+from blocks import log
 from blocks.client import prefect_client, set_variable
-from blocks.logs import warn
 from sellerflow.core.counters import CannotCount
 from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings.feeds import FeedSettings
@@ -53,7 +53,7 @@ async def provision_burst_limit(
     *,
     marketplaces: int = 1,
     overwrite: bool = False,
-    say: Callable[[str], None] = warn,
+    say: Callable[[str], None] = log.warning,
 ) -> bool:
     """Create an account's limit, or update it after a change in the settings. Return whether it changed.
 
@@ -106,9 +106,7 @@ def _correct_edit(
     )
 
 
-async def claim_burst_slot(
-    settings: FeedSettings, account: str, *, marketplaces: int = 1, say: Callable[[str], None] = warn
-) -> bool:
+async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces: int = 1) -> bool:
     """Take a slot, and return whether one was free. It is never released: slot decay frees it.
 
     Raises:
@@ -117,7 +115,7 @@ async def claim_burst_slot(
     name = limit_name(account)
     try:
         async with prefect_client(_TIMEOUT_SECONDS) as client:
-            await provision_burst_limit(client, account, settings, marketplaces=marketplaces, say=say)
+            await provision_burst_limit(client, account, settings, marketplaces=marketplaces)
             claimed = (await client.increment_concurrency_slots([name], 1, "rate_limit")).json()
         # The server also answers 200 for a limit that is missing or inactive.
         if any(limit.get("active", True) for limit in claimed):
@@ -129,5 +127,5 @@ async def claim_burst_slot(
         cause = f"the server answered {error.response.status_code}"
     except Exception as error:
         cause = type(error).__name__
-    say(f"Prefect's limit {name} cannot count ({cause})")
+    log.warning("Prefect's limit %s cannot count (%s)", name, cause)
     raise CannotCount(cause)

@@ -215,16 +215,13 @@ class Form:
 
     def filled(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """`data` without the inputs that were left empty, so that an optional table nobody filled is absent."""
-        normalised = {
-            name: key.normalise(value) if (key := self._keys.get(name)) else value
-            for name, value in data.items()
-        }
-        return {
-            name: value
-            for name, value in normalised.items()
-            if value not in (None, "")
-            and not ((key := self._keys.get(name)) and key.optional_table and value == key.default)
-        }
+        filled = {}
+        for name, value in data.items():
+            if key := self._keys.get(name):
+                value = key.normalise(value)
+            if value not in (None, "") and not (key and key.optional_table and value == key.default):
+                filled[name] = value
+        return filled
 
     def values(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """Block data in the shape of the settings file."""

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
+from blocks import log
 from blocks.client import prefect_client
 from blocks.forms import ACCOUNT
-from blocks.logs import warn
 from blocks.stored import account_name
 
 _TIMEOUT_SECONDS = 5
@@ -31,5 +31,5 @@ async def last_stops() -> dict[str, datetime]:
             if event["payload"]["data"].get("feed_mode") in ("shadow", "off")
         }
     except Exception as error:
-        warn(f"Prefect did not list the saves of the account blocks ({type(error).__name__})")
+        log.warning("Prefect did not list the saves of the account blocks (%s)", type(error).__name__)
         return {}

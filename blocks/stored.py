@@ -15,11 +15,10 @@ from prefect.exceptions import PrefectHTTPStatusError
 from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untyped]
 from pydantic import SecretStr
 
-from blocks.accounts import usable_accounts
+from blocks import log
 from blocks.channels import check_channel_url
 from blocks.client import prefect_client
 from blocks.forms import ACCOUNT, SETTINGS
-from blocks.logs import warn
 from blocks.warehouse import warehouse_data, warehouse_url
 from sellerflow.core.origin import ANY_ACCOUNT, ChannelBlock, Origin, Unusable
 from sellerflow.errors import BadEdit, SettingsError
@@ -35,7 +34,8 @@ class Address(NamedTuple):
         return f"{self.block.get_block_type_slug()}/{self.name}"
 
 
-Documents = Mapping[Address, Mapping[str, Any]]
+Data = Mapping[str, Any]
+Documents = Mapping[Address, Data]
 
 SETTINGS_BLOCK = Address(SETTINGS.block, "sellerflow")
 WAREHOUSE_BLOCK = Address(SqlAlchemyConnector, "sellerflow-warehouse")
@@ -73,7 +73,7 @@ def usable_settings(documents: Documents) -> Settings:
     """Validate block data like a settings file. Bad accounts and channels are listed in the result's `origin`.
 
     Raises:
-        SettingsError: if a block that every run needs is bad. The message names the block and the key, and never a secret.
+        SettingsError: if a block that every run needs is bad. It names the block and the key, and shows no secret.
     """
     if SETTINGS_BLOCK not in documents:
         raise SettingsError(f"the Prefect server has no block {SETTINGS_BLOCK}. Run `sellerflow deploy`")
@@ -85,7 +85,7 @@ def usable_settings(documents: Documents) -> Settings:
     blocks = {account_name(at.name): data for at, data in documents.items() if at.block is ACCOUNT.block}
     if not blocks:
         raise BadEdit("accounts: there is no Sellerflow Account block. Run `sellerflow deploy`")
-    accounts, errors = usable_accounts(values, blocks)
+    accounts, unusable = _usable_accounts(values, blocks)
     settings = parse_settings(values | {"accounts": dict(sorted(accounts.items()))})
 
     channels: dict[SecretStr, ChannelBlock] = {}
@@ -94,12 +94,42 @@ def usable_settings(documents: Documents) -> Settings:
             url, fault = check_channel_url(documents[address].get("url"))
             channels.setdefault(SecretStr(url), ChannelBlock(str(address), fault))
     alerts = settings.alerts.model_copy(update={"urls": list(channels)})
-    unusable = {
-        name: Unusable(_describe_fault(account_block(name), error), _FIX, tables)
-        for name, (error, tables) in errors.items()
-    }
     origin = Origin(_blocks_by_key(documents, blocks), tuple(channels.values()), unusable)
     return settings.model_copy(update={"alerts": alerts}).with_origin(origin)
+
+
+def _usable_accounts(others: Data, blocks: Mapping[str, Data]) -> tuple[dict[str, Data], dict[str, Unusable]]:
+    """Keep every valid part of the account blocks, so that a mistake stops only the work that needs that part.
+
+    `others` is the rest of the settings. If two accounts clash, the later one is left out.
+    """
+    accounts: dict[str, Data] = {}
+    unusable = {}
+
+    def try_add(name: str, data: Data) -> str:
+        """Add the account if `data` is valid. Otherwise return the error."""
+        try:
+            values = ACCOUNT.values(data)
+            parse_settings({**others, "accounts": accounts | {name: values}})
+        except SettingsError as error:
+            return str(error)
+        accounts[name] = values
+        return ""
+
+    for name, data in blocks.items():
+        if not (error := try_add(name, data)):
+            continue
+        # Start from the keys outside the optional tables, then add each table that keeps the account valid.
+        tables: dict[str, dict[str, Any]] = {}
+        for key, value in ACCOUNT.filled(data).items():
+            tables.setdefault(ACCOUNT.optional_table(key), {})[key] = value
+        usable = tables.pop("", {})
+        if not try_add(name, usable):
+            for table in list(tables):
+                if not try_add(name, usable | tables[table]):
+                    usable |= tables.pop(table)
+        unusable[name] = Unusable(_describe_fault(account_block(name), error), _FIX, tuple(tables))
+    return accounts, unusable
 
 
 def settings_of(documents: Documents) -> Settings:
@@ -169,9 +199,8 @@ async def normalise_channels(client: PrefectClient, blocks: Mapping[Address, Blo
                 await client.update_block_document(document.id, update)
                 document.data["url"] = url
             except PrefectHTTPStatusError as error:
-                warn(
-                    f"The block {address} could not be saved: the server answered {error.response.status_code}"
-                )
+                status = error.response.status_code
+                log.warning("The block %s could not be saved: the server answered %d", address, status)
 
 
 async def settings_for_worker(*, alerts: bool = True) -> Settings:

@@ -2,18 +2,24 @@
 
 from typing import Any
 
-from prefect import flow
-from prefect.client.schemas.objects import State
+from prefect import State, flow
 from prefect.runtime import flow_run
 
-from flows.pulls import conclude
-from flows.runs import OptionalDay, dated, stand_in_for_overdue_runs, typed_day
-from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
+from flows.context import current_stages
+from flows.pulls import conclude, failed_outcome, run_discovery, run_stage
+from flows.runs import (
+    OptionalDay,
+    OptionalText,
+    SourceChoice,
+    dated,
+    scope_of_run,
+    stand_in_for_overdue_runs,
+    typed_day,
+)
 from flows.states import errors_as_failed_state
 from flows.summaries import store
 from sellerflow.core.days import requested_range
 from sellerflow.errors import BadInput, Permanent
-from sellerflow.ingest.pulls import Outcome
 from sellerflow.ingest.scope import ALL, Scope
 from sellerflow.ingest.totals import of_pulls
 from sellerflow.jobs.scope import needed_credentials
@@ -47,16 +53,16 @@ async def backfill(
     scope = Scope.typed(account, marketplace, source)
     await stand_in_for_overdue_runs()
     async with current_stages(scope) as stages:
-        outcomes = await stages.discover()
+        outcomes = await run_discovery(stages)
         plan = await (stages.planner.reread(window) if window else stages.planner.backfill())
-        pulls = await stages.run("Re-read" if window else "Gaps", plan)
-        stages.backfilled = True
-    unusable = stages.settings.origin.failures(needed_credentials(scope), scope.account)
-    outcomes += [*pulls, *(Outcome("backfill", error=Permanent(line)) for line in unusable)]
+        pulls = await run_stage(stages, "Re-read" if window else "Gaps", plan)
+        stages.backfill_finished = True
+    unusable = stages.runtime.settings.origin.failures(needed_credentials(scope), scope.account)
+    outcomes += [*pulls, *(failed_outcome("backfill", Permanent(line)) for line in unusable)]
     unread = None
     if window and not any(each.error for each in outcomes):
         unread = stages.planner.nothing_read(window, plan, pulls)
-    outcomes += [Outcome("backfill", error=unread)] if unread else []
+    outcomes += [failed_outcome("backfill", unread)] if unread else []
     await store("backfill", [of_pulls(outcomes, stages.notes)])
     if isinstance(unread, BadInput):
         raise unread

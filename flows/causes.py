@@ -1,4 +1,8 @@
-"""Telling a failure with a new cause from one that repeats, by the lines of its message."""
+"""Decide whether a failure has a new cause, or repeats one of an earlier run.
+
+The state's message is all that Prefect keeps of an earlier failure, and much of it is Amazon's words, which have no
+code. So messages are compared, after masking the parts that vary between runs.
+"""
 
 import re
 from collections.abc import Iterable
@@ -19,12 +23,12 @@ _AND_N_MORE = re.compile(r"\s*and (?:at least )?\d+ more")
 
 
 def split_failures(message: str) -> list[str]:
-    """Each is a line, with the indented lines under it that list the problems of a source's rows."""
+    """A failure is one line, with any indented lines under it, which list the problems in a source's rows."""
     return re.split(r"\n(?! )", message)
 
 
 def new_failures(message: str, earlier: Iterable[str]) -> list[str]:
-    """Those of `message` with a cause that is in none of the `earlier` messages."""
+    """The failures in `message` with a cause that is in none of the `earlier` messages."""
     known = {cause for each in earlier for failure in split_failures(each) for cause in _causes(failure)}
     return [failure for failure in split_failures(message) if not _causes(failure) <= known]
 

@@ -3,8 +3,7 @@
 from datetime import date
 from typing import Any
 
-from prefect import flow
-from prefect.client.schemas.objects import State
+from prefect import State, flow
 from prefect.states import Completed, Failed
 
 from flows.context import current_runtime

@@ -1,7 +1,10 @@
-"""How a run gets its settings, its runtime and its audience.
+"""The run context: the settings, clock, listener and connections that a flow shares with its tasks and subflows.
 
-Flow parameters are stored in clear, so none of these travels as one. Whatever starts a flow in its own
-process sets a `RunContext` around the call. A run that a worker starts reads the blocks.
+Prefect stores flow parameters in clear, so none of these is passed as one. Code that calls a flow in its own process
+wraps the call in `launched`. A run that a worker starts builds its context from the blocks.
+
+Prefect and `blocks` are imported inside functions, because commands import this module before they have set the
+environment variables that Prefect reads on import.
 """
 
 import os
@@ -9,23 +12,22 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
 
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.clock import Clock
-from sellerflow.core.origin import current_origin
+from sellerflow.core.origin import Origin
 from sellerflow.core.summary import Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.pulls import Outcome
+from sellerflow.ingest.scope import Scope
+from sellerflow.jobs.planner import Planner
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
 
-T = TypeVar("T")
-
 
 class ProgressListener:
-    """Hears how a run is going. This one ignores it all; the command line's draws it."""
+    """Receives a run's progress. This class ignores it, and the command line's subclass draws it."""
 
     def begin(self, stage: str, steps: int) -> None:
         """A stage of `steps` steps starts."""
@@ -43,62 +45,106 @@ class ProgressListener:
         """The freshness check has ended."""
 
 
+@dataclass
+class Stages:
+    """The pulls so far. A nightly run shares this with its subflows."""
+
+    runtime: Runtime
+    scope: Scope
+    planner: Planner
+    outcomes: list[Outcome] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was not read, and why."""
+    backfill_finished: bool = False
+
+
 @dataclass(frozen=True)
 class RunContext:
     settings: Settings
     clock: Clock = field(default_factory=Clock)
     watcher: ProgressListener = field(default_factory=ProgressListener)
     reader: SettingsReader = field(default_factory=SettingsReader.of_file)
+    runtime: Runtime | None = None
+    """Set inside `current_runtime`."""
+    stages: Stages | None = None
+    """Set inside `current_stages`."""
 
 
-_launch: ContextVar[RunContext | None] = ContextVar("launch", default=None)
-_runtime: ContextVar[Runtime | None] = ContextVar("runtime", default=None)
+_context: ContextVar[RunContext | None] = ContextVar("run_context", default=None)
 
 
 @contextmanager
-def holding(variable: ContextVar[T], value: T) -> Iterator[T]:
-    token = variable.set(value)
+def launched(context: RunContext | None) -> Iterator[None]:
+    """Make `context` the current one for the length of the `with` block."""
+    token = _context.set(context)
     try:
-        yield value
-    finally:
-        variable.reset(token)
-
-
-@contextmanager
-def launched(launch: RunContext) -> Iterator[None]:
-    """Flows called inside this block use `launch`."""
-    with holding(_launch, launch):
         yield
+    finally:
+        _context.reset(token)
 
 
-def watcher() -> ProgressListener:
-    return launch.watcher if (launch := _launch.get()) else ProgressListener()
+def current_context() -> RunContext | None:
+    """None until the run has read its settings."""
+    return _context.get()
 
 
-async def current_launch() -> RunContext:
-    """What this run was started with: a command's settings, a deployment's blocks, or else the settings file."""
-    if launch := _launch.get():
-        return launch
-    # Commands import this module before they have set the environment that Prefect reads on import.
+def current_listener() -> ProgressListener:
+    return context.watcher if (context := current_context()) else ProgressListener()
+
+
+def current_origin() -> Origin:
+    return context.settings.origin if (context := current_context()) else Origin()
+
+
+@asynccontextmanager
+async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
+    """Open the run's runtime. A subflow gets its parent's. `sending` says that the run may send feeds."""
+    context = await _ensure_context()
+    if context.runtime:
+        yield context.runtime
+        return
+    async with open_runtime(context.settings, context.clock) as runtime:
+        await note_settings(runtime, context.reader, sending=sending)
+        with launched(replace(context, runtime=runtime)):
+            yield runtime
+
+
+@asynccontextmanager
+async def current_stages(scope: Scope) -> AsyncIterator[Stages]:
+    """Start the run's record of pulls. A subflow gets its parent's."""
+    async with current_runtime() as runtime:
+        context = await _ensure_context()
+        stages = context.stages or Stages(runtime, scope, Planner(runtime, scope))
+        with launched(replace(context, stages=stages)):
+            yield stages
+
+
+async def _ensure_context() -> RunContext:
+    """The current context, or else a new one from a deployment's blocks or from the settings file."""
+    if context := current_context():
+        return context
     from prefect.runtime import deployment
 
-    from blocks.logs import warn
+    from blocks import log
     from blocks.saves import last_stops
     from blocks.stored import faults_of, settings_for_worker
 
-    if not deployment.id:
-        return RunContext(load_settings())
-    # Before the settings, or an account that is stopped between the two would seem to be live again.
-    reader = SettingsReader.of_blocks(await last_stops())
-    settings = await settings_for_worker()
-    for fault in faults_of(settings).values():
-        warn(fault)
-    return RunContext(settings, reader=reader)
+    if deployment.id:
+        # Read the stops first. Otherwise an account that is stopped between the two reads would look live again.
+        reader = SettingsReader.of_blocks(await last_stops())
+        context = RunContext(await settings_for_worker(), reader=reader)
+        for fault in faults_of(context.settings).values():
+            log.warning("%s", fault)
+    else:
+        context = RunContext(load_settings())
+    # The flow's state and artifacts need it after the runtime has closed. `errors_as_failed_state` resets it.
+    _context.set(context)
+    return context
 
 
 async def settings_in_users_flow() -> Settings | None:
-    """For `sellerflow.feeds.enqueue`, which finds this by its entry point. None outside a flow or task."""
-    # The variable reaches the threads and processes that a worker's run starts, which Prefect's context does not.
+    """The blocks' settings, or None outside a flow or task. `enqueue` finds this function by its entry point."""
+    # Threads and processes that a worker's run starts inherit this variable, but not Prefect's context.
     if not os.environ.get("PREFECT__FLOW_RUN_ID"):
         if "prefect" not in sys.modules:
             return None
@@ -109,18 +155,3 @@ async def settings_in_users_flow() -> Settings | None:
     from blocks.stored import settings_for_worker
 
     return await settings_for_worker(alerts=False)
-
-
-@asynccontextmanager
-async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
-    """The runtime of this run. A subflow shares its parent's. `sending` says that the run may send feeds."""
-    if runtime := _runtime.get():
-        yield runtime
-        return
-    launch = await current_launch()
-    # Not reset on the way out, because a run's state and artifacts are written after that.
-    current_origin.set(launch.settings.origin)
-    async with open_runtime(launch.settings, launch.clock) as runtime:
-        await note_settings(runtime, launch.reader, sending=sending)
-        with holding(_runtime, runtime):
-            yield runtime

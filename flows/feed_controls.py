@@ -1,38 +1,32 @@
 """The flows with which an operator stops, drops, undoes and explains feeds from the Prefect UI."""
 
+import logging
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
-from prefect import flow, get_run_logger
-from prefect.client.schemas.objects import State
-from prefect.states import Completed
+from prefect import State, flow
 
 from flows.context import current_runtime
 from flows.runs import dated
 from flows.states import errors_as_failed_state
-from flows.summaries import publish, store
+from flows.summaries import complete_with, log, store
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.controls.proposal import Proposal
 
-
-class FeedKind(StrEnum):
-    PRICE = "price"
-    INVENTORY = "inventory"
-    LISTING = "listing"
+FeedKind = Literal["price", "inventory", "listing"]
 
 
 async def _conclude(key: str, summaries: Sequence[Summary], name: str = "Completed") -> State[Any]:
     for summary in summaries:
         for line in (summary.headline, *summary.notes):
-            get_run_logger().info("%s", line)
-    await publish(key, summaries)
-    return Completed(name=name, message="; ".join(summary.headline for summary in summaries) + ".")
+            log(line, logging.INFO)
+    return await complete_with(key, summaries, name)
 
 
 async def _preview_or_apply(key: str, proposal: Proposal, confirm: str) -> State[Any]:
+    """Apply the proposal if `confirm` is its code. Otherwise show what it would do, and the code."""
     if proposal.apply is None:
         return await _conclude(key, [proposal.summary])
     if confirm.strip() == proposal.code:
@@ -89,7 +83,7 @@ async def feeds_discard(
         confirm: Leave empty to see what would be dropped. That run gives the code to put here.
     """
     async with current_runtime() as runtime:
-        proposal = await unsent.discard(runtime, kind.value, account, marketplace=marketplace, skus=skus)
+        proposal = await unsent.discard(runtime, kind, account, marketplace=marketplace, skus=skus)
         return await _preview_or_apply("feeds-discard", proposal, confirm)
 
 
@@ -114,7 +108,7 @@ async def feeds_undo(
         confirm: Leave empty to see what would be undone. That run gives the code to put here.
     """
     async with current_runtime() as runtime:
-        proposal = await undo.undo(runtime, kind.value, account, to=to, marketplace=marketplace, skus=skus)
+        proposal = await undo.undo(runtime, kind, account, to=to, marketplace=marketplace, skus=skus)
         return await _preview_or_apply("feeds-undo", proposal, confirm)
 
 

@@ -1,34 +1,28 @@
 """The flows that send stock, prices and listings, release held changes and audit what is live."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from enum import StrEnum
 from functools import partial
-from typing import Any, cast
+from typing import Any, Literal
 
-from prefect import Task, flow, get_run_logger, task
+from prefect import State, flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import State, TaskRun
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, aget_state_exception
-from prefect.utilities.annotations import quote
+from prefect.states import Failed, aget_state_exception
 
 from blocks.burst_limit import claim_burst_slot
 from blocks.channels import send as send_alert
-from blocks.logs import warn
 from blocks.source_database import query_rows
-from flows.context import current_runtime
-from flows.pulls import say
+from flows.context import current_origin, current_runtime
 from flows.runs import dated, stand_in_for_overdue_runs
 from flows.states import errors_as_failed_state
-from flows.summaries import publish
-from sellerflow.core.origin import located
+from flows.summaries import complete_with, log, show_note
 from sellerflow.core.summary import Summary
 from sellerflow.errors import WarehouseFailure, WarehouseUnavailable, explain
 from sellerflow.feeds.controls import unsent
-from sellerflow.feeds.inputs import Kind
 from sellerflow.feeds.model.accounts import feed_accounts
+from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.readback.audit import audit
 from sellerflow.feeds.record.sources import kinds_to_record, record_source, sources_to_record
 from sellerflow.feeds.send.sender import send
@@ -39,29 +33,7 @@ from sellerflow.jobs.pruning import prune
 from sellerflow.runtime import Runtime
 
 StepResult = tuple[list[Summary], list[str]]
-"""What was done, and what failed."""
-
-
-class KindToRecord(StrEnum):
-    NONE = "none"
-    INVENTORY = "inventory"
-    PRICE = "price"
-    LISTING = "listing"
-
-
-class KindToRelease(StrEnum):
-    ALL = "all"
-    INVENTORY = "inventory"
-    PRICE = "price"
-    LISTING = "listing"
-
-
-def _database_went(_task: Task[..., Any], _run: TaskRun, state: State[Any]) -> bool:
-    return isinstance(state.data, WarehouseUnavailable)
-
-
-# Amazon's troubles are retried inside each step, which leaves these retries for a restart of Postgres.
-_step = task(cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[2, 20], retry_condition_fn=_database_went)
+"""Summaries of what a step did, and a line for each failure."""
 
 
 async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool) -> StepResult:
@@ -73,12 +45,7 @@ async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool)
 
 async def _send(runtime: Runtime, account: str) -> StepResult:
     marketplaces = len(runtime.settings.accounts[account].marketplaces)
-    ceiling = partial(
-        claim_burst_slot,
-        runtime.settings.feeds,
-        marketplaces=marketplaces,
-        say=lambda text: warn(located(text)),
-    )
+    ceiling = partial(claim_burst_slot, runtime.settings.feeds, marketplaces=marketplaces)
     outcome = await send(runtime, account, ceiling)
     return [summary.of_sending(outcome)], outcome.failures
 
@@ -89,45 +56,55 @@ async def _audit(runtime: Runtime, account: str) -> StepResult:
 
 
 async def _announce_live_accounts(runtime: Runtime) -> None:
-    """A channel that refuses fails no feed run. It stays owed, and the freshness check fails on it."""
+    """A refused message does not fail the run. The freshness check sends it again, and fails if that is refused."""
     with suppress(WarehouseFailure):
         check = await announce_live(runtime, send_alert)
         for line in (*check.delivered, *check.failures):
-            say(line)
+            show_note(line)
 
 
-async def _run_step(work: Any, name: str, *arguments: object) -> StepResult:
-    """Run one step as a task called `name`. Its failure is reported, and stops no other."""
-    step = _step(work).with_options(name=work.__name__.strip("_"), task_run_name=name)
-    # Quoted, Prefect does not walk through the runtime in search of futures.
-    state = await step(*map(quote, arguments), return_state=True)
+# Each step retries Amazon's errors itself, so these retries are only for a restart of Postgres.
+@task(
+    cache_policy=NO_CACHE,
+    retries=2,
+    retry_delay_seconds=[2, 20],
+    retry_condition_fn=lambda _task, _run, state: isinstance(state.data, WarehouseUnavailable),
+)
+async def _step(work: Callable[[], Awaitable[StepResult]]) -> StepResult:
+    with current_origin().block_hints_in_errors():
+        return await work()
+
+
+async def _run_step(name: str, work: Callable[[], Awaitable[StepResult]]) -> StepResult:
+    """Run `work` as a task run called `name`. Its failure is returned, so that it stops no other step."""
+    step: Any = _step.with_options(name=name.split()[0], task_run_name=name)
+    state = await step(work, return_state=True)
     if not state.is_completed():
         return [], [f"{name}: {explain(await aget_state_exception(state))}"]
     summaries, failures = await state.aresult()
     for each in summaries:
         get_run_logger().info("%s", each.headline)
         for note in each.notes:
-            get_run_logger().warning("%s", located(note))
+            log(note)
     return summaries, [f"{name}: {failure}" for failure in failures]
 
 
 async def _conclude(key: str, results: Sequence[StepResult], lost: Sequence[str] = ()) -> State[Any]:
+    """`lost` has a line for each account or source that the run had to leave out."""
     summaries = [each for done, _ in results for each in done]
     if not results:
-        summaries = [
-            Summary("Nothing was done" if lost else "No account has feeds turned on", notes=tuple(lost))
-        ]
-    await publish(key, summaries)
-    if failures := [*lost, *(failure for _, failed in results for failure in failed)]:
-        return Failed(message="\n".join(failures))
-    return Completed(message="; ".join(each.headline for each in summaries) + ".")
+        headline = "Nothing was done" if lost else "No account has feeds turned on"
+        summaries = [Summary(headline, notes=tuple(lost))]
+    completed = await complete_with(key, summaries)
+    failures = [*lost, *(failure for _, failed in results for failure in failed)]
+    return Failed(message="\n".join(failures)) if failures else completed
 
 
 def _run_name() -> str:
     parameters = flow_run.parameters
-    kind = parameters.get("record", KindToRecord.NONE)
+    kind = parameters.get("record", "none")
     words = [
-        "send" if kind == KindToRecord.NONE else kind,
+        "send" if kind == "none" else kind,
         parameters.get("full_resend") and "in full",
         parameters.get("account"),
     ]
@@ -137,7 +114,7 @@ def _run_name() -> str:
 @flow(name="feeds", flow_run_name=_run_name)
 @errors_as_failed_state
 async def feeds(
-    record: KindToRecord = KindToRecord.NONE, account: str = "", full_resend: bool = False
+    record: Literal["none", Kind] = "none", account: str = "", full_resend: bool = False
 ) -> State[Any]:
     """Record a source, then send what is due and collect Amazon's results. Deferred feeds are no failure.
 
@@ -148,7 +125,7 @@ async def feeds(
     """
     await stand_in_for_overdue_runs()
     async with current_runtime(sending=True) as runtime:
-        kind = None if record == KindToRecord.NONE else cast(Kind, record.value)
+        kind = None if record == "none" else record
         tables = [f"sources.{each}" for each in kinds_to_record(kind, full_resend=full_resend)]
         lost = await lost_tables(runtime, ["sp_api", *tables], account.strip())
         names = feed_accounts(runtime.settings, account.strip())
@@ -156,16 +133,16 @@ async def feeds(
 
         async def record_and_send(name: str) -> list[StepResult]:
             recorded = [
-                await _run_step(_record, f"record {name} {each}", runtime, name, each, full_resend)
+                await _run_step(f"record {name} {each}", partial(_record, runtime, name, each, full_resend))
                 for each in sources[name]
             ]
-            return [*recorded, await _run_step(_send, f"send {name}", runtime, name)]
+            return [*recorded, await _run_step(f"send {name}", partial(_send, runtime, name))]
 
-        # Side by side, so that a slow channel delays no sell-out.
+        # Concurrently, so that a slow alert channel cannot delay the message that a SKU has sold out.
         by_account, _ = await asyncio.gather(
             asyncio.gather(*map(record_and_send, names)), _announce_live_accounts(runtime)
         )
-        # Some sellers run no other flow. If the database has just gone, the next run prunes.
+        # Prune here too, since some sellers run no other flow. If the database is down, the next run prunes.
         with suppress(WarehouseUnavailable):
             await prune(runtime)
     return await _conclude("feeds", [result for results in by_account for result in results], lost)
@@ -175,7 +152,7 @@ async def feeds(
 @errors_as_failed_state
 async def feeds_release(
     account: str = "",
-    kind: KindToRelease = KindToRelease.ALL,
+    kind: Literal["all", Kind] = "all",
     marketplace: str = "",
     skus: list[str] = [],  # noqa: B006
     rejected: bool = False,
@@ -193,7 +170,7 @@ async def feeds_release(
         released = await unsent.release(
             runtime,
             account.strip(),
-            kind=None if kind == KindToRelease.ALL else cast(Kind, kind.value),
+            kind=None if kind == "all" else kind,
             marketplace=marketplace.strip(),
             skus=skus,
             rejected=rejected,
@@ -213,11 +190,10 @@ async def feeds_audit(account: str = "") -> State[Any]:
     await stand_in_for_overdue_runs()
     async with current_runtime() as runtime:
         settings = runtime.settings
-        names = feed_accounts(settings, account.strip())
         results = await asyncio.gather(
             *(
-                _run_step(_audit, f"audit {name}", runtime, name)
-                for name in names
+                _run_step(f"audit {name}", partial(_audit, runtime, name))
+                for name in feed_accounts(settings, account.strip())
                 if account.strip() or settings.accounts[name].feed_mode != "off"
             )
         )

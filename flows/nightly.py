@@ -3,16 +3,14 @@
 from contextlib import AsyncExitStack
 from typing import Any
 
-from prefect import flow
-from prefect.client.schemas.objects import State
+from prefect import State, flow
 from prefect.states import Failed, aget_state_exception
 
 from flows.backfill import backfill
-from flows.context import current_runtime, watcher
+from flows.context import current_listener, current_stages
 from flows.freshness import freshness
-from flows.pulls import conclude
-from flows.runs import dated, stand_in_for_overdue_runs
-from flows.stages import OptionalText, SourceChoice, current_stages, scope_of_run
+from flows.pulls import conclude, failed_outcome, run_discovery, run_stage
+from flows.runs import OptionalText, SourceChoice, dated, scope_of_run, stand_in_for_overdue_runs
 from flows.states import errors_as_failed_state
 from flows.summaries import store
 from sellerflow.core.summary import Summary
@@ -46,25 +44,24 @@ async def nightly(
     async with AsyncExitStack() as stack:
         try:
             stages = await stack.enter_async_context(current_stages(scope))
-            # The backfill adds to both.
+            # The backfill subflow appends to both lists.
             outcomes, notes = stages.outcomes, stages.notes
-            await stages.discover()
-            await stages.run("Recent days", await stages.planner.night())
+            await run_discovery(stages)
+            await run_stage(stages, "Recent days", await stages.planner.night())
             state = await backfill(account=account, marketplace=marketplace, source=source, return_state=True)
-            # Unless it ended on an error of its own, the outcomes already say how it went.
-            subflows += [] if stages.backfilled else [state]
-            watcher().summarise(Summary(f"In all: {totals(outcomes)}"))
-            async with current_runtime() as runtime:
-                lost = await lost_tables(runtime, needed_credentials(scope), scope.account)
-                outcomes += [Outcome("nightly", error=Permanent(line)) for line in lost]
-                await prune(runtime)
+            # If the backfill ran its pulls, their outcomes are in the list, and its state would repeat them.
+            subflows += [] if stages.backfill_finished else [state]
+            current_listener().summarise(Summary(f"In all: {totals(outcomes)}"))
+            lost = await lost_tables(stages.runtime, needed_credentials(scope), scope.account)
+            outcomes += [failed_outcome("nightly", Permanent(line)) for line in lost]
+            await prune(stages.runtime)
         except SellerflowError as error:
             if isinstance(error, BadInput) and not isinstance(error, SettingsError):
                 raise
-            outcomes.append(Outcome("nightly", error=error))
+            outcomes.append(failed_outcome("nightly", error))
             database_failure = error if isinstance(error, WarehouseFailure) else None
         except Exception:
-            # Not `finally`: a night that somebody cancels must not alert on what it had no time to load.
+            # Not `finally`: a cancelled run must not alert on what it had no time to load.
             await freshness(return_state=True)
             raise
         subflows.append(check := await freshness(return_state=True))

@@ -1,4 +1,4 @@
-"""How runs look in the Prefect UI, and what becomes of those that piled up."""
+"""A run's name and parameters, and the other runs of its deployment."""
 
 from datetime import UTC, date, datetime
 from typing import Annotated
@@ -8,12 +8,15 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
+from prefect.runtime import flow_run
 from prefect.states import Cancelled
 from prefect.utilities.callables import get_parameter_defaults
-from pydantic import Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from blocks.client import prefect_client
 from sellerflow.errors import BadInput, Unreachable, explain
+from sellerflow.ingest.scope import ALL, Scope
+from sellerflow.sources import CONNECTORS
 
 _REPLACED = "A later run did this run's work."
 
@@ -22,15 +25,23 @@ OptionalDay = Annotated[
     WithJsonSchema({"type": "string", "format": "date"}),
     Field(json_schema_extra={"default": ""}),
 ]
-"""A date that may be left empty, for `typed_day`. The form shows one picker, where a union would show tabs."""
+"""A date that may be left empty. The schema makes the form show one picker, where a union would show tabs."""
+OptionalText = Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))]
+SourceChoice = Annotated[OptionalText, WithJsonSchema({"type": "string", "enum": [ALL, *CONNECTORS]})]
+"""A select in the form. An Enum would be case-sensitive, and would refuse a wrong name with Prefect's message."""
+
+
+def scope_of_run() -> Scope:
+    """The scope for the run's name, which Prefect asks for before it validates the parameters."""
+    return Scope.typed(
+        *(str(flow_run.parameters.get(key) or "") for key in ("account", "marketplace", "source"))
+    )
 
 
 def typed_day(name: str, day: date | str | None) -> date | None:
-    """An `OptionalDay`, checked in the flow. Prefect's own check would leave the reason out of the run's log."""
+    """Validate an `OptionalDay` inside the flow. Prefect's own validation would not log the reason in the run."""
     try:
-        return (
-            TypeAdapter(date).validate_python(day.strip() if isinstance(day, str) else day) if day else None
-        )
+        return TypeAdapter(date).validate_python(str(day).strip()) if day else None
     except ValidationError:
         raise BadInput(f"the {name} date {day!r} is not a date. Write it as YYYY-MM-DD") from None
 
@@ -41,7 +52,7 @@ def dated(name: str) -> str:
 
 
 def deployed_run() -> FlowRun | None:
-    """This run, if it is a deployment's. A command's run and a subflow are not."""
+    """This run if a deployment started it. None for a command's run and for a subflow."""
     context = FlowRunContext.get()
     return context.flow_run if context and context.flow_run and context.flow_run.deployment_id else None
 

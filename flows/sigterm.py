@@ -1,4 +1,4 @@
-"""Ending a deployment's run on SIGTERM, wherever in the event loop the signal lands."""
+"""End a deployment's run on SIGTERM, whatever the event loop is running when the signal arrives."""
 
 import asyncio
 import signal
@@ -13,10 +13,10 @@ _GRACE_SECONDS = 3
 
 @contextmanager
 def cancel_on_sigterm() -> Iterator[None]:
-    """Around a flow's body: cancel it if it outlives a SIGTERM.
+    """Cancel the flow's body if it is still running a few seconds after a SIGTERM.
 
-    Prefect's handler raises in whatever code is running, and asyncio swallows that in a callback or a
-    background task. The event loop hears of a signal whichever handler is installed.
+    Prefect's handler raises an exception in whatever code is running. In a callback or a background task, asyncio
+    swallows it. The event loop learns of the signal through its wakeup socket, whichever handler is installed.
     """
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -32,7 +32,7 @@ def cancel_on_sigterm() -> Iterator[None]:
     loop.add_signal_handler(
         signal.SIGTERM, lambda: timers.append(loop.call_later(_GRACE_SECONDS, cancel_flow))
     )
-    # A run agrees to be cancelled from the UI only while Prefect's handler is the one installed.
+    # Put Prefect's handler back: a run accepts a cancellation from the UI only while that one is installed.
     signal.signal(signal.SIGTERM, prefect_handler)
     try:
         yield

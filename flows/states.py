@@ -1,4 +1,4 @@
-"""How a flow ends in failure. The name of a deployment's failed state decides whether it alerts."""
+"""Turn a flow's errors into a failed state. In a deployment's run, the state's name decides whether it alerts."""
 
 from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime, timedelta
@@ -13,9 +13,9 @@ from prefect.states import Failed
 
 from blocks.client import prefect_client
 from flows.causes import new_failures, split_failures
+from flows.context import current_context, current_origin, launched
 from flows.runs import deployed_run, other_runs
 from flows.sigterm import cancel_on_sigterm
-from sellerflow.core.origin import located
 from sellerflow.errors import BadInput, SellerflowError, SettingsError, explain
 
 P = ParamSpec("P")
@@ -29,7 +29,7 @@ QUIET_FOR = timedelta(days=1)
 FAILURE_AUTOMATION = "sellerflow: a run failed"
 
 _MAX_MESSAGE_BYTES = 2000
-"""The automation keys on the message, and a Prefect server on Postgres cannot index much more."""
+"""The automation groups failures by message, and a Prefect server on Postgres cannot index a much longer one."""
 
 
 def errors_as_failed_state(body: Body[P]) -> Body[P]:
@@ -47,17 +47,21 @@ def errors_as_failed_state(body: Body[P]) -> Body[P]:
 
 
 async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
-    try:
-        state = await work
-    except SellerflowError as error:
-        state = Failed(message=str(error), data=error)
-    except Exception as error:
-        get_run_logger().exception("The run met an unexpected error")
-        place = extract_tb(error.__traceback__)[-1]
-        where = f"{Path(place.filename).name}:{place.lineno}"
-        state = Failed(message=f"{explain(error)} at {where}. The run's log has the traceback", data=error)
-    if state.is_failed() and state.message:
-        state.message = located(state.message)
+    # A context that the flow builds for itself must not outlive it.
+    with launched(current_context()):
+        try:
+            state = await work
+        except SellerflowError as error:
+            state = Failed(message=str(error), data=error)
+        except Exception as error:
+            get_run_logger().exception("The run met an unexpected error")
+            place = extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}:{place.lineno}"
+            state = Failed(
+                message=f"{explain(error)} at {where}. The run's log has the traceback", data=error
+            )
+        if state.is_failed() and state.message:
+            state.message = current_origin().add_block_hints(state.message)
     return state
 
 
@@ -66,12 +70,12 @@ async def _name_failed_state(state: State[Any], run: FlowRun) -> State[Any]:
     unattended = run.auto_scheduled or (run.created_by and run.created_by.type == "AUTOMATION")
     if isinstance(state.data, BadInput) and not isinstance(state.data, SettingsError) and not unattended:
         return Failed(name=BAD_INPUT, message=message, data=state.data)
-    # What a state's message has no room for would seem new in every run.
+    # Earlier messages were stored truncated. Compare truncated failures, or a long one would always look new.
     failures = list(dict.fromkeys(split_failures(message)))
     if not (new := new_failures("\n".join(map(_truncate, failures)), await _recently_alerted_messages(run))):
         log.info("An earlier run has alerted for this cause within a day, so this one does not.")
         return Failed(name=STILL_FAILING, message=message, data=state.data)
-    # An alert shows only the start of a long message.
+    # An alert shows only the start of a long message, so the new failures go first.
     message = "\n".join(sorted(failures, key=lambda each: _truncate(each) not in new))
     if _truncate(message) != message:
         log.error("%s", message)
@@ -86,25 +90,19 @@ def _truncate(message: str) -> str:
 
 
 async def _recently_alerted_messages(run: FlowRun) -> list[str]:
-    """The messages of this deployment's runs that have alerted lately. Empty if in doubt, so that this one does."""
+    """The messages of this deployment's runs that alerted within `QUIET_FOR`. If in doubt none, so this run alerts."""
+    by_name = {"automations": {"name": {"any_": [FAILURE_AUTOMATION]}}}
     try:
-        if not (saved_at := await _automation_saved_at()):
+        # A raw request, because the client's model of an automation has no `updated`.
+        async with prefect_client() as client:
+            found = (await client.request("POST", "/automations/filter", json=by_name)).json()
+        # An earlier release's automation has a single trigger, which alerts once a day whatever the cause.
+        if not (found and found[0]["enabled"] and found[0]["trigger"]["type"] == "compound"):
             return []
-        since = max(saved_at, datetime.now(UTC) - QUIET_FOR)
+        # Before the automation was last saved, it may have been off or have had no channel.
+        since = max(datetime.fromisoformat(found[0]["updated"]), datetime.now(UTC) - QUIET_FOR)
         failed = await other_runs(run, state={"name": {"any_": ["Failed"]}}, end_time={"after_": since})
     except Exception as error:
         get_run_logger().warning("Prefect did not list the earlier failures: %s", explain(error))
         return []
     return [each.state.message for each in failed if each.state and each.state.message]
-
-
-async def _automation_saved_at() -> datetime | None:
-    """When the automation was last saved. Until then it may have been off, or have had no channel."""
-    named = {"automations": {"name": {"any_": [FAILURE_AUTOMATION]}}}
-    # The client's own model of an automation lacks the time.
-    async with prefect_client() as client:
-        found = (await client.request("POST", "/automations/filter", json=named)).json()
-    # Before the `deploy` of an upgrade it may have one plain trigger, which passes one failure a day.
-    if found and found[0]["enabled"] and found[0]["trigger"]["type"] == "compound":
-        return datetime.fromisoformat(found[0]["updated"])
-    return None

@@ -5,14 +5,9 @@ Every message is written for the user: it names the cause and, where there is on
 
 from datetime import timedelta
 
-from sellerflow.core.origin import located
-
 
 class SellerflowError(Exception):
     """The root of every error that sellerflow raises on purpose."""
-
-    def __str__(self) -> str:
-        return located(super().__str__())
 
 
 class BadInput(SellerflowError):
@@ -57,11 +52,11 @@ class AnswerLost(Transient):
 
 
 class ReportPending(Transient):
-    """A report is still waiting its turn. Nothing is wrong, and a later attempt or run picks it up."""
+    """A report is still queued. Nothing is wrong, and a later attempt or run collects it."""
 
 
 class WaitingForSlot(ReportPending):
-    """A report has not reached Amazon yet, which runs only one at a time."""
+    """A report is still in our own queue, because Amazon runs only one at a time."""
 
 
 class ReportFailed(Transient):
@@ -94,7 +89,7 @@ class Refused(Permanent):
 
 
 class EmptyReport(Permanent):
-    """A report is empty where the warehouse holds spend, so it is not believed."""
+    """A report is empty for days on which the warehouse holds spend, so it is not loaded."""
 
 
 class WarehouseError(WarehouseFailure, Permanent):
@@ -102,5 +97,5 @@ class WarehouseError(WarehouseFailure, Permanent):
 
 
 def explain(error: BaseException) -> str:
-    """An error's message. Only our own are known to be free of secrets, so others give their type alone."""
+    """An error's message. Only ours are known to hold no secret, so for any other error this gives just the type."""
     return str(error) if isinstance(error, SellerflowError) else f"unexpected {type(error).__name__}"

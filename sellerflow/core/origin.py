@@ -1,17 +1,19 @@
 """Where a run's settings came from, so that its messages can say where to correct them.
 
-Messages name a setting by its key in the file. On a worker, `located` adds the block that holds that key.
+Messages name a setting by its key in the file. On a worker, the setting comes from a Prefect block, so the code
+that shows or stores a message adds a hint that names the block.
 """
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sellerflow.errors import SellerflowError
+
 ANY_ACCOUNT = "accounts.NAME"
-"""In `Origin.blocks`, the place of a key that every account has, and the key of the block to name for want of one."""
+"""Stands for any account in `Origin.blocks`: as the block of a key that all have, and as the key of the fallback."""
 
 _WORD = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _BLOCK_NAME = re.compile(r"[\w-]+/[\w-]+")
@@ -19,12 +21,12 @@ _BLOCK_NAME = re.compile(r"[\w-]+/[\w-]+")
 
 @dataclass(frozen=True)
 class Unusable:
-    """Why a run leaves out an account, or some of its tables. What is left out has not been removed."""
+    """Why a run leaves out an account, or some of its tables. That must not be taken as the user removing them."""
 
     cause: str
     fix: str
     tables: tuple[str, ...] = ()
-    """Such as `ads` or `sources.price`. With none, whatever needs the account is affected."""
+    """Such as `ads` or `sources.price`. If empty, the whole account is left out."""
 
     def affects(self, tables: Collection[str]) -> bool:
         return not self.tables or any(table in tables for table in self.tables)
@@ -41,7 +43,7 @@ class ChannelBlock(NamedTuple):
 
 @dataclass(frozen=True)
 class Origin:
-    """It is empty for a settings file. Settings with the same values are equal, whatever their origin."""
+    """Empty for a settings file. No field is compared, so that settings with the same values stay equal."""
 
     blocks: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The block that holds each key or table."""
@@ -51,7 +53,7 @@ class Origin:
     """By account."""
 
     def failures(self, tables: Collection[str], only: str = "") -> list[str]:
-        """A line for each account, or for the one named, that is left out of work that needs `tables`."""
+        """A line for each account that is left out of work that needs `tables`. `only` limits it to one account."""
         return [
             str(unusable)
             for name, unusable in self.unusable.items()
@@ -75,15 +77,17 @@ class Origin:
                 lines[number] = f"{line.removesuffix('.')}. {hint}{stop}".removeprefix(". ")
         return "\n".join(lines)
 
+    def add_block_hints_to(self, error: SellerflowError) -> SellerflowError:
+        error.args = (self.add_block_hints(str(error)),)
+        return error
+
     @contextmanager
     def block_hints_in_errors(self) -> Iterator[None]:
         """Add the hints to the message of any error of ours that passes through."""
-        from sellerflow.errors import SellerflowError
-
         try:
             yield
         except SellerflowError as error:
-            error.args = (self.add_block_hints(str(error)),)
+            self.add_block_hints_to(error)
             raise
 
     def _blocks_of(self, text: str) -> list[str]:
@@ -97,10 +101,3 @@ class Origin:
             if block := next((self.blocks[key] for key in keys if key in self.blocks), ""):
                 found.append(self.blocks[f"accounts.{account}"] if block == ANY_ACCOUNT else block)
         return list(dict.fromkeys(found))
-
-
-current_origin: ContextVar[Origin | None] = ContextVar("origin", default=None)
-
-
-def located(text: str, about: str = "") -> str:
-    return origin.add_block_hints(text, about) if (origin := current_origin.get()) else text

@@ -9,18 +9,21 @@ from sellerflow.settings.model import Settings
 
 
 async def find_settings() -> Settings:
-    """The file and the environment if either has any, or else those of a higher layer, such as Prefect's blocks."""
+    """The settings from the file and the environment. If neither has any, those from Prefect's blocks.
+
+    This package may not import Prefect, so the function that reads the blocks is found by an entry point.
+    """
     if settings_path().exists() or any(name.upper().startswith("SELLERFLOW_ACCOUNTS") for name in os.environ):
         return load_settings()
-    for supplier in entry_points(group="sellerflow.settings"):
+    for entry_point in entry_points(group="sellerflow.settings"):
         try:
-            supply = supplier.load()
+            read_settings = entry_point.load()
         except ModuleNotFoundError as error:
             raise SettingsError(
                 f"there is no {settings_path()}, and {error.name} cannot be imported to read the blocks. "
-                f"If a module of yours is called {supplier.module.partition('.')[0]}, rename it"
+                f"If a module of yours is called {entry_point.module.partition('.')[0]}, rename it"
             ) from None
-        settings: Settings | None = await supply()
+        settings: Settings | None = await read_settings()
         if settings:
             return settings
     return load_settings()

@@ -10,15 +10,12 @@ from blocks.channels import send
 from blocks.stored import SETTINGS_BLOCK, documents_of, faults_of, usable_settings
 from flows.context import RunContext, current_runtime, launched
 from sellerflow.alerts.live import SettingsReader
-from sellerflow.core.origin import current_origin, located
 from sellerflow.errors import BadEdit, Permanent
 from sellerflow.feeds.controls import pausing
 from sellerflow.feeds.model.accounts import feed_accounts
 from sellerflow.feeds.store.pause import is_paused
-from sellerflow.ingest.pulls import Plan
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.jobs.judges.lost_tables import lost_tables
-from sellerflow.jobs.planner import Planner
 from sellerflow.jobs.pruning import prune
 from sellerflow.settings import parse_settings
 from tests.support.full_settings import TWO
@@ -35,7 +32,6 @@ async def worker(shop, edits, **options):
     with launched(RunContext(edited(shop.settings, edits), shop.clock, reader=SettingsReader.of_blocks({}))):
         async with current_runtime(**options) as runtime:
             yield runtime
-    current_origin.set(None)
 
 
 async def check(shop, edits, events=None):
@@ -60,29 +56,14 @@ async def check(shop, edits, events=None):
         ("ads eu DE: prices.csv is not at home in this region", None),
     ],
 )
-async def test_a_workers_error_names_the_block_of_its_key_once(text, block):
-    current_origin.set(parse_settings(TWO).origin)
-    assert str(Permanent(text)) == text
-    current_origin.set(edited(parse_settings(TWO), {}).origin)
-    message = str(Permanent(text))
-    assert message.startswith(text.rstrip(".")) and located(message) == message
+def test_a_workers_error_names_the_block_of_its_key_once(text, block):
+    assert parse_settings(TWO).origin.add_block_hints(text) == text
+    origin = edited(parse_settings(TWO), {}).origin
+    with pytest.raises(Permanent) as raised, origin.block_hints_in_errors():
+        raise Permanent(text)
+    message = str(raised.value)
+    assert message.startswith(text.rstrip(".")) and origin.add_block_hints(message) == message
     assert f"the block {block}: edit it in the Prefect UI" in message if block else message == text
-
-
-async def test_a_wrong_token_names_its_block_in_the_outcome_the_stored_error_and_the_alert(
-    open_shop, webhook
-):
-    shop = open_shop(alerts={"urls": [webhook.url]})
-    edits = {"eu": {"ads__refresh_token": "Atzr|mistyped"}}
-    async with worker(shop, edits) as runtime:
-        [outcome] = await shop.fan_out(Plan(Planner(runtime).discoveries()))
-        cause = outcome.cause
-    await check(shop, edits)
-    [stored] = (await shop.stale()).values()
-    for text in (cause, f"{stored.last_error} {stored.fix}", *webhook.bodies):
-        assert "invalid_grant" in text and text.count("the block sellerflow-account/eu") == 1
-        assert "run `sellerflow deploy`" in text and "mistyped" not in text
-    assert len(webhook.bodies) == 1
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from flows.feeds import feeds, feeds_release
 from flows.freshness import freshness
 from flows.nightly import nightly
 from sellerflow.alerts.live import SettingsReader, note_settings
+from tests.support.commands import wait_until
 
 
 async def run(flow, blocks, **parameters):
@@ -41,6 +42,25 @@ async def test_a_stop_that_an_old_form_undid_is_announced_and_lost_credentials_f
         state = await run(flow, blocks)
         assert state.is_failed() and "account eu: its SP-API credentials are gone" in state.message
     assert webhook.titles == ["1 account is live", "1 source is stale"]
+
+
+async def test_a_wrong_token_names_its_block_wherever_the_error_is_shown(blocks, open_shop, webhook):
+    # The server remembers other tests' saves of an account called eu.
+    shop = open_shop({"store": ["DE"]}, alerts={"urls": [webhook.url]})
+    await blocks.deploy(shop.values)
+    blocks.edit_block("store", ads__refresh_token="Atzr|mistyped")
+
+    state = await run(nightly, blocks)
+
+    this_run = {"flow_runs": {"id": {"any_": [str(state.state_details.flow_run_id)]}}}
+    [artifact] = blocks.find("artifacts", **this_run)
+    failed = {"state": {"type": {"any_": ["FAILED"]}}}
+    task = wait_until(lambda: blocks.find("task_runs", task_runs=failed, **this_run), 60)[0]
+    [stored], [alert] = (await shop.stale()).values(), webhook.bodies
+    page = artifact["data"].replace("\\", "")
+    for text in (state.message, task["state"]["message"], page, f"{stored.last_error} {stored.fix}", alert):
+        assert "invalid_grant" in text and text.count("the block sellerflow-account/store") == 1
+        assert "run `sellerflow deploy`" in text and "mistyped" not in text
 
 
 async def test_bad_blocks_fail_only_the_runs_that_need_them(blocks, merchant, webhook):

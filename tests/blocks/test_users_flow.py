@@ -44,7 +44,7 @@ async def test_a_settings_file_comes_first_and_the_blocks_serve_only_a_run(
     blocks, database, tmp_path, monkeypatch
 ):
     values = {"database_url": database, "home": str(tmp_path)}
-    await blocks.deploy(values | {"accounts": {"eu": EU}})
+    await blocks.deploy(values | {"accounts": {"eu": EU, "na": NA}})
     blocks.edit_block("eu", marketplaces=["DX"])
     monkeypatch.chdir(tmp_path)
 
@@ -60,6 +60,7 @@ async def test_a_settings_file_comes_first_and_the_blocks_serve_only_a_run(
         with pytest.raises(BadInput, match=r"there is no sellerflow\.toml"):
             enqueue("inventory", ROWS, account="eu")
         assert "the block sellerflow-account/eu cannot be used" in await own("eu")
+        assert "Workers read this from the block sellerflow-account/na" in await own("na")
         Path("sellerflow.toml").write_text(tomlkit.dumps(values | {"accounts": {"filed": EU}}))
         assert await own("filed") == 1
 

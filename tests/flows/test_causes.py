@@ -3,7 +3,7 @@
 import pytest
 
 from flows.causes import new_failures
-from sellerflow.feeds.send.results import internal_error
+from sellerflow.feeds.model.results import internal_error
 
 SAME = [
     (

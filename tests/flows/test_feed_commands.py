@@ -19,7 +19,7 @@ from blocks.burst_limit import claim_burst_slot, provision_burst_limit
 from blocks.source_database import SourceFailed, query_rows
 from flows import feed_controls
 from flows.context import RunContext, launched
-from flows.feeds import KindToRecord, KindToRelease, feeds, feeds_audit, feeds_release
+from flows.feeds import feeds, feeds_audit, feeds_release
 from flows.summaries import markdown
 from sellerflow.core.counters import CannotCount
 from sellerflow.core.summary import Grid, Summary
@@ -86,7 +86,7 @@ async def test_a_manual_run_passes_a_hold(amazon, values, server):
         await feeds(account="outlet")
         assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 20
 
-        await feeds_release("outlet", KindToRelease.PRICE, "GB", ["[red]MAT"])
+        await feeds_release("outlet", "price", "GB", ["[red]MAT"])
         await feeds(account="outlet")
     assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 50
 
@@ -102,15 +102,15 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
     def artifact(key):
         return httpx.get(f"{server}/artifacts/{key}/latest").json()["data"]
 
-    settings, price = parse_settings(values), feed_controls.FeedKind.PRICE
+    settings = parse_settings(values)
     with launched(RunContext(settings)):
         await want(21)
         await feeds(account="outlet")
         await feed_controls.feeds_pause("outlet ")
-        shown = await feed_controls.feeds_undo(price, "outlet", return_state=True)
+        shown = await feed_controls.feeds_undo("price", "outlet", return_state=True)
         assert shown.name == "Previewed"
         assert r"price 21.00 -\> 20.00" in artifact("feeds-undo")
-        await feed_controls.feeds_undo(price, "outlet", skus=["[red]MAT "], confirm=code_in(shown))
+        await feed_controls.feeds_undo("price", "outlet", skus=["[red]MAT "], confirm=code_in(shown))
         await feed_controls.feeds_explain("[red]MAT")
         assert "from an undo" in artifact("feeds-explain") and "are paused" in artifact("feeds-explain")
         await feed_controls.feeds_resume()
@@ -122,7 +122,7 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         assert "from 20.00 to 2000.00" in artifact("feeds-holds")
         typo = await feeds_release(skus=["MAT"], return_state=True)
         assert typo.is_failed() and "nothing is recorded for MAT" in typo.message
-        discard = partial(feed_controls.feeds_discard, price, "outlet", return_state=True)
+        discard = partial(feed_controls.feeds_discard, "price", "outlet", return_state=True)
         shown = await discard()
         await want(3000)
         outdated = await discard(confirm=code_in(shown))
@@ -184,14 +184,14 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
     settings = parse_settings(values)
     with launched(RunContext(settings)):
         async with open_runtime(settings) as runtime, sender_lock(runtime, "outlet"):
-            state = await feeds(KindToRecord.INVENTORY, return_state=True)
+            state = await feeds("inventory", return_state=True)
         assert state.is_failed() and state.message.startswith(
             "record burst inventory: accounts.burst.sources"
         )
         assert not amazon.calls
         assert "1 accepted" in (await feeds(return_state=True)).message
         assert "0 drifted" in (await feeds_audit("outlet", return_state=True)).message
-        assert "Nothing" in (await feeds_release(kind=KindToRelease.PRICE, return_state=True)).message
+        assert "Nothing" in (await feeds_release(kind="price", return_state=True)).message
     assert amazon.sp_api.catalogue.quantity("outlet", "[red]MAT") == 7
     artifact = httpx.get(f"{server}/artifacts/feeds/latest").json()
     assert "| GB | inventory | 1 |" in artifact["data"]
