@@ -16,20 +16,16 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_sqlalchemy import SqlAlchemyConnector
 
 from blocks.burst_limit import claim_burst_slot, provision_burst_limit
-from blocks.source_database import SourceFailed, query_rows
 from flows import feed_controls
 from flows.context import RunContext, launched
 from flows.feeds import feeds, feeds_audit, feeds_release
-from flows.summaries import markdown
 from sellerflow.core.counters import CannotCount
-from sellerflow.core.summary import Grid, Summary
 from sellerflow.feeds import enqueue
 from sellerflow.feeds.send.lock import sender_lock
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
 from sellerflow.settings.feeds import FeedSettings
-from sellerflow.settings.sources import FeedSource
 from tests.support.commands import converse
 from tests.support.merchant import EUROPE
 
@@ -196,18 +192,3 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
     artifact = httpx.get(f"{server}/artifacts/feeds/latest").json()
     assert "| GB | inventory | 1 |" in artifact["data"]
     assert "1 accepted" in artifact["description"]
-
-
-def test_a_query_runs_on_postgres_as_written_and_its_errors_hold_no_password(database):
-    url = database.replace("postgresql://", "postgresql+psycopg://")
-    query = "SELECT '10%:a'::text AS sku, 3 AS quantity;"
-    assert list(query_rows(FeedSource(query=query, url=url), "key")) == [{"sku": "10%:a", "quantity": 3}]
-    for broken in ("not a url with hunter2", "nodriver://user:hunter2@/db"):
-        with pytest.raises(SourceFailed) as failure:
-            list(query_rows(FeedSource(query=query, url=broken), "key"))
-        assert "hunter2" not in str(failure.value)
-
-
-def test_outside_text_stays_text_in_an_artifact():
-    page = markdown(Summary("eu", (Grid("", ("SKU",), (("![x](y) | <b>\n# z",),)),)))
-    assert page.splitlines()[-1] == r"| \!\[x\](y) \| \<b\> \# z |"

@@ -3,18 +3,13 @@
 import json
 import re
 import signal
-import subprocess
-import sys
 from datetime import timedelta
 
 import httpx
 import psycopg
 import pytest
-from prefect.server.api.server import SubprocessASGIServer
 
-from deployments.server.process import start_temporary_server
 from sellerflow.core.clock import Clock
-from sellerflow.core.threads import run_in_daemon_thread
 from tests.support.commands import converse, wait_until
 from tests.support.ports import free_port
 from tests.support.workers import Server
@@ -121,17 +116,6 @@ def test_a_night_that_is_stopped_ends_quietly_and_alerts_nobody(shop, sellerflow
         _, errors = night.communicate()
 
     assert (night.returncode, errors, webhook.accepted) == (128 + stop, "", [])
-
-
-async def test_the_temporary_server_outlives_the_terminals_ctrl_c(monkeypatch):
-    # A brief program stands in for the server, which takes many seconds to start.
-    program, ends = [sys.executable, "-c", "import os; os.kill(os.getpid(), 2)"], []
-    monkeypatch.setattr(SubprocessASGIServer, "start", lambda _: ends.append(subprocess.call(program)))
-
-    await run_in_daemon_thread(start_temporary_server)
-
-    assert ends == [0]
-    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
 
 
 def test_only_passing_errors_are_retried_and_the_run_names_what_failed(shop, sellerflow, prefect_api, clock):

@@ -1,10 +1,15 @@
-"""SIGTERM ends a command's flow wherever in the event loop it lands."""
+"""What a signal does to a command's flow and to its temporary server."""
 
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
+from prefect.server.api.server import SubprocessASGIServer
+
+from deployments.server.process import start_temporary_server
+from sellerflow.core.threads import run_in_daemon_thread
 
 PROGRAM = """
 import asyncio, os, signal, sys
@@ -37,3 +42,14 @@ def test_a_sigterm_that_asyncio_would_swallow_still_ends_the_run(prefect_api, pl
 
     assert run.returncode == 143, run.stderr
     assert "Finished in state Crashed" in run.stderr
+
+
+async def test_the_temporary_server_outlives_the_terminals_ctrl_c(monkeypatch):
+    # A brief program stands in for the server, which takes many seconds to start.
+    program, ends = [sys.executable, "-c", "import os; os.kill(os.getpid(), 2)"], []
+    monkeypatch.setattr(SubprocessASGIServer, "start", lambda _: ends.append(subprocess.call(program)))
+
+    await run_in_daemon_thread(start_temporary_server)
+
+    assert ends == [0]
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
