@@ -1,4 +1,7 @@
-"""What a run works with: its settings, clock, warehouse and HTTP client."""
+"""What a run works with: its settings, clock, warehouse and HTTP client.
+
+The HTTP and Redis clients are imported and made on first use, because they would double the time of `status`.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -30,7 +33,6 @@ class Runtime:
 
     @cached_property
     def http(self) -> "httpx.AsyncClient":
-        # Made on first use: importing httpx and reading certificates would double the time of `status`.
         from sellerflow.amazon.transport import new_client
 
         return new_client()

@@ -1,1 +1,1 @@
-"""Accounts' names in the warehouse: which seller each stands for, and changing one."""
+"""Account names in the warehouse: which seller each stands for, and which tables hold them."""

@@ -1,4 +1,4 @@
-"""Keep one seller's rows under one name. Under a second, feeds would start afresh and money be counted twice."""
+"""Keep each seller's rows under one account name. A second name would resend feeds and count money twice."""
 
 from collections.abc import Container, Mapping
 from contextlib import suppress
@@ -14,7 +14,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _KEYED_BY_NAME = ("feed_", "settlement_", "sources")
-"""The tables that a second name would fill again. Ad rows are keyed by their profile."""
+"""Prefixes of the tables that a second name would fill again. Ad rows are safe: they are keyed by profile."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ async def read_names(db: Session | Warehouse) -> dict[str, StoredName]:
 
 
 async def check_names(warehouse: Warehouse, settings: Settings) -> Settings:
-    """Remember which seller each name stands for. A database that knows them all is only read.
+    """Record which seller each name stands for. Nothing is written if the database knows them all.
 
-    Returns the settings to run with. A worker leaves out an account whose rows have another name.
+    Returns the settings to run with. On a worker, they leave out any account whose rows are under another name.
 
     Raises:
         SettingsError: for such an account in a settings file.
@@ -66,7 +66,7 @@ async def check_names(warehouse: Warehouse, settings: Settings) -> Settings:
             if not settings.origin.blocks:
                 raise wrong.error
             settings = _leave_out(settings, name, wrong)
-            # Given to another seller, the right name would not show the next run what is wrong.
+            # Register neither name. If the stored one went to another seller, the next run could not see the mistake.
             changed = {each: changed[each] for each in changed.keys() - {name, wrong.stored_as}}
     for name, seller in changed.items():
         # `status` and `doctor` may run as a role that can only read.
@@ -79,7 +79,7 @@ async def check_names(warehouse: Warehouse, settings: Settings) -> Settings:
 
 
 async def refuse_renamed_accounts(warehouse: Warehouse, settings: Settings) -> None:
-    """For a run that began before a rename, and would take an account with no rows for one that never loaded."""
+    """Stop a run that began before a rename. It would find no rows, and report the account as never loaded."""
     stored = await read_names(warehouse)
     for name, account in settings.accounts.items():
         if wrong := _find_rename(stored, name, seller_of(account)):
@@ -108,7 +108,7 @@ async def find_wrong_name(
     if is_used and (
         name not in stored or await session.fetch(_SQL["has_settlements"], name=name, seller=seller)
     ):
-        # Version 0.1.0 let it run under both names, and stopping it would undo nothing.
+        # Version 0.1.0 let this seller run under both names. The rows exist already, so refusing would not help.
         return None
     cause = (
         f"account {name} is stored under the name {other}, and a second name would send its feeds again "
@@ -140,7 +140,7 @@ def _leave_out(settings: Settings, name: str, wrong: WrongName) -> Settings:
     accounts = {each: account for each, account in settings.accounts.items() if each != name}
     unusable = {name: Unusable(wrong.cause, wrong.fix)}
     if wrong.stored_as not in accounts:
-        # Or its open problems would be reported as gone, and its next feed as going live.
+        # Otherwise its open problems would be reported as gone, and its next feed would be announced as going live.
         unusable[wrong.stored_as] = Unusable(
             f"account {wrong.stored_as} has no block under its own name", wrong.fix
         )

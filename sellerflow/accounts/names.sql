@@ -10,5 +10,5 @@ WITH unused AS (
 )
 INSERT INTO sellerflow.account_names AS n (name, seller) VALUES (%(name)s, %(seller)s)
 ON CONFLICT (name) DO UPDATE SET seller = excluded.seller, renamed_to = NULL, renamed_at = NULL
--- A rename may have come since the names were read.
+-- Do not undo a rename that was committed after the names were read.
 WHERE n.seller <> excluded.seller OR n.renamed_to IS NULL

@@ -1,4 +1,4 @@
-"""Which of our tables hold an account's name. Any that a migration makes with a column `account` is one."""
+"""The tables that hold an account's name: `sources`, and every table of ours with a column `account`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class AccountTable:
     """The columns of its primary key."""
     column: str = "account"
     row_filter: str = "true"
-    """Of a row `{row}`: whether the column holds an account's name."""
+    """An SQL condition on `{row}` that selects the rows in which the column is an account's name."""
 
     @property
     def identifier(self) -> Identifier:
@@ -42,7 +42,7 @@ async def account_tables(session: Session) -> list[AccountTable]:
 
 
 async def has_rows(session: Session, account: str, prefixes: tuple[str, ...] = ("",)) -> bool:
-    """In any table whose name begins with one of `prefixes`."""
+    """Whether the account has a row in any table whose name begins with one of `prefixes`."""
     for table in await account_tables(session):
         if table.name.startswith(prefixes) and await session.fetch(
             _SQL["has_rows"].format(table=table.identifier, condition=table.belongs_to("t", account))

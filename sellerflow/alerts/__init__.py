@@ -1,1 +1,1 @@
-"""Telling people: the channels, what each has heard, and the words of a message."""
+"""Alerts: the channels, the record of what each was sent, and the text of a message."""

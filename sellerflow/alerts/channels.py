@@ -43,7 +43,7 @@ class Channel:
     block: str = ""
     """The block that it was read from, on a worker."""
     fault: str = ""
-    """Why that block cannot be used, if it cannot."""
+    """Why that block cannot be used. Empty if it can."""
 
     @property
     def place(self) -> str:
@@ -136,7 +136,7 @@ async def register_channel(db: Session | Warehouse, channel: Channel, now: datet
 
 
 async def record_delivery(db: Session | Warehouse, channel: Channel, error: str, now: datetime) -> None:
-    """Record a delivery, which failed if there is an `error`."""
+    """Record an attempt to deliver. An empty `error` means that it succeeded."""
     await register_channel(db, channel, now)
     await db.execute(
         _SQL["failed" if error else "delivered"], fingerprint=channel.fingerprint, error=error, now=now

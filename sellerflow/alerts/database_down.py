@@ -1,4 +1,4 @@
-"""The one alert that cannot keep its state in Postgres: that Postgres cannot be used."""
+"""The alert that Postgres cannot be used. Marker files record that it was sent, since the database cannot."""
 
 import hashlib
 import os
@@ -17,11 +17,11 @@ from sellerflow.warehouse.driver_errors import DatabaseBusy
 async def alert_database_down(
     settings: Settings, error: SellerflowError, send: Send, now: datetime
 ) -> list[str]:
-    """Tell each channel, at most daily for each cause. Returns a line for each that did not take the message."""
+    """Alert each channel, at most once a day for each cause. Returns a line for each channel that failed."""
     is_up = isinstance(error, WarehouseError | DatabaseBusy)
     title = "the database cannot be used" if is_up else "the database is down"
     message = plain_message(title, f"Nothing is loaded, sent or judged, because {error}.")
-    # The server's own words can differ from one try to the next. The fix does not.
+    # The cause is identified by our fix, because the server's message can differ from one attempt to the next.
     fix = error.fix if isinstance(error, WarehouseFailure) else ""
     cause = hashlib.sha256(f"{title}{fix}".encode()).hexdigest()[:8]
     failures = []
@@ -32,7 +32,7 @@ async def alert_database_down(
         if failure := await failure_of(send(channel, message)):
             failures.append(f"{channel} did not take the alert: {failure}")
             continue
-        # The disk that is full may be this one, and the other channels must still be told.
+        # The cause may be that this very disk is full, and the other channels must still get the alert.
         with suppress(OSError):
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             marker.touch()

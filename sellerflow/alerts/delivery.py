@@ -1,4 +1,4 @@
-"""Handing a message to a channel, and pinging the heartbeat. No error from here holds a URL."""
+"""Send a message to a channel, and ping the heartbeat. URLs are secrets, so no error from here shows one."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -21,7 +21,7 @@ class NotDelivered(SellerflowError):
 
 
 async def failure_of(delivery: Awaitable[None], timeout: timedelta = SEND_TIMEOUT) -> str:
-    """Why a delivery failed, or nothing if it succeeded. Whatever it raises must not stop the other channels."""
+    """Await a delivery and return its error, or "". It never raises, so one channel cannot stop the others."""
     try:
         await asyncio.wait_for(delivery, timeout.total_seconds())
     except TimeoutError:
@@ -32,7 +32,7 @@ async def failure_of(delivery: Awaitable[None], timeout: timedelta = SEND_TIMEOU
 
 
 async def ping_heartbeat(runtime: Runtime) -> None:
-    import httpx
+    import httpx  # Imported here to keep `status` quick.
 
     if not (url := runtime.settings.alerts.heartbeat_url):
         return

@@ -1,6 +1,7 @@
-"""Remember how each run finds the accounts, and owe the channels an announcement when one starts to send more.
+"""Record each account's `feed_mode` and `pilot_skus`, and queue an announcement when it starts to send more SKUs.
 
-The workers and each settings file are remembered apart, so that two which differ are no change.
+The workers' blocks and each settings file have separate records. Otherwise two that differ would look like a change
+every time that they took turns to run.
 """
 
 import socket
@@ -19,10 +20,10 @@ _SQL = statements(__file__)
 
 WORKERS = "workers"
 WORKERS_GONE_AFTER = timedelta(days=2)
-"""After this long without a run, the blocks no longer count: the seller may have gone back to commands."""
+"""The workers' record is ignored after this long without a run: the seller may have gone back to the commands."""
 
 UNUSABLE = "block"
-"""Stored among an account's absent tables when a run left some or all of it out."""
+"""Stored in an account's `absent_tables` when a run could not use some or all of its block."""
 
 _SUBJECT = "feed_mode"
 _UNUSED_AFTER = timedelta(days=90)
@@ -30,7 +31,7 @@ _UNUSED_AFTER = timedelta(days=90)
 
 @dataclass(frozen=True)
 class SettingsReader:
-    """Whose settings a run has."""
+    """Where a run's settings come from: the workers' blocks, or one settings file on one machine."""
 
     name: str
     stopped_at: Mapping[str, datetime] = field(default_factory=dict)
@@ -62,13 +63,13 @@ def is_announcement(verdict: Verdict) -> bool:
 
 
 async def note_settings(runtime: Runtime, reader: SettingsReader, *, sending: bool) -> None:
-    """Call it as a run begins, while its settings are fresh. `sending` says that the run may send feeds."""
+    """Record the settings. Call it as a run begins, while they are current. `sending`: the run may send feeds."""
     accounts = runtime.settings.accounts
     for name, account in accounts.items():
         while not await _record_account(
             runtime, reader, name, account, sending and account.sp_api is not None
         ):
-            pass  # Another run noted a change first, so compare with that.
+            pass  # Another run changed the record in the meantime, so compare again.
     left_out = [name for name in runtime.settings.origin.unusable if name not in accounts]
     if left_out:
         await runtime.warehouse.execute(
@@ -99,7 +100,7 @@ async def _record_account(
         before = _Scope(live=False)
 
     if not scope.live:
-        # The server lists a save some seconds late, and this one must not count a second time then.
+        # Prefect lists the save of a block some seconds late. It must not count as a second stop when it appears.
         stopped_at = max(stopped_at or now, now)
 
     verdict = None
@@ -129,14 +130,14 @@ async def _record_account(
 
 
 def _last_scope(reader: SettingsReader, rows: Sequence[Any]) -> _Scope | None:
-    """This reader's, or else the latest file's, since a container has a new name each time, or the workers'."""
+    """This reader's last scope, else the latest file's (a container's host name changes), else the workers'."""
     known = [row for row in rows if row.live is not None]
     row = min(known, key=lambda row: (row.reader != reader.name, row.reader == WORKERS), default=None)
     return _Scope(row.live, row.pilot_skus) if row else None
 
 
 def _workers_already_send(scope: _Scope, reader: SettingsReader, rows: Sequence[Any], now: datetime) -> bool:
-    """A file that catches up with the workers is no news."""
+    """If so, a settings file that goes live only follows the workers, and that needs no announcement."""
     return reader.name != WORKERS and any(
         row.reader == WORKERS
         and now - row.seen_at < WORKERS_GONE_AFTER

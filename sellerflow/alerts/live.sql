@@ -5,8 +5,8 @@ SELECT * FROM sellerflow.account_settings WHERE account = %(account)s ORDER BY s
 SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s) AS has_sent
 
 -- name: record
--- One statement, so that no process can stall with the row locked, or die between noting a change and owing it.
--- Every known channel is queued, because a laptop's settings may lack those of the workers.
+-- One statement, so that no process can stall with the row locked, or die after recording a change and before queueing
+-- its announcement. That is queued for every known channel, because a laptop's settings may lack the workers' channels.
 WITH recorded AS (
     INSERT INTO sellerflow.account_settings AS s
         (account, reader, seen_at, live, pilot_skus, stopped_at, absent_tables, removed_tables)
@@ -36,7 +36,7 @@ UPDATE sellerflow.account_settings SET seen_at = %(now)s, absent_tables = ARRAY[
 WHERE reader = %(reader)s AND account = ANY (%(accounts)s::text[])
 
 -- name: forget
--- An account that comes back to the settings goes live again.
+-- An account that has left the settings is marked as not live, so that it is announced again if it comes back.
 WITH unused AS (
     DELETE FROM sellerflow.account_settings WHERE reader <> %(reader)s AND seen_at < %(unused_since)s
 )

@@ -1,4 +1,4 @@
-"""The words of an alert. Outside text cannot mention anybody, carry markup or make a message too long."""
+"""The text of an alert. Text from Amazon or a file cannot mention anybody, add markup or make it too long."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 _MAX_BODY = 1700
 _MAX_PART = 380
 _MAX_FIX = 470
-"""With three other parts at their longest, a problem still fits the room."""
+"""Chosen so that a problem whose fix and three other parts are all at their limits fits in `_MAX_BODY`."""
 # Apprise turns an escaped `!channel>` back into a mention for Slack, and Discord reads @ even in a code block.
 _SAFE_BRACKETS = str.maketrans(
     {"<": "\N{MODIFIER LETTER LEFT ARROWHEAD}", ">": "\N{MODIFIER LETTER RIGHT ARROWHEAD}"}
@@ -27,7 +27,7 @@ class Message:
     title: str
     body: str
     included: frozenset[Verdict] = frozenset()
-    """The verdicts that there was room to spell out."""
+    """The verdicts that fitted in the body."""
 
 
 def _code_block(lines: Iterable[str]) -> str:
@@ -41,7 +41,7 @@ def plain_message(title: str, text: str) -> Message:
 
 
 def compose_message(pending: PendingAlerts, health: Health) -> Message:
-    """One message, the newest first. What does not fit is counted."""
+    """One message, with new problems before old ones. Those that do not fit are only counted."""
     sections = {
         "LIVE": [verdict for verdict in pending.warnings if is_announcement(verdict)],
         "STALE": pending.opened,
@@ -76,7 +76,7 @@ def _title(pending: PendingAlerts, health: Health) -> str:
         _count([each for each in pending.warnings if not is_announcement(each)], "warning", "warnings"),
         _count(pending.still_open, "source is still stale", "sources are still stale"),
     ]
-    # A source that awaits its first night is no alarm, and is not well either.
+    # A source that awaits its first night raises no alert, but "all is well" would be untrue.
     waiting = any(verdict.kind != ALERTS for verdict in health.having(State.STALE))
     return ", ".join(filter(None, parts)) or ("waiting for the first night" if waiting else "all is well")
 
@@ -111,6 +111,6 @@ def _paragraph(heading: str, group: Group) -> Iterator[str]:
 
 def _sanitize(text: str, limit: int = _MAX_PART) -> str:
     text = text.translate(_SAFE_BRACKETS).replace("@", _SAFE_AT)
-    # A long text starts with its cause and ends with what to do, so the middle goes.
+    # Cut the middle, because a long text starts with its cause and ends with what to do.
     half = (limit - 3) // 2
     return text if len(text) <= limit else f"{text[:half]}...{text[-half:]}"

@@ -1,4 +1,4 @@
-"""What a channel should hear at one check, given what it has heard before."""
+"""Decide what a check sends to a channel, given what the channel was sent before."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sellerflow.alerts.channels import ChannelRecord
 from sellerflow.health.verdict import Health, State, Verdict
 
-# Checks never start on the second, and a full period would put each message off to the check after.
+# A check's start varies a little. Without this slack, a daily reminder would often slip to the following check.
 _SLACK = timedelta(minutes=30)
 DAILY = timedelta(days=1) - _SLACK
 _WEEKLY = timedelta(days=7) - _SLACK
@@ -17,7 +17,7 @@ AlertKey = tuple[str, str]
 
 @dataclass(frozen=True)
 class StoredAlert:
-    """One thing that a channel was told, or is owed."""
+    """A verdict that was sent to a channel, or that is queued for it if `sent_at` is None."""
 
     verdict: Verdict
     sent_at: datetime | None
@@ -29,7 +29,7 @@ class PendingAlerts:
     still_open: list[Verdict]
     recovered: list[StoredAlert]
     gone: list[StoredAlert]
-    """Problems with no verdict any more: a hold that was released, or a source that left the settings."""
+    """Problems whose source is not judged any more: a hold that was released, or a source that left the settings."""
     warnings: list[Verdict]
     due: bool
 
@@ -64,7 +64,7 @@ def pending_alerts(
 
 
 def expired_warnings(stored: dict[AlertKey, StoredAlert], health: Health) -> list[Verdict]:
-    """Warnings that have passed. Each is remembered for a week, so that one that comes and goes is sent once."""
+    """Warnings that have ended and were sent over a week ago. Until then they are kept, so as not to repeat them."""
     current = {alert_key(verdict) for verdict in health.verdicts}
     return [
         alert.verdict

@@ -1,4 +1,4 @@
-"""What the warehouse remembers between checks: the open problems, and what each channel has heard."""
+"""What is stored between checks: the open problems, and the alerts that each channel was sent or has queued."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ async def read_alerts(warehouse: Warehouse, channel: Channel) -> dict[AlertKey, 
 async def store_alerts(
     db: Session | Warehouse, channel: Channel, verdicts: Iterable[Verdict], *, sent_at: datetime | None
 ) -> None:
-    """Record that a channel was told of `verdicts`. With no time, it is owed those that it has not heard."""
+    """Record `verdicts` as sent to a channel. With `sent_at=None`, queue those that it has not been sent."""
     await db.execute(_SQL["store_alerts"], sent_at=sent_at, **_columns(channel, verdicts))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a draft that takes the file's place, permissions and owner. A new file is its owner's alone."""
+    """Yield a temporary file, which then replaces `path` and keeps its mode and owner. A new file gets mode 600."""
     target = path.resolve()
     handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     temporary = Path(name)

@@ -1,4 +1,4 @@
-"""Backing off after a 429, for all the tasks that ask for the same thing."""
+"""Exponential backoff after a 429, shared by all the tasks that call the same operation."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""The seam through which all logic reads the time and waits."""
+"""All logic reads the time and sleeps through a `Clock`, so that tests and the demo can replace it."""
 
 import asyncio
 from datetime import UTC, datetime, timedelta

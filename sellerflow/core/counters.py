@@ -1,4 +1,4 @@
-"""Counters that workers share through Redis. A counter that cannot count says so at once, and stops nothing."""
+"""Rate-limit counters that workers share through Redis. If Redis is down, the caller falls back to its own count."""
 
 import asyncio
 import logging
@@ -30,9 +30,9 @@ class SharedCounters:
         self._retry_at = clock.now()
 
     async def take_token(self, name: str, rate: Rate, now: int) -> Decision:
-        """Take a token at `now`, in Unix milliseconds, or learn when there will be one.
+        """Take a token at `now`, in Unix milliseconds, or learn when the next one is available.
 
-        A bucket expires after twice its time to fill, which bounds the harm of a worker whose clock runs ahead.
+        A bucket's key expires after twice its refill time. That limits the harm of a worker whose clock is ahead.
         """
         bucket = RedisStateStore(self._redis, f"sellerflow:bucket:{name}")
         async with self._redis_errors():
@@ -40,7 +40,7 @@ class SharedCounters:
         return decision
 
     async def fixed_window(self, name: str, limit: int, period: timedelta) -> bool:
-        """Count one claim, and say whether it fits. Twice the limit can pass across a window's edge."""
+        """Count one use, and return whether it is within `limit`. Around a window's end, twice that can pass."""
         key = f"sellerflow:window:{name}:{self._clock.now().timestamp() // period.total_seconds():.0f}"
         async with self._redis_errors(), self._redis.pipeline() as pipeline:
             pipeline.incr(key)
@@ -54,7 +54,7 @@ class SharedCounters:
 
     @asynccontextmanager
     async def _redis_errors(self) -> AsyncIterator[None]:
-        # A Redis that hangs would otherwise cost every call its timeout.
+        # After a failure Redis is left alone for a while. If it hangs, every call would wait for the timeout.
         if self._clock.now() < self._retry_at:
             raise CannotCount("Redis does not answer")
         try:

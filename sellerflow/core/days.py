@@ -1,4 +1,4 @@
-"""Runs of days, and the fewest windows that cover them."""
+"""Ranges of days, and the choice of which days to request."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ def plan_windows(days: Iterable[date], max_days: int) -> list[Window]:
 
 
 def days_to_reread(recent: Window, requested_at: Mapping[date, datetime], zone: tzinfo) -> set[date]:
-    """The recent days, and older ones whose last reading came too early because nights were missed."""
+    """The recent days, and any older day that missed nights left with a reading from before it stopped changing."""
     return {
         *recent,
         *(
@@ -66,16 +66,16 @@ def days_to_reread(recent: Window, requested_at: Mapping[date, datetime], zone: 
 def weekly_days(
     requested_at: Mapping[date, datetime], restated_days: int, zone: tzinfo, now: datetime
 ) -> set[date]:
-    """Every day that was last read before Amazon had finished restating it, once one has rested for a week."""
+    """The days last read while Amazon could still restate them, once any of those readings is a week old."""
     provisional = {
         day for day, read in requested_at.items() if (read.astimezone(zone).date() - day).days < restated_days
     }
-    # Half a day short, so that a night which starts a minute early still counts as the seventh.
+    # 6.5 days and not 7, so that the seventh night counts even if it starts a minute early.
     return provisional if any(now - requested_at[day] > DAY * 6.5 for day in provisional) else set()
 
 
 def runs(days: Iterable[date]) -> list[Window]:
-    """Group days into unbroken runs, oldest first."""
+    """Group consecutive days into windows, oldest first."""
     found: list[Window] = []
     for day in sorted(set(days)):
         if found and found[-1].end + DAY == day:
@@ -99,7 +99,7 @@ def start_of(day: date, zone: tzinfo) -> datetime:
 
 
 def requested_range(start: date | None, end: date | None) -> Window | None:
-    """Check a pair of dates that a person gave. None if they gave neither."""
+    """The window between a user's start and end dates. None if they gave neither."""
     if start is None and end is None:
         return None
     if start is None or end is None:

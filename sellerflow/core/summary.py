@@ -1,4 +1,4 @@
-"""What a command or run has to say, as plain text that a terminal or an artifact can lay out."""
+"""The result of a command or run as plain text and tables, to be shown in a terminal or a Prefect artifact."""
 
 from dataclasses import dataclass
 

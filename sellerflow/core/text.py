@@ -8,7 +8,7 @@ _MAX_QUOTE = 400
 
 
 def quote(text: str) -> str:
-    """Fit outside text into a message: one printable line, of bounded length, with no token or signature."""
+    """Make outside text safe for a message: one printable line of limited length, with no token or signature."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text[: _MAX_QUOTE * 8]).split())
     line = _SECRET.sub("[hidden]", line)
     return line if len(line) <= _MAX_QUOTE else line[:_MAX_QUOTE] + "..."

@@ -26,7 +26,7 @@ async def run_in_daemon_thread(work: Callable[[], T]) -> T:
 
 
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """`asyncio.run`, also for a caller whose thread has a running loop. That loop waits meanwhile."""
+    """Like `asyncio.run`, but it also works in a thread that has a running loop. It blocks that loop until done."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:

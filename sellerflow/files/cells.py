@@ -19,7 +19,7 @@ _SPREADSHEET_DIGITS = 15
 
 
 def shown(cell: object, limit: int = 60) -> str:
-    """A cell as a message quotes it: short, and with no control character left to act on a terminal."""
+    """Quote a cell for a message: short, and with control characters escaped so that they cannot affect a terminal."""
     text = f"a {type(cell).__name__}" if isinstance(cell, dict | list) else str(cell)
     return repr(text if len(text) <= limit else text[: limit - 3] + "...")
 
@@ -39,15 +39,15 @@ ROWS_IN_CELL = (
 
 
 def holds_rows(cell: object, width: int) -> bool:
-    """Whether a cell is the rest of one tab-separated row of this width, any whole rows, and the start of another."""
+    """Whether a stray quote has put tab-separated rows of this width into one cell, from mid-row to mid-row."""
     if not (isinstance(cell, str) and "\t" in cell and "\n" in cell):
         return False
-    # Indented text has tabs too, and only at the start of its lines.
+    # Indented text has tabs too, but only at the start of its lines.
     return cell.count("\t") == cell.count("\n") * (width - 1) and bool(re.search(r"\S\t+\S", cell))
 
 
 def squash(text: str) -> str:
-    """What is left of a name without its case, spaces and punctuation."""
+    """A name in lower case and without spaces or punctuation, for comparing."""
     return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text)).casefold()
 
 

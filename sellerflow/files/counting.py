@@ -1,6 +1,6 @@
-"""Count a text file's rows without parsing or holding it, so that one past the limit is refused at once.
+"""Estimate a text file's rows without parsing or loading it, so that a file over the limit is refused at once.
 
-A count may fall short, and the readers count exactly as they go.
+The estimate may be too low. The readers enforce the exact limit.
 """
 
 import codecs
@@ -16,13 +16,13 @@ _AFTER_OBJECT = re.compile(r"\}[\s,]*\Z")
 
 
 def open_text(path: Path, start: bytes) -> TextIO:
-    """Good enough to find line ends and braces, which every other encoding that we read spells alike."""
+    """Open as UTF-16 or UTF-8. The other encodings that we read have the same bytes for line ends and braces."""
     wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace")
 
 
 def count_lines(text: TextIO) -> int:
-    """Without the empty ones at the end."""
+    """The number of lines, without the empty ones at the end."""
     ends = lines = 0
     for piece in _pieces(text):
         if filled := piece.rstrip(" \t\n,;|"):
@@ -32,10 +32,10 @@ def count_lines(text: TextIO) -> int:
 
 
 def count_objects(text: TextIO) -> int:
-    """Those at the top of JSON Lines, or of an array that holds no other."""
+    """The number of top-level objects in JSON Lines, or in an array that has no nested array."""
     objects, nested, tail = 1, False, ""
     for index, piece in enumerate(_pieces(text)):
-        # Only a list can put a comma between two objects that are not rows.
+        # In a nested array, a comma between two objects does not separate rows. So then only line breaks count.
         nested = nested or "[" in (piece if index else piece.lstrip()[1:])
         objects += len((_BETWEEN_LINES if nested else _BETWEEN_ITEMS).findall(tail + piece))
         tail = after[0] if (after := _AFTER_OBJECT.search(piece[-200:])) else ""

@@ -1,4 +1,4 @@
-"""Dates and times as people and spreadsheets spell them. One that reads two ways is refused."""
+"""Dates and times as people and spreadsheets write them. An ambiguous one is refused."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -29,9 +29,9 @@ class Calendar:
     """How one input's dates are read."""
 
     zone: tzinfo
-    """Of a time with no offset."""
+    """The zone of a time that has no offset."""
     day_first: Callable[[], bool | None] = lambda: None
-    """Asked only when a date such as 01/02/2027 turns up. None refuses that date."""
+    """Called only for an ambiguous date such as 01/02/2027. If it returns None, that date is refused."""
 
     def written(self, cell: object) -> datetime:
         """A date and time as written: naive unless it has an offset, and midnight unless it has a time."""
@@ -65,7 +65,7 @@ class Calendar:
 
 
 def proven_day_first(cells: Iterable[object]) -> bool | None:
-    """The order that dates such as 31/01/2027 prove. None if there are none, or they disagree."""
+    """Whether the day comes first, judging by dates such as 31/01/2027. None if there are none or they disagree."""
     orders = {
         int(parts[1]) > 12
         for cell in {cell for cell in cells if isinstance(cell, str)}
@@ -97,6 +97,7 @@ def _parse_date_text(text: str, proven: Callable[[], bool | None]) -> datetime:
             return datetime.fromisoformat(text)
         # dateutil reads GMT+1 the POSIX way, as an hour behind.
         plain = re.sub(r"(?:UTC|GMT)(?=[-+])", "", " ".join(text.split()))
+        # dateutil fills a missing day, month or year from its default. Two defaults then give two results.
         one, other = (
             parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_offset)
             for default in _TWO_DEFAULTS

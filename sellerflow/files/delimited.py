@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""CSV, TSV and other delimited text."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ class _Shape:
     separator: str
     width: int
     positions: Sequence[int]
-    """Of the columns that are read, the key first."""
+    """The positions of the columns that are read. The first is the key's."""
 
     def hides_rows(self, cells: Sequence[str], lines: Sequence[str]) -> bool:
         """Whether the lines that were read as one row are rows themselves, joined by a stray quote."""
@@ -54,7 +54,7 @@ class _Shape:
 
 
 def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[RawRow]:
-    """Every row, split at the separator that brings out the most of the layout's columns."""
+    """Every row, split at whichever separator reveals the most of the layout's columns."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_LENGTH))
     separator = _separator(utf8, layout)
     half = limits.MAX_ROW_LENGTH // 2
@@ -109,7 +109,7 @@ def _checked_rows(utf8: bytes, separator: str, layout: Layout, problems: Problem
             cause = f"{limits.ROW_TOO_LONG}; is a quote left open?"
     if not (shape and shape.is_unquoted(lines[0])):
         problems.stop(number + 1, cause)
-    # A program that writes one quote as it is writes them all so, and each line from here on is a row.
+    # The program that wrote this file does not escape quotes, so from here on each line is read as one row.
     for row, line in enumerate(chain(lines, source), number + 1):
         if len(line) > limits.MAX_ROW_LENGTH:
             problems.stop(row, limits.ROW_TOO_LONG)

@@ -24,18 +24,18 @@ ABSENT = -1
 """The position of a column that the input lacks. Readers put a blank cell at the end of each row for it."""
 
 CURRENCY, STORE = "currency", "store"
-"""The meanings of a column whose own name gives its currency, or its marketplace."""
+"""The qualifier meanings for a column whose name gives a currency or a marketplace, such as `Price (EUR)`."""
 
 _MIN_SIMILARITY = 0.82
 _MAX_NAME_LENGTH = 200
 
 
 class Qualifier(NamedTuple):
-    """A filled cell that changes what its row means."""
+    """A non-blank cell outside the layout's columns that changes what its row means, such as its currency."""
 
     meaning: str
     name: str
-    """Of its column, as the input spells it."""
+    """The name of its column, as the input spells it."""
     cell: object
 
 
@@ -45,7 +45,7 @@ class Header:
 
     positions: Sequence[int]
     qualifiers: Sequence[tuple[str, str, int]]
-    """Each one's meaning, name and position."""
+    """The meaning, name and position of each qualifier column."""
 
     def picker(self) -> Callable[[Sequence[Any]], Sequence[Any]]:
         pick = itemgetter(*self.positions)
@@ -64,7 +64,7 @@ class Header:
 @dataclass(frozen=True)
 class Layout:
     columns: Mapping[str, Sequence[str]]
-    """Two or more columns, each with its other spellings. Case, spaces and punctuation never count."""
+    """Two or more columns, each with its other spellings. Case, spaces and punctuation are ignored."""
     required: Sequence[str]
     dates: Sequence[str] = ()
     unrelated: Sequence[str] = ()
@@ -121,7 +121,7 @@ class Layout:
         )
 
     def _match(self, name: object) -> tuple[int, str] | None:
-        """How well the name fits, the lower the better, and its column or meaning."""
+        """The rank of the match (lower is better), and the column or qualifier meaning that the name matches."""
         if not isinstance(name, str):
             return None
         word = squash(name)
@@ -163,7 +163,7 @@ class Layout:
     def locate(
         self, names: Sequence[object], row: int, problems: Problems, *, complete: bool = True
     ) -> Header:
-        """Raises if a column is missing, doubled or misspelt."""
+        """Find the columns among a header's names. Raises if one is missing, doubled or misspelt."""
         if len(names) > limits.MAX_COLUMNS:
             problems.stop(row, f"there are more than {limits.MAX_COLUMNS:,} columns")
         before = len(problems)

@@ -1,4 +1,4 @@
-"""Numbers and money in the spellings of Amazon's countries. One that reads two ways is refused."""
+"""Numbers and money in the spellings of Amazon's countries. An ambiguous one is refused."""
 
 import re
 from decimal import Decimal
@@ -49,7 +49,7 @@ _GROUPED = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}(?!,))"
     r"(?:(?!(?P=mark))[.,](?P<fraction>\d+))?"
 )
-# Not NFKC, which would make 52 of a 5 with a footnote mark.
+# Unicode's NFKC is not used, because it would turn a 5 with a superscript 2 into 52.
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\uffe5", "--'¥") | {
     code + 0xFEE0: code for code in range(ord("!"), ord("~"))
 }
@@ -64,7 +64,7 @@ class Displayed(float):
 def split_currency(name: str) -> tuple[str, str] | None:
     """A column's name without the currency that it gives, and that currency's code or sign."""
     found = _CURRENCY_IN_NAME.findall(name)
-    # In `Spend (USD $)`, the code says more than the sign.
+    # In `Spend (USD $)`, the code is more exact than the sign.
     return (_CURRENCY_IN_NAME.sub("", name), max(found, key=len)) if found else None
 
 

@@ -62,7 +62,7 @@ class Problems:
             self.raise_any()
 
     def parse(self, row: int, column: str, parser: Callable[[object], T], cell: object) -> T | None:
-        """The cell's value, or None once the reason why it has none is noted."""
+        """The cell's value. If the parser refuses it, add the problem and return None."""
         try:
             return parser(cell)
         except ValueError as error:
@@ -70,7 +70,7 @@ class Problems:
             return None
 
     def stop(self, row: int | None, cause: str) -> NoReturn:
-        """Give up at a problem that nothing can be read beyond."""
+        """Raise at once, for a problem that makes the rest of the input unreadable."""
         raise InputError(self._source, [*self._found, Problem(row, None, cause)]) from None
 
     def raise_any(self) -> None:

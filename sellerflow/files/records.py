@@ -34,7 +34,7 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
 
     @lru_cache(maxsize=1000)
     def picker(names: tuple[object, ...]) -> Callable[[list[object]], Sequence[object]]:
-        # A record may leave out what it does not change, unless an unknown key may be that very column.
+        # A record may omit the columns that it does not change. But an unknown key may be a misnamed one of them.
         deliberate = len(layout.columns_in(names)) == len(names) >= len(layout.required)
         return layout.locate(names, number, problems, complete=not deliberate).picker()
 

@@ -1,4 +1,4 @@
-"""A file's bytes, and whether the file is still the one that they came from."""
+"""Read a file, and detect whether it changes while its rows are being used."""
 
 import os
 import stat
@@ -42,7 +42,7 @@ class SavedFile:
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
-        """Raise at the end if the file has changed. That also explains any fault that was found in it."""
+        """Raise at the end if the file has changed. That error replaces any other, which it probably caused."""
         try:
             yield
         except InputError:
@@ -61,5 +61,5 @@ class SavedFile:
 
 
 def _version(status: os.stat_result) -> tuple[int, ...]:
-    # A copy that keeps the size and the modification time still moves the change time.
+    # A copy that keeps the size and the modification time still changes the ctime.
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,4 +1,4 @@
-"""From a path to the rows under its header."""
+"""Read a file of any supported format, find its header, and yield the rows below it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -35,9 +35,9 @@ class Table:
         self.notes: list[str] = []
         """What the user should know about rows that were not read."""
         self.columns: set[str] | None = None
-        """Those that the header has. None for JSON, in which each row names its own."""
+        """The layout's columns that the header has. None for JSON, in which each row names its own."""
         self._layout = layout
-        # Reading the file says why it cannot be opened.
+        # If the file cannot be opened, the read below reports why.
         with suppress(OSError):
             if _has_too_many_rows(path, layout, problems, json=json):
                 problems.stop(None, limits.TOO_MANY_ROWS)
@@ -49,7 +49,7 @@ class Table:
         return self._rows
 
     def calendar(self, zone: tzinfo) -> Calendar:
-        """A calendar that settles 01/02/2027 by the file's other dates, at the cost of another pass."""
+        """A calendar that resolves 01/02/2027 from the file's other dates. That takes a second pass over the rows."""
         layout = self._layout
 
         def dates() -> Iterator[object]:
@@ -142,7 +142,7 @@ def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
 
 
 def _header_index(top: Sequence[Sequence[object]], layout: Layout, problems: Problems) -> int:
-    """The header's place among the first rows, or else that of the row most like one."""
+    """The index of the header among the first rows, or else of the row that is most like a header."""
     for index, cells in enumerate(top):
         # Seller Central's templates have a row of labels, then a row of field names.
         if layout.is_header(cells) and not any(map(layout.is_header, top[index + 1 : index + 2])):
@@ -161,7 +161,7 @@ def _with_title_currency(header: Header, titles: Sequence[RawRow], layout: Layou
 
 
 def _states_currency(title: str) -> bool:
-    """By a sign, or a code in capitals: `try` and `Euro` are also plain words."""
+    """Whether it has a currency's sign, or its code in capitals. `try` and `Euro` are also ordinary words."""
     split = split_currency(title)
     return split is not None and split[1] == split[1].upper()
 

@@ -12,7 +12,7 @@ _ROW_SETTING = re.compile(r"\b(attributeRow|dataRow)=(\d{1,3})\b")
 
 
 def plain_path(name: str) -> str:
-    """An attribute path without its store. Any audience but the regular one stays, so that it matches nothing."""
+    """An attribute path without its marketplace. An audience other than ALL is kept, so that it matches no column."""
     return _SELECTOR.sub("", name)
 
 

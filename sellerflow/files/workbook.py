@@ -62,7 +62,7 @@ def _check_size(archive: ZipFile, packed: int, problems: Problems) -> None:
 
 
 def _check_rows(archive: ZipFile, problems: Problems) -> None:
-    """openpyxl builds a whole row before it hands over any of it."""
+    """Refuse a huge row before openpyxl sees it, because openpyxl builds each whole row in memory."""
     among_rows, megabytes = False, 0
     for piece in _sheet_pieces(archive):
         if found := _ROW.search(piece):

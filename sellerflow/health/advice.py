@@ -1,23 +1,24 @@
-"""Put the action that cures a problem's cause before the command that only tries again."""
+"""Make a verdict's fix start with the action that removes the cause, before the command that only retries."""
 
 import re
 from dataclasses import replace
 
 from sellerflow.health.verdict import Verdict
 
-# An error is stored as its message, which gives the cause and then the action.
+# The warehouse stores only an error's message, which gives the cause and then the action. So the action has to be
+# found by the verb that it starts with.
 _ACTION = re.compile(
     r"[.:;] (?=(?:add|authorise|check|correct|create|give|if|lower|raise|remove|rotate|run|set|to|upgrade|use) )",
     re.IGNORECASE,
 )
 _OUR_NAMES = re.compile(r"sellerflow|\b(?:accounts|ads|feeds|settlements)\.\w|database_url")
-"""An action of ours names a command, a block or a setting. Amazon's words and a file's rows do not."""
+"""Our own advice names a command, a block or a setting. Text quoted from Amazon or from a file does not."""
 
 
 def cure_first(verdict: Verdict) -> Verdict:
     """Move the action in a verdict's last error, if it has one, to the front of its fix."""
     error = verdict.last_error
-    # What Amazon said mostly stands in brackets.
+    # Text in brackets is mostly quoted from Amazon, so it is masked.
     unquoted = re.sub(r"\([^()]*\)", lambda quoted: "_" * len(quoted[0]), error)
     for found in _ACTION.finditer(unquoted):
         cause, action = error[: found.start()], error[found.end() :].rstrip(".")

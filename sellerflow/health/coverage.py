@@ -50,7 +50,7 @@ def judge_coverage(
 
 
 def lost_days(blank: Verdict, coverage: Coverage, backfill_window: Window) -> list[Verdict]:
-    """A notice of the days that can no longer be healed, if any have not been reported."""
+    """A notice of the missing days that are too old to backfill, unless they have all been reported."""
     if not (lost := coverage.newly_lost(backfill_window)):
         return []
     notice = replace(

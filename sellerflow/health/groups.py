@@ -1,4 +1,4 @@
-"""Gather verdicts that say the same thing, so that one cause reads as one problem."""
+"""Group the verdicts that have the same reason, error and fix, so that one cause is shown as one problem."""
 
 from collections import defaultdict
 from collections.abc import Iterable

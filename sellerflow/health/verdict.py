@@ -26,11 +26,11 @@ class Loss(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     kind: str
-    """The job that the source belongs to: `ads`, `settlements`, `feeds`, `settings`, `database` or `alerts`."""
+    """A connector's name, or `feeds`, `settings`, `database` or `alerts`."""
     account: str = ""
     marketplace: str = ""
     subject: str
-    """What is judged within them, such as `SP campaigns` or `price`. It is the same at every check."""
+    """What is judged, such as `SP campaigns` or `price`. It is part of `name`, so it must not vary between checks."""
     state: State
     reason: str = ""
     """What is wrong or worth knowing."""
@@ -43,9 +43,9 @@ class Verdict:
     never_loaded: bool = False
     """The source has had no good pull yet. A scheduled check waits for the first night before it alerts."""
     loss: Loss | None = None
-    """Set on a notice of days lost for good, which is given only until it has been reported."""
+    """Set on a notice of days that can no longer be loaded. The notice ends once it has been reported."""
     dedup_key: str = ""
-    """Makes a notice a warning, which is sent once for each value. Other notices wait for the weekly message."""
+    """A notice with a key is sent as a warning, once for each key. Any other only goes with the weekly message."""
 
     @property
     def name(self) -> str:
@@ -53,7 +53,7 @@ class Verdict:
         return " ".join(filter(None, (self.kind, self.account, self.marketplace, self.subject)))
 
     def to_json(self) -> str:
-        """As the warehouse stores it. There, and for earlier releases, `dedup_key` is named `occasion`."""
+        """The form that the warehouse stores. It names `dedup_key` as earlier releases did, `occasion`."""
         fields = msgspec.to_builtins(self)
         fields["occasion"] = fields.pop("dedup_key")
         return msgspec.json.encode(fields).decode()

@@ -1,4 +1,4 @@
-"""A freshness check that tells people: judge, announce what changed, deliver, and ping the heartbeat."""
+"""The freshness check with its alerts: judge the sources, emit events, send the messages and ping the heartbeat."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -46,11 +46,12 @@ class Check:
 async def check_and_alert(
     runtime: Runtime, send: Send, emit: Emit, *, scheduled: bool = False, patience: timedelta = SEND_TIMEOUT
 ) -> Check:
-    """Judge every source, and tell each channel what it has not heard.
+    """Judge every source, and send each channel what it has not been sent.
 
-    A `scheduled` check may come before the first night, so it gives a source that never loaded time for one.
+    A `scheduled` check can run before the first night, so it waits a night before it alerts on a source that has
+    never loaded.
     """
-    # Judging is under the lock too, or an older judgement could reopen what a newer one has closed.
+    # The lock covers the judging too. Otherwise a slow check could reopen a problem that a later one has closed.
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         await session.lock(_LOCK)
         check = Check(await check_health(runtime))
@@ -68,7 +69,7 @@ async def check_and_alert(
 
 
 async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = SEND_TIMEOUT) -> Check:
-    """Tell each channel of the accounts that went live, ahead of the next check. It judges nothing."""
+    """Send the queued announcements that an account went live, without waiting for the next freshness check."""
     check = Check(Health(runtime.clock.now(), ()))
 
     async def unsent_announcements(record: ChannelRecord) -> list[Verdict]:
@@ -85,7 +86,7 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = S
         return check
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         try:
-            # A check that has stalled must not keep a feed run from ending, since the next one waits for that.
+            # The next feed run waits for this one to end, so a stalled check must not block it.
             await asyncio.wait_for(session.lock(_LOCK), patience.total_seconds())
         except TimeoutError:
             check.failures.append("a freshness check is still at work on the alert channels")
@@ -95,7 +96,7 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = S
 
 
 async def _track_problems(runtime: Runtime, health: Health, emit: Emit, scheduled: bool) -> list[Verdict]:
-    """Emit each transition, and return the open problems."""
+    """Emit an event for each problem that opens or ends, and return the open ones."""
     now = health.checked_at
     before = await store.read_problems(runtime.warehouse)
     problems = []
@@ -131,7 +132,7 @@ async def _alert_channel(
     check: Check,
 ) -> None:
     warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
-    # A channel that gets this message works, so its own failure would be no news.
+    # Leave out the channel's own failure: if this message arrives, the channel works again.
     problems = [verdict for verdict in problems if verdict.name != record.verdict.name]
     await register_channel(warehouse, channel, now)
     await store.store_alerts(warehouse, channel, problems, sent_at=None)
@@ -160,7 +161,7 @@ async def _deliver(
             check.failures.append(f"{channel} did not take the alert: {error}")
             return
         check.delivered.append(f'Sent "{message.title}" to {channel}.')
-        # `status` lists the problems that did not fit. A warning that did not goes with the next check.
+        # A problem that did not fit counts as sent, since `status` lists it. A warning goes with the next check.
         warned = [verdict for verdict in pending.warnings if verdict in message.included]
         await store.store_alerts(
             session, channel, [*pending.opened, *pending.still_open, *warned], sent_at=now
@@ -171,7 +172,7 @@ async def _deliver(
 
 
 async def _mark_losses_reported(runtime: Runtime, records: Sequence[ChannelRecord], health: Health) -> None:
-    """Lost days are reported once one channel has heard of them. The others keep their copy until they do."""
+    """Lost days count as reported once any channel was sent them. They stay queued for the other channels."""
     losses = [verdict for verdict in health.verdicts if verdict.loss]
     if losses and records:
         by_channel = [await store.read_alerts(runtime.warehouse, record.channel) for record in records]

@@ -91,7 +91,7 @@ class Account(Table):
 
     @property
     def stored_seller_key(self) -> str:
-        """The same as the warehouse spells it."""
+        """Identifies the seller in the warehouse."""
         return f"{self.region} {self.seller_id}"
 
     @property
@@ -100,7 +100,7 @@ class Account(Table):
 
     @model_validator(mode="after")
     def _without_only_what_is_absent(self) -> Self:
-        # Left in the list, it would hide the next loss of that table.
+        # If it stayed in the list, losing that table again would raise no alarm.
         if present := [table for table in self.without if table not in self.absent_tables]:
             raise ValueError(f"without lists {present[0]}, which is set. Remove one or the other")
         return self

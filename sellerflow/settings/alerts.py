@@ -22,7 +22,7 @@ _DISCORD_THREAD = re.compile(
 
 
 def channel_url(secret: SecretStr) -> SecretStr:
-    """The URL as Apprise takes it."""
+    """Check a channel's URL, and return it in the form that Apprise expects."""
     # Only the shape is checked: loading Apprise's services takes most of a second, which `status` cannot spare.
     url = _DISCORD_VARIANT.sub("https://discord.com/api/", secret.get_secret_value().strip())
     if not (_PASTED.fullmatch(url) or _APPRISE.fullmatch(url)) or re.search(r"[\s,]\w+://", url):
@@ -30,7 +30,7 @@ def channel_url(secret: SecretStr) -> SecretStr:
             "each must be one whole Slack or Discord webhook, or one Apprise URL. "
             "For a webhook of your own, write jsons://HOST/PATH (json:// without TLS)"
         )
-    # Apprise ignores Discord's own name for a thread. In one, it would split a message at each line that has a #.
+    # Apprise calls Discord's thread_id `thread`. Without fields=no, it splits a thread's message at each line with a #.
     return SecretStr(_DISCORD_THREAD.sub(r"\1fields=no&thread=", url))
 
 

@@ -58,7 +58,7 @@ class Schedules(Table):
 
 
 def is_schedule(cron: str) -> bool:
-    """Whether an expression from elsewhere is one that the functions below understand."""
+    """Whether the functions below understand a cron expression that did not come from the settings."""
     try:
         return _schedule(cron) != OFF
     except ValueError:

@@ -46,7 +46,7 @@ class FeedSource(Table):
     @field_validator("columns")
     @classmethod
     def _pairs(cls, columns: list[str]) -> list[str]:
-        # A form sends an item that was added and left empty.
+        # Prefect's block form sends an empty item if the user added one and left it blank.
         return [f"{ours}={theirs}" for ours, theirs in column_pairs(filter(None, columns)).items()]
 
     @field_validator("file")

@@ -26,7 +26,7 @@ _IN_COMMENTED_KEY = re.compile(r"[ \t]*#[ \t#]*\[?accounts\.")
 
 
 def plan_rename(path: Path, old: str, new: str) -> tuple[Settings, Rename]:
-    """The settings as they will be under the new name, which the file or some variables may have already.
+    """The settings as they will be after the rename. The file or some variables may have the new name already.
 
     Raises:
         BadInput: if the account cannot get this name, or the file cannot be changed.
@@ -84,9 +84,9 @@ def _rename_in_values(values: Values, old: str, new: str) -> Values:
 
 
 def _rename_in_text(path: Path, text: str, old: str, new: str) -> str:
-    """Try each place that spells the name, and let the parser say whether it is the account's key.
+    """Replace each occurrence of the name in turn, and keep the change if the parser then sees the new account.
 
-    That covers headers, dotted keys and inline tables alike, and spares values and comments.
+    That works for headers, dotted keys and inline tables alike, and leaves values and comments alone.
     """
     values = parse_toml(text) or {}
     if old not in accounts_in(values):
@@ -95,7 +95,7 @@ def _rename_in_text(path: Path, text: str, old: str, new: str) -> str:
     def name_at(found: re.Match[str]) -> str:
         before = text[: found.start()]
         tried = parse_toml(f"{before}{new}{text[found.end() :]}")
-        # `init` leaves tables commented out, which must fit when they are taken into use.
+        # `init` writes some tables commented out. They need the new name too, for when the user uncomments them.
         commented_key = tried == values and _IN_COMMENTED_KEY.fullmatch(re.split("[\r\n]", before)[-1])
         return new if commented_key or new in accounts_in(tried) else old
 

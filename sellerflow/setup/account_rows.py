@@ -1,4 +1,4 @@
-"""Move an account's rows to a new name, in one transaction and while runs are at work."""
+"""Move an account's rows to a new name, in one transaction. It is safe while other runs are going on."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -30,21 +30,21 @@ class Rename:
     old: str
     new: str
     listed: str | None
-    """Which of the two names the user's settings have. The runtime's settings have that account as `new`."""
+    """Which of the two names is in the user's settings. In the runtime's settings the account is always `new`."""
 
 
 @dataclass(frozen=True)
 class Moved:
     rows: int
     held: int = 0
-    """Unsent changes that are held, because the feeds had gone on without them under the other name."""
+    """How many unsent changes were held, because later feeds were recorded under the other name."""
 
 
 async def is_due(runtime: Runtime, rename: Rename) -> bool:
     """Whether the rows have yet to move.
 
     Raises:
-        BadInput: if they must not.
+        BadInput: if the rename is not allowed.
     """
     async with runtime.warehouse.transaction() as session:
         return await _stored_name(runtime, session, rename) is not None
@@ -57,7 +57,7 @@ async def has_workers(runtime: Runtime, account: str) -> bool:
 
 
 async def move_rows(runtime: Runtime, rename: Rename) -> Moved | None:
-    """Wait for the account's sender to end, and move the rows and this machine's marks. None if they had moved."""
+    """Wait for the account's sender, then move the rows and the local marks. None if the rows had moved already."""
     moved = None
     if await is_due(runtime, rename):
         tables = await _refuse_later_writes(runtime, rename)
@@ -88,7 +88,7 @@ async def _stored_name(runtime: Runtime, session: Session, rename: Rename) -> St
         if (wrong := await find_wrong_name(session, names, old, listed)) and wrong.stored_as != new:
             raise wrong.error
         if source.seller not in (listed, None):
-            # These settings may be so old that the name has gone to another seller, whose rows must stay.
+            # The settings are out of date: the name now belongs to another seller, whose rows must not move.
             source = StoredName(old, renamed_to=wrong.stored_as if wrong else None)
         source = replace(source, seller=listed)
     if source.renamed_to == new:
@@ -110,12 +110,12 @@ async def _stored_name(runtime: Runtime, session: Session, rename: Rename) -> St
 
 
 async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[AccountTable]:
-    """A night can run for hours, so it is not waited for. Its next write under the old name stops it instead."""
+    """Add triggers that reject writes under the old name. They stop a running night, which is too long to wait for."""
     async with runtime.warehouse.transaction() as session:
         tables = await account_tables(session)
         former = {each.name for each in (await read_names(session)).values() if each.renamed_to}
     for table in tables:
-        # A transaction for each, because making a trigger shuts out the table's writers until it commits.
+        # One transaction for each table, because creating a trigger blocks the table's writers until it commits.
         await runtime.warehouse.execute(
             _SQL["refuse_writes"].format(
                 table=table.identifier,
@@ -130,7 +130,7 @@ async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[Account
 async def _move(session: Session, tables: Sequence[AccountTable], rename: Rename, now: datetime) -> Moved:
     held = await _merge_duplicates(session, tables, rename, now) if await has_rows(session, rename.new) else 0
     intact = await session.fetch(_SQL["intact"], account=rename.old)
-    # One statement, at whose end the foreign keys between the tables hold again.
+    # All tables are updated in one statement, because foreign keys between them are checked at its end.
     steps = {
         Identifier(f"step_{number}").as_string(): _SQL["move"].format(
             step=Identifier(f"step_{number}"),
@@ -146,7 +146,7 @@ async def _move(session: Session, tables: Sequence[AccountTable], rename: Rename
         SQL("WITH {} SELECT {} AS rows").format(SQL(", ").join(steps.values()), total)
     )
     if intact:
-        # Otherwise this write would look like a restore. One that has not been noticed yet still must be.
+        # The sender would take this write for a restore. A real restore that it has yet to notice stays visible.
         await session.execute(_SQL["keep_intact"], account=rename.new)
     await _move_verdicts(session, rename)
     return Moved(moved.rows, held)
@@ -155,7 +155,7 @@ async def _move(session: Session, tables: Sequence[AccountTable], rename: Rename
 async def _merge_duplicates(
     session: Session, tables: Sequence[AccountTable], rename: Rename, now: datetime
 ) -> int:
-    """For a seller who has run under both names: where both have a row, that of the name last fed stands."""
+    """For a seller who ran under both names: of two rows with one key, keep that of the name with the last feed."""
     names = {"old": rename.old, "new": rename.new}
     last_recorded = await session.fetch_one(_SQL["last_recorded"], **names)
     active = last_recorded.account if last_recorded else rename.old
@@ -175,7 +175,7 @@ async def _merge_duplicates(
 
 
 async def _move_verdicts(session: Session, rename: Rename) -> None:
-    """So that an open problem is neither announced again nor reported as gone."""
+    """Rename the stored verdicts, so that an open problem is neither announced again nor reported as gone."""
     in_advice = re.compile(rf"(--account |accounts\.){re.escape(rename.old)}(?![\w-])")
     for name, key in _VERDICT_TABLES.items():
         parts = {"table": Identifier("sellerflow", name), "same_key": _equal_columns(key)}

@@ -1,5 +1,5 @@
 -- name: refuse_writes
--- With WHEN, rows under any other name cost no call of the function.
+-- WHEN keeps rows under other names from calling the function at all.
 CREATE OR REPLACE TRIGGER sellerflow_former_names AFTER INSERT OR UPDATE OF {column} ON {table}
 FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION sellerflow.refuse_former_name({column_name})
 
@@ -23,7 +23,7 @@ SELECT account FROM sellerflow.feed_loads WHERE account IN (%(old)s, %(new)s) OR
 DELETE FROM ONLY {table} a WHERE {inactive} AND EXISTS (SELECT FROM ONLY {table} b WHERE {active} AND {same_key})
 
 -- name: drop_refused_sources
--- Only the first name's source was ever read.
+-- Of two such sources only the older has data, because pulls under the second name were refused.
 DELETE FROM sellerflow.sources a USING sellerflow.sources b
 WHERE a.kind <> 'ads' AND a.owner IN (%(old)s, %(new)s) AND b.owner IN (%(old)s, %(new)s)
     AND (a.kind, a.product, a.report) = (b.kind, b.product, b.report) AND a.id > b.id

@@ -87,7 +87,7 @@ class Consent:
 
 
 def begin_consent(settings: Settings, awaiting: set[str], name: str, redirect_uri: str) -> Consent:
-    """For the account named, or else the only one with an Ads app, or the only one `awaiting` a token."""
+    """Choose the account: the one named, else the only one `awaiting` a token, else the only one with an Ads app."""
     apps = {each: account.ads for each, account in settings.accounts.items() if account.ads}
     if not name and len(choices := awaiting or set(apps)) == 1:
         (name,) = choices

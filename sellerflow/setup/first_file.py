@@ -15,7 +15,7 @@ from sellerflow.settings.feeds import FeedSettings
 from sellerflow.settings.server import new_server_table
 
 Answers = Mapping[str, str]
-"""By the name of `init`'s option, such as `ads_client_id`. An empty answer leaves its key out."""
+"""Keyed by the name of `init`'s option, such as `ads_client_id`. An empty answer leaves its setting out."""
 
 _CREDENTIALS = ("client_id", "client_secret", "refresh_token")
 _PLACEHOLDER = "unanswered"
@@ -26,7 +26,7 @@ def account_name(answers: Answers) -> str:
 
 
 def check_answer(answers: Answers, name: str) -> None:
-    """Raise `BadInput`, with the reason alone, if one answer would not make a usable setting."""
+    """Raise `BadInput` if one answer is not a valid setting. The message gives the reason without the key."""
     if not answers[name].isprintable():
         raise BadInput("holds a line break, or a control or damaged character")
     try:
@@ -44,7 +44,7 @@ def write_first_file(path: Path, answers: Answers) -> None:
     text = _text(answers)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Exclusive, so that a file which appeared during the prompts is kept too.
+        # O_EXCL also protects a file that was created while the user answered the prompts.
         handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             with os.fdopen(handle, "w", encoding="utf-8") as file:
@@ -100,7 +100,6 @@ def _line(key: str, value: str | list[str], comment: str = "") -> str:
 
 
 def account_lines(answers: Answers) -> list[str]:
-    """The account's tables."""
     ((name, account),) = _settings(answers).accounts.items()
 
     def credentials(api: str, purpose: str) -> list[str]:
@@ -120,7 +119,7 @@ def account_lines(answers: Answers) -> list[str]:
 
 
 def feeds_lines(answers: Answers) -> list[str]:
-    """The `[feeds]` table, if the account cannot do with the default one."""
+    """A `[feeds]` table, if the account has more marketplaces than the default `burst_limit` allows."""
     if (count := len(set(_marketplaces(answers)))) <= FeedSettings().burst_limit:
         return []
     return ["", "[feeds]", f"burst_limit = {count}  # At least one feed for each marketplace"]

@@ -24,7 +24,7 @@ from sellerflow.setup.settings_file import (
 
 
 def existing_settings(path: Path) -> Settings:
-    """Checked before any question is asked. Variables that were set ahead for the new account are left out."""
+    """The present settings, without any environment variables that were set in advance for the new account."""
     in_file = parse_toml(read_text(path)) or {}
     values = merge_values(in_file, environment_values())
     for name, account in list(accounts_in(values).items()):
@@ -37,7 +37,7 @@ def existing_settings(path: Path) -> Settings:
 
 
 def check_further_answer(settings: Settings, answers: Answers, name: str) -> None:
-    """As `check_answer`, and against the accounts that there are."""
+    """Like `check_answer`, and it also refuses a name or a seller that an existing account has."""
     check_answer(answers, name)
     if name == "account" and (taken := account_name(answers)) in settings.accounts:
         raise BadInput(f"there is an account {taken} already, so choose another name")

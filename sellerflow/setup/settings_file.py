@@ -1,4 +1,4 @@
-"""Change the settings file as text, so that every byte which is not meant to change stays."""
+"""Read and write the settings file as text, so that an edit leaves every other byte as it was."""
 
 import os
 import re
@@ -16,10 +16,10 @@ Values = dict[str, Any]
 
 
 def read_text(path: Path) -> str:
-    """With its byte order mark and line ends. Empty where the environment alone holds the settings."""
+    """The text with its byte order mark and line ends. Empty if the settings are only in the environment."""
     if not (path.exists() or os.environ.get("SELLERFLOW_CONFIG")):
         return ""
-    read_values(path)  # For its errors, which name the cause.
+    read_values(path)  # Called only for its errors, which say what is wrong with the file.
     return path.read_bytes().decode()
 
 

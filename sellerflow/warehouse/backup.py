@@ -1,4 +1,4 @@
-"""Back up and restore the private Postgres, with the programs that run it, wherever they are installed."""
+"""Back up and restore the private Postgres, with the pg_dump and pg_restore of its own installation."""
 
 import os
 import subprocess
@@ -71,7 +71,7 @@ def _run(server: PrivatePostgres, name: str, *arguments: str) -> None:
     program = server.programs().folder / name
     if not program.exists():
         raise WarehouseError(f"{program} is missing. Install PostgreSQL's client programs of that version")
-    # As the caller, even root: the server's stand-in user could reach neither the socket nor the file.
+    # Run as the caller, even root. The user that runs the server for root could reach neither the socket nor the file.
     with subprocess.Popen(
         [program, f"--dbname={url}", *arguments],
         env={"PATH": os.defpath, "LC_ALL": "C"},
@@ -95,7 +95,7 @@ def _wait_for_exit(process: subprocess.Popen[str], name: str, url: str) -> str:
         try:
             return process.communicate(timeout=_CHECK_EVERY.total_seconds())[1]
         except subprocess.TimeoutExpired:
-            _has_tables(url)  # Any question raises if the server has frozen.
+            _has_tables(url)  # Any query will do: it raises if the server has frozen.
     raise WarehouseError(
         f"{name} did not end within {spell_duration(_MAX_DURATION)}, and nothing was changed"
     )

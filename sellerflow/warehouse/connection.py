@@ -21,7 +21,7 @@ MAX_CONNECTIONS = 8
 
 
 def read_query(url: str, query: str) -> Iterator[dict[str, Any]]:
-    """Stream the rows of a user's query, in a read-only transaction. This blocks: see `feeds.deadline.within`."""
+    """Stream the rows of a user's query, in a read-only transaction. It blocks, and has no deadline of its own."""
     with (
         driver_errors(),
         psycopg.connect(
@@ -66,15 +66,15 @@ class Session:
 
 
 class Warehouse:
-    """A bounded set of connections, opened when first needed.
+    """A pool of connections, opened when first needed.
 
-    Callers may queue long for a connection, while a database that is down fails at once and
-    with its cause. psycopg's pool has one timeout for both.
+    psycopg's own pool does not fit, because it has one timeout for two cases. A caller should be able to wait long
+    for a free connection, but a database that is down should fail at once and with its cause.
     """
 
     def __init__(self, url: str) -> None:
         self.displaced: frozenset[str] = frozenset()
-        """The names in `raw` and `analytics` that are a user's. `migrate` sets them."""
+        """The names in `raw` and `analytics` that a user's own objects have taken. `migrate` sets them."""
         self._server = Server(url)
         self._down: tuple[float, DatabaseDown] | None = None
         """When a call last found the database down, and how."""
@@ -83,13 +83,13 @@ class Warehouse:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Session]:
-        """Commit if the block ends well. Inside it, use only its session: a second one could wait for ever."""
+        """Commit unless the block raises. Inside it, use only this session: asking for a second could deadlock."""
         async with self._session() as session, session.connection.transaction():
             yield session
 
     @asynccontextmanager
     async def dedicated(self) -> AsyncIterator[Session]:
-        """A connection of its own, outside the bound, for a lock that outlasts transactions."""
+        """A connection outside the pool and its limit, for a lock that is held across other transactions."""
         with driver_errors():
             async with await self._server.connect() as connection:
                 yield Session(connection, self.displaced)
@@ -126,7 +126,7 @@ class Warehouse:
 
     @asynccontextmanager
     async def _slot(self) -> AsyncIterator[float]:
-        """Queue for the right to a connection. Yields when the wait began."""
+        """Wait for a free slot in the pool. Yields the time at which the wait began."""
         queued_at = time.monotonic()
         try:
             async with asyncio.timeout(MAX_STATEMENT_TIME.total_seconds()):
@@ -157,7 +157,7 @@ class Warehouse:
             else:
                 return connection
         if self._down and self._down[0] > queued_at:
-            # Or a long queue would wait out the same timeout, a few callers at a time.
+            # It went down while this caller waited. If each waiter tried again, each would sit out the same timeout.
             raise self._down[1]
         return await self._server.connect()
 

@@ -24,7 +24,7 @@ class SourceKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Coverage:
-    """One source as the warehouse remembers it."""
+    """The stored state of one source."""
 
     source_id: int
     first_seen_at: datetime
@@ -35,7 +35,7 @@ class Coverage:
     """The latest error since the last good pull was requested."""
     covered: tuple[Window, ...]
     doubted_from: date | None = None
-    """While empty reports are not believed, the first day of the one that raised the doubt."""
+    """The first day of a suspiciously empty report. It stays set until a report with rows clears it."""
     retention_days: int | None = None
     """How many days Amazon has said that it keeps, if fewer than it documents."""
     last_error_at: datetime | None = None
@@ -52,13 +52,13 @@ class Coverage:
         return [*days, *Window(start, window.end) & window]
 
     def newly_lost(self, backfill_window: Window) -> list[date]:
-        """Days that slid out of `backfill_window` without being loaded, and have not been reported."""
+        """The days that became older than `backfill_window` without being loaded, and have not been reported."""
         start = self.lost_reported_through + DAY if self.lost_reported_through else self.tracked_from
         return self.missing(Window(max(start, self.tracked_from), backfill_window.start - DAY))
 
 
 async def register(warehouse: Warehouse, kind: str, oldest: dict[SourceKey, date], now: datetime) -> None:
-    """Make sources known, each with the oldest day that will count as lost if it is never loaded."""
+    """Add the sources that are new. `oldest` gives each one's first day that counts as lost if it never loads."""
     keys = sorted(oldest)
     await warehouse.execute(
         _SQL["register"],
@@ -95,8 +95,8 @@ async def claim_days(
 ) -> list[date]:
     """Record `window` as covered, and return the days whose rows the caller must now replace.
 
-    Days that a newer report gave are left out. Call it in the transaction that writes the rows: it keeps
-    other loads of the source waiting until that ends.
+    Days that a newer report has loaded are left out. Call it in the transaction that writes the rows: it locks
+    the source against other loads until that ends.
     """
     await lock_source(session, source_id)
     rows = await session.fetch(
@@ -120,7 +120,7 @@ async def days_read_since(
 
 
 async def read_stamps(warehouse: Warehouse, kind: str, age: int) -> dict[int, dict[date, datetime]]:
-    """By source, when each day was last requested, leaving out days that were well over `age` days old by then."""
+    """By source, when each day was last requested. Days that were then well over `age` days old are left out."""
     request_times: dict[int, dict[date, datetime]] = defaultdict(dict)
     for row in await warehouse.fetch(_SQL["request_times"], kind=kind, age=age):
         request_times[row.source_id][row.day] = row.requested_at
@@ -132,7 +132,7 @@ async def record_good_pull(session: Session, source_id: int, requested_at: datet
 
 
 async def record_error(warehouse: Warehouse, source_ids: Sequence[int], error: str, now: datetime) -> None:
-    # One at a time, so that this never holds one source while waiting for a load that holds another.
+    # One statement each. Locking several sources at once could deadlock with a load.
     for source_id in source_ids:
         await warehouse.execute(_SQL["error"], source_id=source_id, error=error, now=now)
 

@@ -1,6 +1,6 @@
-"""Our tables and views whose names a user had taken before a migration wanted them.
+"""What happens when a migration needs a name in `raw` or `analytics` that a user's own object has taken.
 
-Such a relation has its usual name in the schema `sellerflow`, and every statement that names it is sent there.
+Our table or view is then created under the same name in the schema `sellerflow`, and statements are rewritten to it.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The driver's errors are translated here and nowhere else. Each gets its own fix, and is transient if it can pass."""
+"""Translate psycopg's errors into ours. Each gets its own fix, and is transient if a retry can succeed."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ import psycopg
 from sellerflow.errors import WarehouseError, WarehouseFailure, WarehouseUnavailable
 
 STALL_TIMEOUT = timedelta(seconds=30)
-"""How long the holder of a lock that sending needs may be silent."""
+"""How long a process may stay idle while it holds a lock that the feed sender needs."""
 
 LOCK_FIX = "Find the session that holds it in pg_locks and pg_stat_activity, and let it finish or end it"
 
@@ -48,7 +48,7 @@ class _Refusal:
     fix: str
     sqlstates: tuple[str, ...] = ()
     pattern: str = ""
-    """A pattern for errors with no telling SQLSTATE: libpq keeps none from a login, and PgBouncer has only one."""
+    """Matches the message where there is no useful SQLSTATE: libpq gives none for a login, and PgBouncer only one."""
 
 
 _REFUSALS = (
@@ -220,7 +220,7 @@ def _match_refusal(sqlstate: str | None, lines: list[str]) -> WarehouseFailure |
 
 
 def _cancellation_error(cause: str) -> WarehouseFailure:
-    """A timeout can pass too, since it counts the time spent waiting for a lock or a busy disk."""
+    """A statement timeout is transient too, because it counts time spent waiting for a lock or a busy disk."""
     fix = (
         "raise the limit: ALTER ROLE CURRENT_USER SET statement_timeout = '1h'"
         if "statement timeout" in cause

@@ -32,9 +32,9 @@ async def lock_transaction(session: Session, name: str, limit: timedelta = LOCK_
 
 
 async def lock_session(session: Session, name: str) -> bool:
-    """Take a lock until `unlock_session`, or return False once its holder has shown that it is alive.
+    """Take a lock until `unlock_session`. Returns False if another process holds it and is seen to be active.
 
-    The holder shows that by running a statement on its session, as it must several times within `STALL_TIMEOUT`.
+    A holder must run a statement on its session several times within `STALL_TIMEOUT`, which shows that it is active.
     """
     first, began = None, time.monotonic()
     while not (await session.fetch_one(_SQL["try_session"], name=name, timeout=_TIMEOUT)).locked:
@@ -59,7 +59,7 @@ def _check_deadline(name: str, began: float, limit: timedelta) -> None:
 
 
 async def _end_stalled_holder(session: Session, name: str) -> object:
-    """Returns the holder's last sign of life. It differs from call to call if this role may not see that."""
+    """Returns the holder's pid and last activity. If this role may not see that, it looks active on every call."""
     await session.execute(_SQL["clear_activity_snapshot"])
     row = await session.fetch_one(_SQL["end_stalled_holder"], name=name, after=_TERMINATE_AFTER)
     return row and (row.pid, row.active_at)

@@ -10,7 +10,7 @@ SELECT pg_try_advisory_lock(hashtextextended(%(name)s, 0)) AS locked,
 SELECT pg_advisory_unlock_all()
 
 -- name: clear_activity_snapshot
--- A transaction otherwise sees pg_stat_activity as it first found it.
+-- Postgres otherwise shows a transaction the same snapshot of pg_stat_activity every time.
 SELECT pg_stat_clear_snapshot()
 
 -- name: end_stalled_holder

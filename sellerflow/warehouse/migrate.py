@@ -30,11 +30,11 @@ _RELATION = re.compile(
 _FIRST_UPGRADE = "0007"
 """Earlier migrations run only on a database that sellerflow has never used."""
 _SIGNATURE = "version "
-"""Begins the ledger's row that says who migrated last. Version 0.1.0 prints the last name that it does not know."""
+"""Starts the row of `sellerflow.migrations` that says who migrated last. Version 0.1.0 prints it when it refuses."""
 
 
 class UpgradePending(WarehouseError):
-    """The database is an earlier release's, and was left so."""
+    """The database needs migrating, and the caller did not allow that."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ async def migrate(
 
 
 async def plan_upgrade(session: Session, known: Sequence[Migration]) -> Upgrade:
-    """Refuses a database that this installation cannot use."""
+    """Work out what to migrate. Raises if this installation cannot use the database."""
     major = session.connection.info.server_version // 10000
     if major < _MIN_POSTGRES:
         raise WarehouseError(f"the database is Postgres {major}", "Use Postgres 15 or newer")
@@ -157,7 +157,7 @@ def _refuse_newer(applied: Mapping[str, datetime], known: Sequence[Migration]) -
 def _find_taken_names(
     known: Sequence[Migration], pending: Sequence[Migration], present: Mapping[str, Any]
 ) -> frozenset[str]:
-    """The names in `raw` and `analytics` that an upgrade has left, or must leave, to a user."""
+    """The names in `raw` and `analytics` that our migrations use but that belong to a user's own objects."""
     taken_names, made = set(), set()
     for migration in known:
         is_pending = migration in pending
@@ -171,7 +171,7 @@ def _find_taken_names(
                 continue
             if not (found := present.get(name)):
                 continue
-            # Nothing writes to a view, so what has replaced one matters only to a migration.
+            # We never write to a view. So a user's object in its place matters only if a migration must replace it.
             is_usable = found.has_our_key if kind == "TABLE" else not is_pending or _is_our_view(found, known)
             if name in made and is_usable:
                 continue
@@ -187,7 +187,7 @@ def _find_taken_names(
 
 
 def _is_our_view(found: Any, known: Sequence[Migration]) -> bool:
-    """One that a user has made anew, or has added a column to, does not end in a column that we describe."""
+    """Our views end in a column with our comment. One that a user has recreated or extended does not."""
     if found.kind != "v" or not found.last_comment:
         return False
     literal = "'{}'".format(found.last_comment.replace("'", "''"))

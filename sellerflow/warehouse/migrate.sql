@@ -30,8 +30,8 @@ INSERT INTO sellerflow.migrations (name) VALUES (%(name)s)
 DELETE FROM sellerflow.migrations WHERE starts_with(name, %(prefix)s)
 
 -- name: relations
--- Whatever would clash with a new table or view. A table of ours is marked by the name of its primary key, which
--- survives a dump and restore, and a view by the comment on its last column.
+-- Every object whose name could clash with a new table or view. We recognise our tables by the name of the primary
+-- key, which survives a dump and restore, and our views by the comment on the last column.
 SELECT n.nspname || '.' || c.relname AS name, c.oid, c.relkind AS kind,
        EXISTS (
            SELECT FROM pg_constraint k

@@ -73,7 +73,7 @@ class PrivatePostgres:
             return probe.connect_ex(str(self._socket_folder() / _SOCKET)) in (0, errno.EAGAIN)
 
     def programs(self) -> Programs:
-        """Those of the version that made the cluster."""
+        """The programs of the Postgres version that created the cluster."""
         return find_programs(int((self.data / "PG_VERSION").read_text()))
 
     @contextmanager
@@ -92,7 +92,7 @@ class PrivatePostgres:
 
     def _create(self) -> None:
         programs = find_programs()
-        # Built aside and moved into place, so that a kill half-way leaves no half cluster.
+        # Build it in a temporary folder and then move it, so that a kill cannot leave half a cluster.
         temporary = self._folder / "draft"
         shutil.rmtree(temporary, ignore_errors=True)
         temporary.mkdir(mode=0o700)

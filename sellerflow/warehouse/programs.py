@@ -27,7 +27,7 @@ _PACKAGE_FOLDERS = (
 
 
 def server_user() -> pwd.struct_passwd | None:
-    """The user that the server runs as in place of root, which Postgres refuses. None for anyone else."""
+    """The user to run the server as when the caller is root, since Postgres refuses root. Otherwise None."""
     if os.geteuid() != 0:
         return None
     try:
@@ -45,11 +45,11 @@ class Programs:
         return int(found[1]) if found else 0
 
     def run_on(self, data: Path, name: str, *arguments: str) -> str:
-        """Run a program on a data folder, `{data}` in its arguments. Return what it said if it failed."""
+        """Run a program on a data folder, which replaces `{data}` in its arguments. Returns its error, or ""."""
         handle = os.open(data, os.O_RDONLY)
         try:
-            # Root's stand-in cannot pass through root's folders, so it reaches the data by an open handle.
-            # For anyone else, "." keeps the path's odd characters out of the shell that pg_ctl runs.
+            # The server's user cannot enter root's folders, so it reaches the data through an open handle.
+            # Other callers use ".", which keeps special characters in the path out of the shell that pg_ctl runs.
             where, cwd = (f"/proc/self/fd/{handle}", Path("/")) if server_user() else (".", data)
             filled = [argument.format(data=where) for argument in ("--pgdata={data}", *arguments)]
             result = self._run(name, filled, cwd, [handle])
@@ -66,7 +66,7 @@ class Programs:
                 [self.folder / name, *arguments],
                 cwd=cwd,
                 pass_fds=handles,
-                # PGPORT, PGDATA and their kin belong to the user's other databases.
+                # Drop PGPORT, PGDATA and the like, which are meant for the user's other databases.
                 env={"PATH": os.defpath, "LC_ALL": "C"},
                 user=user and user.pw_uid,
                 group=user and user.pw_gid,
@@ -86,7 +86,7 @@ class Programs:
 
 
 def find_programs(major: int | None = None) -> Programs:
-    """The first programs of version 15 or newer, or of exactly `major`, which existing data demands."""
+    """The first installation of version 15 or newer. An existing cluster needs exactly its own `major`."""
     permission_note = ""
     for folder in _candidates():
         try:

@@ -41,13 +41,13 @@ _POOLER_ROUNDS = 6
 class Connection(AsyncConnection[Any]):
     server: "Server"
     pid: int | None = None
-    """The server's process. A pooler gives the driver another number."""
+    """The backend's process id. Behind a pooler, the driver's `backend_pid` is not the real one."""
     limit = MAX_STATEMENT_TIME
     waited = silent_for = timedelta()
     copied: int | None = None
-    """The bytes that the server had taken of a COPY when it was last asked."""
+    """How many bytes of a COPY the server had processed at the last probe."""
     failure: psycopg.OperationalError | None = None
-    """Why we ended the connection. It is raised in place of the error that this causes."""
+    """Why we closed the connection. It is raised in place of the driver's error about the closed socket."""
     _timer: asyncio.TimerHandle
 
     async def wait(self, *arguments: Any, **options: Any) -> Any:
@@ -61,7 +61,7 @@ class Connection(AsyncConnection[Any]):
             raise
         else:
             if isinstance(self.failure, TooLong):
-                self.failure = None  # It ended before the server was told to end it.
+                self.failure = None  # The statement finished before we could terminate it.
             return result
         finally:
             self._timer.cancel()
@@ -77,7 +77,7 @@ class Connection(AsyncConnection[Any]):
         self._timer = asyncio.get_running_loop().call_later(_CHECK_EVERY.total_seconds(), self._check)
 
     def _check(self) -> None:
-        # Checks are counted and no clock is read, so a pause of this process is not blamed on the server.
+        # Time is measured by counting checks, so that a pause of this process is not blamed on the server.
         self.waited += _CHECK_EVERY
         self.silent_for += _CHECK_EVERY
         if self.waited >= self.limit:
@@ -126,7 +126,7 @@ class Server:
             self._probe_task = asyncio.create_task(self._probe())
 
     def abort_silent(self, connection: Connection) -> None:
-        """If the whole server is silent, end every connection, or each rollback would wait as long again."""
+        """Close the connection. If the whole server is silent close them all, or each rollback would wait again."""
         frozen = time.monotonic() - self._answered_at > MAX_SILENCE.total_seconds()
         for each in list(self._connections) if frozen else [connection]:
             each.abort(NoAnswer(f"no sign of work for {spell_duration(MAX_SILENCE)}"))
@@ -142,7 +142,7 @@ class Server:
         except psycopg.Error as error:
             if isinstance(translate(error), DatabaseDown):
                 return
-            # A server that refuses, as it does with no connection to spare, is at least alive.
+            # The server refused the observer, say for lack of a free connection. So it is alive.
             busy = list(waiting.values())
         else:
             busy = []
@@ -157,10 +157,10 @@ class Server:
                 connection.silent_for = timedelta()
 
     async def _refuse_shared_backends(self, connection: Connection) -> None:
-        """In session mode each of two clients keeps a backend of its own.
+        """Raise unless the pooler is in session mode, where each of two clients keeps a backend of its own.
 
-        A pooler that takes turns among its backends shows by the same client asking twice. One that reuses the
-        last, as an idle one does, shows by the two getting the same. A busy one could pass a round by chance.
+        In other modes, either one client gets two backends (round robin) or both get the same (an idle pooler).
+        A busy pooler could pass one round by chance, so there are several.
         """
         async with self._use_observer() as observer:
             seen: list[tuple[Connection, int]] = []
@@ -178,7 +178,7 @@ class Server:
 
     @asynccontextmanager
     async def _use_observer(self) -> AsyncIterator[Connection]:
-        """The second connection. It is kept, because a pooler may have none to give when it is next needed."""
+        """The observer stays open once it is made, because a full pooler might refuse a new one later."""
         async with self._observer_in_use:
             self._observer = self._observer or await self._open()
             try:
@@ -201,7 +201,7 @@ class Server:
                     row_factory=namedtuple_row,
                     prepare_threshold=None,
                     connect_timeout=CONNECT_TIMEOUT.seconds,
-                    # A firewall forgets an idle connection without a word, and the server then seems frozen.
+                    # Firewalls silently drop idle connections, and the server then looks frozen.
                     keepalives_idle=conninfo_to_dict(self._url).get("keepalives_idle", 60),
                     client_encoding="utf8",
                     fallback_application_name="sellerflow",

@@ -1,12 +1,12 @@
 -- name: identify
--- Some proxies give a client a server connection of its own only once it has taken a session lock. This one is
--- released in the same statement, so a pooler that shares connections is left with nothing.
+-- Some proxies pin a client to one backend only after it takes a session lock. The lock is released in the same
+-- statement, so that a pooler which shares backends is not left holding it.
 SELECT pg_backend_pid() AS pid,
     CASE WHEN pg_try_advisory_lock(hashtextextended('sellerflow backend ' || pg_backend_pid(), 0))
         THEN pg_advisory_unlock(hashtextextended('sellerflow backend ' || pg_backend_pid(), 0)) END AS released
 
 -- name: configure
--- The server gives up on a client that vanished without closing, so that its locks do not outlive it.
+-- The keepalives make the server drop a client that vanished without closing, which releases its locks.
 SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET jit = off;
 SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6;
 SET default_transaction_isolation = 'read committed';
