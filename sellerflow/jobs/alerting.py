@@ -117,7 +117,7 @@ async def _track_problems(runtime: Runtime, health: Health, emit: Emit, schedule
 def _opens_at(verdict: Verdict, first_seen_at: datetime, scheduled: bool) -> datetime:
     if verdict.kind == ALERTS and verdict.since:
         return verdict.since + _CHANNEL_GRACE
-    if scheduled and (verdict.never_loaded or verdict.reason.startswith("never loaded")):
+    if scheduled and verdict.never_loaded:
         return (verdict.since or first_seen_at) + _FIRST_NIGHT_GRACE
     return first_seen_at
 
