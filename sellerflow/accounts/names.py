@@ -8,7 +8,7 @@ from datetime import datetime
 from sellerflow.accounts.tables import has_rows
 from sellerflow.core.origin import Unusable
 from sellerflow.errors import SettingsError, WarehouseError
-from sellerflow.settings import Account, Settings
+from sellerflow.settings import Settings
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
@@ -37,11 +37,6 @@ class WrongName:
         return SettingsError(f"{self.cause}. {self.fix}")
 
 
-def seller_of(account: Account) -> str:
-    """What identifies an account to Amazon, whatever it is called."""
-    return f"{account.region} {account.seller_id}"
-
-
 async def read_names(db: Session | Warehouse) -> dict[str, StoredName]:
     return {row.name: StoredName(*row) for row in await db.fetch(_SQL["names"])}
 
@@ -55,7 +50,7 @@ async def check_names(warehouse: Warehouse, settings: Settings) -> Settings:
         SettingsError: for such an account in a settings file.
     """
     stored = await read_names(warehouse)
-    sellers = {name: seller_of(account) for name, account in settings.accounts.items()}
+    sellers = {name: account.stored_seller_key for name, account in settings.accounts.items()}
     changed = {
         name: seller for name, seller in sellers.items() if stored.get(name) != StoredName(name, seller)
     }
@@ -82,7 +77,7 @@ async def refuse_renamed_accounts(warehouse: Warehouse, settings: Settings) -> N
     """Stop a run that began before a rename. It would find no rows, and report the account as never loaded."""
     stored = await read_names(warehouse)
     for name, account in settings.accounts.items():
-        if wrong := _find_rename(stored, name, seller_of(account)):
+        if wrong := _find_rename(stored, name, account.stored_seller_key):
             raise wrong.error
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Composed, Identifier, Literal
 
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.migrate import our_relations
@@ -22,15 +22,15 @@ class AccountTable:
     row_filter: str = "true"
     """An SQL condition on `{row}` that selects the rows in which the column is an account's name."""
 
-    @property
-    def identifier(self) -> Identifier:
-        return Identifier(self.schema, self.name)
+    def fill(self, statement: SQL, **parts: Composable) -> Composed:
+        """Format a statement with this `{table}` and `{column}`, and any other parts."""
+        table, column = Identifier(self.schema, self.name), Identifier(self.column)
+        return statement.format(table=table, column=column, **parts)
 
     def belongs_to(self, row: str, *names: str) -> Composable:
         """The condition that a row belongs to one of these accounts."""
-        return SQL(f"{{row}}.{{column}} IN ({{names}}) AND {self.row_filter}").format(
-            row=SQL(row), column=Identifier(self.column), names=SQL(", ").join(map(Literal, names))
-        )
+        condition = SQL(f"{{row}}.{{column}} IN ({{names}}) AND {self.row_filter}")
+        return self.fill(condition, row=SQL(row), names=SQL(", ").join(map(Literal, names)))
 
 
 _SOURCES = AccountTable("sellerflow", "sources", ["id"], "owner", "{row}.kind <> 'ads'")
@@ -44,8 +44,7 @@ async def account_tables(session: Session) -> list[AccountTable]:
 async def has_rows(session: Session, account: str, prefixes: tuple[str, ...] = ("",)) -> bool:
     """Whether the account has a row in any table whose name begins with one of `prefixes`."""
     for table in await account_tables(session):
-        if table.name.startswith(prefixes) and await session.fetch(
-            _SQL["has_rows"].format(table=table.identifier, condition=table.belongs_to("t", account))
-        ):
+        statement = table.fill(_SQL["has_rows"], condition=table.belongs_to("t", account))
+        if table.name.startswith(prefixes) and await session.fetch(statement):
             return True
     return False

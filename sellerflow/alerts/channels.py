@@ -114,15 +114,9 @@ def configured_channels(settings: Settings) -> list[Channel]:
 
 async def read_channels(runtime: Runtime) -> list[ChannelRecord]:
     """Each channel of the settings, with when it last delivered and whether it is failing."""
-    rows = {row.fingerprint: row for row in await runtime.warehouse.fetch(_SQL["read"])}
-    return [
-        ChannelRecord(
-            channel, row.first_seen_at, row.last_delivered_at, row.failing_since, row.last_error or ""
-        )
-        if (row := rows.get(channel.fingerprint))
-        else ChannelRecord(channel)
-        for channel in configured_channels(runtime.settings)
-    ]
+    stored = {row.fingerprint: row[1:] for row in await runtime.warehouse.fetch(_SQL["read"])}
+    channels = configured_channels(runtime.settings)
+    return [ChannelRecord(channel, *stored.get(channel.fingerprint, ())) for channel in channels]
 
 
 async def with_channels(runtime: Runtime, health: Health) -> Health:
@@ -138,6 +132,5 @@ async def register_channel(db: Session | Warehouse, channel: Channel, now: datet
 async def record_delivery(db: Session | Warehouse, channel: Channel, error: str, now: datetime) -> None:
     """Record an attempt to deliver. An empty `error` means that it succeeded."""
     await register_channel(db, channel, now)
-    await db.execute(
-        _SQL["failed" if error else "delivered"], fingerprint=channel.fingerprint, error=error, now=now
-    )
+    statement = _SQL["failed" if error else "delivered"]
+    await db.execute(statement, fingerprint=channel.fingerprint, error=error, now=now)

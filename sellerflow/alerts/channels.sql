@@ -1,5 +1,6 @@
 -- name: read
-SELECT * FROM sellerflow.alert_channels
+SELECT fingerprint, first_seen_at, last_delivered_at, failing_since, coalesce(last_error, '') AS last_error
+FROM sellerflow.alert_channels
 
 -- name: register
 INSERT INTO sellerflow.alert_channels (fingerprint, label, first_seen_at)

@@ -1,12 +1,13 @@
 """The text of an alert. Text from Amazon or a file cannot mention anybody, add markup or make it too long."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC
 
 from sellerflow.alerts.live import is_announcement
 from sellerflow.alerts.pending import PendingAlerts, StoredAlert
+from sellerflow.core.text import counted, sentence
 from sellerflow.health.groups import Group, group_problems
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 
@@ -69,20 +70,17 @@ def compose_message(pending: PendingAlerts, health: Health) -> Message:
 def _title(pending: PendingAlerts, health: Health) -> str:
     live = sorted({verdict.account for verdict in pending.warnings if is_announcement(verdict)})
     parts = [
-        _count(live, "account is live", "accounts are live"),
-        _count(pending.opened, "source is stale", "sources are stale"),
-        _count(pending.recovered, "source has recovered", "sources have recovered"),
-        _count(pending.gone, "problem is over", "problems are over"),
-        _count([each for each in pending.warnings if not is_announcement(each)], "warning", "warnings"),
-        _count(pending.still_open, "source is still stale", "sources are still stale"),
+        (live, "account is live", "accounts are live"),
+        (pending.opened, "source is stale", "sources are stale"),
+        (pending.recovered, "source has recovered", "sources have recovered"),
+        (pending.gone, "problem is over", "problems are over"),
+        ([each for each in pending.warnings if not is_announcement(each)], "warning", "warnings"),
+        (pending.still_open, "source is still stale", "sources are still stale"),
     ]
+    title = ", ".join(counted(len(items), singular, plural) for items, singular, plural in parts if items)
     # A source that awaits its first night raises no alert, but "all is well" would be untrue.
     waiting = any(verdict.kind != ALERTS for verdict in health.having(State.STALE))
-    return ", ".join(filter(None, parts)) or ("waiting for the first night" if waiting else "all is well")
-
-
-def _count(things: Sequence[object], one: str, many: str) -> str:
-    return f"{len(things)} {one if len(things) == 1 else many}" if things else ""
+    return title or ("waiting for the first night" if waiting else "all is well")
 
 
 def _closing_verdict(alert: StoredAlert) -> Verdict:
@@ -102,7 +100,7 @@ def _paragraph(heading: str, group: Group) -> Iterator[str]:
     yield f"{heading}  {_sanitize(group.sources)}"
     if group.reason:
         since = f" Since {group.since.astimezone(UTC):%Y-%m-%d %H:%M} UTC." if group.since else ""
-        yield _sanitize(group.reason[:1].upper() + group.reason[1:].rstrip(".") + ".") + since
+        yield _sanitize(sentence(group.reason)) + since
     if group.last_error:
         yield f"Last error: {_sanitize(group.last_error)}"
     if group.fix:

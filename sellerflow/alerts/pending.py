@@ -23,15 +23,15 @@ class StoredAlert:
     sent_at: datetime | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PendingAlerts:
-    opened: list[Verdict]
-    still_open: list[Verdict]
-    recovered: list[StoredAlert]
-    gone: list[StoredAlert]
+    opened: Sequence[Verdict] = ()
+    still_open: Sequence[Verdict] = ()
+    recovered: Sequence[StoredAlert] = ()
+    gone: Sequence[StoredAlert] = ()
     """Problems whose source is not judged any more: a hold that was released, or a source that left the settings."""
-    warnings: list[Verdict]
-    due: bool
+    warnings: Sequence[Verdict] = ()
+    due: bool = True
 
 
 def alert_key(verdict: Verdict) -> AlertKey:
@@ -54,11 +54,11 @@ def pending_alerts(
     quiet = now - (record.last_delivered_at or record.first_seen_at or now) >= _WEEKLY
     failing = record.failing_since or record.channel.fault
     return PendingAlerts(
-        opened,
-        still_open,
-        [alert for alert in ended if alert.verdict.name in judged],
-        [alert for alert in ended if alert.verdict.name not in judged],
-        warnings,
+        opened=opened,
+        still_open=still_open,
+        recovered=[alert for alert in ended if alert.verdict.name in judged],
+        gone=[alert for alert in ended if alert.verdict.name not in judged],
+        warnings=warnings,
         due=bool(opened or ended or warnings or reminder or quiet or failing),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
 
 DAY = timedelta(days=1)
@@ -53,25 +54,20 @@ def plan_windows(days: Iterable[date], max_days: int) -> list[Window]:
 
 def days_to_reread(recent: Window, requested_at: Mapping[date, datetime], zone: tzinfo) -> set[date]:
     """The recent days, and any older day that missed nights left with a reading from before it stopped changing."""
-    return {
-        *recent,
-        *(
-            day
-            for day, read in requested_at.items()
-            if (read.astimezone(zone).date() - day).days < len(recent)
-        ),
-    }
+    return {*recent, *_read_within(len(recent), requested_at, zone)}
 
 
 def weekly_days(
     requested_at: Mapping[date, datetime], restated_days: int, zone: tzinfo, now: datetime
 ) -> set[date]:
     """The days last read while Amazon could still restate them, once any of those readings is a week old."""
-    provisional = {
-        day for day, read in requested_at.items() if (read.astimezone(zone).date() - day).days < restated_days
-    }
+    provisional = _read_within(restated_days, requested_at, zone)
     # 6.5 days and not 7, so that the seventh night counts even if it starts a minute early.
     return provisional if any(now - requested_at[day] > DAY * 6.5 for day in provisional) else set()
+
+
+def _read_within(age: int, requested_at: Mapping[date, datetime], zone: tzinfo) -> set[date]:
+    return {day for day, at in requested_at.items() if (at.astimezone(zone).date() - day).days < age}
 
 
 def runs(days: Iterable[date]) -> list[Window]:
@@ -88,9 +84,8 @@ def runs(days: Iterable[date]) -> list[Window]:
 def describe_days(days: Iterable[date], limit: int = 3) -> str:
     """Name days for a message: `9 days (2026-03-01 to 2026-03-09)`."""
     found = runs(days)
-    count = sum(map(len, found))
     named = ", ".join(map(str, found[:limit])) + (", ..." if len(found) > limit else "")
-    return f"{count} {'day' if count == 1 else 'days'} ({named})"
+    return f"{counted(sum(map(len, found)), 'day')} ({named})"
 
 
 def start_of(day: date, zone: tzinfo) -> datetime:

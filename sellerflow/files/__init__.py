@@ -15,7 +15,7 @@ from sellerflow.files.numbers import (
     parse_whole,
     split_currency,
 )
-from sellerflow.files.problems import InputError, Problem, Problems
+from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import parse_json, read_records
 from sellerflow.files.tables import Table, read_json, read_table
 from sellerflow.files.templates import SKU_PATH, store_in
@@ -28,7 +28,6 @@ __all__ = [
     "Displayed",
     "InputError",
     "Layout",
-    "Problem",
     "Problems",
     "Qualifier",
     "Row",

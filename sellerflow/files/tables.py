@@ -12,7 +12,7 @@ from sellerflow.files.cells import ROWS_IN_CELL, holds_rows, is_blank, shown
 from sellerflow.files.counting import count_lines, count_objects, open_text
 from sellerflow.files.dates import Calendar, proven_day_first
 from sellerflow.files.delimited import delimited_rows
-from sellerflow.files.layout import CURRENCY, STORE, Header, Layout, RawRow, Row
+from sellerflow.files.layout import CURRENCY, STORE, Header, Layout, Qualifier, RawRow, Row
 from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import json_records, read_records
@@ -147,9 +147,10 @@ def _header_index(top: Sequence[Sequence[object]], layout: Layout, problems: Pro
         # Seller Central's templates have a row of labels, then a row of field names.
         if layout.is_header(cells) and not any(map(layout.is_header, top[index + 1 : index + 2])):
             return index
-    if not (filled := [index for index, cells in enumerate(top) if _width(cells)]):
+    filled = [sum(not is_blank(cell) for cell in cells) for cells in top]
+    if not any(filled):
         problems.stop(None, "the file is empty")
-    return max(filled, key=lambda index: (len(layout.columns_in(top[index])), _count_filled(top[index])))
+    return max(range(len(top)), key=lambda index: (len(layout.columns_in(top[index])), filled[index]))
 
 
 def _with_title_currency(header: Header, titles: Sequence[RawRow], layout: Layout) -> Header:
@@ -213,12 +214,8 @@ def _body(
             yield number, picked
 
 
-def _has_store_value(qualifiers: Sequence[Sequence[tuple[str, str, object]]]) -> bool:
-    return any(meaning == STORE for each in qualifiers for meaning, _, _ in each)
-
-
-def _count_filled(cells: Sequence[object]) -> int:
-    return sum(not is_blank(cell) for cell in cells)
+def _has_store_value(qualifiers: Sequence[Sequence[Qualifier]]) -> bool:
+    return any(qualifier.meaning == STORE for each in qualifiers for qualifier in each)
 
 
 def _width(cells: Sequence[object]) -> int:

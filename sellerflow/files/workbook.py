@@ -35,7 +35,8 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
         problems.name_sheet(shown(sheet.title))
         value = _value_with_currency if layout.displayed_currency else _value
         # openpyxl gives a formula or its result, never both, and a missing result looks like an empty cell.
-        written = _cells(_open(data, results=False)[sheet.title]) if _has_formulas(archive) else repeat(())
+        has_formulas = any(map(_FORMULA.search, _sheet_pieces(archive)))
+        written = _cells(_open(data, results=False)[sheet.title]) if has_formulas else repeat(())
         for number, (cells, formulas) in enumerate(zip(_cells(sheet), written, strict=False), 1):
             values = list(map(value, cells))
             for position, formula in enumerate(formulas):
@@ -72,10 +73,6 @@ def _check_rows(archive: ZipFile, problems: Problems) -> None:
         if megabytes * limits.MB >= limits.MAX_ROW_BYTES:
             size = limits.MAX_ROW_BYTES // limits.MB
             problems.stop(None, f"a row is larger than {size} MB; shorten it, or save the sheet as CSV")
-
-
-def _has_formulas(archive: ZipFile) -> bool:
-    return any(map(_FORMULA.search, _sheet_pieces(archive)))
 
 
 def _sheet_pieces(archive: ZipFile) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from sellerflow.health.verdict import Verdict
+from sellerflow.settings import Settings
 
 # The warehouse stores only an error's message, which gives the cause and then the action. So the action has to be
 # found by the verb that it starts with.
@@ -11,7 +12,7 @@ _ACTION = re.compile(
     r"[.:;] (?=(?:add|authorise|check|correct|create|give|if|lower|raise|remove|rotate|run|set|to|upgrade|use) )",
     re.IGNORECASE,
 )
-_OUR_NAMES = re.compile(r"sellerflow|\b(?:accounts|ads|feeds|settlements)\.\w|database_url")
+_OUR_NAMES = re.compile(rf"sellerflow|\b(?:{'|'.join(Settings.model_fields)})\.\w|database_url")
 """Our own advice names a command, a block or a setting. Text quoted from Amazon or from a file does not."""
 
 

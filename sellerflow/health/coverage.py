@@ -8,12 +8,12 @@ from sellerflow.core.durations import rough_duration
 from sellerflow.health.verdict import Loss, State, Verdict
 from sellerflow.warehouse.coverage import Coverage
 
+_RUN_NIGHTLY = "Run `sellerflow nightly`."
+
 
 def never_loaded(blank: Verdict) -> Verdict:
     """The verdict on a source that has had no good pull. `blank` names the source."""
-    return replace(
-        blank, state=State.STALE, never_loaded=True, reason="never loaded", fix="Run `sellerflow nightly`."
-    )
+    return replace(blank, state=State.STALE, never_loaded=True, reason="never loaded", fix=_RUN_NIGHTLY)
 
 
 def judge_coverage(
@@ -30,11 +30,7 @@ def judge_coverage(
         day for day in coverage.missing(backfill_window) if now - start_of(day + DAY, zone) > threshold
     ]
     stale = replace(
-        blank,
-        state=State.STALE,
-        last_good=last_good,
-        last_error=coverage.last_error,
-        fix="Run `sellerflow nightly`.",
+        blank, state=State.STALE, last_good=last_good, last_error=coverage.last_error, fix=_RUN_NIGHTLY
     )
     if last_good is None:
         reason = "never loaded up to yesterday" if coverage.covered else "never loaded"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from sellerflow.core.text import sentence
 from sellerflow.health.verdict import State, Verdict
 
 
@@ -36,8 +37,7 @@ class Group:
 
     def __str__(self) -> str:
         error = f" Last error: {self.last_error.rstrip('.')}." if self.last_error else ""
-        cause = f"{self.reason[:1].upper()}{self.reason[1:].rstrip('.')}.{error}"
-        return " ".join(filter(None, (cause, self.fix, f"({self.sources})")))
+        return " ".join(filter(None, (sentence(self.reason) + error, self.fix, f"({self.sources})")))
 
 
 def group_problems(verdicts: Iterable[Verdict]) -> list[Group]:

@@ -6,14 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sellerflow.alerts import store
-from sellerflow.alerts.channels import (
-    ChannelRecord,
-    read_channels,
-    record_delivery,
-    register_channel,
-    with_channels,
-)
+from sellerflow.alerts import channels, store
+from sellerflow.alerts.channels import ChannelRecord
 from sellerflow.alerts.delivery import SEND_TIMEOUT, Send, failure_of, ping_heartbeat
 from sellerflow.alerts.live import is_announcement
 from sellerflow.alerts.messages import compose_message
@@ -55,11 +49,12 @@ async def check_and_alert(
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         await session.lock(_LOCK)
         check = Check(await check_health(runtime))
-        health = await with_channels(runtime, check.health)
+        health = await channels.with_channels(runtime, check.health)
         problems = await _track_problems(runtime, health, emit, scheduled)
-        records = await read_channels(runtime)
+        records = await channels.read_channels(runtime)
         for record in records:
-            await _alert_channel(runtime, record, problems, health, send, patience, check)
+            if (pending := await _queue_alerts(runtime, record, problems, health)).due:
+                await _deliver(runtime, record, pending, send, patience, check, health)
         await _mark_losses_reported(runtime, records, health)
     bad_blocks = sum(bool(record.channel.fault) for record in records)
     check.only_bad_blocks = len(check.failures) == bad_blocks < len(records)
@@ -78,10 +73,12 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = S
 
     async def announce(record: ChannelRecord) -> None:
         if verdicts := await unsent_announcements(record):
-            pending = PendingAlerts([], [], [], [], verdicts, due=True)
+            pending = PendingAlerts(warnings=verdicts)
             await _deliver(runtime, record, pending, send, patience, check, check.health)
 
-    records = [record for record in await read_channels(runtime) if await unsent_announcements(record)]
+    records = [
+        record for record in await channels.read_channels(runtime) if await unsent_announcements(record)
+    ]
     if not records:
         return check
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
@@ -122,25 +119,17 @@ def _opens_at(verdict: Verdict, first_seen_at: datetime, scheduled: bool) -> dat
     return first_seen_at
 
 
-async def _alert_channel(
-    runtime: Runtime,
-    record: ChannelRecord,
-    problems: Sequence[Verdict],
-    health: Health,
-    send: Send,
-    patience: timedelta,
-    check: Check,
-) -> None:
+async def _queue_alerts(
+    runtime: Runtime, record: ChannelRecord, problems: Sequence[Verdict], health: Health
+) -> PendingAlerts:
     warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
     # Leave out the channel's own failure: if this message arrives, the channel works again.
     problems = [verdict for verdict in problems if verdict.name != record.verdict.name]
-    await register_channel(warehouse, channel, now)
+    await channels.register_channel(warehouse, channel, now)
     await store.store_alerts(warehouse, channel, problems, sent_at=None)
     stored = await store.read_alerts(warehouse, channel)
     await store.delete_alerts(warehouse, channel, expired_warnings(stored, health))
-    pending = pending_alerts(record, stored, problems, health)
-    if pending.due:
-        await _deliver(runtime, record, pending, send, patience, check, health)
+    return pending_alerts(record, stored, problems, health)
 
 
 async def _deliver(
@@ -148,15 +137,15 @@ async def _deliver(
     record: ChannelRecord,
     pending: PendingAlerts,
     send: Send,
-    patience: timedelta,
+    timeout: timedelta,
     check: Check,
     health: Health,
 ) -> None:
     warehouse, channel, now = runtime.warehouse, record.channel, health.checked_at
     message = compose_message(pending, health)
-    error = await failure_of(send(channel, message), patience)
+    error = await failure_of(send(channel, message), timeout)
     async with warehouse.transaction() as session:
-        await record_delivery(session, channel, error, now)
+        await channels.record_delivery(session, channel, error, now)
         if error:
             check.failures.append(f"{channel} did not take the alert: {error}")
             return
@@ -167,7 +156,7 @@ async def _deliver(
             session, channel, [*pending.opened, *pending.still_open, *warned], sent_at=now
         )
         await store.delete_alerts(
-            session, channel, [alert.verdict for alert in pending.recovered + pending.gone]
+            session, channel, [alert.verdict for alert in (*pending.recovered, *pending.gone)]
         )
 
 

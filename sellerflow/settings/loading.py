@@ -2,45 +2,37 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from sellerflow.errors import SettingsError
 from sellerflow.settings.model import Settings
 
+Values = dict[str, Any]
+"""Settings that have not been checked, as nested tables."""
+
 
 class _Environment(EnvSettingsSource):
     def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
-        """Text that is no JSON is left to the model, whose error names the whole key."""
+        """Pass on text that is not JSON, so that the model refuses it with an error that names the whole key."""
         try:
             return super().decode_complex_value(field_name, field, value)
         except ValueError:
             return value
 
 
-class _Layered(BaseSettings, Settings):
-    """The settings with the environment laid over the arguments."""
+class _Variables(BaseSettings, Settings):
+    """Tells `_Environment` which variables there are. It validates nothing, so its schema is never built."""
 
     model_config = SettingsConfigDict(
-        env_prefix="SELLERFLOW_", env_nested_delimiter="__", env_ignore_empty=True
+        env_prefix="SELLERFLOW_", env_nested_delimiter="__", env_ignore_empty=True, defer_build=True
     )
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return _Environment(settings_cls), init_settings
 
 
 def settings_path() -> Path:
@@ -54,32 +46,48 @@ def load_settings(path: Path | None = None) -> Settings:
     Raises:
         SettingsError: with one line that names the key.
     """
-    return _load(path, None)
+    return _load(path, before_consent=False)[0]
 
 
 def load_before_consent() -> tuple[Settings, set[str]]:
-    """The settings, and the accounts that lack a usable Ads refresh token. Those get a stand-in for one."""
-    awaiting: set[str] = set()
-    return _load(None, awaiting), awaiting
+    """The settings, and the accounts that lack a usable Ads refresh token. Those get a placeholder for it."""
+    return _load(None, before_consent=True)
 
 
-def environment_values() -> dict[str, Any]:
+def environment_values() -> Values:
     """What the environment lays over the file, in the file's shape."""
-    return _Environment(_Layered)()
+    return _Environment(_Variables)()
 
 
-def _load(path: Path | None, awaiting: set[str] | None) -> Settings:
+def merge_values(lower: Values, upper: Values) -> Values:
+    """Lay one set of values over another, table by table, as the environment is laid over the file."""
+    return lower | {
+        key: merge_values(lower[key], value)
+        if isinstance(value, dict) and isinstance(lower.get(key), dict)
+        else value
+        for key, value in upper.items()
+    }
+
+
+def with_placeholder_tokens(values: Values, accounts: Iterable[str]) -> Values:
+    """Give these accounts an Ads refresh token that passes validation, until consent yields a real one."""
+    tokens = {name: {"ads": {"refresh_token": "awaiting-consent"}} for name in accounts}
+    return merge_values(values, {"accounts": tokens}) if tokens else values
+
+
+def _load(path: Path | None, *, before_consent: bool) -> tuple[Settings, set[str]]:
     optional = path is None and not os.environ.get("SELLERFLOW_CONFIG")
     path = path or settings_path()
-    values = {} if optional and not path.exists() else read_values(path)
-    if unknown := sorted(values.keys() - Settings.model_fields.keys()):
+    in_file = {} if optional and not path.exists() else read_values(path)
+    if unknown := sorted(in_file.keys() - Settings.model_fields.keys()):
         raise SettingsError(f"{unknown[0]}: unknown setting")
+    variables = environment_values()
+    awaiting = _accounts_without_token(merge_values(in_file, variables)) if before_consent else set()
+    in_file = with_placeholder_tokens(in_file, awaiting)
     try:
-        if awaiting is not None:
-            awaiting.update(_stand_in_for_tokens(values))
-        settings = Settings.model_construct(**dict(_Layered(**values)))
+        settings = Settings.model_validate(merge_values(in_file, variables))
     except ValidationError as error:
-        raise SettingsError(f"{_settings_error(error)}{_stray_variables(values, error)}") from None
+        raise SettingsError(f"{_settings_error(error)}{_stray_variables(in_file, error)}") from None
     if not settings.accounts:
         why = (
             f"{path} has none. Add an [accounts.NAME] table, or remove the file and run `sellerflow init`"
@@ -87,7 +95,7 @@ def _load(path: Path | None, awaiting: set[str] | None) -> Settings:
             else f"there is no {path} in this folder. Run `sellerflow init`"
         )
         raise SettingsError(f"accounts: no account is set, because {why}")
-    return settings
+    return settings, awaiting
 
 
 def account_variables(account: str) -> list[str]:
@@ -101,8 +109,8 @@ def account_variables(account: str) -> list[str]:
     )
 
 
-def _stray_variables(values: Mapping[str, Any], error: ValidationError) -> str:
-    """Variables that kept an account's former name make a second account, which lacks most of its keys."""
+def _stray_variables(values: Values, error: ValidationError) -> str:
+    """Explain an incomplete account that exists only because variables still have an account's former name."""
     in_file = values.get("accounts")
     for problem in error.errors():
         match problem["loc"]:
@@ -114,17 +122,12 @@ def _stray_variables(values: Mapping[str, Any], error: ValidationError) -> str:
     return ""
 
 
-def _stand_in_for_tokens(values: dict[str, Any]) -> list[str]:
-    """Fill in each Ads refresh token that the model refuses, and return the names of those accounts."""
+def _accounts_without_token(values: Values) -> set[str]:
     try:
-        _Layered(**values)
+        Settings.model_validate(values)
     except ValidationError as error:
-        names = [str(problem["loc"][1]) for problem in error.errors() if _is_ads_token(problem)]
-        for name in names:
-            account = values.setdefault("accounts", {}).setdefault(name, {})
-            account.setdefault("ads", {})["refresh_token"] = "awaiting-consent"
-        return names
-    return []
+        return {str(problem["loc"][1]) for problem in error.errors() if _is_ads_token(problem)}
+    return set()
 
 
 def _is_ads_token(problem: ErrorDetails) -> bool:
@@ -139,7 +142,7 @@ def parse_settings(values: Mapping[str, Any]) -> Settings:
         raise _settings_error(error) from None
 
 
-def read_values(path: Path) -> dict[str, Any]:
+def read_values(path: Path) -> Values:
     """The file's values, unchecked."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -153,7 +156,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 def _settings_error(error: ValidationError) -> SettingsError:
-    # A misspelt key also leaves the right one missing, and the misspelling is the news.
+    # Unknown keys come first. A misspelt key also makes the right one missing, but the misspelling is the cause.
     problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     return SettingsError("; ".join(map(_explain, problems[:5])))
 

@@ -104,9 +104,9 @@ class Settings(Table):
     @field_validator("accounts")
     @classmethod
     def _each_seller_once(cls, accounts: dict[str, Account]) -> dict[str, Account]:
-        owners: dict[tuple[str, str], str] = {}
+        owners: dict[str, str] = {}
         for name, account in accounts.items():
-            owner = owners.setdefault((account.seller_id, account.region), name)
+            owner = owners.setdefault(account.seller_key, name)
             if owner != name:
                 raise ValueError(
                     f"{owner} and {name} have the same seller_id and region. Amazon gives them one quota, "

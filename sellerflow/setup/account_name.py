@@ -8,12 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings
 from sellerflow.settings.accounts import AccountName
-from sellerflow.settings.loading import account_variables, environment_values
+from sellerflow.settings.loading import Values, account_variables, environment_values, merge_values
 from sellerflow.setup.account_rows import Rename
 from sellerflow.setup.settings_file import (
-    Values,
     accounts_in,
-    merge_values,
     parse_before_consent,
     parse_toml,
     read_text,

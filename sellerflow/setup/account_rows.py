@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from sellerflow.accounts.names import StoredName, find_wrong_name, read_names, seller_of
+from sellerflow.accounts.names import StoredName, find_wrong_name, read_names
 from sellerflow.accounts.tables import AccountTable, account_tables, has_rows
 from sellerflow.alerts.live import WORKERS
 from sellerflow.errors import BadInput
@@ -83,7 +83,7 @@ async def _stored_name(runtime: Runtime, session: Session, rename: Rename) -> St
     old, new = rename.old, rename.new
     names = await read_names(session)
     source, target = names.get(old, StoredName(old)), names.get(new, StoredName(new))
-    listed = seller_of(runtime.settings.accounts[new]) if rename.listed else None
+    listed = runtime.settings.accounts[new].stored_seller_key if rename.listed else None
     if rename.listed == old and listed:
         if (wrong := await find_wrong_name(session, names, old, listed)) and wrong.stored_as != new:
             raise wrong.error
@@ -115,15 +115,10 @@ async def _refuse_later_writes(runtime: Runtime, rename: Rename) -> list[Account
         tables = await account_tables(session)
         former = {each.name for each in (await read_names(session)).values() if each.renamed_to}
     for table in tables:
+        condition = table.belongs_to("NEW", *sorted(former - {rename.new} | {rename.old}))
+        statement = table.fill(_SQL["refuse_writes"], column_name=Literal(table.column), condition=condition)
         # One transaction for each table, because creating a trigger blocks the table's writers until it commits.
-        await runtime.warehouse.execute(
-            _SQL["refuse_writes"].format(
-                table=table.identifier,
-                column=Identifier(table.column),
-                column_name=Literal(table.column),
-                condition=table.belongs_to("NEW", *sorted(former - {rename.new} | {rename.old})),
-            )
-        )
+        await runtime.warehouse.execute(statement)
     return tables
 
 
@@ -131,20 +126,17 @@ async def _move(session: Session, tables: Sequence[AccountTable], rename: Rename
     held = await _merge_duplicates(session, tables, rename, now) if await has_rows(session, rename.new) else 0
     intact = await session.fetch(_SQL["intact"], account=rename.old)
     # All tables are updated in one statement, because foreign keys between them are checked at its end.
-    steps = {
-        Identifier(f"step_{number}").as_string(): _SQL["move"].format(
+    updates = SQL(", ").join(
+        table.fill(
+            _SQL["move"],
             step=Identifier(f"step_{number}"),
-            table=table.identifier,
-            column=Identifier(table.column),
             new=Literal(rename.new),
             condition=table.belongs_to("t", rename.old),
         )
         for number, table in enumerate(tables)
-    }
-    total = SQL(" + ".join(f"(SELECT count(*) FROM {step})" for step in steps))
-    moved = await session.fetch_one(
-        SQL("WITH {} SELECT {} AS rows").format(SQL(", ").join(steps.values()), total)
     )
+    total = SQL(" + ".join(f"(SELECT count(*) FROM step_{number})" for number in range(len(tables))))
+    moved = await session.fetch_one(SQL("WITH {} SELECT {} AS rows").format(updates, total))
     if intact:
         # The sender would take this write for a restore. A real restore that it has yet to notice stays visible.
         await session.execute(_SQL["keep_intact"], account=rename.new)
@@ -162,14 +154,9 @@ async def _merge_duplicates(
     (inactive,) = set(names.values()) - {active}
     for table in tables:
         if table.column in table.key:
-            await session.execute(
-                _SQL["drop_duplicates"].format(
-                    table=table.identifier,
-                    inactive=table.belongs_to("a", inactive),
-                    active=table.belongs_to("b", active),
-                    same_key=_equal_columns(column for column in table.key if column != table.column),
-                )
-            )
+            same_key = _equal_columns(column for column in table.key if column != table.column)
+            rows = {"inactive": table.belongs_to("a", inactive), "active": table.belongs_to("b", active)}
+            await session.execute(table.fill(_SQL["drop_duplicates"], same_key=same_key, **rows))
     await session.execute(_SQL["drop_refused_sources"], **names)
     return await session.execute(_SQL["hold_unsent"], account=inactive, now=now)
 
@@ -182,14 +169,9 @@ async def _move_verdicts(session: Session, rename: Rename) -> None:
         for row in await session.fetch(_SQL["verdicts"].format(**parts), account=rename.old):
             verdict = Verdict.from_json(in_advice.sub(rf"\g<1>{rename.new}", row.verdict))
             verdict = replace(verdict, account=rename.new)
-            values = {"name": row.name, "new_name": verdict.name}
-            await session.execute(_SQL["drop_duplicate_verdicts"].format(**parts), **values)
-            await session.execute(
-                _SQL["move_verdict"].format(**parts),
-                **values,
-                verdict=row.verdict,
-                new_verdict=verdict.to_json(),
-            )
+            values = row._asdict() | {"new_name": verdict.name, "new_verdict": verdict.to_json()}
+            for statement in ("drop_duplicate_verdicts", "move_verdict"):
+                await session.execute(_SQL[statement].format(**parts), **values)
 
 
 def _equal_columns(columns: Iterable[str]) -> Composable:

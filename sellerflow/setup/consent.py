@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import tomllib
-from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -14,11 +13,11 @@ import tomlkit
 
 from sellerflow.amazon import transport
 from sellerflow.amazon.tokens import exchange
-from sellerflow.core.atomic_files import atomic_write
 from sellerflow.core.marketplaces import HOSTS, Region
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, BadInput
 from sellerflow.settings import AdsAccess, Settings
+from sellerflow.setup.settings_file import read_text, write_text
 
 _SCOPE = "advertising::campaign_management"
 
@@ -108,23 +107,19 @@ def begin_consent(settings: Settings, awaiting: set[str], name: str, redirect_ur
 
 def store_token(path: Path, account: str, token: str, today: date) -> None:
     """Change two keys, and keep the rest of the file as it is. With no file, make one that holds only them."""
+    before = read_text(path)
+    byte_order_mark = "\ufeff" if before.startswith("\ufeff") else ""
     try:
-        before = path.read_bytes() if path.exists() else b""
-        encoding = "utf-8-sig" if before.startswith(BOM_UTF8) else "utf-8"
-        document = tomlkit.parse(before.decode(encoding))
+        document = tomlkit.parse(before.removeprefix(byte_order_mark))
         for key, value in (("refresh_token", token), ("consent_date", today)):
             accounts = document.setdefault("accounts", tomlkit.table(is_super_table=True))
             accounts.setdefault(account, {}).setdefault("ads", {})[key] = value
-        text = document.as_string()
-        tomllib.loads(text)
-        with atomic_write(path) as draft:
-            draft.write_bytes(text.encode(encoding))
-    except OSError as error:
-        raise BadInput(f"cannot store the token in {path}: {error.strerror}") from None
+        tomllib.loads(document.as_string())
     except ValueError:
         raise BadInput(
             f"cannot store the token in {path}. Write the credentials as a table, [accounts.{account}.ads]"
         ) from None
+    write_text(path, byte_order_mark + document.as_string())
 
 
 def overriding_variables(account: str) -> list[str]:

@@ -4,18 +4,11 @@ from pathlib import Path
 
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings
-from sellerflow.settings.loading import environment_values
-from sellerflow.setup.first_file import (
-    Answers,
-    account_lines,
-    account_name,
-    check_answer,
-    feeds_lines,
-    region,
-)
+from sellerflow.settings.loading import environment_values, merge_values
+from sellerflow.setup import first_file
+from sellerflow.setup.first_file import Answers, account_lines, account_name, feeds_lines
 from sellerflow.setup.settings_file import (
     accounts_in,
-    merge_values,
     parse_before_consent,
     parse_toml,
     read_text,
@@ -38,12 +31,12 @@ def existing_settings(path: Path) -> Settings:
 
 def check_further_answer(settings: Settings, answers: Answers, name: str) -> None:
     """Like `check_answer`, and it also refuses a name or a seller that an existing account has."""
-    check_answer(answers, name)
+    first_file.check_answer(answers, name)
     if name == "account" and (taken := account_name(answers)) in settings.accounts:
         raise BadInput(f"there is an account {taken} already, so choose another name")
     if name in ("marketplaces", "seller_id") and answers.get("marketplaces"):
         for other, account in settings.accounts.items():
-            if (account.region, account.seller_id) == (region(answers), answers.get("seller_id")):
+            if (account.region, account.seller_id) == (first_file.region(answers), answers.get("seller_id")):
                 raise BadInput(
                     f"account {other} has this seller in region {account.region} already. "
                     f"List further marketplaces in accounts.{other}.marketplaces"

@@ -3,16 +3,12 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from sellerflow.core.atomic_files import atomic_write
 from sellerflow.errors import BadInput
 from sellerflow.settings import Settings, parse_settings
-from sellerflow.settings.loading import read_values
-
-Values = dict[str, Any]
+from sellerflow.settings.loading import Values, read_values, with_placeholder_tokens
 
 
 def read_text(path: Path) -> str:
@@ -44,28 +40,13 @@ def write_text(path: Path, text: str, fix: str = "") -> None:
         raise BadInput(f"cannot write {path}: {error.strerror}{fix and f'. {fix}'}") from None
 
 
-def accounts_in(values: Mapping[str, Any] | None) -> dict[str, Any]:
+def accounts_in(values: Values | None) -> Values:
     accounts = (values or {}).get("accounts")
     return accounts if isinstance(accounts, dict) else {}
 
 
-def merge_values(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Values:
-    """One set of values over another, table by table, as the environment lies over the file."""
-    return {**lower} | {
-        key: merge_values(lower[key], value)
-        if isinstance(value, dict) and isinstance(lower.get(key), dict)
-        else value
-        for key, value in upper.items()
-    }
-
-
 def parse_before_consent(values: Values) -> Settings:
-    """The settings, where an Ads app may still await its refresh token."""
-    awaiting = {
-        name: {"ads": {"refresh_token": "awaiting-consent"}}
-        for name, account in accounts_in(values).items()
-        if isinstance(account, dict)
-        and isinstance(ads := account.get("ads"), dict)
-        and not ads.get("refresh_token")
-    }
-    return parse_settings(merge_values(values, {"accounts": awaiting}) if awaiting else values)
+    """Like `parse_settings`, but an Ads app may still lack its refresh token."""
+    apps = {name: each.get("ads") for name, each in accounts_in(values).items() if isinstance(each, dict)}
+    awaiting = [name for name, ads in apps.items() if isinstance(ads, dict) and not ads.get("refresh_token")]
+    return parse_settings(with_placeholder_tokens(values, awaiting))

@@ -72,22 +72,12 @@ async def register(warehouse: Warehouse, kind: str, oldest: dict[SourceKey, date
 
 
 async def read_coverage(warehouse: Warehouse, kind: str) -> dict[SourceKey, Coverage]:
-    return {
-        SourceKey(row.owner, row.product, row.report): Coverage(
-            row.id,
-            row.first_seen_at,
-            row.tracked_from,
-            row.lost_reported_through,
-            row.last_good_at,
-            row.last_error,
-            tuple(Window(run.lower, run.upper - DAY) for run in row.covered),
-            row.doubted_from,
-            row.retention_days,
-            row.last_error_at,
-            row.refused_at,
-        )
-        for row in await warehouse.fetch(_SQL["read"], kind=kind)
-    }
+    found = {}
+    for row in await warehouse.fetch(_SQL["read"], kind=kind):
+        fields = row._asdict() | {"covered": tuple(Window(run.lower, run.upper - DAY) for run in row.covered)}
+        key = SourceKey._make(map(fields.pop, SourceKey._fields))
+        found[key] = Coverage(**fields)
+    return found
 
 
 async def claim_days(

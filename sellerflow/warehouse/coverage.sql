@@ -12,8 +12,8 @@ ON CONFLICT (kind, owner, product, report) DO UPDATE SET tracked_from = least(s.
 
 -- name: read
 -- Most sources have no gap, so their first and last day give the range without the slower range_agg.
-SELECT s.id, s.owner, s.product, s.report, s.first_seen_at, s.tracked_from, s.lost_reported_through, s.last_good_at,
-       s.doubted_from, s.retention_days, s.last_error_at, s.refused_at,
+SELECT s.id AS source_id, s.owner, s.product, s.report, s.first_seen_at, s.tracked_from, s.lost_reported_through,
+       s.last_good_at, s.doubted_from, s.retention_days, s.last_error_at, s.refused_at,
        CASE WHEN s.last_error_at >= coalesce(s.last_good_at, '-infinity') THEN s.last_error ELSE '' END AS last_error,
        CASE
            WHEN span.days = 0 THEN datemultirange()

@@ -23,9 +23,7 @@ def message_of(texts):
         Verdict(kind="feeds", subject=f"{n}{text}", state=State.STALE, reason=text, last_error=text, fix=text)
         for n, text in enumerate(texts)
     ]
-    return compose_message(
-        PendingAlerts(verdicts, [], [], [], [], True), Health(datetime(2026, 1, 1, tzinfo=UTC), ())
-    )
+    return compose_message(PendingAlerts(opened=verdicts), Health(datetime(2026, 1, 1, tzinfo=UTC), ()))
 
 
 @pytest.mark.parametrize("url", [SLACK, f"{SLACK}?blocks=yes", DISCORD, f"{DISCORD}?format=markdown"])
