@@ -226,8 +226,8 @@ async def test_running_it_again_moves_the_marks_that_were_left_and_keeps_later_o
     await rename(shop)
     old, new = (LocalMarks(shop.settings.home, name) for name in (OLD, NEW))
     old.keep_paused(True)
-    old.keep_seen(shop.clock.now())
-    old.keep_generation("token", 7)
+    old.store_last_seen(shop.clock.now())
+    old.store_generation("token", 7)
     new.keep_paused(False)
     assert new.generation("token") == 7, "as on a machine that the rename did not run on"
 

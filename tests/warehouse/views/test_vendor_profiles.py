@@ -2,8 +2,9 @@
 
 import pytest
 
-from sellerflow.doctor.amazon import check_ads
 from sellerflow.health.verdict import State
+from sellerflow.ingest.probes import Probe
+from sellerflow.sources.ads.doctor import check_ads
 from tests.support.shop import failures
 
 
@@ -32,7 +33,7 @@ async def told(shop):
     """What the freshness check and doctor say of ads, other than that all is well."""
     health = await shop.health()
     async with shop.runtime() as runtime:
-        findings = await check_ads(runtime, "eu", 60, has_token=True)
+        findings = await check_ads(Probe(runtime, "eu", 60))
     return (
         [each for each in health.verdicts if each.kind == "ads" and each.state is not State.HEALTHY],
         [each for each in findings.values() if each.fix],
