@@ -12,6 +12,8 @@ pytest_plugins = [
     "tests.support.services",
     "tests.support.shop",
     "tests.support.commands",
+    "tests.support.prefect_servers",
+    "tests.support.tiers",
     "tests.support.browser",
     "tests.support.blocks",
     "tests.support.redis",
@@ -30,6 +32,7 @@ os.environ.update(NO_TELEMETRY)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 gc.set_threshold(100_000)
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "support/startup")
 
 # No test may touch the developer's own state.
 _scratch = tempfile.TemporaryDirectory(prefix="sellerflow-tests-")

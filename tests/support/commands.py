@@ -1,19 +1,20 @@
-"""Running the installed command, and one real Prefect server for all the tests of a process."""
+"""Running the installed command."""
 
 import os
 import pty
-import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from subprocess import PIPE
 
 import httpx
 import pytest
 import tomlkit
 
+from tests.support import forking
 from tests.support.ports import free_port
 from tests.support.services import create_database
 
@@ -58,73 +59,6 @@ def converse(sellerflow, arguments, *exchanges, **env):
     return process.wait(), screen
 
 
-class PrefectServer:
-    def __init__(self, home, *, ui=False, **env):
-        self._home, self._env, self._port, self._ui = home, env, free_port(), ui
-        self.url = f"http://127.0.0.1:{self._port}/api"
-        self._env |= {"PREFECT_UI_API_URL": self.url, "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui")}
-
-    def start(self):
-        options = ["--host", "127.0.0.1", "--port", str(self._port), "--ui" if self._ui else "--no-ui"]
-        with (self._home / "server.log").open("a") as log:
-            self.process = subprocess.Popen(
-                [BIN / "prefect", "server", "start", *options],
-                env=os.environ | {"PREFECT_HOME": str(self._home)} | self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-        wait_until(lambda: answers(f"{self.url}/health") or self.process.poll() is not None)
-        assert self.process.poll() is None, (self._home / "server.log").read_text()
-
-    def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
-        self.process.wait()
-
-    @contextmanager
-    def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
-
-
-@pytest.fixture(scope="session")
-def shared_prefect(tmp_path_factory):
-    prompt_events = {"PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1"}
-    server = PrefectServer(tmp_path_factory.mktemp("prefect"), ui=True, **prompt_events)
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop()
-
-
-@pytest.fixture(scope="session")
-def prefect_api(shared_prefect):
-    """The API address of a Prefect server."""
-    return shared_prefect.url
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Run a file's tests in one process, and likewise all that share the server, so that it starts once."""
-    for item in items:
-        sharing = {"shared_prefect", "starting_up"}.intersection(item.fixturenames)
-        item.add_marker(pytest.mark.xdist_group("prefect" if sharing else item.path.stem))
-
-
-@contextmanager
-def prefect_server(home, **env):
-    server = PrefectServer(home, **env)
-    try:
-        server.start()
-        yield server.url
-    finally:
-        server.stop()
-
-
 @dataclass
 class Command:
     """`sellerflow`, run in a folder of its own."""
@@ -132,21 +66,24 @@ class Command:
     folder: Path
     env: dict
     program: Path = BIN / "sellerflow"
+    forked: bool = True
+    """Start it with its dependencies imported. Use `cold` to test imports, or how Python starts or ends."""
+
+    @property
+    def cold(self):
+        return replace(self, forked=False)
 
     def write_settings(self, values):
         (self.folder / "sellerflow.toml").write_text(tomlkit.dumps(values))
 
     def spawn(self, *arguments, **env):
         """Run it in the background. The caller must end it."""
-        return subprocess.Popen(
-            [self.program, *map(str, arguments)],
-            cwd=self.folder,
-            env=os.environ | self.env | env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        command = [self.program, *map(str, arguments)]
+        options = {"cwd": self.folder, "env": os.environ | self.env | env, "stdout": PIPE, "stderr": PIPE}
+        read_at_start = any(name.startswith(("PYTHON", "LC_", "LANG", "TZ")) for name in self.env | env)
+        if self.forked and not read_at_start and Path(self.program).name == "sellerflow":
+            return forking.start(command, python=self.program.with_name("python"), **options)
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, text=True, **options)
 
     @contextmanager
     def start(self, *arguments, **env):
@@ -170,6 +107,14 @@ class Command:
 @pytest.fixture
 def sellerflow(tmp_path):
     return Command(tmp_path, {"SELLERFLOW_HOME": str(tmp_path / "home"), "COLUMNS": "200"})
+
+
+def __getattr__(name):
+    if name in ("PrefectServer", "prefect_server"):
+        from tests.support import prefect_servers
+
+        return getattr(prefect_servers, name)
+    raise AttributeError(name)
 
 
 @pytest.fixture(scope="session")

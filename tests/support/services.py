@@ -2,7 +2,9 @@
 
 import itertools
 import os
+from contextlib import aclosing, contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import hypothesis
@@ -12,6 +14,9 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 
+from sellerflow.core.threads import run_to_end
+from sellerflow.warehouse.connection import Warehouse
+from sellerflow.warehouse.migrate import migrate
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.simclock import SimClock
 
@@ -27,10 +32,12 @@ def query(database, statement, *values):
         return cursor.fetchall() if cursor.description is not None else None
 
 
-def create_database(server_url):
+def create_database(server_url, template="template1"):
     name = f"test_{next(_numbers)}"
     with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        connection.execute(
+            sql.SQL("CREATE DATABASE {} TEMPLATE {}").format(*map(sql.Identifier, (name, template)))
+        )
     return server_url.replace("/postgres?", f"/{name}?")
 
 
@@ -40,20 +47,44 @@ def postgres(tmp_path_factory):
     server = PrivatePostgres(tmp_path_factory.mktemp("pg"))
     url = server.start()
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("ALTER SYSTEM SET fsync = off")
+        for setting in ("fsync", "full_page_writes"):
+            connection.execute(f"ALTER SYSTEM SET {setting} = off")
         connection.execute("SELECT pg_reload_conf()")
     yield url
     server.stop()
 
 
-@pytest.fixture
-def database(postgres):
-    """The URL of an empty database. It is dropped, or a run would write gigabytes to disk."""
+@cache
+def _template(postgres):
+    """The name of a database that sellerflow has migrated. Copying it takes a fifth of the time of migrating."""
     url = create_database(postgres)
-    yield url
-    name = sql.Identifier(conninfo_to_dict(url)["dbname"])
-    with psycopg.connect(postgres, autocommit=True) as connection:
-        connection.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(name))
+
+    async def prepare():
+        async with aclosing(Warehouse(url)) as warehouse:
+            await migrate(warehouse)
+
+    run_to_end(prepare())
+    return conninfo_to_dict(url)["dbname"]
+
+
+@contextmanager
+def open_database(postgres, *, migrated=True):
+    """The URL of a new database. It is dropped afterwards, or a run would write gigabytes to disk."""
+    url = create_database(postgres, _template(postgres) if migrated else "template1")
+    try:
+        yield url
+    finally:
+        name = sql.Identifier(conninfo_to_dict(url)["dbname"])
+        with psycopg.connect(postgres, autocommit=True) as connection:
+            connection.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(name))
+
+
+@pytest.fixture
+def database(postgres, request):
+    """The URL of a migrated database, or of an empty one for a test that is marked `unmigrated`."""
+    unmigrated = request.node.get_closest_marker("unmigrated")
+    with open_database(postgres, migrated=not unmigrated) as url:
+        yield url
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.sp_api.messages import Issue
-from tests.support.commands import prefect_server, wait_until
+from tests.support.commands import wait_until
+from tests.support.prefect_servers import prefect_server
 from tests.support.services import create_database, query
 from tests.support.webhooks import serve_webhook
 from tests.support.workers import ENDED, Server, Worker
