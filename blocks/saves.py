@@ -11,7 +11,7 @@ _TIMEOUT_SECONDS = 5
 _LOOK_BACK = timedelta(days=7)
 
 
-async def last_stops() -> dict[str, datetime]:
+async def last_stop_times() -> dict[str, datetime]:
     """When each account was last saved with feed_mode shadow or off. Empty if the server does not say.
 
     Saving a form that was left open can make the account live again before any run has seen the stop.

@@ -6,18 +6,18 @@ from prefect import State, flow
 from prefect.runtime import flow_run
 
 from flows.context import current_stages
-from flows.pulls import conclude, failed_outcome, run_discovery, run_stage
+from flows.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
 from flows.runs import (
     OptionalDay,
     OptionalText,
     SourceChoice,
-    dated,
+    cancel_overdue_runs,
+    parse_day,
     scope_of_run,
-    stand_in_for_overdue_runs,
-    typed_day,
+    with_start_time,
 )
 from flows.states import errors_as_failed_state
-from flows.summaries import store
+from flows.summaries import store_artifact
 from sellerflow.core.days import requested_range
 from sellerflow.errors import BadInput, Permanent
 from sellerflow.ingest.scope import ALL, Scope
@@ -28,7 +28,7 @@ from sellerflow.jobs.scope import needed_credentials
 def _run_name() -> str:
     days = [str(day) for day in (flow_run.parameters.get("start"), flow_run.parameters.get("end")) if day]
     name = f"backfill {scope_of_run()}".strip()
-    return f"{name} {' to '.join(days)}" if days else dated(f"{name} gaps")
+    return f"{name} {' to '.join(days)}" if days else with_start_time(f"{name} gaps")
 
 
 @flow(name="backfill", flow_run_name=_run_name)
@@ -49,9 +49,9 @@ async def backfill(
         marketplace: Pull the ad reports of this marketplace only, such as DE. Leave empty for all of them.
         source: Pull this source only.
     """
-    window = requested_range(typed_day("start", start), typed_day("end", end))
+    window = requested_range(parse_day("start", start), parse_day("end", end))
     scope = Scope.typed(account, marketplace, source)
-    await stand_in_for_overdue_runs()
+    await cancel_overdue_runs()
     async with current_stages(scope) as stages:
         outcomes = await run_discovery(stages)
         plan = await (stages.planner.reread(window) if window else stages.planner.backfill())
@@ -59,11 +59,11 @@ async def backfill(
         stages.backfill_finished = True
     unusable = stages.runtime.settings.origin.failures(needed_credentials(scope), scope.account)
     outcomes += [*pulls, *(failed_outcome("backfill", Permanent(line)) for line in unusable)]
-    unread = None
+    nothing_read = None
     if window and not any(each.error for each in outcomes):
-        unread = stages.planner.nothing_read(window, plan, pulls)
-    outcomes += [failed_outcome("backfill", unread)] if unread else []
-    await store("backfill", [of_pulls(outcomes, stages.notes)])
-    if isinstance(unread, BadInput):
-        raise unread
-    return conclude(outcomes, notes=stages.notes)
+        nothing_read = stages.planner.nothing_read(window, plan, pulls)
+    outcomes += [failed_outcome("backfill", nothing_read)] if nothing_read else []
+    await store_artifact("backfill", [of_pulls(outcomes, stages.notes)])
+    if isinstance(nothing_read, BadInput):
+        raise nothing_read
+    return state_of_pulls(outcomes, notes=stages.notes)

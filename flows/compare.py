@@ -7,7 +7,7 @@ from prefect import State, flow
 from prefect.states import Completed, Failed
 
 from flows.context import current_runtime
-from flows.pulls import STILL_QUEUED, conclude, fan_out
+from flows.pulls import STILL_QUEUED, fan_out, state_of_pulls
 from flows.states import errors_as_failed_state
 from sellerflow.core.days import Window
 from sellerflow.ingest.pulls import Plan
@@ -28,7 +28,7 @@ async def compare(start: date, end: date) -> State[Any]:
         outcomes = await fan_out("Profiles", Plan(comparison.discoveries()))
         if not any(outcome.error for outcome in outcomes):
             outcomes = await fan_out("Reports", await comparison.plan())
-        if not (state := conclude(outcomes)).is_completed():
+        if not (state := state_of_pulls(outcomes)).is_completed():
             return state
         if (differences := await comparison.differences()) is None:
             return Failed(

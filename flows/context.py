@@ -126,12 +126,12 @@ async def _ensure_context() -> RunContext:
     from prefect.runtime import deployment
 
     from blocks import log
-    from blocks.saves import last_stops
+    from blocks.saves import last_stop_times
     from blocks.stored import faults_of, settings_for_worker
 
     if deployment.id:
         # Read the stops first. Otherwise an account that is stopped between the two reads would look live again.
-        reader = SettingsReader.of_blocks(await last_stops())
+        reader = SettingsReader.of_blocks(await last_stop_times())
         context = RunContext(await settings_for_worker(), reader=reader)
         for fault in faults_of(context.settings).values():
             log.warning("%s", fault)

@@ -7,9 +7,9 @@ from typing import Any, Literal
 from prefect import State, flow
 
 from flows.context import current_runtime
-from flows.runs import dated
+from flows.runs import with_start_time
 from flows.states import errors_as_failed_state
-from flows.summaries import complete_with, log, store
+from flows.summaries import complete_with, log, store_artifact
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
@@ -18,7 +18,7 @@ from sellerflow.feeds.controls.proposal import Proposal
 FeedKind = Literal["price", "inventory", "listing"]
 
 
-async def _conclude(key: str, summaries: Sequence[Summary], name: str = "Completed") -> State[Any]:
+async def _finish(key: str, summaries: Sequence[Summary], name: str = "Completed") -> State[Any]:
     for summary in summaries:
         for line in (summary.headline, *summary.notes):
             log(line, logging.INFO)
@@ -28,11 +28,11 @@ async def _conclude(key: str, summaries: Sequence[Summary], name: str = "Complet
 async def _preview_or_apply(key: str, proposal: Proposal, confirm: str) -> State[Any]:
     """Apply the proposal if `confirm` is its code. Otherwise show what it would do, and the code."""
     if proposal.apply is None:
-        return await _conclude(key, [proposal.summary])
+        return await _finish(key, [proposal.summary])
     if confirm.strip() == proposal.code:
-        return await _conclude(key, [await proposal.apply(), proposal.summary])
+        return await _finish(key, [await proposal.apply(), proposal.summary])
     ask = Summary(f"Nothing was changed. To go ahead, run this again with confirm set to {proposal.code}")
-    preview = await _conclude(key, [proposal.summary, ask], "Previewed")
+    preview = await _finish(key, [proposal.summary, ask], "Previewed")
     if confirm.strip():
         raise BadInput(
             f"confirm is not the code of what this would do now, which the artifact shows. {ask.headline}"
@@ -40,7 +40,7 @@ async def _preview_or_apply(key: str, proposal: Proposal, confirm: str) -> State
     return preview
 
 
-@flow(name="feeds-pause", flow_run_name=lambda: dated("pause"))
+@flow(name="feeds-pause", flow_run_name=lambda: with_start_time("pause"))
 @errors_as_failed_state
 async def feeds_pause(account: str = "") -> State[Any]:
     """Stop all sending, on every worker, and cancel the feeds that Amazon has not begun. Recording goes on.
@@ -49,10 +49,10 @@ async def feeds_pause(account: str = "") -> State[Any]:
         account: Pause this account only. Leave empty for all of them.
     """
     async with current_runtime() as runtime:
-        return await _conclude("feeds-pause", await pausing.pause(runtime, account))
+        return await _finish("feeds-pause", await pausing.pause(runtime, account))
 
 
-@flow(name="feeds-resume", flow_run_name=lambda: dated("resume"))
+@flow(name="feeds-resume", flow_run_name=lambda: with_start_time("resume"))
 @errors_as_failed_state
 async def feeds_resume(account: str = "") -> State[Any]:
     """End a pause. The next sender takes what has waited.
@@ -61,7 +61,7 @@ async def feeds_resume(account: str = "") -> State[Any]:
         account: Resume this account only. Leave empty for all of them.
     """
     async with current_runtime() as runtime:
-        return await _conclude("feeds-resume", await pausing.resume(runtime, account))
+        return await _finish("feeds-resume", await pausing.resume(runtime, account))
 
 
 @flow(name="feeds-discard", flow_run_name="discard {kind}")
@@ -112,7 +112,7 @@ async def feeds_undo(
         return await _preview_or_apply("feeds-undo", proposal, confirm)
 
 
-@flow(name="feeds-explain", flow_run_name=lambda: dated("explain"))
+@flow(name="feeds-explain", flow_run_name=lambda: with_start_time("explain"))
 @errors_as_failed_state
 async def feeds_explain(sku: str = "", account: str = "") -> State[Any]:
     """Show one SKU: what is wanted, accepted and live, what it waits for, and what was sent.
@@ -123,16 +123,16 @@ async def feeds_explain(sku: str = "", account: str = "") -> State[Any]:
     """
     async with current_runtime() as runtime:
         if sku.strip():
-            return await _conclude("feeds-explain", await explain.explain(runtime, sku, account))
+            return await _finish("feeds-explain", await explain.explain(runtime, sku, account))
         first, *more = await explain.every_hold(runtime, account)
     for part in reversed(more):
-        await store("feeds-holds", [part])
-    return await _conclude(
+        await store_artifact("feeds-holds", [part])
+    return await _finish(
         "feeds-holds", [first, *(Summary(f"{part.headline}: see the other artifacts") for part in more)]
     )
 
 
-@flow(name="feeds-forget", flow_run_name=lambda: dated("forget"))
+@flow(name="feeds-forget", flow_run_name=lambda: with_start_time("forget"))
 @errors_as_failed_state
 async def feeds_forget(skus: list[str], account: str) -> State[Any]:
     """Stop managing SKUs, until a file or source names them again. Nothing changes on Amazon.
@@ -142,4 +142,4 @@ async def feeds_forget(skus: list[str], account: str) -> State[Any]:
         account: The account's name.
     """
     async with current_runtime() as runtime:
-        return await _conclude("feeds-forget", [await unsent.forget(runtime, account, skus)])
+        return await _finish("feeds-forget", [await unsent.forget(runtime, account, skus)])

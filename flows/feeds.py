@@ -15,7 +15,7 @@ from blocks.burst_limit import claim_burst_slot
 from blocks.channels import send as send_alert
 from blocks.source_database import query_rows
 from flows.context import current_origin, current_runtime
-from flows.runs import dated, stand_in_for_overdue_runs
+from flows.runs import cancel_overdue_runs, with_start_time
 from flows.states import errors_as_failed_state
 from flows.summaries import complete_with, log, show_note
 from sellerflow.core.summary import Summary
@@ -89,7 +89,7 @@ async def _run_step(name: str, work: Callable[[], Awaitable[StepResult]]) -> Ste
     return summaries, [f"{name}: {failure}" for failure in failures]
 
 
-async def _conclude(key: str, results: Sequence[StepResult], lost: Sequence[str] = ()) -> State[Any]:
+async def _finish(key: str, results: Sequence[StepResult], lost: Sequence[str] = ()) -> State[Any]:
     """`lost` has a line for each account or source that the run had to leave out."""
     summaries = [each for done, _ in results for each in done]
     if not results:
@@ -108,7 +108,7 @@ def _run_name() -> str:
         parameters.get("full_resend") and "in full",
         parameters.get("account"),
     ]
-    return dated(" ".join(str(word) for word in words if word))
+    return with_start_time(" ".join(str(word) for word in words if word))
 
 
 @flow(name="feeds", flow_run_name=_run_name)
@@ -123,7 +123,7 @@ async def feeds(
         account: Work on this account only. Leave empty for all of them.
         full_resend: Read stock or prices afresh (both, if no source is chosen) and send every value.
     """
-    await stand_in_for_overdue_runs()
+    await cancel_overdue_runs()
     async with current_runtime(sending=True) as runtime:
         kind = None if record == "none" else record
         tables = [f"sources.{each}" for each in kinds_to_record(kind, full_resend=full_resend)]
@@ -145,7 +145,7 @@ async def feeds(
         # Prune here too, since some sellers run no other flow. If the database is down, the next run prunes.
         with suppress(WarehouseUnavailable):
             await prune(runtime)
-    return await _conclude("feeds", [result for results in by_account for result in results], lost)
+    return await _finish("feeds", [result for results in by_account for result in results], lost)
 
 
 @flow(name="feeds-release", flow_run_name="release {kind}")
@@ -176,10 +176,10 @@ async def feeds_release(
             rejected=rejected,
         )
     left_out = runtime.settings.origin.failures(("sp_api",), account.strip())
-    return await _conclude("feeds-release", [([unsent.of_release(released)], [])], left_out)
+    return await _finish("feeds-release", [([unsent.of_release(released)], [])], left_out)
 
 
-@flow(name="feeds-audit", flow_run_name=lambda: dated("audit"))
+@flow(name="feeds-audit", flow_run_name=lambda: with_start_time("audit"))
 @errors_as_failed_state
 async def feeds_audit(account: str = "") -> State[Any]:
     """Read listings back from Amazon, and report unknown SKUs, FBA SKUs and drift. Findings are no failure.
@@ -187,7 +187,7 @@ async def feeds_audit(account: str = "") -> State[Any]:
     Args:
         account: Audit this account only. Leave empty for every account whose feed_mode is not off.
     """
-    await stand_in_for_overdue_runs()
+    await cancel_overdue_runs()
     async with current_runtime() as runtime:
         settings = runtime.settings
         results = await asyncio.gather(
@@ -197,4 +197,4 @@ async def feeds_audit(account: str = "") -> State[Any]:
                 if account.strip() or settings.accounts[name].feed_mode != "off"
             )
         )
-    return await _conclude("feeds-audit", results, settings.origin.failures(("sp_api",), account.strip()))
+    return await _finish("feeds-audit", results, settings.origin.failures(("sp_api",), account.strip()))

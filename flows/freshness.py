@@ -9,9 +9,9 @@ from prefect.states import Completed, Failed
 
 from blocks.channels import send
 from flows.context import current_context, current_listener, current_runtime
-from flows.runs import dated, deployed_run
+from flows.runs import deployed_run, with_start_time
 from flows.states import errors_as_failed_state
-from flows.summaries import publish_pictures, show_note, store
+from flows.summaries import publish_pictures, show_note, store_artifact
 from sellerflow.alerts.channels import NO_CHANNEL
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
@@ -52,7 +52,7 @@ def _show_health(health: Health, settings: Settings, scope: Scope) -> None:
         show_note(f"Outside this run, {stale} stale. Run `sellerflow status`.")
 
 
-@flow(name="freshness", flow_run_name=lambda: dated("freshness"))
+@flow(name="freshness", flow_run_name=lambda: with_start_time("freshness"))
 @errors_as_failed_state
 async def freshness() -> State[Any]:
     """Judge every source, and alert. Finding one stale is this flow's job: only an undelivered alert fails it."""
@@ -71,7 +71,9 @@ async def freshness() -> State[Any]:
             show_note(line)
         if check.heartbeat_error:
             show_note(f"alerts.heartbeat_url was not pinged: {check.heartbeat_error}.")
-        await store("freshness", [Summary(headline, notes=(*problems, *check.delivered, *check.failures))])
+        await store_artifact(
+            "freshness", [Summary(headline, notes=(*problems, *check.delivered, *check.failures))]
+        )
         # A bad channel block does not fail a nightly run while another channel works. It does fail a check alone.
         if check.failures and not (check.only_bad_blocks and flow_run.parent_flow_run_id):
             return Failed(message="\n".join(check.failures))

@@ -9,10 +9,10 @@ from prefect.states import Failed, aget_state_exception
 from flows.backfill import backfill
 from flows.context import current_listener, current_stages
 from flows.freshness import freshness
-from flows.pulls import conclude, failed_outcome, run_discovery, run_stage
-from flows.runs import OptionalText, SourceChoice, dated, scope_of_run, stand_in_for_overdue_runs
+from flows.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
+from flows.runs import OptionalText, SourceChoice, cancel_overdue_runs, scope_of_run, with_start_time
 from flows.states import errors_as_failed_state
-from flows.summaries import store
+from flows.summaries import store_artifact
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput, Permanent, SellerflowError, SettingsError, WarehouseFailure
 from sellerflow.ingest.pulls import Outcome
@@ -23,7 +23,7 @@ from sellerflow.jobs.pruning import prune
 from sellerflow.jobs.scope import needed_credentials
 
 
-@flow(name="nightly", flow_run_name=lambda: dated(f"nightly {scope_of_run()}".strip()))
+@flow(name="nightly", flow_run_name=lambda: with_start_time(f"nightly {scope_of_run()}".strip()))
 @errors_as_failed_state
 async def nightly(
     account: OptionalText = "", marketplace: OptionalText = "", source: SourceChoice = ALL
@@ -40,7 +40,7 @@ async def nightly(
     notes: list[str] = []
     subflows: list[State[Any]] = []
     database_failure = None
-    await stand_in_for_overdue_runs()
+    await cancel_overdue_runs()
     async with AsyncExitStack() as stack:
         try:
             stages = await stack.enter_async_context(current_stages(scope))
@@ -68,7 +68,7 @@ async def nightly(
         # If the database went down during the pulls, the check is the first to fail on it as a whole.
         if check.is_failed() and isinstance(cause := await aget_state_exception(check), WarehouseFailure):
             database_failure = cause
-    await store("nightly", [of_pulls(outcomes, notes)])
-    state = conclude(outcomes, *subflows, notes=notes)
+    await store_artifact("nightly", [of_pulls(outcomes, notes)])
+    state = state_of_pulls(outcomes, *subflows, notes=notes)
     # A command alerts on this error, since the freshness check cannot.
     return Failed(message=state.message, data=database_failure) if database_failure else state

@@ -96,7 +96,9 @@ def failed_outcome(name: str, error: SellerflowError) -> Outcome:
     return Outcome(name, error=current_origin().add_block_hints_to(error))
 
 
-def conclude(outcomes: Sequence[Outcome], *subflows: State[Any], notes: Sequence[str] = ()) -> State[Any]:
+def state_of_pulls(
+    outcomes: Sequence[Outcome], *subflows: State[Any], notes: Sequence[str] = ()
+) -> State[Any]:
     """Completed with the totals and `notes`, or Failed with the cause of everything unfinished."""
     failed = [state for state in subflows if not state.is_completed()]
     if lines := [*describe_failures(outcomes), *(state.message or str(state.name) for state in failed)]:

@@ -38,7 +38,7 @@ def scope_of_run() -> Scope:
     )
 
 
-def typed_day(name: str, day: date | str | None) -> date | None:
+def parse_day(name: str, day: date | str | None) -> date | None:
     """Validate an `OptionalDay` inside the flow. Prefect's own validation would not log the reason in the run."""
     try:
         return TypeAdapter(date).validate_python(str(day).strip()) if day else None
@@ -46,7 +46,7 @@ def typed_day(name: str, day: date | str | None) -> date | None:
         raise BadInput(f"the {name} date {day!r} is not a date. Write it as YYYY-MM-DD") from None
 
 
-def dated(name: str) -> str:
+def with_start_time(name: str) -> str:
     """A name for a run that starts now."""
     return f"{name} {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
 
@@ -67,7 +67,7 @@ async def other_runs(run: FlowRun, **filters: object) -> list[FlowRun]:
     return found
 
 
-async def stand_in_for_overdue_runs() -> None:
+async def cancel_overdue_runs() -> None:
     """Cancel this deployment's scheduled runs that are already due and have the same parameters as this one.
 
     A deployment that queues its runs would otherwise work through every hour of an outage. A run that

@@ -54,11 +54,11 @@ async def complete_with(key: str, summaries: Sequence[Summary], name: str = "Com
     """Show and store the summaries, and return a completed state that has their headlines."""
     for summary in summaries:
         current_listener().summarise(summary)
-    await store(key, summaries)
+    await store_artifact(key, summaries)
     return Completed(name=name, message="; ".join(summary.headline for summary in summaries) + ".")
 
 
-async def store(key: str, summaries: Sequence[Summary]) -> None:
+async def store_artifact(key: str, summaries: Sequence[Summary]) -> None:
     """Store an artifact. A failure is only logged, since the work that it describes is done."""
     # The UI's list of artifacts shows the description, and reads it as Markdown too.
     description = _escape(shorten("; ".join(each.headline for each in summaries), _MAX_DESCRIPTION_LENGTH))
@@ -82,7 +82,7 @@ async def publish_pictures(runtime: Runtime) -> None:
                     about = f"{section.title}. {section.about}"
                     await acreate_image_artifact(render_image(section), key=key, description=about)
             if tables := [section.summary for section in sections if section.summary]:
-                await store("report-tables", tables)
+                await store_artifact("report-tables", tables)
     except Exception as error:
         log(f"The pictures could not be published ({type(error).__name__})")
 

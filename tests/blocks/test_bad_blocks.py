@@ -21,22 +21,24 @@ from sellerflow.settings import parse_settings
 from tests.support.full_settings import TWO
 
 
-def edited(settings, edits):
+def edited_settings(settings, edits):
     """The settings of a worker, with `edits` by the name of the block."""
     documents = documents_of(settings)
     return usable_settings({at: data | edits.get(at.name, {}) for at, data in documents.items()})
 
 
 @asynccontextmanager
-async def worker(shop, edits, **options):
-    with launched(RunContext(edited(shop.settings, edits), shop.clock, reader=SettingsReader.of_blocks({}))):
+async def worker_runtime(shop, edits, **options):
+    with launched(
+        RunContext(edited_settings(shop.settings, edits), shop.clock, reader=SettingsReader.of_blocks({}))
+    ):
         async with current_runtime(**options) as runtime:
             yield runtime
 
 
 async def check(shop, edits, events=None):
     events = [] if events is None else events
-    async with worker(shop, edits) as runtime:
+    async with worker_runtime(shop, edits) as runtime:
         return await check_and_alert(
             runtime, send, lambda change, verdict: events.append((change, verdict.name))
         )
@@ -58,7 +60,7 @@ async def check(shop, edits, events=None):
 )
 def test_a_workers_error_names_the_block_of_its_key_once(text, block):
     assert parse_settings(TWO).origin.add_block_hints(text) == text
-    origin = edited(parse_settings(TWO), {}).origin
+    origin = edited_settings(parse_settings(TWO), {}).origin
     with pytest.raises(Permanent) as raised, origin.block_hints_in_errors():
         raise Permanent(text)
     message = str(raised.value)
@@ -77,7 +79,7 @@ def test_a_workers_error_names_the_block_of_its_key_once(text, block):
     ],
 )
 def test_only_the_table_or_account_with_the_mistake_is_left_out(edits, key, left):
-    settings = edited(parse_settings(TWO), edits)
+    settings = edited_settings(parse_settings(TWO), edits)
     assert settings.accounts["na_1"] == parse_settings(TWO).accounts["na_1"]
     assert (settings.accounts["eu"].absent_tables if "eu" in settings.accounts else None) == left
     [(block, fault)] = faults_of(settings).items()
@@ -90,7 +92,7 @@ def test_only_the_table_or_account_with_the_mistake_is_left_out(edits, key, left
 
 
 def test_a_copy_of_an_accounts_block_is_left_out_and_the_first_runs_on():
-    settings = edited(
+    settings = edited_settings(
         parse_settings(TWO), {"na--1": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}
     )
     assert list(settings.accounts) == ["eu"]
@@ -100,7 +102,7 @@ def test_a_copy_of_an_accounts_block_is_left_out_and_the_first_runs_on():
 
 def test_a_block_that_every_run_needs_is_named():
     with pytest.raises(BadEdit, match=f"the block {SETTINGS_BLOCK} cannot be used: ads.max_wait"):
-        edited(parse_settings(TWO), {"sellerflow": {"ads__max_wait": "soon"}})
+        edited_settings(parse_settings(TWO), {"sellerflow": {"ads__max_wait": "soon"}})
 
 
 @pytest.mark.parametrize("edit", [{"marketplaces": ["DX"]}, {"ads__refresh_token": "two words"}])
@@ -112,7 +114,7 @@ async def test_what_is_left_out_is_not_taken_as_removed_healthy_or_new(open_shop
     shop.configure(ads={"retries": 0, "stuck_after": "30d"})
     shop.amazon.ads.queue_time = timedelta(days=20)
     await shop.night()
-    async with worker(shop, {}, sending=True):
+    async with worker_runtime(shop, {}, sending=True):
         pass
     events, waiting = [], "SELECT account FROM sellerflow.report_requests WHERE closed_at IS NULL ORDER BY 1"
     await check(shop, {}, events)
@@ -125,7 +127,7 @@ async def test_what_is_left_out_is_not_taken_as_removed_healthy_or_new(open_shop
     assert not found.failures and "ads na US SP campaigns" in [each.name for each in found.health.verdicts]
     [alert] = webhook.bodies
     assert "block sellerflow-account/eu cannot be used" in alert and "RECOVERED" not in alert
-    async with worker(shop, {"eu": edit}) as runtime:
+    async with worker_runtime(shop, {"eu": edit}) as runtime:
         await prune(runtime)
         [line] = await lost_tables(runtime, ("ads", "sp_api"))
         assert "sellerflow-account/eu" in line and not await lost_tables(runtime, ("ads",), "na")
@@ -140,7 +142,7 @@ async def test_what_is_left_out_is_not_taken_as_removed_healthy_or_new(open_shop
 @pytest.mark.parametrize("account", ["", "eu"])
 async def test_a_pause_reaches_an_account_whose_block_is_bad(open_shop, account):
     shop = open_shop({"eu": ["DE"], "na": ["US"]}, apis=("sp_api",))
-    async with worker(shop, {"eu": {"seller_id": ""}}) as runtime:
+    async with worker_runtime(shop, {"eu": {"seller_id": ""}}) as runtime:
         assert "sellerflow-account/eu" in str(await pausing.pause(runtime, account))
         assert [await is_paused(runtime, name) for name in ("eu", "na")] == [True, not account]
         assert "Nothing is sent yet" in str(await pausing.resume(runtime, account))

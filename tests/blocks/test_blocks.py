@@ -40,7 +40,7 @@ VALUES = {
 NA = Address(ACCOUNT.block, "na")
 
 
-def stored(values=VALUES):
+def stored_documents(values=VALUES):
     return {
         address: json.loads(json.dumps(data))
         for address, data in documents_of(parse_settings(values)).items()
@@ -48,11 +48,11 @@ def stored(values=VALUES):
 
 
 def test_a_worker_gets_the_settings_that_were_deployed():
-    assert settings_of(stored()) == parse_settings(VALUES)
+    assert settings_of(stored_documents()) == parse_settings(VALUES)
 
 
 def test_every_secret_lies_in_a_field_that_prefect_masks():
-    for address, data in stored().items():
+    for address, data in stored_documents().items():
         masked = address.block.model_json_schema()["secret_fields"]
         assert [key for key, value in data.items() if "SECRET" in str(value) and key not in masked] == []
 
@@ -77,14 +77,14 @@ def test_feed_mode_is_a_select():
     ],
 )
 def test_the_warehouse_url_survives_with_its_password_in_the_masked_component(url):
-    documents = stored(VALUES | {"database_url": url})
+    documents = stored_documents(VALUES | {"database_url": url})
     parts = conninfo_to_dict(url)
     assert conninfo_to_dict(settings_of(documents).database_url.get_secret_value()) == parts
     assert documents[WAREHOUSE_BLOCK]["connection_info"].get("password") == parts.get("password")
 
 
 def test_inputs_that_the_ui_saves_empty_leave_their_table_absent():
-    documents = stored()
+    documents = stored_documents()
     documents[NA] |= {"ads__client_id": "", "ads__skip": [], "sp_api__refresh_token": None}
     documents[NA] |= {"sources__inventory__zero_missing": False}
     assert settings_of(documents) == parse_settings(VALUES)
@@ -105,7 +105,7 @@ def test_inputs_that_the_ui_saves_empty_leave_their_table_absent():
     ],
 )
 def test_a_bad_edit_is_named_by_its_key_and_shows_no_secret(address, edit, message):
-    documents = stored()
+    documents = stored_documents()
     documents[address] = documents.get(address, {}) | edit
     with pytest.raises(SettingsError, match=message) as caught:
         settings_of(documents)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from blocks.saves import last_stops
+from blocks.saves import last_stop_times
 from blocks.stored import settings_for_worker
 from flows.context import RunContext, launched
 from flows.feeds import feeds, feeds_release
@@ -14,7 +14,7 @@ from tests.support.commands import wait_until
 
 async def run(flow, blocks, **parameters):
     async with blocks.client():
-        reader = SettingsReader.of_blocks(await last_stops())
+        reader = SettingsReader.of_blocks(await last_stop_times())
         with launched(RunContext(await settings_for_worker(), reader=reader)):
             return await flow(**parameters, return_state=True)
 
@@ -29,10 +29,10 @@ async def test_a_stop_that_an_old_form_undid_is_announced_and_lost_credentials_f
     await note_settings(merchant.runtime, SettingsReader.of_blocks({}), sending=True)
 
     async with blocks.client(), asyncio.timeout(60):
-        earlier = await last_stops()
+        earlier = await last_stop_times()
         blocks.edit_block("eu", feed_mode="off")
         blocks.edit_block("eu", feed_mode="live")
-        while await last_stops() == earlier:
+        while await last_stop_times() == earlier:
             await asyncio.sleep(0.2)
     assert (await run(feeds, blocks)).is_completed()
     assert webhook.titles == ["1 account is live"] and "the block sellerflow-account/eu" in webhook.bodies[0]

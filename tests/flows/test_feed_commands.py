@@ -60,8 +60,8 @@ def test_a_file_goes_from_enqueue_through_a_hold_to_amazon(sellerflow, amazon, v
     file.write_text("Seller SKU;Marketplace;Price\n[red]MAT;UK;49,50\n")
     assert "1 changed" in sellerflow("feeds", "enqueue", "price", file, "--account", "outlet").stdout
     assert "1 drifted" in sellerflow("feeds", "audit", "--account", "outlet").stdout
-    shown = sellerflow("feeds", "status").stdout
-    assert "[red]MAT" in shown and "price would go from 20" in shown
+    table = sellerflow("feeds", "status").stdout
+    assert "[red]MAT" in table and "price would go from 20" in table
     assert "Released 1" in sellerflow("feeds", "release", "--sku", "[red]MAT").stdout
     sent = sellerflow("feeds", "send", PREFECT_API_URL=prefect_api)
     assert (sent.returncode, amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB")) == (
@@ -69,8 +69,8 @@ def test_a_file_goes_from_enqueue_through_a_hold_to_amazon(sellerflow, amazon, v
         Decimal("49.5"),
     )
     status = json.loads(sellerflow("feeds", "status", "--json", "--account", "outlet").stdout)
-    (standing,) = status["accounts"][0]["standings"]
-    assert standing["last_accepted"] and not standing["pending"]
+    (marketplace,) = status["accounts"][0]["standings"]
+    assert marketplace["last_accepted"] and not marketplace["pending"]
 
 
 async def test_a_manual_run_passes_a_hold(amazon, values, server):
@@ -103,10 +103,10 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         await want(21)
         await feeds(account="outlet")
         await feed_controls.feeds_pause("outlet ")
-        shown = await feed_controls.feeds_undo("price", "outlet", return_state=True)
-        assert shown.name == "Previewed"
+        preview = await feed_controls.feeds_undo("price", "outlet", return_state=True)
+        assert preview.name == "Previewed"
         assert r"price 21.00 -\> 20.00" in artifact("feeds-undo")
-        await feed_controls.feeds_undo("price", "outlet", skus=["[red]MAT "], confirm=code_in(shown))
+        await feed_controls.feeds_undo("price", "outlet", skus=["[red]MAT "], confirm=code_in(preview))
         await feed_controls.feeds_explain("[red]MAT")
         assert "from an undo" in artifact("feeds-explain") and "are paused" in artifact("feeds-explain")
         await feed_controls.feeds_resume()
@@ -119,9 +119,9 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         typo = await feeds_release(skus=["MAT"], return_state=True)
         assert typo.is_failed() and "nothing is recorded for MAT" in typo.message
         discard = partial(feed_controls.feeds_discard, "price", "outlet", return_state=True)
-        shown = await discard()
+        preview = await discard()
         await want(3000)
-        outdated = await discard(confirm=code_in(shown))
+        outdated = await discard(confirm=code_in(preview))
         assert outdated.is_failed() and "3000.00" in artifact("feeds-discard")
         dropped = await discard(confirm=code_in(outdated))
         assert "dropped 1 unsent change" in dropped.message

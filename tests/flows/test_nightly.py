@@ -38,7 +38,7 @@ def runs_since(api, moment):
     return {httpx.get(f"{api}/flows/{run['flow_id']}").json()["name"]: run["state"] for run in runs}
 
 
-def assert_whole(shop):
+def assert_all_days_stored(shop):
     days = sorted({day for _, _, day in shop.stored()})
     assert len(days) == 12
     assert shop.stored() == shop.truth(days[0], days[-1])
@@ -59,7 +59,7 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
 
     assert (result.returncode, result.stderr) == (0, "")
     assert "All 3 sources are healthy" in result.stdout
-    assert_whole(shop)
+    assert_all_days_stored(shop)
     assert shop.amazon.count("create_report") == 6
     states = runs_since(prefect_api, began)
     assert [(name, state["name"]) for name, state in states.items()] == [
