@@ -7,17 +7,10 @@ from prefect.runtime import flow_run
 
 from flows.context import current_stages
 from flows.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
-from flows.runs import (
-    OptionalDay,
-    OptionalText,
-    SourceChoice,
-    cancel_overdue_runs,
-    parse_day,
-    scope_of_run,
-    with_start_time,
-)
 from flows.states import errors_as_failed_state
 from flows.summaries import store_artifact
+from flows.support.parameters import OptionalDay, OptionalText, SourceChoice, parse_day, scope_of_run
+from flows.support.runs import cancel_overdue_runs, with_start_time
 from sellerflow.core.days import requested_range
 from sellerflow.errors import BadInput, Permanent
 from sellerflow.ingest.scope import ALL, Scope

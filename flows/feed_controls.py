@@ -7,9 +7,9 @@ from typing import Any, Literal
 from prefect import State, flow
 
 from flows.context import current_runtime
-from flows.runs import with_start_time
 from flows.states import errors_as_failed_state
 from flows.summaries import complete_with, log, store_artifact
+from flows.support.runs import with_start_time
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent

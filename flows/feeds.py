@@ -15,9 +15,9 @@ from blocks.burst_limit import claim_burst_slot
 from blocks.channels import send as send_alert
 from blocks.source_database import query_rows
 from flows.context import current_origin, current_runtime
-from flows.runs import cancel_overdue_runs, with_start_time
 from flows.states import errors_as_failed_state
 from flows.summaries import complete_with, log, show_note
+from flows.support.runs import cancel_overdue_runs, with_start_time
 from sellerflow.core.summary import Summary
 from sellerflow.errors import WarehouseFailure, WarehouseUnavailable, explain
 from sellerflow.feeds.controls import unsent

@@ -9,9 +9,9 @@ from prefect.states import Completed, Failed
 
 from blocks.channels import send
 from flows.context import current_context, current_listener, current_runtime
-from flows.runs import deployed_run, with_start_time
 from flows.states import errors_as_failed_state
 from flows.summaries import publish_pictures, show_note, store_artifact
+from flows.support.runs import deployed_run, with_start_time
 from sellerflow.alerts.channels import NO_CHANNEL
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted

@@ -10,9 +10,10 @@ from flows.backfill import backfill
 from flows.context import current_listener, current_stages
 from flows.freshness import freshness
 from flows.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
-from flows.runs import OptionalText, SourceChoice, cancel_overdue_runs, scope_of_run, with_start_time
 from flows.states import errors_as_failed_state
 from flows.summaries import store_artifact
+from flows.support.parameters import OptionalText, SourceChoice, scope_of_run
+from flows.support.runs import cancel_overdue_runs, with_start_time
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput, Permanent, SellerflowError, SettingsError, WarehouseFailure
 from sellerflow.ingest.pulls import Outcome

@@ -12,10 +12,10 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Failed
 
 from blocks.client import prefect_client
-from flows.causes import new_failures, split_failures
 from flows.context import current_context, current_origin, launched
-from flows.runs import deployed_run, other_runs
-from flows.sigterm import cancel_on_sigterm
+from flows.support.causes import new_failures, split_failures
+from flows.support.runs import deployed_run, other_runs
+from flows.support.sigterm import cancel_on_sigterm
 from sellerflow.errors import BadInput, SellerflowError, SettingsError, explain
 
 P = ParamSpec("P")

@@ -1,49 +1,19 @@
-"""A run's name and parameters, and the other runs of its deployment."""
+"""A run's name, and the other runs of its deployment."""
 
-from datetime import UTC, date, datetime
-from typing import Annotated
+from datetime import UTC, datetime
 
 from prefect import get_run_logger
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
-from prefect.runtime import flow_run
 from prefect.states import Cancelled
 from prefect.utilities.callables import get_parameter_defaults
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from blocks.client import prefect_client
-from sellerflow.errors import BadInput, Unreachable, explain
-from sellerflow.ingest.scope import ALL, Scope
-from sellerflow.sources import CONNECTORS
+from sellerflow.errors import Unreachable, explain
 
 _REPLACED = "A later run did this run's work."
-
-OptionalDay = Annotated[
-    date | str | None,
-    WithJsonSchema({"type": "string", "format": "date"}),
-    Field(json_schema_extra={"default": ""}),
-]
-"""A date that may be left empty. The schema makes the form show one picker, where a union would show tabs."""
-OptionalText = Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))]
-SourceChoice = Annotated[OptionalText, WithJsonSchema({"type": "string", "enum": [ALL, *CONNECTORS]})]
-"""A select in the form. An Enum would be case-sensitive, and would refuse a wrong name with Prefect's message."""
-
-
-def scope_of_run() -> Scope:
-    """The scope for the run's name, which Prefect asks for before it validates the parameters."""
-    return Scope.typed(
-        *(str(flow_run.parameters.get(key) or "") for key in ("account", "marketplace", "source"))
-    )
-
-
-def parse_day(name: str, day: date | str | None) -> date | None:
-    """Validate an `OptionalDay` inside the flow. Prefect's own validation would not log the reason in the run."""
-    try:
-        return TypeAdapter(date).validate_python(str(day).strip()) if day else None
-    except ValidationError:
-        raise BadInput(f"the {name} date {day!r} is not a date. Write it as YYYY-MM-DD") from None
 
 
 def with_start_time(name: str) -> str:

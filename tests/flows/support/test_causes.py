@@ -2,7 +2,7 @@
 
 import pytest
 
-from flows.causes import new_failures
+from flows.support.causes import new_failures
 from sellerflow.feeds.model.results import internal_error
 
 SAME = [

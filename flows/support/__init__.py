@@ -1,0 +1,1 @@
+"""What the flows share: tasks, final states, logs and artifacts."""
