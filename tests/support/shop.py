@@ -46,9 +46,11 @@ class Shop:
     def query(self, statement, *values):
         return query(self.database, statement, *values)
 
-    async def night(self):
-        """What the nightly flow does before it judges. Returns every outcome."""
+    async def night(self, on_response=None):
+        """What the nightly flow does before it judges. Returns every outcome. `on_response` is an httpx hook."""
         async with self.runtime() as runtime:
+            if on_response:
+                runtime.http.event_hooks["response"].append(on_response)
             planner = Planner(runtime)
             outcomes = await self.fan_out(Plan(planner.discoveries()))
             outcomes += await self.fan_out(await planner.night())

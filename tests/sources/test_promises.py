@@ -1,0 +1,181 @@
+"""What every source promises. Each one in the registry needs a class `Adapter` in `tests/sources/NAME/adapter.py`:
+
+apis                  the credentials that the shop's account gets
+table                 the table of its rows
+data_path             part of the URL of each answer that holds rows
+role                  what `doctor` must name after `remove_role()`
+__init__(shop, cleanup)   leaves only this source on, with a history of 7 days; `cleanup` is an ExitStack
+stored()              the stored figures, under keys that end in their day
+truth(days)           the same for what Amazon would answer now; a day's figures must change by the next day
+answer_empty(empty)   makes Amazon's answers empty, or whole again
+remove_role()         takes away the right to read this source
+"""
+
+import asyncio
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+from sellerflow.core.days import DAY, Window
+from sellerflow.doctor.amazon import check_account
+from sellerflow.errors import EmptyReport
+from sellerflow.ingest.probes import Probe
+from sellerflow.sources import CONNECTORS
+from tests.support.paths import ROOT
+from tests.support.shop import failures
+
+
+@pytest.fixture(params=[*CONNECTORS, "toy"])
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+async def source(open_source, name):
+    return await open_source(name)
+
+
+@pytest.fixture
+def shop(source):
+    return source.shop
+
+
+@pytest.fixture
+def truth(source, clock):
+    """What the warehouse should hold: Amazon's figures, from a week before the test began."""
+    first_day = clock.now().date() - DAY * 7
+
+    def truth_():
+        figures = source.truth(Window(first_day, clock.now().date() - DAY))
+        assert figures
+        return figures
+
+    return truth_
+
+
+async def test_a_second_night_rewrites_no_row(source, shop, clock, truth):
+    versions = f"SELECT xmin::text, t::text FROM {source.table} t ORDER BY 2"
+    assert not failures(await shop.night())
+    before = shop.query(versions)
+    assert source.stored() == truth()
+    clock.advance(minutes=1)
+
+    assert not failures(await shop.night())
+
+    assert shop.query(versions) == before
+
+
+async def test_two_workers_at_once_double_nothing(source, shop, truth):
+    first, second = await asyncio.gather(shop.night(), shop.night())
+
+    assert not failures(first + second)
+    assert source.stored() == truth()
+
+
+async def test_a_night_killed_midway_leaves_only_whole_days_and_a_backfill_finishes_it(source, shop, truth):
+    async def kill_once_some_rows_are_stored(response):
+        if source.data_path in response.url.path and source.stored():
+            night.cancel()
+
+    night = asyncio.create_task(shop.night(kill_once_some_rows_are_stored))
+    await asyncio.wait([night])
+
+    assert night.cancelled()
+    assert source.stored() and source.stored().items() < truth().items()
+    assert not failures(await shop.backfill())
+    assert source.stored() == truth()
+    assert not await shop.stale()
+
+
+async def test_an_outage_is_stale_with_its_cause_and_the_next_night_heals_every_day(
+    source, shop, name, truth
+):
+    assert {verdict.reason for verdict in (await shop.stale()).values()} == {"never loaded"}
+    await shop.night()
+    assert not await shop.stale()
+    shop.amazon.faults.add("token", "error", status=503)
+    shop.skip_to(6, days=5)
+
+    assert failures(await shop.night())
+
+    stale = (await shop.stale()).values()
+    assert {verdict.kind for verdict in stale} == {name}
+    assert all("503" in verdict.last_error and "missing" in verdict.reason for verdict in stale)
+    shop.amazon.faults.clear()
+    assert not failures(await shop.night())
+    assert source.stored() == truth()
+    assert not await shop.stale()
+
+
+async def test_an_older_answer_that_arrives_late_loses(source, shop, clock, truth):
+    held, released = asyncio.Event(), asyncio.Event()
+
+    async def hold(response):
+        if source.data_path in response.url.path:
+            held.set()
+            await released.wait()
+
+    async def jump(duration):
+        """The simulated clock would stand still for as long as the answer is held."""
+        clock.advance_to(clock.now() + duration)
+
+    slow_night = asyncio.create_task(shop.night(hold))
+    await held.wait()
+    older, clock.sleep = truth(), jump
+    shop.skip_to(6)
+    assert not failures(await shop.night())
+    newer = source.stored()
+    released.set()
+
+    assert not failures(await slow_night)
+
+    assert any(newer[key] != older[key] for key in newer.keys() & older.keys())
+    assert newer.items() <= source.stored().items()
+
+
+async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(source, shop, truth):
+    await shop.night()
+    before = source.stored()
+    source.answer_empty(True)
+
+    for _ in range(2):
+        shop.skip_to(6)
+        failed = failures(await shop.night())
+        assert failed and all(isinstance(each.error, EmptyReport) for each in failed)
+        assert all("backfill --start" in each.cause for each in failed)
+
+    assert source.stored() == before
+    stale = (await shop.stale()).values()
+    assert stale and all("empty" in verdict.last_error for verdict in stale)
+    source.answer_empty(False)
+    assert not failures(await shop.night())
+    assert source.stored() == truth()
+    assert not await shop.stale()
+
+
+async def test_doctor_names_a_missing_role(source, shop):
+    async def fixes():
+        async with shop.runtime() as runtime:
+            findings = await check_account(Probe(runtime, "eu", 30))
+        return [finding.fix for finding in findings.values() if finding.result == "failed"]
+
+    assert await fixes() == []
+    source.remove_role()
+
+    (fix,) = await fixes()
+
+    assert source.role in fix
+
+
+def test_connectors_have_their_registered_names_and_load_nothing_that_status_does_without():
+    modules = CONNECTORS | {"toy": "tests.sources.toy.connector"}
+    assert [import_module(module).CONNECTOR.name for module in modules.values()] == list(modules)
+    script = f"import sys, {', '.join(modules.values())}; print(*sys.modules)"
+
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+
+    assert not {"httpx", "jinja2", "openpyxl", "prefect"} & set(loaded.stdout.split())
