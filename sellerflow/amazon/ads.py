@@ -1,25 +1,20 @@
 """The Ads API: signing a call, reading its errors, and listing profiles."""
 
 import asyncio
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 import httpx
 import msgspec
 
 from sellerflow.amazon.tokens import TokenSource
-from sellerflow.amazon.transport import decode, send
+from sellerflow.amazon.transport import decode, error_detail, send
 from sellerflow.core.clock import Clock
 from sellerflow.core.marketplaces import HOSTS, Region
-from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, SellerflowError
 from sellerflow.settings import Credentials
 
 # 401s that a new token cannot cure.
 _NO_ACCESS_TEXTS = ("does not have access", "clientid does not match", "not authorized to access")
-
-
-AwareDatetime = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class Unauthorized(SellerflowError):
@@ -56,6 +51,9 @@ class _Problem(msgspec.Struct):
     detail: Any = None
     details: Any = None
     message: Any = None
+
+    def __str__(self) -> str:
+        return str(self.detail or self.details or self.message or "")
 
 
 class AdsClient:
@@ -104,7 +102,7 @@ class AdsClient:
                 )
             if response.is_success:
                 return response
-            status, detail = response.status_code, _error_detail(response)
+            status, detail = response.status_code, error_detail(response, _Problem)
             if status == 403 or (status == 401 and any(text in detail.lower() for text in _NO_ACCESS_TEXTS)):
                 denial = f"Amazon denies access {action} ({detail}). Check {self._key}"
                 raise _NoAccess(denial, detail) if status == 401 else AuthRejected(denial)
@@ -114,11 +112,3 @@ class AdsClient:
         raise _NewTokenRefused(
             f"Amazon answered 401 to a new token {action} ({detail}). Check {self._key}", detail
         )
-
-
-def _error_detail(response: httpx.Response) -> str:
-    try:
-        problem = msgspec.json.decode(response.content, type=_Problem)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return quote(response.text) or "no reason given"
-    return quote(str(problem.detail or problem.details or problem.message or response.text))

@@ -3,15 +3,14 @@
 import gzip
 import io
 import zlib
-from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from datetime import datetime, timedelta
 from urllib.parse import quote as in_path
 
 import msgspec
 
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
-from sellerflow.amazon.transport import decode, download, send
+from sellerflow.amazon.transport import AwareDatetime, decode, download, format_time, send
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.errors import MalformedReport, Refused, Unreachable
 
@@ -32,19 +31,22 @@ _TRANSFER_TIMEOUT = timedelta(minutes=5)
 
 class Feed(msgspec.Struct, rename="camel", frozen=True):
     feed_id: str
-    created_time: Annotated[datetime, msgspec.Meta(tz=True)]
+    created_time: AwareDatetime
     processing_status: str
     marketplace_ids: list[str] | None = None
     result_feed_document_id: str | None = None
 
 
-class Issue(msgspec.Struct, frozen=True):
+class Issue(msgspec.Struct, rename="camel"):
     severity: str
     message: str
-    code: str | int = ""
+    code: str | int | None = None
     message_id: int | None = None
     sku: str | None = None
-    attribute_name: str = ""
+    attribute_name: str | None = None
+
+    def __post_init__(self) -> None:
+        self.code = "" if self.code is None else self.code
 
 
 class Summary(msgspec.Struct, rename="camel", frozen=True):
@@ -55,24 +57,6 @@ class Summary(msgspec.Struct, rename="camel", frozen=True):
 class ProcessingReport(msgspec.Struct, frozen=True):
     summary: Summary
     issues: list[Issue] = []
-
-
-class _Issue(msgspec.Struct, rename="camel"):
-    severity: str
-    message: str
-    code: str | int | None = None
-    message_id: int | None = None
-    sku: str | None = None
-    attribute_name: str | None = None
-
-    def read(self) -> Issue:
-        code = "" if self.code is None else self.code
-        return Issue(self.severity, self.message, code, self.message_id, self.sku, self.attribute_name or "")
-
-
-class _Report(msgspec.Struct):
-    summary: Summary
-    issues: list[_Issue] = []
 
 
 class _Document(msgspec.Struct, rename="camel"):
@@ -142,7 +126,7 @@ async def find_feeds(api: SpApi, marketplace: str, since: datetime) -> list[Feed
     query = {
         "feedTypes": _FEED_TYPE,
         "marketplaceIds": MARKETPLACES[marketplace].id,
-        "createdSince": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "createdSince": format_time(since),
         "pageSize": "100",
     }
     while True:
@@ -167,9 +151,8 @@ async def read_report(api: SpApi, document_id: str) -> ProcessingReport:
             raise MalformedReport(
                 f"a feed's report is larger than the limit of {_MAX_REPORT_BYTES >> 20} MiB"
             )
-        report = msgspec.json.decode(content, type=_Report)
+        return msgspec.json.decode(content, type=ProcessingReport)
     except RecursionError:
         raise MalformedReport("a feed's report is nested too deeply") from None
     except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise MalformedReport(f"a feed's report could not be read ({type(error).__name__})") from None
-    return ProcessingReport(report.summary, [issue.read() for issue in report.issues])

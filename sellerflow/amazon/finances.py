@@ -1,12 +1,13 @@
 """The Finances API, version 2024-06-19. Amazon's model requires no field of a transaction, so none is."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 
 import msgspec
 
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
+from sellerflow.amazon.transport import format_time
 from sellerflow.errors import Refused, Transient
 
 LIST_TRANSACTIONS = Operation("listTransactions", per_second=0.5, burst=10)
@@ -92,7 +93,7 @@ class _Answer(_Part, frozen=True):
 async def list_transactions(api: SpApi, after: datetime, before: datetime, token: str | None) -> Page:
     """One page of what was posted from `after` up to, and not at, `before`."""
     # No marketplace is named: with one, Amazon leaves out US orders that the seller fulfils.
-    query = {"postedAfter": _format_time(after), "postedBefore": _format_time(before)}
+    query = {"postedAfter": format_time(after), "postedBefore": format_time(before)}
     if token:
         query["nextToken"] = token
     try:
@@ -110,7 +111,3 @@ async def list_transactions(api: SpApi, after: datetime, before: datetime, token
             ) from None
         raise
     return answer.payload
-
-
-def _format_time(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

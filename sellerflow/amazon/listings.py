@@ -158,7 +158,7 @@ def _parse_issues(answer: _PatchAnswer, success_status: str, action: str) -> lis
         Issue(
             "WARNING" if accepted and issue.severity == "ERROR" else issue.severity,
             issue.message,
-            "" if issue.code is None else issue.code,
+            issue.code,
             attribute_name=", ".join(issue.attribute_names or ()),
         )
         for issue in answer.issues

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from sellerflow.amazon.ads import AdsClient, AwareDatetime
+from sellerflow.amazon.ads import AdsClient
 from sellerflow.amazon.report_state import ReportState
-from sellerflow.amazon.transport import decode
+from sellerflow.amazon.transport import AwareDatetime, decode
 from sellerflow.core.days import Window
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, Refused, Throttled

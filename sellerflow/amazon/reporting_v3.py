@@ -11,9 +11,9 @@ from urllib.parse import quote as escape
 import httpx
 import msgspec
 
-from sellerflow.amazon.ads import AdsClient, AwareDatetime
+from sellerflow.amazon.ads import AdsClient
 from sellerflow.amazon.report_state import ReportState
-from sellerflow.amazon.transport import decode
+from sellerflow.amazon.transport import AwareDatetime, decode
 from sellerflow.core.days import Window
 from sellerflow.core.text import quote
 from sellerflow.errors import Refused, ReportFailed
@@ -23,13 +23,6 @@ AD_PRODUCTS = {"SP": "SPONSORED_PRODUCTS", "SB": "SPONSORED_BRANDS", "SD": "SPON
 _PATH = "/reporting/reports"
 _DUPLICATE = re.compile(r"duplicate of\s*:?\s*([\w-]+)", re.IGNORECASE)
 _TOO_OLD = re.compile(r"retention start date \((\d{4}-\d\d-\d\d)\)")
-
-
-@dataclass(frozen=True)
-class CreatedReport:
-    report_id: str
-    first_requested_at: datetime | None = None
-    """Set when Amazon already had this report in its queue: the time of that first request."""
 
 
 class _Id(msgspec.Struct, rename="camel"):
@@ -58,7 +51,8 @@ class ReportingV3:
 
     async def create(
         self, window: Window, product: str, report_type: str, group_by: Sequence[str], columns: Sequence[str]
-    ) -> CreatedReport:
+    ) -> tuple[str, datetime | None]:
+        """Return the report's id and, if Amazon already had the same report queued, the time of that request."""
         action = "while requesting a report"
         body = {
             "name": f"sellerflow {report_type} {window}",
@@ -83,8 +77,8 @@ class ReportingV3:
                 raise ReportFailed(
                     "Amazon calls the request a duplicate of a report that it cannot find"
                 ) from None
-            return CreatedReport(duplicate[1], state.created_at)
-        return CreatedReport(decode(response, _Id, action).report_id)
+            return duplicate[1], state.created_at
+        return decode(response, _Id, action).report_id, None
 
     async def state(self, report_id: str) -> ReportState | None:
         """None if Amazon does not know the id."""
@@ -97,13 +91,11 @@ class ReportingV3:
             raise
         report = decode(response, _Report, action)
         if report.status in ("FAILED", "FAILURE"):
-            return ReportState(
-                "failed", report.created_at, failure=quote(report.failure_reason or "no reason given")
-            )
+            failure = quote(report.failure_reason or "no reason given")
+            return ReportState("failed", report.created_at, failure=failure)
         if report.status == "COMPLETED" and report.url:
-            return ReportState(
-                "done", report.created_at, report.generated_at or report.updated_at, (report.url,)
-            )
+            finished_at = report.generated_at or report.updated_at
+            return ReportState("done", report.created_at, finished_at, (report.url,))
         return ReportState("queued", report.created_at)
 
     async def delete(self, report_id: str) -> None:

@@ -7,10 +7,9 @@ import msgspec
 
 from sellerflow.amazon.rates import Operation, Rates
 from sellerflow.amazon.tokens import TokenSource
-from sellerflow.amazon.transport import decode, send
+from sellerflow.amazon.transport import decode, error_detail, send
 from sellerflow.core.clock import Clock
 from sellerflow.core.marketplaces import HOSTS
-from sellerflow.core.text import quote
 from sellerflow.errors import AuthRejected, Refused, SettingsError
 from sellerflow.settings import Account
 
@@ -32,6 +31,9 @@ class _Problem(msgspec.Struct):
 
 class _Problems(msgspec.Struct):
     errors: list[_Problem]
+
+    def __str__(self) -> str:
+        return "; ".join(f"{each.code}: {each.message} {each.details or ''}".strip() for each in self.errors)
 
 
 class SpApi:
@@ -82,7 +84,7 @@ class SpApi:
             )
             if response.is_success:
                 return response
-            status, detail = response.status_code, _error_detail(response)
+            status, detail = response.status_code, error_detail(response, _Problems)
             if status not in (401, 403):
                 raise Refused(f"Amazon answered {status} {action}: {detail}", status, detail)
             if "secret" in detail.lower():
@@ -101,11 +103,3 @@ class SpApi:
             f"Amazon refused a new access token {action} ({detail}). "
             f"Authorise the app again and put the new token in {self._key}.refresh_token"
         )
-
-
-def _error_detail(response: httpx.Response) -> str:
-    try:
-        problems = msgspec.json.decode(response.content, type=_Problems).errors
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return quote(response.text) or "no reason given"
-    return quote("; ".join(f"{each.code}: {each.message} {each.details or ''}".strip() for each in problems))

@@ -9,9 +9,9 @@ import platform
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
-from typing import IO, Any, TypeVar
+from typing import IO, Annotated, Any, TypeVar
 
 import httpx
 import msgspec
@@ -21,7 +21,9 @@ from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, MalformedReport, ReportFailed, Throttled, Unreachable
 
 T = TypeVar("T")
+AwareDatetime = Annotated[datetime, msgspec.Meta(tz=True)]
 
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _CALL_TIMEOUT = timedelta(seconds=90)
 """For a whole call. httpx's timeouts are for each read, so an answer that trickles would never meet them."""
 
@@ -75,8 +77,20 @@ def _raise_if_busy(response: httpx.Response, action: str) -> None:
 def decode(response: httpx.Response, shape: type[T], action: str) -> T:
     try:
         return msgspec.json.decode(response.content, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except _UNREADABLE as error:
         raise AnswerLost(f"Amazon's answer {action} could not be read ({quote(str(error))})") from None
+
+
+def format_time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def error_detail(response: httpx.Response, shape: type[T]) -> str:
+    """Amazon's reason for a refusal: `str` of the body decoded as `shape`, or else the body's text."""
+    try:
+        return quote(str(msgspec.json.decode(response.content, type=shape)) or response.text)
+    except _UNREADABLE:
+        return quote(response.text) or "no reason given"
 
 
 async def download(

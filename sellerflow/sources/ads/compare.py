@@ -30,9 +30,6 @@ class Figures(NamedTuple):
     cost: Decimal = Decimal()
     sales: Decimal = Decimal()
 
-    def plus(self, other: "Figures") -> "Figures":
-        return Figures(self.cost + other.cost, self.sales + other.sales)
-
 
 @dataclass(frozen=True)
 class Difference:
@@ -106,7 +103,8 @@ class Comparison:
         for pull in self._pulls:
             for source in pull.spec.sources:
                 totals = sums[source.profile.marketplace, source.product, source.profile.currency]
-                totals[pull.spec.api] = totals[pull.spec.api].plus(pull.totals.get(source.id, Figures()))
+                old, new = totals[pull.spec.api], pull.totals.get(source.id, Figures())
+                totals[pull.spec.api] = Figures(old.cost + new.cost, old.sales + new.sales)
             if pull.summed_request:
                 await close_request(warehouse, pull.summed_request, "loaded", now)
         return [Difference(*key, totals["v3"], totals["v1"]) for key, totals in sums.items()]

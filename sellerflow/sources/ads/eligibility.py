@@ -26,13 +26,13 @@ class NotEligible(Permanent):
 
 
 async def may_be_ineligible(runtime: Runtime, source: AdsSource) -> bool:
-    profile, access = source.profile, runtime.settings.accounts[source.profile.account].ads
+    profile, ads = source.profile, runtime.settings.accounts[source.profile.account].ads
     # Without SP, nothing shows that the profile can be read at all.
-    if source.product == "SP" or not access or access.skips("SP", profile.marketplace, profile.profile_id):
+    if source.product == "SP" or not ads or ads.skips("SP", profile.marketplace, profile.profile_id):
         return False
     for report in REPORTS.values():
         statement = _SQL["has_rows"].format(table=Identifier("raw", report.table))
-        if await runtime.warehouse.fetch(statement, profile_id=profile.profile_id, product=source.product):
+        if await runtime.warehouse.fetch(statement, **source.sql_values):
             return False
     return True
 
@@ -50,13 +50,8 @@ async def record_refusal(runtime: Runtime, source: AdsSource, error: NotEligible
 
 async def drop_disproved_refusal(session: Session, source: AdsSource) -> None:
     """A row from before a refusal shows that the seller was eligible, so missing days are unknown, not zero."""
-    await session.execute(
-        _SQL["drop_disproved_refusal"].format(table=Identifier("raw", source.report.table)),
-        source_id=source.id,
-        profile_id=source.profile.profile_id,
-        product=source.product,
-        zone=source.profile.zone.key,
-    )
+    statement = _SQL["drop_disproved_refusal"].format(table=Identifier("raw", source.report.table))
+    await session.execute(statement, **source.sql_values, zone=source.profile.zone.key)
 
 
 async def drop_unconfirmed_refusals(session: Session, source: AdsSource, planned_at: datetime) -> None:
@@ -66,13 +61,8 @@ async def drop_unconfirmed_refusals(session: Session, source: AdsSource, planned
     """
     first_load = not source.coverage.last_good_at
     if source.product == "SP" and (first_load or source.coverage.last_error):
-        await session.execute(
-            _SQL["drop_unconfirmed_refusals"],
-            profile_id=source.profile.profile_id,
-            report=source.report.name,
-            before=planned_at,
-            first_load=first_load,
-        )
+        values = source.sql_values | {"report": source.report.name, "first_load": first_load}
+        await session.execute(_SQL["drop_unconfirmed_refusals"], **values, before=planned_at)
 
 
 def is_refused(source: AdsSource, settings: Settings, now: datetime) -> bool:

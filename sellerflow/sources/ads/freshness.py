@@ -15,9 +15,10 @@ from sellerflow.sources.ads.profiles import (
     Discovery,
     Profile,
     explain_left_out,
+    left_out,
+    read_all_profiles,
     read_discoveries,
-    read_left_out,
-    read_profiles,
+    undecided,
 )
 from sellerflow.sources.ads.sources import AdsSource, configured_sources
 from sellerflow.warehouse.coverage import read_coverage
@@ -29,17 +30,14 @@ _WARN_AT_DAYS_LEFT = (7, 30, 90)
 async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
     settings = runtime.settings
     discoveries = await read_discoveries(runtime.warehouse)
-    profiles = await read_profiles(runtime.warehouse, settings)
-    unrequested = await read_left_out(runtime.warehouse, settings)
+    stored = await read_all_profiles(runtime.warehouse, settings)
+    profiles = [profile for profile in stored if not left_out(profile, settings)]
     coverage = await read_coverage(runtime.warehouse, "ads")
     profile_counts = Counter((profile.account, profile.marketplace) for profile in profiles)
-    verdicts = [
-        verdict
-        for name in settings.accounts
-        for verdict in _judge_account(
-            name, settings, discoveries.get(name, Discovery()), profiles, unrequested
-        )
-    ]
+    verdicts: list[Verdict] = []
+    for name in settings.accounts:
+        own = [profile for profile in stored if profile.account == name]
+        verdicts += _judge_account(name, settings, discoveries.get(name, Discovery()), own)
     refused: list[tuple[AdsSource, Verdict]] = []
     sp: dict[str, tuple[AdsSource, Verdict]] = {}
     for key, (profile, product, report) in configured_sources(profiles, settings).items():
@@ -52,9 +50,11 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
             state=State.STALE,
         )
         if profile.vanished_at:
-            verdicts.append(
-                _judge_vanished(blank, profile, profile.profile_id if shared else profile.marketplace)
-            )
+            rule = profile.profile_id if shared else profile.marketplace
+            setting = f"accounts.{profile.account}.ads.skip"
+            reason = "Amazon no longer lists its advertising profile"
+            fix = f'Restore the login\'s access in the advertising console, or add "{rule}" to {setting}.'
+            verdicts.append(replace(blank, reason=reason, since=profile.vanished_at, fix=fix))
         elif key not in coverage:
             verdicts.append(never_loaded(blank))
         else:
@@ -89,38 +89,22 @@ def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
     ]
 
 
-def _judge_vanished(blank: Verdict, profile: Profile, rule: str) -> Verdict:
-    return replace(
-        blank,
-        reason="Amazon no longer lists its advertising profile",
-        since=profile.vanished_at,
-        fix=f'Restore the login\'s access in the advertising console, or add "{rule}" to '
-        f"accounts.{profile.account}.ads.skip.",
-    )
-
-
 def _judge_account(
-    name: str,
-    settings: Settings,
-    discovery: Discovery,
-    profiles: Sequence[Profile],
-    unrequested: Sequence[Profile],
+    name: str, settings: Settings, discovery: Discovery, profiles: Sequence[Profile]
 ) -> Iterator[Verdict]:
     """What is wrong before any source exists: no discovery yet, or marketplaces without a profile."""
     account = settings.accounts[name]
     if not account.ads:
         return
     verdict = partial(Verdict, kind="ads", account=name, subject="profiles", last_error=discovery.error)
-    found = {profile.marketplace for profile in profiles if profile.account == name}
-    if vendors := [profile for profile in unrequested if profile.account == name]:
+    found = {profile.marketplace for profile in profiles if not left_out(profile, settings)}
+    if vendors := undecided(profiles, settings):
         reason, fix = explain_left_out(vendors)
         # An account that pulls nothing at all is an alarm.
         state = State.NOTICE if found else State.STALE
         yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, dedup_key=reason)
         found |= {profile.marketplace for profile in vendors}
-    without_profile = [
-        code for code in account.marketplaces if code not in found and code not in account.ads.skip
-    ]
+    without_profile = [code for code in account.marketplaces if code not in (*found, *account.ads.skip)]
     if not without_profile:
         return
     if not discovery.succeeded_at:

@@ -1,7 +1,7 @@
 """Each account's advertising profiles: discovering them, and remembering the ones that vanish."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -89,20 +89,18 @@ def _parse_profile(item: "ListedProfile", account: str) -> Profile:
 def left_out(profile: Profile, settings: Settings) -> bool:
     """Whether it is a vendor's or an author's that nobody asked for. It may be another business's altogether."""
     return profile.advertiser_type == "vendor" and not (
-        profile.pulled_unlisted or _is_extra_profile(settings.accounts[profile.account], profile)
+        profile.pulled_unlisted or _is_extra(settings.accounts[profile.account], profile)
     )
 
 
-def _is_extra_profile(account: Account, profile: Profile) -> bool:
+def _is_extra(account: Account, profile: Profile) -> bool:
     return bool(account.ads and profile.profile_id in account.ads.extra_profiles)
 
 
 def explain_left_out(profiles: Sequence[Profile]) -> tuple[str, str]:
     """What to tell of one account's profiles that are `left_out`, and what the user can do."""
-    ids, key = (
-        ", ".join(f'"{profile.profile_id}"' for profile in profiles),
-        f"accounts.{profiles[0].account}.ads",
-    )
+    ids = ", ".join(f'"{profile.profile_id}"' for profile in profiles)
+    key = f"accounts.{profiles[0].account}.ads"
     return (
         f"the login sees a vendor's or author's advertising, which is not pulled: profile {ids}",
         f"To pull that advertising, add {ids} to {key}.extra_profiles; it stays out of TACoS. "
@@ -117,43 +115,33 @@ async def store_profiles(
     async with warehouse.transaction() as session:
         await session.lock("sellerflow ad profiles")
         for profile in profiles:
-            asked_for = profile.advertiser_type == "vendor" and _is_extra_profile(
-                settings.accounts[account], profile
-            )
-            keepers = [
-                name
-                for name, other in settings.accounts.items()
-                if name != account and other.ads and profile.marketplace in other.marketplaces
-                if _is_extra_profile(other, profile) or not asked_for
-            ]
-            keepers += [name for name in settings.origin.unusable if name != account]
-            await session.execute(
-                _SQL["store"],
-                profile_id=profile.profile_id,
-                account=account,
-                marketplace=profile.marketplace,
-                currency=profile.currency,
-                timezone=profile.zone.key,
-                advertiser_type=profile.advertiser_type,
-                keepers=keepers,
-            )
-            if advertiser := profile.advertiser:
-                await session.execute(
-                    _SQL["store_advertiser"],
-                    profile_id=profile.profile_id,
-                    account=account,
-                    **asdict(advertiser),
-                )
+            values = vars(profile) | {"timezone": profile.zone.key}
+            await session.execute(_SQL["store"], **values, keepers=_keepers(profile, settings))
+            if profile.advertiser:
+                await session.execute(_SQL["store_advertiser"], **values, **vars(profile.advertiser))
         present = [profile.profile_id for profile in profiles]
         await session.execute(_SQL["mark_vanished"], account=account, present=present, now=now)
         await _store_skipped(session, settings, account)
         await session.execute(_SQL["record_discovery"], account=account, succeeded_at=now, error=None)
 
 
+def _keepers(profile: Profile, settings: Settings) -> list[str]:
+    """The other accounts that keep the profile if it is already stored as theirs."""
+    claimed = profile.advertiser_type == "vendor" and _is_extra(settings.accounts[profile.account], profile)
+    names = [
+        name
+        for name, other in settings.accounts.items()
+        if other.ads
+        and profile.marketplace in other.marketplaces
+        and (_is_extra(other, profile) or not claimed)
+    ]
+    return [name for name in (*names, *settings.origin.unusable) if name != profile.account]
+
+
 async def _store_skipped(session: Session, settings: Settings, account: str) -> None:
     """The views cannot read the settings, and must tell a product that is skipped from one that is missing."""
     ads = settings.accounts[account].ads
-    for profile in await _read_stored_profiles(session, settings):
+    for profile in await read_all_profiles(session, settings):
         if ads and profile.account == account:
             skipped = [
                 product
@@ -169,16 +157,7 @@ async def record_failed_discovery(warehouse: Warehouse, account: str, error: str
 
 async def read_profiles(warehouse: Warehouse, settings: Settings) -> list[Profile]:
     """The stored profiles that the settings still ask for, vanished ones included."""
-    return [
-        profile
-        for profile in await _read_stored_profiles(warehouse, settings)
-        if not left_out(profile, settings)
-    ]
-
-
-async def read_left_out(warehouse: Warehouse, settings: Settings) -> list[Profile]:
-    """The stored profiles that are `left_out`, and that the user should hear of."""
-    return undecided(await _read_stored_profiles(warehouse, settings), settings)
+    return [each for each in await read_all_profiles(warehouse, settings) if not left_out(each, settings)]
 
 
 def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
@@ -193,7 +172,7 @@ def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
     ]
 
 
-async def _read_stored_profiles(db: Session | Warehouse, settings: Settings) -> list[Profile]:
+async def read_all_profiles(db: Session | Warehouse, settings: Settings) -> list[Profile]:
     return [
         Profile(
             row.profile_id,

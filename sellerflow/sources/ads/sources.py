@@ -29,13 +29,16 @@ class AdsSource:
     def id(self) -> int:
         return self.coverage.source_id
 
+    @property
+    def sql_values(self) -> dict[str, object]:
+        return {"source_id": self.id, "profile_id": self.profile.profile_id, "product": self.product}
+
     def available(self, now: datetime) -> Window:
         """The finished days that Amazon still keeps."""
         days = available_days(self.profile, self.product, self.report, self.api, now)
         if self.api == "v3" and self.coverage.retention_days:
-            return days & Window(
-                amazon_today(self.profile, now) - DAY * self.coverage.retention_days, days.end
-            )
+            oldest = amazon_today(self.profile, now) - DAY * self.coverage.retention_days
+            return days & Window(oldest, days.end)
         return days
 
     def backfill_window(self, settings: Settings, now: datetime) -> Window:
@@ -47,9 +50,8 @@ def available_days(profile: Profile, product: str, report: ReportType, api: str,
     if api == "v1":
         # One report holds many countries, so all of them count from the latest date on earth.
         return Window((now + timedelta(hours=14)).date() - _V1_RETENTION, profile.yesterday(now))
-    return Window(
-        amazon_today(profile, now) - DAY * report.v3[product].retention_days, profile.yesterday(now)
-    )
+    oldest = amazon_today(profile, now) - DAY * report.v3[product].retention_days
+    return Window(oldest, profile.yesterday(now))
 
 
 def amazon_today(profile: Profile, now: datetime) -> date:
@@ -70,8 +72,8 @@ def configured_sources(
         for name in reports or settings.ads.reports
         for profile in profiles
         for product in REPORTS[name].v3
-        if (access := settings.accounts[profile.account].ads)
-        and not access.skips(product, profile.marketplace, profile.profile_id)
+        if (ads := settings.accounts[profile.account].ads)
+        and not ads.skips(product, profile.marketplace, profile.profile_id)
     }
 
 

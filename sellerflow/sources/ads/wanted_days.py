@@ -20,10 +20,8 @@ def nightly_days(
     read = {day: at for day, at in last_read.items() if day in available}
     days = days_to_reread(last_days(ads.lookback_days, available.end), read, zone)
     pulled = {day: at for day, at in read.items() if at != IMPORTED_AT}
-    days |= weekly_days(pulled, ads.restatement_days, zone, now) | _days_since_suspect_empty(
-        source, available
-    )
-    return {day for day in days if day in available}
+    days |= weekly_days(pulled, ads.restatement_days, zone, now)
+    return (days & set(available)) | _days_since_suspect_empty(source, available)
 
 
 def gap_days(source: AdsSource, days_in_flight: Set[date], settings: Settings, now: datetime) -> set[date]:

@@ -15,7 +15,7 @@ from sellerflow.sources.ads.history.reading import (
     LAYOUT,
     VALUES,
     Data,
-    Entries,
+    ImportOptions,
     parse_product,
     read_history,
 )
@@ -79,9 +79,8 @@ async def import_history(
         raise BadInput(f"--product {error}") from None
     layout = LAYOUT.mapped(columns or {})
     profiles = await _known_profiles(runtime, defaults.get("account"))
-    history = await run_in_daemon_thread(
-        lambda: read_history(data, layout, runtime.settings, profiles, defaults, within, now)
-    )
+    options = ImportOptions(runtime.settings, profiles, defaults, within, now)
+    history = await run_in_daemon_thread(lambda: read_history(data, layout, options))
 
     keys = {owner: SourceKey(owner[0].profile_id, owner[1], _REPORT.name) for owner in history.entries}
     # From today, so that the days between this history and Amazon's retention are not announced as lost.
@@ -100,7 +99,12 @@ async def import_history(
             window = Window(start or min(rows)[0], min(end or max(rows)[0], source.profile.yesterday(now)))
             if days := await claim_days(session, source.id, window, IMPORTED_AT, "import"):
                 await replace_days(session, source, days)
-            imported.append(_summarize_source(source, window, set(days), rows))
+            claimed = set(days)
+            costs = [row[_COST] for (day, _), row in rows.items() if day in claimed]
+            cost = sum(costs, Decimal())
+            imported.append(
+                ImportedSource(source.profile, source.product, window, len(days), len(costs), cost)
+            )
     imported.sort(key=lambda each: (each.profile.account, each.profile.marketplace, each.product))
     empty = [
         column
@@ -109,13 +113,6 @@ async def import_history(
     ]
     unused = [column for column in defaults if column not in history.defaulted_columns]
     return Imported(imported, history.left_out, empty, unused, history.named_only)
-
-
-def _summarize_source(source: AdsSource, window: Window, days: set[date], entries: Entries) -> ImportedSource:
-    costs = [row[_COST] for (day, _), row in entries.items() if day in days]
-    return ImportedSource(
-        source.profile, source.product, window, len(days), len(costs), sum(costs, Decimal())
-    )
 
 
 async def _known_profiles(runtime: Runtime, only: str | None) -> list[Profile]:

@@ -120,69 +120,58 @@ def parse_product(cell: object) -> str:
     return parse_choice(cell, _PRODUCTS)
 
 
-def read_history(
-    data: Data,
-    layout: Layout,
-    settings: Settings,
-    profiles: Sequence[Profile],
-    defaults: Mapping[str, str],
-    within: Window,
-    now: datetime,
-) -> History:
-    """`defaults` stand in for empty cells, by column. Raises `InputError` with every fault that it met."""
+@dataclass(frozen=True)
+class ImportOptions:
+    settings: Settings
+    profiles: Sequence[Profile]
+    defaults: Mapping[str, str]
+    """By column, the value for its empty cells."""
+    within: Window
+    now: datetime
+
+
+def read_history(data: Data, layout: Layout, options: ImportOptions) -> History:
+    """Raises `InputError` with every fault that it finds."""
     problems = Problems(str(data) if isinstance(data, Path) else "the query's result")
-    read = partial(_read_rows, problems, settings, profiles, defaults, within, now)
     if not isinstance(data, Path):
-        return read(read_records(enumerate(data, 1), layout, problems), Calendar(UTC), None)
+        rows = read_records(enumerate(data, 1), layout, problems)
+        return _read_rows(rows, Calendar(UTC), None, options, problems)
     table = read_table(data, layout, problems)
     with table.file.unchanged():
-        return read(
-            table, table.calendar(UTC), None if table.columns is None else "campaign_id" not in table.columns
-        )
+        no_ids = None if table.columns is None else "campaign_id" not in table.columns
+        return _read_rows(table, table.calendar(UTC), no_ids, options, problems)
 
 
 def _read_rows(
-    problems: Problems,
-    settings: Settings,
-    profiles: Sequence[Profile],
-    defaults: Mapping[str, str],
-    within: Window,
-    now: datetime,
-    rows: Iterable[Row],
-    calendar: Calendar,
-    named_only: bool | None,
+    rows: Iterable[Row], calendar: Calendar, no_ids: bool | None, options: ImportOptions, problems: Problems
 ) -> History:
-    """Where no header says whether there are campaign ids, `named_only` is None and the first row does."""
+    """`no_ids` says that the input has no campaign ids. If it is None, the first row decides."""
     history = History()
     breakdowns: dict[int, int] = {}
     owners: dict[str, tuple[Profile, str] | None] = {}
     for number, row in rows:
         cells = dict(zip(LAYOUT.columns, row, strict=False))
         qualifiers: list[Qualifier] = row[-1] if len(row) > len(cells) else []
-        if named_only is None:
-            named_only = cells["campaign_id"] is None and not is_blank(cells["campaign_name"])
-        defaulted = {column: value for column, value in defaults.items() if is_blank(cells[column])}
+        if no_ids is None:
+            no_ids = cells["campaign_id"] is None and not is_blank(cells["campaign_name"])
+        defaulted = {column: text for column, text in options.defaults.items() if is_blank(cells[column])}
         cells |= defaulted
         history.defaulted_columns.update(defaulted)
         before = len(problems)
         parse = partial(_parse_cell, problems, number, cells)
         day = parse("date", partial(_parse_day, calendar=calendar))
-        if day and day not in within:
+        if day and day not in options.within:
             history.left_out["outside --start and --end"] += 1
             continue
         # A fault in these repeats on thousands of rows, and is told once.
-        owner_cells = repr(
-            [cells[column] for column in ("ad_product", "account", "marketplace", "profile_id")]
-        )
+        owner_cells = repr([cells[name] for name in ("ad_product", "account", "marketplace", "profile_id")])
         if owner_cells not in owners:
-            profile, product = (
-                _find_profile(problems, number, cells, settings, profiles),
-                parse("ad_product", parse_product),
-            )
+            profile = _find_profile(problems, number, cells, options)
+            product = parse("ad_product", parse_product)
             owners[owner_cells] = (profile, product) if profile and product else None
         if not (owner := owners[owner_cells]):
             continue
-        by_name = named_only and is_blank(cells["campaign_id"])
+        by_name = no_ids and is_blank(cells["campaign_id"])
         history.named_only |= by_name
         campaign = (
             parse("campaign_name", _id_from_name) if by_name else parse("campaign_id", parse_identifier)
@@ -192,7 +181,7 @@ def _read_rows(
             breakdowns[number] = hash(repr(parts))
         if len(problems) > before:
             continue
-        if day > (yesterday := owner[0].yesterday(now)) + DAY * 2:
+        if day > (yesterday := owner[0].yesterday(options.now)) + DAY * 2:
             problems.add(number, "date", f"{day} is in the future")
         elif day > yesterday:
             history.left_out["dated on a day that has not ended"] += 1
@@ -278,10 +267,10 @@ def _parse_values(
 
 
 def _find_profile(
-    problems: Problems, row: int, cells: Mapping[str, object], settings: Settings, profiles: Sequence[Profile]
+    problems: Problems, row: int, cells: Mapping[str, object], options: ImportOptions
 ) -> Profile | None:
     """The one discovered profile that fits all that the row says of its place."""
-    accounts = {name: account for name, account in settings.accounts.items() if account.ads}
+    accounts = {name: account for name, account in options.settings.accounts.items() if account.ads}
     codes = list(dict.fromkeys(code for account in accounts.values() for code in account.marketplaces))
     parsers: dict[str, Callable[[object], object]] = {
         "account": partial(parse_choice, choices=dict.fromkeys(accounts, ())),
@@ -295,7 +284,7 @@ def _find_profile(
     }
     if None in given.values():
         return None
-    found = [each for each in profiles if all(getattr(each, key) == value for key, value in given.items())]
+    found = [profile for profile in options.profiles if given.items() <= vars(profile).items()]
     where = " and ".join(f"{column} {value}" for column, value in given.items()) or "this row"
     if (
         not given.keys() - {"account"}

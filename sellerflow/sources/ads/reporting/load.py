@@ -13,7 +13,6 @@ from sellerflow.ingest.reports.requests import Request, close_request
 from sellerflow.sources.ads.eligibility import drop_disproved_refusal, drop_unconfirmed_refusals
 from sellerflow.sources.ads.reporting.specs import AdsSpec
 from sellerflow.sources.ads.reporting.staging import Rows, sql_for_columns, stage_rows
-from sellerflow.sources.ads.reports import ReportType
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.coverage import claim_days, days_read_since, lock_source, record_good_pull
@@ -84,9 +83,9 @@ async def _is_suspect_empty(
     Without the second, a request for yesterday alone would meet no stored row and pass as a day of no spend.
     """
     days = set(window) - await days_read_since(session, source.id, window, requested_at)
-    report = source.report
-    statement = _SQL["suspect"].format(table=_raw_table(report), main_metric=Identifier(report.main_metric))
-    return bool(days and (await session.fetch_one(statement, **_source_values(source, sorted(days)))).suspect)
+    table, metric = Identifier("raw", source.report.table), Identifier(source.report.main_metric)
+    statement = _SQL["suspect"].format(table=table, main_metric=metric)
+    return bool(days and (await session.fetch_one(statement, **source.sql_values, days=sorted(days))).suspect)
 
 
 async def refuse_if_empty_twice(warehouse: Warehouse, spec: AdsSpec, now: datetime) -> None:
@@ -106,10 +105,10 @@ def empty_report_error(named: Sequence[AdsSource]) -> EmptyReport:
 
 async def replace_days(session: Session, source: AdsSource, days: list[date]) -> int:
     """Make a source's stored rows for `days` equal its staged ones. Return how many were added, changed or removed."""
-    report, profile = source.report, source.profile
+    report = source.report
     values = (*report.labels, *report.metrics)
     parts = {
-        "table": _raw_table(report),
+        "table": Identifier("raw", report.table),
         "keys": sql_for_columns("{0}", report.keys),
         "staged_keys": sql_for_columns(f"{_KEY} AS {{0}}", report.keys),
         "grouped_keys": sql_for_columns(_KEY, report.keys),
@@ -121,28 +120,9 @@ async def replace_days(session: Session, source: AdsSource, days: list[date]) ->
         "new_values": sql_for_columns("new.{0}", values),
         "new_keys": sql_for_columns("new.{0}", report.keys),
     }
-    source_values = _source_values(source, days)
+    bound = vars(source.profile) | source.sql_values | {"days": days}
     await session.execute(_SQL["plan_for_bulk"])
-    removed = await session.execute(_SQL["delete_vanished"].format(**parts), **source_values)
-    written = await session.execute(
-        _SQL["merge"].format(**parts),
-        **source_values,
-        account=profile.account,
-        marketplace=profile.marketplace,
-        currency=profile.currency,
-    )
+    removed = await session.execute(_SQL["delete_vanished"].format(**parts), **bound)
+    written = await session.execute(_SQL["merge"].format(**parts), **bound)
     await drop_disproved_refusal(session, source)
     return removed + written
-
-
-def _raw_table(report: ReportType) -> Identifier:
-    return Identifier("raw", report.table)
-
-
-def _source_values(source: AdsSource, days: list[date]) -> dict[str, object]:
-    return {
-        "source_id": source.id,
-        "profile_id": source.profile.profile_id,
-        "product": source.product,
-        "days": days,
-    }

@@ -90,9 +90,8 @@ class AdsV3:
             return None
         kind = source.report.v3[source.product]
         columns = list(amazon_columns(source).values())
-        created = await self._api(spec).create(window, source.product, kind.id, kind.group_by, columns)
-        requested_at = min(now, created.first_requested_at or now)
-        return await store_request(self._warehouse, spec, window, created.report_id, requested_at)
+        id, earlier = await self._api(spec).create(window, source.product, kind.id, kind.group_by, columns)
+        return await store_request(self._warehouse, spec, window, id, min(now, earlier or now))
 
     async def start(self, spec: AdsSpec, request: Request, deadline: datetime) -> Request:
         """v3 runs any number of reports at once, so `create` has already sent the request."""
