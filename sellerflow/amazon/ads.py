@@ -1,4 +1,4 @@
-"""The Ads API: signing a call, reading its errors, and listing profiles."""
+"""The Ads API: authorising a call, reading its errors, and listing profiles."""
 
 import asyncio
 from typing import Any
@@ -13,7 +13,7 @@ from sellerflow.core.marketplaces import HOSTS, Region
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, SellerflowError
 from sellerflow.settings import Credentials
 
-# 401s that a new token cannot cure.
+# Amazon gives these 401s no code. A new token does not help with them.
 _NO_ACCESS_TEXTS = ("does not have access", "clientid does not match", "not authorized to access")
 
 
@@ -26,11 +26,11 @@ class Unauthorized(SellerflowError):
 
 
 class _NoAccess(Unauthorized, AuthRejected):
-    pass
+    """The login has no right to this call."""
 
 
 class _NewTokenRefused(Unauthorized, AnswerLost):
-    pass
+    """Amazon refused a new token too. That can be a passing fault, so it is retried."""
 
 
 class AccountInfo(msgspec.Struct, rename="camel"):

@@ -22,7 +22,7 @@ _GET_DOCUMENT = Operation("getFeedDocument", 0.0222, 10)
 
 _PATH = "/feeds/2021-06-30"
 _FEED_TYPE = "JSON_LISTINGS_FEED"
-# The upload link is signed for this exact text.
+# Amazon signs the upload link for this content type, so the upload must repeat it exactly.
 _CONTENT_TYPE = "application/json; charset=UTF-8"
 _MAX_REPORT_BYTES = 128 << 20
 _TRANSFER_TIMEOUT = timedelta(minutes=5)
@@ -88,7 +88,7 @@ async def upload(api: SpApi, content: bytes) -> str:
 
 
 async def create_feed(api: SpApi, document_id: str, marketplace: str) -> str:
-    """Submit a document at once. Keeping to this operation's quotas is the caller's job."""
+    """Submit a document without waiting for a rate limit. The caller must keep to this operation's quotas."""
     action = "while submitting a feed"
     body = {
         "feedType": _FEED_TYPE,
@@ -105,7 +105,7 @@ async def get_feed(api: SpApi, feed_id: str) -> Feed:
 
 
 async def cancel_feed(api: SpApi, feed_id: str) -> bool:
-    """Whether the feed was cancelled. Amazon refuses one that has left the queue, or that it does not know."""
+    """Return whether the feed was cancelled. Amazon refuses if it has left the queue, or is unknown."""
     await api.turn(_CANCEL_FEED)
     try:
         await api.request("while cancelling a feed", "DELETE", _feed_path(feed_id))
@@ -121,7 +121,7 @@ def _feed_path(feed_id: str) -> str:
 
 
 async def find_feeds(api: SpApi, marketplace: str, since: datetime) -> list[Feed]:
-    """The listings feeds for a marketplace that were created since a moment, by anyone."""
+    """The listings feeds for a marketplace that were created since `since`, by any program."""
     found: list[Feed] = []
     query = {
         "feedTypes": _FEED_TYPE,

@@ -1,4 +1,4 @@
-"""The Finances API, version 2024-06-19. Amazon's model requires no field of a transaction, so none is."""
+"""The Finances API, version 2024-06-19. Every field of a transaction is optional, as in Amazon's model."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -86,12 +86,12 @@ class Page(_Part, frozen=True):
 
 
 class _Answer(_Part, frozen=True):
-    # Required, so that some other document with status 200 does not pass for a day without transactions.
+    # Required, so that an unrelated document with status 200 is not read as a day without transactions.
     payload: Page
 
 
 async def list_transactions(api: SpApi, after: datetime, before: datetime, token: str | None) -> Page:
-    """One page of what was posted from `after` up to, and not at, `before`."""
+    """One page of the transactions posted from `after`, included, to `before`, excluded."""
     # No marketplace is named: with one, Amazon leaves out US orders that the seller fulfils.
     query = {"postedAfter": format_time(after), "postedBefore": format_time(before)}
     if token:

@@ -39,7 +39,7 @@ class Listing:
     fba: bool
     """Only Amazon fulfils it: it has an FBA channel, and no quantity of the seller's."""
     terms: dict[str, Any] = field(default_factory=dict)
-    """The handling time, restock date, price bounds and sale that it has, named as in a stock or price row."""
+    """Its handling time, restock date, price bounds and sale, under the names of our stock and price columns."""
 
 
 class _Issue(msgspec.Struct, rename="camel"):
@@ -109,7 +109,7 @@ class _Item(msgspec.Struct, rename="camel"):
     fulfillment_availability: list[_Availability] = []
 
     def is_listed(self, store: Marketplace) -> bool:
-        """Amazon keeps the values sent for an unlisted SKU, and shows them in an item with no summary."""
+        """Amazon also returns an item for an unlisted SKU that was sent values. That item has no summary."""
         return any(summary.marketplace_id == store.id for summary in self.summaries)
 
 
@@ -118,7 +118,7 @@ class _Results(msgspec.Struct):
 
 
 async def patch_listing(api: SpApi, marketplace: str, sku: str, body: bytes) -> list[Issue]:
-    """Send one patch, after the caller has taken its `PATCH` turn. It is rejected if an issue is an ERROR."""
+    """Send one patch, once the caller has waited for the `PATCH` rate. It was rejected if an issue is an ERROR."""
     return _parse_issues(await _patch(api, _PATCHING, marketplace, sku, body), "ACCEPTED", _PATCHING)
 
 
@@ -191,9 +191,9 @@ async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> di
 
 
 async def no_op_patch(api: SpApi, marketplace: str) -> tuple[str, bytes] | None:
-    """A SKU and a patch that gives it the condition that it has, or None if the first page has no such listing.
+    """A SKU, and a patch that sets its condition to the current value. None if the first page has no such listing.
 
-    A price or a quantity would not do: stored, even an equal one outranks a feed that is still queued.
+    A price or a quantity would be unsafe: if Amazon stored it, even unchanged, it would override a queued feed.
     """
     store = MARKETPLACES[marketplace]
     query = {"marketplaceIds": store.id, "includedData": _INCLUDED, "pageSize": str(SKUS_PER_SEARCH)}
@@ -243,7 +243,7 @@ def _parse_listing(item: _Item, store: Marketplace) -> Listing:
 
 
 def _stock_terms(channels: object) -> dict[str, Any]:
-    """Attributes hold whatever any program once sent, so a value that makes no sense is left out."""
+    """Amazon returns whatever any program once sent in these attributes, so an invalid value is left out."""
     found: dict[str, Any] = {}
     for channel in channels if isinstance(channels, list) else ():
         if isinstance(channel, dict) and channel.get("fulfillment_channel_code") == "DEFAULT":

@@ -12,11 +12,11 @@ from sellerflow.core.counters import CannotCount, SharedCounters
 from sellerflow.errors import Throttled
 
 _CLOCK_MARGIN = 1.02
-"""Amazon's clock and ours do not tick together."""
+"""We call 2% slower than allowed, because Amazon's clock and ours drift apart."""
 _EXTRA_WAIT = timedelta(milliseconds=100)
-"""Added to a wait, because the first calls of a burst reach Amazon late: they have to connect."""
+"""The first calls of a burst have to connect, so Amazon counts them later than we do."""
 _MAX_WAIT = timedelta(seconds=5)
-"""A sender that waits here sends nothing meanwhile, not even a sell-out."""
+"""Short, because a feed sender that waits here sends nothing meanwhile, not even a stock of zero."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Operation:
 
 
 class Rates:
-    """Counts in this process by the clock, and across workers too when Redis answers."""
+    """Counts calls in this process, and also across workers while Redis answers."""
 
     def __init__(self, clock: Clock, shared: SharedCounters | None = None) -> None:
         self._clock = clock
@@ -41,10 +41,10 @@ class Rates:
         self._buckets: defaultdict[str, InMemoryStateStore] = defaultdict(InMemoryStateStore)
 
     async def take(self, seller: str, operation: Operation) -> None:
-        """Wait for a turn to call `operation`.
+        """Wait until the rate allows one call of `operation`, and count that call.
 
         Raises:
-            Throttled: if the turn is more than a few seconds away, so that the caller can do other work first.
+            Throttled: if the wait is longer than a few seconds, so that the caller can do other work first.
         """
         while wait := (await self._try_take(f"{seller}/{operation.name}", operation.rate)).retry_after_ms:
             pause = timedelta(milliseconds=wait) + _EXTRA_WAIT
@@ -53,7 +53,7 @@ class Rates:
             await self._clock.sleep(pause)
 
     async def _try_take(self, name: str, rate: Rate) -> Decision:
-        """A call is counted here as well, so that the count stands if Redis stops or forgets."""
+        """Count the call in this process as well, so that the limit holds if Redis stops or loses its data."""
         with suppress(CannotCount):
             if (
                 self._shared

@@ -16,7 +16,7 @@ from sellerflow.errors import AnswerLost, Refused, Throttled
 
 _MAX_PAGES = 500
 _TOO_LARGE = "002"
-# The spec's codes are words. Live ones are digits that begin with the HTTP status.
+# Amazon's specification gives error codes as words. The live API sends digits that begin with the HTTP status.
 _STATUSES = {"NOT_FOUND": 404, "TOO_MANY_REQUESTS": 429, "INTERNAL_ERROR": 500}
 
 
@@ -98,9 +98,9 @@ class ReportingV1:
         return found
 
     async def create(self, advertiser_id: str, window: Window, fields: Sequence[str]) -> str:
-        """Return the report's id. Amazon detects no duplicate, so the caller must."""
+        """Return the report's id. Unlike v3, v1 does not detect a duplicate request, so the caller must avoid one."""
         period = {"datePeriod": {"startDate": window.start.isoformat(), "endDate": window.end.isoformat()}}
-        # No filter on ad product: its spelling is unconfirmed, and a wrong one would read as no spend.
+        # No filter on ad product: its spelling is unconfirmed, and a wrong one would look like a day of no spend.
         body = {
             "accessRequestedAccounts": [{"advertiserAccountId": advertiser_id}],
             "reports": [{"format": "GZIP_JSON", "periods": [period], "query": {"fields": list(fields)}}],
@@ -132,7 +132,7 @@ class ReportingV1:
             await self._call("while cancelling a report", "delete", {"reportIds": [report_id]})
 
     async def _call(self, action: str, verb: str, body: object) -> _Report:
-        """Errors come as an HTTP status or inside the 207, and mean the same either way."""
+        """Amazon sends an error as an HTTP status, or in the body of a 207. Both raise the same exceptions."""
         response = await self.client.call(action, "POST", f"/adsApi/v1/{verb}/reports", json=body)
         envelope = decode(response, _Envelope, action)
         if envelope.success:

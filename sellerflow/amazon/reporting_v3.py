@@ -39,7 +39,7 @@ class _Report(msgspec.Struct, rename="camel"):
 
 
 def oldest_kept_day(refusal: Refused) -> date | None:
-    """The oldest day that Amazon keeps, if that is why it refused."""
+    """The oldest day that Amazon keeps, if it refused the request for starting earlier. It has no code for that."""
     found = _TOO_OLD.search(refusal.detail)
     return date.fromisoformat(found[1]) if found else None
 

@@ -28,7 +28,7 @@ class _Answer(msgspec.Struct):
 
 
 async def read_marketplaces(api: SpApi) -> set[str]:
-    """Country codes. They are found by id, because Amazon also lists stores that are no marketplace."""
+    """The country codes where the seller sells. Amazon also lists stores that are not marketplaces, so match ids."""
     answer = await api.call(_PARTICIPATIONS, "while listing marketplaces", "GET", _PATH, _Answer)
     ids = {entry.marketplace.id for entry in answer.payload if entry.participation.is_participating}
     return {code for code, store in MARKETPLACES.items() if store.id in ids}

@@ -20,7 +20,7 @@ _TOKEN_URL = HOSTS["na"].token
 
 
 class AccessDenied(AuthRejected):
-    """The token is good, and not for this call. Other operations or marketplaces may still work."""
+    """The token is valid, but does not allow this call. Other operations or marketplaces may still work."""
 
 
 class _Problem(msgspec.Struct):
@@ -37,7 +37,7 @@ class _Problems(msgspec.Struct):
 
 
 class SpApi:
-    """One account's access. Make one a run and share it, so that the run asks for one token."""
+    """One account's access to the SP-API. Share one within a run, so that the run asks for one token."""
 
     def __init__(
         self, account: str, settings: Account, http: httpx.AsyncClient, clock: Clock, rates: Rates
@@ -58,17 +58,17 @@ class SpApi:
     async def call(
         self, operation: Operation, action: str, method: str, path: str, shape: type[T], **options: Any
     ) -> T:
-        """Wait for the operation's turn, call it and decode the answer. `options` are httpx's."""
+        """Wait for the operation's rate, call it and decode the answer. `options` are httpx's."""
         await self.turn(operation)
         return decode(await self.request(action, method, path, **options), shape, action)
 
     async def turn(self, operation: Operation) -> None:
-        """Do the waiting that a call needs, for its token and its rate, so that `request` can leave at once."""
+        """Get a token and wait for the operation's rate, so that the next `request` is sent without delay."""
         await self._tokens.get()
         await self._rates.take(self._seller, operation)
 
     async def request(self, action: str, method: str, path: str, **options: Any) -> httpx.Response:
-        """Make one call, whatever its rate, and return a 2xx answer. A refused token is renewed once.
+        """Make one call without waiting for a rate, and return a 2xx answer. A refused token is renewed once.
 
         Raises:
             Throttled, Unreachable, AnswerLost: as `transport.send` does.
@@ -87,6 +87,7 @@ class SpApi:
             status, detail = response.status_code, error_detail(response, _Problems)
             if status not in (401, 403):
                 raise Refused(f"Amazon answered {status} {action}: {detail}", status, detail)
+            # Only Amazon's words tell an expired secret, a missing role and a bad token apart.
             if "secret" in detail.lower():
                 raise AuthRejected(
                     "Amazon says that the app's client secret has expired. Rotate the secret in Seller "

@@ -30,7 +30,7 @@ class _Refusal(msgspec.Struct):
 
 
 async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key: str) -> TokenGrant:
-    """Post one grant. `key` is the settings table that holds the credentials, for the message."""
+    """Exchange a code or a refresh token. `key` names the credentials' table in the settings, for messages."""
     action = "while asking for an access token"
     response = await send(http, action, "POST", url, data=form)
     if response.status_code == 200:
@@ -73,7 +73,7 @@ class TokenSource:
 
     async def get(self) -> str:
         async with self._lock:
-            # A refusal stands for the whole run, so that a hundred tasks do not each ask again.
+            # Remember a refusal for the whole run, so that a hundred tasks do not each ask again.
             if self._refusal:
                 raise TokenRefused(self._refusal)
             if self._current is None or self._current[1] <= self._clock.now():

@@ -1,6 +1,6 @@
 """What every call to Amazon shares: one HTTP client, and the errors that mean the same everywhere.
 
-httpx's own errors and log lines can hold a signed URL, so none of them gets past this module.
+httpx's own errors and log lines can contain a signed URL, so this module replaces the errors and mutes the log.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ AwareDatetime = Annotated[datetime, msgspec.Meta(tz=True)]
 
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _CALL_TIMEOUT = timedelta(seconds=90)
-"""For a whole call. httpx's timeouts are for each read, so an answer that trickles would never meet them."""
+"""For a whole call. httpx's timeouts apply to each read, so a very slow answer would never trigger them."""
 
 
 def new_client() -> httpx.AsyncClient:
@@ -58,7 +58,10 @@ async def send(
     within: timedelta = _CALL_TIMEOUT,
     **options: Any,
 ) -> httpx.Response:
-    """Make one call, and raise for a broken or slow connection, a 429 or a 5xx. `doing` reads "while polling"."""
+    """Make one call, and raise for a broken or slow connection, a 429 or a 5xx.
+
+    `action` completes the messages. An example is "while polling a report".
+    """
     async with _translate_errors(action, within):
         response = await http.request(method, url, **options)
     _raise_if_busy(response, action)
@@ -117,4 +120,4 @@ async def download(
 
 
 class LinkRefused(ReportFailed):
-    """A signed link has expired. Asking for the report again signs a new one."""
+    """A signed link has expired. Polling the report again returns a new one."""

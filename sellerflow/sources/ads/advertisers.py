@@ -9,7 +9,7 @@ from sellerflow.sources.ads.profiles import Advertiser
 
 
 def assign_advertisers(accounts: Sequence[AdvertiserAccount]) -> dict[str, Advertiser]:
-    """By profile id. A profile under several accounts takes the widest, which means the fewest reports."""
+    """By profile id. A profile in several advertiser accounts gets the largest, so that fewer reports are needed."""
     assigned: dict[str, Advertiser] = {}
     for account in sorted(accounts, key=lambda a: (-len(a.alternate_ids or ()), a.advertiser_account_id)):
         members = {str(item.profile_id): item for item in account.alternate_ids or () if item.profile_id}

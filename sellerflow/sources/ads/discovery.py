@@ -26,7 +26,7 @@ class DiscoverProfiles:
 
     async def run(self) -> PullResult:
         runtime, account, ads = self._context.runtime, self._account, self._context.settings
-        # Every account's pulls wait for this, so it backs off only briefly. Stored profiles serve if it fails.
+        # All pulls wait for this one, so it waits only briefly after a 429. If it fails, they use the stored profiles.
         deadline = runtime.clock.now() + min(ads.poll_interval * 3, ads.max_wait)
         try:
             listed = await self._backoff.call(self._context.clients[account].profiles, deadline)

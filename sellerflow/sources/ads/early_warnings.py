@@ -25,9 +25,9 @@ _SETTLED_AFTER = timedelta(hours=12)
 _WATCHED_DAYS = 5
 _PAST_DAYS = 14
 _MIN_PAST_DAYS = 7
-# Volume is counted in clicks, which mean the same in every currency.
+# Small advertisers get no warning. Size is measured in clicks, because those do not depend on the currency.
 _MIN_CLICKS = 20
-# With few campaigns, an ordinary day on which the largest is idle can cost under a fifth of the median.
+# This low because, with few campaigns, a normal day on which the largest is idle can cost under 20% of the median.
 _COLLAPSED_BELOW = Decimal("0.1")
 
 
@@ -61,7 +61,7 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
                 state=State.NOTICE,
                 reason=f"a recent report {wait} in Amazon's queue, and ads.max_wait is {max_wait}",
                 fix="Raise ads.max_wait.",
-                # A report that is only still queued pages nobody until its source is stale.
+                # Without a key, no alert is sent. A report that is still queued alerts only once its source is stale.
                 dedup_key=f"max_wait {max_wait}" if finished >= near else "",
             )
         )
@@ -80,7 +80,7 @@ async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
         days = history[key]
         for day in last_days(_WATCHED_DAYS, profile.yesterday(now)):
             usual = _usual_spend_if_collapsed(days, day, profile.zone)
-            # A pause that goes on is one piece of news, told of its first day.
+            # If spend stays low for several days, warn only about the first.
             if usual and not _usual_spend_if_collapsed(days, day - DAY, profile.zone):
                 verdicts.append(
                     Verdict(
@@ -99,7 +99,7 @@ async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
 
 
 def _usual_spend_if_collapsed(days: Mapping[date, _DaySpend], day: date, zone: tzinfo) -> Decimal | None:
-    """The median spend of the days before `day`, if that day fell far short of it."""
+    """The median spend of the days before `day`, if that day's spend was far lower. Otherwise None."""
     if day not in days or days[day].requested_at < start_of(day + DAY, zone) + _SETTLED_AFTER:
         return None
     past = [days[earlier] for earlier in last_days(_PAST_DAYS, day - DAY) if earlier in days]

@@ -1,7 +1,8 @@
 """Sellers who may not use Sponsored Brands or Display.
 
-Amazon's answer to them is not documented. So a 400 or 401 is taken to mean this only for a product that never
-had rows, and is a notice only while Sponsored Products works. Every run asks again.
+Amazon does not document its answer to such a seller. So we take a 400 or 401 to mean "not eligible" only for a
+product that has never had rows, and call that a refusal. It is a notice and not an alarm, as long as Sponsored
+Products (SP) works for the same profile. Every run requests the refused report again.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +28,7 @@ class NotEligible(Permanent):
 
 async def may_be_ineligible(runtime: Runtime, source: AdsSource) -> bool:
     profile, ads = source.profile, runtime.settings.accounts[source.profile.account].ads
-    # Without SP, nothing shows that the profile can be read at all.
+    # If SP is not pulled, a refused product cannot be told from a profile that cannot be read at all.
     if source.product == "SP" or not ads or ads.skips("SP", profile.marketplace, profile.profile_id):
         return False
     for report in REPORTS.values():
@@ -49,15 +50,16 @@ async def record_refusal(runtime: Runtime, source: AdsSource, error: NotEligible
 
 
 async def drop_disproved_refusal(session: Session, source: AdsSource) -> None:
-    """A row from before a refusal shows that the seller was eligible, so missing days are unknown, not zero."""
+    """Clear the refusal if a row predates it. The seller was eligible, so missing days are unknown, not zero."""
     statement = _SQL["drop_disproved_refusal"].format(table=Identifier("raw", source.report.table))
     await session.execute(statement, **source.sql_values, zone=source.profile.zone.key)
 
 
 async def drop_unconfirmed_refusals(session: Session, source: AdsSource, planned_at: datetime) -> None:
-    """An earlier run's refusal may have been of the whole profile, if SP had not worked yet or was failing.
+    """When SP loads for the first time or after an error, clear the refusals that earlier runs recorded.
 
-    An SP that failed says nothing against the refusal of a product that Amazon has never accepted.
+    They may have been refusals of the whole profile. After an error, a product that has never loaded keeps its
+    refusal, because SP's failure is no evidence against it.
     """
     first_load = not source.coverage.last_good_at
     if source.product == "SP" and (first_load or source.coverage.last_error):
@@ -66,7 +68,7 @@ async def drop_unconfirmed_refusals(session: Session, source: AdsSource, planned
 
 
 def is_refused(source: AdsSource, settings: Settings, now: datetime) -> bool:
-    """Whether a refusal is Amazon's last word. A later error of another kind has the usual time to pass."""
+    """Whether the source counts as refused. After a later error of another kind, it does until its threshold passes."""
     coverage = source.coverage
     if not (at := coverage.refused_at) or (coverage.last_good_at and coverage.last_good_at > at):
         return False
@@ -77,13 +79,17 @@ def is_refused(source: AdsSource, settings: Settings, now: datetime) -> bool:
 def judge_refused(
     refused: Sequence[tuple[AdsSource, Verdict]], sp: Mapping[str, tuple[AdsSource, Verdict]]
 ) -> list[Verdict]:
-    """Each usual verdict gives way to a notice while SP works. `sp` holds the profiles where SP ever did."""
+    """Replace the verdict on each refused source with a notice, if SP works for its profile.
+
+    `sp` holds, by profile id, the SP source and its verdict, for the profiles where SP has ever loaded.
+    """
 
     def sp_works(source: AdsSource, verdict: Verdict) -> bool:
         if source.profile.profile_id not in sp:
             return False
         sp_source, sp_verdict = sp[source.profile.profile_id]
-        # Any error of SP's keeps a notice from starting. Only one that made SP stale turns it into an alarm.
+        # While the source is healthy, any SP error withholds the notice. Once it is stale, withholding the notice
+        # raises an alarm, so only an error that has made SP stale does that.
         return not (sp_source.coverage if verdict.state is State.HEALTHY else sp_verdict).last_error
 
     kept = [verdict for source, verdict in refused if not sp_works(source, verdict)]
@@ -91,7 +97,7 @@ def judge_refused(
 
 
 def _ineligible_notices(refused: Sequence[AdsSource]) -> list[Verdict]:
-    """One for each marketplace and product. Those of an account have the same words, so they read as one."""
+    """One for each marketplace and product. An account's notices have the same text, so that they are grouped."""
     verdicts: list[Verdict] = []
     for account in dict.fromkeys(source.profile.account for source in refused):
         sources = [source for source in refused if source.profile.account == account]

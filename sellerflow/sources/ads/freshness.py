@@ -1,4 +1,4 @@
-"""Judge each ads source from its coverage. Rows play no part, since a day without spend has none."""
+"""Judge each ads source from its coverage. Rows cannot show freshness, since a day without spend has none."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -92,7 +92,7 @@ def _shut_off_warning(settings: Settings, now: datetime) -> list[Verdict]:
 def _judge_account(
     name: str, settings: Settings, discovery: Discovery, profiles: Sequence[Profile]
 ) -> Iterator[Verdict]:
-    """What is wrong before any source exists: no discovery yet, or marketplaces without a profile."""
+    """Problems that belong to no source: profiles never listed, vendors' profiles, marketplaces without a profile."""
     account = settings.accounts[name]
     if not account.ads:
         return
@@ -100,7 +100,7 @@ def _judge_account(
     found = {profile.marketplace for profile in profiles if not left_out(profile, settings)}
     if vendors := undecided(profiles, settings):
         reason, fix = explain_left_out(vendors)
-        # An account that pulls nothing at all is an alarm.
+        # This is an alarm if the account has no other profile, since it then pulls nothing.
         state = State.NOTICE if found else State.STALE
         yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, dedup_key=reason)
         found |= {profile.marketplace for profile in vendors}

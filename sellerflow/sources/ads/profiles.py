@@ -1,4 +1,4 @@
-"""Each account's advertising profiles: discovering them, and remembering the ones that vanish."""
+"""Each account's advertising profiles: choosing and storing them, and remembering those that Amazon stops listing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,9 +27,9 @@ class Advertiser:
 
     id: str
     scope: str
-    """Stands for the profiles that the login sees in it. Logins with the same scope get the same report."""
+    """A digest of the profiles that the login sees in it. Logins with the same scope get the same report."""
     entity_id: str | None
-    """Tells the profile's rows from another's in the same country. None where there is no other."""
+    """Identifies the profile's rows if the account has several profiles in its country. Otherwise None."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Profile:
     vanished_at: datetime | None = None
     advertiser: Advertiser | None = None
     pulled_unlisted: bool = False
-    """Found by a release that pulled every vendor profile."""
+    """An earlier release, which pulled every vendor profile, found it. It is pulled without being in the settings."""
 
     def yesterday(self, now: datetime) -> date:
         return now.astimezone(self.zone).date() - DAY
@@ -56,11 +56,11 @@ class Discovery:
 
 
 def choose_profiles(listed: Sequence["ListedProfile"], name: str, settings: Settings) -> list[Profile]:
-    """The profiles that may belong to an account, out of all that its login can see. Some may be `left_out`."""
+    """The profiles that may belong to an account, out of all that its login can see. Vendors' are included."""
     account = settings.accounts[name]
     sellers = {item.account_info.id for item in listed if item.account_info.type == "seller"}
-    # A login that manages several sellers lists them all. Amazon does not promise that a profile carries
-    # the merchant token, so where none does, only the sellers of our other accounts are left out.
+    # A login that manages several sellers lists the profiles of all of them. Amazon does not promise that a profile
+    # carries the merchant token. If none carries ours, we drop only those of the other accounts in the settings.
     other_sellers = (
         sellers if account.seller_id in sellers else {a.seller_id for a in settings.accounts.values()}
     )
@@ -87,7 +87,7 @@ def _parse_profile(item: "ListedProfile", account: str) -> Profile:
 
 
 def left_out(profile: Profile, settings: Settings) -> bool:
-    """Whether it is a vendor's or an author's that nobody asked for. It may be another business's altogether."""
+    """Whether this is a vendor or author profile that the settings do not ask for. It may be another business's."""
     return profile.advertiser_type == "vendor" and not (
         profile.pulled_unlisted or _is_extra(settings.accounts[profile.account], profile)
     )
@@ -98,7 +98,7 @@ def _is_extra(account: Account, profile: Profile) -> bool:
 
 
 def explain_left_out(profiles: Sequence[Profile]) -> tuple[str, str]:
-    """What to tell of one account's profiles that are `left_out`, and what the user can do."""
+    """The reason and the fix to show for one account's vendor profiles that are not pulled."""
     ids = ", ".join(f'"{profile.profile_id}"' for profile in profiles)
     key = f"accounts.{profiles[0].account}.ads"
     return (
@@ -139,7 +139,7 @@ def _keepers(profile: Profile, settings: Settings) -> list[str]:
 
 
 async def _store_skipped(session: Session, settings: Settings, account: str) -> None:
-    """The views cannot read the settings, and must tell a product that is skipped from one that is missing."""
+    """Store the skipped products. The views cannot read the settings, and must tell skipped from missing."""
     ads = settings.accounts[account].ads
     for profile in await read_all_profiles(session, settings):
         if ads and profile.account == account:
@@ -161,7 +161,7 @@ async def read_profiles(warehouse: Warehouse, settings: Settings) -> list[Profil
 
 
 def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
-    """Those that are `left_out` although Amazon lists them and no rule in `skip` names them."""
+    """The vendor profiles that Amazon lists, and that are in neither `extra_profiles` nor `skip`."""
     return [
         profile
         for profile in profiles

@@ -1,4 +1,4 @@
-"""The reports that can be pulled. Each is a row of data, and all take one path from request to table."""
+"""The reports that can be pulled. Each is a row of data, and the same code requests and loads them all."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,12 +28,12 @@ class ReportType:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """What a downloaded row gives."""
+        """The columns of a downloaded row."""
         return ("date", "currency", *self.keys, *self.labels, *self.metrics)
 
     @property
     def main_metric(self) -> str:
-        """The column that, where it is above zero, an empty report contradicts."""
+        """An empty report is suspect if it covers stored rows in which this column is above zero."""
         return "cost" if "cost" in self.metrics else "sales"
 
 
@@ -66,7 +66,7 @@ V1_COMPANIONS = {
     "asin": "advertisedProductMarketplace.value",
     "purchased_asin": "convertedProductMarketplace.value",
 }
-"""Fields that v1 insists on beside one of ours."""
+"""By our column, a further field that v1 requires in any request for it."""
 
 _DAY = {"date": "date", "campaign_id": "campaignId"}
 _TRAFFIC = _DAY | {

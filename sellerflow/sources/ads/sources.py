@@ -48,14 +48,14 @@ class AdsSource:
 
 def available_days(profile: Profile, product: str, report: ReportType, api: str, now: datetime) -> Window:
     if api == "v1":
-        # One report holds many countries, so all of them count from the latest date on earth.
+        # One report holds many countries, so retention counts from the latest date on earth (UTC+14).
         return Window((now + timedelta(hours=14)).date() - _V1_RETENTION, profile.yesterday(now))
     oldest = amazon_today(profile, now) - DAY * report.v3[product].retention_days
     return Window(oldest, profile.yesterday(now))
 
 
 def amazon_today(profile: Profile, now: datetime) -> date:
-    """Retention counts from a today that may be UTC's or the profile's. The later one is safe for both."""
+    """Amazon may count retention from today in UTC or in the profile's zone. The later date is safe for both."""
     return max((now + _MIDNIGHT_MARGIN).astimezone(zone).date() for zone in (UTC, profile.zone))
 
 
@@ -66,7 +66,7 @@ def _backfill_window(available: Window, settings: Settings) -> Window:
 def configured_sources(
     profiles: Sequence[Profile], settings: Settings, reports: Sequence[str] = ()
 ) -> dict[SourceKey, tuple[Profile, str, ReportType]]:
-    """Every source that the settings ask for, of `reports` or else of the configured ones."""
+    """Every source that the settings ask for. `reports`, if given, replaces the setting `ads.reports`."""
     return {
         SourceKey(profile.profile_id, product, name): (profile, product, REPORTS[name])
         for name in reports or settings.ads.reports
@@ -78,14 +78,14 @@ def configured_sources(
 
 
 def first_tracked_day(backfill_window: Window) -> date:
-    """The oldest days may expire while the first reports are queued, and that is no loss worth reporting."""
+    """The first day to report as lost if it never loads. Earlier ones may expire while the first reports are queued."""
     return backfill_window.start + DAY * 2
 
 
 async def active_sources(
     runtime: Runtime, reports: Sequence[str] = (), new: Scope = EVERYTHING
 ) -> list[AdsSource]:
-    """The sources to pull. Of those seen for the first time, the ones in `new` are registered and the rest left out."""
+    """The sources to pull. A source that is not yet stored is registered if `new` covers it, and otherwise left out."""
     settings, now = runtime.settings, runtime.clock.now()
     profiles = [p for p in await read_profiles(runtime.warehouse, settings) if not p.vanished_at]
     parts = configured_sources(profiles, settings, reports)

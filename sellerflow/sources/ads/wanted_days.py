@@ -15,7 +15,7 @@ _BACKFILL_MARGIN = timedelta(hours=2)
 def nightly_days(
     source: AdsSource, last_read: Mapping[date, datetime], ads: AdsSettings, now: datetime
 ) -> set[date]:
-    """`stamps` says when each day that Amazon may since have restated was last read."""
+    """`last_read` gives, for each day that Amazon may have restated since, the time of its last report."""
     zone, available = source.profile.zone, source.available(now)
     read = {day: at for day, at in last_read.items() if day in available}
     days = days_to_reread(last_days(ads.lookback_days, available.end), read, zone)
@@ -25,10 +25,11 @@ def nightly_days(
 
 
 def gap_days(source: AdsSource, days_in_flight: Set[date], settings: Settings, now: datetime) -> set[date]:
-    """The missing days that are not `coming` anyway, with the days that must be read beside them."""
+    """The missing days that are not in `days_in_flight`, and the days that must be read together with them."""
     available, last_good = source.available(now), source.coverage.last_good_at
     days = set(source.coverage.missing(source.backfill_window(settings, now))) - days_in_flight
-    # Yesterday alone, read just after midnight, lacks late clicks and would pass for a good night.
+    # A report of yesterday alone, requested just after midnight, lacks late clicks but would count as a good pull.
+    # So leave yesterday to the nightly run, or, if that is overdue, read all the days that it would have read.
     if available.end in days and last_good and last_good < start_of(available.end + DAY, source.profile.zone):
         threshold = settings.freshness.ads.threshold(source.report.name)
         if now - last_good < min(DAY, threshold - _BACKFILL_MARGIN):
@@ -39,6 +40,9 @@ def gap_days(source: AdsSource, days_in_flight: Set[date], settings: Settings, n
 
 
 def _days_since_suspect_empty(source: AdsSource, available: Window) -> set[date]:
-    """Only a report that holds the stored spend can end a doubt, and few are asked for while it lasts."""
+    """After a suspect empty report, request every day since then.
+
+    Only a report with rows clears the flag, and few requests are allowed while it is set.
+    """
     start = source.coverage.doubted_from
     return set(available & Window(start, available.end)) if start else set()

@@ -1,4 +1,4 @@
-"""Store a user's own campaign history beneath what is pulled: it replaces no pulled day, and any pull replaces it."""
+"""Store a user's own campaign history. An import never replaces a pulled day, and any pull replaces an import."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class ImportedSource:
     product: str
     window: Window
     days: int
-    """Those of `window` that were imported. The others had been pulled."""
+    """How many days of `window` were imported. The others had already been pulled."""
     rows: int
     cost: Decimal
 
@@ -46,12 +46,12 @@ class ImportedSource:
 class Imported:
     sources: list[ImportedSource]
     left_out: Mapping[str, int]
-    """Numbers of rows, by the reason."""
+    """How many rows were left out, by reason."""
     empty_columns: list[str]
     unused_defaults: list[str]
     """The columns whose default no row needed."""
     named_only: bool
-    """Whether names stand in for campaign ids."""
+    """Whether campaign names were used as ids."""
 
 
 async def import_history(
@@ -63,10 +63,10 @@ async def import_history(
     start: date | None = None,
     end: date | None = None,
 ) -> Imported:
-    """Import all of `data` or none of it. `defaults` stand in for empty cells, by column.
+    """Import all of `data` or none of it. `defaults` gives, by column, the value for empty cells.
 
-    `columns` gives the input's own names for ours.
-    Each profile and product in it is covered from `start` to `end`, or else from its first row to its last.
+    `columns` maps our column names to the input's.
+    Each profile and product in the input is covered from `start` to `end`, or else from its first row to its last.
     """
     now, warehouse, defaults = runtime.clock.now(), runtime.warehouse, defaults or {}
     within = Window(start or EARLIEST, end or date.max)
@@ -83,7 +83,7 @@ async def import_history(
     history = await run_in_daemon_thread(lambda: read_history(data, layout, options))
 
     keys = {owner: SourceKey(owner[0].profile_id, owner[1], _REPORT.name) for owner in history.entries}
-    # From today, so that the days between this history and Amazon's retention are not announced as lost.
+    # Tracked from today, so that the days between this history and Amazon's retention are not reported as lost.
     await register(warehouse, "ads", {key: owner[0].yesterday(now) + DAY for owner, key in keys.items()}, now)
     coverage = await read_coverage(warehouse, "ads")
     sources = [AdsSource(*owner, _REPORT, "import", coverage[key]) for owner, key in keys.items()]
@@ -93,7 +93,7 @@ async def import_history(
     imported = []
     async with warehouse.transaction() as session:
         await stage_rows(session, _REPORT, Rows(("date", "campaign_id", *VALUES), batches), within)
-        # In the order of their ids, as a pull locks them.
+        # Lock the sources in the order of their ids, as a pull does, so that the two cannot deadlock.
         for source in sorted(sources, key=lambda source: source.id):
             rows = entries[source.id]
             window = Window(start or min(rows)[0], min(end or max(rows)[0], source.profile.yesterday(now)))

@@ -85,7 +85,7 @@ LAYOUT = Layout(
     displayed_currency=True,
 )
 NAME_PREFIX = "name:"
-"""With the campaign's name, the id of a campaign whose real one the input does not give."""
+"""If the input gives no campaign id, this prefix and the campaign's name are stored as the id."""
 VALUES = ("campaign_name", "impressions", "clicks", "cost", "purchases", "sales", "units")
 EARLIEST = date(2000, 1, 1)
 
@@ -94,7 +94,7 @@ _PRODUCTS = {
     "SB": ("sponsoredbrands", "sponsoredbrand", "sponsoredbrandsvideo", "sbv", "hsa"),
     "SD": ("sponsoreddisplay",),
 }
-# A count has no fraction, so 12,500 reads one way. 12,000 could still be twelve.
+# A count has no fraction, so 12,500 can only mean 12500. But 12,000 could mean 12, so it does not match.
 _THOUSANDS = re.compile(r"([1-9]\d{0,2})[.,](?!000)(\d{3})")
 
 Data = Path | Iterable[Mapping[str, object]]
@@ -107,11 +107,11 @@ class History:
     entries: defaultdict[tuple[Profile, str], Entries] = field(default_factory=lambda: defaultdict(dict))
     """By profile and ad product."""
     left_out: Counter[str] = field(default_factory=Counter)
-    """Numbers of rows, by the reason."""
+    """How many rows were left out, by reason."""
     defaulted_columns: set[str] = field(default_factory=set)
-    """The columns in which a default stood in for a cell."""
+    """The columns in which a default filled an empty cell."""
     named_only: bool = False
-    """Whether names stand in for campaign ids."""
+    """Whether campaign names were used as ids."""
 
 
 def parse_product(cell: object) -> str:
@@ -163,7 +163,7 @@ def _read_rows(
         if day and day not in options.within:
             history.left_out["outside --start and --end"] += 1
             continue
-        # A fault in these repeats on thousands of rows, and is told once.
+        # A fault in these cells repeats on thousands of rows. Parsing each combination once reports it once.
         owner_cells = repr([cells[name] for name in ("ad_product", "account", "marketplace", "profile_id")])
         if owner_cells not in owners:
             profile = _find_profile(problems, number, cells, options)
@@ -233,7 +233,7 @@ def _parse_values(
     parse: Callable[..., Any], cells: Mapping[str, object], qualifiers: Sequence[Qualifier], currency: str
 ) -> tuple[Any, ...]:
     def check_currency(cell: object) -> None:
-        # Each code or sign that the input gives, with where it stands.
+        # Each currency code or sign that the input gives, with words that say where it was found.
         given = [
             (split[1], f" in {shown(each.name)}")
             for each in qualifiers
@@ -269,7 +269,7 @@ def _parse_values(
 def _find_profile(
     problems: Problems, row: int, cells: Mapping[str, object], options: ImportOptions
 ) -> Profile | None:
-    """The one discovered profile that fits all that the row says of its place."""
+    """The one known profile that matches the row's account, marketplace and profile id, where those are given."""
     accounts = {name: account for name, account in options.settings.accounts.items() if account.ads}
     codes = list(dict.fromkeys(code for account in accounts.values() for code in account.marketplaces))
     parsers: dict[str, Callable[[object], object]] = {

@@ -1,1 +1,1 @@
-"""The path of one ad report, from its request to its table."""
+"""Requesting ad reports on Reporting v3 and v1, and loading them into their tables."""

@@ -1,4 +1,8 @@
-"""Replace stored days with a report's rows: in one transaction with their coverage, and never with older figures."""
+"""Replace stored days with a report's rows, in one transaction with their coverage. An older report never wins.
+
+Amazon sometimes returns an empty report by mistake. One that would erase stored spend is "suspect": it changes no
+row, and sets the source's `doubted_from` until a report with rows is loaded.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +24,7 @@ from sellerflow.warehouse.driver_errors import BadValue
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-# A part of a key may be absent, and a shopper's search may be longer than an index entry can be.
+# A key column may be null, and a search term may be too long for an index entry.
 _KEY = "left(coalesce(staged.{0}, ''), 500)"
 
 
@@ -30,7 +34,7 @@ class LoadResult:
     changed: int = 0
     days: int = 0
     suspect_empty: tuple[AdsSource, ...] = ()
-    """Sources for which the report was empty and was not believed."""
+    """The sources for which the report was empty and suspect."""
     removed_by_empty: int = 0
     """Stored rows that an empty report removed, because a person asked for its dates."""
 
@@ -42,7 +46,7 @@ async def load_report(
     try:
         async with warehouse.transaction() as session:
             counts = await stage_rows(session, spec.sources[0].report, rows, request.window)
-            # Always in the order of their ids, so that two loads cannot wait for each other.
+            # Lock the sources in the order of their ids, so that two loads cannot deadlock.
             for source in sorted(spec.sources, key=lambda source: source.id):
                 await _load_source(session, source, request, counts.get(source.id, 0), loaded)
             await close_request(session, request, "loaded", now)
@@ -80,7 +84,7 @@ async def _is_suspect_empty(
 ) -> bool:
     """Whether an empty report contradicts stored rows, or follows one that did.
 
-    Without the second, a request for yesterday alone would meet no stored row and pass as a day of no spend.
+    Without the second test, an empty report of yesterday alone would be stored as a day of no spend.
     """
     days = set(window) - await days_read_since(session, source.id, window, requested_at)
     table, metric = Identifier("raw", source.report.table), Identifier(source.report.main_metric)

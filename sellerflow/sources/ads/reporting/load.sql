@@ -39,7 +39,7 @@ WHERE old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.d
   )
 
 -- name: merge
--- Only changed rows are written: most of a nightly re-read is as it was.
+-- Only changed rows are written, because most rows of a nightly re-read are unchanged.
 MERGE INTO {table} old
 USING (
     SELECT date, {staged_keys}, coalesce(max(currency), %(currency)s) AS currency, {labels}, {metrics}

@@ -1,4 +1,4 @@
-"""Read a report file, gzip of one JSON array of flat objects, a piece at a time."""
+"""Read a report file, gzip of one JSON array of flat objects, a chunk at a time."""
 
 import gzip
 import zlib
@@ -13,16 +13,16 @@ MAX_DOWNLOAD_BYTES = 1 << 30
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_ROW_BYTES = 1 << 20
 MAX_UNPACK_RATIO = 200
-"""Real reports unpack to some tens of times their size. This is checked past the first 16 MiB."""
+"""Real reports unpack to some tens of times their size. A far higher ratio means a gzip bomb."""
 
 _RATIO_CHECKED_FROM_BYTES = 16 << 20
 _CHUNK_BYTES = 1 << 19
 
 
 def row_decoder(fields: Mapping[str, str], text: Set[str], required: Set[str]) -> msgspec.json.Decoder[Any]:
-    """A decoder for arrays of rows, which hold `fields` (ours to Amazon's) in order.
+    """A decoder for arrays of rows. `fields` maps our columns to Amazon's, in the order that a row holds them.
 
-    Fractions stay the text that Amazon wrote, so no amount passes through a float.
+    A decimal number is kept as the text that Amazon wrote, so no amount passes through a float.
     """
     shape = [(name, str | int | None if name in text else Any) for name in fields]
     row = msgspec.defstruct(

@@ -31,7 +31,7 @@ class Rows:
 
 
 def sql_for_columns(template: str, columns: Iterable[str], separator: str = ", ") -> Composed:
-    """Repeat a fragment of SQL for each column, which `{0}` stands for."""
+    """Repeat a fragment of SQL for each column, with the column's name in place of `{0}`."""
     return SQL(separator).join(SQL(template).format(Identifier(column)) for column in columns)
 
 
@@ -68,7 +68,7 @@ async def stage_rows(session: Session, report: ReportType, rows: Rows, window: W
 
 
 def _as_csv(batch: Batch) -> bytes:
-    """JSON arrays, less their brackets, are CSV with backslash escapes, and much faster to write."""
+    """For speed, encode the rows as JSON arrays and strip the brackets, which leaves CSV with backslash escapes."""
     source_id, rows = batch
     lines = b"\n" + _ENCODER.encode_lines(rows)
     # JSON escapes every quote and line break inside a string, so none of these can match within one.

@@ -140,7 +140,7 @@ def _batches(spec: AdsSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
 def _source_of(
     sources: Sequence[AdsSource], country: str, product_name: str, entity: str
 ) -> AdsSource | None:
-    """Whose row this is. None for DSP, and for countries and profiles that this order does not cover."""
+    """The source that a row belongs to. None for DSP, and for countries and profiles that were not asked for."""
     product = _PRODUCTS.get(product_name.upper().replace(" ", "_"))
     if not product_name or (product and len(country) != 2):
         raise MalformedReport("a row of the downloaded report names no country code or no ad product")

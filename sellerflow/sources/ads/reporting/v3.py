@@ -42,7 +42,7 @@ def v3_rows(source: AdsSource, files: Sequence[IO[bytes]]) -> Rows:
 
 
 def _describe_400_or_401(error: Exception) -> str | None:
-    """The status with Amazon's words, and without our advice, which is for other causes."""
+    """The status and Amazon's reason. The error's own message is not used, since its advice is for other causes."""
     if isinstance(error, Unauthorized):
         return f"401 ({error.detail})"
     return f"400 ({error.detail})" if isinstance(error, Refused) and error.status == 400 else None
@@ -66,14 +66,13 @@ class AdsV3:
         try:
             return await backoff.call(lambda: self._send(spec, window), deadline)
         except (Refused, AuthRejected, Unauthorized) as error:
-            # Amazon has shortened retention before, and then names the day to start from.
+            # Amazon may keep fewer days than it documents. Its refusal then names the oldest, so ask again from there.
             if isinstance(error, Refused) and (oldest := oldest_kept_day(error)) and oldest > window.start:
                 kept = amazon_today(source.profile, self._clock.now()) - oldest
                 await record_retention(self._warehouse, source.id, kept.days)
                 return await backoff.call(lambda: self._send(spec, Window(oldest, window.end)), deadline)
-            if (answer := _describe_400_or_401(error)) and await may_be_ineligible(
-                self.context.runtime, source
-            ):
+            answer = _describe_400_or_401(error)
+            if answer and await may_be_ineligible(self.context.runtime, source):
                 raise NotEligible(f"Amazon answered {answer}") from None
             if source.product == "SP" or source.coverage.covered or isinstance(error, TokenRefused):
                 raise
