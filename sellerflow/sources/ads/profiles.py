@@ -1,22 +1,16 @@
-"""Each account's advertising profiles: choosing and storing them, and remembering those that Amazon stops listing."""
+"""Each account's advertising profiles: storing them, and remembering those that Amazon stops listing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from sellerflow.core.days import DAY
-from sellerflow.core.marketplaces import MARKETPLACES, country_code
-from sellerflow.errors import Refused
 from sellerflow.settings import Settings
 from sellerflow.settings.accounts import Account
 from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
-
-if TYPE_CHECKING:
-    from sellerflow.amazon.ads import ListedProfile
 
 _SQL = statements(__file__)
 
@@ -53,37 +47,6 @@ class Profile:
 class Discovery:
     succeeded_at: datetime | None = None
     error: str = ""
-
-
-def choose_profiles(listed: Sequence["ListedProfile"], name: str, settings: Settings) -> list[Profile]:
-    """The profiles that may belong to an account, out of all that its login can see. Vendors' are included."""
-    account = settings.accounts[name]
-    sellers = {item.account_info.id for item in listed if item.account_info.type == "seller"}
-    # A login that manages several sellers lists the profiles of all of them. Amazon does not promise that a profile
-    # carries the merchant token. If none carries ours, we drop only those of the other accounts in the settings.
-    other_sellers = (
-        sellers if account.seller_id in sellers else {a.seller_id for a in settings.accounts.values()}
-    )
-    extra = account.ads.extra_profiles if account.ads else []
-    return [
-        _parse_profile(item, name)
-        for item in listed
-        if country_code(item.country_code) in account.marketplaces
-        and item.account_info.type in ("seller", "vendor")
-        and item.account_info.sub_type != "AMAZON_ATTRIBUTION"
-        and (item.account_info.id not in other_sellers - {account.seller_id} or str(item.profile_id) in extra)
-    ]
-
-
-def _parse_profile(item: "ListedProfile", account: str) -> Profile:
-    marketplace = country_code(item.country_code)
-    try:
-        zone = ZoneInfo(item.timezone)
-    except (KeyError, ValueError, OSError):
-        raise Refused(f"profile {item.profile_id} has the unknown time zone {item.timezone!r}") from None
-    currency = item.currency_code or MARKETPLACES[marketplace].currency
-    kind = "vendor" if item.account_info.sub_type == "KDP_AUTHOR" else item.account_info.type
-    return Profile(str(item.profile_id), account, marketplace, currency, zone, kind)
 
 
 def left_out(profile: Profile, settings: Settings) -> bool:
