@@ -39,10 +39,10 @@ def answers(url):
 def converse(sellerflow, arguments, *exchanges, **env):
     """Run the command on a terminal, and answer each prompt. An answer may be a function of the screen."""
     ours, theirs = pty.openpty()
-    ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    options = {"cwd": sellerflow.folder, "env": os.environ | sellerflow.env | env, "start_new_session": True}
-    process = subprocess.Popen([BIN / "sellerflow", *arguments], **ends, **options)
-    os.close(theirs)
+    with os.fdopen(theirs, "wb") as terminal:
+        ends = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        env = os.environ | sellerflow.env | env
+        process = forking.start([sellerflow.program, *arguments], cwd=sellerflow.folder, env=env, **ends)
     screen, waiting, seen = "", list(exchanges), 0
     try:
         while chunk := os.read(ours, 4096):

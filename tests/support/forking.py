@@ -37,24 +37,27 @@ _server.set_forkserver_preload(
 )
 
 
-def start(arguments, *, env, cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, python=sys.executable):
+def start(
+    arguments, *, env, cwd, stdin=None, stdout=subprocess.PIPE, stderr=subprocess.PIPE, python=sys.executable
+):
     """Like `Popen([python, *arguments], text=True)`. Another environment's `python` must borrow our dependencies."""
-    return Process([str(each) for each in arguments], dict(env), cwd, stdout, stderr, python)
+    return Process([str(each) for each in arguments], dict(env), cwd, stdin, stdout, stderr, python)
 
 
 class Process:
     """The part of `subprocess.Popen` that the tests use."""
 
-    def __init__(self, arguments, env, cwd, stdout, stderr, python):
+    def __init__(self, arguments, env, cwd, stdin, stdout, stderr, python):
         self.args = arguments
         (self.stdout, out), (self.stderr, err) = _connect(stdout), _connect(stderr)
+        given = {1: out, 2: err} | ({0: _connect(stdin)[1]} if stdin else {})
         self._polling, self._reading = threading.Lock(), None
-        self._child = _server.Process(target=_run, args=(arguments, env, cwd, python, out, err))
+        self._child = _server.Process(target=_run, args=(arguments, env, cwd, python, given))
         try:
             self._child.start()
         finally:
-            os.close(out.number)
-            os.close(err.number)
+            for descriptor in given.values():
+                os.close(descriptor.number)
         self.pid = self._child.pid
 
     def __enter__(self):
@@ -126,11 +129,14 @@ def _read(pipe):
     return None
 
 
-def _run(arguments, env, cwd, python, out, err):
+def _run(arguments, env, cwd, python, given):
     gc.freeze()
-    for given, standard in ((out, 1), (err, 2)):
-        os.dup2(given, standard)
-        os.close(given)
+    for standard, descriptor in given.items():
+        os.dup2(descriptor, standard)
+        os.close(descriptor)
+    if 0 in given:
+        sys.stdin = os.fdopen(0)
+        os.setsid()  # Or a prompt for a secret would open the terminal of whoever runs the tests.
     sys.stdout, sys.stderr = os.fdopen(1, "w"), os.fdopen(2, "w", buffering=1, errors="backslashreplace")
     os.chdir(cwd)
     os.environ.clear()

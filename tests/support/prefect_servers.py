@@ -20,7 +20,6 @@ _PROMPT = {
 _KINDS = (
     "automations",
     "deployments",
-    "flow_runs",
     "flows",
     "block_documents",
     "variables",
@@ -99,6 +98,8 @@ def prefect_database(shared_prefect):
 def empty(url):
     """Delete all that a deploy or a run leaves on a server, apart from its events."""
     with httpx.Client(base_url=url, timeout=60) as api:
+        while api.post("/flow_runs/bulk_delete", json={}).raise_for_status().json()["deleted"]:
+            pass
         for kind in (*_KINDS, "work_pools"):
             while found := api.post(f"/{kind}/filter", json={}).raise_for_status().json():
                 for each in found:
