@@ -33,7 +33,7 @@ async def channels(shop):
         return await read_channels(runtime)
 
 
-async def test_a_problem_is_told_when_it_opens_then_daily_then_on_recovery(
+async def test_a_problem_is_sent_when_it_opens_then_daily_then_on_recovery(
     shop, stale, check, webhook, events
 ):
     shop.amazon.revoke("eu")
@@ -88,9 +88,7 @@ async def test_a_dead_channel_keeps_its_alert_and_the_working_one_does_not_repea
     assert (len(webhook.accepted), len(second.accepted)) == (1, 2)
 
 
-async def test_a_channel_that_stays_dead_is_told_to_the_others_and_clears_itself(
-    shop, check, webhook, second
-):
+async def test_a_dead_channel_is_reported_to_the_others_until_it_works_again(shop, check, webhook, second):
     await shop.night()
     await check()
     webhook.status = 401
@@ -166,16 +164,16 @@ async def test_a_channel_that_hangs_does_not_hold_up_the_next(stale, check, webh
 
 
 async def test_the_heartbeat_stops_while_a_delivery_fails(shop, stale, check, webhook, open_webhook):
-    heart = open_webhook()
-    shop.configure(alerts={"heartbeat_url": heart.http_url})
+    heartbeat = open_webhook()
+    shop.configure(alerts={"heartbeat_url": heartbeat.http_url})
     webhook.status = 401
     await check()
-    assert not heart.accepted
+    assert not heartbeat.accepted
     webhook.status = 200
     await check()
     await check()
-    assert len(heart.accepted) == 2
-    heart.status = 404
+    assert len(heartbeat.accepted) == 2
+    heartbeat.status = 404
     result = await check()
     assert (result.heartbeat_error, result.failures) == ("it answered 404", [])
 
@@ -222,7 +220,7 @@ async def test_no_url_reaches_a_log_an_error_or_the_database(shop, check, webhoo
     assert WEBHOOK_SECRET not in f"{pinged} {failed} {stored} {caplog.text}"
 
 
-async def test_a_database_that_is_down_is_told_daily(shop, webhook, tmp_path):
+async def test_a_database_that_is_down_alerts_daily(shop, webhook, tmp_path):
     shop.configure(home=tmp_path)
     for hours, status in ((0, 401), (1, 200), (1, 200), (23, 200)):
         shop.clock.advance(hours=hours)

@@ -50,7 +50,7 @@ async def test_each_step_that_sends_more_is_announced_once_and_no_other(run, web
     assert "eu sends to Amazon for every SKU" in webhook.bodies[0]
 
 
-async def test_an_upgrade_is_no_news_for_an_account_that_was_sending(run, merchant, webhook):
+async def test_an_upgrade_does_not_announce_an_account_that_was_sending(run, merchant, webhook):
     await merchant.prices("20.00")
     await merchant.send()
     await run("live")
@@ -74,7 +74,7 @@ async def test_a_laptop_that_differs_from_the_workers_is_announced_once(run, web
         await run(file, reader=LAPTOP)
         await run(file, reader=SettingsReader(f"sellerflow.toml on container {number}"))
     assert webhook.titles == [LIVE]
-    # The workers going live is news whatever a laptop does. A laptop that follows them is none.
+    # Workers that go live are always announced. A laptop that only follows them is not.
     await run("live")
     await run("live", reader=LAPTOP)
     assert webhook.titles == [LIVE] * (1 if blocks == "live" else 2)
@@ -94,7 +94,7 @@ async def test_runs_at_once_announce_once(run, webhook):
     assert webhook.titles == [LIVE]
 
 
-async def test_a_channel_that_refuses_hears_it_from_the_next_check(run, merchant, webhook):
+async def test_a_channel_that_refuses_gets_it_from_the_next_check(run, merchant, webhook):
     webhook.status = 401
     assert "401" in (await run("live")).failures[0]
     webhook.status = 200

@@ -16,12 +16,12 @@ def shop(open_shop, webhook, tmp_path):
     shop = open_shop(apis=("ads", "sp_api"), alerts={"urls": [webhook.url]}, settlements={"history_days": 3})
     account = {"ads": {"skip": ["SB", "SD"]}, "sources": {"inventory": {"file": str(stock)}}}
     shop.configure(accounts={"eu": account | {"feed_mode": "shadow"}})
-    shop.whole = deepcopy(shop.values)
+    shop.full_values = deepcopy(shop.values)
     return shop
 
 
-def lose(shop, *tables, **keys):
-    shop.values = deepcopy(shop.whole)
+def remove_tables(shop, *tables, **keys):
+    shop.values = deepcopy(shop.full_values)
     account = shop.values["accounts"]["eu"]
     shop.values["accounts"]["eu"] = {key: account[key] for key in account if key not in tables} | keys
 
@@ -31,57 +31,57 @@ async def record_stock(shop):
         await record_source(runtime, "eu", "inventory")
 
 
-async def lost(shop):
+async def alarms(shop):
     return [verdict.subject for verdict in (await shop.stale()).values() if verdict.kind == "settings"]
 
 
-async def test_it_alarms_until_they_are_back_or_it_is_meant(shop, check, webhook):
-    lose(shop, "ads", "sp_api", "sources")
-    assert await lost(shop) == []
-    lose(shop)
+async def test_a_lost_table_alarms_until_it_is_back_or_listed_in_without(shop, check, webhook):
+    remove_tables(shop, "ads", "sp_api", "sources")
+    assert await alarms(shop) == []
+    remove_tables(shop)
     await shop.night()
-    lose(shop, "ads", "sp_api", "sources")
-    assert await lost(shop) == ["ads", "sp_api"]
-    lose(shop)
+    remove_tables(shop, "ads", "sp_api", "sources")
+    assert await alarms(shop) == ["ads", "sp_api"]
+    remove_tables(shop)
     await record_stock(shop)
 
-    lose(shop, "ads", "sp_api", "sources")
+    remove_tables(shop, "ads", "sp_api", "sources")
     await check()
     assert webhook.titles == ["3 sources are stale"]
     assert 'add "sources.inventory" to accounts.eu.without' in webhook.bodies[0]
-    lose(shop, "ads", "sources", without=["ads"])
-    assert await lost(shop) == ["sources.inventory"]
-    lose(shop, "sp_api", "sources", without=["sp_api"])
-    assert await lost(shop) == []
-    lose(shop)
+    remove_tables(shop, "ads", "sources", without=["ads"])
+    assert await alarms(shop) == ["sources.inventory"]
+    remove_tables(shop, "sp_api", "sources", without=["sp_api"])
+    assert await alarms(shop) == []
+    remove_tables(shop)
     await check()
     assert webhook.titles[1:] == ["3 problems are over"]
 
 
 async def test_status_shows_what_the_workers_have_lost_although_its_file_is_whole(shop):
     async def worker_runs(*tables, **keys):
-        lose(shop, *tables, **keys)
+        remove_tables(shop, *tables, **keys)
         async with shop.runtime() as runtime:
             await note_settings(runtime, SettingsReader.of_blocks({}), sending=False)
             lines = await lost_tables(runtime, ["sp_api"])
-        lose(shop)
+        remove_tables(shop)
         return lines
 
     await record_stock(shop)
     [line] = await worker_runs("sp_api", "sources")
     assert "gone from its block in the Prefect UI" in line
-    assert await lost(shop) == ["sp_api", "sources.inventory"]
+    assert await alarms(shop) == ["sp_api", "sources.inventory"]
     await note_deployed(shop.settings)
-    assert await lost(shop) == []
+    assert await alarms(shop) == []
     assert await worker_runs("sources", without=["sources.inventory"]) == []
-    assert await lost(shop) == []
+    assert await alarms(shop) == []
 
     await worker_runs("sources")
     shop.clock.advance(days=3)
-    assert await lost(shop) == []
+    assert await alarms(shop) == []
 
 
 def test_without_cannot_list_what_is_there(shop):
-    lose(shop, without=["ads"])
+    remove_tables(shop, without=["ads"])
     with pytest.raises(SettingsError, match=r"accounts\.eu: without lists ads, which is set"):
         _ = shop.settings

@@ -12,21 +12,21 @@ DAYS = st.sets(st.integers(0, 120).map(lambda offset: FIRST + timedelta(days=off
 
 
 @given(DAYS, st.integers(1, 31))
-def test_windows_are_legal_and_cover_every_day_once(days, longest):
-    windows = plan_windows(days, longest)
+def test_windows_are_legal_and_cover_every_day_once(days, max_days):
+    windows = plan_windows(days, max_days)
 
     covered = [day for window in windows for day in window]
     assert days <= set(covered)
     assert len(covered) == len(set(covered))
-    assert all(len(window) <= longest and {window.start, window.end} <= days for window in windows)
+    assert all(len(window) <= max_days and {window.start, window.end} <= days for window in windows)
 
 
 @given(DAYS, st.integers(1, 31))
-def test_no_fewer_windows_would_do(days, longest):
+def test_no_fewer_windows_would_do(days, max_days):
     """No legal window can hold two of these ends, so each needs its own."""
-    ends = [window.end for window in plan_windows(days, longest)]
+    ends = [window.end for window in plan_windows(days, max_days)]
 
-    assert all((later - earlier).days >= longest for later, earlier in itertools.pairwise(ends))
+    assert all((later - earlier).days >= max_days for later, earlier in itertools.pairwise(ends))
 
 
 @given(DAYS, st.integers(-10, 130), st.integers(-1, 140))

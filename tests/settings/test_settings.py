@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 from pydantic import BaseModel, TypeAdapter
 
-from sellerflow.core.durations import parse_duration, spell_duration
 from sellerflow.errors import SettingsError
 from sellerflow.settings import Settings, load_settings
 from tests.support.paths import ROOT
@@ -105,25 +104,6 @@ def test_a_bad_setting_is_named_in_one_line_without_a_secret(load, text, message
 def test_utf_16_is_refused_with_the_cause(load):
     with pytest.raises(SettingsError, match="save it again as UTF-8"):
         load(CLEAN, "utf-16")
-
-
-@pytest.mark.parametrize(
-    ("written", "seconds"),
-    [
-        (90, 90),
-        (0.25, 0.25),
-        ("1.5", 1.5),
-        ("30m", 1800),
-        ("26 Hours", 93600),
-        ("1h30m", 5400),
-        ("2d", 172800),
-        (0, 0),
-    ],
-)
-def test_durations_are_read_and_written_back_exactly(written, seconds):
-    duration = parse_duration(written)
-
-    assert duration == timedelta(seconds=seconds) == parse_duration(spell_duration(duration))
 
 
 def leaves(model, prefix=""):

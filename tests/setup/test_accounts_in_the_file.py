@@ -59,7 +59,7 @@ def path(tmp_path):
     return tmp_path / "sellerflow.toml"
 
 
-def is_as_it_was_made(path):
+def kept_link_and_mode(path):
     return path.is_symlink() and stat.S_IMODE(path.stat().st_mode) == 0o640
 
 
@@ -70,7 +70,7 @@ def test_a_rename_changes_the_name_and_no_other_byte(path, shape):
     assert [rename_in_file(path, "eu", "main_1") for _ in range(2)] == [True, False]
 
     assert path.read_bytes() == SHAPES[shape].replace("@", "main_1").encode()
-    assert is_as_it_was_made(path)
+    assert kept_link_and_mode(path)
 
 
 @pytest.mark.parametrize("name", ["accounts", "region", "1", "true"])
@@ -147,7 +147,7 @@ def test_an_added_account_follows_the_file_as_it_was(path, shape):
     assert add_account(path, SECOND | SP_API) == "na"
 
     accounts, after = load_settings(path).accounts, path.read_bytes()
-    assert after.startswith(before) and is_as_it_was_made(path)
+    assert after.startswith(before) and kept_link_and_mode(path)
     assert after.count(b"\r\n") == (after.count(b"\n") if shape == "windows" else 0)
     assert (accounts["eu"], accounts["na"].marketplaces, accounts["na"].feed_mode) == (
         first,

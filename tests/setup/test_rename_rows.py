@@ -51,12 +51,11 @@ def shop(open_shop, tmp_path, webhook):
     shop.amazon.sp_api.catalogue.size = 4
     shop.amazon.sp_api.finances.orders_per_day = 3
     shop.skus = shop.amazon.sp_api.catalogue.skus("eu")
-    call(shop, OLD, "eu")
+    rename_in_settings(shop, OLD, "eu")
     return shop
 
 
-def call(shop, new, old):
-    """Change the name in the settings alone."""
+def rename_in_settings(shop, new, old):
     shop.values["accounts"] = {
         new if name == old else name: each for name, each in shop.values["accounts"].items()
     }
@@ -73,7 +72,7 @@ async def rename(shop, old=OLD, new=NEW):
     return moved
 
 
-async def price(runtime, account, prices):
+async def record_prices(runtime, account, prices):
     runtime.clock.advance(seconds=1)
     rows = [{"sku": sku, "marketplace": "DE", "price": each} for sku, each in prices.items()]
     return await record(runtime, account, "price", read(runtime, account, "price", rows))
@@ -94,16 +93,16 @@ async def check(runtime):
     return events
 
 
-async def trade(shop):
+async def fill_every_table(shop):
     """A night, an accepted feed, a held price, a feed in flight, a pause, and the alerts about them."""
     assert not failures(await shop.night())
     first, second, _, _ = shop.skus
     async with worker(shop) as runtime:
-        await price(runtime, OLD, {first: 20, second: 20})
+        await record_prices(runtime, OLD, {first: 20, second: 20})
         await send(runtime, OLD)
         shop.clock.advance(minutes=10)
         await send(runtime, OLD)
-        assert (await price(runtime, OLD, {first: 21, second: 1})).held == 1
+        assert (await record_prices(runtime, OLD, {first: 21, second: 1})).held == 1
         assert (await send(runtime, OLD)).in_flight == 1
         shop.clock.advance(minutes=10)
         await pause(runtime, [OLD])
@@ -121,13 +120,13 @@ def marks(shop):
 
 async def test_nothing_keeps_the_old_name_and_nothing_else_changes(shop, redis_server):
     shop.configure(redis_url=redis_server.url)
-    await trade(shop)
+    await fill_every_table(shop)
     before, marks_before = dump(shop, "sellerflow.account_names"), marks(shop)
     assert sum(OLD in "".join(rows) for rows in before.values()) >= 20
 
     await rename(shop)
 
-    # An announcement tells what happened under the name of its day.
+    # The text of a past announcement keeps the name that the account had then.
     expected = {
         table: sorted(re.sub(f"{OLD}(?! sends)", NEW, row) for row in rows) for table, rows in before.items()
     }
@@ -159,8 +158,8 @@ async def test_every_column_that_looks_like_an_accounts_name_is_moved_or_listed_
 
 
 async def test_afterwards_nothing_is_read_or_sent_again_and_nobody_is_alerted(shop, webhook):
-    await trade(shop)
-    settled = shop.query("SELECT sum(amount) FROM analytics.settlements_cash")
+    await fill_every_table(shop)
+    total_before = shop.query("SELECT sum(amount) FROM analytics.settlements_cash")
     webhook.accepted.clear()
     await rename(shop)
     shop.amazon.calls.clear()
@@ -170,7 +169,7 @@ async def test_afterwards_nothing_is_read_or_sent_again_and_nobody_is_alerted(sh
         assert await is_paused(runtime, NEW)
         outcome = await send(runtime, NEW)
         (status,) = await feed_status(runtime, NEW)
-        again = await price(runtime, NEW, {shop.skus[0]: 21})
+        again = await record_prices(runtime, NEW, {shop.skus[0]: 21})
     assert (outcome.in_flight, outcome.held, status.restored_at, again.unchanged) == (0, 1, None, 1)
     assert shop.query("SELECT state FROM sellerflow.feed_submissions") == [("done",), ("done",)]
     assert not failures(await shop.backfill())
@@ -178,7 +177,7 @@ async def test_afterwards_nothing_is_read_or_sent_again_and_nobody_is_alerted(sh
         0
     ] * 3
     assert not failures(await shop.night())
-    assert shop.query("SELECT sum(amount) FROM analytics.settlements_cash") >= settled
+    assert shop.query("SELECT sum(amount) FROM analytics.settlements_cash") >= total_before
     assert shop.query("SELECT DISTINCT account FROM raw.settlement_events ORDER BY 1") == [("na",), (NEW,)]
 
 
@@ -206,7 +205,7 @@ async def test_a_users_tables_stay_and_one_that_forbids_the_move_leaves_every_ro
 
 
 async def test_a_rename_whose_connection_is_cut_moves_nothing_and_the_next_finishes(shop):
-    await trade(shop)
+    await fill_every_table(shop)
     before = dump(shop)
     waiting = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
     with psycopg.connect(shop.database) as other:
@@ -239,7 +238,7 @@ async def test_running_it_again_moves_the_marks_that_were_left_and_keeps_later_o
 
 async def test_a_restore_that_nobody_has_noticed_is_still_noticed(shop):
     async with shop.runtime() as runtime:
-        await price(runtime, OLD, {shop.skus[0]: 20})
+        await record_prices(runtime, OLD, {shop.skus[0]: 20})
     shop.query("UPDATE sellerflow.feed_accounts SET generation = generation")
 
     await rename(shop)
@@ -251,14 +250,14 @@ async def test_a_restore_that_nobody_has_noticed_is_still_noticed(shop):
 async def test_it_waits_for_a_sender_whose_feed_is_leaving(shop):
     leaving, go_on = asyncio.Event(), asyncio.Event()
 
-    async def stand_still(response):
+    async def pause_on_create_feed(response):
         if response.request.method == "POST" and response.request.url.path.endswith("/feeds"):
             leaving.set()
             await go_on.wait()
 
     async with shop.runtime() as runtime:
-        await price(runtime, OLD, {shop.skus[0]: 20})
-        runtime.http.event_hooks["response"].append(stand_still)
+        await record_prices(runtime, OLD, {shop.skus[0]: 20})
+        runtime.http.event_hooks["response"].append(pause_on_create_feed)
         sender = asyncio.create_task(send(runtime, OLD))
         await leaving.wait()
         renaming = asyncio.create_task(rename(shop))
@@ -294,10 +293,10 @@ async def test_a_night_that_is_running_writes_nothing_more_and_the_next_run_coll
 
 async def test_a_run_that_began_earlier_can_neither_record_nor_send_nor_judge(shop, webhook):
     async with shop.runtime() as runtime:
-        await price(runtime, OLD, {shop.skus[0]: 20})
+        await record_prices(runtime, OLD, {shop.skus[0]: 20})
         await rename(shop)
 
-        for late in (price(runtime, OLD, {shop.skus[1]: 20}), send(runtime, OLD), check(runtime)):
+        for late in (record_prices(runtime, OLD, {shop.skus[1]: 20}), send(runtime, OLD), check(runtime)):
             with pytest.raises((WarehouseError, SettingsError), match=f"{OLD} was renamed to {NEW}"):
                 await late
 
@@ -315,9 +314,9 @@ async def test_a_laptop_with_a_former_name_is_told_the_present_one(shop):
 
 
 async def test_a_worker_with_the_former_name_leaves_that_account_out_and_runs_the_others(shop, webhook):
-    await trade(shop)
+    await fill_every_table(shop)
     await rename(shop)
-    call(shop, OLD, NEW)
+    rename_in_settings(shop, OLD, NEW)
 
     async with worker(shop) as runtime:
         assert list(runtime.settings.accounts) == ["na"]
@@ -326,7 +325,7 @@ async def test_a_worker_with_the_former_name_leaves_that_account_out_and_runs_th
         assert {change for change, _ in await check(runtime)} == {"stale"}
     assert f"accounts rename {OLD} {NEW}" in webhook.bodies[-1]
 
-    call(shop, NEW, OLD)
+    rename_in_settings(shop, NEW, OLD)
     async with worker(shop) as runtime:
         await check(runtime)
     assert "live" not in webhook.titles[-1]
@@ -336,20 +335,20 @@ async def test_a_worker_with_the_former_name_leaves_that_account_out_and_runs_th
 async def test_a_name_changed_by_hand_is_refused_until_the_command_has_moved_the_rows(shop, work):
     if work == "feeds":
         async with shop.runtime() as runtime:
-            await price(runtime, OLD, {shop.skus[0]: 20})
+            await record_prices(runtime, OLD, {shop.skus[0]: 20})
     else:
         del shop.values["accounts"][OLD]["ads"]
         await shop.night()
-    call(shop, NEW, OLD)
+    rename_in_settings(shop, NEW, OLD)
     before = dump(shop)
 
     with pytest.raises(SettingsError, match=f"sellerflow accounts rename {OLD} {NEW}"):
         await shop.night()
 
     assert dump(shop) == before
-    call(shop, OLD, NEW)
+    rename_in_settings(shop, OLD, NEW)
     assert not failures(await shop.night()), "calling it by its stored name again works too"
-    call(shop, NEW, OLD)
+    rename_in_settings(shop, NEW, OLD)
     assert (await rename(shop)).rows
     assert not failures(await shop.night())
 
@@ -360,7 +359,7 @@ async def test_a_name_changed_by_hand_together_with_the_upgrade_is_refused_too(s
         "DROP TABLE sellerflow.account_names; DROP FUNCTION sellerflow.refuse_former_name;"
         "DELETE FROM sellerflow.migrations WHERE name ~ '_account_names$'"
     )
-    call(shop, NEW, OLD)
+    rename_in_settings(shop, NEW, OLD)
 
     with pytest.raises(SettingsError, match=f"sellerflow accounts rename {OLD} {NEW}"):
         await shop.night()
@@ -371,7 +370,7 @@ async def test_an_account_with_ad_rows_alone_can_be_renamed_by_hand(shop):
     await shop.night()
     async with worker(shop) as runtime:
         await check(runtime)
-    call(shop, NEW, OLD)
+    rename_in_settings(shop, NEW, OLD)
 
     assert not failures(await shop.night())
     await rename(shop)
@@ -415,14 +414,14 @@ async def test_a_seller_who_went_on_under_a_second_name_gets_one_set_of_rows(sho
     first, second, _, _ = shop.skus
     await shop.night()
     async with shop.runtime() as runtime:
-        await price(runtime, OLD, {first: 20, second: 20})
-    call(shop, NEW, OLD)
+        await record_prices(runtime, OLD, {first: 20, second: 20})
+    rename_in_settings(shop, NEW, OLD)
     shop.query(
         f"INSERT INTO sellerflow.account_names SELECT '{NEW}', seller "
         f"FROM sellerflow.account_names WHERE name = '{OLD}'"
     )
     async with shop.runtime() as runtime:
-        await price(runtime, NEW, {first: 22})
+        await record_prices(runtime, NEW, {first: 22})
         await send(runtime, NEW)
     (refused,) = failures(await shop.night())
     assert f"sellerflow accounts rename {OLD} {NEW}" in refused.cause

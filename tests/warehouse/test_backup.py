@@ -10,7 +10,7 @@ from tests.support.services import create_database
 from tests.support.shop import failures
 
 
-async def move_and_carry_on(shop, url, stored):
+async def assert_works_on(shop, url, stored):
     shop.database = shop.values["database_url"] = url
     assert shop.stored() == stored != {}
     assert not await shop.stale()
@@ -42,7 +42,7 @@ async def test_the_private_database_is_restored_elsewhere_without_programs_on_pa
 
         assert (await db("new", "restore", dump)).returncode == 0
 
-        await move_and_carry_on(shop, new.start(), shop.stored())
+        await assert_works_on(shop, new.start(), shop.stored())
     finally:
         old.stop()
         new.stop()
@@ -58,4 +58,4 @@ async def test_a_server_of_ones_own_is_restored_with_pg_dump_and_pg_restore(shop
         [programs / "pg_restore", "--single-transaction", "--no-owner", "-d", target, dump], check=True
     )
 
-    await move_and_carry_on(shop, target, shop.stored())
+    await assert_works_on(shop, target, shop.stored())

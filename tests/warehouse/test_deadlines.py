@@ -1,4 +1,4 @@
-"""Every wait on Postgres ends, and honest work is not cut short. The cases take real time, so run at once."""
+"""Every wait on Postgres ends, and slow work is not cut short. The cases take real time, so they run together."""
 
 import asyncio
 import os
@@ -48,7 +48,7 @@ def frozen(server):
 
 
 @asynccontextmanager
-async def unanswered():
+async def expect_no_answer():
     with pytest.raises(WarehouseUnavailable, match="it does not answer"):
         yield
 
@@ -77,7 +77,7 @@ async def each_call_to_a_frozen_server_ends(server, sellerflow, webhook):
                 await stream.write(b"a row\n" * 1_000_000)
 
     async def under_a_lock_on_another_connection(warehouse):
-        async with warehouse.dedicated() as guard, guard.connection.transaction():
+        async with warehouse.dedicated() as session, session.connection.transaction():
             await statement(warehouse)
 
     async def a_long_queue(warehouse):
@@ -91,7 +91,7 @@ async def each_call_to_a_frozen_server_ends(server, sellerflow, webhook):
         await asyncio.to_thread(back_up, server, sellerflow.folder / "dump")
 
     async def ends(call):
-        async with unanswered(), aclosing(Warehouse(url)) as warehouse:
+        async with expect_no_answer(), aclosing(Warehouse(url)) as warehouse:
             await call(warehouse)
 
     async def a_rollback_keeps_its_cause():
@@ -131,7 +131,7 @@ async def each_call_to_a_frozen_server_ends(server, sellerflow, webhook):
 
 async def one_frozen_connection_ends_and_spares_the_work_beside_it(url):
     async def stuck():
-        async with AsyncExitStack() as stack, unanswered(), warehouse.transaction() as session:
+        async with AsyncExitStack() as stack, expect_no_answer(), warehouse.transaction() as session:
             stack.enter_context(stopped(session.connection.pid))
             await session.fetch(ONE)
 
@@ -142,7 +142,7 @@ async def one_frozen_connection_ends_and_spares_the_work_beside_it(url):
 async def an_answer_that_trickles_ends(database):
     with Proxy(database) as proxy:
         async with (
-            unanswered(),
+            expect_no_answer(),
             aclosing(Warehouse(proxy.url)) as warehouse,
             warehouse.transaction() as session,
         ):

@@ -61,7 +61,7 @@ def test_a_folder_that_others_can_enter_is_refused_and_left_as_it_is(tmp_path):
 
 @pytest.mark.parametrize(("variable", "below"), [("PATH", "bin"), ("CONDA_PREFIX", "")])
 def test_programs_are_found_on_the_path_and_in_a_conda_environment(monkeypatch, variable, below):
-    # Root's stand-in cannot enter tmp_path.
+    # The user that runs Postgres for root cannot enter tmp_path.
     with TemporaryDirectory() as name:
         prefix = Path(name).resolve()
         (prefix / "bin").mkdir()

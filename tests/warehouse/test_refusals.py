@@ -1,4 +1,4 @@
-"""A Postgres that is up and refuses. Each cause has its own fix, and only one that can pass is retried."""
+"""A Postgres that is up and refuses. Each cause has its own fix, and only a transient one is retried."""
 
 import asyncio
 from contextlib import aclosing
@@ -29,7 +29,7 @@ ACCESS = "local all guarded scram-sha-256\nlocal all barred reject\nlocal all al
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    """Of a server of its own, since roles and pg_hba.conf belong to the whole server."""
+    """The URL of a separate server, since roles and pg_hba.conf belong to the whole server."""
     server = PrivatePostgres(tmp_path_factory.mktemp("refusing"))
     url = server.start()
     (server.data / "pg_hba.conf").write_text(ACCESS)
@@ -47,7 +47,7 @@ async def failure(url, statement="SELECT 1"):
 
 
 @pytest.mark.parametrize(
-    ("options", "statement", "fix", "can_pass"),
+    ("options", "statement", "fix", "transient"),
     [
         ("user=guarded&password=hunter2", "", "user and password", False),
         ("user=guarded", "", "user and password", False),
@@ -75,10 +75,10 @@ async def failure(url, statement="SELECT 1"):
         ),
     ],
 )
-async def test_a_refusal_has_its_own_fix(url, options, statement, fix, can_pass):
+async def test_a_refusal_has_its_own_fix(url, options, statement, fix, transient):
     error = await failure(f"{url}&{options}", statement)
 
-    assert fix in error.fix and isinstance(error, Transient) == can_pass
+    assert fix in error.fix and isinstance(error, Transient) == transient
     assert "Postgres is running" not in str(error) and "hunter2" not in str(error)
 
 

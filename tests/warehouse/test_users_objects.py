@@ -80,7 +80,7 @@ async def test_their_tables_views_and_grants_survive_each_migration(database):
 
 
 async def test_every_table_and_view_is_known_by_a_name_of_its_own(database):
-    """A name that a migration builds could not be redirected, and one used twice would be taken for redirected."""
+    """Redirecting to the schema `sellerflow` needs each name to be written out in full, and unique across schemas."""
     async with aclosing(Warehouse(database)) as warehouse:
         await migrate(warehouse)
         async with warehouse.transaction() as session:
@@ -157,7 +157,7 @@ async def test_feeds_go_on_and_the_user_is_told_once_how_to_free_the_name(mercha
     assert query(database, "TABLE analytics.mine") == [(7,)]
 
 
-async def test_a_night_loads_a_table_of_ours_that_had_to_give_way(shop, database):
+async def test_a_night_loads_a_table_whose_name_a_user_has_taken(shop, database):
     await migrate_to(database, migrations())
     query(
         database, "ALTER TABLE raw.ad_spend_daily SET SCHEMA sellerflow; CREATE TABLE raw.ad_spend_daily ()"
@@ -173,7 +173,7 @@ async def test_a_night_loads_a_table_of_ours_that_had_to_give_way(shop, database
 @pytest.mark.parametrize(
     "theirs", ["TABLE raw.returns (a int)", "SEQUENCE raw.returns", "TYPE raw.returns AS ENUM ()"]
 )
-async def test_later_migrations_follow_a_table_that_gave_way(database, theirs):
+async def test_later_migrations_alter_our_table_when_a_user_has_taken_its_name(database, theirs):
     later = [
         Migration("9001", "CREATE TABLE raw.returns (id int CONSTRAINT sellerflow_returns_key PRIMARY KEY)"),
         Migration("9002", "ALTER TABLE raw.returns ADD sku text"),

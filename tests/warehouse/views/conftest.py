@@ -10,7 +10,7 @@ LEDGER = """
 
 
 @pytest.fixture
-def released(database):
+def before_migration_0009(database):
     """The database as the last release made it. The first run migrates it."""
     scripts = (
         f"{m.script};\nINSERT INTO sellerflow.migrations VALUES ('{m.name}');" for m in migrations()[:8]

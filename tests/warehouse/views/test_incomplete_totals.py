@@ -30,7 +30,7 @@ def true_costs(shop, first, last):
 
 
 def incomplete(shop):
-    """The products that each day with spend lacks, once every view has agreed."""
+    """The missing products of each day that has spend. It also checks that the three views agree."""
     rows = shop.query(
         "SELECT * FROM analytics.tacos_daily WHERE missing_products IS NOT NULL"
         " AND date IN (SELECT date FROM raw.ad_spend_daily)"
@@ -46,7 +46,7 @@ def lacking(shop, first, last, *products):
     return {days_ago(shop, age): list(products) for age in range(last, first + 1)}
 
 
-async def hatched(shop):
+async def hatched_days(shop):
     async with shop.runtime() as runtime:
         page = BeautifulSoup(render_page(await read_report(runtime)), "html.parser")
     spans = {title.text.partition(":")[0] for title in page.select("#spend .gap title")}
@@ -54,7 +54,7 @@ async def hatched(shop):
     return spans
 
 
-async def load(shop, product, ages, cost="5", **bounds):
+async def import_days(shop, product, ages, cost="5", **bounds):
     rows = [
         {"date": days_ago(shop, age), "ad_product": product, "campaign_id": "1", "cost": cost} for age in ages
     ]
@@ -70,11 +70,11 @@ async def test_a_product_that_fails_from_its_first_night_leaves_no_total_until_i
     fail(shop, "SB")
     await shop.night()
     assert (costs(shop), incomplete(shop)) == ({}, lacking(shop, 7, 1, "SB"))
-    assert await hatched(shop) == {"2026-10-26 to 2026-11-01"}
+    assert await hatched_days(shop) == {"2026-10-26 to 2026-11-01"}
 
     fail(shop, None)
     assert not failures(await shop.night())
-    assert (costs(shop), incomplete(shop), await hatched(shop)) == (true_costs(shop, 7, 1), {}, set())
+    assert (costs(shop), incomplete(shop), await hatched_days(shop)) == (true_costs(shop, 7, 1), {}, set())
 
 
 async def test_a_product_that_starts_to_fail_costs_only_its_missing_days_and_none_once_skipped(shop):
@@ -83,11 +83,11 @@ async def test_a_product_that_starts_to_fail_costs_only_its_missing_days_and_non
     fail(shop, "SD")
     await shop.night()
     assert incomplete(shop) == lacking(shop, 1, 1, "SD")
-    assert len(costs(shop)) == 7 and await hatched(shop) == {"2026-11-02"}
+    assert len(costs(shop)) == 7 and await hatched_days(shop) == {"2026-11-02"}
 
     shop.configure(accounts={"eu": {"ads": {"skip": ["SD"]}}})
     await shop.night()
-    assert (incomplete(shop), await hatched(shop)) == ({}, set())
+    assert (incomplete(shop), await hatched_days(shop)) == ({}, set())
     assert costs(shop)[days_ago(shop, 1)] == true_costs(shop, 1, 1)[days_ago(shop, 1)]
 
 
@@ -132,19 +132,19 @@ async def test_a_second_profile_must_be_loaded_too(shop):
 
 
 async def test_imported_days_need_every_product_that_is_in_use(shop):
-    await load(shop, "SP", [100, 99])
+    await import_days(shop, "SP", [100, 99])
     assert incomplete(shop) == lacking(shop, 100, 99, "SB", "SD")
 
     shop.amazon.ads.ineligible["DE", "SD"] = "empty"
     await shop.night()
     assert incomplete(shop) == lacking(shop, 100, 99, "SB")
 
-    await load(shop, "SB", [99], cost="0", start=days_ago(shop, 100), end=days_ago(shop, 99))
+    await import_days(shop, "SB", [99], cost="0", start=days_ago(shop, 100), end=days_ago(shop, 99))
     assert incomplete(shop) == {}
     assert costs(shop)[days_ago(shop, 100)] == 5
 
-    await load(shop, "SP", [20])
-    assert await hatched(shop) == {"2026-10-13"}
+    await import_days(shop, "SP", [20])
+    assert await hatched_days(shop) == {"2026-10-13"}
 
 
 @pytest.mark.parametrize("answer", ["400", "401"])
@@ -152,7 +152,7 @@ async def test_a_product_that_the_seller_may_not_use_costs_no_total_but_its_5xx_
     shop.amazon.ads.ineligible["DE", "SB"] = answer
     await shop.night()
     before = true_costs(shop, 7, 1)
-    assert (costs(shop), incomplete(shop), await hatched(shop)) == (before, {}, set())
+    assert (costs(shop), incomplete(shop), await hatched_days(shop)) == (before, {}, set())
 
     shop.skip_to(6)
     shop.amazon.faults.add("create_report", "error", product="SB")

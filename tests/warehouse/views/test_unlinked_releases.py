@@ -8,7 +8,7 @@ from sellerflow.core.days import Window
 from tests.support.settlements import days_ago, days_asked, money, serve, stored
 from tests.support.shop import failures
 
-HELD, FREED, OTHER = date(2025, 2, 3), date(2025, 2, 12), date(2025, 2, 5)
+DEFERRED_ON, RELEASED_ON, BETWEEN = date(2025, 2, 3), date(2025, 2, 12), date(2025, 2, 5)
 STATUS = {"held": "DEFERRED", "was": "DEFERRED_RELEASED", "paid": "RELEASED"}
 
 
@@ -38,7 +38,7 @@ def counted(shop):
     return {each.transaction_id for each in shop.query("SELECT * FROM analytics.settlements_accrual")}
 
 
-async def test_the_books_are_true_without_links(shop):
+async def test_accrual_totals_are_right_without_links(shop):
     finances = shop.amazon.sp_api.finances
     finances.links, finances.deferred_share = False, 0.5
     shop.configure(settlements={"history_days": 25})
@@ -52,54 +52,54 @@ async def test_the_books_are_true_without_links(shop):
 
 async def test_only_a_release_is_left_out(shop):
     kept = [
-        row("was by shipment", HELD, shipment="s"),
-        row("was by refund", HELD, -4, "Refund", refund="r"),
-        row("held and not read since", HELD, order="1", shipment="a"),
-        row("was one of two parcels", HELD, order="2", shipment="b"),
-        row("paid as the other parcel", OTHER, order="2", shipment="c"),
-        row("was one of two refunds", HELD, -4, "Refund", order="3", shipment="d", refund="e"),
-        row("paid as the other refund", OTHER, -4, "Refund", order="3", shipment="d", refund="f"),
-        row("was adjusted", HELD, order="4", shipment="g"),
-        row("paid with another amount", OTHER, 1, order="4", shipment="g"),
-        row("paid as another type", OTHER, 10, "Adjustment", order="4", shipment="g"),
-        row("paid for another order in the parcel", OTHER, order="5", shipment="g"),
-        row("paid before its like was held", HELD, order="6"),
-        row("was between two equal ones", OTHER, order="6"),
-        row("paid z after the release", FREED, order="6"),
-        row("held with no id to show a release", HELD, order="7"),
-        row("paid beside a held one", OTHER, order="7"),
-        row("was linked", HELD, order="8"),
-        row("paid beside a linked pair", OTHER, order="8"),
-        row("was twice 1", HELD, order="9"),
-        row("was twice 2", OTHER, order="9"),
-        row("paid of a sale before the history", FREED, order="10", shipment="h"),
-        row("was with no ids", HELD),
-        row("paid with no ids", OTHER),
+        row("was by shipment", DEFERRED_ON, shipment="s"),
+        row("was by refund", DEFERRED_ON, -4, "Refund", refund="r"),
+        row("held and not read since", DEFERRED_ON, order="1", shipment="a"),
+        row("was one of two parcels", DEFERRED_ON, order="2", shipment="b"),
+        row("paid as the other parcel", BETWEEN, order="2", shipment="c"),
+        row("was one of two refunds", DEFERRED_ON, -4, "Refund", order="3", shipment="d", refund="e"),
+        row("paid as the other refund", BETWEEN, -4, "Refund", order="3", shipment="d", refund="f"),
+        row("was adjusted", DEFERRED_ON, order="4", shipment="g"),
+        row("paid with another amount", BETWEEN, 1, order="4", shipment="g"),
+        row("paid as another type", BETWEEN, 10, "Adjustment", order="4", shipment="g"),
+        row("paid for another order in the parcel", BETWEEN, order="5", shipment="g"),
+        row("paid before its like was held", DEFERRED_ON, order="6"),
+        row("was between two equal ones", BETWEEN, order="6"),
+        row("paid z after the release", RELEASED_ON, order="6"),
+        row("held with no id to show a release", DEFERRED_ON, order="7"),
+        row("paid beside a held one", BETWEEN, order="7"),
+        row("was linked", DEFERRED_ON, order="8"),
+        row("paid beside a linked pair", BETWEEN, order="8"),
+        row("was twice 1", DEFERRED_ON, order="9"),
+        row("was twice 2", BETWEEN, order="9"),
+        row("paid of a sale before the history", RELEASED_ON, order="10", shipment="h"),
+        row("was with no ids", DEFERRED_ON),
+        row("paid with no ids", BETWEEN),
     ]
     releases = [
-        row("paid 1", FREED, shipment="s"),
-        row("paid 2", FREED, -4, "Refund", refund="r"),
-        row("paid 3", FREED, order="1", shipment="a"),
-        row("paid 4", FREED, order="2", shipment="b"),
-        row("paid 5", FREED, -4, "Refund", order="3", shipment="d", refund="e"),
-        row("paid 6", FREED, order="4", shipment="g"),
-        row("paid 7", FREED, order="6"),
-        row("paid 8", FREED, order="8", deferred_transaction="was linked"),
-        row("paid 9", FREED, order="9"),
-        row("paid 10", FREED, order="9"),
+        row("paid 1", RELEASED_ON, shipment="s"),
+        row("paid 2", RELEASED_ON, -4, "Refund", refund="r"),
+        row("paid 3", RELEASED_ON, order="1", shipment="a"),
+        row("paid 4", RELEASED_ON, order="2", shipment="b"),
+        row("paid 5", RELEASED_ON, -4, "Refund", order="3", shipment="d", refund="e"),
+        row("paid 6", RELEASED_ON, order="4", shipment="g"),
+        row("paid 7", RELEASED_ON, order="6"),
+        row("paid 8", RELEASED_ON, order="8", deferred_transaction="was linked"),
+        row("paid 9", RELEASED_ON, order="9"),
+        row("paid 10", RELEASED_ON, order="9"),
     ]
     serve(shop, by_day(kept + releases))
-    assert not failures(await shop.backfill(Window(HELD, FREED)))
+    assert not failures(await shop.backfill(Window(DEFERRED_ON, RELEASED_ON)))
     assert counted(shop) == {each["transactionId"] for _, each in kept}
 
     # Amazon drops a deferred transaction, so its release is all that is left of that money.
     serve(shop, by_day(kept[1:]))
-    await shop.backfill(Window(HELD, HELD))
+    await shop.backfill(Window(DEFERRED_ON, DEFERRED_ON))
     assert counted(shop) == {"paid 1", *(each["transactionId"] for _, each in kept[1:])}
 
 
 @pytest.fixture
-def before_the_upgrade(shop, released):
+def before_the_upgrade(shop, before_migration_0009):
     """Two equal parcels of one order, of which one was deferred, and a linked pair on other days."""
     shop.query("""
         INSERT INTO raw.settlement_events (transaction_id, status, day, order_id, release_transaction_id,
@@ -126,13 +126,13 @@ def old_days_asked(shop):
 @pytest.mark.parametrize("run", ["night", "backfill"])
 async def test_an_upgrade_reads_the_affected_days_again_once(shop, before_the_upgrade, run):
     rows = [
-        row("was", HELD, order="1", shipment="a"),
-        row("paid at once", OTHER, order="1", shipment="b"),
-        row("paid later", FREED, order="1", shipment="a"),
+        row("was", DEFERRED_ON, order="1", shipment="a"),
+        row("paid at once", BETWEEN, order="1", shipment="b"),
+        row("paid later", RELEASED_ON, order="1", shipment="a"),
     ]
     serve(shop, by_day(rows))
     assert not failures(await getattr(shop, run)())
-    assert old_days_asked(shop) == [HELD, OTHER, FREED]
+    assert old_days_asked(shop) == [DEFERRED_ON, BETWEEN, RELEASED_ON]
     assert counted(shop) == {"was", "paid at once", "was linked"}
     assert not failures(await shop.night()) and not old_days_asked(shop)
 
@@ -153,7 +153,7 @@ async def test_a_day_that_amazon_does_not_give_again_keeps_its_rows_and_counts_o
     shop.amazon.sp_api.finances.edit_page = None
     days_asked(shop)
     assert not failures(await shop.night())
-    assert old_days_asked(shop) == ([HELD, OTHER, FREED] if answer == "500" else [])
+    assert old_days_asked(shop) == ([DEFERRED_ON, BETWEEN, RELEASED_ON] if answer == "500" else [])
 
 
 async def test_a_transaction_without_an_id_keeps_the_one_that_the_release_made(shop):

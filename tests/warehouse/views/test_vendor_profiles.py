@@ -25,11 +25,11 @@ def assert_tacos_is_that_of(shop, profile):
     assert rows == set(shop.query(own, profile.profile_id)) and len(rows) == 7
 
 
-def ask(shop, account="eu", **ads):
+def configure_ads(shop, account="eu", **ads):
     shop.configure(accounts={account: {"ads": ads}})
 
 
-async def told(shop):
+async def warnings_on_ads(shop):
     """What the freshness check and doctor say of ads, other than that all is well."""
     health = await shop.health()
     async with shop.runtime() as runtime:
@@ -43,41 +43,41 @@ async def told(shop):
 @pytest.mark.parametrize(
     "kind, sub_type", [("vendor", None), ("vendor", "KDP_AUTHOR"), ("seller", "KDP_AUTHOR")]
 )
-async def test_it_is_left_out_with_a_word_until_it_is_listed(shop, kind, sub_type):
+async def test_it_is_left_out_with_a_notice_until_it_is_listed(shop, kind, sub_type):
     (own,) = shop.amazon.ads.profiles
     vendor = shop.amazon.ads.add_profile("eu", "DE", type=kind)
     vendor.sub_type = sub_type
     assert not failures(await shop.night())
     assert {report.profile_id for report in shop.amazon.ads.reports.values()} == {own.profile_id}
     assert shop.query("SELECT DISTINCT complete FROM analytics.ad_performance_daily") == [(True,)]
-    (notice,), (finding,) = await told(shop)
+    (notice,), (finding,) = await warnings_on_ads(shop)
     assert (notice.state, finding.result, bool(notice.dedup_key)) == (State.NOTICE, "warning", True)
     assert f'add "{vendor.profile_id}" to accounts.eu.ads.extra_profiles' in notice.fix == finding.fix
 
-    ask(shop, extra_profiles=[vendor.profile_id])
+    configure_ads(shop, extra_profiles=[vendor.profile_id])
     assert not failures(await shop.night())
-    assert pulled(shop) == {own.profile_id, vendor.profile_id} and await told(shop) == ([], [])
+    assert pulled(shop) == {own.profile_id, vendor.profile_id} and await warnings_on_ads(shop) == ([], [])
     assert_tacos_is_that_of(shop, own)
 
 
 async def test_one_that_fails_costs_tacos_nothing_and_one_that_is_skipped_is_not_mentioned(shop):
     (own,) = shop.amazon.ads.profiles
     vendor = shop.amazon.ads.add_profile("eu", "DE", type="vendor")
-    ask(shop, extra_profiles=[vendor.profile_id])
+    configure_ads(shop, extra_profiles=[vendor.profile_id])
     shop.amazon.ads.fail_report = lambda report: report.profile_id == vendor.profile_id
     assert failures(await shop.night())
     assert_tacos_is_that_of(shop, own)
     assert shop.query("SELECT DISTINCT complete FROM analytics.ad_performance_daily") == [(False,)]
 
-    ask(shop, extra_profiles=[], skip=[vendor.profile_id])
+    configure_ads(shop, extra_profiles=[], skip=[vendor.profile_id])
     assert not failures(await shop.night())
-    assert await told(shop) == ([], [])
+    assert await warnings_on_ads(shop) == ([], [])
 
 
 async def test_a_login_with_nothing_else_is_an_alarm_that_says_how_to_list_it(shop):
     shop.amazon.ads.profiles[0].type = "vendor"
     await shop.night()
-    (alarm,), (finding,) = await told(shop)
+    (alarm,), (finding,) = await warnings_on_ads(shop)
     assert (alarm.state, finding.result) == (State.STALE, "failed")
     assert "extra_profiles" in alarm.fix
 
@@ -86,7 +86,7 @@ async def test_of_two_accounts_on_one_login_the_one_that_lists_it_gets_it(shop):
     vendor = shop.amazon.ads.add_profile("eu", "DE", type="vendor", seller_id="ENTITY1")
     await shop.night()
     shop.values["accounts"]["books"] = shop.values["accounts"]["eu"] | {"seller_id": "A2", "sp_api": None}
-    ask(shop, "books", extra_profiles=[vendor.profile_id])
+    configure_ads(shop, "books", extra_profiles=[vendor.profile_id])
     for _ in range(2):
         await shop.night()
         owners = shop.query(
@@ -96,7 +96,9 @@ async def test_of_two_accounts_on_one_login_the_one_that_lists_it_gets_it(shop):
 
 
 @pytest.mark.parametrize("stored_as", ["vendor", "seller"])
-async def test_an_upgrade_keeps_pulling_what_it_pulled_and_takes_in_no_other(shop, released, stored_as):
+async def test_an_upgrade_keeps_pulling_what_it_pulled_and_takes_in_no_other(
+    shop, before_migration_0009, stored_as
+):
     """The release did not store that a profile is an author's."""
     (own,) = shop.amazon.ads.profiles
     old, new = (shop.amazon.ads.add_profile("eu", "DE", type=kind) for kind in (stored_as, "vendor"))
@@ -111,11 +113,13 @@ async def test_an_upgrade_keeps_pulling_what_it_pulled_and_takes_in_no_other(sho
         assert not failures(await shop.night())
     assert pulled(shop) == {own.profile_id, old.profile_id}
     assert_tacos_is_that_of(shop, own)
-    for (each,) in await told(shop):
+    for (each,) in await warnings_on_ads(shop):
         assert new.profile_id in each.fix and old.profile_id not in each.fix
 
 
-async def test_an_upgrade_knows_what_was_skipped_and_what_failed_before_its_first_night(shop, released):
+async def test_an_upgrade_knows_what_was_skipped_and_what_failed_before_its_first_night(
+    shop, before_migration_0009
+):
     shop.query("""
         INSERT INTO sellerflow.ad_profiles VALUES
             ('1', 'eu', 'DE', 'EUR', 'UTC', 'seller'), ('2', 'eu', 'FR', 'EUR', 'UTC', 'seller');

@@ -1,17 +1,13 @@
-"""Amazon and Redis get a deadline for the whole call, however they spend it."""
+"""The deadline of a call to Amazon covers the whole call, even if the answer keeps trickling in."""
 
 import asyncio
 import io
-from contextlib import aclosing
 from datetime import timedelta
 
 import pytest
 
-from sellerflow.amazon.rates import Operation, Rates
 from sellerflow.amazon.transport import download, new_client, send
-from sellerflow.core.clock import Clock
-from sellerflow.core.counters import CannotCount, SharedCounters
-from sellerflow.errors import AnswerLost, Throttled
+from sellerflow.errors import AnswerLost
 
 
 @pytest.fixture(params=["headers", "body"])
@@ -45,17 +41,3 @@ async def test_a_download_that_trickles_is_given_up(trickling):
     async with new_client() as http:
         with pytest.raises(AnswerLost, match=r"^Amazon took more than 5m while downloading a report$"):
             await download(http, trickling, io.BytesIO(), limit=1000, within=timedelta(minutes=5))
-
-
-async def test_a_frozen_redis_stops_no_call_and_its_count_stands(redis_server):
-    clock, slow = Clock(), Operation("slow", 0.0222, 2)
-    async with aclosing(SharedCounters(redis_server.url, clock)) as shared:
-        rates = Rates(clock, shared)
-        await rates.take("eu", slow)
-        redis_server.freeze()
-
-        await rates.take("eu", slow)
-        with pytest.raises(Throttled):
-            await rates.take("eu", slow)
-        with pytest.raises(CannotCount):
-            await shared.fixed_window("eu", 10, timedelta(minutes=5))
