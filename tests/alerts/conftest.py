@@ -1,3 +1,5 @@
+from contextlib import AsyncExitStack
+
 import pytest
 
 from blocks.channels import send
@@ -18,11 +20,18 @@ def events():
 
 
 @pytest.fixture
-def check(shop, events):
-    async def check_(**options):
-        async with shop.runtime() as runtime:
-            return await check_and_alert(
-                runtime, send, lambda change, verdict: events.append((change, verdict.name)), **options
-            )
+async def check(shop, events):
+    """Runs a freshness check. Checks with the same settings share a runtime, which is slow to open."""
+    opened = []
 
-    return check_
+    async def check_(**options):
+        settings = shop.settings
+        runtime = next((each for each in opened if each.settings == settings), None)
+        if runtime is None:
+            opened.append(runtime := await stack.enter_async_context(shop.runtime()))
+        return await check_and_alert(
+            runtime, send, lambda change, verdict: events.append((change, verdict.name)), **options
+        )
+
+    async with AsyncExitStack() as stack:
+        yield check_

@@ -7,6 +7,7 @@ import pytest
 from blocks.channels import send
 from sellerflow.alerts.channels import read_channels
 from sellerflow.alerts.database_down import alert_database_down
+from sellerflow.alerts.store import read_problems
 from sellerflow.errors import WarehouseUnavailable
 from tests.support.ports import free_port
 from tests.support.webhooks import WEBHOOK_SECRET
@@ -145,6 +146,14 @@ async def test_a_first_night_that_never_comes_is_an_alert(shop, check, webhook):
     shop.clock.advance(hours=26)
     await check(scheduled=True)
     assert "Never loaded" in webhook.bodies[0]
+
+
+async def test_a_problem_that_a_release_stored_is_known_as_never_loaded_by_its_reason(shop, check):
+    await check(scheduled=True)
+    shop.query("UPDATE sellerflow.problems SET verdict = (verdict::jsonb - 'never_loaded')::text")
+    async with shop.runtime() as runtime:
+        (problem,) = (await read_problems(runtime.warehouse)).values()
+    assert problem.verdict.never_loaded
 
 
 async def test_events_are_emitted_with_no_channel(shop, stale, check, events):

@@ -111,20 +111,40 @@ async def fill_every_table(shop):
 
 def dump(shop, *left_out):
     tables = [name for (name,) in shop.query(TABLES) if name not in left_out]
-    return {table: sorted(row for (row,) in shop.query(f"SELECT t::text FROM {table} t")) for table in tables}
+    arrays = (f"ARRAY(SELECT t::text FROM {table} t) AS t{number}" for number, table in enumerate(tables))
+    (contents,) = shop.query(f"SELECT {', '.join(arrays)}")
+    return dict(zip(tables, map(sorted, contents), strict=True))
 
 
 def marks(shop):
     return {file.name: file.read_text() for file in (shop.settings.home / "feed-marks").iterdir()}
 
 
-async def test_nothing_keeps_the_old_name_and_nothing_else_changes(shop, redis_server):
+async def cut_a_rename_short(shop):
+    waiting = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    with psycopg.connect(shop.database) as other:
+        # The last thing that the rename changes.
+        other.execute("SELECT FROM sellerflow.alerts FOR UPDATE")
+        renaming = asyncio.create_task(rename(shop))
+        while not shop.query(f"SELECT pg_terminate_backend(pid) {waiting}"):
+            assert not renaming.done()
+            await asyncio.sleep(0.02)
+        assert "Warehouse" in type((await asyncio.gather(renaming, return_exceptions=True))[0]).__name__
+
+
+@pytest.mark.slow
+async def test_a_rename_that_is_cut_short_moves_nothing_and_the_next_changes_only_the_name(
+    shop, redis_server
+):
     shop.configure(redis_url=redis_server.url)
     await fill_every_table(shop)
-    before, marks_before = dump(shop, "sellerflow.account_names"), marks(shop)
+    before, marks_before = dump(shop), marks(shop)
+    await cut_a_rename_short(shop)
+    assert dump(shop) == before
+    del before["sellerflow.account_names"]
     assert sum(OLD in "".join(rows) for rows in before.values()) >= 20
 
-    await rename(shop)
+    assert (await rename(shop)).rows > 50
 
     # The text of a past announcement keeps the name that the account had then.
     expected = {
@@ -199,26 +219,10 @@ async def test_a_users_tables_stay_and_one_that_forbids_the_move_leaves_every_ro
     assert dump(shop) == before
     assert not failures(await shop.night())
     shop.query("ALTER TABLE raw.notes DROP CONSTRAINT noted")
-    mine = {table: dump(shop)[table] for table in ("raw.mine", "sellerflow.copy", "raw.child", "raw.notes")}
+    contents = dump(shop)
+    mine = {table: contents[table] for table in ("raw.mine", "sellerflow.copy", "raw.child", "raw.notes")}
     await rename(shop)
     assert mine.items() <= dump(shop).items()
-
-
-async def test_a_rename_whose_connection_is_cut_moves_nothing_and_the_next_finishes(shop):
-    await fill_every_table(shop)
-    before = dump(shop)
-    waiting = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-    with psycopg.connect(shop.database) as other:
-        # The last thing that the rename changes.
-        other.execute("SELECT FROM sellerflow.alerts FOR UPDATE")
-        renaming = asyncio.create_task(rename(shop))
-        while not shop.query(f"SELECT pg_terminate_backend(pid) {waiting}"):
-            assert not renaming.done()
-            await asyncio.sleep(0.02)
-        assert "Warehouse" in type((await asyncio.gather(renaming, return_exceptions=True))[0]).__name__
-
-    assert dump(shop) == before
-    assert (await rename(shop)).rows > 50
 
 
 async def test_running_it_again_moves_the_marks_that_were_left_and_keeps_later_ones(shop):

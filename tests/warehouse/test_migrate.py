@@ -60,7 +60,8 @@ async def test_a_database_of_a_newer_release_is_refused(database):
         await run_migrations(database)
 
 
-async def test_the_refusal_and_its_alert_say_who_migrated(database, shop, sellerflow, webhook):
+async def test_the_refusal_and_its_alert_say_who_migrated(shop, sellerflow, webhook):
+    database = shop.database
     for count in (1, 2):
         async with aclosing(Warehouse(database)) as warehouse:
             await migrate(

@@ -48,8 +48,8 @@ async def test_a_busy_one_is_refused_every_time(database, mode):
         await asyncio.gather(*(assert_refused(url) for _ in range(20)))
 
 
-async def test_a_night_and_feeds_work_in_session_mode(database, merchant, shop):
-    with pgbouncer(database, pool_mode="session") as url:
+async def test_a_night_and_feeds_work_in_session_mode(merchant, shop):
+    with pgbouncer(shop.database, pool_mode="session") as url:
         shop.configure(database_url=url)
         assert not failures(await shop.night()) and shop.stored()
 

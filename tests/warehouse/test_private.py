@@ -19,7 +19,7 @@ def mode(path):
 
 
 @pytest.mark.parametrize("name", ["home", "a \"b\" $c, 'é' " + "x" * 100])
-def test_the_cluster_is_private_and_keeps_its_data_across_a_restart(tmp_path, name):
+def test_the_cluster_is_private_and_keeps_its_data_across_a_restart_and_a_crash(tmp_path, name):
     tmp_path.chmod(0o700)
     server = PrivatePostgres(tmp_path / name)
     try:
@@ -32,19 +32,13 @@ def test_the_cluster_is_private_and_keeps_its_data_across_a_restart(tmp_path, na
 
         assert query(server.start(), "SELECT n FROM kept") == [(7,)]
         assert (mode(tmp_path), mode(tmp_path / name), mode(tmp_path / name / "postgres")) == (0o700,) * 3
-    finally:
-        server.stop()
 
-
-def test_a_cluster_that_was_shut_down_hard_starts_again(tmp_path):
-    server = PrivatePostgres(tmp_path)
-    try:
-        query(server.start(), "CREATE TABLE kept AS SELECT 7 AS n")
-        lock_file = tmp_path / "postgres/data/postmaster.pid"
+        query(url, "INSERT INTO kept VALUES (8)")
+        lock_file = server.data / "postmaster.pid"
         os.kill(int(lock_file.read_text().split()[0]), signal.SIGQUIT)
         wait_until(lambda: not lock_file.exists())
 
-        assert query(server.start(), "SELECT n FROM kept") == [(7,)]
+        assert query(server.start(), "SELECT n FROM kept") == [(7,), (8,)]
     finally:
         server.stop()
 

@@ -4,16 +4,12 @@ import subprocess
 
 import pytest
 
-from sellerflow.warehouse.migrate import migrate, migrations
+from sellerflow.warehouse.migrate import migrate
 from sellerflow.warehouse.programs import find_programs
 from tests.support.services import query
+from tests.warehouse.old_schemas import FIRST_RELEASE, reset_to
 
 pytestmark = pytest.mark.usefixtures("default_settings")
-LEDGER = """
-    DROP SCHEMA sellerflow, raw, analytics CASCADE;
-    CREATE SCHEMA sellerflow; CREATE SCHEMA raw; CREATE SCHEMA analytics;
-    CREATE TABLE sellerflow.migrations (name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
-"""
 FEEDS = """
     INSERT INTO sellerflow.feed_loads (account, kind, from_source, loaded_at)
     VALUES ('eu', 'price', false, '2026-11-02 05:59Z');
@@ -36,19 +32,18 @@ FEEDS = """
 
 
 @pytest.fixture
-def first_release(merchant, database):
-    scripts = (
-        f"{m.script};\nINSERT INTO sellerflow.migrations VALUES ('{m.name}');" for m in migrations()[:6]
-    )
-    query(database, LEDGER + "\n".join(scripts))
+def first_release(merchant):
+    """The URL of the merchant's database."""
+    reset_to(database := merchant.values["database_url"], FIRST_RELEASE)
     query(database, FEEDS)
     for sku, options in {"MAT": {}, "SENT": {}, "BOTH": {"fba": True}}.items():
         merchant.catalogue.add_listing("eu", sku, price=20, quantity=4, **options)
     merchant.catalogue.add_listing("eu", "FBA", fba=True)
+    return database
 
 
 async def test_what_was_pending_goes_and_so_do_the_sell_outs_that_the_release_lost(
-    merchant, database, first_release
+    merchant, first_release
 ):
     await migrate(merchant.runtime.warehouse)
     await merchant.send()
@@ -58,13 +53,14 @@ async def test_what_was_pending_goes_and_so_do_the_sell_outs_that_the_release_lo
         ("BOTH", ("quantity", 0)),
     }
     assert not await merchant.alarms() and (await merchant.standing()).deferrals == 1
-    assert len(query(database, "SELECT FROM theirs")) == 6
+    assert len(query(first_release, "SELECT FROM theirs")) == 6
 
 
 @pytest.mark.parametrize("options", [[], ["--single-transaction"]])
 async def test_a_backup_of_the_first_release_is_known_for_a_restore(
-    merchant, database, first_release, tmp_path, options
+    merchant, first_release, tmp_path, options
 ):
+    database = first_release
     programs, dump = find_programs().folder, tmp_path / "dump"
     subprocess.run([programs / "pg_dump", "--format=custom", f"--file={dump}", database], check=True)
     subprocess.run([programs / "pg_restore", "--clean", *options, f"--dbname={database}", dump], check=True)

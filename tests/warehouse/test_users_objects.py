@@ -12,8 +12,8 @@ from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import Migration, migrate, migrations, our_relations
 from tests.support.services import query
 from tests.support.shop import failures
+from tests.warehouse.old_schemas import FIRST_RELEASE, reset_to
 
-FIRST_RELEASE = 6
 OURS = """
     SELECT relnamespace::regnamespace || '.' || relname AS name FROM pg_class
     WHERE relnamespace::regnamespace::text IN ('raw', 'analytics', 'sellerflow') AND relkind IN ('r', 'p', 'v', 'm')
@@ -133,9 +133,8 @@ async def test_no_view_of_ours_would_be_taken_for_theirs(database):
     assert not await migrate_to(database, [*migrations(), Migration("9001", script)])
 
 
-async def test_feeds_go_on_and_the_user_is_told_once_how_to_free_the_name(merchant, database, webhook):
-    query(database, "DROP SCHEMA sellerflow, raw, analytics CASCADE")
-    await migrate_to(database, migrations()[:FIRST_RELEASE])
+async def test_feeds_go_on_and_the_user_is_told_once_how_to_free_the_name(merchant, webhook):
+    reset_to(database := merchant.values["database_url"], FIRST_RELEASE)
     query(database, "CREATE TABLE analytics.listings AS SELECT 7 AS kept")
     merchant.values["alerts"] = {"urls": [webhook.url]}
     merchant.set()
@@ -157,8 +156,8 @@ async def test_feeds_go_on_and_the_user_is_told_once_how_to_free_the_name(mercha
     assert query(database, "TABLE analytics.mine") == [(7,)]
 
 
-async def test_a_night_loads_a_table_whose_name_a_user_has_taken(shop, database):
-    await migrate_to(database, migrations())
+async def test_a_night_loads_a_table_whose_name_a_user_has_taken(shop):
+    await migrate_to(database := shop.database, migrations())
     query(
         database, "ALTER TABLE raw.ad_spend_daily SET SCHEMA sellerflow; CREATE TABLE raw.ad_spend_daily ()"
     )
