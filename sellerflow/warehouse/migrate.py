@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ class Migration:
     name: str
     script: str
 
-    @property
+    @cached_property
     def relations(self) -> list[tuple[str, str]]:
         """The kind and name of each table and view that it creates or replaces."""
         return _RELATION.findall(self.script)
@@ -57,9 +58,10 @@ class Upgrade:
     taken_names: frozenset[str]
 
 
-def migrations() -> list[Migration]:
+@cache
+def migrations() -> Sequence[Migration]:
     files = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
-    return [Migration(file.stem, file.read_text(encoding="utf-8")) for file in files]
+    return tuple(Migration(file.stem, file.read_text(encoding="utf-8")) for file in files)
 
 
 async def migrate(
