@@ -18,6 +18,7 @@ async def run_migrations(database):
         await migrate(warehouse)
 
 
+@pytest.mark.unmigrated
 async def test_several_workers_at_once_apply_each_migration_once(database):
     await asyncio.gather(*(run_migrations(database) for _ in range(4)))
 
@@ -26,6 +27,7 @@ async def test_several_workers_at_once_apply_each_migration_once(database):
 
 
 @pytest.mark.parametrize("migrated_first", [False, True])
+@pytest.mark.unmigrated
 async def test_somebody_elses_table_is_left_untouched(database, migrated_first):
     if migrated_first:
         await run_migrations(database)
@@ -43,6 +45,7 @@ async def test_somebody_elses_table_is_left_untouched(database, migrated_first):
     assert query(database, "SELECT to_regnamespace('sellerflow') IS NOT NULL AS made") == [(migrated_first,)]
 
 
+@pytest.mark.unmigrated
 async def test_the_advised_rename_lets_the_migration_through(database):
     query(database, "CREATE SCHEMA raw; CREATE TABLE raw.ad_spend_daily (day date PRIMARY KEY)")
     query(database, "ALTER TABLE raw.ad_spend_daily RENAME TO ad_spend_daily_old")
@@ -80,6 +83,7 @@ async def test_the_refusal_and_its_alert_say_who_migrated(shop, sellerflow, webh
     assert re.fullmatch(who, max(row.name for row in query(database, "TABLE sellerflow.migrations")))
 
 
+@pytest.mark.unmigrated
 async def test_a_migration_that_fails_is_named_and_changes_nothing(database):
     async with aclosing(Warehouse(database)) as warehouse:
         with pytest.raises(WarehouseError, match="migration 9999_broken failed, and nothing was changed"):

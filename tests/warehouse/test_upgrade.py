@@ -42,9 +42,7 @@ def first_release(merchant):
     return database
 
 
-async def test_what_was_pending_goes_and_so_do_the_sell_outs_that_the_release_lost(
-    merchant, first_release
-):
+async def test_what_was_pending_goes_and_so_do_the_sell_outs_that_the_release_lost(merchant, first_release):
     await migrate(merchant.runtime.warehouse)
     await merchant.send()
     assert {(write.sku, *write.values.items()) for write in merchant.catalogue.history} == {

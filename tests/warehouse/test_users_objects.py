@@ -57,6 +57,7 @@ def users_objects(database, name="none"):
     return {*query(database, THEIRS, name), *query(database, GRANTS)}
 
 
+@pytest.mark.unmigrated
 async def test_their_tables_views_and_grants_survive_each_migration(database):
     for count in range(1, len(migrations())):
         await migrate_to(database, migrations()[:count])
@@ -91,6 +92,7 @@ async def test_every_table_and_view_is_known_by_a_name_of_its_own(database):
 
 
 @pytest.mark.parametrize("name", WANTED_BY_UPGRADES)
+@pytest.mark.unmigrated
 async def test_a_table_under_a_name_that_an_upgrade_wants_is_untouched(database, name):
     await migrate_to(database, migrations()[:FIRST_RELEASE])
     query(database, f"DROP VIEW IF EXISTS {name} CASCADE; CREATE TABLE {name} AS SELECT 7 AS account")
@@ -113,6 +115,7 @@ async def test_a_table_under_a_name_that_an_upgrade_wants_is_untouched(database,
         "CREATE VIEW analytics.tacos_daily AS SELECT * FROM analytics.everyone WHERE account = 'mine'",
     ],
 )
+@pytest.mark.unmigrated
 async def test_their_view_in_the_place_of_one_that_an_upgrade_replaces_is_untouched(database, theirs):
     await migrate_to(database, migrations()[:FIRST_RELEASE])
     query(database, theirs.format(ours=definition(database, "analytics.tacos_daily")))
