@@ -17,7 +17,6 @@ from sellerflow.ingest.probes import (
     skipped,
     together,
 )
-from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 
 
@@ -26,13 +25,8 @@ async def check_account(probe: Probe) -> Findings:
     return await together(*(_check_source(each, probe) for each in own_login), _check_sp_api(probe))
 
 
-async def check_ads(runtime: Runtime, name: str, seconds: float, *, has_token: bool) -> Findings:
-    return await _check_source(load_connectors()[0], Probe(runtime, name, seconds, has_token))
-
-
 async def _check_source(connector: Connector, probe: Probe) -> Findings:
-    faults: list[str] = []
-    with catch_fault(faults.append):
+    with catch_fault() as faults:
         return await connector.doctor(probe)
     return {f"{probe.account} {connector.name}": Finding(Result.FAILED, faults[0], REPORT_FIX)}
 

@@ -11,7 +11,7 @@ from redis.asyncio import Redis
 
 from sellerflow.alerts.channels import NO_CHANNEL, ChannelRecord, configured_channels, read_channels
 from sellerflow.core.marketplaces import MARKETPLACES
-from sellerflow.core.text import quote
+from sellerflow.core.text import counted, quote
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.doctor.database import check_role
 from sellerflow.errors import SettingsError, Unreachable
@@ -131,7 +131,7 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
                 )
             if not rows:
                 return Finding(Result.WARNING, "it has no rows", f"Check what [{key}] reads.")
-            return ok(f"{rows:,} {'row' if rows == 1 else 'rows'} can be read")
+            return ok(f"{counted(rows, 'row')} can be read")
 
         fix = f"Correct the source, or [{key}]. docs/reference/feed-files.md lists the columns."
         return await attempt(run_in_daemon_thread(count), seconds, fix)

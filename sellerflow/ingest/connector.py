@@ -84,17 +84,18 @@ class Connector:
 
 
 @contextmanager
-def catch_fault(report: Callable[[str], object]) -> Iterator[None]:
-    """Pass the cause of an error in one connector's code to `report`, so that the other connectors carry on.
+def catch_fault() -> Iterator[list[str]]:
+    """Catch an error in one connector's code, so that the others carry on. The yielded list then holds its cause.
 
     A database failure is raised as usual, because it stops all of them.
     """
+    causes: list[str] = []
     try:
-        yield
+        yield causes
     except WarehouseFailure:
         raise
     except SellerflowError as error:
-        report(str(error))
+        causes.append(str(error))
     except Exception as error:
         place = extract_tb(error.__traceback__)[-1]
-        report(f"{explain(error)} at {Path(place.filename).name}:{place.lineno}")
+        causes.append(f"{explain(error)} at {Path(place.filename).name}:{place.lineno}")

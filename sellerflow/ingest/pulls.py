@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Protocol
 
+from sellerflow.core.text import name_some
 from sellerflow.errors import ReportPending, explain
 
 log = logging.getLogger(__name__)
@@ -90,7 +91,3 @@ def describe_failures(outcomes: Sequence[Outcome], most: int = 12) -> list[str]:
         if outcome.error:
             names[outcome.cause].append(outcome.name)
     return [f"{cause} [{name_some(pulls, max(most // len(names), 2))}]" for cause, pulls in names.items()]
-
-
-def name_some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -40,8 +40,7 @@ async def _judge_source(
     runtime: Runtime, now: datetime, name: str, subject: str, judge: Judge
 ) -> list[Verdict]:
     """If the judge raises, the source is stale. Its open problems stay open, since nothing shows that they ended."""
-    faults: list[str] = []
-    with catch_fault(faults.append):
+    with catch_fault() as faults:
         return await judge(runtime, now)
     fault = Verdict(
         kind=name,
@@ -60,8 +59,7 @@ async def read_measurements(runtime: Runtime) -> list[Measurement]:
     """The figures that the sources add to `status`. A source that raises gets one row with the cause."""
     measurements: list[Measurement] = []
     for each in load_connectors():
-        faults: list[str] = []
-        with catch_fault(faults.append):
+        with catch_fault() as faults:
             measurements += await each.measurements(runtime)
         if faults:
             grid = Grid(f"{each.title} could not be measured:", ("Cause",), (tuple(faults),))

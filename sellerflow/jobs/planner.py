@@ -1,9 +1,9 @@
 """Decide what a run pulls, by asking each source's planner."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 
 from sellerflow.core.days import Window
 from sellerflow.core.text import name_some
@@ -44,13 +44,13 @@ class Planner:
         self._faults: list[Pull] = []
         self._planners: dict[str, SourcePlanner] = {}
         for each in connectors:
-            with catch_fault(partial(self._drop, each.name)):
+            with self._drop_on_fault(each.name):
                 self._planners[each.name] = each.planner(runtime, scope)
 
     def discoveries(self) -> list[Pull]:
         pulls = []
         for name, planner in list(self._planners.items()):
-            with catch_fault(partial(self._drop, name)):
+            with self._drop_on_fault(name):
                 pulls += planner.discoveries()
         return pulls
 
@@ -87,13 +87,17 @@ class Planner:
     async def _combine(self, ask: Callable[[SourcePlanner], Awaitable[Plan]]) -> Plan:
         combined = Plan()
         for name, planner in list(self._planners.items()):
-            with catch_fault(partial(self._drop, name)):
+            with self._drop_on_fault(name):
                 plan = await ask(planner)
                 self._source_of_pull |= {pull.name: name for pull in plan.pulls}
                 combined += plan
         faults, self._faults = self._faults, []
         return combined + Plan(faults)
 
-    def _drop(self, name: str, cause: str) -> None:
-        self._planners.pop(name, None)
-        self._faults.append(_PlanningFault(name, cause))
+    @contextmanager
+    def _drop_on_fault(self, name: str) -> Iterator[None]:
+        with catch_fault() as faults:
+            yield
+        if faults:
+            self._planners.pop(name, None)
+            self._faults.append(_PlanningFault(name, faults[0]))

@@ -19,8 +19,7 @@ async def prune(runtime: Runtime) -> None:
     """A fault in one source's pruning is raised only after everything else has been pruned."""
     now, failures = runtime.clock.now(), []
     for each in load_connectors():
-        faults: list[str] = []
-        with catch_fault(faults.append):
+        with catch_fault() as faults:
             await each.prune(runtime)
         failures += [f"{each.name} could not be pruned: {cause}" for cause in faults]
     channels = [channel.fingerprint for channel in configured_channels(runtime.settings)]

@@ -39,8 +39,7 @@ async def read_sections(runtime: Runtime, now: datetime) -> tuple[Section, ...]:
     """A source that raises gets a section with the cause, and the rest of the page is still drawn."""
     sections: list[Section] = []
     for each in load_connectors():
-        faults: list[str] = []
-        with catch_fault(faults.append):
+        with catch_fault() as faults:
             sections += await each.sections(runtime, now)
         sections += [Section(each.name, each.title, f"This could not be drawn: {cause}.") for cause in faults]
     return (*sections, *await feed_sections(runtime, now), await _channel_section(runtime, now))

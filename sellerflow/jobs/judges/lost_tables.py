@@ -84,11 +84,11 @@ async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
     by_feeds = [] if "sp_api" in meant else await runtime.warehouse.fetch(_SQL["used_by_feeds"], account=name)
     used = {row.name for row in by_feeds}
     for each in (each for each in load_connectors() if each.credentials in places):
-        # A source that raises may have data, and a false alarm is better than a missed one.
-        has_data = True
-        with catch_fault(lambda _cause: None):
-            has_data = await each.has_data(runtime, name)
-        used |= {each.credentials} if has_data else set()
+        with catch_fault():
+            if not await each.has_data(runtime, name):
+                continue
+        # Also after a fault, because a false alarm is better than a missed one.
+        used.add(each.credentials)
     return [
         Verdict(
             kind="settings",
