@@ -1,4 +1,4 @@
-"""The commands that run the nightly, backfill and freshness flows."""
+"""The commands that run the nightly, backfill and freshness flows. Each imports late, to keep `--help` quick."""
 
 from datetime import date
 from typing import Annotated, Any
@@ -30,7 +30,7 @@ def run(entrypoint: str, **parameters: Any) -> None:
 
 
 def _pull(entrypoint: str, account: str, marketplace: str, source: str, **dates: date | None) -> None:
-    """A mistake is refused here, before Prefect takes its time to start."""
+    """Check the arguments here, so that a mistake is reported before the slow start of Prefect."""
     from sellerflow.ingest.scope import ALL, Scope
     from sellerflow.jobs.scope import check_scope
     from sellerflow.settings import load_settings

@@ -12,17 +12,17 @@ from sellerflow.ingest.probes import (
     Findings,
     Probe,
     Result,
+    gather_findings,
     ok,
     role_fix,
     skipped,
-    together,
 )
 from sellerflow.sources import load_connectors
 
 
 async def check_account(probe: Probe) -> Findings:
     own_login = [each for each in load_connectors() if each.credentials != "sp_api"]
-    return await together(*(_check_source(each, probe) for each in own_login), _check_sp_api(probe))
+    return await gather_findings(*(_check_source(each, probe) for each in own_login), _check_sp_api(probe))
 
 
 async def _check_source(connector: Connector, probe: Probe) -> Findings:
@@ -64,11 +64,11 @@ async def _check_sp_api(probe: Probe) -> Findings:
 
     async def check_marketplace(code: str) -> Findings:
         fix = f"Check that accounts.{name}.seller_id is the merchant token. {role_fix('Product Listing')}"
-        return {f"{title} {code}": await probe.attempt(marketplace(code), fix)}
+        return {f"{title} {code}": await probe.run_check(marketplace(code), fix)}
 
-    login = await probe.attempt(credentials(), CREDENTIALS_FIX)
+    login = await probe.run_check(credentials(), CREDENTIALS_FIX)
     findings = {f"{title} credentials": login}
     if login.result is Result.FAILED:
         return findings | {f"{title} access": NEEDS_LOGIN}
     sources = (_check_source(each, probe) for each in connectors)
-    return findings | await together(*map(check_marketplace, account.marketplaces), *sources)
+    return findings | await gather_findings(*map(check_marketplace, account.marketplaces), *sources)

@@ -19,12 +19,12 @@ from sellerflow.settings import Settings
 _HIDDEN = "**********"
 _REQUEST_IDS = ("x-amzn-requestid", "x-amz-rid", "x-amz-request-id")
 _PASSWORD = re.compile(r"://[^:/]*:(.+)@|password=([^&;]+)", re.IGNORECASE)
-# Blanking a shorter one would garble ordinary words, and so give it away.
-_SHORTEST_SECRET = 6
+# A shorter secret also occurs inside ordinary words. Hiding it there would garble them, and reveal what it is.
+_MIN_SECRET_LENGTH = 6
 
 
 @dataclass(frozen=True)
-class Call:
+class AmazonCall:
     method: str
     host: str
     path: str
@@ -33,8 +33,8 @@ class Call:
     request_id: str | None
 
 
-class CallLog(list[Call]):
-    async def note(self, response: httpx.Response) -> None:
+class CallLog(list[AmazonCall]):
+    async def record(self, response: httpx.Response) -> None:
         """An httpx response hook. It keeps no query, header or body, any of which can hold a token."""
         code = None
         if response.is_error:
@@ -46,22 +46,24 @@ class CallLog(list[Call]):
             (quote(response.headers[name]) for name in _REQUEST_IDS if name in response.headers), None
         )
         url = response.request.url
-        self.append(Call(response.request.method, url.host, url.path, response.status_code, code, request_id))
+        self.append(
+            AmazonCall(response.request.method, url.host, url.path, response.status_code, code, request_id)
+        )
 
 
 def without_secrets(findings: Findings, settings: Settings) -> Findings:
     """Blank any secret of the settings that a server or a driver has quoted back."""
-    secrets = {each for each in _secrets(settings.model_dump()) if len(each) >= _SHORTEST_SECRET}
+    secrets = {each for each in _find_secrets(settings.model_dump()) if len(each) >= _MIN_SECRET_LENGTH}
 
-    def blanked(text: str) -> str:
+    def hide_secrets(text: str) -> str:
         for secret in sorted(secrets, key=len, reverse=True):
             text = text.replace(secret, _HIDDEN)
         return text
 
-    return {name: replace(finding, detail=blanked(finding.detail)) for name, finding in findings.items()}
+    return {name: replace(finding, detail=hide_secrets(finding.detail)) for name, finding in findings.items()}
 
 
-def bug_report(settings: Settings | None, findings: Findings, calls: Sequence[Call]) -> dict[str, Any]:
+def bug_report(settings: Settings | None, findings: Findings, calls: Sequence[AmazonCall]) -> dict[str, Any]:
     needed = [re.split(r"[^\w-]", line)[0] for line in requires("sellerflow") or () if ";" not in line]
     return {
         "ok": all(finding.result is not Result.FAILED for finding in findings.values()),
@@ -73,24 +75,24 @@ def bug_report(settings: Settings | None, findings: Findings, calls: Sequence[Ca
             for name, finding in findings.items()
         ],
         "amazon_calls": calls,
-        "settings": settings and _shareable(settings.model_dump(mode="json")),
+        "settings": settings and _hide_embedded_secrets(settings.model_dump(mode="json")),
     }
 
 
-def _secrets(value: object) -> Iterator[str]:
+def _find_secrets(value: object) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield (text := value.get_secret_value())
         for password in (found[1] or found[2] for found in _PASSWORD.finditer(text)):
             yield from (password, unquote(password))
     elif isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from _secrets(part)
+            yield from _find_secrets(part)
 
 
-def _shareable(value: object, key: str = "") -> object:
-    """The model has masked its secrets. A query or an address can hold one that it does not know of."""
+def _hide_embedded_secrets(value: object, key: str = "") -> object:
+    """Pydantic has masked the secret fields, but a query or an address may also contain a secret."""
     if isinstance(value, dict):
-        return {name: _shareable(part, name) for name, part in value.items()}
+        return {name: _hide_embedded_secrets(part, name) for name, part in value.items()}
     if isinstance(value, str) and key == "query":
         return _HIDDEN
     if isinstance(value, str) and key in ("endpoint", "token_url"):

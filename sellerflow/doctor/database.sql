@@ -7,7 +7,7 @@ FROM pg_roles, pg_database
 WHERE rolname = session_user AND datname = current_database()
 
 -- name: missing_rights
--- Objects are asked about by oid, which needs no right on their schema.
+-- Name objects by oid, because looking one up by name needs a right on its schema.
 WITH schemas AS (
     SELECT name, n.oid
     FROM unnest(ARRAY['sellerflow', 'raw', 'analytics']) name LEFT JOIN pg_namespace n ON nspname = name
@@ -15,7 +15,7 @@ WITH schemas AS (
     SELECT oid, relkind, relnamespace::regnamespace || '.' || quote_ident(relname) AS name
     FROM pg_class
     WHERE oid = ANY (%(ours)s::oid[]) OR oid IN ('pg_locks'::regclass, 'pg_stat_activity'::regclass)
-), rights (privilege, kind, object, held, to_migrate) AS (
+), rights (privilege, kind, object, held, for_migrations) AS (
     SELECT 'TEMPORARY', 'DATABASE', quote_ident(current_database()),
         has_database_privilege(current_database(), 'TEMPORARY'), false
     UNION ALL
@@ -42,15 +42,15 @@ WITH schemas AS (
             'pg_try_advisory_xact_lock_shared'
         )
 )
-SELECT privileges, kind, array_agg(object ORDER BY object) AS objects, to_migrate
+SELECT privileges, kind, array_agg(object ORDER BY object) AS objects, for_migrations
 FROM (
-    SELECT string_agg(privilege, ', ' ORDER BY privilege) AS privileges, kind, object, to_migrate
-    FROM rights WHERE NOT held GROUP BY kind, object, to_migrate
+    SELECT string_agg(privilege, ', ' ORDER BY privilege) AS privileges, kind, object, for_migrations
+    FROM rights WHERE NOT held GROUP BY kind, object, for_migrations
 ) missing
-GROUP BY privileges, kind, to_migrate
+GROUP BY privileges, kind, for_migrations
 ORDER BY kind, privileges
 
--- name: others_own
+-- name: not_owned
 SELECT name, owner::regrole::text AS owner
 FROM (
     SELECT relnamespace::regnamespace || '.' || relname, relowner FROM pg_class WHERE oid = ANY (%(ours)s::oid[])
@@ -60,7 +60,7 @@ FROM (
 WHERE NOT pg_has_role(owner, 'USAGE')
 ORDER BY name
 
--- name: hiding_rows
+-- name: row_secured
 SELECT relnamespace::regnamespace || '.' || relname AS name
 FROM pg_class
 WHERE oid = ANY (%(ours)s::oid[]) AND row_security_active(oid)

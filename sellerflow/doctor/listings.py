@@ -1,4 +1,4 @@
-"""Prove that an account may read and change its listings in a marketplace, and change none."""
+"""Check that an account may read and change its listings in a marketplace, without changing any."""
 
 from sellerflow.amazon.listings import no_op_patch, preview_patch
 from sellerflow.amazon.sp_api import AccessDenied, SpApi

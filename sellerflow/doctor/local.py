@@ -1,4 +1,4 @@
-"""Check what is on the user's side: the database, Redis, feed sources and alert channels."""
+"""Check the user's own systems: the database, Redis, feed sources and alert channels."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.record.sources import Rows, read_source
 from sellerflow.health.verdict import State
-from sellerflow.ingest.probes import Finding, Findings, Result, attempt, ok, skipped
+from sellerflow.ingest.probes import Finding, Findings, Result, ok, run_check, skipped
 from sellerflow.jobs.judges.expiry import judge_expiry
 from sellerflow.jobs.judges.taken_names import judge_taken_names
 from sellerflow.runtime import Runtime, database_url, open_runtime
@@ -34,7 +34,7 @@ QueryRows = Callable[[FeedSource, str], Rows]
 async def check_database_and_alerts(
     settings: Settings, seconds: float, check_url: Callable[[SecretStr], object]
 ) -> Findings:
-    """The two go together because the database remembers whether each channel delivers."""
+    """The two go together because the database records whether each channel delivers."""
     records = [ChannelRecord(channel) for channel in configured_channels(settings)]
     findings: Findings = {}
 
@@ -44,10 +44,10 @@ async def check_database_and_alerts(
             role = await check_role(session)
         if role.result is Result.FAILED:
             return role
-        found = settings.model_copy(update={"database_url": SecretStr(url)})
+        with_url = settings.model_copy(update={"database_url": SecretStr(url)})
         try:
-            # A check on a new laptop must not be what stops the older workers.
-            async with open_runtime(found, may_upgrade=False) as runtime:
+            # Do not migrate: that would stop any worker that still runs an older release.
+            async with open_runtime(with_url, may_upgrade=False) as runtime:
                 records[:] = await read_channels(runtime)
                 for taken in await judge_taken_names(runtime, runtime.clock.now()):
                     findings[taken.name] = Finding(Result.WARNING, taken.reason, taken.fix)
@@ -57,10 +57,10 @@ async def check_database_and_alerts(
             return ok(f"{role.detail}, private, in {settings.home}")
         return role
 
-    checked = await attempt(database(), seconds, "docs/operate/database.md says what the database needs.")
+    checked = await run_check(database(), seconds, "docs/operate/database.md says what the database needs.")
     findings = {"database": checked} | findings
     for record in records:
-        findings[f"alerts {record.channel.label}"] = _channel(record, check_url)
+        findings[f"alerts {record.channel.label}"] = _check_channel(record, check_url)
     if not records:
         findings["alerts"] = Finding(Result.WARNING, NO_CHANNEL.reason, NO_CHANNEL.fix)
     findings["alerts heartbeat"] = (
@@ -71,7 +71,7 @@ async def check_database_and_alerts(
     return findings
 
 
-def _channel(record: ChannelRecord, check_url: Callable[[SecretStr], object]) -> Finding:
+def _check_channel(record: ChannelRecord, check_url: Callable[[SecretStr], object]) -> Finding:
     try:
         check_url(record.channel.url)
     except SettingsError as error:
@@ -96,7 +96,7 @@ async def check_redis(settings: Settings, seconds: float) -> Findings:
     if not settings.redis_url:
         return {"Redis": skipped("not configured, so each process counts its own calls")}
     fix = "Start Redis, or correct or remove redis_url. Meanwhile each process counts its own calls."
-    return {"Redis": await attempt(ping(settings.redis_url.get_secret_value()), seconds, fix)}
+    return {"Redis": await run_check(ping(settings.redis_url.get_secret_value()), seconds, fix)}
 
 
 async def check_expiry(runtime: Runtime) -> Findings:
@@ -107,7 +107,7 @@ async def check_expiry(runtime: Runtime) -> Findings:
 
 
 async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows: QueryRows) -> Findings:
-    """Read each source to its end, as a run would, and record nothing."""
+    """Read each feed source to its end, as a run would, and record nothing."""
     account = runtime.settings.accounts[name]
 
     async def check(kind: Kind, source: FeedSource) -> Finding:
@@ -134,7 +134,7 @@ async def check_sources(runtime: Runtime, name: str, seconds: float, query_rows:
             return ok(f"{counted(rows, 'row')} can be read")
 
         fix = f"Correct the source, or [{key}]. docs/reference/feed-files.md lists the columns."
-        return await attempt(run_in_daemon_thread(count), seconds, fix)
+        return await run_check(run_in_daemon_thread(count), seconds, fix)
 
     checks = {
         f"{name} {kind} source": check(kind, source)

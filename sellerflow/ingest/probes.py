@@ -49,10 +49,10 @@ def skipped(detail: str) -> Finding:
 NEEDS_LOGIN = skipped("not checked until the credentials work")
 
 
-async def attempt(check: Awaitable[Finding], seconds: float, fix: str, *, remote: bool = False) -> Finding:
+async def run_check(check: Awaitable[Finding], seconds: float, fix: str, *, remote: bool = False) -> Finding:
     """The check's finding. If it raises or times out, a failure with `fix`, unless the error suggests a better one.
 
-    `remote` says that the check calls Amazon, where a passing error is no fault of the settings that `fix` names.
+    `remote` says that the check calls Amazon, so a temporary error gets advice on the network instead.
     """
     try:
         async with asyncio.timeout(seconds):
@@ -73,7 +73,7 @@ async def attempt(check: Awaitable[Finding], seconds: float, fix: str, *, remote
         return Finding(Result.FAILED, detail, fix, type(error).__name__)
 
 
-async def together(*groups: Awaitable[Findings]) -> Findings:
+async def gather_findings(*groups: Awaitable[Findings]) -> Findings:
     return {name: finding for found in await asyncio.gather(*groups) for name, finding in found.items()}
 
 
@@ -94,8 +94,8 @@ class Probe:
         """One client for all the checks, so that they share one access token."""
         return self.runtime.sp_api(self.account)
 
-    async def attempt(self, check: Awaitable[Finding], fix: str) -> Finding:
-        return await attempt(check, self.seconds, fix, remote=True)
+    async def run_check(self, check: Awaitable[Finding], fix: str) -> Finding:
+        return await run_check(check, self.seconds, fix, remote=True)
 
 
 def role_fix(role: str) -> str:

@@ -11,7 +11,7 @@ from sellerflow.core.text import name_some
 from sellerflow.errors import ReportPending, explain
 
 log = logging.getLogger(__name__)
-"""What a pull is doing. The flows show it on the run's page, among other pulls' lines, so each names its pull."""
+"""A pull's progress. A run's page mixes the lines of all its pulls, so start each line with the pull's name."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class PullResult:
     changed: int = 0
     """Stored rows that were added, rewritten or removed."""
     unread: str = ""
-    """Why none of the days could be read, where that is no failure."""
+    """Why none of the days could be read, if that does not count as a failure."""
     refused: bool = False
     """The seller seems not to be eligible for the product."""
     waiting: bool = False
-    """The work is stored and waits its turn. That is no failure: a later backfill finishes it."""
+    """The request is stored and waits for a free slot at Amazon. A later backfill finishes it, so it has not failed."""
 
 
 class Pull(Protocol):
@@ -58,7 +58,7 @@ class Pull(Protocol):
 class Plan:
     pulls: list[Pull] = field(default_factory=list)
     ahead: list[Pull] = field(default_factory=list)
-    """Requests that start beside the pulls and that backfill collects. Their failures are left to it too."""
+    """Reports to request while the pulls run. The backfill loads them, and deals with any that failed."""
     notes: list[str] = field(default_factory=list)
 
     def __add__(self, other: "Plan") -> "Plan":
@@ -84,10 +84,12 @@ class Outcome:
         return explain(self.error) if self.error else ""
 
 
-def describe_failures(outcomes: Sequence[Outcome], most: int = 12) -> list[str]:
-    """One line for each cause, and after it some of the pulls that it stopped, since alerts cut a long text."""
+def describe_failures(outcomes: Sequence[Outcome], max_names: int = 12) -> list[str]:
+    """A line for each cause, which names only some of the pulls that it stopped, because alerts cut long text."""
     names: dict[str, list[str]] = defaultdict(list)
     for outcome in sorted(outcomes, key=lambda outcome: outcome.queued):
         if outcome.error:
             names[outcome.cause].append(outcome.name)
-    return [f"{cause} [{name_some(pulls, max(most // len(names), 2))}]" for cause, pulls in names.items()]
+    return [
+        f"{cause} [{name_some(pulls, max(max_names // len(names), 2))}]" for cause, pulls in names.items()
+    ]

@@ -1,4 +1,4 @@
-"""What a run's pulls add up to, in the words of its state, its artifact and the terminal."""
+"""Sum up a run's pulls, for its state, its artifact and the terminal."""
 
 from collections import Counter
 from collections.abc import Sequence

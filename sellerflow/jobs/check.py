@@ -14,7 +14,7 @@ from sellerflow.ingest.probes import REPORT_FIX
 from sellerflow.jobs.judges.expiry import judge_expiry
 from sellerflow.jobs.judges.lost_tables import judge_lost_tables
 from sellerflow.jobs.judges.taken_names import judge_taken_names
-from sellerflow.jobs.judges.unusable import with_unusable
+from sellerflow.jobs.judges.unusable import add_unusable_blocks
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 from sellerflow.warehouse.coverage import record_lost_reported
@@ -33,7 +33,7 @@ async def check_health(runtime: Runtime) -> Health:
     for each in connectors:
         verdicts += await _judge_source(runtime, now, each.name, _EARLY_WARNINGS, each.early_warnings)
     verdicts += await judge_expiry(runtime, now) + await judge_taken_names(runtime, now)
-    return Health(now, await with_unusable(runtime, now, [cure_first(each) for each in verdicts]))
+    return Health(now, await add_unusable_blocks(runtime, now, [cure_first(each) for each in verdicts]))
 
 
 async def _judge_source(

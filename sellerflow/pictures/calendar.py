@@ -86,7 +86,7 @@ def calendar_window(streams: Iterable[Coverage], end: date) -> Window:
 def draw_calendar(title: str, calendar: Calendar, window: Window) -> Picture:
     picture = Picture(title)
     for text, style in calendar.gap_lines or [("No gaps", "")]:
-        picture.say(text, style)
+        picture.paragraph(text, style)
     draw_row(picture, "", calendar)
     draw_dates(picture, window)
     return picture

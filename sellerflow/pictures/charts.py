@@ -22,12 +22,13 @@ def label_columns(picture: Picture, labels: Mapping[int, str], left: float, step
     picture.bottom += 17
 
 
-def _round_step(least: float) -> float:
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+def _round_step(minimum: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least `minimum`."""
+    power = 10.0 ** math.floor(math.log10(minimum))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= minimum)
 
 
-def _compact(number: float) -> str:
+def _format_compact(number: float) -> str:
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if number >= size:
             return f"{number / size:g}{suffix}"
@@ -48,7 +49,7 @@ class Plot:
         picture.bottom = self._floor = self.top + height
         for value in (tick * index for index in range(ticks + 1)):
             picture.line("grid" if value else "axis", _PLOT_LEFT, self.y(value), RIGHT, self.y(value))
-            picture.text(f"{_compact(value)} {unit}".strip(), _PLOT_LEFT - 5, self.y(value) + 4, "end")
+            picture.text(f"{_format_compact(value)} {unit}".strip(), _PLOT_LEFT - 5, self.y(value) + 4, "end")
 
     def label(self, labels: Mapping[int, str]) -> None:
         label_columns(self.picture, labels, _PLOT_LEFT, self.step)
@@ -81,7 +82,7 @@ class Spread:
 
 
 def days_to_plot(days: Window, *with_data: date) -> Window:
-    """Leave out the empty days before the first record, down to two weeks."""
+    """Leave out the days before the first that has data, but keep at least two weeks."""
     return days & Window(min(*with_data, days.end - DAY * 13), days.end)
 
 
@@ -109,8 +110,8 @@ class Bar:
 
 
 def draw_bars(picture: Picture, bars: Sequence[Bar], limit: float = 0) -> None:
-    """A row for each bar, with its figure written out. The limit is drawn once a bar is within sight of it."""
-    left, room, top = LEFT + 42, 150, picture.bottom + 8
+    """A row for each bar, with its figure written out. The limit is drawn only if a bar reaches a quarter of it."""
+    left, max_width, top = LEFT + 42, 150, picture.bottom + 8
     highest = max(bar.value for bar in bars) or 1
     shows_limit = 0 < limit <= highest * 4
     highest = max(highest, limit) if shows_limit else highest
@@ -118,12 +119,12 @@ def draw_bars(picture: Picture, bars: Sequence[Bar], limit: float = 0) -> None:
     for bar in bars:
         picture.text(bar.label, LEFT, picture.bottom + 12, "strong")
         if bar.value:
-            picture.box(bar.style, left, picture.bottom + 3, max(room * bar.value / highest, 1.5), 11)
-        picture.say(bar.figure, "bad" if bar.style == "over" else "", left + room + 8)
+            picture.box(bar.style, left, picture.bottom + 3, max(max_width * bar.value / highest, 1.5), 11)
+        picture.paragraph(bar.figure, "bad" if bar.style == "over" else "", left + max_width + 8)
         picture.bottom += 3
     picture.line("axis", left, top, left, picture.bottom)
     if shows_limit:
-        x = left + room * limit / highest
+        x = left + max_width * limit / highest
         picture.line("limit", x, top, x, picture.bottom)
         picture.bottom += 12
         picture.text("limit", x, picture.bottom - 1, "middle")

@@ -1,4 +1,4 @@
-"""SVG pictures. All are as wide as a phone, so a wider screen shows more of them and text keeps its size."""
+"""SVG pictures. Each is as wide as a phone. A wider screen shows several side by side, so text keeps its size."""
 
 import textwrap
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 WIDTH = 360
 LEFT, RIGHT = 12, WIDTH - 12
-_LINE = 15
-_LETTER = 6.2
+_LINE_HEIGHT = 15
+_LETTER_WIDTH = 6.2
 """The mean width of a letter in a wide font. SVG cannot wrap or measure text by itself."""
-_BOLD_LETTERS = {"heading": 9.6, "strong": 7.6}
+_BOLD_LETTER_WIDTHS = {"heading": 9.6, "strong": 7.6}
 
 
 def _printable(text: str) -> str:
-    """XML has no way to write a control character."""
+    """Replace control characters, which XML cannot hold."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
@@ -28,12 +28,12 @@ class Picture:
     def __init__(self, title: str = "", *lines: str) -> None:
         self.root = Element("svg", role="img")
         self.bottom = 8.0 if title else 0.0
-        self._words: list[str] = []
+        self._paragraphs: list[str] = []
         if title:
-            self.say(title, "heading")
+            self.paragraph(title, "heading")
             self.bottom += 3
         for line in lines:
-            self.say(line)
+            self.paragraph(line)
 
     @property
     def height(self) -> float:
@@ -41,8 +41,8 @@ class Picture:
 
     @property
     def description(self) -> str:
-        """What it says in words, for those who cannot see it."""
-        return ". ".join(self._words)
+        """Its text, for screen readers."""
+        return ". ".join(self._paragraphs)
 
     def add(self, tag: str, style: str, tip: str = "", **attributes: float | str) -> Element:
         values = {
@@ -63,16 +63,16 @@ class Picture:
     def text(self, text: str, x: float, y: float, style: str = "") -> None:
         self.add("text", style, x=x, y=y).text = _printable(text)
 
-    def say(self, text: str, style: str = "", x: float = LEFT) -> None:
-        self._words.append(_printable(text))
-        for line in textwrap.wrap(text, int((RIGHT - x) / _BOLD_LETTERS.get(style, _LETTER))):
-            self.bottom += _LINE
+    def paragraph(self, text: str, style: str = "", x: float = LEFT) -> None:
+        self._paragraphs.append(_printable(text))
+        for line in textwrap.wrap(text, int((RIGHT - x) / _BOLD_LETTER_WIDTHS.get(style, _LETTER_WIDTH))):
+            self.bottom += _LINE_HEIGHT
             self.text(line, x, self.bottom - 2, style)
 
     def mark(
         self, style: str, x: float, y: float, width: float = 12, height: float = 12, tip: str = ""
     ) -> None:
-        """Fill a cell with the shape that stands for `style`, so that no two differ only in colour."""
+        """Draw the shape of `style` in a cell. Styles have different shapes, so that colour is never the only cue."""
         middle, centre = y + height / 2, x + width / 2
         if style in ("limit", "sales"):
             self.line(style, x, middle, x + width, middle)
@@ -85,28 +85,30 @@ class Picture:
         else:
             self.box(style, x, y, width, height, tip)
 
-    def explain(self, *entries: tuple[str, str]) -> "Picture":
+    def legend(self, *entries: tuple[str, str]) -> "Picture":
         """Add a legend of styles and their meanings."""
         x: float = LEFT
         self.bottom += 20
         for style, meaning in entries:
-            room = 17 + len(meaning) * _LETTER
-            if x + room > WIDTH:
+            entry_width = 17 + len(meaning) * _LETTER_WIDTH
+            if x + entry_width > WIDTH:
                 x, self.bottom = LEFT, self.bottom + 18
             self.mark(style, x, self.bottom - 12)
             self.text(meaning, x + 17, self.bottom - 2)
-            x += room + 14
+            x += entry_width + 14
         return self
 
-    def svg(self, **place: float) -> str:
+    def svg(self, **position: float) -> str:
         attributes = {"viewBox": f"0 0 {WIDTH} {self.height:g}", "aria-label": self.description}
-        root = Element("svg", self.root.attrib | attributes | {name: f"{at:g}" for name, at in place.items()})
+        root = Element(
+            "svg", self.root.attrib | attributes | {name: f"{at:g}" for name, at in position.items()}
+        )
         root.extend(self.root)
         return tostring(root, encoding="unicode")
 
 
 def swatch(style: str) -> str:
-    """One shape of a legend, to stand in a line of text."""
+    """One shape of a legend, as an SVG to put in a line of HTML text."""
     picture = Picture()
     picture.mark(style, 1, 1)
     root = Element("svg", {"viewBox": "0 0 14 14", "aria-hidden": "true"})

@@ -11,7 +11,7 @@ class Section:
     key: str
     title: str
     about: str
-    """How to read it or, where there is nothing to show, what would fill it."""
+    """How to read the section. If it has nothing to show, how to get data into it."""
     pictures: tuple[Picture, ...] = ()
     legend: tuple[tuple[str, str], ...] = ()
     """The styles in its pictures, each with its meaning."""

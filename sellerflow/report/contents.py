@@ -1,4 +1,4 @@
-"""Gather the report. A job that the settings do not ask for gets no section."""
+"""Read the contents of the page. What the settings do not turn on gets no section."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,12 +23,12 @@ class HealthReport:
     sections: tuple[Section, ...]
 
 
-def spell_moment(moment: datetime, zone: ZoneInfo) -> str:
+def format_moment(moment: datetime, zone: ZoneInfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 async def read_report(runtime: Runtime) -> HealthReport:
-    """This only reads the warehouse, and calls nobody."""
+    """This only reads the warehouse, and makes no call to Amazon."""
     health = await with_channels(runtime, await check_health(runtime))
     return HealthReport(
         health, ZoneInfo(runtime.settings.timezone), await read_sections(runtime, health.checked_at)
@@ -65,6 +65,6 @@ def _channel_row(record: ChannelRecord, zone: ZoneInfo, now: datetime) -> tuple[
     last = record.last_delivered_at
     state = "Working" if last else "Not tried yet"
     if record.failing_since:
-        state = f"FAILING since {spell_moment(record.failing_since, zone)}: {record.last_error}"
-    delivered = f"{rough_duration(now - last)} ago, {spell_moment(last, zone)}" if last else "never"
+        state = f"FAILING since {format_moment(record.failing_since, zone)}: {record.last_error}"
+    delivered = f"{rough_duration(now - last)} ago, {format_moment(last, zone)}" if last else "never"
     return record.channel.label, delivered, state

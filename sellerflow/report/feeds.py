@@ -1,4 +1,4 @@
-"""Each account's feeds: who waits, how much quota goes, what was deferred, and what is held or rejected."""
+"""The section on each account's feeds: waiting times, quota used, deferrals, and held or rejected SKUs."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -24,10 +24,10 @@ _CAUSES = {"throttled": "Amazon's 429"}
 
 async def feed_sections(runtime: Runtime, now: datetime) -> list[Section]:
     statuses = await feed_status(runtime, most=_MAX_SKUS)
-    return [await _section(runtime, status, now) for status in statuses if status.mode != "off"]
+    return [await _account_section(runtime, status, now) for status in statuses if status.mode != "off"]
 
 
-async def _section(runtime: Runtime, status: AccountStatus, now: datetime) -> Section:
+async def _account_section(runtime: Runtime, status: AccountStatus, now: datetime) -> Section:
     settings, name = runtime.settings, status.account
     section = Section(
         f"feeds-{name}",
@@ -56,23 +56,23 @@ async def _section(runtime: Runtime, status: AccountStatus, now: datetime) -> Se
         about=f"The last {_HOURS} hours. The account's marketplaces share one stock and one quota. "
         "A deferred feed is no failure: it goes first next time.",
         pictures=(
-            _waits(status, rows["waits"], settings.freshness.feeds.stale_after, now),
-            _quota(status, rows["quota"], settings, first_hour),
-            _deferrals(name, rows["deferrals"]),
+            _draw_waits(status, rows["waits"], settings.freshness.feeds.stale_after, now),
+            _draw_quota(status, rows["quota"], settings, first_hour),
+            _draw_deferrals(name, rows["deferrals"]),
         ),
         summary=summary,
     )
 
 
-def _waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: datetime) -> Picture:
-    answered = {row.marketplace: row.longest for row in rows}
+def _draw_waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: datetime) -> Picture:
+    finished_waits = {row.marketplace: row.longest for row in rows}
     waiting: dict[str, timedelta] = defaultdict(timedelta)
     for each in status.standings:
         waiting[each.marketplace] = max(waiting[each.marketplace], now - (each.waiting_since or now))
     bars = []
     for code, current in sorted(waiting.items()):
-        wait = max(current, answered.get(code, current))
-        figure = rough_duration(wait) if wait or code in answered else "nothing sent"
+        wait = max(current, finished_waits.get(code, current))
+        figure = rough_duration(wait) if wait or code in finished_waits else "nothing sent"
         if current:
             figure += ", still waiting" if current == wait else f", {rough_duration(current)} now"
         bars.append(Bar(code or "Stock", wait / _HOUR, figure, "over" if wait > limit else "wait"))
@@ -83,7 +83,7 @@ def _waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: dateti
     return picture
 
 
-def _quota(status: AccountStatus, rows: list[Any], settings: Settings, first_hour: datetime) -> Picture:
+def _draw_quota(status: AccountStatus, rows: list[Any], settings: Settings, first_hour: datetime) -> Picture:
     limit, period = settings.feeds.quota_limit, spell_duration(settings.feeds.quota_period)
     picture = Picture(
         f"Quota used · {status.account}",
@@ -101,11 +101,11 @@ def _quota(status: AccountStatus, rows: list[Any], settings: Settings, first_hou
             plot.column("over" if 0 < limit < row.busiest else "wait", row.hour, row.busiest, tip)
     if limit:
         plot.limit(limit)
-        picture.explain(("wait", "feeds"), ("limit", f"quota, {limit} in {period}"))
+        picture.legend(("wait", "feeds"), ("limit", f"quota, {limit} in {period}"))
     return picture
 
 
-def _deferrals(account: str, rows: list[Any]) -> Picture:
+def _draw_deferrals(account: str, rows: list[Any]) -> Picture:
     picture = Picture(
         f"Deferrals · {account}",
         "Times that due work had to wait, by cause" if rows else "No feed had to wait",

@@ -1,4 +1,4 @@
-"""Turn the report into one HTML page, and a section into an image that stands alone."""
+"""Turn the report into one HTML page, and a section into a self-contained image."""
 
 import re
 from base64 import b64encode
@@ -11,8 +11,8 @@ from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import ALERTS, State
 from sellerflow.pictures.drawing import WIDTH, Picture, swatch
 from sellerflow.pictures.section import Section
-from sellerflow.report.contents import HealthReport, spell_moment
-from sellerflow.sources import load_connectors
+from sellerflow.report.contents import HealthReport, format_moment
+from sellerflow.sources import CONNECTORS, load_connectors
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -22,8 +22,10 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _COLUMNS, _GAP = 2, 12
-_CODE = re.compile(r"`((?:sellerflow |feeds |feed_mode |accounts\.|ads\.|alerts\.)[^`]+)`")
-"""A command or a setting. Any other backtick may be part of a SKU or of Amazon's words, and stays."""
+_CODE = re.compile(
+    rf"`((?:sellerflow |feeds |feed_mode |(?:accounts|alerts|{'|'.join(CONNECTORS)})\.)[^`]+)`"
+)
+"""Matches a command or a setting in backticks. Other backticks may come from a SKU or from Amazon, so they stay."""
 
 
 def render_page(report: HealthReport, *, simulated: bool = False) -> str:
@@ -43,7 +45,7 @@ def render_page(report: HealthReport, *, simulated: bool = False) -> str:
         sections=report.sections,
         groups=group_problems(verdicts),
         tallies=tallies,
-        when=partial(spell_moment, zone=report.zone),
+        when=partial(format_moment, zone=report.zone),
         zone=report.zone.key,
         swatch=swatch,
         split_at_code=_CODE.split,
@@ -54,7 +56,7 @@ def render_page(report: HealthReport, *, simulated: bool = False) -> str:
 def render_image(section: Section) -> str:
     """The section's pictures and legend as one SVG, in a `data:` URL."""
     columns = min(len(section.pictures), _COLUMNS)
-    legend = Picture().explain(*section.legend) if section.legend else None
+    legend = Picture().legend(*section.legend) if section.legend else None
     top = legend.height + 4 if legend else _GAP
     cards = []
     for first in range(0, len(section.pictures), columns):

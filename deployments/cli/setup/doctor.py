@@ -1,4 +1,7 @@
-"""`sellerflow doctor`: run every check at once, those that need Prefect included, and show the findings."""
+"""`sellerflow doctor`: run every check at once, those that need Prefect included, and show the findings.
+
+Prefect and the blocks are imported inside functions, because Prefect reads its environment when it is imported.
+"""
 
 import asyncio
 import importlib
@@ -19,7 +22,7 @@ from sellerflow.doctor.bug_report import CallLog, bug_report, without_secrets
 from sellerflow.doctor.settings_file import check_file
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.record.sources import Rows
-from sellerflow.ingest.probes import Finding, Findings, Probe, Result, attempt, ok, skipped, together
+from sellerflow.ingest.probes import Finding, Findings, Probe, Result, gather_findings, ok, run_check, skipped
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings, load_before_consent, settings_path
 from sellerflow.settings.sources import FeedSource
@@ -32,14 +35,16 @@ def run_doctor(*, as_json: bool, seconds: float) -> int:
     """Return the command's exit status."""
     settings, calls = None, CallLog()
     try:
-        settings, awaiting = load_before_consent()
+        settings, awaiting_token = load_before_consent()
     except SettingsError as error:
         fix = "The other checks need usable settings. docs/reference/settings.md lists every key."
         findings = {"settings": Finding(Result.FAILED, str(error), fix, type(error).__name__)}
     else:
         with terminal.working("Checking"):
             _import_prefect(settings)
-            findings = without_secrets(asyncio.run(_examine(settings, awaiting, seconds, calls)), settings)
+            findings = without_secrets(
+                asyncio.run(_run_checks(settings, awaiting_token, seconds, calls)), settings
+            )
     if as_json:
         terminal.show_json(bug_report(settings, findings, calls))
     else:
@@ -48,7 +53,7 @@ def run_doctor(*, as_json: bool, seconds: float) -> int:
 
 
 def _import_prefect(settings: Settings) -> None:
-    """Before any check begins, since the import takes seconds that would count against their time."""
+    """Import it before any check begins, or its seconds would count against the checks' time limit."""
     prepare_prefect(settings)
     queries = any(
         source and source.query for account in settings.accounts.values() for _, source in account.sources
@@ -58,10 +63,12 @@ def _import_prefect(settings: Settings) -> None:
             importlib.import_module(module)
 
 
-async def _examine(settings: Settings, awaiting: set[str], seconds: float, calls: CallLog) -> Findings:
+async def _run_checks(
+    settings: Settings, awaiting_token: set[str], seconds: float, calls: CallLog
+) -> Findings:
     # Amazon and the sources are checked without the database or Redis, either of which may be what is broken.
     runtime = Runtime(settings.model_copy(update={"redis_url": None}), Clock(), Warehouse(""))
-    runtime.http.event_hooks["response"].append(calls.note)
+    runtime.http.event_hooks["response"].append(calls.record)
     groups = [
         local.check_database_and_alerts(settings, seconds, _check_url),
         local.check_redis(settings, seconds),
@@ -69,11 +76,11 @@ async def _examine(settings: Settings, awaiting: set[str], seconds: float, calls
     ]
     for name in settings.accounts:
         groups += [
-            amazon.check_account(Probe(runtime, name, seconds, has_token=name not in awaiting)),
+            amazon.check_account(Probe(runtime, name, seconds, has_token=name not in awaiting_token)),
             local.check_sources(runtime, name, seconds, _query_rows),
         ]
     async with aclosing(runtime.http):
-        findings = await together(*groups, local.check_expiry(runtime))
+        findings = await gather_findings(*groups, local.check_expiry(runtime))
     return {"settings": check_file(settings_path())} | findings
 
 
@@ -130,10 +137,10 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
         return Finding(Result.FAILED, f"the pool {pool.name} has no live worker, so nothing runs", fix)
 
     fix = f"Check {server_name()}. docs/reference/prefect-server.md says how commands choose their server."
-    reached = await attempt(server(), seconds, fix)
-    if reached.result is not Result.OK:
-        return {"Prefect": reached, "worker": skipped("not checked until the server answers")}
-    return {"Prefect": reached, "worker": await attempt(worker(), seconds, fix)}
+    server_finding = await run_check(server(), seconds, fix)
+    if server_finding.result is not Result.OK:
+        return {"Prefect": server_finding, "worker": skipped("not checked until the server answers")}
+    return {"Prefect": server_finding, "worker": await run_check(worker(), seconds, fix)}
 
 
 def _show(findings: Findings) -> None:
@@ -141,7 +148,7 @@ def _show(findings: Findings) -> None:
     for no_wrap in (True, True, False):
         table.add_column(no_wrap=no_wrap, overflow="fold")
     for name, finding in findings.items():
-        # A problem's words follow the table, unbroken, so that its commands can be copied.
+        # Problems are printed after the table, without line breaks, so that their commands can be copied.
         detail = "see below" if finding.fix else finding.detail
         table.add_row(
             Text(finding.result, _STYLES[finding.result]), terminal.plain(name), terminal.plain(detail)

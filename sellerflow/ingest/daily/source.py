@@ -19,12 +19,15 @@ Rows = TypeVar("Rows", bound=Sized)
 
 @dataclass(frozen=True, kw_only=True)
 class DailyPolicy:
-    """The fields mean what the keys of the same names do in `SettlementSettings` and `SettlementsFreshness`."""
+    """How much is read, and how often it is tried."""
 
     lookback_days: int
+    """How many finished days every night reads again."""
     history_days: int
+    """How far back a missing day counts as a gap."""
     pull_stale_after: timedelta = timedelta(hours=26)
     gap_time: timedelta = timedelta(minutes=30)
+    """How long into a night gaps are still read. The rest is left for a backfill."""
     day_timeout: timedelta = timedelta(hours=1)
     retries: int = 2
     retry_delay: timedelta = timedelta(minutes=1)

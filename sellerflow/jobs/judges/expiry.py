@@ -17,17 +17,19 @@ async def judge_expiry(runtime: Runtime, now: datetime) -> list[Verdict]:
     for name, account in runtime.settings.accounts.items():
         if account.ads and (consent := account.ads.consent_date):
             fix = f"Run `sellerflow auth ads --account {name}`."
-            verdicts += _warning(name, "Ads refresh token", consent, _ADS_TOKEN_DAYS, fix, now.date())
+            verdicts += _warn_of_expiry(name, "Ads refresh token", consent, _ADS_TOKEN_DAYS, fix, now.date())
         if account.sp_api and (issued := account.sp_api.secret_date):
             fix = f"Rotate the app's secret, and set client_secret and secret_date in accounts.{name}.sp_api."
-            verdicts += _warning(name, "SP-API secret", issued, _SP_API_SECRET_DAYS, fix, now.date())
+            verdicts += _warn_of_expiry(name, "SP-API secret", issued, _SP_API_SECRET_DAYS, fix, now.date())
     return verdicts
 
 
-def _warning(account: str, subject: str, born: date, life: int, fix: str, today: date) -> Iterator[Verdict]:
-    left = life - (today - born).days
+def _warn_of_expiry(
+    account: str, subject: str, issued: date, valid_days: int, fix: str, today: date
+) -> Iterator[Verdict]:
+    left = valid_days - (today - issued).days
     if stages := [stage for stage in _WARN_AT_DAYS_LEFT if left <= stage]:
-        expiry = born + DAY * life
+        expiry = issued + DAY * valid_days
         yield Verdict(
             kind="credentials",
             account=account,

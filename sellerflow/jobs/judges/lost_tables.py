@@ -1,4 +1,7 @@
-"""Judge the accounts that have lost credentials or a source. No other judge looks at what the settings lack."""
+"""Notice credentials or a feed source that were in use and are gone from an account's settings.
+
+The other judges look only at what the settings contain, so they would stay silent.
+"""
 
 import asyncio
 from collections.abc import Collection
@@ -18,8 +21,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
-_DEPLOY_WAITS = 3
-"""Seconds."""
+_DEPLOY_TIMEOUT_SECONDS = 3
 _EFFECTS = {
     "ads": ("Ads credentials are",),
     "sp_api": ("SP-API credentials are", "no feed is sent"),
@@ -31,12 +33,14 @@ _EFFECTS = {
 
 
 async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
-    """`status` reads the settings file, so what the workers' blocks lack is taken from their latest run."""
-    return [verdict for name in runtime.settings.accounts for verdict in await _judge(runtime, name, now)]
+    """`status` cannot read the workers' blocks, so it uses what their latest run recorded about them."""
+    return [
+        verdict for name in runtime.settings.accounts for verdict in await _judge_account(runtime, name, now)
+    ]
 
 
 async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "") -> list[str]:
-    """A line for each of `tables` that this run needs and has lost or cannot use, for one account or for all."""
+    """A message for each of `tables` that is gone or unusable. `only` limits this to one account."""
     accounts = runtime.settings.accounts
     return runtime.settings.origin.failures(tables, only) + [
         f"account {verdict.account}: {verdict.reason}. {verdict.fix}"
@@ -48,13 +52,14 @@ async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "")
 
 
 async def note_deployed(settings: Settings) -> None:
-    """Let `status` see at once what a deploy has put back. If the database is out of reach, the next run does.
+    """Record which tables the deployed blocks have, so that `status` stops reporting one that was put back.
 
-    This migrates nothing, because the workers may not have been upgraded yet.
+    If the database is unreachable, the workers' next run records it. This migrates nothing, because the workers may
+    not have been upgraded yet.
     """
     url = await asyncio.to_thread(database_url, settings)
     with suppress(TimeoutError, WarehouseUnavailable, WarehouseError):
-        async with asyncio.timeout(_DEPLOY_WAITS), aclosing(Warehouse(url)) as warehouse:
+        async with asyncio.timeout(_DEPLOY_TIMEOUT_SECONDS), aclosing(Warehouse(url)) as warehouse:
             for name, account in settings.accounts.items():
                 await warehouse.execute(
                     _SQL["deployed"],
@@ -65,25 +70,27 @@ async def note_deployed(settings: Settings) -> None:
                 )
 
 
-async def workers_row(runtime: Runtime, account: str, now: datetime) -> Any:
-    """How the workers' latest run found an account, if there was one lately."""
+async def read_workers_settings(runtime: Runtime, account: str, now: datetime) -> Any:
+    """Which of an account's tables the workers' latest run lacked. None if no worker has run recently."""
     since = now - WORKERS_GONE_AFTER
     return await runtime.warehouse.fetch_one(_SQL["workers"], account=account, reader=WORKERS, since=since)
 
 
-async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
+async def _judge_account(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
     account = runtime.settings.accounts[name]
-    places: dict[str, str] = dict.fromkeys(account.absent_tables, "the settings")
-    meant: set[str] = set(account.without)
+    gone_from: dict[str, str] = dict.fromkeys(account.absent_tables, "the settings")
+    removed: set[str] = set(account.without)
     if unusable := runtime.settings.origin.unusable.get(name):
-        places = {table: place for table, place in places.items() if table not in unusable.tables}
-    if workers := await workers_row(runtime, name, now):
-        places |= dict.fromkeys(workers.absent_tables, "its block in the Prefect UI")
-        meant.update(workers.removed_tables)
+        gone_from = {table: place for table, place in gone_from.items() if table not in unusable.tables}
+    if workers := await read_workers_settings(runtime, name, now):
+        gone_from |= dict.fromkeys(workers.absent_tables, "its block in the Prefect UI")
+        removed.update(workers.removed_tables)
     # Without SP-API credentials no feed is sent, so no feed source is missed.
-    by_feeds = [] if "sp_api" in meant else await runtime.warehouse.fetch(_SQL["used_by_feeds"], account=name)
+    by_feeds = (
+        [] if "sp_api" in removed else await runtime.warehouse.fetch(_SQL["used_by_feeds"], account=name)
+    )
     used = {row.name for row in by_feeds}
-    for each in (each for each in load_connectors() if each.credentials in places):
+    for each in (each for each in load_connectors() if each.credentials in gone_from):
         with catch_fault():
             if not await each.has_data(runtime, name):
                 continue
@@ -95,12 +102,12 @@ async def _judge(runtime: Runtime, name: str, now: datetime) -> list[Verdict]:
             account=name,
             subject=table,
             state=State.STALE,
-            reason=_describe_loss(table, places[table]),
+            reason=_describe_loss(table, gone_from[table]),
             fix=f"Put [accounts.{name}.{table}] back; `sellerflow deploy` does so for a block, from the "
             f'settings file. If it is meant, add "{table}" to accounts.{name}.without.',
         )
         for table in _EFFECTS
-        if table in used - meant and table in places
+        if table in used - removed and table in gone_from
     ]
 
 

@@ -1,4 +1,4 @@
-"""What a check says of the accounts that a run had to leave out. No other judge sees them."""
+"""Verdicts on accounts whose blocks cannot be used. A run leaves those out, so no other judge sees them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,25 +8,27 @@ from sellerflow.alerts.live import UNUSABLE
 from sellerflow.alerts.store import read_problems
 from sellerflow.core.origin import Unusable
 from sellerflow.health.verdict import State, Verdict
-from sellerflow.jobs.judges.lost_tables import workers_row
+from sellerflow.jobs.judges.lost_tables import read_workers_settings
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 
-_SEEN_FROM_A_FILE = Unusable(
+_REPORTED_BY_WORKERS = Unusable(
     "the workers cannot use all of its block",
     "Correct it under Blocks in the Prefect UI. `sellerflow deploy` names the key",
 )
 _SP_API_TABLES = ("sp_api", "sources.inventory", "sources.price", "sources.listing")
 
 
-async def with_unusable(runtime: Runtime, now: datetime, verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
-    """`verdicts`, one on each unusable block, and the problems that were open in what is left out."""
+async def add_unusable_blocks(
+    runtime: Runtime, now: datetime, verdicts: Sequence[Verdict]
+) -> tuple[Verdict, ...]:
+    """Add a verdict for each unusable block, and keep open the earlier problems of whatever was left out."""
     left_out = runtime.settings.origin.unusable
     blocks = dict(left_out)
     for name in runtime.settings.accounts:
         # `status` reads the settings file, so it learns of a bad block from the workers' latest run.
-        if (workers := await workers_row(runtime, name, now)) and UNUSABLE in workers.absent_tables:
-            blocks.setdefault(name, _SEEN_FROM_A_FILE)
+        if (workers := await read_workers_settings(runtime, name, now)) and UNUSABLE in workers.absent_tables:
+            blocks.setdefault(name, _REPORTED_BY_WORKERS)
     judged = [
         Verdict(
             kind="settings",
@@ -51,7 +53,7 @@ async def with_unusable(runtime: Runtime, now: datetime, verdicts: Sequence[Verd
 
 
 def _with_block_hints(runtime: Runtime, verdict: Verdict) -> Verdict:
-    """The last error is left as it is: the run that stored it may have read other settings."""
+    """Say in the fix which block to edit. The last error stays as it is: its run may have used other settings."""
     if verdict.state is State.HEALTHY:
         return verdict
     about = f"{verdict.account} {verdict.reason}"

@@ -46,14 +46,12 @@ async def check_ads(probe: Probe) -> Findings:
 
     async def reporting_v1() -> Finding:
         advertisers = assign_advertisers(await ReportingV1(client).advertiser_accounts())
-        if unassigned := [
-            profile.marketplace for profile in profiles if profile.profile_id not in advertisers
-        ]:
+        if unassigned := [each.marketplace for each in profiles if each.profile_id not in advertisers]:
             return Finding(Result.FAILED, f"no advertiser account holds {', '.join(unassigned)}", v1_fix)
         return ok("every profile has an advertiser account")
 
     v1_fix = 'Give the login access to the advertiser account, or set ads.api = "v3".'
-    login = await probe.attempt(credentials(), CREDENTIALS_FIX)
+    login = await probe.run_check(credentials(), CREDENTIALS_FIX)
     findings = {f"{title} credentials": login}
     if login.result is not Result.OK:
         return findings | {f"{title} profiles": NEEDS_LOGIN}
@@ -81,7 +79,7 @@ async def check_ads(probe: Probe) -> Findings:
             )
         findings[f"{title} {code}"] = finding
     if runtime.settings.ads.api == "v1":
-        findings[f"{title} Reporting v1"] = await probe.attempt(reporting_v1(), v1_fix)
+        findings[f"{title} Reporting v1"] = await probe.run_check(reporting_v1(), v1_fix)
     return findings
 
 

@@ -36,7 +36,7 @@ async def _doctor(probe: Probe) -> Findings:
         return ok("transactions can be read")
 
     return {
-        f"{probe.account} SP-API settlements": await probe.attempt(
+        f"{probe.account} SP-API settlements": await probe.run_check(
             check(), role_fix("Finance and Accounting")
         )
     }

@@ -1,6 +1,6 @@
 """How late transactions land: from Amazon's posted time to the pull that first saw them.
 
-Each load adds to a count by day and hour of lag, so reading it never touches the transactions.
+Each load adds to counts by day and by hours of lag, so that measuring needs no scan of the transactions.
 """
 
 from collections import Counter, defaultdict
@@ -37,7 +37,7 @@ class AccountLag:
     lag: Lag | None
     """None if no transaction was seen to arrive."""
     by_day: Mapping[date, Lag]
-    """By the UTC day of arrival. By the day posted, the newest days would hold only their quick ones."""
+    """By the UTC day of arrival. If grouped by the day posted, the newest days would lack their late transactions."""
 
 
 async def measure_lag(runtime: Runtime, days: Window | None = None) -> list[AccountLag]:

@@ -40,7 +40,7 @@ class SettlementsLoader:
         """How late new transactions came. Leaves out those that our first pull or an outage of ours delayed."""
         return [
             seen - posted
-            for posted in (record.event.posted_at for record in new if record.dated)
+            for posted in (record.event.posted_at for record in new if record.has_posted_date)
             if (last_read or posted >= self._first_pull)
             and timedelta() <= seen - max(posted, last_read or posted) <= self._max_pull_interval
         ]
@@ -85,7 +85,7 @@ async def _insert(
         statement = _SQL["copy"].format(table=Identifier("raw", table), columns=names)
         async with session.connection.cursor().copy(statement) as stream:
             for row in rows:
-                await stream.write_row([account, *map(_storable, row)])
+                await stream.write_row([account, *map(_without_nul, row)])
 
     each = records.items()
     await copy(
@@ -115,8 +115,8 @@ async def _insert(
     )
 
 
-def _storable(value: object) -> object:
-    """Postgres cannot hold a NUL, and one in a product's title must not cost the day."""
+def _without_nul(value: object) -> object:
+    """Postgres cannot store a NUL character, and one in a product's title must not make the whole day fail."""
     if isinstance(value, list):
-        return [_storable(part) for part in value]
+        return [_without_nul(part) for part in value]
     return value.replace("\0", "") if isinstance(value, str) else value

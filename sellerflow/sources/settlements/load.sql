@@ -8,7 +8,7 @@ FROM raw.settlement_events
 WHERE account = %(account)s AND day = %(day)s
 
 -- name: stored_elsewhere
--- The LIMIT keeps this a lookup by key, also while a first backfill has left the table without statistics.
+-- The LIMIT forces a lookup by key, even during a first backfill, when the table has no statistics yet.
 SELECT found.*
 FROM unnest(%(ids)s::text[]) AS wanted (id),
 LATERAL (

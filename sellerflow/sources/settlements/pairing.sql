@@ -1,5 +1,5 @@
 -- name: of_orders
--- The OFFSET keeps this a lookup in the index, also while a first backfill has left the table without statistics.
+-- The OFFSET forces a lookup in the index, even during a first backfill, when the table has no statistics yet.
 SELECT wanted.order_key, found.*
 FROM unnest(%(orders)s::text[]) AS wanted (order_key),
 LATERAL (

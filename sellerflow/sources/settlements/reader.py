@@ -1,4 +1,4 @@
-"""Read one day from Amazon, to its last page or not at all."""
+"""Read every page of one day from Amazon. If a page fails, none of the day is returned."""
 
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
@@ -10,11 +10,11 @@ from sellerflow.errors import AnswerLost, MalformedReport, Unreachable
 from sellerflow.ingest.daily.source import Answer
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.days import MIN_AGE
-from sellerflow.sources.settlements.records import Record, flatten, identify
+from sellerflow.sources.settlements.records import Record, flatten, key_by_id
 
 MAX_PAGES = 1000
 _MAX_RESTARTS = 3
-_MAX_MISSED_PAGES = 2
+_MAX_PAGE_RETRIES = 2
 # The pause grows to twenty times this, which stays well inside a page token's five minutes.
 _FIRST_PAUSE = timedelta(seconds=4)
 
@@ -33,12 +33,12 @@ class Reader:
     async def read(self, day: date) -> Answer[Records]:
         for _ in range(1 + _MAX_RESTARTS):
             try:
-                return await self._read_from_the_start(day)
+                return await self._read_all_pages(day)
             except PageTokenExpired as error:
                 cause = str(error)
         raise AnswerLost(cause)
 
-    async def _read_from_the_start(self, day: date) -> Answer[Records]:
+    async def _read_all_pages(self, day: date) -> Answer[Records]:
         requested_at = self._clock.now()
         start, end = start_of(day, UTC), start_of(day + DAY, UTC)
         before = min(end, (requested_at - MIN_AGE).astimezone(UTC).replace(microsecond=0))
@@ -47,19 +47,19 @@ class Reader:
         records: list[Record] = []
         tokens: list[str | None] = [None]
         while len(tokens) <= MAX_PAGES:
-            page = await self._page(start, before, tokens[-1])
+            page = await self._read_page(start, before, tokens[-1])
             records += [flatten(transaction, day) for transaction in page.transactions or ()]
             if not page.next_token:
-                return Answer(day, requested_at, identify(records), whole=before == end)
+                return Answer(day, requested_at, key_by_id(records), whole=before == end)
             if page.next_token in tokens:
                 raise MalformedReport("Amazon's pages lead in a circle, so nothing stored was changed")
             tokens.append(page.next_token)
         raise MalformedReport(f"a day has more than the limit of {MAX_PAGES:,} pages, so it was not loaded")
 
-    async def _page(self, start: datetime, before: datetime, token: str | None) -> Page:
+    async def _read_page(self, start: datetime, before: datetime, token: str | None) -> Page:
         attempt = partial(list_transactions, self._api, start, before, token)
-        # A further attempt would start the day again, and a day of many pages might then never get through.
-        for _ in range(_MAX_MISSED_PAGES if token else 0):
+        # Retry a later page here. The task's retry would restart the day, and a long day might never finish.
+        for _ in range(_MAX_PAGE_RETRIES if token else 0):
             try:
                 return await self._backoff.call(attempt, self._clock.now() + self._max_wait)
             except (AnswerLost, Unreachable):

@@ -15,7 +15,7 @@ from sellerflow.amazon.finances import Breakdown, Context, Item, MarketplaceDeta
 from sellerflow.core.days import start_of
 from sellerflow.core.marketplaces import MARKETPLACES
 
-_BY_ID = {marketplace.id: marketplace for marketplace in MARKETPLACES.values()}
+_MARKETPLACE_BY_ID = {marketplace.id: marketplace for marketplace in MARKETPLACES.values()}
 _PAYOUTS = ("transfer", "disbursement")
 
 Tree = list[Breakdown] | Breakdown | None
@@ -66,37 +66,39 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """One transaction, with everything that hangs on it."""
+    """One transaction, with its breakdowns and items."""
 
     amazon_id: str | None
-    dated: bool
+    has_posted_date: bool
     event: Event
     lines: list[Line]
     items: list[tuple[ItemRow, list[Line]]]
 
     @cached_property
     def fingerprint(self) -> str:
-        # Stored fingerprints, and the ids made from them, must still match where the last two fields are empty.
+        # Earlier releases hashed an event without its last two fields. Leave them out when they are empty, so that
+        # stored fingerprints, and the ids made from them, still match.
         event = self.event if self.event.shipment_id or self.event.refund_id else self.event[:-2]
         content = msgspec.json.encode((event, self.lines, self.items))
         return hashlib.blake2b(content, digest_size=12).hexdigest()
 
 
-def identify(records: Iterable[Record]) -> dict[str, Record]:
-    """Key a day's records by transaction id. One that two pages repeat is kept once, as the later gave it.
+def key_by_id(records: Iterable[Record]) -> dict[str, Record]:
+    """Key a day's records by transaction id. If two pages hold the same id, the later record wins.
 
-    A record without an id gets one from what a release leaves unchanged. Equal ones are numbered, not merged.
+    A record without an id gets one made from the fields that stay the same when deferred money is released.
+    Identical records are numbered, so that none is lost.
     """
     found: dict[str, Record] = {}
-    alike: Counter[str] = Counter()
+    repeats: Counter[str] = Counter()
     for record in records:
         if not (key := record.amazon_id):
-            lasting = record.event._replace(
+            stable_fields = record.event._replace(
                 status=None, release_transaction_id=None, shipment_id=None, refund_id=None
             )
-            name = replace(record, event=lasting).fingerprint
-            alike[name] += 1
-            key = f"sellerflow-{name}-{alike[name]}"
+            name = replace(record, event=stable_fields).fingerprint
+            repeats[name] += 1
+            key = f"sellerflow-{name}-{repeats[name]}"
         found[key] = record
     return found
 
@@ -107,11 +109,11 @@ def flatten(transaction: Transaction, day: date) -> Record:
     marketplace_id = (
         transaction.marketplace_details or MarketplaceDetails()
     ).marketplace_id or seller.marketplace_id
-    marketplace = _BY_ID.get(marketplace_id or "")
+    marketplace = _MARKETPLACE_BY_ID.get(marketplace_id or "")
     total = transaction.total_amount or Money()
     currency = total.currency_code or (marketplace.currency if marketplace else None)
-    lines = list(_lines(transaction.breakdowns, [], currency))
-    items = [_item(number, item, currency) for number, item in enumerate(transaction.items or (), 1)]
+    lines = list(_flatten_breakdowns(transaction.breakdowns, [], currency))
+    items = [_flatten_item(number, item, currency) for number, item in enumerate(transaction.items or (), 1)]
     related = {
         each.related_identifier_name: each.related_identifier_value or None
         for each in transaction.related_identifiers or ()
@@ -121,7 +123,7 @@ def flatten(transaction: Transaction, day: date) -> Record:
     charges = _product_charges(lines) or _product_charges(line for _, its in items for line in its)
     event = Event(
         day=day,
-        posted_at=_aware(transaction.posted_date) or start_of(day, UTC),
+        posted_at=_assume_utc(transaction.posted_date) or start_of(day, UTC),
         transaction_type=transaction.transaction_type,
         status=(transaction.transaction_status or "").upper() or None,
         description=transaction.description,
@@ -137,36 +139,36 @@ def flatten(transaction: Transaction, day: date) -> Record:
         financial_event_group_id=related.get("FINANCIAL_EVENT_GROUP_ID"),
         deferred_transaction_id=related.get("DEFERRED_TRANSACTION_ID"),
         release_transaction_id=related.get("RELEASE_TRANSACTION_ID"),
-        deferral_reason=_first(contexts, "deferral_reason"),
-        matures_at=_aware(_first(contexts, "maturity_date")),
+        deferral_reason=_first_value(contexts, "deferral_reason"),
+        matures_at=_assume_utc(_first_value(contexts, "maturity_date")),
         shipment_id=related.get("SHIPMENT_ID"),
         refund_id=related.get("REFUND_ID"),
     )
     return Record(transaction.transaction_id, transaction.posted_date is not None, event, lines, items)
 
 
-def _item(number: int, item: Item, currency: str | None) -> tuple[ItemRow, list[Line]]:
+def _flatten_item(number: int, item: Item, currency: str | None) -> tuple[ItemRow, list[Line]]:
     total, contexts = item.total_amount or Money(), item.contexts or ()
     row = ItemRow(
         item_number=number,
         description=item.description,
-        sku=_first(contexts, "sku"),
-        asin=_first(contexts, "asin"),
-        quantity=_first(contexts, "quantity_shipped"),
-        fulfillment_network=_first(contexts, "fulfillment_network"),
+        sku=_first_value(contexts, "sku"),
+        asin=_first_value(contexts, "asin"),
+        quantity=_first_value(contexts, "quantity_shipped"),
+        fulfillment_network=_first_value(contexts, "fulfillment_network"),
         currency=total.currency_code or currency,
         amount=total.currency_amount,
     )
-    return row, list(_lines(item.breakdowns, [], row.currency))
+    return row, list(_flatten_breakdowns(item.breakdowns, [], row.currency))
 
 
-def _lines(tree: Tree, above: list[str], currency: str | None) -> Iterator[Line]:
-    """The tree's leaves, and whatever part of a parent its children leave unexplained."""
+def _flatten_breakdowns(tree: Tree, parent_path: list[str], currency: str | None) -> Iterator[Line]:
+    """The tree's leaves, plus a line for the remainder wherever children do not add up to their parent."""
     for node in [tree] if isinstance(tree, Breakdown) else tree or ():
-        path = [*above, node.breakdown_type] if node.breakdown_type else above
+        path = [*parent_path, node.breakdown_type] if node.breakdown_type else parent_path
         money = node.breakdown_amount or Money()
         its_currency = money.currency_code or currency
-        below = list(_lines(node.breakdowns, path, its_currency))
+        below = list(_flatten_breakdowns(node.breakdowns, path, its_currency))
         yield from below
         if money.currency_amount is not None and all(line.currency == its_currency for line in below):
             rest = money.currency_amount - sum(line.amount for line in below)
@@ -183,9 +185,9 @@ def _product_charges(lines: Iterable[Line]) -> list[Decimal]:
     ]
 
 
-def _first(contexts: Sequence[Context], field: str) -> Any:
+def _first_value(contexts: Sequence[Context], field: str) -> Any:
     return next((value for context in contexts if (value := getattr(context, field)) is not None), None)
 
 
-def _aware(moment: datetime | None) -> datetime | None:
+def _assume_utc(moment: datetime | None) -> datetime | None:
     return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

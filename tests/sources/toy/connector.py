@@ -30,7 +30,7 @@ async def _doctor(probe: Probe) -> Findings:
         await list_visits(probe.sp_api, probe.runtime.clock.now().date())
         return ok("visits can be read")
 
-    return {f"{probe.account} SP-API visits": await probe.attempt(check(), role_fix("Brand Analytics"))}
+    return {f"{probe.account} SP-API visits": await probe.run_check(check(), role_fix("Brand Analytics"))}
 
 
 async def _prune(runtime: Runtime) -> None:

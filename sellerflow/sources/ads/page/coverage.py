@@ -51,14 +51,14 @@ def _draw_profile(name: str, sources: Sequence[ReportCalendar], window: Window) 
     gaps = [row[0].calendar.gap_lines for row in rows.values()]
     shared_gaps = [gap for gap in gaps[0] if all(gap in others for others in gaps)]
     if not any(gaps):
-        picture.say(f"No gaps in {len(reports)} reports" if len(reports) > 1 else "No gaps")
+        picture.paragraph(f"No gaps in {len(reports)} reports" if len(reports) > 1 else "No gaps")
     for text, style in shared_gaps:
-        picture.say(text, style)
+        picture.paragraph(text, style)
     for row, row_gaps in zip(rows.values(), gaps, strict=True):
         draw_row(picture, row[0].product, row[0].calendar)
         if len(row) < sum(each.product == row[0].product for each in sources):
-            picture.say(", ".join(each.report for each in row), x=ROW_LEFT)
+            picture.paragraph(", ".join(each.report for each in row), x=ROW_LEFT)
         for text, style in (gap for gap in row_gaps if gap not in shared_gaps):
-            picture.say(text, style, ROW_LEFT)
+            picture.paragraph(text, style, ROW_LEFT)
     draw_dates(picture, window)
     return picture

@@ -32,19 +32,19 @@ async def queue_section(runtime: Runtime, now: datetime) -> Section:
         picture = Picture(f"Queue time · {account}")
         if waits:
             longest = max(spread.longest for spread in waits.values())
-            verdict = (
+            margin = (
                 f"{rough_duration(longest - limit)} over"
                 if longest > limit
                 else f"{rough_duration(limit - longest)} under"
             )
-            picture.say(
-                f"Longest {rough_duration(longest)}, {verdict} max_wait", "bad" if longest > limit else ""
+            picture.paragraph(
+                f"Longest {rough_duration(longest)}, {margin} max_wait", "bad" if longest > limit else ""
             )
         if unfinished:
-            picture.say(f"Reports not seen to finish: {sum(unfinished.values()):,}", "bad")
-        shown = days_to_plot(days, *waits, *unfinished)
-        plot = plot_waits(picture, shown, waits, limit)
-        for index, day in enumerate(shown):
+            picture.paragraph(f"Reports not seen to finish: {sum(unfinished.values()):,}", "bad")
+        plotted = days_to_plot(days, *waits, *unfinished)
+        plot = plot_waits(picture, plotted, waits, limit)
+        for index, day in enumerate(plotted):
             if day in unfinished:
                 plot.mark(
                     "unfinished", index, plot.top - 7, f"{short_date(day)}: {unfinished[day]:,} unfinished"

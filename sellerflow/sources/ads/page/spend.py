@@ -1,4 +1,4 @@
-"""Daily spend and sales. Each currency has a picture of its own, since no two can be added."""
+"""Daily spend and sales. Each currency has a picture of its own, since different currencies cannot be added."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
@@ -40,16 +40,16 @@ async def spend_section(runtime: Runtime, calendars: Calendars) -> Section:
         totals[row.currency][row.date] = _Totals(row.cost, row.sales)
     if not totals:
         return Section("spend", "Ad spend and sales", f"No spend is stored for {window}.")
-    pulled = configured_sources([each.profile for each in sources], runtime.settings, [SPEND_REPORT])
-    lacking: dict[str, set[date]] = defaultdict(set)
-    for row in await runtime.warehouse.fetch(_SQL["lacking"], days=list(window)):
-        if part := pulled.get(SourceKey(row.profile_id, row.product, SPEND_REPORT)):
-            lacking[part[0].currency].update(row.days)
+    configured = configured_sources([each.profile for each in sources], runtime.settings, [SPEND_REPORT])
+    not_loaded: dict[str, set[date]] = defaultdict(set)
+    for row in await runtime.warehouse.fetch(_SQL["not_loaded"], days=list(window)):
+        if part := configured.get(SourceKey(row.profile_id, row.product, SPEND_REPORT)):
+            not_loaded[part[0].currency].update(row.days)
     pictures = (
-        _picture(
+        _draw_currency(
             currency,
             days,
-            lacking[currency],
+            not_loaded[currency],
             [each for each in sources if each.profile.currency == currency],
             window,
         )
@@ -65,47 +65,47 @@ async def spend_section(runtime: Runtime, calendars: Calendars) -> Section:
     )
 
 
-def _picture(
+def _draw_currency(
     currency: str,
     totals: Mapping[date, _Totals],
-    lacking: Set[date],
+    not_loaded: Set[date],
     sources: Sequence[ReportCalendar],
     window: Window,
 ) -> Picture:
     states = {day: {each.calendar.days[day] for each in sources} for day in window}
-    known = {
+    loaded = {
         day: totals.get(day, _Totals())
         for day in window
-        if day in totals or (day not in lacking and states[day] & {DayState.LOADED, DayState.NO_SPEND})
+        if day in totals or (day not in not_loaded and states[day] & {DayState.LOADED, DayState.NO_SPEND})
     }
-    # A day that has nothing yet, and is not overdue, is no part of the totals.
+    # A day with no data that is not overdue yet is not shown as a gap.
     gaps = [
-        day for day in sorted(lacking) if day in totals or states[day] & {DayState.MISSING, DayState.LOST}
+        day for day in sorted(not_loaded) if day in totals or states[day] & {DayState.MISSING, DayState.LOST}
     ]
     cost, sales = (sum(column) for column in zip(*totals.values(), strict=True))
     places = " ".join(dict.fromkeys(each.profile.marketplace for each in sources))
     picture = Picture(f"{currency} · {places}" if places else currency)
     if gaps:
-        picture.say(f"The totals read low: gaps on {len(gaps)} of {len(window)} days", "bad")
+        picture.paragraph(f"The totals read low: gaps on {len(gaps)} of {len(window)} days", "bad")
 
-    def panel(caption: str, highest: Decimal) -> Plot:
-        picture.say(caption, "strong")
+    def draw_panel(caption: str, highest: Decimal) -> Plot:
+        picture.paragraph(caption, "strong")
         plot = Plot(picture, len(window), float(highest), height=66)
         for run in runs(gaps):
             plot.band("gap", (run.start - window.start).days, len(run), f"{run}: not all is loaded")
         return plot
 
     share = f", {cost / sales:.0%} of sales" if sales else ""
-    plot = panel(f"Spend {cost:,.2f} {currency}{share}", max(each.cost for each in totals.values()))
-    for day, each in known.items():
+    plot = draw_panel(f"Spend {cost:,.2f} {currency}{share}", max(each.cost for each in totals.values()))
+    for day, each in loaded.items():
         tip = f"{short_date(day)}: spend {each.cost:,.2f} {currency}, sales {each.sales:,.2f} {currency}"
         plot.column("spend", (day - window.start).days, float(each.cost), tip)
     picture.bottom += 10
-    plot = panel(f"Sales {sales:,.2f} {currency}", max(each.sales for each in totals.values()))
-    # The line breaks where nothing is loaded, since such a day is not one without sales.
-    for run in runs(known):
+    plot = draw_panel(f"Sales {sales:,.2f} {currency}", max(each.sales for each in totals.values()))
+    # Break the line at days that are not loaded, so that they do not look like days without sales.
+    for run in runs(loaded):
         points = [
-            f"{plot.x((day - window.start).days + 0.5):.1f},{plot.y(float(known[day].sales)):.1f}"
+            f"{plot.x((day - window.start).days + 0.5):.1f},{plot.y(float(loaded[day].sales)):.1f}"
             for day in run
         ]
         picture.add("polyline", "sales", points=" ".join([points[0], *points]))

@@ -1,5 +1,5 @@
 -- name: daily
--- Summed source by source, so that only a stretch of the primary key is read.
+-- Summed source by source, so that Postgres scans only one range of the primary key for each.
 SELECT days.currency, days.date, coalesce(sum(days.cost), 0) AS cost, coalesce(sum(days.sales), 0) AS sales
 FROM unnest(%(profiles)s::text[], %(products)s::text[]) AS source (profile_id, product),
 LATERAL (
@@ -11,7 +11,7 @@ LATERAL (
 GROUP BY 1, 2
 ORDER BY 1, 2
 
--- name: lacking
+-- name: not_loaded
 SELECT e.profile_id, e.product, array_agg(wanted.day) AS days
 FROM sellerflow.expected_ad_days e
 JOIN unnest(%(days)s::date[]) AS wanted (day) ON wanted.day BETWEEN e.first_day AND e.last_day
