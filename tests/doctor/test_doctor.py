@@ -23,7 +23,7 @@ def shop(open_shop, clock):
     return open_shop({"eu": ["DE", "FR"], "na": ["US"]}, apis=("ads", "sp_api"))
 
 
-def examine(sellerflow, shop, *options, **env):
+def run_doctor(sellerflow, shop, *options, **env):
     sellerflow.write_settings(shop.values)
     result = sellerflow("doctor", "--json", *options, **env)
     return result, {check["name"]: check for check in json.loads(result.stdout)["checks"]}
@@ -34,13 +34,14 @@ def failed(checks):
     return {name for name, check in checks.items() if check["result"] == "failed"}
 
 
+@pytest.mark.unmigrated
 def test_a_working_setup_passes_and_nothing_is_changed(sellerflow, shop, redis_server):
     (sellerflow.folder / "stock.csv").write_text("sku,quantity\nA,1\nB,2\n")
     shop.configure(
         redis_url=redis_server.url, accounts={"eu": {"sources": {"inventory": {"file": "stock.csv"}}}}
     )
 
-    result, checks = examine(sellerflow, shop)
+    result, checks = run_doctor(sellerflow, shop)
 
     assert (result.returncode, failed(checks)) == (0, set())
     for name in ("database", "Redis", "eu Ads FR", "na SP-API US", "eu SP-API settlements"):
@@ -75,7 +76,7 @@ def test_every_fault_is_found_at_once_and_the_report_holds_no_secret(sellerflow,
         alerts={"urls": ["nosuch://SECRET6"], "heartbeat_url": f"http://{down}/SECRET7"},
     )
 
-    result, checks = examine(sellerflow, shop, PREFECT_API_URL=f"http://u:SECRET8@{down}/api")
+    result, checks = run_doctor(sellerflow, shop, PREFECT_API_URL=f"http://u:SECRET8@{down}/api")
 
     (channel,) = (name for name in checks if name.startswith("alerts nosuch"))
     assert result.returncode == 1
@@ -114,10 +115,10 @@ def test_a_live_worker_is_seen_and_no_alert_is_sent(sellerflow, shop, prefect_ap
         httpx.post(
             f"{prefect_api}/work_pools/", json={"name": "doctor", "type": "process"}
         ).raise_for_status()
-        _, before = examine(sellerflow, shop, PREFECT_API_URL=prefect_api)
+        _, before = run_doctor(sellerflow, shop, PREFECT_API_URL=prefect_api)
         beat = {"name": "one", "heartbeat_interval_seconds": 600}
         httpx.post(f"{prefect_api}/work_pools/doctor/workers/heartbeat", json=beat).raise_for_status()
-        _, after = examine(sellerflow, shop, PREFECT_API_URL=prefect_api)
+        _, after = run_doctor(sellerflow, shop, PREFECT_API_URL=prefect_api)
 
         hook.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -196,7 +197,7 @@ def test_a_server_or_a_source_that_never_answers_does_not_hold_the_command(selle
             database_url=f"postgresql://{address}/db", redis_url=f"redis://{address}", accounts=sources
         )
 
-        _, checks = examine(sellerflow, shop, "--timeout", "1")
+        _, checks = run_doctor(sellerflow, shop, "--timeout", "1")
 
     for name in ("database", "Redis", "eu inventory source"):
         assert "did not finish in 1 s" in checks[name]["detail"]

@@ -25,15 +25,15 @@ def role(shop, database):
 
 @pytest.fixture
 def shop(open_shop):
-    return open_shop(apis=("ads", "sp_api"))
+    return open_shop(apis=("ads", "sp_api"), settlements={"history_days": 3, "lookback_days": 3})
 
 
-async def examine(shop):
+async def run_doctor(shop):
     return await check_database_and_alerts(shop.settings, 60, lambda _: None)
 
 
 async def follow_the_advice(shop):
-    finding = (await examine(shop))["database"]
+    finding = (await run_doctor(shop))["database"]
     assert finding.result == "failed"
     shop.query(re.search("`(.*?)`", finding.fix)[1])
     return finding
@@ -52,7 +52,7 @@ async def test_the_rights_that_it_asks_for_are_enough_for_a_night_and_for_feeds(
 
     await follow_the_advice(shop)
 
-    finding = (await examine(shop))["database"]
+    finding = (await run_doctor(shop))["database"]
     assert (
         finding.result == "warning" and "does not own" in finding.detail and "next upgrade" in finding.detail
     )
@@ -67,9 +67,10 @@ async def test_the_rights_that_it_asks_for_are_enough_for_a_night_and_for_feeds(
         assert (merchant.quantity(), merchant.price()) == (0, 9) and await merchant.explain()
 
 
+@pytest.mark.unmigrated
 async def test_each_right_that_an_owner_loses_is_named(shop, database, role):
     query(database, f"GRANT CREATE, TEMPORARY ON DATABASE {role} TO {role}")
-    assert (await examine(shop))["database"].result == "ok"
+    assert (await run_doctor(shop))["database"].result == "ok"
     for right in (
         f"TEMPORARY ON DATABASE {role}",
         "USAGE ON SCHEMA sellerflow",
@@ -84,15 +85,17 @@ async def test_each_right_that_an_owner_loses_is_named(shop, database, role):
         query(database, f"REVOKE {right} FROM {role}, PUBLIC")
         assert f"`GRANT {right} TO {role};`" in (await follow_the_advice(shop)).fix
     query(database, "CREATE TABLE raw.theirs ()")
-    assert (await examine(shop))["database"].result == "ok"
+    assert (await run_doctor(shop))["database"].result == "ok"
 
 
+@pytest.mark.unmigrated
 async def test_an_empty_database_needs_the_right_to_create(shop, role):
-    finding = (await examine(shop))["database"]
+    finding = (await run_doctor(shop))["database"]
 
     assert finding.result == "failed" and f"GRANT CREATE ON DATABASE {role}" in finding.fix
 
 
+@pytest.mark.unmigrated
 @pytest.mark.parametrize(
     ("change", "result", "words"),
     [
@@ -112,25 +115,27 @@ async def test_other_limits_on_the_role_are_named(shop, database, role, change, 
     await shop.health()
     query(database, change.format(role))
 
-    finding = (await examine(shop))["database"]
+    finding = (await run_doctor(shop))["database"]
 
     assert finding.result == result and words in finding.detail and "docs/" not in finding.fix
 
 
+@pytest.mark.unmigrated
 async def test_a_pending_migration_needs_the_owner(shop, database, role):
     await migrate_as_administrator(database, 6)
     await follow_the_advice(shop)
 
-    finding = (await examine(shop))["database"]
+    finding = (await run_doctor(shop))["database"]
 
     assert finding.result == "failed" and "does not own" in finding.detail and "pending" in finding.detail
 
 
+@pytest.mark.unmigrated
 async def test_it_warns_of_an_upgrade_and_leaves_the_database_to_the_older_workers(shop, database):
     await migrate_as_administrator(database, 6)
     before = query(database, "TABLE sellerflow.migrations")
 
-    findings = await examine(shop)
+    findings = await run_doctor(shop)
 
     assert (findings["database"].result, findings["database upgrade"].result) == ("ok", "warning")
     assert query(database, "TABLE sellerflow.migrations") == before

@@ -9,7 +9,7 @@ from tests.support.shop import failures
 GROWING = ("report_requests", "settlement_lags")
 
 
-async def pruned(shop, days):
+async def prune_after(shop, days):
     shop.clock.advance(days=days)
     async with shop.runtime() as runtime:
         await prune(runtime)
@@ -19,26 +19,26 @@ def contents(shop):
     tables = shop.query(
         "SELECT schemaname, tablename FROM pg_tables WHERE schemaname IN ('raw', 'sellerflow')"
     )
-    return {
-        name: sorted(row.line for row in shop.query(f"SELECT t::text AS line FROM {schema}.{name} t"))
-        for schema, name in tables
-    }
+    columns = (
+        f"ARRAY(SELECT t::text FROM {schema}.{name} t ORDER BY 1) AS {name}" for schema, name in tables
+    )
+    return shop.query(f"SELECT {', '.join(columns)}")[0]._asdict()
 
 
-def still_open(shop):
+def count_open_requests(shop):
     return len(shop.query("SELECT FROM sellerflow.report_requests WHERE closed_at IS NULL"))
 
 
 async def test_requests_and_lags_outlast_90_days_and_then_only_they_go(open_shop):
-    shop = open_shop(apis=("ads", "sp_api"))
+    shop = open_shop(apis=("ads", "sp_api"), settlements={"history_days": 3, "lookback_days": 3})
     for _ in range(2):
         shop.skip_to(6)
         assert not failures(await shop.night())
     before = contents(shop)
     assert all(before[name] for name in (*GROWING, "coverage", "ad_spend_daily", "settlement_events"))
-    await pruned(shop, 91)
+    await prune_after(shop, 91)
     assert contents(shop) == before
-    await pruned(shop, 3650)
+    await prune_after(shop, 3650)
     assert contents(shop) == before | {name: [] for name in GROWING}
 
 
@@ -56,13 +56,13 @@ async def test_an_open_request_ends_after_a_week_only_if_nothing_can_resume_it(s
     shop.configure(ads={"retries": 0, "max_wait": "5m"})
     await shop.night()
     shop.configure(**change)
-    await pruned(shop, 6)
-    assert still_open(shop) == 3
-    await pruned(shop, 2)
-    assert still_open(shop) == left
+    await prune_after(shop, 6)
+    assert count_open_requests(shop) == 3
+    await prune_after(shop, 2)
+    assert count_open_requests(shop) == left
 
 
-async def test_the_feed_ledger_is_pruned_down_to_what_status_shows_and_what_is_unfinished(merchant):
+async def test_feed_records_are_pruned_down_to_what_status_shows_and_what_is_unfinished(merchant):
     merchant.set(quota_limit=1)
     for price in (20, 21, 22):
         await merchant.prices(price)
@@ -111,6 +111,6 @@ async def test_only_a_channel_that_left_the_settings_is_forgotten(shop):
         await check_and_alert(runtime, deliver, lambda *_: None)
     shop.configure(alerts={"urls": urls[:1]})
     for days, channels in ((99, 2), (2, 1)):
-        await pruned(shop, days)
+        await prune_after(shop, days)
         assert len(shop.query("SELECT FROM sellerflow.alert_channels")) == channels
         assert len(shop.query("SELECT DISTINCT channel FROM sellerflow.alerts")) == channels

@@ -18,7 +18,8 @@ WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 
 @pytest.fixture
 def shop(open_shop):
-    shop = open_shop({"eu": ["GB", "DE"], "na": ["US"]}, apis=("ads", "sp_api"))
+    few_days = {"history_days": 1, "lookback_days": 1}
+    shop = open_shop({"eu": ["GB", "DE"], "na": ["US"]}, apis=("ads", "sp_api"), settlements=few_days)
     shop.configure(accounts={name: {"ads": {"skip": ["SB", "SD"]}} for name in ("eu", "na")})
     shop.skip_to(9, days=0)
     return shop
@@ -56,7 +57,7 @@ async def test_only_what_is_named_is_pulled_or_starts_to_be_tracked(shop, typed,
 
 @pytest.mark.parametrize("api", ["v3", "v1"])
 async def test_the_rest_keeps_its_verdicts_its_rows_and_its_open_reports(shop, api):
-    shop.configure(ads={"api": api, "retries": 0})
+    shop.configure(ads={"api": api, "retries": 0}, accounts={"na": {"settlements": False}})
     await shop.night()
     shop.skip_to(9)
     shop.amazon.ads.queue_time = timedelta(hours=1)
@@ -114,6 +115,8 @@ async def test_rows_read_are_told_from_rows_changed_even_in_a_pull_that_fails(sh
     def added_up(outcomes):
         return sum(each.pulled.rows for each in outcomes), sum(each.pulled.changed for each in outcomes)
 
+    shop.configure(settlements={"history_days": 7})
+    del shop.values["accounts"]["na"]
     first = added_up(await shop.night())
     ((stored,),) = shop.query(
         "SELECT (SELECT count(*) FROM raw.ad_spend_daily) + (SELECT count(*) FROM raw.settlement_events)"

@@ -19,7 +19,7 @@ def leads(page):
 
 @pytest.mark.parametrize("nights_before", [0, 1])
 async def test_a_revoked_token_leads_with_getting_a_new_one(open_shop, page_of, nights_before):
-    shop = open_shop(apis=("ads", "sp_api"))
+    shop = open_shop(apis=("ads", "sp_api"), settlements={"history_days": 3, "lookback_days": 3})
     for _ in range(nights_before):
         await shop.night()
     shop.amazon.revoke("eu")
@@ -38,7 +38,7 @@ async def test_a_revoked_token_leads_with_getting_a_new_one(open_shop, page_of, 
 
 
 async def test_a_wrong_secret_leads_with_its_key_and_an_outage_with_trying_again(open_shop, page_of):
-    shop = open_shop(apis=("ads", "sp_api"))
+    shop = open_shop(apis=("ads", "sp_api"), settlements={"history_days": 3, "lookback_days": 3})
     shop.configure(accounts={"eu": {"sp_api": {"client_secret": "mistyped"}}})
     shop.amazon.faults.add("create_report", "error")
     await shop.night()

@@ -83,7 +83,11 @@ async def test_queue_times_are_drawn_against_max_wait(open_shop, page_of):
 
 
 async def test_the_lag_is_drawn_against_the_accounts_own_threshold(open_shop, page_of):
-    shop = open_shop(apis=("sp_api",), freshness={"settlements": {"accounts": {"eu": "100h"}}})
+    shop = open_shop(
+        apis=("sp_api",),
+        settlements={"history_days": 3, "lookback_days": 3},
+        freshness={"settlements": {"accounts": {"eu": "100h"}}},
+    )
     for _ in range(2):
         await shop.night()
         shop.skip_to(6)

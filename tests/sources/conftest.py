@@ -11,12 +11,11 @@ def open_source(open_shop, monkeypatch):
     """Opens a shop that pulls one source, and returns that source's adapter."""
     with ExitStack() as cleanup:
 
-        async def open_(name):
+        def open_(name):
             if name == "toy":
                 monkeypatch.setitem(CONNECTORS, "toy", "tests.sources.toy.connector")
             adapter = import_module(f"tests.sources.{name}.adapter").Adapter
             shop = open_shop(apis=adapter.apis)
-            async with shop.runtime():
-                return adapter(shop, cleanup)
+            return adapter(shop, cleanup)
 
         yield open_

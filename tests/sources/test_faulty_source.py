@@ -22,9 +22,9 @@ from tests.support.shop import failures
 
 
 @pytest.fixture
-async def shop(open_source, monkeypatch):
+def shop(open_source, monkeypatch):
     """It pulls the toy and then settlements."""
-    shop = (await open_source("toy")).shop
+    shop = open_source("toy").shop
     module = CONNECTORS["settlements"]
     monkeypatch.delitem(CONNECTORS, "settlements")
     monkeypatch.setitem(CONNECTORS, "settlements", module)

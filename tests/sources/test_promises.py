@@ -5,7 +5,7 @@ table                 the table of its rows
 data_path             part of the URL of each answer that holds rows
 role                  what `doctor` must name after `remove_role()`
 __init__(shop, cleanup)   leaves only this source on, with a history of 7 days; `cleanup` is an ExitStack
-stored()              the stored figures, under keys that end in their day
+stored()              the stored figures, as a dict with a key for each day or finer
 truth(days)           the same for what Amazon would answer now; a day's figures must change by the next day
 answer_empty(empty)   makes Amazon's answers empty, or whole again
 remove_role()         takes away the right to read this source
@@ -26,6 +26,8 @@ from sellerflow.sources import CONNECTORS
 from tests.support.paths import ROOT
 from tests.support.shop import failures
 
+COVERED = "SELECT source_id, day FROM sellerflow.coverage ORDER BY 1, 2"
+
 
 @pytest.fixture(params=[*CONNECTORS, "toy"])
 def name(request):
@@ -33,8 +35,8 @@ def name(request):
 
 
 @pytest.fixture
-async def source(open_source, name):
-    return await open_source(name)
+def source(open_source, name):
+    return open_source(name)
 
 
 @pytest.fixture
@@ -137,7 +139,7 @@ async def test_an_older_answer_that_arrives_late_loses(source, shop, clock, trut
 
 async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(source, shop, truth):
     await shop.night()
-    before = source.stored()
+    before, covered = source.stored(), []
     source.answer_empty(True)
 
     for _ in range(2):
@@ -145,8 +147,10 @@ async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(so
         failed = failures(await shop.night())
         assert failed and all(isinstance(each.error, EmptyReport) for each in failed)
         assert all("backfill --start" in each.cause for each in failed)
+        covered.append(shop.query(COVERED))
 
     assert source.stored() == before
+    assert covered[1] == covered[0], "once an empty answer is suspect, a later one must not cover a new day"
     stale = (await shop.stale()).values()
     assert stale and all("empty" in verdict.last_error for verdict in stale)
     source.answer_empty(False)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tests.support.settlements import stored
+from tests.support.settlements import TABLES, stored
 
 
 class Adapter:
@@ -13,14 +13,19 @@ class Adapter:
 
     def __init__(self, shop, cleanup):
         self.shop, self.finances = shop, shop.amazon.sp_api.finances
-        # Today's part has rows, and a day takes several pages, so that a kill can fall inside one.
-        self.finances.lag, self.finances.orders_per_day, self.finances.page_size = timedelta(), 8, 5
+        # With little lag, today's part has rows. A day takes several pages, so that a kill can fall inside one.
+        self.finances.lag, self.finances.orders_per_day, self.finances.page_size = timedelta(hours=1), 6, 5
 
     def stored(self):
-        return stored(self.shop)
+        return {(view, *key): amount for view in TABLES for key, amount in stored(self.shop, view).items()}
 
     def truth(self, days):
-        return self.finances.totals(days.start, self.shop.clock.now().date())
+        today = self.shop.clock.now().date()
+        return {
+            (view, *key): amount
+            for view in TABLES
+            for key, amount in self.finances.totals(days.start, today, view, transfers=view == "all").items()
+        }
 
     def answer_empty(self, empty):
         self.finances.edit_page = (lambda *_: {"transactions": []}) if empty else None

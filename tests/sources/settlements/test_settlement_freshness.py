@@ -4,11 +4,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sellerflow.health.verdict import State
+from sellerflow.sources.settlements.connector import CONNECTOR
 from sellerflow.sources.settlements.lag import Lag, measure_lag
 from tests.support.settlements import days_ago, money, serve
 from tests.support.simclock import SimClock
 
 PULL, AGE = "settlements eu transactions", "settlements eu data age"
+SHORT = {"history_days": 3, "lookback_days": 3}
 
 
 async def nights(shop, count):
@@ -24,7 +26,7 @@ async def lag_of(shop):
 
 
 async def test_a_quiet_marketplace_and_the_normal_lag_never_alarm_at_any_hour(open_shop, clock):
-    shop = open_shop({"eu": ["DE", "SE"]}, apis=["sp_api"])
+    shop = open_shop({"eu": ["DE", "SE"]}, apis=["sp_api"], settlements=SHORT)
     finances = shop.amazon.sp_api.finances
     finances.make_quiet("eu", "SE")
     finances.other_lag = finances.lag
@@ -32,9 +34,11 @@ async def test_a_quiet_marketplace_and_the_normal_lag_never_alarm_at_any_hour(op
     for _ in range(3):
         shop.skip_to(6, days=0)
         await shop.night()
-        for _ in range(23):
-            clock.advance(hours=1, minutes=2)
-            assert not await shop.stale()
+        async with shop.runtime() as runtime:
+            for _ in range(23):
+                clock.advance(hours=1, minutes=2)
+                verdicts = await CONNECTOR.freshness(runtime, clock.now())
+                assert [verdict.state for verdict in verdicts] == [State.HEALTHY] * 2
         oldest = max(oldest, clock.now() - (await lag_of(shop)).newest_posted_at)
     assert oldest > timedelta(hours=72)
 
@@ -53,6 +57,7 @@ async def test_a_pull_is_stale_after_26_hours_although_backfill_reads_each_new_d
 
 
 async def test_an_account_that_falls_silent_alarms_while_its_pulls_succeed(shop, finances, clock):
+    shop.configure(settlements=SHORT)
     finances.make_quiet("eu", since=clock.now())
     await nights(shop, 2)
     assert not await shop.stale()
@@ -65,6 +70,7 @@ async def test_an_account_that_falls_silent_alarms_while_its_pulls_succeed(shop,
 
 
 async def test_an_account_that_never_had_a_transaction_alarms_after_three_days(shop, finances):
+    shop.configure(settlements=SHORT)
     finances.make_quiet("eu")
     await nights(shop, 3)
     assert not await shop.stale()
@@ -116,6 +122,7 @@ class TestTheCommand:
         return SimClock(datetime.now(UTC) - timedelta(days=1))
 
     async def test_status_shows_the_measured_lag(self, shop, finances, clock, sellerflow):
+        shop.configure(settlements=SHORT)
         finances.orders_per_day, finances.other_lag = 20, finances.lag
         await shop.night()
         clock.advance(hours=23)

@@ -1,15 +1,15 @@
 """One line in the registry brings a source into every command, through the real flows."""
 
 import json
-import sys
-from dataclasses import replace
+import os
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 
 from sellerflow.core.clock import Clock
 from sellerflow.core.days import DAY, last_days
-from tests.support.paths import ROOT
+from tests.support import forking
 
 
 @pytest.fixture
@@ -17,16 +17,19 @@ def clock():
     return Clock()
 
 
-async def test_the_toy_joins_every_command(open_source, sellerflow, prefect_api, clock):
-    toy = await open_source("toy")
+def test_the_toy_joins_every_command(open_source, sellerflow, prefect_api, clock):
+    toy = open_source("toy")
     shop, week = toy.shop, last_days(7, clock.now().date() - DAY)
     sellerflow.write_settings(shop.values)
     shop.query("INSERT INTO sellerflow.toy_loads VALUES ('eu', '2020-01-01', '2020-01-02')")
 
     def run(*arguments):
-        script = Path(__file__).with_name("command.py")
-        python = replace(sellerflow, program=sys.executable)
-        return python(script, *arguments, PREFECT_API_URL=prefect_api, PYTHONPATH=str(ROOT))
+        env = os.environ | sellerflow.env | {"PREFECT_API_URL": prefect_api}
+        with forking.start(
+            [Path(__file__).with_name("command.py"), *arguments], env=env, cwd=sellerflow.folder
+        ) as process:
+            output = process.communicate()
+        return CompletedProcess(arguments, process.returncode, *output)
 
     assert "settlements or toy" in run("nightly", "--help").stdout
     assert "eu SP-API visits visits can be read" in " ".join(run("doctor").stdout.split())
