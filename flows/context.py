@@ -7,13 +7,12 @@ Prefect and `blocks` are imported inside functions, because commands import this
 environment variables that Prefect reads on import.
 """
 
-import os
-import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
+from blocks.users_flow import settings_in_users_flow  # noqa: F401
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.clock import Clock
 from sellerflow.core.origin import Origin
@@ -140,18 +139,3 @@ async def _ensure_context() -> RunContext:
     # The flow's state and artifacts need it after the runtime has closed. `errors_as_failed_state` resets it.
     _context.set(context)
     return context
-
-
-async def settings_in_users_flow() -> Settings | None:
-    """The blocks' settings, or None outside a flow or task. `enqueue` finds this function by its entry point."""
-    # Threads and processes that a worker's run starts inherit this variable, but not Prefect's context.
-    if not os.environ.get("PREFECT__FLOW_RUN_ID"):
-        if "prefect" not in sys.modules:
-            return None
-        from prefect.context import FlowRunContext, TaskRunContext
-
-        if not (FlowRunContext.get() or TaskRunContext.get()):
-            return None
-    from blocks.stored import settings_for_worker
-
-    return await settings_for_worker(alerts=False)

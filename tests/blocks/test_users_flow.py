@@ -23,6 +23,9 @@ async def test_it_records_from_flows_and_tasks_of_either_kind_in_a_workers_run(b
     await blocks.deploy({"database_url": database, "home": tmp_path, "accounts": {"eu": EU, "na": NA}})
     blocks.edit_block("na", marketplaces=["DX"])
     shutil.copy(Path(__file__).with_name("users_flow.py"), tmp_path)
+    # Many Prefect users have a package of this name, which hides ours.
+    (tmp_path / "flows").mkdir()
+    (tmp_path / "flows/__init__.py").touch()
     deployment = {"name": "users", "entrypoint": "users_flow.py:stock", "path": str(tmp_path)}
     flow_id = blocks.post("/flows/", json={"name": "stock"}).json()["id"]
     deployment = blocks.post("/deployments/", json=deployment | {"flow_id": flow_id}).json()["id"]
