@@ -62,7 +62,7 @@ async def test_an_automations_block_posts_to_the_thread_from_the_file_or_the_for
         assert await posted_thread(await SlackWebhook.aload("sellerflow-alerts-1"), webhook) == ["66"]
 
 
-async def test_a_server_with_prefects_own_logging_leaks_no_url_that_a_run_has_seen(blocks, tmp_path_factory):
+async def test_a_server_with_prefects_own_logging_leaks_no_url_that_a_run_has_seen(blocks, shared_prefect):
     await blocks.deploy(FILE)
     blocks.edit_block("sellerflow-alerts-1", url=MISTYPED)
     async with blocks.client():
@@ -78,7 +78,7 @@ async def test_a_server_with_prefects_own_logging_leaks_no_url_that_a_run_has_se
     automation = blocks.post("/automations/", json=automation).json()["id"]
 
     def refused():
-        blocks.post("/events", json=[event()])
+        blocks.post("/events", json=[trigger_event()])
         return blocks.events(
             event={"name": ["prefect.automation.action.failed"]},
             resource={"id": [f"prefect.automation.{automation}"]},
@@ -86,14 +86,15 @@ async def test_a_server_with_prefects_own_logging_leaks_no_url_that_a_run_has_se
 
     events = wait_until(refused, pause=1)
     blocks.delete(f"/automations/{automation}")
-    log = (tmp_path_factory.getbasetemp() / "prefect0/server.log").read_text()
+    log = (shared_prefect.home / "server.log").read_text()
     assert "unusable://" in log and "mistypedsecret" not in f"{log} {events} {blocks.events()}"
 
 
-def event():
+def trigger_event():
     return Event(event="mistyped.test", resource={"prefect.resource.id": "test"}).model_dump(mode="json")
 
 
+@pytest.mark.slow
 def test_our_logging_for_a_server_keeps_its_warnings_and_shows_no_url():
     program = (
         "import logging; from prefect.blocks.notifications import SlackWebhook; "

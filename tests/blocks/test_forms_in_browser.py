@@ -12,10 +12,22 @@ from tests.support.full_settings import FILE
 
 ERP = {"connection_info": "sqlite:///erp.db", "connect_args": {"timeout": 3}, "fetch_size": 5}
 NAMES = ("eu", "sellerflow", "sellerflow-warehouse", "sellerflow-alerts-1", "erp")
+KEPT = {"sellerflow-account/eu": ["feed_mode"], "slack-webhook/sellerflow-alerts-1": ["notify_type"]}
+INPUTS = {"/v2": "form fieldset", "": "form .p-label"}
+NAVIGATE = "url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }"
+# Without a GPU, drawing is most of the browser's work.
+NO_ANIMATIONS = """
+const sheet = new CSSStyleSheet();
+sheet.replaceSync(`*, ::before, ::after {
+    animation: none !important; transition: none !important;
+    backdrop-filter: none !important; box-shadow: none !important
+}`);
+document.adoptedStyleSheets = [sheet];
+"""
 
 
 async def save_as_first_release(blocks):
-    """Its schemas had defaults, its tables were no text, and Prefect's own blocks had Prefect's schemas."""
+    """In that release, schemas had defaults, free tables were not text, and Prefect's blocks kept their schemas."""
     async with blocks.client() as client:
         await SqlAlchemyConnector(**ERP).asave("erp", client=client)
         for (block, name), data in documents_of(parse_settings(FILE)).items():
@@ -42,68 +54,74 @@ async def upgraded(blocks):
     return blocks
 
 
-async def save(page):
-    async with page.expect_response(lambda response: response.request.method == "PATCH") as saving:
-        await page.get_by_role("button", name="Save").click()
-    assert (await saving.value).ok
+async def save_forms(blocks, page, prefix, names, edit=None):
+    """Open and save the form of each block, in one tab. Only the first is a page load, which is slow."""
+    documents = blocks.named("block_documents")
+    save = page.locator("button:has-text('Save')")
+    for name in names:
+        block = documents[name]["id"]
+        url = str(blocks.base_url.join(f"{prefix}/blocks/block/{block}/edit"))
+        await (page.goto(url) if page.url == "about:blank" else page.evaluate(NAVIGATE, url))
+        await page.locator(INPUTS[prefix]).first.wait_for()
+        if edit:
+            await edit(name)
+        async with page.expect_response(lambda response: response.request.method == "PATCH") as saving:
+            await save.click()
+        assert (await saving.value).ok and (await saving.value).url.endswith(block)
+        await save.wait_for(state="detached")
 
 
-async def open_by_clicks(page, name):
-    """Loading a form's address would make it the first of its tab, which shows the right values anyway."""
-    await page.get_by_role("link", name="Blocks", exact=True).first.click()
-    await page.get_by_role("link", name=name, exact=True).click()
-    await page.get_by_text("Paste this snippet").wait_for()
-    await page.get_by_role("button", name="Open menu").click()
-    await page.get_by_role("menuitem", name="Edit").click()
-    await page.locator("form fieldset").first.wait_for()
-
-
-async def test_after_an_upgrade_a_later_form_of_a_tab_changes_only_what_was_edited(upgraded, open_browser):
-    expected = upgraded.data()
+async def check_v2_forms(blocks, page):
+    """A form that is not the first of its tab changes only what was edited."""
+    expected = blocks.data()
     expected["eu"]["feed_mode"] = "shadow"
-    async with open_browser() as browser:
-        page = await browser.new_page(reduced_motion="reduce")
-        await page.goto(str(upgraded.base_url.join("/v2/blocks")))
-        await open_by_clicks(page, "sellerflow-alerts-1")
-        for name in NAMES:
-            await open_by_clicks(page, name)
-            if name == "eu":
-                await page.get_by_label("Select feed_mode").click()
-                await page.get_by_role("option", name="shadow").click()
-            await save(page)
-            await page.get_by_text("Paste this snippet").wait_for()
-    assert upgraded.data() == expected
 
-    async with upgraded.client() as client:
+    async def choose_shadow(name):
+        if name == "eu":
+            await page.get_by_label("Select feed_mode").click()
+            await page.get_by_role("option", name="shadow").click()
+
+    # The first form of a tab does not have the UI's bug, so that block comes again later.
+    await save_forms(blocks, page, "/v2", ("sellerflow-alerts-1", *NAMES), choose_shadow)
+    assert blocks.data() == expected
+
+    async with blocks.client() as client:
         warehouse = await SqlAlchemyConnector.aload("sellerflow-warehouse", client=client)
     url = warehouse.connection_info.create_url()
     assert (url.password, url.database, url.query["application_name"]) == ("pw", "shop", "shop")
-    changes = await upgraded.deploy(FILE)
-    assert not changes.made and changes.kept["sellerflow-account/eu"] == ["feed_mode"]
+    changes = await blocks.deploy(FILE)
+    assert not changes.made and changes.kept == KEPT
     connectors = {"block_type_id": {"any_": [str(warehouse._block_type_id)]}}
-    newest = upgraded.post("/block_schemas/filter", json={"block_schemas": connectors}).json()[0]
+    newest = blocks.post("/block_schemas/filter", json={"block_schemas": connectors}).json()[0]
     assert newest["checksum"] == SqlAlchemyConnector._calculate_schema_checksum()
 
 
-@pytest.mark.long
-async def test_a_save_in_the_v1_ui_changes_nothing(upgraded, open_browser):
+async def check_v1_forms(blocks, page):
+    """A save changes nothing."""
+
     def filled():
-        """It leaves out an empty list, and adds an empty table."""
+        """This UI leaves out an empty list, and adds an empty table."""
         return {
             name: {key: value for key, value in data.items() if value not in ([], {})}
-            for name, data in upgraded.data().items()
+            for name, data in blocks.data().items()
         }
 
-    documents, before = upgraded.named("block_documents"), filled()
-    async with open_browser() as browser:
-        page = await browser.new_page(reduced_motion="reduce")
-        site = str(upgraded.base_url.join("/"))
-        await page.context.add_cookies([{"name": "prefect_ui_version", "value": "v1", "url": site}])
-        skip = page.get_by_role("button", name="Skip")
-        await page.add_locator_handler(skip, lambda: skip.click())
-        for name in NAMES:
-            await page.goto(f"{site}blocks/block/{documents[name]['id']}/edit")
-            await save(page)
+    before = filled()
+    site = str(blocks.base_url.join("/"))
+    await page.context.add_cookies([{"name": "prefect_ui_version", "value": "v1", "url": site}])
+    skip = page.locator("button:has-text('Skip')")
+    await page.add_locator_handler(skip, lambda: skip.click())
+    await save_forms(blocks, page, "", NAMES)
     assert filled() == before
-    changes = await upgraded.deploy(FILE)
-    assert not changes.made and changes.kept == {"slack-webhook/sellerflow-alerts-1": ["notify_type"]}
+    changes = await blocks.deploy(FILE)
+    assert not changes.made and changes.kept == KEPT
+
+
+async def test_after_an_upgrade_a_save_in_either_ui_changes_only_what_was_edited(upgraded, open_browser):
+    async with open_browser() as browser:
+        for check_forms in (check_v2_forms, check_v1_forms):
+            async with await browser.new_page(
+                reduced_motion="reduce", viewport={"width": 800, "height": 400}
+            ) as page:
+                await page.add_init_script(NO_ANIMATIONS)
+                await check_forms(upgraded, page)

@@ -12,6 +12,7 @@ from prefect import flow
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds import enqueue
+from tests.support import forking
 from tests.support.full_settings import CREDENTIALS, NA
 from tests.support.services import query
 
@@ -32,14 +33,10 @@ async def test_it_records_from_flows_and_tasks_of_either_kind_in_a_workers_run(b
     run = blocks.post(f"/deployments/{deployment}/create_flow_run", json={}).json()["id"]
     environment = {"PREFECT_API_URL": str(blocks.base_url).rstrip("/"), "PREFECT__FLOW_RUN_ID": run}
     # What a process worker starts.
-    ended = subprocess.run(
-        [sys.executable, "-m", "prefect.engine"],
-        cwd=tmp_path,
-        env=os.environ | environment,
-        capture_output=True,
-    )
+    with forking.start(["-m", "prefect.engine"], cwd=tmp_path, env=os.environ | environment) as process:
+        _, errors = process.communicate()
     blocks.delete(f"/deployments/{deployment}")
-    assert blocks.run(run)["state_name"] == "Completed", ended.stderr.decode()
+    assert blocks.run(run)["state_name"] == "Completed", errors
     assert query(database, "SELECT count(*) FROM sellerflow.feed_items") == [(8,)]
 
 

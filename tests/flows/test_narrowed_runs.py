@@ -1,13 +1,16 @@
-"""What the pages of nights and backfills say, through the installed command and a real Prefect server."""
+"""Nightly runs and backfills that are narrowed to some sources, on a real Prefect server."""
 
 import re
-import sys
 from datetime import timedelta
 
 import pytest
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
+from flows.backfill import backfill
+from flows.context import current_context
+from flows.nightly import nightly
 from sellerflow.core.clock import Clock
-from tests.support.commands import Command, wait_until
+from tests.support.commands import wait_until
 from tests.support.workers import Server
 
 
@@ -57,9 +60,9 @@ def test_a_narrowed_first_night_adds_up_logs_each_pull_and_alarms_for_nothing_el
     total = (
         f"6 of 7 pulls done, 1 refused as not eligible; {ads + events:,} rows read, {ads + events:,} changed"
     )
-    night, backfill, _ = runs_since(server, began)
+    night, gaps, _ = runs_since(server, began)
     assert (night["state_name"], night["state"]["message"]) == ("Completed", f"{total}.")
-    assert night["name"].startswith("nightly na 2") and backfill["name"].startswith("backfill na gaps")
+    assert night["name"].startswith("nightly na 2") and gaps["name"].startswith("backfill na gaps")
     assert f"In all: {total}" in result.stdout
     (artifact,) = server.find("artifacts", flow_runs={"id": {"any_": [night["id"]]}})
     assert artifact["data"].startswith(f"### {total}")
@@ -72,7 +75,7 @@ def test_a_narrowed_first_night_adds_up_logs_each_pull_and_alarms_for_nothing_el
 
     def tasks():
         """Seven pulls, and one for each subflow."""
-        found = server.find("task_runs", flow_runs={"id": {"any_": [night["id"], backfill["id"]]}})
+        found = server.find("task_runs", flow_runs={"id": {"any_": [night["id"], gaps["id"]]}})
         return len(found) == 9 and all(task["state_name"] == "Completed" for task in found) and found
 
     ended = wait_until(tasks, 60)
@@ -106,20 +109,22 @@ def test_a_dated_backfill_that_reads_no_day_is_not_green(shop, sellerflow, serve
     assert webhook.accepted == []
 
 
-def test_bad_parameters_fail_the_run_plainly_and_start_nothing(shop, sellerflow, server, webhook, clock):
+async def test_bad_parameters_fail_the_run_plainly_and_start_nothing(
+    shop, sellerflow, server, webhook, clock, prefect_api, monkeypatch
+):
     began = clock.now()
-    script = (
-        "import asyncio; from flows.nightly import nightly; from flows.backfill import backfill\n"
-        "asyncio.run(nightly(account=None, marketplace='FR', return_state=True))\n"
-        "asyncio.run(backfill(source='orders', return_state=True))"
-    )
+    monkeypatch.chdir(sellerflow.folder)
 
     typed = sellerflow("nightly", "--account", "na", "--marketplace", "DE")
-    Command(sellerflow.folder, sellerflow.env, sys.executable)("-c", script)
+    with temporary_settings({PREFECT_API_URL: prefect_api}):
+        await nightly(account=None, marketplace="FR", return_state=True)
+        await backfill(source="orders", return_state=True)
 
+    # Otherwise a later flow in the same program would not read the settings file again.
+    assert current_context() is None
     assert typed.returncode == 2 and "Choose from US" in typed.stderr
-    night, backfill = (run["state"] for run in runs_since(server, began))
-    assert (night["type"], backfill["type"]) == ("FAILED", "FAILED")
+    night, gaps = (run["state"] for run in runs_since(server, began))
+    assert (night["type"], gaps["type"]) == ("FAILED", "FAILED")
     assert night["message"] == "there is no marketplace 'FR' in the settings. Choose from GB, DE, US"
-    assert backfill["message"].startswith("there is no source 'orders'")
+    assert gaps["message"].startswith("there is no source 'orders'")
     assert (shop.amazon.count("token"), webhook.accepted) == (0, [])

@@ -29,6 +29,12 @@ def shop(open_shop, sellerflow, prefect_api):
     return shop
 
 
+def skip_products(shop, sellerflow, *products):
+    """Each pull is a task run, which costs the Prefect server time."""
+    shop.configure(accounts={"eu": {"ads": {"skip": list(products)}}})
+    sellerflow.write_settings(shop.values)
+
+
 def runs_since(api, moment):
     """The states of the flow runs, by flow name, in the order in which they started."""
     runs = httpx.post(
@@ -38,15 +44,24 @@ def runs_since(api, moment):
     return {httpx.get(f"{api}/flows/{run['flow_id']}").json()["name"]: run["state"] for run in runs}
 
 
+def events_of(api, account):
+    with Server(api) as server:
+        return server.events(resource={"labels": {"sellerflow.account": account}}, order="ASC")
+
+
 def assert_all_days_stored(shop):
     days = sorted({day for _, _, day in shop.stored()})
     assert len(days) == 12
     assert shop.stored() == shop.truth(days[0], days[-1])
 
 
-def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
+def test_the_next_night_finishes_a_killed_one_without_a_second_request_and_heals_the_source(
     shop, sellerflow, prefect_api, clock
 ):
+    # The events are found by this name, which no other test's account has.
+    shop.configure(accounts={"healed": shop.values.pop("accounts")["eu"]})
+    sellerflow.write_settings(shop.values)
+    assert sellerflow("freshness").returncode == 1
     shop.amazon.ads.queue_time = timedelta(hours=1)
     with sellerflow.start("nightly") as killed:
         wait_until(lambda: shop.amazon.count("create_report") == 6 and shop.amazon.count("get_report") > 12)
@@ -55,10 +70,11 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
         report.ready_at = clock.now()
     began = clock.now()
 
-    result = sellerflow("nightly")
+    exit_status, screen = converse(sellerflow, ["nightly"], TERM="xterm")
 
-    assert (result.returncode, result.stderr) == (0, "")
-    assert "All 3 sources are healthy" in result.stdout
+    assert exit_status == 0 and "All 3 sources are healthy" in screen
+    assert re.search(r"━.*0/\d", screen), "a terminal shows a bar that counts the finished pulls"
+    assert "error" not in screen.lower() and "warning" not in screen.lower()
     assert_all_days_stored(shop)
     assert shop.amazon.count("create_report") == 6
     states = runs_since(prefect_api, began)
@@ -79,30 +95,8 @@ def test_a_killed_night_is_finished_by_the_next_without_a_second_request(
     assert [each["key"] for each in artifacts if not (each["description"] and each["data"])] == []
     status = sellerflow("status", "--json", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert (status.returncode, json.loads(status.stdout)["healthy"]) == (0, True)
-
-
-def test_a_terminal_shows_a_bar_that_counts_finished_steps(shop, sellerflow):
-    code, screen = converse(sellerflow, ["nightly"], TERM="xterm")
-
-    assert code == 0
-    assert re.search(r"━.*0/\d", screen), screen
-
-
-def test_a_source_that_a_night_heals_emits_stale_and_then_recovered(open_shop, sellerflow, prefect_api):
-    def events():
-        with Server(prefect_api) as server:
-            return server.events(resource={"labels": {"sellerflow.account": "healed"}}, order="ASC")
-
-    shop = open_shop(ads={"poll_interval": 0.2})
-    shop.amazon.ads.queue_time = timedelta()
-    shop.configure(accounts={"healed": shop.values.pop("accounts")["eu"]})
-    sellerflow.write_settings(shop.values)
-
-    exits = [sellerflow(flow, PREFECT_API_URL=prefect_api).returncode for flow in ("freshness", "nightly")]
-
-    assert exits == [1, 0]
-    wait_until(lambda: len(events()) >= 2, 30)
-    stale, recovered = events()
+    wait_until(lambda: len(events_of(prefect_api, "healed")) >= 2, 30)
+    stale, recovered = events_of(prefect_api, "healed")
     assert (stale["event"], recovered["event"]) == ("sellerflow.source.stale", "sellerflow.source.recovered")
     assert (recovered["resource"], recovered["payload"]) == (stale["resource"], stale["payload"])
 
@@ -110,15 +104,18 @@ def test_a_source_that_a_night_heals_emits_stale_and_then_recovered(open_shop, s
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_night_that_is_stopped_ends_quietly_and_alerts_nobody(shop, sellerflow, webhook, stop):
     shop.amazon.ads.queue_time = None
+    skip_products(shop, sellerflow, "SB", "SD")
     with sellerflow.start("nightly", SELLERFLOW_ALERTS__URLS=webhook.url) as night:
-        wait_until(lambda: shop.amazon.count("get_report") > 6)
+        wait_until(lambda: shop.amazon.count("get_report") > 2)
         night.send_signal(stop)
         _, errors = night.communicate()
 
     assert (night.returncode, errors, webhook.accepted) == (128 + stop, "", [])
 
 
-def test_only_passing_errors_are_retried_and_the_run_names_what_failed(shop, sellerflow, prefect_api, clock):
+def test_only_transient_errors_are_retried_and_the_run_names_what_failed(
+    shop, sellerflow, prefect_api, clock
+):
     began = clock.now()
     shop.amazon.faults.add(
         "create_report", "error", product="SB", status=422, body={"detail": "[bold]bad column"}
@@ -142,6 +139,7 @@ def test_only_passing_errors_are_retried_and_the_run_names_what_failed(shop, sel
 def test_a_report_that_is_only_queued_gives_a_state_of_its_own(shop, sellerflow, prefect_api, clock):
     began = clock.now()
     shop.amazon.ads.queue_time = lambda report: None if report.product == "SB" else timedelta()
+    skip_products(shop, sellerflow, "SD")
 
     result = sellerflow("nightly", SELLERFLOW_ADS__MAX_WAIT="0.5")
 
@@ -153,15 +151,16 @@ def test_a_report_that_is_only_queued_gives_a_state_of_its_own(shop, sellerflow,
 
 def test_an_attempt_that_hangs_is_timed_out_and_tried_again(shop, sellerflow):
     shop.amazon.ads.queue_time = timedelta()
+    skip_products(shop, sellerflow, "SB", "SD")
     assert sellerflow("status").returncode == 1
-    quick = {
+    short_waits = {
         "SELLERFLOW_ADS__MAX_WAIT": "1",
         "SELLERFLOW_ADS__LOAD_TIMEOUT": "3",
         "SELLERFLOW_ADS__RETRIES": "1",
     }
     with psycopg.connect(shop.database) as blocker:
         blocker.execute("LOCK TABLE raw.ad_spend_daily")
-        result = sellerflow("backfill", SELLERFLOW_ACCOUNTS__EU__ADS__SKIP='["SB", "SD"]', **quick)
+        result = sellerflow("backfill", **short_waits)
 
     assert result.returncode == 1
     assert "ran past its timeout" in result.stderr

@@ -10,6 +10,7 @@ from prefect.server.api.server import SubprocessASGIServer
 
 from deployments.server.process import start_temporary_server
 from sellerflow.core.threads import run_in_daemon_thread
+from tests.support import forking
 
 PROGRAM = """
 import asyncio, os, signal, sys
@@ -35,13 +36,15 @@ while_prefect_answers(lambda: run_flow("__main__.waiting", RunContext(None), pla
 
 
 @pytest.mark.parametrize("place", ["callback", "task"])
-def test_a_sigterm_that_asyncio_would_swallow_still_ends_the_run(prefect_api, place):
+def test_a_sigterm_that_asyncio_would_swallow_still_ends_the_run(prefect_api, tmp_path, place):
+    (tmp_path / "program.py").write_text(PROGRAM)
     env = os.environ | {"PREFECT_API_URL": prefect_api}
 
-    run = subprocess.run([sys.executable, "-c", PROGRAM, place], env=env, capture_output=True, text=True)
+    with forking.start(["program.py", place], env=env, cwd=tmp_path) as run:
+        _, errors = run.communicate()
 
-    assert run.returncode == 143, run.stderr
-    assert "Finished in state Crashed" in run.stderr
+    assert run.returncode == 143, errors
+    assert "Finished in state Crashed" in errors
 
 
 async def test_the_temporary_server_outlives_the_terminals_ctrl_c(monkeypatch):

@@ -1,10 +1,10 @@
-"""Stopping a run that a real worker started."""
+"""Stopping a deployment's run, in the process that a worker starts for it."""
 
 import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -12,6 +12,7 @@ import pytest
 
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings.schedules import Schedules
+from tests.support import forking
 from tests.support.commands import wait_until
 from tests.support.provisioning import provisioned
 from tests.support.services import create_database
@@ -21,75 +22,99 @@ DAYS_AGO = count(5)
 
 
 @pytest.fixture(scope="module")
-def site(prefect_api, tmp_path_factory):
-    with provisioned(prefect_api) as site, ExitStack() as site.stack:
-        site.post("/work_pools/", json={"name": "sellerflow", "type": "process"})
-        site.worker = Worker(sys.executable, prefect_api, tmp_path_factory.mktemp("signals") / "w", "default")
-        site.stack.callback(site.worker.kill)
-        yield site
+def amazon():
+    with Sandbox(accounts={"eu": ["DE"]}) as amazon:
+        amazon.ads.queue_time = timedelta(hours=1)
+        yield amazon
 
 
 @pytest.fixture(scope="module")
-def amazon(site, postgres):
-    amazon = site.stack.enter_context(Sandbox(accounts={"eu": ["DE"]}))
-    amazon.ads.queue_time = timedelta(hours=1)
+def site(prefect_api, amazon, postgres):
     off = dict.fromkeys(Schedules.model_fields, "off")
-    site.values = {**amazon.settings(), "database_url": create_database(postgres), "schedules": off}
-    site.deploy(site.values)
-    return amazon
+    with provisioned(prefect_api) as site:
+        site.values = {**amazon.settings(), "database_url": create_database(postgres), "schedules": off}
+        site.values["accounts"]["eu"]["ads"]["skip"] = ["SB", "SD"]
+        site.deploy(site.values)
+        site.deploy_trial("waiting")
+        yield site
 
 
-def waiting_for_a_report(site, amazon):
-    """A backfill's run, and its processes, the flow's own last."""
-    asked, day = amazon.count("create_report"), str(datetime.now(UTC).date() - timedelta(days=next(DAYS_AGO)))
-    run = site.start("backfill-dates", start=day, end=day)
-    wait_until(lambda: amazon.count("create_report") > asked)
-    return run, family(site.worker.process.pid)[1:]
+@contextmanager
+def flow_process(site, run, folder):
+    """The process in which a worker would execute the run."""
+    env = os.environ | {"PREFECT_API_URL": site.api_url, "PREFECT__FLOW_RUN_ID": run}
+    with (folder / "run.log").open("w") as log:
+        process = forking.start(["-m", "prefect.engine"], env=env, cwd=folder, stdout=log, stderr=log)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
-def ends(site, run):
+def start_backfill(site):
+    day = str(datetime.now(UTC).date() - timedelta(days=next(DAYS_AGO)))
+    return site.start("backfill-dates", start=day, end=day)
+
+
+def wait_for_request(amazon, requests_before):
+    wait_until(lambda: amazon.count("create_report") > requests_before)
+
+
+def final_state(site, run):
     wait_until(lambda: site.run(run)["state_type"] in ENDED, seconds=90, pause=0.5)
-    return site.run(run)["state_name"]
+    return site.run(run)["state"]
 
 
-def gone(processes):
+def wait_for_exit(pids):
     def running():
         states = subprocess.run(
-            ["ps", "-o", "stat=", "-p", ",".join(map(str, processes))], capture_output=True, text=True
+            ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))], capture_output=True, text=True
         )
         return [state for state in states.stdout.split() if not state.startswith("Z")]
 
-    return wait_until(lambda: not running(), seconds=90, pause=0.5)
+    wait_until(lambda: not running(), seconds=90, pause=0.5)
 
 
-@pytest.mark.parametrize("place", ["callback", pytest.param("task", marks=pytest.mark.long)])
-def test_a_sigterm_that_asyncio_swallows_still_ends_the_run(site, place):
-    site.deploy_trial("waiting")
+@pytest.mark.parametrize("place", ["callback", "task"])
+def test_a_sigterm_that_asyncio_swallows_still_ends_the_run(site, tmp_path, place):
     run = site.start("waiting", place=place)
-    assert ends(site, run) == "Crashed"
-    assert "termination signal" in site.run(run)["state"]["message"]
+    with flow_process(site, run, tmp_path) as process:
+        process.wait(90)
+    state = final_state(site, run)
+    assert state["name"] == "Crashed" and "termination signal" in state["message"]
 
 
-@pytest.mark.long
-def test_sigterm_to_the_flows_process_crashes_the_run(site, amazon):
-    run, processes = waiting_for_a_report(site, amazon)
-    os.kill(processes[-1], signal.SIGTERM)
-    assert ends(site, run) == "Crashed" and gone(processes)
+def test_sigterm_to_the_flows_process_crashes_the_run(site, amazon, tmp_path):
+    before, run = amazon.count("create_report"), start_backfill(site)
+    with flow_process(site, run, tmp_path) as process:
+        wait_for_request(amazon, before)
+        process.send_signal(signal.SIGTERM)
+        process.wait(90)
+    assert final_state(site, run)["name"] == "Crashed"
 
 
-@pytest.mark.long
-def test_cancel_in_the_ui_ends_the_process_and_is_no_crash(site, amazon):
-    run, processes = waiting_for_a_report(site, amazon)
+def test_a_cancelled_run_is_no_crash_and_a_stopped_workers_run_is_crashed_by_its_lost_heartbeat(
+    site, amazon, tmp_path, request
+):
+    worker = Worker(sys.executable, site.api_url, tmp_path / "worker", "default")
+    request.addfinalizer(worker.kill)
+
+    def run_that_waits_for_a_report():
+        before, run = amazon.count("create_report"), start_backfill(site)
+        wait_for_request(amazon, before)
+        return run, family(worker.process.pid)[1:]
+
+    run, processes = run_that_waits_for_a_report()
     site.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "CANCELLING"}})
-    assert ends(site, run) == "Cancelled" and gone(processes)
+    assert final_state(site, run)["name"] == "Cancelled"
+    wait_for_exit(processes)
     states = site.get("/flow_run_states/", params={"flow_run_id": run}).json()
     assert "CRASHED" not in [state["type"] for state in states]
 
-
-@pytest.mark.long
-def test_sigterm_to_the_worker_kills_the_run_and_its_lost_heartbeat_crashes_it(site, amazon):
     site.deploy(site.values | {"automations": {"lost_after": "20s"}})
-    run, processes = waiting_for_a_report(site, amazon)
-    site.worker.process.terminate()
-    assert gone([site.worker.process.pid, *processes])
-    assert ends(site, run) == "Crashed" and "No heartbeat" in site.run(run)["state"]["message"]
+    run, processes = run_that_waits_for_a_report()
+    worker.process.terminate()
+    wait_for_exit([worker.process.pid, *processes])
+    state = final_state(site, run)
+    assert state["name"] == "Crashed" and "No heartbeat" in state["message"]

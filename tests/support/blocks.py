@@ -1,3 +1,5 @@
+"""Deploy only the blocks to the shared Prefect server."""
+
 from contextlib import asynccontextmanager
 
 import pytest
@@ -23,9 +25,9 @@ class Blocks(Server):
 
     async def deploy(self, values):
         changes = Changes()
-        async with self.client() as client, open_last_deploy(client) as ledger:
+        async with self.client() as client, open_last_deploy(client) as last_deploy:
             settings, _ = await provision_blocks(
-                client, parse_settings(values), ledger, changes, overwrite=False
+                client, parse_settings(values), last_deploy, changes, overwrite=False
             )
             await protect_source_connectors(client, settings, changes)
         return changes

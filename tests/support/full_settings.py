@@ -1,4 +1,4 @@
-"""Settings with a value that is not the default in every kind of input."""
+"""Settings in which every kind of form input has a value other than its default."""
 
 CREDENTIALS = {"client_id": "id", "client_secret": "secret", "refresh_token": "Atzr|token"}
 FILE = {
