@@ -11,8 +11,8 @@ from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
     from sellerflow.health.verdict import Health
+    from sellerflow.ingest.connector import Measurement
     from sellerflow.runtime import Runtime
-    from sellerflow.sources.settlements.lag import AccountLag
 
 app = typer.Typer()
 
@@ -20,24 +20,23 @@ app = typer.Typer()
 @app.command(epilog="Example: sellerflow status --json")
 def status(json: Annotated[bool, typer.Option("--json", help="Print every source as JSON.")] = False) -> None:
     """Show the health of every source. Exits 1 if one is stale, or an alert channel is dead."""
-    from deployments.output.health import health_document, show_health, show_lags, show_sources
+    from deployments.output.health import health_document, show_health, show_measurements, show_sources
 
-    health, lags = with_runtime(_check)
+    health, measurements = with_runtime(_check)
     if json:
-        terminal.show_json(health_document(health, lags))
+        terminal.show_json(health_document(health, measurements))
     else:
         show_sources(health)
-        show_lags(lags)
+        show_measurements(measurements)
         show_health(health)
     raise typer.Exit(0 if health.healthy else 1)
 
 
-async def _check(runtime: "Runtime") -> "tuple[Health, list[AccountLag]]":
+async def _check(runtime: "Runtime") -> "tuple[Health, list[Measurement]]":
     from sellerflow.alerts.channels import with_channels
-    from sellerflow.jobs.check import check_health
-    from sellerflow.sources.settlements.lag import measure_lag
+    from sellerflow.jobs.check import check_health, read_measurements
 
-    return await with_channels(runtime, await check_health(runtime)), await measure_lag(runtime)
+    return await with_channels(runtime, await check_health(runtime)), await read_measurements(runtime)
 
 
 @app.command(epilog="Example: sellerflow report --out health.html")

@@ -12,7 +12,7 @@ from sellerflow.core.durations import rough_duration
 from sellerflow.core.text import sentence
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State, Verdict
-from sellerflow.sources.settlements.lag import SUMMARY_DAYS, AccountLag
+from sellerflow.ingest.connector import Measurement
 
 _STYLES = {State.HEALTHY: "green", State.NOTICE: "yellow", State.STALE: "bold red"}
 
@@ -51,26 +51,17 @@ def show_sources(health: Health) -> None:
         show()
 
 
-def show_lags(lags: Sequence[AccountLag]) -> None:
-    """One row for each account with settlements."""
-    if not lags:
-        return
-    table = Table(
-        "Account", "Newest posted", "Median", "95%", "Longest", "Transactions", box=None, pad_edge=False
-    )
-    for each in lags:
-        newest = f"{each.newest_posted_at:%Y-%m-%d %H:%M} UTC" if each.newest_posted_at else "-"
-        figures = ["-", "-", "-", "none measured yet"]
-        if lag := each.lag:
-            figures = [f"{hours} h" for hours in (lag.median_hours, lag.p95_hours, lag.longest_hours)]
-            figures.append(f"{lag.transactions:,}")
-        table.add_row(plain(each.account), newest, *figures)
-    show(f"Settlement lag, from posted to first pulled, over the last {SUMMARY_DAYS} days:")
-    show(table)
-    show()
+def show_measurements(measurements: Sequence[Measurement]) -> None:
+    for grid in (each.grid for each in measurements if each.grid.rows):
+        table = Table(*grid.columns, box=None, pad_edge=False)
+        for row in grid.rows:
+            table.add_row(*map(plain, row))
+        show(grid.title)
+        show(table)
+        show()
 
 
-def health_document(health: Health, lags: Sequence[AccountLag]) -> dict[str, object]:
+def health_document(health: Health, measurements: Sequence[Measurement]) -> dict[str, object]:
     fields = (
         "kind",
         "account",
@@ -85,7 +76,4 @@ def health_document(health: Health, lags: Sequence[AccountLag]) -> dict[str, obj
     )
     sources = [{field: getattr(verdict, field) or None for field in fields} for verdict in health.verdicts]
     document = {"healthy": health.healthy, "checked_at": health.checked_at, "sources": sources}
-    document["settlement_lag"] = [
-        {"account": each.account, "newest_posted_at": each.newest_posted_at, "lag": each.lag} for each in lags
-    ]
-    return document
+    return document | {each.key: each.records for each in measurements}

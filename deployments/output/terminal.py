@@ -41,7 +41,3 @@ def warn(message: str) -> None:
 def working(doing: str) -> AbstractContextManager[object]:
     """A spinner around long work. Nothing is drawn when the output is piped."""
     return err.status(plain(doing)) if err.is_terminal else nullcontext()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
