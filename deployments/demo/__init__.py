@@ -1,5 +1,6 @@
 """`sellerflow demo`: the real flows, against the sandbox, in scratch state."""
 
+import os
 from pathlib import Path
 
 from deployments.demo.ads import first_night, outage
@@ -13,6 +14,15 @@ from deployments.server.environment import prepare_prefect
 from deployments.server.watchdog import while_prefect_answers
 
 _STEPS = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
+# Nobody will open this Prefect server, so it need not prepare or store what only its UI shows.
+_NO_HISTORY = {
+    "PREFECT_LOGGING_TO_API_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+}
 
 
 def run_demo() -> None:
@@ -21,6 +31,7 @@ def run_demo() -> None:
     terminal.show("Prefect, Postgres and HTTP are real. Nothing of yours is read or changed.")
     folder = Path.cwd()
     with scratch_demo() as demo:
+        os.environ.update(_NO_HISTORY)
         prepare_prefect(demo.settings)
         while_prefect_answers(lambda: _run_steps(demo, folder))
 
