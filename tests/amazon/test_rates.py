@@ -33,6 +33,7 @@ async def test_after_a_burst_the_next_call_waits_for_one_token_and_not_for_ten(c
         await rates.take("eu", SLOW)
 
 
+@pytest.mark.slow
 async def test_the_eleventh_report_is_read_when_amazon_allows_and_no_sell_out_waits_for_it(merchant):
     merchant.amazon.sp_api.quotas.feed_limit = None
     merchant.set(quota_limit=0, max_in_flight=20, max_wait="0s")

@@ -2,6 +2,8 @@
 
 from contextlib import aclosing
 
+import pytest
+
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import migrate, migrations
 
@@ -23,8 +25,8 @@ LEFT_OPEN = """
 """
 
 
+@pytest.mark.unmigrated
 async def test_only_a_wait_that_the_release_stored_as_still_queued_warns_after_the_upgrade(shop):
-    shop.query("DROP SCHEMA IF EXISTS sellerflow, raw, analytics CASCADE")
     async with aclosing(Warehouse(shop.database)) as warehouse:
         await migrate(warehouse, migrations()[:10])
     shop.query(LEFT_OPEN)

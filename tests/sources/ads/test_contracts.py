@@ -3,6 +3,7 @@
 import json
 
 import jsonschema
+import pytest
 
 from sellerflow.amazon.reporting_v3 import AD_PRODUCTS
 from sellerflow.sources.ads.reporting.v1 import amazon_fields
@@ -25,10 +26,13 @@ def test_every_v3_report_type_matches_amazons_lists(specs):
             assert kind.max_days <= amazon["maxRangeDays"]
 
 
+@pytest.mark.slow
 async def test_every_v3_request_passes_amazons_schema(specs, shop):
     document = json.loads((specs / "ads/reporting-v3.openapi.json").read_text())
     schema = document | {"$ref": "#/components/schemas/CreateAsyncReportRequest"}
     shop.configure(ads={"reports": list(REPORTS)})
+    # Only the requests matter here, and a refusal saves loading the reports.
+    shop.amazon.faults.add("create_report", "error", status=404)
 
     await shop.night()
 

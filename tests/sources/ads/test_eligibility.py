@@ -11,10 +11,16 @@ from sellerflow.health.verdict import State
 from sellerflow.ingest.pulls import Plan
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.sources.ads.compare import Comparison
+from tests.sources.ads.helpers import shared_runtime, with_short_queue
 from tests.support.shop import failures
 
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 SB = "ads eu DE SB campaigns"
+
+
+@pytest.fixture
+def shop(open_shop):
+    return with_short_queue(open_shop())
 
 
 def refuse(shop, status, product="SB", detail="Unauthorized"):
@@ -30,21 +36,23 @@ def ad_costs(shop):
     return {row[0]: row[1] for row in shop.query("SELECT date, ad_cost FROM analytics.tacos_daily")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["400", "401"])
 async def test_refusals_are_one_notice_however_long_they_last(open_shop, webhook, answer):
-    shop = open_shop({"eu": ["DE", "FR"]}, alerts={"urls": [webhook.url]})
+    shop = with_short_queue(open_shop({"eu": ["DE", "FR"]}, alerts={"urls": [webhook.url]}))
     shop.amazon.ads.ineligible = {
         (code, product): answer for code in ("DE", "FR") for product in ("SB", "SD")
     }
 
-    for days in (1, 4, 1):
-        asked = shop.amazon.count("create_report", product="SB")
-        assert not failures(await shop.night())
-        assert shop.amazon.count("create_report", product="SB") == asked + 2
-        assert not failures(await shop.backfill())
-        async with shop.runtime() as runtime:
-            assert (await check_and_alert(runtime, send, lambda *_: None)).health.healthy
-        shop.skip_to(6, days=days)
+    async with shared_runtime(shop):
+        for days in (1, 4, 1):
+            asked = shop.amazon.count("create_report", product="SB")
+            assert not failures(await shop.night())
+            assert shop.amazon.count("create_report", product="SB") == asked + 2
+            assert not failures(await shop.backfill())
+            async with shop.runtime() as runtime:
+                assert (await check_and_alert(runtime, send, lambda *_: None)).health.healthy
+            shop.skip_to(6, days=days)
 
     assert webhook.titles == ["4 warnings"]
     (notice,) = group_problems(await notices(shop))

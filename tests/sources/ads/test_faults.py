@@ -10,6 +10,7 @@ import pytest
 
 from sellerflow.core.days import Window
 from sellerflow.errors import EmptyReport, MalformedReport, Refused, Throttled
+from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, USUAL_QUEUE, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
@@ -18,18 +19,20 @@ WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 @pytest.fixture
 def shop(open_shop):
     """One source, SP in Germany."""
-    shop = open_shop()
-    shop.configure(accounts={"eu": {"ads": {"skip": ["SB", "SD"]}}})
+    shop = with_short_queue(open_shop())
+    shop.configure(accounts=ONLY_SP)
     return shop
 
 
 async def hourly_backfills(shop, hours):
-    for _ in range(hours):
-        shop.clock.advance_to(shop.clock.now().replace(minute=0, second=0) + timedelta(hours=1))
-        await shop.backfill()
+    async with shared_runtime(shop):
+        for _ in range(hours):
+            shop.clock.advance_to(shop.clock.now().replace(minute=0, second=0) + timedelta(hours=1))
+            await shop.backfill()
 
 
 async def test_a_report_that_outlasts_the_run_is_loaded_later_by_its_id(shop, clock):
+    shop.configure(ads={"poll_interval": "30m"})
     shop.amazon.ads.queue_time = timedelta(hours=2)
     (failure,) = failures(await shop.night())
     assert failure.queued
@@ -55,6 +58,7 @@ async def test_a_report_that_never_leaves_the_queue_is_deleted_and_requested_ane
 
 
 async def test_a_steady_four_hour_queue_loads_in_the_end(shop):
+    shop.configure(ads={"poll_interval": "30m"})
     shop.amazon.ads.queue_time = timedelta(hours=4)
     await shop.night()
 
@@ -64,8 +68,8 @@ async def test_a_steady_four_hour_queue_loads_in_the_end(shop):
     assert shop.amazon.count("delete_report") == 1
 
 
-async def test_patience_doubles_up_to_a_day(shop):
-    shop.configure(ads={"max_wait": "72h", "poll_interval": "1h", "retries": 0})
+async def test_the_wait_for_a_stuck_report_doubles_up_to_a_day(shop):
+    shop.configure(ads={"max_wait": "72h", "poll_interval": "3h", "retries": 0})
     shop.amazon.ads.queue_time = lambda report: None
 
     await shop.night()
@@ -79,7 +83,7 @@ async def test_patience_doubles_up_to_a_day(shop):
 
 
 async def test_a_stuck_report_that_cannot_be_cancelled_is_waited_for(shop):
-    shop.configure(ads={"max_wait": "5h"})
+    shop.configure(ads={"max_wait": "5h", "poll_interval": "30m"})
     shop.amazon.ads.queue_time = timedelta(hours=4)
     shop.amazon.faults.add("delete_report", "error", status=400)
 
@@ -90,6 +94,7 @@ async def test_a_stuck_report_that_cannot_be_cancelled_is_waited_for(shop):
 
 
 async def test_a_stored_id_that_answers_404_is_requested_anew(shop):
+    shop.configure(ads={"poll_interval": "30m"})
     shop.amazon.ads.queue_time = timedelta(hours=2)
     await shop.night()
     shop.amazon.ads.reports.clear()
@@ -102,7 +107,7 @@ async def test_a_stored_id_that_answers_404_is_requested_anew(shop):
 
 
 async def test_mondays_slow_report_does_not_replace_tuesdays_figures(shop, clock):
-    shop.configure(ads={"stuck_after": "48h"})
+    shop.configure(ads={"stuck_after": "48h", "poll_interval": "15m"})
     shop.amazon.ads.queue_time = timedelta(hours=24, minutes=20)
     monday = clock.now()
     await shop.night()
@@ -118,6 +123,7 @@ async def test_mondays_slow_report_does_not_replace_tuesdays_figures(shop, clock
 
 
 async def test_a_report_loads_although_its_access_token_ends(shop):
+    shop.configure(ads={"poll_interval": "15m"})
     shop.amazon.ads.queue_time = timedelta(seconds=4000)
 
     assert not failures(await shop.night())
@@ -127,6 +133,7 @@ async def test_a_report_loads_although_its_access_token_ends(shop):
 
 
 async def test_a_425_adopts_the_named_report_with_its_own_age(shop, clock):
+    shop.amazon.ads.queue_time = USUAL_QUEUE
     shop.amazon.faults.add("create_report", "lose_answer", times=1)
     began = clock.now()
 
@@ -166,7 +173,7 @@ async def test_retry_after_is_honoured(shop):
 
 @pytest.mark.parametrize("hour", [0, 14, 23])
 async def test_no_request_is_refused_for_retention_in_any_zone(open_shop, hour):
-    shop = open_shop({"na": ["US"], "fe": ["AU"]}, ads={"history_days": 730})
+    shop = with_short_queue(open_shop({"na": ["US"], "fe": ["AU"]}, ONE_CAMPAIGN, ads={"history_days": 730}))
     shop.skip_to(hour)
 
     assert not failures(await shop.night())
@@ -318,7 +325,7 @@ async def test_a_damaged_download_changes_nothing(shop, damage):
         ("download", "error", {"status": 403}),
     ],
 )
-async def test_a_passing_fault_while_waiting_costs_no_attempt(shop, operation, kind, options):
+async def test_a_transient_fault_while_waiting_costs_no_attempt(shop, operation, kind, options):
     shop.configure(ads={"retries": 0})
     fault = shop.amazon.faults.add(operation, kind, times=1, **options)
 
@@ -383,6 +390,7 @@ async def test_a_report_with_no_cost_in_any_row_replaces_nothing(shop):
 
 
 async def test_a_report_that_cannot_be_polled_is_replaced_in_the_end(shop):
+    shop.amazon.ads.queue_time = USUAL_QUEUE
     shop.amazon.faults.add("get_report", "error")
     await shop.night()
 
@@ -424,6 +432,7 @@ async def test_one_empty_report_after_the_ads_were_paused_does_not_alarm_for_lon
 
 
 async def test_a_gap_that_an_old_report_will_fill_with_early_figures_is_read_again_that_night(shop):
+    shop.configure(ads={"poll_interval": "30m"})
     shop.amazon.ads.queue_time = timedelta(hours=2)
     assert failures(await shop.night())
     shop.amazon.ads.queue_time = timedelta(minutes=2)

@@ -5,9 +5,15 @@ import pytest
 from sellerflow.core.days import Window
 from sellerflow.health.verdict import State
 from sellerflow.jobs.check import mark_reported
+from tests.sources.ads.helpers import ONE_CAMPAIGN, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
 SP = "ads eu DE SP campaigns"
+
+
+@pytest.fixture
+def shop(open_shop):
+    return with_short_queue(open_shop())
 
 
 async def notices(shop):
@@ -18,21 +24,25 @@ async def notices(shop):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nightly_hour", [6, 7, 14, 23])
 async def test_a_healthy_system_reads_healthy_at_every_hour_in_every_zone(open_shop, clock, nightly_hour):
     """The days span the end of daylight saving in Los Angeles."""
     clock.advance(days=-4)
-    shop = open_shop({"na": ["US"], "eu": ["GB", "IN"], "fe": ["JP", "AU"]})
+    shop = open_shop(
+        {"na": ["US"], "eu": ["GB", "IN"], "fe": ["JP", "AU"]}, ONE_CAMPAIGN, ads={"poll_interval": "15m"}
+    )
     shop.configure(accounts={name: {"ads": {"skip": ["SB", "SD"]}} for name in ("na", "eu", "fe")})
     shop.skip_to(nightly_hour)
-    for _ in range(3):
-        began = clock.now()
-        assert not failures(await shop.night())
-        # The last of these is the moment before the next night's reports would arrive.
-        for minutes in [*range(15, 24 * 60, 60), 24 * 60 + 15]:
-            clock.advance_to(began + timedelta(minutes=minutes))
-            assert not await shop.stale(), clock.now()
-        clock.advance(minutes=-15)
+    async with shared_runtime(shop):
+        for _ in range(3):
+            began = clock.now()
+            assert not failures(await shop.night())
+            # The last of these is the moment before the next night's reports would arrive.
+            for minutes in [*range(15, 24 * 60, 60), 24 * 60 + 15]:
+                clock.advance_to(began + timedelta(minutes=minutes))
+                assert not await shop.stale(), clock.now()
+            clock.advance(minutes=-15)
 
 
 async def test_a_source_turns_stale_when_its_last_good_pull_passes_the_threshold(shop, clock):
@@ -89,6 +99,7 @@ async def test_healing_old_gaps_does_not_renew_the_last_good_pull(shop):
 async def test_nothing_loaded_is_not_healthy(shop):
     assert (await shop.stale())["ads eu profiles"].reason == "never loaded"
     shop.amazon.ads.queue_time = lambda report: None
+    shop.configure(ads={"poll_interval": "30m"})
 
     await shop.night()
 
@@ -98,7 +109,7 @@ async def test_nothing_loaded_is_not_healthy(shop):
 
 
 async def test_a_vanished_profile_is_stale_until_it_is_skipped(open_shop):
-    shop = open_shop({"eu": ["DE", "SE"]})
+    shop = with_short_queue(open_shop({"eu": ["DE", "SE"]}))
     await shop.night()
     shop.amazon.ads.profiles.pop()
 
@@ -130,7 +141,7 @@ async def test_a_login_with_no_profile_at_all_is_stale(shop):
 
 
 async def test_days_lost_for_good_are_reported_once_and_do_not_alarm(open_shop):
-    shop = open_shop(ads={"history_days": 730})
+    shop = with_short_queue(open_shop(sandbox=ONE_CAMPAIGN, ads={"history_days": 730}))
     await shop.night()
     assert not await notices(shop)
     shop.skip_to(6, days=63)

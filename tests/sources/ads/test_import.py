@@ -1,25 +1,30 @@
 """Importing history, and how it lives beside what is pulled."""
 
-import os
-import subprocess
-import sys
 from datetime import date
 from decimal import Decimal
 
 import openpyxl
 import pytest
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect_sqlalchemy import SqlAlchemyConnector
 
 from sellerflow.core.days import DAY, Window, last_days
 from sellerflow.errors import BadInput
 from sellerflow.health.verdict import State
 from sellerflow.sources.ads.history.importing import import_history
 from sellerflow.warehouse.connection import read_query
+from tests.sources.ads.helpers import shared_runtime, with_short_queue
 from tests.support.paths import SAMPLES
 from tests.support.shop import failures
 
 HEADER = "date,marketplace,ad_product,campaign_id,cost\n"
 CONSOLE = SAMPLES / "ads-console-campaigns.csv"
 YESTERDAY = date(2026, 11, 1)
+
+
+@pytest.fixture
+def shop(open_shop):
+    return with_short_queue(open_shop())
 
 
 @pytest.fixture
@@ -101,10 +106,11 @@ async def test_a_bad_row_is_named_and_nothing_is_stored(shop, load):
         "2024-03-02,US,SP,1,4": "not one of the account's marketplaces",
         "2024-03-02,DE,,1,4": "--product",
     }
-    for row, message in faults.items():
-        with pytest.raises(BadInput) as raised:
-            await load(f"{HEADER}2024-03-01,DE,SP,1,1\n{row}\n")
-        assert message in str(raised.value)
+    async with shared_runtime(shop):
+        for row, message in faults.items():
+            with pytest.raises(BadInput) as raised:
+                await load(f"{HEADER}2024-03-01,DE,SP,1,1\n{row}\n")
+            assert message in str(raised.value)
 
     assert (spend(shop), imported_days(shop)) == ([], [])
 
@@ -142,15 +148,16 @@ async def test_no_amount_is_stored_under_another_currency_wherever_the_file_stat
         lambda code: [{"date": "2024-03-01", "campaign_id": 1, f"cost{code}": 5}],
         formatted,
     ]
-    for file in files:
-        with pytest.raises(BadInput, match="is not EUR, the profile's currency"):
-            await load(file("GBP"), defaults={"ad_product": "SP"})
-    with pytest.raises(BadInput, match="'USD' is not EUR"):
-        await load(CONSOLE)
-    assert spend(shop) == []
+    async with shared_runtime(shop):
+        for file in files:
+            with pytest.raises(BadInput, match="is not EUR, the profile's currency"):
+                await load(file("GBP"), defaults={"ad_product": "SP"})
+        with pytest.raises(BadInput, match="'USD' is not EUR"):
+            await load(CONSOLE)
+        assert spend(shop) == []
 
-    for file in files:
-        assert (await load(file("EUR"), defaults={"ad_product": "SP"})).sources[0].cost == 5
+        for file in files:
+            assert (await load(file("EUR"), defaults={"ad_product": "SP"})).sources[0].cost == 5
 
 
 async def test_mapped_columns_are_read_and_equal_parts_of_a_day_are_not_taken_for_repeats(shop, load):
@@ -228,7 +235,7 @@ async def test_an_import_does_not_bring_the_weekly_reread_forward(shop, load):
     assert imported_days(shop) == []
 
 
-async def test_imported_spend_is_no_yardstick_for_the_spend_warning(shop, load):
+async def test_imported_spend_is_no_baseline_for_the_spend_warning(shop, load):
     shop.configure(ads={"lookback_days": 3, "history_days": 3})
     await shop.night()
 
@@ -258,15 +265,12 @@ def test_the_command_imports_an_old_table(sellerflow, shop, through):
     assert spend(shop) == [("2024-03-01", "7", "12.34")]
 
 
-def test_the_command_imports_through_a_block(sellerflow, shop, prefect_api):
+async def test_the_command_imports_through_a_block(sellerflow, shop, prefect_api):
     sellerflow.write_settings(shop.values)
-    save = (
-        "import prefect_sqlalchemy as p; p.SqlAlchemyConnector(connection_info='sqlite://').save('history')"
-    )
-    server = {"PREFECT_API_URL": prefect_api}
-    subprocess.run([sys.executable, "-c", save], env=os.environ | server, check=True)
+    with temporary_settings({PREFECT_API_URL: prefect_api}):
+        await SqlAlchemyConnector(connection_info="sqlite://").save("history", overwrite=True)
     query = "SELECT '2024-03-01' AS day, 7 AS campaign_id, 1.5 AS cost, 'SD' AS ad_type"
 
-    result = sellerflow("ads", "import", "--query", query, "--block", "history", **server)
+    result = sellerflow("ads", "import", "--query", query, "--block", "history", PREFECT_API_URL=prefect_api)
 
     assert spend(shop) == [("2024-03-01", "7", "1.5")], result.stderr

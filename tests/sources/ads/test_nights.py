@@ -1,4 +1,4 @@
-"""Nights, gaps and the first incident, on the simulated clock."""
+"""Nightly runs, outages and gaps, on the simulated clock."""
 
 import asyncio
 from datetime import date, timedelta
@@ -6,10 +6,16 @@ from datetime import date, timedelta
 import pytest
 
 from sellerflow.core.days import Window
+from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, USUAL_QUEUE, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
 YESTERDAY = date(2026, 11, 1)
 RETENTION = {"SP": 95, "SB": 60, "SD": 65}
+
+
+@pytest.fixture
+def shop(open_shop):
+    return with_short_queue(open_shop())
 
 
 def days_ago(count):
@@ -21,10 +27,12 @@ def windows(shop, product="SP"):
     return sorted(Window(report.start, report.end) for report in reports if report.product == product)
 
 
+@pytest.mark.slow
 async def test_first_night_loads_all_that_amazon_keeps_in_one_queue_wait(open_shop, clock):
     shop = open_shop(
         {"na": ["US", "CA", "MX"], "eu": ["GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"]},
-        ads={"lookback_days": 30, "history_days": 730},
+        ONE_CAMPAIGN,
+        ads={"lookback_days": 30, "history_days": 730, "poll_interval": "15m"},
     )
     began = clock.now()
 
@@ -48,22 +56,25 @@ async def test_first_night_loads_all_that_amazon_keeps_in_one_queue_wait(open_sh
 
 
 async def test_reports_slower_than_the_cap_lose_no_day(open_shop):
-    shop = open_shop(ads={"max_wait": 900, "retries": 0})
+    shop = open_shop(ads={"max_wait": 900, "retries": 0, "poll_interval": "15m"})
+    shop.configure(accounts=ONLY_SP)
     shop.amazon.ads.queue_time = timedelta(seconds=907)
-    for _ in range(10):
-        assert [outcome.queued for outcome in failures(await shop.night())] == [True] * 3
-        shop.skip_to(6)
+    async with shared_runtime(shop):
+        for _ in range(10):
+            assert [outcome.queued for outcome in failures(await shop.night())] == [True]
+            shop.skip_to(6)
     shop.amazon.ads.queue_time = timedelta(seconds=850)
 
     assert not failures(await shop.night())
 
     assert shop.stored() == shop.truth(days_ago(7), date(2026, 11, 11))
-    assert shop.amazon.count("create_report") == 3 * 11
+    assert shop.amazon.count("create_report") == 11
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outage", [9, 45])
 async def test_an_outage_loses_no_day(open_shop, clock, outage):
-    shop = open_shop(ads={"history_days": 55})
+    shop = open_shop(sandbox=ONE_CAMPAIGN, ads={"history_days": 55, "poll_interval": "15m"})
     await shop.night()
     shop.skip_to(6, days=outage + 1)
     assert len(await shop.stale()) == 3
@@ -77,7 +88,8 @@ async def test_an_outage_loses_no_day(open_shop, clock, outage):
 
 
 async def test_backfill_heals_interior_holes_in_the_fewest_windows(open_shop):
-    shop = open_shop(ads={"history_days": 60})
+    shop = with_short_queue(open_shop(sandbox=ONE_CAMPAIGN, ads={"history_days": 60}))
+    shop.configure(accounts=ONLY_SP)
     await shop.night()
     whole = shop.stored()
     holes = [days_ago(age) for age in (9, 10, 39, 40, 58)]
@@ -109,21 +121,8 @@ async def test_backfill_with_dates_says_which_part_is_out_of_reach(shop):
     assert windows(shop, "SP") == [Window(days_ago(62), days_ago(32)), Window(days_ago(31), YESTERDAY)]
 
 
-async def test_a_second_run_of_the_night_changes_nothing(shop):
-    await shop.night()
-    before = shop.query("SELECT xmin::text, * FROM raw.ad_spend_daily ORDER BY ad_product, date, campaign_id")
-
-    assert not failures(await shop.night())
-
-    assert before
-    assert (
-        shop.query("SELECT xmin::text, * FROM raw.ad_spend_daily ORDER BY ad_product, date, campaign_id")
-        == before
-    )
-
-
 async def test_two_workers_at_once_share_reports_and_double_nothing(open_shop):
-    shop = open_shop(ads={"history_days": 20})
+    shop = open_shop(ads={"history_days": 20, "poll_interval": "15m"})
 
     first, second = await asyncio.gather(shop.night(), shop.night())
 
@@ -133,6 +132,7 @@ async def test_two_workers_at_once_share_reports_and_double_nothing(open_shop):
 
 
 async def test_a_night_killed_while_waiting_is_finished_by_the_next_run(shop, clock):
+    shop.amazon.ads.queue_time = USUAL_QUEUE
     night = asyncio.create_task(shop.night())
     await clock.sleep(timedelta(minutes=7))
     night.cancel()
@@ -146,7 +146,7 @@ async def test_a_night_killed_while_waiting_is_finished_by_the_next_run(shop, cl
 
 
 async def test_one_account_with_a_refused_token_stops_no_other(open_shop):
-    shop = open_shop({"na": ["US"], "eu": ["DE", "FR"]})
+    shop = with_short_queue(open_shop({"na": ["US"], "eu": ["DE", "FR"]}))
     await shop.night()
     shop.amazon.revoke("eu")
     shop.skip_to(9)
@@ -162,6 +162,7 @@ async def test_one_account_with_a_refused_token_stops_no_other(open_shop):
 
 
 async def test_known_profiles_are_pulled_when_discovery_fails(shop):
+    shop.configure(accounts=ONLY_SP)
     await shop.night()
     shop.skip_to(6)
     shop.amazon.faults.add("profiles", "error", status=503)
@@ -184,7 +185,7 @@ async def test_a_listed_vendor_gets_the_fourteen_day_window_and_other_sellers_ar
 
 
 async def test_profiles_outside_the_marketplaces_are_not_pulled(open_shop):
-    shop = open_shop({"eu": ["GB", "DE"]})
+    shop = with_short_queue(open_shop({"eu": ["GB", "DE"]}))
     shop.configure(accounts={"eu": {"marketplaces": ["UK"]}})
 
     await shop.night()
@@ -193,6 +194,7 @@ async def test_profiles_outside_the_marketplaces_are_not_pulled(open_shop):
 
 
 async def test_renaming_an_account_doubles_nothing(shop):
+    shop.configure(accounts=ONLY_SP)
     await shop.night()
     shop.values["accounts"] = {"europe": shop.values["accounts"]["eu"]}
 

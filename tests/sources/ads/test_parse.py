@@ -15,9 +15,9 @@ NAMES = st.text(st.sampled_from('{}[]",\\: aé🙂\n'), max_size=12)
 ROWS = st.lists(st.tuples(st.integers(0, 2**64 - 1), NAMES, st.decimals(0, 10**18, places=2)), max_size=12)
 
 
-def parse(text, piece=1 << 19):
+def parse(text, chunk=1 << 19):
     file = io.BytesIO(gzip.compress(text, 1))
-    return [(row.id, row.name, row.cost) for rows in read_rows(file, DECODER, piece) for row in rows]
+    return [(row.id, row.name, row.cost) for rows in read_rows(file, DECODER, chunk) for row in rows]
 
 
 def document(rows, space="", escaped=False):
@@ -29,21 +29,21 @@ def document(rows, space="", escaped=False):
 
 
 @given(ROWS, st.integers(1, 200), st.sampled_from(["", " ", "\r\n\t"]), st.booleans())
-def test_rows_come_out_exactly_wherever_the_pieces_are_cut(rows, piece, space, escaped):
-    parsed = parse(document(rows, space, escaped), piece)
+def test_rows_come_out_exactly_wherever_the_chunks_are_cut(rows, chunk, space, escaped):
+    parsed = parse(document(rows, space, escaped), chunk)
 
     assert [(id, name, Decimal(cost)) for id, name, cost in parsed] == rows
 
 
 @given(ROWS, st.integers(1, 200), st.data())
-def test_a_file_cut_short_anywhere_is_refused(rows, piece, data):
+def test_a_file_cut_short_anywhere_is_refused(rows, chunk, data):
     whole = document(rows)
 
     with pytest.raises(MalformedReport):
-        parse(whole[: data.draw(st.integers(0, len(whole) - 1))], piece)
+        parse(whole[: data.draw(st.integers(0, len(whole) - 1))], chunk)
 
 
-@pytest.mark.parametrize("piece", [1, 1000])
+@pytest.mark.parametrize("chunk", [1, 1000])
 @pytest.mark.parametrize(
     "text",
     [
@@ -57,9 +57,9 @@ def test_a_file_cut_short_anywhere_is_refused(rows, piece, data):
         b"null",
     ],
 )
-def test_anything_but_one_list_of_rows_is_refused(text, piece):
+def test_anything_but_one_list_of_rows_is_refused(text, chunk):
     with pytest.raises(MalformedReport):
-        parse(text, piece)
+        parse(text, chunk)
 
 
 @pytest.mark.parametrize(

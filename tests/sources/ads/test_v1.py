@@ -10,6 +10,7 @@ from sellerflow.core.days import Window
 from sellerflow.errors import EmptyReport, MalformedReport, Refused
 from sellerflow.ingest.pulls import Plan
 from sellerflow.sources.ads.compare import Comparison
+from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, USUAL_QUEUE, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
@@ -17,10 +18,16 @@ WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 
 @pytest.fixture
 def shop(open_shop):
+    """One marketplace, for what does not depend on how many a report covers."""
+    return with_short_queue(open_shop(ads={"api": "v1"}))
+
+
+@pytest.fixture
+def global_shop(open_shop):
     """Two accounts, in one global advertiser account, on a day that has begun in all their zones."""
-    shop = open_shop({"na": ["US"], "eu": ["GB", "DE", "FR"]}, ads={"api": "v1", "poll_interval": "2m"})
+    shop = open_shop({"na": ["US"], "eu": ["GB", "DE", "FR"]}, ads={"api": "v1"})
     shop.skip_to(9, days=0)
-    return shop
+    return with_short_queue(shop)
 
 
 def created(shop):
@@ -28,7 +35,8 @@ def created(shop):
 
 
 @pytest.mark.parametrize(("layout", "reports"), [("shared", 1), ("per_seller", 2), ("per_profile", 4)])
-async def test_each_row_lands_once_under_its_own_profile(shop, layout, reports):
+async def test_each_row_lands_once_under_its_own_profile(global_shop, layout, reports):
+    shop = global_shop
     v1 = shop.amazon.ads.v1
     v1.accounts, v1.rows_per_part, v1.unused = layout, 40, "absent"
 
@@ -44,7 +52,8 @@ async def test_each_row_lands_once_under_its_own_profile(shop, layout, reports):
     ]
 
 
-async def test_a_profile_under_two_advertiser_accounts_counts_once(shop):
+async def test_a_profile_under_two_advertiser_accounts_counts_once(global_shop):
+    shop = global_shop
     shop.amazon.ads.v1.extra_accounts = [shop.amazon.ads.profiles[1:3]]
 
     assert not failures(await shop.night())
@@ -53,7 +62,8 @@ async def test_a_profile_under_two_advertiser_accounts_counts_once(shop):
     assert shop.amazon.count("create_report_v1") == 1
 
 
-async def test_a_day_that_has_not_ended_in_one_country_is_not_covered_there(shop):
+async def test_a_day_that_has_not_ended_in_one_country_is_not_covered_there(global_shop):
+    shop = global_shop
     shop.skip_to(6)
 
     await shop.night()
@@ -63,15 +73,17 @@ async def test_a_day_that_has_not_ended_in_one_country_is_not_covered_there(shop
     assert not await shop.stale()
 
 
-async def test_a_silently_absent_country_is_treated_as_an_empty_report(shop):
+async def test_a_silently_absent_country_is_treated_as_an_empty_report(global_shop):
+    shop = global_shop
     await shop.night()
     shop.amazon.ads.v1.absent_countries = {"GB"}
     before = shop.stored()
     shop.skip_to(12)
 
     (failure,) = failures(await shop.night())
-    for _ in range(5):
-        await shop.backfill()
+    async with shared_runtime(shop):
+        for _ in range(5):
+            await shop.backfill()
 
     assert isinstance(failure.error, EmptyReport)
     assert "holds spend (GB SB, GB SD, GB SP), so" in failure.cause
@@ -83,16 +95,18 @@ async def test_a_silently_absent_country_is_treated_as_an_empty_report(shop):
     assert shop.amazon.count("create_report_v1") == 1 + 2
 
 
+@pytest.mark.slow
 async def test_two_years_queue_newest_first_and_waiting_is_no_failure(open_shop):
-    shop = open_shop(sandbox={"campaigns": 1}, ads={"api": "v1", "history_days": 730, "retries": 1})
-    shop.configure(ads={"reports": ["campaigns", "placements"]})
+    shop = open_shop(sandbox=ONE_CAMPAIGN, ads={"api": "v1", "history_days": 730, "retries": 1})
+    shop.configure(accounts=ONLY_SP, ads={"reports": ["campaigns", "placements"]})
 
     outcomes = await shop.night()
 
     assert not failures(outcomes)
     assert any(outcome.pulled.waiting for outcome in outcomes)
-    for _ in range(5):
-        assert not failures(await shop.backfill())
+    async with shared_runtime(shop):
+        for _ in range(5):
+            assert not failures(await shop.backfill())
     ends = [end for _, end in created(shop)]
     assert ends == sorted(ends, reverse=True)
     assert len(ends) == shop.amazon.count("create_report_v1") == 2 * 8
@@ -116,6 +130,7 @@ async def test_two_workers_and_two_accounts_share_one_client_ids_slot(open_shop)
 
 
 async def test_a_report_left_by_a_killed_run_frees_the_slot_and_is_collected(shop, clock):
+    shop.amazon.ads.queue_time = USUAL_QUEUE
     night = asyncio.create_task(shop.night())
     await clock.sleep(timedelta(minutes=5))
     night.cancel()
@@ -130,6 +145,7 @@ async def test_a_report_left_by_a_killed_run_frees_the_slot_and_is_collected(sho
 
 @pytest.mark.parametrize("in_envelope", [False, True])
 async def test_a_lost_answer_waits_out_the_report_that_holds_the_slot(shop, in_envelope):
+    shop.amazon.ads.queue_time = USUAL_QUEUE
     shop.amazon.ads.v1.errors_in_envelope = in_envelope
     shop.amazon.faults.add("create_report_v1", "lose_answer", times=1)
 
@@ -140,7 +156,7 @@ async def test_a_lost_answer_waits_out_the_report_that_holds_the_slot(shop, in_e
 
 
 @pytest.mark.parametrize("in_envelope", [False, True])
-async def test_a_forgotten_id_is_requested_anew(shop, in_envelope):
+async def test_an_id_that_amazon_does_not_know_is_requested_anew(shop, in_envelope):
     shop.amazon.ads.v1.errors_in_envelope = in_envelope
     shop.amazon.ads.queue_time = timedelta(hours=2)
     (failure,) = failures(await shop.night())
@@ -153,7 +169,7 @@ async def test_a_forgotten_id_is_requested_anew(shop, in_envelope):
     assert shop.stored() == shop.truth(*WEEK)
 
 
-async def test_a_stuck_report_is_replaced_so_that_the_line_moves(shop, clock):
+async def test_a_stuck_report_is_replaced_so_that_the_queue_moves(shop, clock):
     shop.amazon.ads.queue_time = lambda report: None
     await shop.night()
     shop.amazon.ads.queue_time = timedelta(minutes=1)
@@ -165,7 +181,8 @@ async def test_a_stuck_report_is_replaced_so_that_the_line_moves(shop, clock):
     assert shop.stored() == shop.truth(*WEEK)
 
 
-async def test_links_that_expire_between_parts_are_renewed(shop, clock):
+async def test_links_that_expire_between_parts_are_renewed(global_shop, clock):
+    shop = global_shop
     shop.amazon.ads.v1.rows_per_part = 40
     shop.amazon.ads.edit_file = lambda report, file: clock.advance(seconds=70) or file
     shop.configure(ads={"retries": 0})
@@ -176,7 +193,8 @@ async def test_links_that_expire_between_parts_are_renewed(shop, clock):
     assert shop.stored() == shop.truth(*WEEK)
 
 
-async def test_a_report_that_is_too_large_is_halved_and_the_size_is_remembered(shop):
+async def test_a_report_that_is_too_large_is_halved_and_the_size_is_remembered(global_shop):
+    shop = global_shop
     shop.amazon.ads.v1.row_limit = 200
 
     assert not failures(await shop.night())
@@ -208,7 +226,8 @@ async def test_a_row_without_a_country_code_is_not_dropped_in_silence(shop, coun
     assert shop.query("SELECT count(*) FROM sellerflow.coverage") == [(0,)]
 
 
-async def test_one_revoked_account_does_not_stop_a_shared_report(shop):
+async def test_one_revoked_account_does_not_stop_a_shared_report(global_shop):
+    shop = global_shop
     await shop.night()
     shop.amazon.revoke("eu")
     shop.skip_to(9)
@@ -217,8 +236,10 @@ async def test_one_revoked_account_does_not_stop_a_shared_report(shop):
     assert ("US", "SP", date(2026, 11, 2)) in shop.stored()
 
 
-async def test_compare_shows_the_difference_and_changes_nothing(shop):
-    shop.configure(ads={"api": "v3"})
+@pytest.mark.slow
+async def test_compare_shows_the_difference_and_changes_nothing(open_shop):
+    shop = with_short_queue(open_shop({"na": ["US"], "eu": ["FR"]}, ONE_CAMPAIGN))
+    shop.skip_to(9, days=0)
     await shop.night()
     everything = (
         "SELECT t::text FROM raw.ad_spend_daily t UNION SELECT c::text FROM sellerflow.coverage c ORDER BY 1"
@@ -238,7 +259,7 @@ async def test_compare_shows_the_difference_and_changes_nothing(shop):
     )
     assert (differences["FR", "SP"].v3.cost, differences["FR", "SP"].v1.cost) == (true_cost, Decimal(0))
     assert {marketplace for (marketplace, _), row in differences.items() if row.v1 != row.v3} == {"FR"}
-    assert len(differences) == 12
+    assert len(differences) == 6
     assert any("beyond Amazon's retention for SB" in note for note in plan.notes)
     assert not failures(await shop.backfill())
     assert shop.query(everything) == before
