@@ -52,9 +52,8 @@ async def backfill(
         stages.backfill_finished = True
     unusable = stages.runtime.settings.origin.failures(needed_credentials(scope), scope.account)
     outcomes += [*pulls, *(failed_outcome("backfill", Permanent(line)) for line in unusable)]
-    nothing_read = None
-    if window and not any(each.error for each in outcomes):
-        nothing_read = stages.planner.nothing_read(window, plan, pulls)
+    failed = any(each.error for each in outcomes)
+    nothing_read = stages.planner.nothing_read(window, plan, pulls) if window and not failed else None
     outcomes += [failed_outcome("backfill", nothing_read)] if nothing_read else []
     await store_artifact("backfill", [of_pulls(outcomes, stages.notes)])
     if isinstance(nothing_read, BadInput):

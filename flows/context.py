@@ -3,8 +3,8 @@
 Prefect stores flow parameters in clear, so none of these is passed as one. Code that calls a flow in its own process
 wraps the call in `launched`. A run that a worker starts builds its context from the blocks.
 
-Prefect and `blocks` are imported inside functions, because commands import this module before they have set the
-environment variables that Prefect reads on import.
+Prefect and the modules that use it are imported inside a function, because commands import this module before they
+have set the environment variables that Prefect reads on import.
 """
 
 from collections.abc import AsyncIterator, Iterator
@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
+from blocks import log
 from blocks.users_flow import settings_in_users_flow  # noqa: F401
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.clock import Clock
@@ -124,7 +125,6 @@ async def _ensure_context() -> RunContext:
         return context
     from prefect.runtime import deployment
 
-    from blocks import log
     from blocks.saves import last_stop_times
     from blocks.stored import faults_of, settings_for_worker
 

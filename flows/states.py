@@ -57,9 +57,8 @@ async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
             get_run_logger().exception("The run met an unexpected error")
             place = extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}:{place.lineno}"
-            state = Failed(
-                message=f"{explain(error)} at {where}. The run's log has the traceback", data=error
-            )
+            message = f"{explain(error)} at {where}. The run's log has the traceback"
+            state = Failed(message=message, data=error)
         if state.is_failed() and state.message:
             state.message = current_origin().add_block_hints(state.message)
     return state

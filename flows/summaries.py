@@ -59,7 +59,7 @@ async def complete_with(key: str, summaries: Sequence[Summary], name: str = "Com
 
 
 async def store_artifact(key: str, summaries: Sequence[Summary]) -> None:
-    """Store an artifact. A failure is only logged, since the work that it describes is done."""
+    """A failure is only logged, since the work that it describes is done."""
     # The UI's list of artifacts shows the description, and reads it as Markdown too.
     description = _escape(shorten("; ".join(each.headline for each in summaries), _MAX_DESCRIPTION_LENGTH))
     try:

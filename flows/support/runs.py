@@ -17,7 +17,6 @@ _REPLACED = "A later run did this run's work."
 
 
 def with_start_time(name: str) -> str:
-    """A name for a run that starts now."""
     return f"{name} {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
 
 
