@@ -9,7 +9,7 @@ from sellerflow.jobs.alerting import check_and_alert
 @pytest.fixture
 def shop(open_shop, webhook):
     """One source, and one channel."""
-    shop = open_shop(alerts={"urls": [webhook.url]}, ads={"history_days": 21})
+    shop = open_shop(alerts={"urls": [webhook.url]}, ads={"history_days": 21, "poll_interval": "15m"})
     shop.configure(accounts={"eu": {"ads": {"skip": ["SB", "SD"]}}})
     return shop
 

@@ -11,6 +11,7 @@ async def notices(shop):
 
 @pytest.mark.parametrize(("minutes", "warns"), [(23, False), (25, True), (50, True)])
 async def test_a_queue_near_or_past_max_wait_warns_once(shop, check, webhook, minutes, warns):
+    shop.configure(ads={"poll_interval": "5m"})
     shop.amazon.ads.queue_time = timedelta(minutes=minutes)
     for _ in range(3):
         shop.skip_to(6)
@@ -21,6 +22,7 @@ async def test_a_queue_near_or_past_max_wait_warns_once(shop, check, webhook, mi
 
 
 async def test_a_report_that_is_only_still_queued_shows_and_pages_nobody(shop, check, webhook):
+    shop.configure(ads={"poll_interval": "5m"})
     await shop.night()
     shop.amazon.ads.queue_time = None
     shop.skip_to(6)

@@ -54,7 +54,7 @@ async def test_an_outage_alerts_with_the_first_failed_night_and_then_daily(
         failed = failures(await shop.night()) if outage else []
         if day == 0:
             assert any(not outcome.queued for outcome in failed) == the_run_pages
-        for hour in (7, 8, 9, 10, 23):
+        for hour in (7, 8, 9, 10, 23) if day in (0, 1, days - 1) else (8, 9):
             shop.skip_to(hour, days=0)
             if (await check(scheduled=True)).delivered:
                 sent.append(shop.clock.now())

@@ -43,11 +43,11 @@ def shop(open_shop, tmp_path, webhook):
         home=tmp_path / "home",
         feeds={"patch_below": 0, "read_first": False, "max_wait": 0},
         alerts={"urls": [webhook.url]},
-        ads={"history_days": 2, "lookback_days": 2},
+        ads={"history_days": 2, "lookback_days": 2, "poll_interval": "15m"},
         settlements={"history_days": 4, "lookback_days": 3},
     )
     one_product = {"ads": {"skip": ["SB", "SD"]}}
-    shop.configure(accounts={"eu": one_product, "na": one_product})
+    shop.configure(accounts={"eu": one_product, "na": one_product | {"settlements": False}})
     shop.amazon.sp_api.catalogue.size = 4
     shop.amazon.sp_api.finances.orders_per_day = 3
     shop.skus = shop.amazon.sp_api.catalogue.skus("eu")
@@ -177,7 +177,9 @@ async def test_every_column_that_looks_like_an_accounts_name_is_moved_or_listed_
     }
 
 
+@pytest.mark.slow
 async def test_afterwards_nothing_is_read_or_sent_again_and_nobody_is_alerted(shop, webhook):
+    shop.configure(accounts={"na": {"settlements": True}})
     await fill_every_table(shop)
     total_before = shop.query("SELECT sum(amount) FROM analytics.settlements_cash")
     webhook.accepted.clear()
@@ -381,7 +383,9 @@ async def test_an_account_with_ad_rows_alone_can_be_renamed_by_hand(shop):
     assert shop.query("SELECT DISTINCT account FROM raw.ad_spend_daily ORDER BY 1") == [("na",), (NEW,)]
 
 
+@pytest.mark.slow
 async def test_a_former_name_can_be_taken_back_or_given_to_another_seller(shop):
+    shop.configure(accounts={"na": {"settlements": True}})
     await shop.night()
     await rename(shop)
     await rename(shop, NEW, OLD)

@@ -4,6 +4,10 @@ import asyncio
 import stat
 import subprocess
 
+import pytest
+
+from sellerflow.errors import BadInput
+from sellerflow.warehouse.backup import restore
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
 from tests.support.services import create_database
@@ -36,7 +40,8 @@ async def test_the_private_database_is_restored_elsewhere_without_programs_on_pa
         assert (await db("old", "backup", "sellerflow.toml")).returncode == 2
         assert (await db("old", "backup", dump)).returncode == 0
         assert stat.S_IMODE(dump.stat().st_mode) == 0o600
-        assert "never overwrites" in (await db("old", "restore", dump)).stderr
+        with pytest.raises(BadInput, match="never overwrites"):
+            restore(old, dump)
         (tmp_path / "cut.dump").write_bytes(dump.read_bytes()[:-300])
         assert (await db("new", "restore", "cut.dump")).returncode == 1
 

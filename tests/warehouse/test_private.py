@@ -19,6 +19,7 @@ def mode(path):
 
 
 @pytest.mark.parametrize("name", ["home", "a \"b\" $c, 'é' " + "x" * 100])
+@pytest.mark.slow
 def test_the_cluster_is_private_and_keeps_its_data_across_a_restart_and_a_crash(tmp_path, name):
     tmp_path.chmod(0o700)
     server = PrivatePostgres(tmp_path / name)

@@ -58,6 +58,7 @@ def users_objects(database, name="none"):
 
 
 @pytest.mark.unmigrated
+@pytest.mark.slow
 async def test_their_tables_views_and_grants_survive_each_migration(database):
     for count in range(1, len(migrations())):
         await migrate_to(database, migrations()[:count])

@@ -14,8 +14,13 @@ from tests.support.shop import failures
 
 
 @pytest.fixture
-def shop(open_shop):
-    return open_shop(apis=["ads", "sp_api"], ads={"retries": 0}, settlements={"history_days": 12})
+def shop(open_shop, request):
+    """It has only ads, unless the test is marked `with_sales`."""
+    apis = getattr(request, "param", ["ads"])
+    return open_shop(apis=apis, ads={"retries": 0, "poll_interval": "15m"}, settlements={"history_days": 12})
+
+
+with_sales = pytest.mark.parametrize("shop", [["ads", "sp_api"]], ids=["with sales"], indirect=True)
 
 
 def costs(shop):
@@ -66,6 +71,7 @@ def fail(shop, product):
     shop.amazon.ads.fail_report = lambda report: report.product == product
 
 
+@with_sales
 async def test_a_product_that_fails_from_its_first_night_leaves_no_total_until_it_loads(shop):
     fail(shop, "SB")
     await shop.night()
@@ -160,6 +166,8 @@ async def test_a_product_that_the_seller_may_not_use_costs_no_total_but_its_5xx_
     assert incomplete(shop) == lacking(shop, 1, 1, "SB")
 
 
+@pytest.mark.slow
+@with_sales
 async def test_one_day_reads_only_the_rows_around_it(shop):
     await shop.night()
     shop.query("""

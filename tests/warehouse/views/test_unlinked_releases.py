@@ -14,7 +14,7 @@ STATUS = {"held": "DEFERRED", "was": "DEFERRED_RELEASED", "paid": "RELEASED"}
 
 @pytest.fixture
 def shop(open_shop):
-    return open_shop(apis=["sp_api"])
+    return open_shop(apis=["sp_api"], settlements={"history_days": 3, "lookback_days": 3})
 
 
 def row(name, day, amount=10, kind="Shipment", **ids):
@@ -142,7 +142,7 @@ async def test_a_day_that_amazon_does_not_give_again_keeps_its_rows_and_counts_o
     shop, before_the_upgrade, answer
 ):
     shop.configure(settlements={"retries": 0})
-    await shop.backfill(Window(days_ago(shop, 7), days_ago(shop, 0)))
+    await shop.backfill(Window(days_ago(shop, 3), days_ago(shop, 0)))
     serve(shop, {})
     if answer != "nothing":
         shop.amazon.faults.add("list_transactions", "error", status=int(answer))

@@ -10,7 +10,7 @@ from tests.support.shop import failures
 
 @pytest.fixture
 def shop(open_shop):
-    return open_shop(apis=["ads", "sp_api"], ads={"retries": 0})
+    return open_shop(ads={"retries": 0, "poll_interval": "15m"})
 
 
 def pulled(shop):
@@ -60,7 +60,8 @@ async def test_it_is_left_out_with_a_notice_until_it_is_listed(shop, kind, sub_t
     assert_tacos_is_that_of(shop, own)
 
 
-async def test_one_that_fails_costs_tacos_nothing_and_one_that_is_skipped_is_not_mentioned(shop):
+async def test_one_that_fails_costs_tacos_nothing_and_one_that_is_skipped_is_not_mentioned(open_shop):
+    shop = open_shop(apis=["ads", "sp_api"], ads={"retries": 0})
     (own,) = shop.amazon.ads.profiles
     vendor = shop.amazon.ads.add_profile("eu", "DE", type="vendor")
     configure_ads(shop, extra_profiles=[vendor.profile_id])
@@ -85,7 +86,7 @@ async def test_a_login_with_nothing_else_is_an_alarm_that_says_how_to_list_it(sh
 async def test_of_two_accounts_on_one_login_the_one_that_lists_it_gets_it(shop):
     vendor = shop.amazon.ads.add_profile("eu", "DE", type="vendor", seller_id="ENTITY1")
     await shop.night()
-    shop.values["accounts"]["books"] = shop.values["accounts"]["eu"] | {"seller_id": "A2", "sp_api": None}
+    shop.values["accounts"]["books"] = shop.values["accounts"]["eu"] | {"seller_id": "A2"}
     configure_ads(shop, "books", extra_profiles=[vendor.profile_id])
     for _ in range(2):
         await shop.night()
