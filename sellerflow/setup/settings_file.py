@@ -34,8 +34,8 @@ def require_writable(path: Path, doing: str, fix: str = "") -> None:
 
 def write_text(path: Path, text: str, fix: str = "") -> None:
     try:
-        with atomic_write(path) as draft:
-            draft.write_bytes(text.encode())
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(text.encode())
     except OSError as error:
         raise BadInput(f"cannot write {path}: {error.strerror}{fix and f'. {fix}'}") from None
 
