@@ -1,1 +1,1 @@
-"""What an operator can do to feeds. Each function serves a command and a flow alike, and returns a summary."""
+"""What an operator can do to feeds: pause, release, discard, undo, explain and forget. Commands and flows share it."""

@@ -1,4 +1,4 @@
-"""Why Amazon shows what it does for a SKU, and why what is wanted has not gone."""
+"""`feeds explain`: what is wanted, accepted and live for a SKU, what blocks it, and what was sent."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -7,18 +7,12 @@ from typing import Any
 from sellerflow.amazon.listings import Listing, read_listings
 from sellerflow.core.summary import Summary
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
-from sellerflow.feeds.controls.selection import Selection
+from sellerflow.feeds.controls.selection import select
+from sellerflow.feeds.model.accounts import require_feed_accounts
 from sellerflow.feeds.model.messages import CORE_FIELD, Json
 from sellerflow.feeds.model.reasons import REASONS
 from sellerflow.feeds.readback.readings import live_values
-from sellerflow.feeds.status.summary import (
-    describe_change,
-    feed_name,
-    grid_if_any,
-    holds_grid,
-    limited_title,
-    local_time,
-)
+from sellerflow.feeds.status.summary import describe_change, feed_name, grid_if_any, holds_grid, local_time
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
@@ -30,17 +24,17 @@ _OUTCOMES = {"accepted": "accepted", "unknown": "may have been applied", None: "
 
 
 async def explain(runtime: Runtime, sku: str, account: str = "") -> list[Summary]:
-    selection = await Selection.of(runtime, account, skus=[sku])
-    found = [await _explain(runtime, name, sku.strip()) for name in selection.accounts]
+    selections = await select(runtime, account, skus=[sku])
+    found = [await _explain(runtime, each.account, sku.strip()) for each in selections]
     return [summary for summary in found if summary] or [
         Summary(f"{sku.strip()} is recorded only for marketplaces that have left the settings")
     ]
 
 
 async def every_hold(runtime: Runtime, account: str = "") -> list[Summary]:
-    """All that the guards hold, in parts that a page can show."""
+    """Every held change, split into summaries that are small enough for a Prefect artifact."""
     summaries = []
-    for name in (await Selection.of(runtime, account)).accounts:
+    for name in require_feed_accounts(runtime.settings, account.strip()):
         held = await Queue(runtime, name).holds(2**31)
         for start in range(0, len(held), _HOLDS_PER_SUMMARY):
             part = held[start : start + _HOLDS_PER_SUMMARY]
@@ -62,22 +56,19 @@ async def _explain(runtime: Runtime, account: str, sku: str) -> Summary | None:
         notes.append(f"Amazon could not be read just now, so Live is the last reading: {error}")
     values = [
         (
-            feed_name(row.marketplace, row.kind),
+            feed_name(row),
             _describe_values(row.wanted),
             _describe_values(row.accepted),
             _describe_live(runtime, row, live),
         )
         for row in rows
     ]
-    notes += [
-        f"{feed_name(row.marketplace, row.kind)}: {' '.join(_describe_row(runtime, row, live))}"
-        for row in rows
-    ]
+    notes += [f"{feed_name(row)}: {' '.join(_describe_row(runtime, row, live))}" for row in rows]
     sent = await runtime.warehouse.fetch(_SQL["history"], account=account, sku=sku, limit=_MAX_HISTORY_ROWS)
     history = [
         (
             local_time(row.sent_at, runtime.settings),
-            feed_name(row.marketplace, row.kind),
+            feed_name(row),
             describe_change(row.sent, row.before),
             _describe_origin(runtime, row.origin, row.loaded_at)
             + (", passed by a person" if row.released else ""),
@@ -85,11 +76,11 @@ async def _explain(runtime: Runtime, account: str, sku: str) -> Summary | None:
         )
         for row in sent
     ]
-    title = limited_title("What was sent, newest first", len(sent), sent[0].total if sent else 0)
+    columns, total = ("Sent", "Feed", "Change", "From", "Answer"), sent[0].total if sent else 0
     return Summary(
         f"{sku} in {account}",
         grid_if_any("", ("Feed", "Wanted", "Accepted", "Live"), values)
-        + grid_if_any(title, ("Sent", "Feed", "Change", "From", "Answer"), history, brief=20),
+        + grid_if_any("What was sent, newest first", columns, history, total, brief=20),
         tuple(notes),
     )
 
@@ -112,11 +103,8 @@ def _describe_row(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -
     if row.amazon_says:
         yield f"Amazon says: {row.amazon_says}"
     if (listing := live.get(row.via)) and row.kind == "price" and listing.price is not None:
-        ours = [
-            Decimal(values["price"])
-            for values in (row.accepted, row.in_flight)
-            if values and values.get("price")
-        ]
+        sent = (row.accepted or {}, row.in_flight or {})
+        ours = [Decimal(values["price"]) for values in sent if values.get("price")]
         if not ours:
             yield "The live price was not set by sellerflow."
         elif listing.price not in ours:
@@ -126,11 +114,8 @@ def _describe_row(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -
 
 def _describe_live(runtime: Runtime, row: Any, live: dict[str, Listing | None]) -> str:
     if row.via not in live:
-        return (
-            f"{_describe_values(row.live)} ({local_time(row.live_at, runtime.settings)})"
-            if row.live and row.live_at
-            else "not read"
-        )
+        read_at = local_time(row.live_at, runtime.settings)
+        return f"{_describe_values(row.live)} ({read_at})" if row.live and read_at else "not read"
     if (listing := live[row.via]) is None:
         return f"not listed in {row.via}"
     if row.kind == "inventory" and listing.fba:

@@ -1,5 +1,5 @@
 -- name: rows
--- The view judges by the settings and clock of the last run. The reason here is by those of this one.
+-- The view's own reason uses the last run's settings and the database's clock. `blocked_by` uses this command's.
 SELECT
     i.kind, i.marketplace, i.via, i.pending, i.blocked_by, v.wanted, v.wanted_from, v.wanted_at, v.accepted, v.in_flight,
     v.feed_id, v.live, v.live_at, v.waiting_since, v.held_because, v.refused, v.amazon_says

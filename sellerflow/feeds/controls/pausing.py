@@ -1,4 +1,4 @@
-"""Stop and restart sending."""
+"""`feeds pause` and `feeds resume`."""
 
 import asyncio
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.accounts import feed_accounts, require_feed_accounts, unusable_feed_accounts
-from sellerflow.feeds.model.reasons import REASONS
+from sellerflow.feeds.model.reasons import counts_as_pending
 from sellerflow.feeds.send.cancel import cancel_unfinished
 from sellerflow.feeds.status.summary import local_time
 from sellerflow.feeds.store import pause as pauses
@@ -19,21 +19,21 @@ _MAX_POLLS, _POLL_INTERVAL = 8, timedelta(seconds=0.25)
 
 
 def _accounts(settings: Settings, only: str) -> list[str]:
-    """An account with a bad block is paused too, or it would send as soon as that is corrected."""
+    """Include accounts whose block is unusable. Unpaused, they would send as soon as it is corrected."""
     if unusable := unusable_feed_accounts(settings, only):
         return unusable if only else [*feed_accounts(settings), *unusable]
     return require_feed_accounts(settings, only)
 
 
 async def pause(runtime: Runtime, account: str = "") -> list[Summary]:
-    """Pause first, whatever else fails. Then cancel what Amazon allows, and say what it has."""
+    """Store the pause first, since the rest may fail. Then cancel what Amazon allows, and list what it still has."""
     since = await pauses.pause(runtime, _accounts(runtime.settings, account.strip()))
 
     async def cancel_feeds(name: str) -> list[str]:
         if unusable_feed_accounts(runtime.settings, name):
             return [f"No feed was cancelled at Amazon, because {runtime.settings.origin.unusable[name]}."]
         submissions = SubmissionStore(runtime, name)
-        # Let a sender that was in the middle of a call store what became of it.
+        # A sender may be in the middle of a call. Give it a moment to store the feed's id.
         for _ in range(_MAX_POLLS):
             if all(submission.feed_id for submission in await submissions.unfinished()):
                 break
@@ -63,12 +63,10 @@ async def resume(runtime: Runtime, account: str = "") -> list[Summary]:
             summaries.append(Summary(f"{name}: resumed. Nothing is sent yet, because {why}"))
             continue
         waiting = await Queue(runtime, name).pending_counts()
-        changes = sum(row.changes for row in waiting if REASONS[row.blocked_by or "sender"].counts_as_pending)
+        changes = sum(row.changes for row in waiting if counts_as_pending(row.blocked_by))
         mode = runtime.settings.accounts[name].feed_mode
-        then = (
-            f"The next sender takes {counted(changes, 'change')}"
-            if mode == "live"
-            else f"feed_mode is {mode}"
-        )
+        then = f"feed_mode is {mode}"
+        if mode == "live":
+            then = f"The next sender takes {counted(changes, 'change')}"
         summaries.append(Summary(f"{name}: resumed. {then}"))
     return summaries

@@ -14,3 +14,6 @@ WITH selected AS NOT MATERIALIZED (
         AND (%(marketplace)s::text IS NULL OR marketplace = %(marketplace)s)
         AND (%(skus)s::text[] IS NULL OR sku = ANY (%(skus)s::text[]))
 )
+
+-- name: last_load
+SELECT max(changed_in) AS id FROM selected

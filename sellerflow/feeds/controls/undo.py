@@ -1,17 +1,15 @@
-"""Want earlier prices again, or earlier stock where that is lower."""
+"""`feeds undo`: make earlier prices the wanted ones again, or earlier stock where that is lower."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from psycopg.sql import SQL
-
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
-from sellerflow.feeds.controls.proposal import MAX_ROWS_SHOWN, Proposal, changes_grid, require_unchanged
-from sellerflow.feeds.controls.selection import SELECTED, Selection
+from sellerflow.feeds.controls.proposal import MAX_ROWS_SHOWN, Proposal, changes_grid
+from sellerflow.feeds.controls.selection import select_in_account
 from sellerflow.feeds.model.change import LONG_AGO, Kind
 from sellerflow.feeds.model.messages import Json, changed_fields
 from sellerflow.feeds.model.outcome import name_skus
@@ -24,7 +22,10 @@ from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_TARGETS = SELECTED + _SQL["targets"] + SQL("\n")
+_WHY_IMPOSSIBLE = {
+    "inventory": "Stock is never undone upward, since orders may have come",
+    "price": "No earlier price is known",
+}
 
 
 async def undo(
@@ -41,64 +42,45 @@ async def undo(
         raise BadInput(
             "listings cannot be undone, since Amazon's own earlier values are not known. Record them again"
         )
-    selection = await Selection.of_one_account(runtime, account, kind, marketplace, skus)
-    (name,), moment = selection.accounts, _parse_time(runtime, to) if to.strip() else None
-    last = await runtime.warehouse.fetch_one(
-        SELECTED + SQL("\n") + _SQL["last_snapshot"], **selection.values(name)
-    )
+    selection = await select_in_account(runtime, account, kind, marketplace, skus)
+    name, moment = selection.account, _parse_time(runtime, to) if to.strip() else None
+    last = next(iter(await selection.fetch(runtime.warehouse, _SQL["last_snapshot"])), None)
     if last is None:
         selection.require_all([], "to be undone")
         return Proposal(Summary(f"{name} {kind}: no change is on record, so there is nothing to undo"))
-    values = selection.values(name) | {"load_id": last.id, "to": moment}
-    found = await runtime.warehouse.fetch(
-        _TARGETS + _SQL["show"], **values, limit=max(MAX_ROWS_SHOWN, 25 * len(skus))
-    )
+    values = {"load_id": last.id, "to": moment, "limit": max(MAX_ROWS_SHOWN, 25 * len(skus))}
+    found = await selection.fetch(runtime.warehouse, _SQL["targets"], _SQL["show"], **values)
     rows, impossible = [row for row in found if row.possible], [row for row in found if not row.possible]
     notes = []
     if impossible:
-        why = (
-            "Stock is never undone upward, since orders may have come"
-            if kind == "inventory"
-            else "No earlier price is known"
-        )
-        notes.append(
-            f"{why}. Left as it is: {name_skus([row.sku for row in impossible], impossible[0].total)}."
-        )
-    what = (
-        f"as at {local_time(moment, runtime.settings)}"
-        if moment
-        else (f"as before {last.origin or 'the snapshot'} of {local_time(last.loaded_at, runtime.settings)}")
-    )
-    if not rows and impossible:
-        raise BadInput(f"nothing can be undone. {notes[0]}")
-    selection.require_all([row.sku for row in rows], f"different from what it was {what.partition(' ')[2]}")
+        left = name_skus([row.sku for row in impossible], impossible[0].total)
+        notes.append(f"{_WHY_IMPOSSIBLE[kind]}. Left as it is: {left}.")
+        if not rows:
+            raise BadInput(f"nothing can be undone. {notes[0]}")
+    if moment:
+        when = f"at {local_time(moment, runtime.settings)}"
+    else:
+        when = f"before {last.origin or 'the snapshot'} of {local_time(last.loaded_at, runtime.settings)}"
+    selection.require_all([row.sku for row in rows], f"different from what it was {when}")
     if not rows:
-        return Proposal(
-            Summary(f"{name} {kind}: nothing to undo, since all is wanted {what}. --to goes further back")
-        )
+        headline = f"{name} {kind}: nothing to undo, since all is wanted as {when}. --to goes further back"
+        return Proposal(Summary(headline))
     notes += _source_warnings(runtime, name, kind, last)
 
     async def apply() -> Summary:
         async with account_transaction(runtime, name) as session:
-            await require_unchanged(session, selection, last.last_load)
-            row = await session.fetch_one(
-                _TARGETS + _SQL["undo"], **values, now=runtime.clock.now(), long_ago=LONG_AGO
+            await selection.require_unchanged(session, last.last_load)
+            (row,) = await selection.fetch(
+                session, _SQL["targets"], _SQL["undo"], **values, now=runtime.clock.now(), long_ago=LONG_AGO
             )
-        then = (
-            "once `sellerflow feeds resume` ends the pause"
-            if await is_paused(runtime, name)
-            else "with the next sender"
-        )
-        return Summary(
-            f"{name} {kind}: {counted(row.changes, 'value')} undone. What differs on Amazon goes {then}"
-        )
+        paused = await is_paused(runtime, name)
+        then = "once `sellerflow feeds resume` ends the pause" if paused else "with the next sender"
+        undone = counted(row.changes, "value")
+        return Summary(f"{name} {kind}: {undone} undone. What differs on Amazon goes {then}")
 
-    headline = f"{name} {kind}: {counted(rows[0].total, 'value')} would be wanted {what}"
-    return Proposal(
-        Summary(headline, changes_grid("To be undone", rows, _describe_undo), tuple(notes)),
-        apply,
-        last.last_load,
-    )
+    headline = f"{name} {kind}: {counted(rows[0].total, 'value')} would be wanted as {when}"
+    summary = Summary(headline, changes_grid("To be undone", rows, _describe_undo), tuple(notes))
+    return Proposal(summary, apply, last.last_load)
 
 
 def _describe_undo(after: Json, before: Json) -> str:

@@ -1,6 +1,6 @@
 -- name: last_snapshot
--- An undo stands for the snapshot that it took back, so that undoing twice does not go back twice.
--- A snapshot that was held counts from its release.
+-- An undo counts as the snapshot that it took back, so that a second undo does not go further back. A snapshot that was
+-- held counts from the time of its release.
 SELECT l.id, l.origin, l.loaded_at, l.from_source, (SELECT max(changed_in) FROM selected) AS last_load
 FROM sellerflow.feed_loads l
 WHERE l.id IN (
@@ -20,7 +20,7 @@ LIMIT 1
     SELECT
         s.account, s.kind, s.marketplace, s.sku, s.wanted, coalesce(s.refused, '{}') AS refused,
         coalesce(h.replaced, sellerflow.feed_on_amazon(s.item)) || coalesce(h.accepted, '{}') AS offer,
-        -- A field that never left needs no undoing, and one that left is cleared if it had no value before.
+        -- A field that was never sent needs no undoing. One that was sent is cleared if it had no value before.
         coalesce(h.latest, '{}') || s.known || coalesce(s.sending, '{}') AS ever_sent
     FROM selected s,
         LATERAL (
@@ -64,7 +64,7 @@ WHERE number <= %(limit)s
 ORDER BY number
 
 -- name: undo
--- The age of an earlier quantity is unknown, so it goes only once a reading shows that it is no raise.
+-- An earlier quantity gets an unknown age, so it is sent only after a reading shows that Amazon's is not lower.
 , load AS (
     INSERT INTO sellerflow.feed_loads (account, kind, from_source, origin, loaded_at, undoes)
     VALUES (%(account)s, %(kind)s, false, 'an undo', %(now)s, %(load_id)s)

@@ -1,14 +1,12 @@
-"""Pass or drop changes that have not gone, and stop managing a SKU."""
+"""`feeds release`, `discard` and `forget`, which pass or drop changes that have not been sent."""
 
 from collections.abc import Sequence
-
-from psycopg.sql import SQL
 
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
 from sellerflow.errors import BadInput
-from sellerflow.feeds.controls.proposal import MAX_ROWS_SHOWN, Proposal, changes_grid, require_unchanged
-from sellerflow.feeds.controls.selection import SELECTED, Selection
+from sellerflow.feeds.controls.proposal import MAX_ROWS_SHOWN, Proposal, changes_grid
+from sellerflow.feeds.controls.selection import select, select_in_account
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.outcome import name_skus
 from sellerflow.feeds.store import guards
@@ -17,8 +15,6 @@ from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_RELEASABLE = SELECTED + _SQL["releasable"] + SQL("\n")
-_UNSENT = SELECTED + _SQL["unsent"] + SQL("\n")
 
 
 async def release(
@@ -30,26 +26,24 @@ async def release(
     skus: Sequence[str] = (),
     rejected: bool = False,
 ) -> int:
-    """Pass the held, failed and restored changes that match, and with `rejected` what Amazon refused. Count them."""
-    selection = await Selection.of(runtime, account, kind, marketplace, skus)
-    if selection.skus:
+    """Let the matching held, failed and restored changes go, and with `rejected` those too. Returns how many."""
+    selections = await select(runtime, account, kind, marketplace, skus)
+    if skus:
         matched = []
-        for name in selection.accounts:
-            async with account_transaction(runtime, name) as session:
-                rows = await session.fetch(
-                    _RELEASABLE + _SQL["releasable_skus"], **selection.values(name), rejected=rejected
-                )
+        for each in selections:
+            async with account_transaction(runtime, each.account) as session:
+                rows = await each.fetch(session, _SQL["releasable"], _SQL["skus"], rejected=rejected)
             matched += [row.sku for row in rows]
-        selection.require_all(matched, "held or rejected" if rejected else "held")
+        selections[0].require_all(matched, "held or rejected" if rejected else "held")
     passed = 0
-    for name in selection.accounts:
-        async with account_transaction(runtime, name) as session:
-            values = selection.values(name) | {"now": runtime.clock.now(), "rejected": rejected}
-            row = await session.fetch_one(_RELEASABLE + _SQL["release"], **values)
+    for each in selections:
+        async with account_transaction(runtime, each.account) as session:
+            values = {"now": runtime.clock.now(), "rejected": rejected}
+            (row,) = await each.fetch(session, _SQL["releasable"], _SQL["release"], **values)
             passed += row.changes
             if row.any_stock:
-                await guards.accept_short_snapshot(session, name)
-            await guards.cancel_deleted_prices(session, name)
+                await guards.accept_short_snapshot(session, each.account)
+            await guards.cancel_deleted_prices(session, each.account)
     return passed
 
 
@@ -60,13 +54,10 @@ def of_release(passed: int) -> Summary:
 async def discard(
     runtime: Runtime, kind: Kind, account: str, *, marketplace: str = "", skus: Sequence[str] = ()
 ) -> Proposal:
-    """Propose to want again what Amazon was last told, in place of every unsent, held or rejected change."""
-    selection = await Selection.of_one_account(runtime, account, kind, marketplace, skus)
-    (name,) = selection.accounts
-    values = selection.values(name)
-    rows = await runtime.warehouse.fetch(
-        _UNSENT + _SQL["show_unsent"], **values, limit=max(MAX_ROWS_SHOWN, 25 * len(skus))
-    )
+    """Propose to drop every matching unsent, held or rejected change, and want what was last sent instead."""
+    selection = await select_in_account(runtime, account, kind, marketplace, skus)
+    name, limit = selection.account, max(MAX_ROWS_SHOWN, 25 * len(skus))
+    rows = await selection.fetch(runtime.warehouse, _SQL["unsent"], _SQL["show_unsent"], limit=limit)
     selection.require_all([row.sku for row in rows], "unsent")
     if not rows:
         return Proposal(Summary(f"{name} {kind}: nothing that matches is unsent"))
@@ -78,9 +69,9 @@ async def discard(
 
     async def apply() -> Summary:
         async with account_transaction(runtime, name) as session:
-            await require_unchanged(session, selection, rows[0].last_load)
-            dropped = (await session.fetch_one(_UNSENT + _SQL["discard"], **values)).changes
-        return Summary(f"{name} {kind}: dropped {counted(dropped, 'unsent change')}")
+            await selection.require_unchanged(session, rows[0].last_load)
+            (row,) = await selection.fetch(session, _SQL["unsent"], _SQL["discard"])
+        return Summary(f"{name} {kind}: dropped {counted(row.changes, 'unsent change')}")
 
     headline = f"{name} {kind}: {counted(rows[0].total, 'unsent change')} would be dropped"
     return Proposal(
@@ -92,10 +83,9 @@ async def forget(runtime: Runtime, account: str, skus: Sequence[str]) -> Summary
     """Drop all that is wanted for some SKUs. Their history stays, and Amazon keeps what it has."""
     if not skus:
         raise BadInput("name at least one SKU to forget")
-    selection = await Selection.of_one_account(runtime, account, None, None, skus)
-    (name,) = selection.accounts
-    async with account_transaction(runtime, name) as session:
-        rows = await session.fetch(SELECTED + SQL("\n") + _SQL["forget"], **selection.values(name))
+    selection = await select_in_account(runtime, account, None, None, skus)
+    async with account_transaction(runtime, name := selection.account) as session:
+        rows = await selection.fetch(session, _SQL["forget"])
     notes = ["Nothing was changed on Amazon. A file or source that names a SKU again makes it managed again."]
     if sellouts := [row.sku for row in rows if row.sellout]:
         notes.append(f"The zero of {name_skus(sellouts)} had not gone, so Amazon will go on selling.")

@@ -1,11 +1,11 @@
 -- name: releasable
--- A restored row with nothing to send stays unconfirmed, since Amazon may no longer have what it says was accepted.
+-- A restored row with nothing to send stays unconfirmed, since Amazon may no longer have the values that it accepted.
 , releasable AS (
     SELECT account, kind, marketplace, sku, CASE WHEN held IS NOT NULL THEN changed_in END AS held_in
     FROM selected
     WHERE (pending AND restored AND held IS NULL AND NOT unlisted) OR (
         ((pending AND held IS NOT NULL) OR stopped = 'failed' OR (%(rejected)s AND (stopped = 'rejected' OR refused IS NOT NULL)))
-        -- A release of everything that confirms a backup does not pass the holds along with it.
+        -- A release with no filter that confirms restored rows does not also release the held ones.
         AND NOT (
             num_nonnulls(%(kind)s::text, %(marketplace)s::text, %(skus)s::text[]) = 0
             AND EXISTS (SELECT FROM selected WHERE pending AND restored AND held IS NULL AND NOT unlisted)
@@ -13,7 +13,7 @@
     )
 )
 
--- name: releasable_skus
+-- name: skus
 SELECT DISTINCT sku FROM releasable
 
 -- name: release
@@ -50,7 +50,7 @@ ORDER BY sku, marketplace
 LIMIT %(limit)s
 
 -- name: discard
--- The row becomes what it was before, its as_of included, so that an old quantity never passes for a fresh one.
+-- The row gets back its earlier as_of too, so that an old quantity never passes for a fresh one.
 , deleted AS (
     DELETE FROM sellerflow.feed_items i
     USING unsent u

@@ -1,6 +1,5 @@
-"""Wanted stock, prices and listings, read from a seller's file or from rows."""
+"""Parsing a seller's file or rows into changes. Start at `reading.py`."""
 
-from sellerflow.feeds.inputs.reading import Options, read_file, read_rows
-from sellerflow.feeds.model.change import Change, Kind
+from sellerflow.feeds.model.change import Kind
 
-__all__ = ["Change", "Kind", "Options", "read_file", "read_rows"]
+__all__ = ["Kind"]

@@ -1,4 +1,4 @@
-"""What the three kinds of input have in common."""
+"""The columns and cell parsers that stock, price and listing input share."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
@@ -39,23 +39,20 @@ class _ParseCache(dict[object, T]):
 
     def __missing__(self, cell: object) -> T:
         value = self._parser(cell)
-        # Numbers are left out because True, 1 and 1.0 are one key.
-        if (
-            (cell is None or isinstance(cell, str | date))
-            and len(self) < _MAX_CACHED
-            and not _is_ambiguous_time(cell)
-        ):
+        # Numbers are not cached, because True, 1 and 1.0 are the same key.
+        cacheable = (cell is None or isinstance(cell, str | date)) and not _is_ambiguous_time(cell)
+        if cacheable and len(self) < _MAX_CACHED:
             self[cell] = value
         return value
 
 
 def _is_ambiguous_time(cell: object) -> bool:
-    """Whether it is a zoned time in the hour that repeats. Python takes its two occurrences for one key."""
+    """Whether it is in the hour that repeats when clocks go back. Python takes both occurrences for one key."""
     return isinstance(cell, datetime) and cell.replace(fold=0).utcoffset() != cell.replace(fold=1).utcoffset()
 
 
 def cached_parser(parser: Callable[[object], T]) -> Callable[[object], T]:
-    """Parse each spelling once. Large files repeat their SKUs, prices and dates many times."""
+    """Parse each distinct cell once. Large files repeat their SKUs, prices and dates many times."""
     return _ParseCache(parser).__getitem__
 
 
@@ -84,18 +81,16 @@ def not_clearable(parser: Parser) -> Parser:
 def parse_cells(parsers: Mapping[str, Parser], cells: Sequence[object]) -> dict[str, Any]:
     """The value of each cell that is not blank."""
     values, faults = {}, []
-    remaining = iter(cells)
-    for column in parsers:
-        cell = next(remaining)
+    for (column, parse), cell in zip(parsers.items(), cells, strict=False):
         if cell is None or cell == "":
             continue
         try:
-            values[column] = parsers[column](cell)
+            values[column] = parse(cell)
         except ValueError as error:
             if not is_blank(cell):
                 faults.append((column, str(error)))
         except TypeError:
-            # A remembered parser cannot take a list or an object.
+            # A list or an object is not hashable, so a cached parser fails on it.
             faults.append((column, f"{shown(cell)} is not a single value"))
     if faults:
         raise BadCells(*faults)

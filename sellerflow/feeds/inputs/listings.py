@@ -90,7 +90,7 @@ def _parse_attributes(cell: object, marketplace: str) -> dict[str, list[dict[str
 
 
 def _refuse_price_and_stock(name: str, entry: dict[str, Any]) -> None:
-    """In a listing, a price would pass no guard, and a quantity would go again however old it had grown."""
+    """A price inside a listing would bypass the guards, and a quantity would be resent however old it was."""
     if name.lower() == "purchasable_offer":
         raise ValueError(f"{shown(name)} would get past the price guard; give prices in a price file")
     fba = str(entry.get("fulfillment_channel_code")).startswith("AMAZON_") and "quantity" not in entry

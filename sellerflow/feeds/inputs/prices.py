@@ -1,4 +1,4 @@
-"""The columns of a price file."""
+"""The columns of a price file, and how their cells become values. Amounts become text in the currency's precision."""
 
 from collections.abc import Callable, Sequence
 from datetime import time
@@ -17,14 +17,8 @@ from sellerflow.feeds.inputs.fields import (
     parse_cells,
 )
 from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
-from sellerflow.files import (
-    Calendar,
-    Layout,
-    names_currency,
-    parse_money,
-    parse_text,
-    shown,
-)
+from sellerflow.feeds.model.messages import SALE
+from sellerflow.files import Calendar, Layout, names_currency, parse_money, parse_text, shown
 
 _OFFER = "purchasable_offer#1.{}#1.schedule#1.{}".format
 
@@ -61,7 +55,6 @@ LAYOUT = Layout(
 )
 
 _PRICE_ALONE = (None,) * 6
-_SALE = ("sale_price", "sale_start", "sale_end")
 
 
 def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
@@ -86,7 +79,7 @@ def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
 
     def read(marketplace: str, cells: Sequence[object]) -> dict[str, Any]:
         own = by_marketplace[marketplace]
-        # Most rows hold a price and nothing else.
+        # A fast path, since most rows hold a price and nothing else.
         if cells[1:] == _PRICE_ALONE:
             try:
                 return {"price": own["price"](cells[0])}
@@ -94,14 +87,14 @@ def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
                 pass
         values = parse_cells(own, cells)
         values.pop("currency", None)
-        if values.keys().isdisjoint(_SALE):
+        if values.keys().isdisjoint(SALE):
             return values
-        sale = [values.get(column) for column in _SALE]
+        sale = [values.get(column) for column in SALE]
         if "sale_price" in values and not any(sale):
-            return values | dict.fromkeys(_SALE)
+            return values | dict.fromkeys(SALE)
         if not all(sale):
             cause = "a sale needs its price and both dates; to end one, write clear as its price and no dates"
-            raise BadCells((_SALE[sale.index(None)], cause))
+            raise BadCells((SALE[sale.index(None)], cause))
         if ends_before_start(*sale[1:]):
             raise BadCells(("sale_end", f"the sale ends on {sale[2]}, before it starts on {sale[1]}"))
         return values
@@ -123,7 +116,7 @@ def _check_currency(cell: object, currency: str) -> None:
 
 def _parse_sale_time(cell: object, calendar: Calendar) -> str:
     moment = calendar.written(cell)
-    # A workbook cannot tell a date from its midnight.
+    # A workbook stores a date as its midnight, so midnight is read as the date alone.
     if moment.tzinfo is None and moment.time() == time():
         return moment.date().isoformat()
     return calendar.instant(moment).isoformat(timespec="seconds")

@@ -1,4 +1,4 @@
-"""Columns that hold no value of ours, and change what a row means."""
+"""Qualifiers: columns that we do not send but that change what a row means, such as add-delete or location."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
@@ -92,7 +92,7 @@ _NOT_STOCKED = "not stocked"
 
 
 class Qualifiers:
-    """Turns rows with qualifiers into plain ones, and leaves out or refuses those that cannot be."""
+    """Turns a row with qualifiers into ordinary rows, or skips it, or reports it as a fault."""
 
     def __init__(
         self,
@@ -148,11 +148,11 @@ class Qualifiers:
         return currency if currency and split and not names_currency(split[1], currency) else None
 
     def _is_one_location(self, number: int, cells: Sequence[Any], qualifiers: Iterable[Qualifier]) -> bool:
-        """Equal rows count once, which would hide that each holds a part of the stock."""
+        """Refuse a SKU with stock at two locations. Equal rows count once, so part of its stock would be lost."""
         places = [each for each in qualifiers if each.meaning == "location"]
         if not places or is_blank(cells[3]) or is_unstocked(cells) or str(cells[3]).strip() == "0":
             return True
-        # The channel tells the merchant's stock from Amazon's, which are never added up.
+        # The key includes the channel, since the merchant's stock and Amazon's are never added up.
         key, place = (str(cells[0]).strip(), repr((cells[1], cells[4]))), hash(repr(places))
         first, first_place = self._locations.setdefault(key, (number, place))
         if first_place != place:
@@ -163,7 +163,7 @@ class Qualifiers:
     def _by_store(
         self, number: int, cells: list[Any], qualifiers: Iterable[Qualifier]
     ) -> list[tuple[Any, ...]]:
-        """A row for each store that a template's attribute paths give values for."""
+        """Split a row of Amazon's template, whose column names hold the marketplace, into a row for each."""
         stores: dict[str | None, list[Any]] = {}
         for meaning, name, cell in qualifiers:
             if meaning == STORE:
@@ -176,7 +176,7 @@ class Qualifiers:
                 number, "marketplace", f"{shown(cells[1])} is not the store that the header names"
             )
             return []
-        # A row that gives no store a value has no marketplace either, and asks for nothing.
+        # Drop a price row that has nothing but a SKU. It would be refused for naming no marketplace.
         empty = "price" in self._columns and all(map(is_blank, cells[1:]))
         return [tuple(each) for each in stores.values()] or ([] if empty else [tuple(cells)])
 
@@ -188,5 +188,5 @@ def _is_special_price(meaning: str, word: str) -> bool:
 
 
 def is_unstocked(cells: Sequence[Any]) -> bool:
-    """Shopify's words for a SKU that a location does not carry, which is not the same as having none."""
+    """Shopify writes "not stocked" for a SKU that a location does not carry, which is not a quantity of zero."""
     return isinstance(cells[3], str) and cells[3].strip().lower() == _NOT_STOCKED

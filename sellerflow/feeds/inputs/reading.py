@@ -1,10 +1,16 @@
-"""From a file or rows to changes."""
+"""Read a seller's file, or a caller's rows, into a `Snapshot` of changes.
+
+`sellerflow.files` finds the columns and yields the cells. This module parses each row into one `Change`, with the
+parsers in `inventory.py`, `prices.py` or `listings.py`. It collects every fault and raises them together after the last
+row, so that the user can correct the file in one go.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -36,105 +42,87 @@ _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": li
 _new = tuple.__new__
 
 
-@dataclass(frozen=True)
-class Options:
-    marketplace: str | None = None
-    """For rows that name none."""
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """The input's own names for our columns."""
-    snapshot: Snapshot = field(default_factory=lambda: Snapshot(""))
-    """Gives what the warehouse remembers, and takes what the reader finds."""
-
-
-def read_file(
+def read_snapshot(
     kind: Kind,
-    path: Path,
+    data: str | PathLike[str] | Iterable[Mapping[str, object]],
     account: Account,
     *,
     now: datetime,
     zone: ZoneInfo,
     as_of: datetime | str | None = None,
-    options: Options | None = None,
-) -> Iterator[Change]:
-    """A file's changes. It is opened when the first is asked for.
+    marketplace: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Snapshot:
+    """The arguments are those of `enqueue`. Nothing is opened or checked until the first change is asked for.
 
-    A bad file raises `InputError`, at the latest after its last row, so keep nothing until the end.
+    Bad input raises `InputError` as late as after the last row, so the caller must commit nothing before the end.
     """
-    reader = _Reader(kind, account, options or Options(), Problems(str(path)))
-    table = (read_json if kind == "listing" else read_table)(path, reader.layout, reader.problems)
-    calendar = table.calendar(zone)
-    resolver = AsOfResolver(reader.snapshot, calendar, now=now, given=as_of, saved=table.file.modified_at)
-    with table.file.unchanged():
-        yield from reader.changes(table, calendar, resolver)
-        reader.finish(resolver)
-    reader.snapshot.notes += table.notes
-    if kind == "price" and table.columns and "price" not in table.columns:
-        reader.snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
+    source = Path(data) if isinstance(data, str | PathLike) else data
+    snapshot = Snapshot(source.name if isinstance(source, Path) else "rows")
 
+    def changes() -> Iterator[Change]:
+        problems = Problems(str(source) if isinstance(source, Path) else f"The {kind} rows")
+        reader = _Reader(kind, account, snapshot, problems, marketplace, columns or {})
+        if not isinstance(source, Path):
+            resolver = AsOfResolver(snapshot, Calendar(zone), now=now, given=as_of)
+            yield from reader.changes(read_records(enumerate(source, 1), reader.layout, problems), resolver)
+            return
+        table = (read_json if kind == "listing" else read_table)(source, reader.layout, problems)
+        saved = table.file.modified_at
+        resolver = AsOfResolver(snapshot, table.calendar(zone), now=now, given=as_of, saved=saved)
+        with table.file.unchanged():
+            yield from reader.changes(table, resolver)
+        snapshot.notes += table.notes
+        if kind == "price" and table.columns and "price" not in table.columns:
+            snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
 
-def read_rows(
-    kind: Kind,
-    rows: Iterable[Mapping[str, object]],
-    account: Account,
-    *,
-    now: datetime,
-    zone: ZoneInfo,
-    as_of: datetime | str | None = None,
-    options: Options | None = None,
-) -> Iterator[Change]:
-    """The changes in a query's or a caller's rows, numbered from one. It raises as `read_file` does."""
-    reader = _Reader(kind, account, options or Options(), Problems(f"The {kind} rows"))
-    calendar = Calendar(zone)
-    resolver = AsOfResolver(reader.snapshot, calendar, now=now, given=as_of)
-    yield from reader.changes(
-        read_records(enumerate(rows, 1), reader.layout, reader.problems), calendar, resolver
-    )
-    reader.finish(resolver)
+    snapshot.changes = changes()
+    return snapshot
 
 
 class _Reader:
-    def __init__(self, kind: Kind, account: Account, options: Options, problems: Problems) -> None:
-        self._kind, self._account = kind, account
-        self.snapshot, self.problems = options.snapshot, problems
-        self._former = self.snapshot.former_marketplaces.difference(account.marketplaces)
+    """Parses rows whose cells are in the layout's order: sku, marketplace, as_of, and then the values."""
+
+    def __init__(
+        self,
+        kind: Kind,
+        account: Account,
+        snapshot: Snapshot,
+        problems: Problems,
+        marketplace: str | None,
+        columns: Mapping[str, str],
+    ) -> None:
+        self._kind, self._account, self._snapshot, self._problems = kind, account, snapshot, problems
+        self._former = snapshot.former_marketplaces.difference(account.marketplaces)
         self._skipped = Skipped()
         self._named: set[str | None] = set()
         self._any_rows = False
-        self._default = None
-        if options.marketplace is not None:
-            try:
-                self._default = self._parse_marketplace(parse_text(options.marketplace))
-            except ValueError as error:
-                raise BadInput(f"the marketplace {error}") from None
+        try:
+            self._default = None if marketplace is None else self._parse_marketplace(parse_text(marketplace))
+        except ValueError as error:
+            raise BadInput(f"the marketplace {error}") from None
         self._read_marketplace = cached_parser(self._marketplace)
         layout = _LAYOUTS[kind]
         if self._default or len(account.marketplaces) == 1:
             layout = replace(layout, required=[each for each in layout.required if each != "marketplace"])
-        self.layout: Layout = replace(layout, skips=self._is_former_marketplace).mapped(options.columns)
+        self.layout: Layout = replace(layout, skips=self._is_former_marketplace).mapped(columns)
 
-    def changes(self, rows: Iterable[Row], calendar: Calendar, resolver: AsOfResolver) -> Iterator[Change]:
-        changes = self._parse_rows(iter(rows), self._values_reader(calendar), resolver)
-        return merchant_stock(changes, self.problems) if self._kind == "inventory" else changes
-
-    def finish(self, resolver: AsOfResolver) -> None:
-        self.problems.raise_any()
-        self._skipped.report(self.snapshot)
+    def changes(self, rows: Iterable[Row], resolver: AsOfResolver) -> Iterator[Change]:
+        changes = self._parse_rows(rows, resolver)
+        yield from merchant_stock(changes, self._problems) if self._kind == "inventory" else changes
+        self._problems.raise_any()
+        self._skipped.report(self._snapshot)
         resolver.report(self._kind, any_rows=self._any_rows)
         if self._default and (others := sorted(filter(None, self._named - {self._default} - self._former))):
-            self.snapshot.notes.append(
+            self._snapshot.notes.append(
                 f"Rows that name {', '.join(others)} keep their own marketplace. "
                 f"{self._default} applies only to rows that name none."
             )
 
-    def _parse_rows(
-        self, rows: Iterator[Row], read_values: Callable[..., dict[str, Any]], resolver: AsOfResolver
-    ) -> Iterator[Change]:
-        read_sku, read_marketplace, read_as_of = (
-            cached_parser(parse_sku),
-            self._read_marketplace,
-            cached_parser(resolver.resolve),
-        )
-        qualifiers = Qualifiers(self.layout, self.problems, self._skipped, self._known_marketplace)
+    def _parse_rows(self, rows: Iterable[Row], resolver: AsOfResolver) -> Iterator[Change]:
+        read_sku, read_marketplace = cached_parser(parse_sku), self._read_marketplace
+        read_as_of, read_values = cached_parser(resolver.resolve), self._values_reader(resolver.calendar)
+        qualifiers = Qualifiers(self.layout, self._problems, self._skipped, self._known_marketplace)
         width, former = len(self.layout.columns), self._former
         price = self._kind == "price"
         seen: defaultdict[str, dict[str | None, int]] = defaultdict(dict)
@@ -158,19 +146,19 @@ class _Reader:
                 if not price:
                     yield change
                 elif values:
-                    # Checked here, because one more generator would slow the largest files.
+                    # This check is inline because one more generator would slow the largest files.
                     fingerprint = (hash((as_of, *values.items())) << ROW_BITS) + number
                     if (first := seen[sku].setdefault(marketplace, fingerprint)) is fingerprint:
                         yield change
                     else:
-                        check_repeated_price(change, first, fingerprint, self.problems)
+                        check_repeated_price(change, first, fingerprint, self._problems)
         self._any_rows = row is not None
 
     def _may_skip(self, cells: Sequence[Any]) -> bool:
         return is_blank(cells[1]) or self._known_marketplace(cells[1]) is not None
 
     def _skip(self, why: str, row: Row, read_as_of: Callable[[object], AsOf]) -> Iterator[Change]:
-        """Count the row. Stock changes nothing, but a SKU that is named is not missing, and so is not zeroed."""
+        """Count a skipped row. For stock, yield an empty change, so that `zero_missing` does not zero the SKU."""
         number, cells = row
         sku = None
         when: AsOf = (LONG_AGO, None)
@@ -206,9 +194,9 @@ class _Reader:
         return prices.values_reader(calendar) if self._kind == "price" else listings.read_values
 
     def _report_faults(self, row: Row, read_values: Callable[..., object], resolver: AsOfResolver) -> bool:
-        """Read a row that failed again, cell by cell, to note each of its faults. Says whether it found any."""
+        """Parse a failed row again, cell by cell, to report each of its faults. Returns whether it found any."""
         number, cells = row
-        problems, before = self.problems, len(self.problems)
+        problems, before = self._problems, len(self._problems)
         problems.parse(number, "sku", parse_sku, cells[0])
         marketplace = problems.parse(number, "marketplace", self._marketplace, cells[1])
         problems.parse(number, "as_of", resolver.resolve, cells[2])

@@ -1,4 +1,4 @@
-"""What several rows for one SKU mean together."""
+"""Check and combine rows that name the same SKU."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,21 +6,21 @@ from datetime import datetime
 from sellerflow.feeds.model.change import Change
 from sellerflow.files import Problems, shown
 
-# A row is remembered as a digest of its values with its number in the low bits, which keeps a million rows small.
+# A row's fingerprint is the hash of its values, with its number in the low bits. A million fit in little memory.
 ROW_BITS = 32
 
 
 def check_repeated_price(change: Change, first: int, fingerprint: int, problems: Problems) -> None:
-    """A row may repeat the first for its SKU and marketplace, and must not differ from it."""
+    """A SKU and marketplace may have a second row only if it has the same values as the first."""
     if first >> ROW_BITS != fingerprint >> ROW_BITS:
         cause = f"{shown(change.sku)} already has a different row for {change.marketplace}"
         problems.add(change.row, "sku", f"{cause}, row {first % 2**ROW_BITS}; keep one row")
 
 
 def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Change]:
-    """One stock level for each SKU. One that has rows for both channels is the merchant's, in any order."""
+    """Allow one quantity for each SKU. If it has both FBA and merchant rows, in any order, the merchant's count."""
     seen: dict[str, int] = {}
-    # The times of quantities that name no channel. None for a row that has neither.
+    # For rows that name no channel, the as_of of their quantity, or None if they have no quantity.
     no_channel: dict[str, tuple[datetime, datetime | None] | None] = {}
     fba: dict[str, list[Change]] = {}
     for change in changes:

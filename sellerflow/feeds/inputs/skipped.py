@@ -1,7 +1,8 @@
-"""Rows that are left out on purpose, and the sentences that say so."""
+"""Count the rows that are skipped on purpose, and write the notes that tell the user."""
 
 from collections import Counter, defaultdict
 
+from sellerflow.core.text import counted
 from sellerflow.feeds.model.change import Snapshot
 from sellerflow.files import shown
 
@@ -24,6 +25,4 @@ class Skipped:
         for why, count in self._counts.items():
             skus = list(self._skus[why])
             named = ", ".join(skus[:_MAX_NAMED_SKUS]) + (" and more" if skus[_MAX_NAMED_SKUS:] else "")
-            snapshot.notes.append(
-                f"Skipped {count:,} {'row' if count == 1 else 'rows'} {why}{named and ': '}{named}."
-            )
+            snapshot.notes.append(f"Skipped {counted(count, 'row')} {why}{named and ': '}{named}.")

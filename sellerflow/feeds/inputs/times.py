@@ -1,4 +1,4 @@
-"""When a row's values were true."""
+"""Decide each row's `as_of`: from its own cell, else from the caller, else from the file's modification time."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -14,7 +14,7 @@ AsOf = tuple[datetime, datetime | None]
 
 
 class AsOfResolver:
-    """Never later than now, because a value from the future would outrank every correction until then."""
+    """No `as_of` is later than now, because a value from the future would outrank every correction until then."""
 
     def __init__(
         self,
@@ -26,7 +26,7 @@ class AsOfResolver:
         saved: datetime | None = None,
     ) -> None:
         """`given` is the caller's time for rows without one, and `saved` is a file's modification time."""
-        self._snapshot, self._calendar, self._now = snapshot, calendar, now.astimezone(UTC)
+        self._snapshot, self.calendar, self._now = snapshot, calendar, now.astimezone(UTC)
         wrong = saved is not None and (saved > now + CLOCK_SKEW or saved in snapshot.future_times)
         self._written = min(snapshot.future_times.get(saved, saved), self._now) if saved else self._now
         self._future = saved if wrong and given is None else None
@@ -36,7 +36,7 @@ class AsOfResolver:
             self._default = (self._now, None)
         elif given is not None:
             try:
-                # A program's clock may run ahead of ours, and its rows are then as new as can be.
+                # The caller's clock may run ahead of ours. Its rows then count as from now.
                 self._default = self._parse(given, lenient=saved is None and isinstance(given, datetime))
             except ValueError as error:
                 raise BadInput(f"the as-of time {error}") from None
@@ -48,19 +48,19 @@ class AsOfResolver:
         return self._default
 
     def _parse(self, cell: object, *, lenient: bool = False) -> AsOf:
-        earlier, later = self._calendar.instants(cell)
-        # A local time has two readings in the hour that repeats. When it was written down may tell which.
+        earlier, later = self.calendar.instants(cell)
+        # When the clocks go back, a local time occurs twice. The time at which it was written may tell which.
         if later > self._written + CLOCK_SKEW:
             later = earlier
         elif later >= self._written - _JUST_BEFORE:
             earlier = later
         if later > self._now + CLOCK_SKEW and not lenient:
-            zone = self._calendar.zone
+            zone = self.calendar.zone
             raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {zone}")
         return min(later, self._now), earlier if earlier < later else None
 
     def report(self, kind: Kind, *, any_rows: bool) -> None:
-        """Tell the snapshot what the rows turned out to depend on."""
+        """Add notes to the snapshot if rows relied on a file time from the future, or ignored the time given."""
         if self._future and self._default_used:
             self._snapshot.future_time = self._future
             if kind == "inventory":

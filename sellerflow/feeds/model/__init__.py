@@ -1,1 +1,1 @@
-"""The values and decisions of feeds. Nothing here does I/O."""
+"""The types and pure decisions of feeds. Nothing here touches the database or the network."""

@@ -20,7 +20,7 @@ def feed_accounts(settings: Settings, only: str | None = None) -> list[str]:
 
 
 def require_feed_accounts(settings: Settings, only: str | None = None) -> list[str]:
-    """The same, for a command, to which having none is an error."""
+    """Like `feed_accounts`, but having none is an error."""
     if names := feed_accounts(settings, only):
         return names
     _require_usable(settings)
@@ -28,7 +28,7 @@ def require_feed_accounts(settings: Settings, only: str | None = None) -> list[s
 
 
 def unusable_feed_accounts(settings: Settings, only: str = "") -> list[str]:
-    """The accounts, or the one named, whose feeds this run has to leave out."""
+    """The accounts, or the one named, whose feeds this run leaves out because a block cannot be used."""
     return [
         name
         for name, unusable in settings.origin.unusable.items()

@@ -13,31 +13,31 @@ LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 class Change(NamedTuple):
     row: int
-    """As the user sees it."""
+    """The row number, as the user sees it in the file."""
     sku: str
     marketplace: str | None
     """A country code. None only for stock that names no store."""
     as_of: datetime
     """When the values were true. If that is not certain, the latest time at which they can have been."""
     values: dict[str, Any]
-    """Only the fields given, in one spelling, so that equal values compare equal. None clears a field."""
+    """Only the fields given, normalised so that equal values compare equal. None clears a field."""
     earliest: datetime | None = None
     """If `as_of` is not certain, the earliest that it can be."""
 
 
 @dataclass
 class Snapshot:
-    """One reading of a file, a query or a caller's rows. Nothing is opened until `changes` is iterated."""
+    """The content of a file, a query or a caller's rows at one time. Nothing is opened until `changes` is iterated."""
 
     origin: str
-    """The file's name, or a few words for rows, as the history of a value shows it."""
+    """The file's name, or a few words for rows. `feeds explain` shows it."""
     changes: Iterator[Change] = field(default_factory=lambda: iter(()))
 
-    # What the warehouse remembers. `record` sets these before it asks for the first change.
+    # From the database. `record` sets these before it reads the first change.
     former_marketplaces: frozenset[str] = frozenset()
-    """Those that the account once had. Their rows are skipped."""
+    """Marketplaces that were removed from the account. Their rows are skipped."""
     future_times: Mapping[datetime, datetime] = field(default_factory=dict)
-    """Modification times that lay in the future, with when each was first seen. They stay in doubt for good."""
+    """File times that lay in the future, with when each was first seen. They are never trusted, even once past."""
 
     # What the reader found. These are complete once `changes` is exhausted.
     future_time: datetime | None = None

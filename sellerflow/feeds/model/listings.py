@@ -1,7 +1,7 @@
-"""How changes to one listing add up. Nothing here does I/O.
+"""Combine several changes to one listing.
 
-A listing's wanted values are its attributes, its product type, and its base: the last operation that replaced
-it whole. Partial updates are laid over the base.
+A listing's wanted values are its attributes, its product type, and its base: the last operation that replaced the whole
+listing. Partial updates are applied on top of the base.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ DatedFields = dict[str, tuple[Any, datetime]]
 
 
 def apply_change(listing: DatedFields, change: Mapping[str, Any], as_of: datetime) -> DatedFields:
-    """The listing after one more change, which may be older than some of what it holds."""
+    """The listing after one more change. Fields that are newer than the change keep their values."""
     base, base_as_of = listing.get(BASE, ("PARTIAL", as_of))
     if base != "PARTIAL" and as_of < base_as_of:
         return listing

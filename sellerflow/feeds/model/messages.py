@@ -1,4 +1,8 @@
-"""Turn wanted values into Amazon's messages, and messages into documents. Nothing here does I/O."""
+"""Turn a row's wanted values into Amazon's JSON message, and pack messages into feed documents.
+
+A message names only the fields that differ from what Amazon is known to hold. The same body serves as a Listings Items
+patch and as a message in a JSON_LISTINGS_FEED.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -26,7 +30,7 @@ OPTIONAL_FIELDS: dict[Kind, tuple[tuple[str, ...], ...]] = {
     "inventory": (("lead_time_days",), ("restock_date",)),
     "price": (SALE, ("min_price", "max_price")),
 }
-"""The other fields of a message, in the groups that stand or fall together."""
+"""The other fields of a message, in groups that are sent or omitted together."""
 
 _STOCK_FIELDS = {"lead_time_days": "lead_time_to_ship_max_days", "restock_date": "restock_date"}
 _PRICE_FIELDS = {
@@ -46,7 +50,7 @@ class Item:
     since: datetime
     wanted: Json
     known: Json
-    """What Amazon is sure to hold, whatever becomes of an unanswered message. Empty for a resend."""
+    """What Amazon is sure to hold, whether or not it applies an unanswered message. Empty for a resend."""
     shown: Json | None = None
     """For stock, what Amazon showed when it was last read."""
 
@@ -63,7 +67,7 @@ class Document:
 
 
 def changed_fields(wanted: Json, known: Json) -> list[str]:
-    """The fields whose wanted value is not the known one. False means unknown, and Python takes it for 0."""
+    """The fields whose wanted value is not the known one. In `known`, False means unknown, and must not equal 0."""
     return [
         name for name, value in wanted.items() if (old := known.get(name, False)) is False or old != value
     ]
@@ -123,7 +127,7 @@ def build_documents(
 
 
 def _stock_value(item: Item) -> tuple[str, Json]:
-    """Amazon's schema allows no null here. Only `replace` clears a field, by leaving it out and naming the others."""
+    """Amazon's schema allows no null in stock. To clear a field, we `replace` the attribute with the other fields."""
     op, values = "merge", {field: item.wanted[field] for field in item.changed_fields & _STOCK_FIELDS.keys()}
     if None in values.values() and (item.shown is not None or item.wanted.keys() >= _STOCK_FIELDS.keys()):
         op, values = "replace", (item.shown or {}) | item.wanted

@@ -1,4 +1,4 @@
-"""What a sender did for one account, and what an audit found."""
+"""What recording, sending and auditing return. `status/summary.py` lays these out for people."""
 
 import logging
 from collections import Counter
@@ -18,7 +18,6 @@ _MAX_NAMED_SKUS = 20
 
 
 def name_skus(skus: Sequence[str], total: int | None = None) -> str:
-    """The first few SKUs by name, and how many more there are."""
     return name_some(list(dict.fromkeys(skus)), _MAX_NAMED_SKUS, total)
 
 
@@ -39,7 +38,7 @@ class Recorded:
     kind: Kind
     changed: int
     superseded: int
-    """Those of the changes that replaced work not yet sent."""
+    """The changes that replaced an earlier, unsent change. They are part of `changed`."""
     resent: int
     unchanged: int
     outdated: int
@@ -51,7 +50,7 @@ class Recorded:
     """Rows that were left out on purpose. `notes` says why."""
     notes: tuple[str, ...] = ()
     examples: tuple[Difference, ...] = ()
-    """The first of what is held and, in a dry run, of what would be sent."""
+    """The first few held changes and, in a dry run, the first few that would be sent."""
 
     def __str__(self) -> str:
         counts = {
@@ -64,10 +63,8 @@ class Recorded:
             "skipped": self.skipped,
         }
         shown = [f"{count:,} {label}" for label, count in counts.items() if count or label == "changed"]
-        age = (
-            ". This stock is older than feeds.max_stock_age, so it raises no quantity" if self.too_old else ""
-        )
-        return f"{self.account} {self.kind}: {', '.join(shown)}{age}"
+        age = ". This stock is older than feeds.max_stock_age, so it raises no quantity"
+        return f"{self.account} {self.kind}: {', '.join(shown)}{age if self.too_old else ''}"
 
 
 @dataclass(frozen=True)
@@ -79,6 +76,13 @@ class Hold:
     since: datetime
 
 
+@dataclass(frozen=True)
+class StoredResult:
+    accepted: int = 0
+    rejected: Sequence[str] = ()
+    out_of_attempts: Sequence[str] = ()
+
+
 @dataclass
 class SendCounts:
     """One marketplace and kind, in one run."""
@@ -86,11 +90,10 @@ class SendCounts:
     feeds: int = 0
     patches: int = 0
     changes: int = 0
-
     accepted: int = 0
     rejected: int = 0
     deferred: list[str] = field(default_factory=list)
-    """The causes for which it had to wait."""
+    """Why sending had to wait: `quota`, `in flight`, `ceiling` or `throttled`."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ class Preview:
     checked: int = 0
     """How many of the messages Amazon was asked to check."""
     issues: tuple[tuple[str, str], ...] = ()
-    """The SKU and Amazon's words, for each issue that it found in them."""
+    """The SKU and Amazon's text, for each issue that it found in those."""
 
 
 @dataclass
@@ -116,20 +119,20 @@ class SendOutcome:
     account: str
     mode: str
     busy: bool = False
-    """Another sender has the account."""
+    """Another sender holds the account's sender lock, so this one did nothing."""
     counts: dict[tuple[str, Kind], SendCounts] = field(default_factory=dict)
     previews: list[Preview] = field(default_factory=list)
     pending: int = 0
     """Changes left for a later run."""
     held: int = 0
     holds: Sequence[Hold] = ()
-    """The first of those."""
+    """The first few of the held changes."""
     paused: bool = False
     rejected: list[str] = field(default_factory=list)
     fba: list[str] = field(default_factory=list)
     """The SKUs that a first reading showed to be fulfilled by Amazon alone."""
     kept_by: Counter[str] = field(default_factory=Counter)
-    """The changes that cannot go yet, by reason."""
+    """How many changes cannot be sent yet, by their code in `REASONS`."""
     examples: dict[str, str] = field(default_factory=dict)
     """A SKU for each of those reasons."""
     in_flight: int = 0
@@ -139,6 +142,17 @@ class SendOutcome:
 
     def counts_for(self, marketplace: str, kind: Kind) -> SendCounts:
         return self.counts.setdefault((marketplace, kind), SendCounts())
+
+    def add_result(self, marketplace: str, kind: Kind, stored: StoredResult, detail: str = "") -> None:
+        counts = self.counts_for(marketplace, kind)
+        counts.accepted += stored.accepted
+        counts.rejected += len(stored.rejected)
+        self.rejected += stored.rejected
+        if skus := stored.out_of_attempts:
+            self.failures.append(
+                f"{marketplace} {kind}: {len(skus):,} changes are out of attempts ({detail}) "
+                f"[{name_skus(skus)}]. `sellerflow feeds release` tries them again"
+            )
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -178,7 +192,6 @@ class Finding:
     wanted: Decimal | None
     live: Decimal | None
     unsent: bool
-    """Whether the wanted value has yet to go."""
 
 
 @dataclass(frozen=True)
@@ -188,10 +201,10 @@ class Audit:
     """Listings asked for, counting a SKU once in each marketplace."""
     totals: Mapping[str, int]
     findings: tuple[Finding, ...]
-    """The first hundred of each sort."""
+    """The first hundred of each category."""
     failures: tuple[str, ...]
 
     def __str__(self) -> str:
         labels = {"unknown": "unknown to Amazon", "fba": "fulfilled by Amazon", "drift": "drifted"}
-        found = ", ".join(f"{self.totals.get(category, 0):,} {label}" for category, label in labels.items())
+        found = ", ".join(f"{self.totals.get(key, 0):,} {label}" for key, label in labels.items())
         return f"{self.account}: {self.read:,} listings read, {found}"

@@ -1,4 +1,8 @@
-"""Who goes next, and when. Nothing here does I/O."""
+"""Decide what a sender does next, and when Amazon's quota has room for another feed.
+
+The order depends only on the kind of change and how long it has waited, never on the order of the marketplaces in the
+settings. That is why no marketplace can starve.
+"""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +13,12 @@ from sellerflow.settings.feeds import FeedSettings
 
 _OVERDUE_AFTER = timedelta(hours=1)
 SKUS_PER_READING = 1000
-"""Ten seconds of reading, after which the sender sees whether something is more urgent."""
+"""About ten seconds of reading. After that many, the sender checks whether something else is more urgent."""
 _PRIORITY = {"inventory": 1, "price": 2, "listing": 3}
 _BUCKET_SIZE, _REFILL_INTERVAL = 15, timedelta(seconds=1 / 0.0083)
-"""createFeed's token bucket. It outlasts any process, so the ledger keeps it."""
+"""createFeed's token bucket. It refills too slowly to track in a process, so each submission stores its level."""
 _MARGIN = 0.02
-"""Of the quota's period, because Amazon's clock and ours do not tick together."""
+"""The share of the quota's period that we wait in addition, because Amazon's clock differs from ours."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class PendingBatch:
     changes: int
     since: datetime
     sellouts: bool = False
-    """Whether these are sell-outs, which travel apart from the rest of the stock."""
+    """Whether these are quantities that drop to zero, which are sent before the rest of the stock."""
 
     @property
     def name(self) -> str:
@@ -42,21 +46,10 @@ class PendingRead:
     """Empty for stock."""
     to_read: int
     sellouts_to_read: int
-    """The sell-outs among those."""
 
     @property
     def name(self) -> str:
         return f"reading new SKUs for {self.marketplace} {self.kind}".replace("  ", " ")
-
-
-@dataclass(frozen=True)
-class SendPatches:
-    batch: PendingBatch
-
-
-@dataclass(frozen=True)
-class SendFeed:
-    batch: PendingBatch
 
 
 @dataclass(frozen=True)
@@ -66,7 +59,7 @@ class Wait:
 
 
 ALL_PATCHES = "patches"
-"""The name under which all patches wait after a 429."""
+"""The key in `retry_at` that delays every patch after a 429."""
 
 
 def next_step(
@@ -80,50 +73,44 @@ def next_step(
     unanswered: bool,
     past_max_wait: bool,
     settings: FeedSettings,
-) -> SendPatches | SendFeed | PendingRead | Wait:
-    """The most urgent thing that a sender can do now.
+) -> PendingBatch | PendingRead | Wait:
+    """The most urgent thing that a sender can do now: send a batch, read SKUs, or wait.
 
     Args:
-        lanes: In the order of `by_priority`.
+        batches: In the order of `by_priority`.
         feed_at: When the quota next has room for a feed.
-        retry_at: When work that met a trouble may be tried again, by its name.
-        failing: The names of work whose last attempt failed. It has waited longest, and must not take every turn.
-            Failing takes time too, so among several such pieces one can always be due again.
-        unanswered: A submission may still be on its way, and would overwrite what is sent before it arrives.
-            Only sell-outs take that risk, and they are sent again afterwards.
-        overtime: The run is past `max_wait`, and does not go on for the sake of failing work alone.
+        retry_at: When work that failed may be tried again, by its name.
+        failing: The names of work whose last attempt failed. It goes after the rest. It has waited longest, and each
+            failure takes time, so with several such pieces one would always be due and nothing else would go.
+        unanswered: A submission may still be on its way to Amazon, and would overwrite whatever is sent before it
+            arrives. Only sell-outs take that risk, and they are sent again afterwards.
+        past_max_wait: The run is past `max_wait`. It then stops if only failing work is ready.
     """
-    steps: list[SendPatches | SendFeed | PendingRead] = [
-        SendPatches(batch) for batch in batches if batch.sellouts
-    ]
+    sellouts = [batch for batch in batches if batch.sellouts]
+    steps: list[PendingBatch | PendingRead] = [*sellouts]
     steps += [each for each in unread if 0 < each.sellouts_to_read <= SKUS_PER_READING]
     if not unanswered:
-        # A feed leaves in moments, patches take their time, and a new catalogue takes minutes to read.
+        # Quick work first: a short reading or a feed takes moments, patches longer, and a new catalogue minutes.
         steps += [each for each in unread if each.to_read <= SKUS_PER_READING]
-        steps += [SendFeed(batch) for batch in batches if not goes_by_patch(batch, settings)]
-        steps += [SendPatches(batch) for batch in batches if goes_by_patch(batch, settings)]
+        steps += sorted(batches, key=lambda batch: goes_by_patch(batch, settings))
         steps += unread
 
-    def due_at(step: SendPatches | SendFeed | PendingRead) -> datetime:
+    def due_at(step: PendingBatch | PendingRead) -> datetime:
+        own = retry_at.get(step.name, now)
         if isinstance(step, PendingRead):
-            return retry_at.get(step.name, now)
-        shared = feed_at if isinstance(step, SendFeed) else retry_at.get(ALL_PATCHES, now)
-        return max(shared, retry_at.get(step.batch.name, now))
-
-    def is_failing(step: SendPatches | SendFeed | PendingRead) -> bool:
-        return (step if isinstance(step, PendingRead) else step.batch).name in failing
-
-    def sort_key(step: SendPatches | SendFeed | PendingRead) -> tuple[bool, bool]:
-        return not (isinstance(step, SendPatches) and step.batch.sellouts), is_failing(step)
+            return own
+        return max(own, retry_at.get(ALL_PATCHES, now) if goes_by_patch(step, settings) else feed_at)
 
     ready = [step for step in steps if due_at(step) <= now]
-    if past_max_wait and all(map(is_failing, ready)):
+    if past_max_wait and all(step.name in failing for step in ready):
         return Wait(None)
-    return min(ready, key=sort_key) if ready else Wait(min(map(due_at, steps), default=None))
+    if not ready:
+        return Wait(min(map(due_at, steps), default=None))
+    return min(ready, key=lambda step: (step not in sellouts, step.name in failing))
 
 
 def by_priority(batches: Iterable[PendingBatch], now: datetime) -> list[PendingBatch]:
-    """Work older than an hour first, then stock, prices and listings. Within each, the longest-waiting."""
+    """Work older than an hour first, then stock, prices and listings. Within each, the longest wait first."""
 
     def sort_key(batch: PendingBatch) -> tuple[int, datetime, int, str]:
         priority = _PRIORITY[batch.kind]
@@ -152,10 +139,10 @@ def next_quota_slot(
 
 
 def bucket_full_after_feed(full_at: datetime | None, now: datetime) -> datetime:
-    """When the bucket will be full again, after one more feed now. It cannot be emptier than empty."""
+    """When the bucket will be full again if one more feed goes now. At the latest, after one whole refill."""
     return min(max(full_at or now, now) + _REFILL_INTERVAL, now + _BUCKET_SIZE * _REFILL_INTERVAL)
 
 
 def backoff_after_429(throttles: int, settings: FeedSettings) -> timedelta:
-    """The pause after a 429, given how many came just before it. It doubles up to three quota periods."""
+    """The wait after a 429. It doubles with each of the `throttles` just before, up to three quota periods."""
     return settings.quota_period * min(0.2 * (1 << min(throttles, 8)), 3)

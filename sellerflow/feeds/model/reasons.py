@@ -1,4 +1,4 @@
-"""Why a row does not go. The SQL function `sellerflow.feed_reason` gives the code, and this gives its meaning."""
+"""Why a row is not sent. The SQL function `sellerflow.feed_reason` gives the code, and this gives its text."""
 
 from dataclasses import dataclass
 
@@ -8,15 +8,13 @@ class Reason:
     label: str
     """Follows a count: `3 held`."""
     advice: str
-    counts_as_pending: bool = False
-    """Whether the row counts as pending, and so alarms if it waits too long."""
+    alarms: bool = False
+    """Whether `status` counts the row as pending, and so alarms if it waits too long."""
 
 
 REASONS = {
     "held": Reason("held", "`sellerflow feeds release` passes them, and `feeds discard` drops them"),
-    "failed": Reason(
-        "out of attempts", "`sellerflow feeds release` tries them again", counts_as_pending=True
-    ),
+    "failed": Reason("out of attempts", "`sellerflow feeds release` tries them again", alarms=True),
     "unlisted": Reason("not listed on Amazon", "they go once the SKU is listed"),
     "restored": Reason(
         "from a restored database",
@@ -27,27 +25,25 @@ REASONS = {
     "snapshot": Reason(
         "awaiting newer stock",
         "orders may have come since their as_of, so record a fresh snapshot",
-        counts_as_pending=True,
+        alarms=True,
     ),
     "unread": Reason(
         "awaiting a reading from Amazon",
         "a sender reads the SKU first, so that the guards can judge",
-        counts_as_pending=True,
+        alarms=True,
     ),
     "old": Reason(
         "too old to send",
         "their as_of, or else the file's time, is unknown or older than feeds.max_stock_age",
-        counts_as_pending=True,
+        alarms=True,
     ),
     "price": Reason(
-        "awaiting their prices",
-        "a restock goes once Amazon has answered the SKU's prices",
-        counts_as_pending=True,
+        "awaiting their prices", "a restock goes once Amazon has answered the SKU's prices", alarms=True
     ),
-    "paused": Reason("paused", "`sellerflow feeds resume` ends the pause", counts_as_pending=True),
-    "shadow": Reason("in shadow mode", 'they go once feed_mode is "live"', counts_as_pending=True),
-    "off": Reason("with feeds off", 'they go once feed_mode is "live"', counts_as_pending=True),
-    "sender": Reason("ready", "the next sender takes them, as Amazon's quota allows", counts_as_pending=True),
+    "paused": Reason("paused", "`sellerflow feeds resume` ends the pause", alarms=True),
+    "shadow": Reason("in shadow mode", 'they go once feed_mode is "live"', alarms=True),
+    "off": Reason("with feeds off", 'they go once feed_mode is "live"', alarms=True),
+    "sender": Reason("ready", "the next sender takes them, as Amazon's quota allows", alarms=True),
     # The rows below have nothing left to send.
     "fba": Reason("fulfilled by Amazon", "such a SKU gets no quantity"),
     "rejected": Reason(
@@ -55,3 +51,8 @@ REASONS = {
     ),
     "unanswered": Reason("with Amazon", "a later run collects the answer"),
 }
+
+
+def counts_as_pending(code: str | None) -> bool:
+    """None is the code of a row that nothing blocks."""
+    return REASONS[code or "sender"].alarms

@@ -1,4 +1,8 @@
-"""What became of each message of a submission."""
+"""Decide from Amazon's answer what became of each message in a submission.
+
+A processing report names only the messages that had issues. The others count as accepted if the report's totals agree,
+and as failed if they do not.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,46 +17,30 @@ _INTERNAL_ERROR = "4000000"
 
 
 class MessageStatus(StrEnum):
-    """What became of one message."""
-
     ACCEPTED = "accepted"
     REJECTED = "rejected"
     FAILED = "failed"
-    """It may or may not have been applied, and has used up an attempt."""
+    """Amazon may or may not have applied it. This uses up one of `feeds.max_attempts`."""
     LOST = "lost"
-    """It may or may not have been applied, through no fault of its own."""
+    """Amazon may or may not have applied it. This uses up no attempt."""
     UNSENT = "unsent"
 
 
 @dataclass(frozen=True)
 class Result:
-    """What became of a submission."""
-
     default: MessageStatus
-    """The fate of each message that `statuses` does not name."""
+    """The status of each SKU that `statuses` does not name."""
     detail: str = ""
     statuses: Mapping[str, MessageStatus] = field(default_factory=dict)
     issues: Mapping[str, Sequence[Issue]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class StoredResult:
-    accepted: int = 0
-    rejected: Sequence[str] = ()
-    out_of_attempts: Sequence[str] = ()
-    """The SKUs that are out of attempts."""
-
-
 def status_from_issues(issues: Sequence[Issue]) -> MessageStatus:
-    """An error rejects a message, unless it is only Amazon's own internal one, which asks for another try."""
+    """Any error rejects a message, except Amazon's internal error, which asks for another try."""
     codes = {str(issue.code) for issue in issues if issue.severity == "ERROR"}
-    return (
-        MessageStatus.FAILED
-        if codes == {_INTERNAL_ERROR}
-        else MessageStatus.REJECTED
-        if codes
-        else MessageStatus.ACCEPTED
-    )
+    if not codes:
+        return MessageStatus.ACCEPTED
+    return MessageStatus.FAILED if codes == {_INTERNAL_ERROR} else MessageStatus.REJECTED
 
 
 def internal_error(skus: Sequence[str]) -> str:
@@ -62,7 +50,7 @@ def internal_error(skus: Sequence[str]) -> str:
 def read_result(
     report: ProcessingReport, skus: Sequence[str], feed_status: str, ending: str, *, adopted: bool
 ) -> Result:
-    """Give each message its fate. None counts as accepted unless the report's totals bear that out."""
+    """`skus` are in the order of their messages. An `adopted` feed was matched by time, and may not be ours."""
     issues: defaultdict[str, list[Issue]] = defaultdict(list)
     feed_errors: list[str] = []
     is_other_feed = report.summary.messages_processed != len(skus)
@@ -74,19 +62,13 @@ def read_result(
         elif issue.severity == "ERROR":
             feed_errors.append(f"{issue.code} {issue.message}".strip())
     if adopted and is_other_feed:
-        return Result(
-            MessageStatus.LOST, "the answer to a feed was lost, and the feed found in its place was another"
-        )
-    statuses = {
-        sku: status
-        for sku, found in issues.items()
-        if (status := status_from_issues(found)) is not MessageStatus.ACCEPTED
-    }
-    if feed_status == "DONE" and report.summary.messages_accepted >= len(skus) - len(statuses):
+        detail = "the answer to a feed was lost, and the feed found in its place was another"
+        return Result(MessageStatus.LOST, detail)
+    statuses = {sku: status_from_issues(found) for sku, found in issues.items()}
+    not_accepted = {sku: status for sku, status in statuses.items() if status is not MessageStatus.ACCEPTED}
+    accepted = report.summary.messages_accepted
+    if feed_status == "DONE" and accepted >= len(skus) - len(not_accepted):
         failed = [sku for sku, status in statuses.items() if status is MessageStatus.FAILED]
-        return Result(MessageStatus.ACCEPTED, internal_error(failed) if failed else "", statuses, issues)
-    reason = (
-        quote("; ".join(feed_errors))
-        or f"{report.summary.messages_accepted} of {len(skus)} messages accepted"
-    )
-    return Result(MessageStatus.FAILED, f"{ending}: {reason}", statuses, issues)
+        return Result(MessageStatus.ACCEPTED, internal_error(failed) if failed else "", not_accepted, issues)
+    reason = quote("; ".join(feed_errors)) or f"{accepted} of {len(skus)} messages accepted"
+    return Result(MessageStatus.FAILED, f"{ending}: {reason}", not_accepted, issues)

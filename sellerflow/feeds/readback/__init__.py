@@ -1,1 +1,1 @@
-"""Reading listings back from Amazon."""
+"""Reading listings from Amazon: before a SKU's first value is sent, and in an audit."""

@@ -1,4 +1,8 @@
-"""Read listings back from Amazon, because accepted is not live."""
+"""The audit, which compares what Amazon shows with what is wanted.
+
+Amazon can accept a value and never apply it, and another app can change it later. The audit only stores what it finds:
+drift, unknown SKUs and FBA SKUs. A price that has drifted becomes pending again, for the next sender.
+"""
 
 from itertools import groupby
 
@@ -20,59 +24,42 @@ _OLD_STOCK_PER_POLL = 500
 
 
 async def audit(runtime: Runtime, account: str) -> Audit:
-    """Compare every recorded SKU with what Amazon shows. This only reads: the next sender acts on it."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     api, warehouse = runtime.sp_api(account), runtime.warehouse
+    where = {"account": account, "marketplaces": marketplaces}
     read = 0
     failures: dict[str, str] = {}
     try:
-        # Stock that its own store does not list is looked for in the others.
+        # The second pass looks in every marketplace for stock that its own did not list.
         for statement in ("skus", "stock_not_found"):
             for marketplace in (code for code in marketplaces if code not in failures):
-                rows = await warehouse.fetch(
-                    _SQL[statement], account=account, marketplace=marketplace, marketplaces=marketplaces
-                )
+                rows = await warehouse.fetch(_SQL[statement], **where, marketplace=marketplace)
                 try:
                     for group in readings.search_groups([row.sku for row in rows]):
-                        reading = await readings.read_with_retries(runtime, api, marketplace, group)
-                        await _store_reading(
-                            runtime, account, marketplace, reading, ["store_offers", "store_stock"]
-                        )
+                        reading = await readings.read(runtime, api, marketplace, group)
+                        await _store(runtime, account, marketplace, reading, "store_offers", "store_stock")
                         read += len(group) if statement == "skus" else 0
                 except (Throttled, Unreachable, AnswerLost, Refused, AccessDenied) as error:
                     failures[marketplace] = f"{marketplace}: {error}"
     except AuthRejected as error:
         failures[""] = str(error)
-    async with account_transaction(runtime, account) as session:
-        for kind in ("inventory", "price"):
-            await guards.check_after_reading(runtime, session, account, kind)
-    rows = await warehouse.fetch(
-        _SQL["findings"], account=account, marketplaces=marketplaces, limit=_MAX_FINDINGS
-    )
-    return Audit(
-        account,
-        read,
-        {row.finding: row.total for row in rows},
-        tuple(
-            Finding(row.finding, row.kind, row.marketplace, row.sku, row.wanted, row.live, row.pending)
-            for row in rows
-        ),
-        tuple(failures.values()),
-    )
+    await guards.check_after_reading(runtime, account, ["inventory", "price"])
+    rows = await warehouse.fetch(_SQL["findings"], **where, limit=_MAX_FINDINGS)
+    findings = tuple(Finding(*row[1:]) for row in rows)
+    return Audit(account, read, {row.finding: row.total for row in rows}, findings, tuple(failures.values()))
 
 
 async def read_old_stock(api: SpApi, queue: Queue) -> None:
-    """Read the live quantity of stock that is too old to trust, so that it can still lower one."""
-    for marketplace, rows in groupby(
-        await queue.fetch(_SQL["old_stock"], limit=_OLD_STOCK_PER_POLL), key=lambda row: row[0]
-    ):
-        for group in readings.search_groups([sku for _, sku in rows]):
-            reading = await readings.read(queue.runtime, api, marketplace, group)
-            await _store_reading(queue.runtime, api.account, marketplace, reading, ["store_stock"])
+    """Stock older than `max_stock_age` may only lower a quantity. Read Amazon's, to learn whether it would."""
+    old_stock = await queue.fetch(_SQL["old_stock"], limit=_OLD_STOCK_PER_POLL)
+    for marketplace, rows in groupby(old_stock, key=lambda row: row.via):
+        for group in readings.search_groups([row.sku for row in rows]):
+            reading = await readings.read(queue.runtime, api, marketplace, group, retries=0)
+            await _store(queue.runtime, api.account, marketplace, reading, "store_stock")
 
 
-async def _store_reading(
-    runtime: Runtime, account: str, marketplace: str, reading: readings.Reading, names: list[str]
+async def _store(
+    runtime: Runtime, account: str, marketplace: str, reading: readings.Reading, *names: str
 ) -> None:
     rows = encode([readings.as_row(*each) for each in reading.listings.items()]).decode()
     async with account_transaction(runtime, account) as session:

@@ -1,5 +1,5 @@
 -- name: skus
--- The least recently read come first, so that an audit that is cut short is finished by the next.
+-- The SKUs read longest ago come first, so that the next audit finishes one that was cut short.
 SELECT sku
 FROM sellerflow.feed_items
 WHERE account = %(account)s AND (
@@ -38,7 +38,8 @@ SET (live, live_at, fba, store, finding, resend, resend_after, since, baseline) 
     SELECT
         r.quantity, %(read_at)s, coalesce(r.fba, i.fba), CASE WHEN r.listed THEN %(marketplace)s ELSE i.store END,
         CASE WHEN NOT r.listed THEN 'unknown' WHEN r.fba THEN 'fba' WHEN drift THEN 'drift' END,
-        -- Too much on Amazon is put right at once if a newer snapshot vouches for less. Too little may be sales.
+        -- If Amazon shows too much, resend at once, given a snapshot newer than the accepted one. If it shows too
+        -- little, units may have sold, so wait for a snapshot newer than this reading.
         i.resend OR coalesce(drift AND r.quantity > wanted_quantity AND i.as_of > i.known_as_of, false),
         CASE WHEN drift THEN %(read_at)s ELSE i.resend_after END,
         CASE WHEN i.pending THEN i.since ELSE %(now)s END,
@@ -57,7 +58,7 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
     END)
 
 -- name: store_listed
--- A SKU that is newly found or missed waits for a sender, which judges the first and looks for the second once more.
+-- A SKU that is newly listed is checked by the guards again. One that is newly missing is read again by a sender.
 UPDATE sellerflow.feed_items i
 SET shown = CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END,
     read_at = CASE WHEN r.listed OR i.unlisted THEN %(read_at)s END,
@@ -71,7 +72,7 @@ WHERE i.account = %(account)s AND i.kind <> 'listing' AND i.marketplace IN (%(ma
     AND (i.kind = 'price' OR NOT r.listed OR i.store = %(marketplace)s)
 
 -- name: old_stock
--- Stock that a reading might show to be no raise. A reading lasts ten minutes.
+-- Old stock that has no reading from the last ten minutes, and that may not be higher than Amazon's.
 SELECT via, sku
 FROM queue
 WHERE kind = 'inventory' AND blocked_by = 'old' AND (live_at IS NULL OR (
@@ -81,8 +82,8 @@ ORDER BY via, sku
 LIMIT %(limit)s
 
 -- name: findings
-SELECT finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted, live,
-    pending, total
+SELECT total, finding, kind, marketplace, sku, coalesce(wanted ->> 'price', wanted ->> 'quantity')::numeric AS wanted,
+    live, pending
 FROM (
     SELECT *, row_number() OVER (PARTITION BY finding ORDER BY sku, kind, marketplace) AS number,
         count(*) OVER (PARTITION BY finding) AS total

@@ -14,7 +14,7 @@ UPDATE sellerflow.feed_items i
 SET (read_at, shown, unlisted, looked_up, since, held, finding, baseline, fba, store) = (
     SELECT
         %(now)s, CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END, NOT found.listed,
-        -- A SKU that has been listed meanwhile is judged as a new one, and begins to wait now.
+        -- A SKU that has been listed since its last reading is checked like a new one, and its wait starts now.
         NOT found.listed OR (i.looked_up AND NOT i.unlisted),
         CASE WHEN i.unlisted THEN %(now)s ELSE i.since END,
         CASE WHEN found.listed THEN i.held END,
@@ -26,7 +26,7 @@ SET (read_at, shown, unlisted, looked_up, since, held, finding, baseline, fba, s
         i.kind = 'inventory' AND coalesce(r.fba, i.fba),
         CASE WHEN i.kind = 'inventory' THEN coalesce(r.store, ours.marketplace, i.store) END
     FROM (
-        -- Amazon may not show a listing of ours before it has its price and stock.
+        -- Amazon may hide a listing until it has a price and stock. So one that we created this week counts as listed.
         SELECT min(l.marketplace) AS marketplace
         FROM sellerflow.feed_items l
         WHERE NOT r.listed AND (l.account, l.kind, l.sku) = (i.account, 'listing', i.sku)

@@ -29,7 +29,7 @@ def with_deadline(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
 
     while True:
         chunk: Future[list[T]] = Future()
-        # A driver's call cannot be interrupted, and only a daemon thread lets the process end without it.
+        # A database driver's call cannot be interrupted. In a daemon thread, it does not keep the process alive.
         Thread(target=context.run, args=(fill, chunk), daemon=True).start()
         if wait([chunk], deadline - time.monotonic()).not_done:
             raise Transient(f"the source was not read within feeds.source_timeout ({spell_duration(limit)})")

@@ -1,4 +1,9 @@
-"""Record a snapshot of wanted values: all of it in one transaction, or none of it."""
+"""Merge a snapshot into `feed_items`, in one transaction, so that all of it is stored or none.
+
+The table has a row for each SKU, kind and marketplace, whose column `wanted` holds the newest value of each field.
+Newest goes by `as_of`, so a late, older snapshot cannot undo a newer one. After the merge, the guards hold the changes
+that look like accidents. The rest are pending, for the next sender.
+"""
 
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -40,17 +45,14 @@ async def record(
     from_source: bool = False,
     from_file: bool = False,
 ) -> Recorded:
-    """Lay a snapshot over what is wanted, field by field, and let the guards judge the result.
-
-    A file is merged while it is still being read. Other sources can stall, and must not do so under the account's lock.
-    """
+    """A price file is merged while it is read. Other input can stall, so it is read before the lock is taken."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
     settings = runtime.settings.feeds
     where: dict[str, Any] = {"account": account, "kind": kind}
-    ever = await runtime.warehouse.fetch(_SQL["every_marketplace"], **where)
-    snapshot.former_marketplaces = frozenset(row.code for row in ever) - {*marketplaces}
+    known = await runtime.warehouse.fetch(_SQL["every_marketplace"], **where)
+    snapshot.former_marketplaces = frozenset(row.code for row in known) - {*marketplaces}
     snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
     async with (
         runtime.warehouse.transaction() as session,
@@ -58,9 +60,7 @@ async def record(
     ):
         await anext(parts)
         if kind == "inventory":
-            await session.execute(
-                _SQL["combine_stock"], marketplaces=marketplaces, buffer=settings.stock_buffer
-            )
+            await session.execute(_SQL["combine_stock"], stores=marketplaces, buffer=settings.stock_buffer)
         after_commit = await lock_account(runtime, session, account)
         await store_settings(runtime, session, account)
 
@@ -71,6 +71,7 @@ async def record(
         load = await session.fetch_one(
             _SQL["open_load"], **where, from_source=from_source, origin=quote(snapshot.origin), now=now
         )
+        where["load_id"] = load.id
         if zero_missing:
             await guards.measure_snapshot(runtime, session, account, load.id)
             await session.execute(_SQL["zero_missing"], account=account)
@@ -78,10 +79,7 @@ async def record(
             session,
             parts,
             **where,
-            load_id=load.id,
-            any_stored=load.any_stored,
-            any_restored_or_refused=load.any_restored_or_refused,
-            confirms_after=load.confirms_after,
+            **load._asdict(),
             moved_by=settings.hold_moved_by,
             read_first=settings.read_first,
             now=now,
@@ -90,7 +88,8 @@ async def record(
             fresh_since=fresh_since,
         )
         if counts["changed"] + counts["resent"] > _ANALYZE_ABOVE:
-            # Planned for a table that it believes to be small, the sender's first query could take hours.
+            # If Postgres still takes the table for small, it plans the sender's first query so badly that it can take
+            # hours.
             await session.execute(_SQL["refresh_statistics"])
         await guards.check(runtime, session, account, kind)
         if zero_missing:
@@ -98,16 +97,13 @@ async def record(
         closed = await session.fetch_one(
             _SQL["close_load"],
             **where,
-            load_id=load.id,
             items=counts.total(),
             superseded=encode(superseded).decode(),
             future_time=snapshot.future_time,
         )
         examples = []
         if dry_run or closed.held:
-            examples = await session.fetch(
-                _SQL["examples"], **where, load_id=load.id, dry_run=dry_run, limit=_MAX_EXAMPLES
-            )
+            examples = await session.fetch(_SQL["examples"], **where, dry_run=dry_run, limit=_MAX_EXAMPLES)
         recorded = Recorded(
             account=account,
             kind=kind,
@@ -135,7 +131,7 @@ async def record(
 async def _merge(
     session: Session, more: AsyncIterator[bool], **values: Any
 ) -> tuple[Counter[str], Counter[str]]:
-    """Merge the staged part and those to come. Count the outcomes, and the superseded by marketplace."""
+    """Merge each part as it is staged. Returns the rows by outcome, and the superseded ones by marketplace."""
     counts: Counter[str] = Counter()
     superseded: Counter[str] = Counter()
     while True:
@@ -160,9 +156,8 @@ async def _combine_listings(session: Session, account: str) -> None:
     async with session.connection.cursor("listings") as cursor:
         await cursor.execute(_SQL["listing_changes"], {"account": account})
         while rows := await cursor.fetchmany(500):
-            await session.execute(
-                _SQL["put_listings"], rows=encode([_combined_listing(row) for row in rows]).decode()
-            )
+            combined = encode([_combined_listing(row) for row in rows]).decode()
+            await session.execute(_SQL["put_listings"], rows=combined)
 
 
 def _combined_listing(row: Any) -> Json:

@@ -14,7 +14,7 @@ SELECT
     jsonb_object_agg(key, CASE
         WHEN key = 'quantity' THEN to_jsonb(greatest(value::bigint - %(buffer)s, 0)) ELSE value
     END ORDER BY position),
-    (%(marketplaces)s::text[])[min(array_position(%(marketplaces)s::text[], marketplace))]
+    (%(stores)s::text[])[min(array_position(%(stores)s::text[], marketplace))]
 FROM staged, jsonb_each(given)
 GROUP BY sku
 
@@ -49,7 +49,7 @@ RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(accoun
     (SELECT confirms_after FROM sellerflow.feed_accounts WHERE account = %(account)s) AS confirms_after
 
 -- name: reset_restored
--- Amazon may have been told anything since the backup, so a newer snapshot meets the row as a new SKU's.
+-- Amazon may have received anything since the backup. So a newer snapshot resets a restored row to that of a new SKU.
 UPDATE sellerflow.feed_items i
 SET restored = false, wanted = '{}', known = '{}', stamps = NULL, earliest = NULL, known_as_of = NULL, resend = false,
     sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL,
@@ -64,8 +64,8 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, f.mark
     AND i.restored AND f.as_of > greatest(i.as_of, %(confirms_after)s)
 
 -- name: skip_refused
--- Fields that Amazon refused stay out for as long as a snapshot repeats them. With another value, they get another try.
--- A price's get one each week too, in case they were not to blame, but never along with a new price.
+-- Drop the fields that Amazon refused for as long as a snapshot repeats their values. A new value is tried again. A
+-- price's fields are also retried weekly, in case they were not the cause, but never together with a new price.
 WITH refused AS (
     SELECT f.ctid AS row_id, i.marketplace, i.sku, i.refused, f.as_of < i.as_of OR (
         i.refused || f.given = f.given || i.refused
@@ -83,7 +83,7 @@ FROM refused r
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, %(kind)s, r.marketplace, r.sku) AND NOT r.same
 
 -- name: recheck_fba
--- A SKU that was taken for FBA may be on sale from the seller's stock by now. It gets no quantity until a reading shows one.
+-- A SKU that we took for FBA may be merchant-fulfilled by now. Read it again, and send no quantity until then.
 UPDATE sellerflow.feed_items i
 SET wanted = i.wanted - 'fulfillment_channel', fba = false, shown = '{"fulfillment_channel": "FBA"}',
     looked_up = false, read_at = NULL, since = %(now)s
@@ -96,7 +96,7 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '',
     ))
 
 -- name: order_uncertain_stock
--- Where it cannot be known which of two quantities is the newer, date the incoming one so that the lower wins.
+-- If we cannot know which of two quantities is newer, set the incoming one's as_of so that the lower wins.
 UPDATE incoming f
 SET as_of = CASE
     WHEN f.given -> 'quantity' < i.wanted -> 'quantity' THEN greatest(f.as_of, q.as_of) ELSE q.as_of - interval '1 microsecond'
@@ -108,14 +108,14 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'inventory', '',
 
 -- name: merge
 WITH matched AS MATERIALIZED (
-    -- Most rows of most snapshots only confirm what is stored, and at most need their as_of moved.
+    -- Most rows only repeat what is stored. They need at most a new as_of, and skip the full update.
     SELECT f.*, i.row_id, f.as_of > i.as_of AS newer,
         i.kind <> 'listing' AND f.given = i.wanted AND f.as_of >= i.as_of AND i.stamps IS NULL AND i.held IS NULL
             AND i.earliest IS NULL AND f.earliest IS NULL
             AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store OR i.shown IS NOT NULL)
             AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS repeats_stored
     FROM incoming f
-    -- Row by row, because any other join would read the whole table again for each part of a snapshot.
+    -- An index lookup for each row, because any other join would read the whole table for each part of a snapshot.
     LEFT JOIN LATERAL (
         SELECT ctid AS row_id, * FROM sellerflow.feed_items
         WHERE %(any_stored)s AND (account, kind, marketplace, sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
@@ -129,9 +129,9 @@ WITH matched AS MATERIALIZED (
          held, held_at, released, failures, stopped, changed_in, earliest, looked_up, read_at, restored, held_among) = (
         SELECT
             merged.wanted, merged.stamps, greatest(i.as_of, f.as_of),
-            -- A store that a reading showed to list the SKU is better than the one that a row names.
+            -- A marketplace that a reading showed to list the SKU wins over the one that the input names.
             CASE WHEN i.shown IS NULL THEN coalesce(f.store, i.store) ELSE coalesce(i.store, f.store) END,
-            -- A change that the guards have passed is not weighed again with a later snapshot that repeats it.
+            -- A change that passed the guards keeps its load, so it does not count in a later snapshot that repeats it.
             CASE WHEN i.pending AND i.held IS NULL AND NOT changed THEN i.load_id ELSE %(load_id)s END,
             CASE
                 WHEN changed AND i.pending THEN 'superseded'
@@ -148,7 +148,7 @@ WITH matched AS MATERIALIZED (
                 WHEN i.baseline IS NULL AND i.kind = 'inventory' THEN nullif((i.wanted -> 'quantity')::numeric, 0)
                 ELSE i.baseline
             END,
-            -- The guards judge a restated row anew.
+            -- Clear the hold of a changed or newer row. The guards check it again after this statement.
             CASE WHEN NOT (changed OR f.as_of > i.as_of) THEN i.held END,
             CASE WHEN i.held IS NOT NULL THEN i.held_at END,
             i.released AND NOT changed,
@@ -162,13 +162,14 @@ WITH matched AS MATERIALIZED (
             i.looked_up AND NOT read_again,
             CASE WHEN NOT read_again THEN i.read_at END,
             i.restored OR coalesce(changed AND f.as_of <= %(confirms_after)s, false),
-            -- A price stays part of a held mass move unless it is corrected by as much as a move.
+            -- A price stays part of a held mass move, unless the new one differs from it by hold_moved_by or more.
             CASE WHEN i.held IS NULL OR (abs(
                 coalesce(merged.wanted ->> 'sale_price', merged.wanted ->> 'price')::numeric
                     / coalesce(i.wanted ->> 'sale_price', i.wanted ->> 'price')::numeric - 1
             ) >= %(moved_by)s) IS NOT TRUE THEN i.held_among END
         FROM (
-            -- Listings come merged, and a newer row that names every field needs no merging.
+            -- Listings are already merged, and a newer row that names every field replaces them all. Otherwise, take
+            -- the newer value of each field.
             SELECT f.given AS wanted, f.stamps
             WHERE i.kind = 'listing' OR (f.as_of >= i.as_of AND i.wanted || f.given = f.given)
             UNION ALL
@@ -185,7 +186,8 @@ WITH matched AS MATERIALIZED (
         LATERAL (
             SELECT
                 merged.wanted <> i.wanted AS changed,
-                -- The SKU may have been listed by now. And clearing a field of stock needs the others as they stand.
+                -- Read a changed SKU again if it was unlisted, or if a stock field is cleared, which resends the
+                -- others.
                 merged.wanted <> i.wanted AND (i.unlisted OR (i.kind = 'inventory' AND EXISTS (
                     SELECT FROM jsonb_each(merged.wanted) WHERE value = 'null' AND i.wanted -> key IS DISTINCT FROM 'null'
                 ))) AS read_again,
@@ -195,7 +197,8 @@ WITH matched AS MATERIALIZED (
                     AND (i.kind = 'price' OR (
                         f.given ? 'quantity' AND f.as_of >= %(fresh_since)s
                         AND f.as_of > coalesce(i.known_as_of, '-infinity')
-                        -- An export that has just frozen is still fresh, and would restore the units sold since.
+                        -- Resend only from a newer snapshot. An export that stopped updating would restore the units
+                        -- sold since.
                         AND (%(full_resend)s OR f.as_of > i.as_of)
                     )),
                     false

@@ -1,17 +1,19 @@
-"""Record from a file, from rows, or from the source that the settings name."""
+"""The ways in which wanted values come in: `enqueue` for a caller's file or rows, and `record_source` for a schedule.
+
+Both read a `Snapshot` with `inputs/reading.py` and store it with `snapshot.py`. Neither sends anything.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from os import PathLike
-from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
 from sellerflow.core.threads import run_to_end
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
-from sellerflow.feeds.inputs import Kind, Options, read_file, read_rows
+from sellerflow.feeds.inputs.reading import read_snapshot
 from sellerflow.feeds.model.accounts import feed_account
-from sellerflow.feeds.model.change import Snapshot
+from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.outcome import Recorded
 from sellerflow.feeds.record.deadline import with_deadline
 from sellerflow.feeds.record.snapshot import record
@@ -97,22 +99,16 @@ def read(
     marketplace: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Snapshot:
-    """The changes in a file or in rows. Nothing is opened until the first is asked for."""
+    """`read_snapshot` with the account's settings and the runtime's clock."""
     settings, now = feed_account(runtime.settings, account), runtime.clock.now()
     zone = ZoneInfo(runtime.settings.timezone)
-    snapshot = Snapshot(Path(data).name if isinstance(data, str | PathLike) else "rows")
-    options = Options(marketplace, columns or {}, snapshot)
-    if isinstance(data, str | PathLike):
-        snapshot.changes = read_file(
-            kind, Path(data), settings, as_of=as_of, now=now, zone=zone, options=options
-        )
-    else:
-        snapshot.changes = read_rows(kind, data, settings, as_of=as_of, now=now, zone=zone, options=options)
-    return snapshot
+    return read_snapshot(
+        kind, data, settings, now=now, zone=zone, as_of=as_of, marketplace=marketplace, columns=columns
+    )
 
 
 def read_source(runtime: Runtime, account: str, kind: Kind, source: FeedSource, rows: Rows = ()) -> Snapshot:
-    """The changes in a configured source, read with its settings. A query's caller supplies its `rows`."""
+    """Read a configured source with its own settings. For a query, the caller runs it and passes its `rows`."""
     columns = column_pairs(source.columns)
     snapshot = read(
         runtime, account, kind, source.file or rows, marketplace=source.marketplace, columns=columns
@@ -125,16 +121,14 @@ def read_source(runtime: Runtime, account: str, kind: Kind, source: FeedSource, 
 async def record_source(
     runtime: Runtime, account: str, kind: Kind, rows: Rows = (), *, full_resend: bool = False
 ) -> Recorded:
-    """Record an account's configured source, and remember how that went. A query's caller supplies its `rows`."""
+    """Record a configured source, and store its error, if any, for `status`. `rows` are as in `read_source`."""
     source = feed_account(runtime.settings, account).sources.of(kind)
     if source is None:
         raise BadInput(f"account {account} has no {kind} source. Add [accounts.{account}.sources.{kind}]")
 
     async def store_error(error: str) -> None:
-        now = runtime.clock.now()
-        await runtime.warehouse.execute(
-            _SQL["store_source_error"], account=account, kind=kind, now=now, error=error
-        )
+        values = {"account": account, "kind": kind, "now": runtime.clock.now()}
+        await runtime.warehouse.execute(_SQL["store_source_error"], **values, error=error)
 
     snapshot = read_source(runtime, account, kind, source, rows)
     snapshot.changes = with_deadline(runtime.settings.feeds.source_timeout, snapshot.changes)
@@ -166,9 +160,9 @@ def kinds_to_record(kind: Kind | None, *, full_resend: bool) -> list[Kind]:
 def sources_to_record(
     settings: Settings, accounts: Sequence[str], kind: Kind | None, *, full_resend: bool, lost: bool = False
 ) -> dict[str, list[Kind]]:
-    """Which sources a run reads for each account. A schedule may ask for a kind that an account has none of.
+    """Which sources a run reads for each account. An account that has no source of a kind is skipped.
 
-    `lost` says that the run fails on a source that it cannot use, which is then the cause if it has none.
+    `lost` means that the run already fails on an unusable source, so that having no source is not reported as well.
     """
     _refuse_listing_resend(kind, full_resend)
     kinds = kinds_to_record(kind, full_resend=full_resend)

@@ -1,4 +1,8 @@
-"""Copy a snapshot's changes into temporary tables, from which `record` merges them."""
+"""Copy a snapshot's changes into temporary tables, from which `record` merges them.
+
+`staged` holds the rows as they were read, and `incoming` one row for each SKU and marketplace. Stock and listings go to
+`staged` and are combined later. The reader allows only one price for each, so prices go straight to `incoming`.
+"""
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
@@ -17,10 +21,7 @@ PART_ROWS = 25_000
 async def stage_changes(
     session: Session, kind: Kind, changes: Iterator[Change], *, in_parts: bool
 ) -> AsyncGenerator[bool]:
-    """Pause whenever there is something to merge: once, or with `in_parts` while the next prices are read.
-
-    The reader allows one price a SKU and marketplace, so prices need no folding and go straight to `incoming`.
-    """
+    """Yield when there is something to merge: once, or with `in_parts` after each `PART_ROWS` prices."""
     await session.execute(_SQL["create"])
     prices = kind == "price"
     statement = _SQL["copy_incoming" if prices else "copy_staged"]
@@ -41,7 +42,7 @@ async def stage_changes(
     try:
         part = await next_part
         while True:
-            next_part = read_part()
+            next_part = read_part()  # It is parsed in a thread while the caller merges this one.
             await session.execute(_SQL["empty"])
             async with session.connection.cursor().copy(statement) as copy:
                 await copy.write(part)

@@ -1,1 +1,1 @@
-"""Sending pending changes to Amazon, and collecting the results."""
+"""Sending pending changes to Amazon and collecting the results. Start at `sender.py`."""

@@ -1,17 +1,30 @@
-"""Take back from Amazon what a paused account still has there."""
+"""Cancel feeds that Amazon has queued and not begun to process."""
 
+from collections.abc import Sequence
+
+from sellerflow.amazon.feeds import cancel_feed
 from sellerflow.amazon.sp_api import SpApi
 from sellerflow.core.text import counted, quote
 from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
 from sellerflow.feeds.model.outcome import name_skus
-from sellerflow.feeds.send import results
-from sellerflow.feeds.store.submissions import SubmissionStore
+from sellerflow.feeds.model.results import MessageStatus, Result
+from sellerflow.feeds.store.submissions import Submission, SubmissionStore
+
+
+async def try_cancel(api: SpApi, submission: Submission) -> bool:
+    """Cancel a feed if Amazon allows. An adopted feed is left alone, because it may be another app's."""
+    return bool(submission.feed_id and not submission.adopted and await cancel_feed(api, submission.feed_id))
+
+
+def cancelled_result(skus: Sequence[str], detail: str) -> Result:
+    """Every message is unsent. The submission itself is failed, because it still counts against the quota."""
+    return Result(MessageStatus.FAILED, detail, dict.fromkeys(skus, MessageStatus.UNSENT))
 
 
 async def cancel_unfinished(api: SpApi, submissions: SubmissionStore) -> list[str]:
-    """Cancel the feeds that Amazon has not begun, and say in a sentence what became of each submission.
+    """Cancel a paused account's feeds, and return a sentence on each unfinished submission.
 
-    The newest goes first, or Amazon would start on it as soon as the one before it was cancelled.
+    The newest is cancelled first. Otherwise Amazon would start on it as soon as the one before it was gone.
     """
     sentences = []
     for submission in reversed(await submissions.unfinished()):
@@ -22,12 +35,12 @@ async def cancel_unfinished(api: SpApi, submissions: SubmissionStore) -> list[st
             continue
         feed = f"Feed {quote(submission.feed_id)}"
         try:
-            was_cancelled, cause = await results.try_cancel(api, submission), "it is past Amazon's queue"
+            was_cancelled, cause = await try_cancel(api, submission), "it is past Amazon's queue"
         except (Throttled, Unreachable, AnswerLost, Refused, AuthRejected) as error:
             was_cancelled, cause = False, str(error)
         if was_cancelled:
             await submissions.store_result(
-                submission, results.cancelled_result(skus, f"{feed} was cancelled by a pause")
+                submission, cancelled_result(skus, f"{feed} was cancelled by a pause")
             )
             sentences.append(f"{feed} was cancelled, and its changes wait again ({what}).")
         else:

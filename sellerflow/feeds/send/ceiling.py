@@ -1,4 +1,4 @@
-"""The burst ceiling, which stops a storm of feeds and never blocks one by being broken."""
+"""The burst ceiling, which stops a bug from sending a storm of feeds. If no counter works, feeds still go."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -15,7 +15,7 @@ def limit_name(account: str) -> str:
 
 
 async def claim_slot(runtime: Runtime, account: str, counter: BurstCounter | None) -> bool | None:
-    """Ask `counter`, or else Redis, whether one more feed may go. None if neither can count."""
+    """Ask `counter`, or Redis if that fails, whether one more feed may go. None if neither can count."""
     if counter:
         with suppress(CannotCount):
             return await counter(account)

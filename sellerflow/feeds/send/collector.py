@@ -1,104 +1,116 @@
-"""Bring an account's unfinished submissions to their end."""
+"""Collect Amazon's results for an account's unfinished submissions, whichever run sent them.
+
+A feed with an id is polled until it ends, and its processing report is stored. A submission with no id never got its
+answer: we look for it at Amazon, and otherwise count it as lost so that the current values are sent again.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
-from sellerflow.amazon.sp_api import AccessDenied, SpApi
+from sellerflow.amazon.feeds import find_feeds, get_feed, read_report
+from sellerflow.amazon.sp_api import AccessDenied
 from sellerflow.core.durations import spell_duration
 from sellerflow.core.text import quote
-from sellerflow.errors import AnswerLost, Refused, Throttled, Unreachable
-from sellerflow.feeds.model.outcome import SendOutcome, name_skus
-from sellerflow.feeds.model.pacing import PendingBatch
-from sellerflow.feeds.model.results import (
-    MessageStatus,
-    Result,
-    StoredResult,
-)
-from sellerflow.feeds.send import results
-from sellerflow.feeds.send.attempts import Attempts
-from sellerflow.feeds.store.submissions import Submission, SubmissionStore
+from sellerflow.errors import AnswerLost, MalformedReport, Refused, Throttled, Unreachable
+from sellerflow.feeds.model.outcome import StoredResult
+from sellerflow.feeds.model.results import MessageStatus, Result, read_result
+from sellerflow.feeds.send.cancel import cancelled_result, try_cancel
+from sellerflow.feeds.send.run import Run
+from sellerflow.feeds.store.submissions import Submission
 
 _AMAZON_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
+_CLOCK_SKEW = timedelta(seconds=30)
+_MAX_REPORT_ATTEMPTS = 3
 
 
 @dataclass
 class Collector:
-    api: SpApi
-    submissions: SubmissionStore
-    attempts: Attempts
-    outcome: SendOutcome
+    run: Run
     _searched_ids: set[int] = field(default_factory=set)
 
     async def collect(self) -> None:
-        runtime = self.submissions.runtime
-        for submission in await self.submissions.unfinished():
-            if submission.state == "intent":
-                await self._resolve_unanswered(submission)
-                continue
-            name, result = f"feed {submission.feed_id}", None
-            if not self.attempts.is_due(name):
-                continue
-            # After an outage of ours, one bad answer is no sign that Amazon never finished.
-            failed_before = name in self.attempts.errors
-            with self.attempts.isolate_errors(name):
-                result = await results.fetch_result(self.api, self.submissions, submission)
-            unfinished = not result and (failed_before or name not in self.attempts.failing)
-            if (
-                unfinished
-                and runtime.clock.now() - submission.submitted_at > runtime.settings.feeds.feed_timeout
-            ):
-                result = await self._cancel_timed_out(submission)
-            if result:
-                await self._store_result(submission, result)
+        run = self.run
+        for submission in await run.submissions.unfinished():
+            unanswered = submission.state == "intent"
+            if result := await (self._resolve_unanswered if unanswered else self._poll)(submission):
+                if result.detail:
+                    run.outcome.warn(f"{submission.name}: {result.detail}")
+                stored = await run.submissions.store_result(submission, result) or StoredResult()
+                run.outcome.add_result(submission.marketplace, submission.kind, stored, result.detail)
 
-    def add_to_outcome(self, work: PendingBatch | Submission, stored: StoredResult, detail: str = "") -> None:
-        counts = self.outcome.counts_for(work.marketplace, work.kind)
-        counts.accepted += stored.accepted
-        counts.rejected += len(stored.rejected)
-        self.outcome.rejected += stored.rejected
-        if stored.out_of_attempts:
-            self.outcome.failures.append(
-                f"{work.name}: {len(stored.out_of_attempts):,} changes are out of attempts ({detail}) "
-                f"[{name_skus(stored.out_of_attempts)}]. `sellerflow feeds release` tries them again"
-            )
-
-    async def _cancel_timed_out(self, submission: Submission) -> Result:
-        limit = spell_duration(self.submissions.runtime.settings.feeds.feed_timeout)
+    async def _poll(self, submission: Submission) -> Result | None:
+        """A queued feed's result if it has ended or outlasted `feeds.feed_timeout`, and otherwise None."""
+        run, name = self.run, f"feed {submission.feed_id}"
+        if not run.is_due(name):
+            return None
+        failed_before = name in run.errors
+        with run.isolate_errors(name):
+            if result := await _fetch_result(run, submission):
+                return result
+        # If we were down for long, the feed may have finished meanwhile. So one failed poll does not time it out.
+        first_failure = name in run.failing and not failed_before
+        if first_failure or run.clock.now() - submission.submitted_at <= run.settings.feed_timeout:
+            return None
+        limit = spell_duration(run.settings.feed_timeout)
         cause = f"Amazon did not finish feed {quote(str(submission.feed_id))} within {limit}"
+        then = "and the current values go again"
         with suppress(*_AMAZON_ERRORS):
-            if await results.try_cancel(self.api, submission):
-                detail = f"{cause}. It was cancelled, and the current values go again"
-                return results.cancelled_result(await self.submissions.skus(submission), detail)
-        return Result(
-            MessageStatus.LOST, f"{cause}. It could not be cancelled, and the current values go again"
-        )
+            if await try_cancel(run.api, submission):
+                skus = await run.submissions.skus(submission)
+                return cancelled_result(skus, f"{cause}. It was cancelled, {then}")
+        return Result(MessageStatus.LOST, f"{cause}. It could not be cancelled, {then}")
 
-    async def _resolve_unanswered(self, submission: Submission) -> None:
-        """Look for a submission that has no answer, once at first and once when it can no longer arrive."""
-        runtime = self.submissions.runtime
-        until = submission.submitted_at + 2 * runtime.settings.feeds.answer_timeout
-        expired = runtime.clock.now() >= until
+    async def _resolve_unanswered(self, submission: Submission) -> Result | None:
+        """Search Amazon twice for a feed with no id: at once, and when it can no longer arrive. Then it is lost."""
+        run = self.run
+        until = submission.submitted_at + 2 * run.settings.answer_timeout
+        expired = run.clock.now() >= until
         if submission.route == "feed" and (expired or submission.id not in self._searched_ids):
             self._searched_ids.add(submission.id)
-            try:
-                feed_id = await results.find_unanswered_feed(self.api, self.submissions, submission, until)
-            except _AMAZON_ERRORS as error:
-                feed_id = None
-                self.outcome.warn(f"could not look for a feed whose answer was lost: {error}")
-            if feed_id:
-                await self.submissions.store_feed_id(submission, feed_id, adopted=True)
-                self.attempts.errors.pop(submission.name, None)
-                return
-        if expired:
-            await self._store_result(
-                submission, Result(MessageStatus.LOST, "no answer came, so the current values go again")
-            )
+            if feed_id := await _find_feed_id(run, submission, until):
+                await run.submissions.store_feed_id(submission, feed_id, adopted=True)
+                run.errors.pop(submission.name, None)
+                return None
+        if not expired:
+            return None
+        return Result(MessageStatus.LOST, "no answer came, so the current values go again")
 
-    async def _store_result(self, submission: Submission, result: Result) -> None:
-        if result.detail:
-            self.outcome.warn(f"{submission.name}: {result.detail}")
-        self.add_to_outcome(
-            submission,
-            await self.submissions.store_result(submission, result) or StoredResult(),
-            result.detail,
-        )
+
+async def _find_feed_id(run: Run, submission: Submission, until: datetime) -> str | None:
+    """Match by time and marketplace, since Amazon does not say which document a feed holds. None if ambiguous."""
+    since = submission.submitted_at - _CLOCK_SKEW
+    try:
+        feeds = await find_feeds(run.api, submission.marketplace, since)
+    except _AMAZON_ERRORS as error:
+        run.outcome.warn(f"could not look for a feed whose answer was lost: {error}")
+        return None
+    candidates = [feed.feed_id for feed in feeds if since <= feed.created_time <= until]
+    unknown = await run.submissions.unknown_feed_ids(candidates)
+    return unknown[0] if len(unknown) == 1 else None
+
+
+async def _fetch_result(run: Run, submission: Submission) -> Result | None:
+    """Read a feed's processing report. None while Amazon is still processing the feed."""
+    assert submission.feed_id
+    try:
+        feed = await get_feed(run.api, submission.feed_id)
+    except Refused as refusal:
+        if refusal.status not in (400, 404):
+            raise
+        return Result(MessageStatus.LOST, f"Amazon no longer knows feed {quote(submission.feed_id)}")
+    status = feed.processing_status
+    if status not in ("DONE", "FATAL", "CANCELLED"):
+        return None
+    ending = f"feed {quote(submission.feed_id)} ended {status}"
+    if not feed.result_feed_document_id:
+        return Result(MessageStatus.FAILED, f"{ending} with no report")
+    try:
+        report = await read_report(run.api, feed.result_feed_document_id)
+    except (MalformedReport, Refused) as error:
+        # Only a DONE feed's report is requested again. A FATAL feed's may be in any format.
+        if status == "DONE" and await run.submissions.count_bad_report(submission) < _MAX_REPORT_ATTEMPTS:
+            raise MalformedReport(str(error)) from None
+        return Result(MessageStatus.FAILED, f"{ending}, and {error}")
+    skus = await run.submissions.skus(submission)
+    return read_result(report, skus, status, ending, adopted=submission.adopted)

@@ -1,4 +1,8 @@
-"""An account has one sender at a time. This takes that turn, and keeps it for as long as the process is alive."""
+"""The lock that allows one sender for each account.
+
+It is an advisory lock on a connection of its own. A sender can lose it without knowing, as when it is suspended. So
+each new sender also takes a higher fencing token, and `store_intent` refuses a sender whose token is old.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -18,7 +22,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _HEARTBEAT_SECONDS = 0.5
-"""Seconds of real time, because it is the process and not the shop whose life is shown."""
+"""In real time, whatever the injected clock says, because the heartbeat shows that the process is alive."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class SenderLock:
     paused: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def unless_paused(self, work: Coroutine[Any, Any, None]) -> None:
-        """Do work that may be cut short at any line, and cut it short when a pause begins."""
+        """Run `work`, and cancel it if the account is paused. It must be safe to cancel at any line."""
         working, watching = asyncio.create_task(work), asyncio.create_task(self.paused.wait())
         try:
             await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
@@ -41,7 +45,7 @@ class SenderLock:
 
 @asynccontextmanager
 async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[SenderLock | None]:
-    """Become the account's one sender, or yield None if another is at work."""
+    """Become the account's sender. Yields None if another process holds the lock."""
     async with runtime.warehouse.dedicated() as connection:
         if not await lock_session(connection, f"sellerflow feed sender {account}"):
             yield None
@@ -59,7 +63,7 @@ async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[SenderLoc
         finally:
             ended.set()
             await heartbeat
-            # Closing frees the lock too, but only a moment after the next sender may have asked for it.
+            # Closing the connection frees the lock too, but so late that the next sender could find it taken.
             with suppress(psycopg.OperationalError):
                 await unlock_session(connection)
 
@@ -67,7 +71,7 @@ async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[SenderLoc
 async def _watch_for_pause(
     runtime: Runtime, connection: Session, account: str, paused: asyncio.Event, ended: asyncio.Event
 ) -> None:
-    """Watch for a pause on the lock's own connection, which also shows that its holder has not stalled."""
+    """Poll on the lock's own connection. That activity also shows others that this sender has not stalled."""
     with suppress(psycopg.OperationalError):
         while not ended.is_set():
             if await is_paused(runtime, account, connection):

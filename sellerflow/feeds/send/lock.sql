@@ -1,10 +1,11 @@
 -- name: start_sender
+-- Note when each configured source was first seen, and take the next fencing token.
 WITH watched AS (
     INSERT INTO sellerflow.feed_sources (account, kind, watched_since)
     SELECT %(account)s, unnest(%(sources)s::text[]), %(now)s
     ON CONFLICT DO NOTHING
 ), sellouts AS (
-    -- The last sender died or stalled with these in hand. They go again now, whatever became of them.
+    -- The last sender died or stalled while sending these zeros. Send them again, whether or not they arrived.
     UPDATE sellerflow.feed_items i
     SET known = sellerflow.feed_agreed(i.sending, '{}'), since = i.sending_since,
         sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL

@@ -1,4 +1,4 @@
-"""Build what would be sent, have Amazon check a sample of it, and send none of it."""
+"""Shadow mode: build what would be sent, have Amazon validate a sample of it, and send none of it."""
 
 import asyncio
 import random
@@ -15,14 +15,14 @@ from sellerflow.feeds.store.queue import Queue
 from sellerflow.runtime import Runtime
 
 _SAMPLE_SIZE = 5
-"""Messages for each marketplace and kind: a second's worth."""
+"""For each marketplace and kind. Validating that many takes a second."""
 
 
 async def add_previews(runtime: Runtime, api: SpApi, outcome: SendOutcome) -> None:
-    """Add to `outcome` everything that could go now, pilot SKU or not, in the order in which it would."""
+    """Add to `outcome` every batch that could go now, in the order of sending, as if there were no pilot."""
     settings = runtime.settings.feeds
     queue = Queue(runtime, api.account, separate_sellouts=settings.patch_below > 0, preview=True)
-    # A pilot's real messages are the better check.
+    # With pilot SKUs, real messages are sent, which checks more than a validation does.
     validate = outcome.mode == "shadow"
 
     def build(batch: PendingBatch, items: list[Item]) -> Preview:
@@ -45,7 +45,7 @@ async def add_previews(runtime: Runtime, api: SpApi, outcome: SendOutcome) -> No
 
 
 def _sample(items: list[Item], seed: float) -> list[Item]:
-    """Other SKUs at each run, and one of each combination of fields before a second of any."""
+    """Pick different SKUs in each run, and cover as many combinations of fields as the sample can hold."""
     shuffled = random.Random(seed).sample(items, len(items))
     by_fields = {frozenset(item.wanted): item for item in shuffled}
     return list({item.sku: item for item in [*by_fields.values(), *shuffled[:_SAMPLE_SIZE]]}.values())[

@@ -1,107 +1,85 @@
-"""Get one lane's work to Amazon, as a feed or as patches: build it, record the intent, call, record the answer."""
+"""Make the calls that change a seller's listings on Amazon: one feed, or a few patches.
+
+Both build the messages, store the intent, call Amazon and store the answer, in that order. Storing the intent checks
+that the values are still the newest, and leaves a row from which a later run can recover if this one dies.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from sellerflow.amazon.feeds import Issue, create_feed, upload
 from sellerflow.amazon.listings import PATCH, patch_listing
-from sellerflow.amazon.sp_api import AccessDenied, SpApi
+from sellerflow.amazon.sp_api import AccessDenied
 from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
 from sellerflow.feeds.model.messages import MAX_MESSAGES, Item, build_documents, build_patch, encode
 from sellerflow.feeds.model.pacing import PendingBatch
-from sellerflow.feeds.model.results import (
-    MessageStatus,
-    Result,
-    StoredResult,
-    internal_error,
-    status_from_issues,
-)
+from sellerflow.feeds.model.results import MessageStatus, Result, internal_error, status_from_issues
+from sellerflow.feeds.send.run import Run
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.queue import Queue
-from sellerflow.feeds.store.submissions import Submission, SubmissionStore
+from sellerflow.feeds.store.submissions import Submission
 
 T = TypeVar("T")
 
-PATCHES_PER_SUBMISSION = 10
 _MAX_BUILDS = 4
 
 
-@dataclass(frozen=True)
-class PatchResult:
-    sent: int
-    stored: StoredResult
-    error: SellerflowError | None
-    failed: frozenset[str] = frozenset()
-    """The SKUs whose own calls went wrong."""
-
-
-async def submit_feed(
-    api: SpApi, submissions: SubmissionStore, queue: Queue, batch: PendingBatch
-) -> Submission | None:
-    """Send a lane's oldest work, as much as one feed holds. None if it changed faster than it could be built."""
+async def submit_feed(run: Run, queue: Queue, batch: PendingBatch) -> Submission | None:
+    """Send as many of a batch's oldest changes as fit in a feed. None if paused, or if they all keep changing."""
     changed_during_build: set[str] = set()
     for build in range(_MAX_BUILDS):
-        items = [
-            item for item in await queue.items(batch, MAX_MESSAGES) if item.sku not in changed_during_build
-        ]
-        document = await asyncio.to_thread(
-            next, build_documents(api.seller_id, batch.kind, batch.marketplace, items), None
-        )
-        if document is None:
+        items = await queue.items(batch, MAX_MESSAGES)
+        items = [item for item in items if item.sku not in changed_during_build]
+        documents = build_documents(run.api.seller_id, batch.kind, batch.marketplace, items)
+        document = await asyncio.to_thread(next, documents, None)
+        if document is None or await is_paused(run.runtime, run.account):
             return None
-        if await is_paused(submissions.runtime, submissions.account):
-            return None
-        document_id = await upload(api, document.content)
-        submission, current = await submissions.store_intent(queue, batch, list(document.items), "feed")
+        document_id = await upload(run.api, document.content)
+        submission, current = await run.submissions.store_intent(queue, batch, document.items, "feed")
         if submission:
             break
         if build:
-            # Rows that keep changing wait for the next feed, so that they cannot keep the others back.
+            # Leave rows that keep changing for the next feed, or they would delay all the others.
             changed_during_build |= {item.sku for item in document.items} - {item.sku for item in current}
     else:
         return None
     try:
-        feed_id = await _within_answer_timeout(
-            submissions, submission, lambda: create_feed(api, document_id, batch.marketplace)
-        )
+        call = partial(create_feed, run.api, document_id, batch.marketplace)
+        feed_id = await _within_answer_timeout(run, submission, call)
     except AnswerLost:
-        raise  # The intent stays open, and is looked for at Amazon.
+        raise  # The intent stays open, and the collector looks for the feed at Amazon.
     except SellerflowError as error:
-        await submissions.store_result(
-            submission,
-            Result(MessageStatus.FAILED if isinstance(error, Refused) else MessageStatus.UNSENT, str(error)),
-        )
+        status = MessageStatus.FAILED if isinstance(error, Refused) else MessageStatus.UNSENT
+        await run.submissions.store_result(submission, Result(status, str(error)))
         raise
-    if not await submissions.store_feed_id(submission, feed_id):
-        await submissions.mark_unknown(submission, current)
+    if not await run.submissions.store_feed_id(submission, feed_id):
+        await run.submissions.mark_unknown(submission, [item.sku for item in current])
     return submission
 
 
 async def submit_patches(
-    api: SpApi, submissions: SubmissionStore, queue: Queue, batch: PendingBatch, items: list[Item]
-) -> PatchResult:
-    """Send a few rows, one call each. A trouble with one is returned once the answers to all are stored."""
-    submission, current = await submissions.store_intent(queue, batch, items, "patch")
+    run: Run, queue: Queue, batch: PendingBatch, items: list[Item]
+) -> tuple[int, dict[str, SellerflowError]]:
+    """Send a few changes, one call each. Returns how many Amazon answered, and the failed calls' errors by SKU."""
+    submission, current = await run.submissions.store_intent(queue, batch, items, "patch")
     if submission is None:
-        return PatchResult(0, StoredResult(), None)
-    statuses: dict[str, MessageStatus] = {}
+        return 0, {}
+    statuses = {item.sku: MessageStatus.UNSENT for item in current}
     issues: dict[str, list[Issue]] = {}
     errors: dict[str, SellerflowError] = {}
 
     async def send(item: Item) -> None:
         body = encode(build_patch(batch.kind, batch.marketplace, item))
         try:
-            await api.turn(PATCH)
-            if not all(map(may_be_sku_specific, errors.values())) or await is_paused(
-                submissions.runtime, submissions.account
-            ):
+            await run.api.turn(PATCH)
+            all_may_fail = not all(map(may_be_sku_specific, errors.values()))
+            if all_may_fail or await is_paused(run.runtime, run.account):
                 return
-            found = await _within_answer_timeout(
-                submissions, submission, lambda: patch_listing(api, batch.marketplace, item.sku, body)
-            )
+            call = partial(patch_listing, run.api, batch.marketplace, item.sku, body)
+            found = await _within_answer_timeout(run, submission, call)
         except Refused as refusal:
             found = [Issue("ERROR", refusal.detail, f"HTTP {refusal.status}")]
         except SellerflowError as error:
@@ -116,31 +94,25 @@ async def submit_patches(
     async with asyncio.TaskGroup() as calls:
         for item in current:
             calls.create_task(send(item))
-    statuses = {item.sku: statuses.get(item.sku, MessageStatus.UNSENT) for item in current}
-    overall = next(
-        (status for status in (MessageStatus.LOST, MessageStatus.UNSENT) if status in statuses.values()),
-        MessageStatus.ACCEPTED,
-    )
-    worst = min(errors.values(), key=may_be_sku_specific, default=None)
-    stored = await submissions.store_result(submission, Result(overall, str(worst or ""), statuses, issues))
-    if stored is None:
-        await submissions.mark_unknown(
-            submission, [item for item in current if statuses[item.sku] is not MessageStatus.UNSENT]
-        )
-    return PatchResult(len(issues), stored or StoredResult(), worst, frozenset(errors))
+    unanswered = (each for each in (MessageStatus.LOST, MessageStatus.UNSENT) if each in statuses.values())
+    worst = min(errors.values(), key=may_be_sku_specific, default="")
+    result = Result(next(unanswered, MessageStatus.ACCEPTED), str(worst), statuses, issues)
+    if stored := await run.submissions.store_result(submission, result):
+        run.outcome.add_result(batch.marketplace, batch.kind, stored)
+    else:
+        sent = [sku for sku, status in statuses.items() if status is not MessageStatus.UNSENT]
+        await run.submissions.mark_unknown(submission, sent)
+    return len(issues), errors
 
 
 def may_be_sku_specific(error: SellerflowError) -> bool:
-    """Amazon can answer 500 or 403 for one SKU, every time, while it takes the others."""
+    """Amazon can answer 500 or 403 for one SKU, every time, while it accepts the others."""
     return isinstance(error, AnswerLost | AccessDenied)
 
 
-async def _within_answer_timeout(
-    submissions: SubmissionStore, submission: Submission, call: Callable[[], Awaitable[T]]
-) -> T:
-    """Make the call within `answer_timeout` of its intent or not at all, since later senders rely on that."""
-    runtime = submissions.runtime
-    left = submission.submitted_at + runtime.settings.feeds.answer_timeout - runtime.clock.now()
+async def _within_answer_timeout(run: Run, submission: Submission, call: Callable[[], Awaitable[T]]) -> T:
+    """Make the call within `answer_timeout` of its intent or not at all. Later senders assume that it is over."""
+    left = submission.submitted_at + run.settings.answer_timeout - run.clock.now()
     if left.total_seconds() <= 0:
         raise Unreachable("a submission could not leave within feeds.answer_timeout")
     with suppress(TimeoutError):

@@ -1,1 +1,1 @@
-"""Where feeds stand: counts, verdicts and summaries."""
+"""What people are told about feeds: counts by marketplace, health verdicts, and the text of each command."""

@@ -1,4 +1,4 @@
-"""Judge feeds: a change that waits too long, a hold, a rejection, a source that has stopped, and old stock."""
+"""Health verdicts on feeds: changes that wait too long, holds, rejections, stopped sources and old stock."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ _FRESH_STOCK = "Check that the stock export is being refreshed, and that its as_
 
 
 async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
-    """Nothing to send is healthy. An account that is not live can cost nothing, so it never alarms."""
+    """Having nothing to send is healthy. An account that is not live can lose no money, so it never alarms."""
     verdicts: list[Verdict] = []
     for status in await feed_status(runtime, most=0):
         if status.mode == "off":
@@ -25,9 +25,8 @@ async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
         verdicts += _judge_account(status)
         for entry in status.standings:
             verdicts += _judge_changes(status, entry, runtime.settings, now)
-        verdicts += filter(
-            None, (_judge_load(status.account, load, runtime.settings, now) for load in status.loads)
-        )
+        loads = (_judge_load(status.account, load, runtime.settings, now) for load in status.loads)
+        verdicts += filter(None, loads)
     shadowed = {name for name, account in runtime.settings.accounts.items() if account.feed_mode == "shadow"}
     return [
         replace(verdict, state=State.NOTICE)
@@ -85,7 +84,7 @@ def _judge_changes(
         since=entry.waiting_since,
         last_error=status.last_error or entry.last_error,
     )
-    # No wider than the alarm, or following it would pass holds that the reader has not seen.
+    # The command covers only this alarm's rows. A wider one would release holds that the reader has not seen.
     only = f" --marketplace {entry.marketplace}" if entry.marketplace else ""
     release = f"`sellerflow feeds release --account {status.account} --kind {entry.kind}{only}`"
     limit = settings.freshness.feeds.stale_after
@@ -109,7 +108,7 @@ def _judge_changes(
         yield stale(reason=reason, fix=_SEE_STATUS)
     else:
         yield verdict(state=State.HEALTHY)
-    # Sources of their own, so that each is announced even while the same marketplace is stale.
+    # Each of these has its own subject, so that it is announced even while the marketplace is already stale.
     if entry.rejected_sellouts:
         yield verdict(
             subject="inventory sell-outs",

@@ -1,14 +1,16 @@
-"""Where each account's feeds stand. This only reads the warehouse."""
+"""The data of `feeds status`. Its `--json` encodes these classes, so their field names are public."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import product
 from typing import Any, get_args
 
 from sellerflow.feeds.model.accounts import feed_accounts
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.outcome import Hold
-from sellerflow.feeds.model.reasons import REASONS
+from sellerflow.feeds.model.reasons import counts_as_pending
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
@@ -24,7 +26,7 @@ class MarketplaceStatus:
     kind: Kind
     marketplace: str
     pending: int = 0
-    """Unsent changes that should go before long. Those that are held or not listed, for one, should not."""
+    """Unsent changes that are expected to go soon. That leaves out those that are held or not listed, among others."""
     kept_by: dict[str, int] = field(default_factory=dict)
     """Unsent changes that cannot go yet, by their code in `REASONS`."""
     examples: dict[str, str] = field(default_factory=dict)
@@ -33,10 +35,10 @@ class MarketplaceStatus:
     """The zeros among the unsent changes, apart from those of SKUs that are not listed."""
     in_flight: int = 0
     """Messages that Amazon has not answered."""
-    feed_ids: tuple[str, ...] = ()
+    feed_ids: Sequence[str] = ()
     """Amazon's ids of the feeds that hold them, the oldest first."""
     waiting_since: datetime | None = None
-    """Of the oldest change that is pending or in flight."""
+    """When the oldest change that is pending or in flight began to wait."""
     held_since: datetime | None = None
     held_example: str = ""
     last_accepted: datetime | None = None
@@ -44,14 +46,14 @@ class MarketplaceStatus:
     rejected_sellouts: int = 0
     """Rejected zeros of SKUs that Amazon may still be selling."""
     rejected_at: datetime | None = None
-    """When the latest rejection that was news came. A SKU that is rejected every day is news once a week."""
+    """The time of the latest new rejection. For a SKU that is rejected every day, it moves once a week."""
     rejected_example: str = ""
     refused: int = 0
     """Rows with a field that Amazon refused, and that is left out."""
     refused_at: datetime | None = None
     refused_example: str = ""
     deferrals: int = 0
-    """In the last day, as `superseded` is."""
+    """This and `superseded` count the last day."""
     last_deferral: str = ""
     superseded: int = 0
     last_error: str = ""
@@ -89,7 +91,7 @@ class AccountStatus:
     """Feeds in the last `feeds.quota_period`."""
     feeds_last_day: int
     not_before: datetime | None
-    """The end of the pause after a 429."""
+    """The end of the backoff after a 429."""
     last_error: str
     paused_at: datetime | None
     restored_at: datetime | None
@@ -103,7 +105,7 @@ class AccountStatus:
 
 
 async def feed_status(runtime: Runtime, account: str | None = None, *, most: int = 50) -> list[AccountStatus]:
-    """The data of `feeds status`, with up to `most` holds and as many issues for each account."""
+    """Each account's status, with up to `most` holds and as many issues."""
     return [await _status(runtime, name, most) for name in feed_accounts(runtime.settings, account)]
 
 
@@ -120,58 +122,34 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
     }
     queue = Queue(runtime, account)
     rows = {name: await runtime.warehouse.fetch(_SQL[name], **values) for name in _SQL}
-    found = _fields_by_marketplace(rows, await queue.pending_counts())
-    places: list[tuple[Kind, str]] = [
-        (kind, code) for kind in get_args(Kind) for code in ["", *sorted(settings.marketplaces)]
-    ]
+    found: defaultdict[tuple[Kind, str], dict[str, Any]] = defaultdict(dict)
+    # These statements name their columns after the fields of MarketplaceStatus.
+    for name in ("submissions", "rejected", "refused", "deferrals", "superseded"):
+        for row in rows[name]:
+            found[row.kind, row.marketplace] |= row._asdict()
+    entries = {key: MarketplaceStatus(**fields) for key, fields in found.items()}
+    for row in await queue.pending_counts():
+        key = row.kind, row.marketplace
+        _add_pending(entries.setdefault(key, MarketplaceStatus(*key)), row)
+    order = product(get_args(Kind), ["", *sorted(settings.marketplaces)])
     return AccountStatus(
         account,
         settings.feed_mode,
         **rows["quota"][0]._asdict(),
-        standings=tuple(MarketplaceStatus(*place, **found[place]) for place in places if place in found),
+        standings=tuple(entries[key] for key in order if key in entries),
         holds=await queue.holds(most),
         issues=tuple(SkuIssue(*row) for row in rows["issues"]),
         loads=tuple(LastLoad(*row) for row in rows["loads"]),
     )
 
 
-def _fields_by_marketplace(
-    rows: dict[str, list[Any]], waiting: list[Any]
-) -> dict[tuple[str, str], dict[str, Any]]:
-    found: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
-    for row in rows["submissions"]:
-        found[row.kind, row.marketplace].update(
-            in_flight=row.in_flight,
-            feed_ids=tuple(row.feed_ids or ()),
-            waiting_since=row.since,
-            last_accepted=row.last_accepted,
-            last_error=row.last_error or "",
-        )
-    for row in rows["rejected"]:
-        found[row.kind, row.marketplace].update(
-            rejected=row.changes,
-            rejected_sellouts=row.sellouts,
-            rejected_at=row.rejected_at,
-            rejected_example=row.example,
-        )
-    for row in rows["refused"]:
-        found[row.kind, row.marketplace].update(
-            refused=row.changes, refused_at=row.refused_at, refused_example=row.example
-        )
-    for row in rows["deferrals"]:
-        found[row.kind, row.marketplace].update(deferrals=row.times, last_deferral=row.cause)
-    for row in rows["superseded"]:
-        found[row.kind, row.marketplace].update(superseded=row.changes)
-    for row in waiting:
-        entry = found[row.kind, row.marketplace]
-        if row.blocked_by:
-            entry.setdefault("kept_by", {})[row.blocked_by] = row.changes
-            entry.setdefault("examples", {})[row.blocked_by] = row.example
-        if row.blocked_by != "unlisted":
-            entry["sellouts"] = entry.get("sellouts", 0) + row.sellouts
-        if row.blocked_by == "held":
-            entry.update(held_since=row.held_at, held_example=row.example)
-        elif REASONS[row.blocked_by or "sender"].counts_as_pending:
-            entry["pending"] = entry.get("pending", 0) + row.changes
-            entry["waiting_since"] = min(entry.get("waiting_since") or row.since, row.since)
-    return found
+def _add_pending(entry: MarketplaceStatus, row: Any) -> None:
+    if row.blocked_by:
+        entry.kept_by[row.blocked_by], entry.examples[row.blocked_by] = row.changes, row.example
+    if row.blocked_by != "unlisted":
+        entry.sellouts += row.sellouts
+    if row.blocked_by == "held":
+        entry.held_since, entry.held_example = row.held_at, row.example
+    elif counts_as_pending(row.blocked_by):
+        entry.pending += row.changes
+        entry.waiting_since = min(entry.waiting_since or row.since, row.since)

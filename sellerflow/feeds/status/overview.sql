@@ -7,7 +7,7 @@ WITH rejected AS (
             false
         ) AS sellout
     FROM sellerflow.feed_items
-    -- A sell-out is still on sale while the daily resend tries it again.
+    -- Include rejected rows that are being resent, because a rejected zero is still on sale meanwhile.
     WHERE account = %(account)s AND rejected_at IS NOT NULL
         AND (stopped = 'rejected' OR (resend AND (pending OR submission_id IS NOT NULL)))
 ), counted AS (
@@ -16,18 +16,18 @@ WITH rejected AS (
     FROM rejected
     GROUP BY 1, 2
 )
-SELECT c.*, concat_ws(': ', c.sku, (
+SELECT c.kind, c.marketplace, c.changes AS rejected, c.sellouts AS rejected_sellouts, c.rejected_at, concat_ws(': ', c.sku, (
     SELECT min(concat_ws(' ', nullif(s.code, ''), s.message))
     FROM sellerflow.feed_issues s
     WHERE (s.account, s.kind, s.marketplace, s.sku, s.severity) = (%(account)s, c.kind, c.marketplace, c.sku, 'ERROR')
-)) AS example
+)) AS rejected_example
 FROM counted c
 
 -- name: refused
-SELECT kind, marketplace, count(*) AS changes, max(refused_at) AS refused_at, (array_agg(
+SELECT kind, marketplace, count(*) AS refused, max(refused_at) AS refused_at, (array_agg(
     format('%%s: %%s (%%s)', sku, array_to_string(ARRAY(SELECT jsonb_object_keys(refused)), ', '), refusal)
     ORDER BY refused_at DESC, sku
-))[1] AS example
+))[1] AS refused_example
 FROM sellerflow.feed_items
 WHERE account = %(account)s AND refused IS NOT NULL
 GROUP BY 1, 2
@@ -36,22 +36,22 @@ GROUP BY 1, 2
 SELECT
     kind, CASE WHEN kind = 'inventory' THEN '' ELSE marketplace END AS marketplace,
     coalesce(sum(messages) FILTER (WHERE finished_at IS NULL), 0) AS in_flight,
-    array_agg(feed_id ORDER BY id) FILTER (WHERE finished_at IS NULL AND feed_id IS NOT NULL) AS feed_ids,
-    min(waiting_since) FILTER (WHERE finished_at IS NULL) AS since,
+    coalesce(array_agg(feed_id ORDER BY id) FILTER (WHERE finished_at IS NULL AND feed_id IS NOT NULL), '{}') AS feed_ids,
+    min(waiting_since) FILTER (WHERE finished_at IS NULL) AS waiting_since,
     max(finished_at) FILTER (WHERE accepted > 0) AS last_accepted,
-    (array_agg(detail ORDER BY id DESC) FILTER (WHERE finished_at IS NOT NULL))[1] AS last_error
+    coalesce((array_agg(detail ORDER BY id DESC) FILTER (WHERE finished_at IS NOT NULL))[1], '') AS last_error
 FROM sellerflow.feed_submissions
 WHERE account = %(account)s
 GROUP BY 1, 2
 
 -- name: deferrals
-SELECT kind, marketplace, count(*) AS times, (array_agg(cause ORDER BY deferred_at DESC))[1] AS cause
+SELECT kind, marketplace, count(*) AS deferrals, (array_agg(cause ORDER BY deferred_at DESC))[1] AS last_deferral
 FROM sellerflow.feed_deferrals
 WHERE account = %(account)s AND deferred_at > %(since)s
 GROUP BY 1, 2
 
 -- name: superseded
-SELECT kind, key AS marketplace, sum(value::bigint)::bigint AS changes
+SELECT kind, key AS marketplace, sum(value::bigint)::bigint AS superseded
 FROM sellerflow.feed_loads, jsonb_each(superseded)
 WHERE account = %(account)s AND loaded_at > %(since)s
 GROUP BY 1, 2
@@ -88,7 +88,7 @@ ORDER BY severity <> 'ERROR', seen_at DESC, sku, marketplace
 LIMIT %(limit)s
 
 -- name: loads
--- A configured source is judged by its own loads, so that a file enqueued by hand does not cover for it.
+-- For a configured source, only its own loads count, so that a file enqueued by hand cannot hide its failure.
 SELECT kinds.kind, kinds.kind = ANY (%(sources)s::text[]) AS configured, s.watched_since, coalesce(s.error, '') AS error,
     latest.loaded_at, latest.newest_as_of, latest.future_time
 FROM unnest('{inventory,price,listing}'::text[]) AS kinds (kind)

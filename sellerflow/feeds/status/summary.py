@@ -1,8 +1,9 @@
-"""What the feed commands and runs have to say, as plain text that a terminal or an artifact can lay out."""
+"""The text and tables of the feed commands and runs, which a terminal or an artifact then lays out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from sellerflow.core.durations import spell_duration
@@ -10,21 +11,21 @@ from sellerflow.core.summary import Grid, Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
 from sellerflow.feeds.model.messages import Json, changed_fields
-from sellerflow.feeds.model.outcome import Audit, Hold, Recorded, SendOutcome, name_skus
+from sellerflow.feeds.model.outcome import Audit, Finding, Hold, Preview, Recorded, SendOutcome, name_skus
 from sellerflow.feeds.model.reasons import REASONS
-from sellerflow.feeds.status.overview import AccountStatus, MarketplaceStatus
+from sellerflow.feeds.status.overview import AccountStatus, MarketplaceStatus, SkuIssue
 from sellerflow.settings import Settings
 
 _MAX_EXAMPLE_LENGTH = 600
 _TERMINAL_ROWS = 5
 _ACCOUNT_WIDE = ("paused", "shadow", "off")
-"""Reasons that the headline gives."""
+"""These apply to the whole account, so the headline gives them and the notes do not."""
 _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "drift"}
 
 
 def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     rows = [
-        (each.sku, _place(each.marketplace), describe_change(each.wanted, each.submitted), each.held)
+        (each.sku, each.marketplace or "all", describe_change(each.wanted, each.submitted), each.held)
         for each in recorded.examples
     ]
     title, total = (
@@ -33,16 +34,9 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     notes = [*recorded.notes, *(["This was a dry run: nothing was recorded."] if dry_run else [])]
     if recorded.held and not dry_run:
         notes.append(_describe_blocked("held", recorded.held))
-    return Summary(
-        str(recorded),
-        grid_if_any(
-            limited_title(title, len(rows), total),
-            ("SKU", "Marketplace", "Change", "Held because"),
-            rows,
-            brief=None if dry_run else _TERMINAL_ROWS,
-        ),
-        tuple(notes),
-    )
+    columns = ("SKU", "Marketplace", "Change", "Held because")
+    grids = grid_if_any(title, columns, rows, total, brief=None if dry_run else _TERMINAL_ROWS)
+    return Summary(str(recorded), grids, tuple(notes))
 
 
 def of_sending(outcome: SendOutcome) -> Summary:
@@ -52,7 +46,7 @@ def of_sending(outcome: SendOutcome) -> Summary:
     ]
     built = [
         (
-            feed_name(each.marketplace, each.kind),
+            feed_name(each),
             each.changes,
             counted(each.feeds, "feed") if each.feeds else "patches",
             f"{each.first_item.sku}: {describe_change(each.first_item.wanted, each.first_item.known)}",
@@ -67,21 +61,14 @@ def of_sending(outcome: SendOutcome) -> Summary:
     ]
     if outcome.holds:
         skus = [each.sku for each in outcome.holds]
-        more = (
-            " The deployment feeds-explain, run with no SKU, lists them all."
-            if outcome.held > len(skus)
-            else ""
-        )
-        notes.append(f"Held: {name_skus(skus, outcome.held if more else None)}.{more}")
+        more = outcome.held > len(skus)
+        advice = " The deployment feeds-explain, run with no SKU, lists them all." if more else ""
+        notes.append(f"Held: {name_skus(skus, outcome.held if more else None)}.{advice}")
     if outcome.rejected:
         notes.append(
             f"Amazon rejected a message for {name_skus(outcome.rejected)}. `sellerflow feeds status` shows why."
         )
-    issues = [
-        (sku, feed_name(each.marketplace, each.kind), words)
-        for each in outcome.previews
-        for sku, words in each.issues
-    ]
+    issues = [(sku, feed_name(each), words) for each in outcome.previews for sku, words in each.issues]
     if checked := sum(each.checked for each in outcome.previews):
         notes.append(
             f"Amazon checked {counted(checked, 'message')}, stored none, and found {counted(len(issues), 'issue')}."
@@ -102,23 +89,22 @@ def of_audit(audit: Audit) -> Summary:
     rows = [
         (
             each.sku,
-            feed_name(each.marketplace, each.kind),
+            feed_name(each),
             "drift, unsent" if each.category == "drift" and each.unsent else _FINDINGS[each.category],
-            _text(each.wanted),
-            _text(each.live),
+            each.wanted,
+            each.live,
         )
         for each in audit.findings
     ]
-    title = limited_title("Findings", len(rows), sum(audit.totals.values()))
-    return Summary(str(audit), grid_if_any(title, ("SKU", "Feed", "Finding", "Wanted", "Live"), rows))
+    columns = ("SKU", "Feed", "Finding", "Wanted", "Live")
+    return Summary(str(audit), grid_if_any("Findings", columns, rows, sum(audit.totals.values())))
 
 
 def of_status(status: AccountStatus, settings: Settings) -> Summary:
     feeds, when = settings.feeds, partial(local_time, settings=settings)
-
-    standings = [
+    rows = [
         (
-            feed_name(each.marketplace, each.kind),
+            feed_name(each),
             each.pending,
             each.in_flight,
             when(each.waiting_since),
@@ -129,11 +115,7 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
         for each in status.standings
     ]
     issues = [
-        (
-            each.sku,
-            feed_name(each.marketplace, each.kind),
-            f"{each.severity} {each.code}".strip() + f": {each.message}",
-        )
+        (each.sku, feed_name(each), f"{each.severity} {each.code}".strip() + f": {each.message}")
         for each in status.issues
     ]
     mode, notes = status.mode, []
@@ -157,8 +139,8 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     columns = ("Pending", "In flight", "Waiting since", "Last accepted", "Deferrals", "Errors")
     held = sum(each.kept_by.get("held", 0) for each in status.standings)
     return Summary(
-        f"{status.account} ({mode}): {used if standings else 'nothing has been recorded'}",
-        grid_if_any("", ("Feed", *columns), standings)
+        f"{status.account} ({mode}): {used if rows else 'nothing has been recorded'}",
+        grid_if_any("", ("Feed", *columns), rows)
         + holds_grid(status.holds, held)
         + grid_if_any("Amazon's latest issues", ("SKU", "Feed", "Message"), issues),
         tuple(notes),
@@ -166,8 +148,8 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
 
 
 def holds_grid(holds: Sequence[Hold], total: int, *, brief: int | None = None) -> tuple[Grid, ...]:
-    rows = [(each.sku, feed_name(each.marketplace, each.kind), each.reason) for each in holds]
-    return grid_if_any(limited_title("Held", len(rows), total), ("SKU", "Feed", "Reason"), rows, brief=brief)
+    rows = [(each.sku, feed_name(each), each.reason) for each in holds]
+    return grid_if_any("Held", ("SKU", "Feed", "Reason"), rows, total, brief=brief)
 
 
 def _describe_blocked(reason: str, count: int, example: str = "") -> str:
@@ -183,16 +165,16 @@ def _status_notes(entry: MarketplaceStatus) -> list[str]:
     ]
     remarks += [f"Amazon has feed {', feed '.join(entry.feed_ids)}"] if entry.feed_ids else []
     remarks += [entry.last_error] if entry.last_error else []
-    return [f"{entry.marketplace} {entry.kind}: {'; '.join(remarks)}".strip()] if remarks else []
+    return [f"{feed_name(entry)}: {'; '.join(remarks)}"] if remarks else []
 
 
 def grid_if_any(
-    title: str, columns: tuple[str, ...], rows: Sequence[Iterable[object]], *, brief: int | None = None
+    title: str, columns: tuple[str, ...], rows: Sequence[Any], total: int = 0, brief: int | None = None
 ) -> tuple[Grid, ...]:
-    """A grid, or none if there are no rows."""
-    cells = tuple(
-        tuple(f"{cell:,}" if isinstance(cell, int) else _text(cell) for cell in row) for row in rows
-    )
+    """A grid, or none if there are no rows. If they are only the first of `total`, the title says so."""
+    if total > len(rows):
+        title += f" (the first {len(rows)} of {total:,})"
+    cells = tuple(tuple(map(_cell_text, row)) for row in rows)
     return (Grid(title, columns, cells, brief),) if rows else ()
 
 
@@ -200,20 +182,12 @@ def local_time(moment: datetime | None, settings: Settings) -> str:
     return f"{moment.astimezone(ZoneInfo(settings.timezone)):%b %d %H:%M}" if moment else ""
 
 
-def limited_title(title: str, shown: int, total: int) -> str:
-    return f"{title} (the first {shown} of {total:,})" if total > shown else title
+def feed_name(of: Finding | Hold | MarketplaceStatus | Preview | SkuIssue) -> str:
+    return f"{of.marketplace} {of.kind}".strip()
 
 
-def feed_name(marketplace: str, kind: str) -> str:
-    return f"{marketplace} {kind}".strip()
-
-
-def _place(marketplace: str) -> str:
-    return marketplace or "all"
-
-
-def _text(value: object) -> str:
-    return "" if value is None else str(value)
+def _cell_text(value: object) -> str:
+    return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
 
 
 def _truncate(text: str) -> str:
@@ -224,9 +198,8 @@ def describe_change(wanted: Json, before: Json) -> str:
     changed = changed_fields(wanted, before)
     if BASE in wanted:
         operation = wanted[BASE].split()[0] if BASE in changed else "PARTIAL"
-        return _truncate(
-            " ".join([operation, *(name for name in changed if name not in (BASE, PRODUCT_TYPE))])
-        )
+        attributes = [name for name in changed if name not in (BASE, PRODUCT_TYPE)]
+        return _truncate(" ".join([operation, *attributes]))
     parts = []
     for name in changed:
         old = "" if before.get(name) is None or before[name] is False else f"{before[name]} -> "

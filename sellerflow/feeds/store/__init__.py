@@ -1,1 +1,1 @@
-"""What the warehouse keeps of feeds, and the transactions that change it."""
+"""The feed tables: the queue of pending changes, the guards, the submissions and the pause."""

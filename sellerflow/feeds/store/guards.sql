@@ -1,4 +1,6 @@
 -- name: price
+-- `checked` tests each pending price against its own bounds, its reference price and the last week's prices. It also
+-- marks large moves, and `moves` counts those in each marketplace. If there are too many, all of them are held.
 WITH checked AS MATERIALIZED (
     SELECT
         i.marketplace, i.sku, i.load_id, i.held AS old_hold, i.held_at IS NOT NULL AND i.held_among IS NOT NULL AS was_mass,
@@ -9,24 +11,24 @@ WITH checked AS MATERIALIZED (
             WHEN price > high THEN format('price %%s is above its maximum %%s', price, high)
             WHEN sale < low THEN format('sale price %%s is below its minimum %%s', sale, low)
             WHEN sale > high THEN format('sale price %%s is above its maximum %%s', sale, high)
-            -- A price is sane if it is near either the accepted one or the one still on its way.
-            WHEN (price >= reference * %(factor)s OR price * %(factor)s <= reference)
-                AND (price < in_flight * %(factor)s AND price * %(factor)s > in_flight) IS NOT TRUE
+            -- A price passes if it is near either the accepted price or the one in flight.
+            WHEN (price >= reference * %(hold_price_factor)s OR price * %(hold_price_factor)s <= reference)
+                AND (price < in_flight * %(hold_price_factor)s AND price * %(hold_price_factor)s > in_flight) IS NOT TRUE
                 THEN format('price would go from %%s to %%s', reference, price)
-            WHEN (sale >= reference * %(factor)s OR sale * %(factor)s <= reference)
-                AND (sale < last_sale * %(factor)s AND sale * %(factor)s > last_sale) IS NOT TRUE
+            WHEN (sale >= reference * %(hold_price_factor)s OR sale * %(hold_price_factor)s <= reference)
+                AND (sale < last_sale * %(hold_price_factor)s AND sale * %(hold_price_factor)s > last_sale) IS NOT TRUE
                 THEN format('sale price %%s is far from the price of %%s', sale, reference)
             WHEN price <> reference OR sale IS NOT NULL THEN (
                 SELECT CASE
-                    WHEN price <> reference AND price * %(factor)s <= max(seen.earlier)
+                    WHEN price <> reference AND price * %(hold_price_factor)s <= max(seen.earlier)
                         THEN format('price would go from %%s to %%s within a week', max(seen.earlier), price)
-                    WHEN price <> reference AND price >= min(seen.earlier) * %(factor)s
+                    WHEN price <> reference AND price >= min(seen.earlier) * %(hold_price_factor)s
                         THEN format('price would go from %%s to %%s within a week', min(seen.earlier), price)
-                    WHEN sale * %(factor)s <= max(seen.paid)
+                    WHEN sale * %(hold_price_factor)s <= max(seen.paid)
                         THEN format('buyers would go from paying %%s to %%s within a week', max(seen.paid), sale)
                 END
                 FROM (
-                    -- The week begins again with a price that a person passed.
+                    -- Ignore the history before the last price that a person released.
                     SELECT h.*, max(h.submission_id) FILTER (WHERE h.released) OVER () AS last_released
                     FROM sellerflow.feed_history h
                     WHERE (h.account, h.kind, h.marketplace, h.sku) = (i.account, i.kind, i.marketplace, i.sku)
@@ -42,10 +44,10 @@ WITH checked AS MATERIALIZED (
         END AS held,
         CASE
             WHEN i.released THEN NULL
-            WHEN abs(price - reference) >= reference * %(moved_by)s
-                AND (abs(price - in_flight) < in_flight * %(moved_by)s) IS NOT TRUE
+            WHEN abs(price - reference) >= reference * %(hold_moved_by)s
+                AND (abs(price - in_flight) < in_flight * %(hold_moved_by)s) IS NOT TRUE
                 THEN format('price would go from %%s to %%s', reference, price)
-            WHEN abs(sale - paid) >= paid * %(moved_by)s THEN format('buyers would go from paying %%s to %%s', paid, sale)
+            WHEN abs(sale - paid) >= paid * %(hold_moved_by)s THEN format('buyers would go from paying %%s to %%s', paid, sale)
         END AS move
     FROM sellerflow.feed_items i,
         LATERAL (
@@ -55,7 +57,7 @@ WITH checked AS MATERIALIZED (
         LATERAL (
             SELECT
                 (wanted ->> 'price')::numeric AS price,
-                -- The seller's own bounds hold even if Amazon refused them.
+                -- The seller's own bounds apply even if Amazon refused them.
                 coalesce(wanted ->> 'min_price', refused ->> 'min_price')::numeric AS low,
                 coalesce(wanted ->> 'max_price', refused ->> 'max_price')::numeric AS high,
                 CASE WHEN NOT sellerflow.feed_sale_ended(wanted, %(now)s) THEN
@@ -71,7 +73,7 @@ WITH checked AS MATERIALIZED (
         AND (%(marketplace)s::text IS NULL OR i.marketplace = %(marketplace)s)
         AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}')
 ), moved AS MATERIALIZED (
-    -- Moves that have not gone yet are weighed with the latest, so that a mass move cannot come in parts.
+    -- Count all unsent moves with the latest snapshot's, so that a mass move cannot slip through in parts.
     SELECT marketplace, sku, was_mass, CASE WHEN was_mass THEN load_id ELSE max(load_id) OVER (PARTITION BY marketplace) END AS load_id
     FROM checked
     WHERE move IS NOT NULL
@@ -83,7 +85,7 @@ WITH checked AS MATERIALIZED (
     ) AS priced
     FROM moved j
     GROUP BY 1, 2
-    HAVING count(*) >= %(moved_skus)s OR bool_or(was_mass)
+    HAVING count(*) >= %(hold_moved_skus)s OR bool_or(was_mass)
 ), holds AS (
     SELECT j.marketplace, j.sku, j.old_hold, m.priced, coalesce(j.held, j.move || m.words) AS held
     FROM checked j
@@ -94,10 +96,10 @@ WITH checked AS MATERIALIZED (
             ELSE ', as part of a mass move'
         END AS words
         FROM moves, LATERAL (
-            SELECT moved >= %(moved_skus)s AND %(moved_share)s < 1
-                AND (moved > priced * %(moved_share)s OR moved >= 20 * %(moved_skus)s::bigint) AS mass
+            SELECT moved >= %(hold_moved_skus)s AND %(hold_moved_share)s < 1
+                AND (moved > priced * %(hold_moved_share)s OR moved >= 20 * %(hold_moved_skus)s::bigint) AS mass
         ) threshold
-    -- Releasing some of a mass move does not let the rest through.
+    -- The rest of a mass move stays held after some of it is released.
     ) m ON (m.load_id, m.marketplace) = (d.load_id, j.marketplace) AND (m.mass OR j.was_mass)
 )
 UPDATE sellerflow.feed_items i
@@ -107,7 +109,8 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', v.marke
     AND v.held IS DISTINCT FROM v.old_hold
 
 -- name: mass_zeros
--- The next two statements are appended to this one. A zero that was only just read waits for the rest to be.
+-- The prefix of the next two statements: the snapshots that zero too many of the SKUs in stock. A zero that has been
+-- read but not checked counts only with `just_read`, and all of those count as one snapshot, number 0.
 WITH in_stock AS (
     SELECT sku, CASE WHEN %(just_read)s AND NOT looked_up THEN 0 ELSE load_id END AS load_id,
         pending AND NOT released AND wanted -> 'quantity' = '0' AND (looked_up OR read_at IS NULL OR %(just_read)s) AS zeroed,
@@ -117,14 +120,14 @@ WITH in_stock AS (
         AND coalesce(wanted ->> 'fulfillment_channel', 'DEFAULT') = 'DEFAULT'
         AND coalesce((sending -> 'quantity')::numeric, baseline) > 0
 ), counted AS (
-    -- SKUs that came into stock during a hold do not count, or an export that respells every SKU would lift its own.
+    -- Ignore SKUs that came into stock during a hold. Otherwise an export that respells every SKU ends its own hold.
     SELECT load_id, count(*) AS zeroed,
         least((SELECT count(*) FROM in_stock), greatest(count(*), coalesce(min(held_among), 2147483647))) AS stocked
     FROM in_stock
     WHERE zeroed
     GROUP BY load_id
 ), over_limit AS (
-    SELECT * FROM counted WHERE zeroed >= %(zeroed_skus)s AND zeroed > stocked * %(zeroed_share)s
+    SELECT * FROM counted WHERE zeroed >= %(hold_zeroed_skus)s AND zeroed > stocked * %(hold_zeroed_share)s
 )
 
 -- name: hold_zeros
@@ -141,7 +144,7 @@ WHERE account = %(account)s AND kind = 'inventory' AND pending AND wanted -> 'qu
     AND NOT looked_up AND read_at IS NOT NULL AND NOT EXISTS (SELECT FROM over_limit WHERE load_id = 0)
 
 -- name: mark_checked
--- However many snapshots they came in while they waited, the guards now weigh these rows as one.
+-- The guards count the rows that were just read as one snapshot, however many they came in.
 WITH just_read AS (
     SELECT ctid AS row_id, max(load_id) OVER () AS load_id
     FROM sellerflow.feed_items
@@ -165,7 +168,7 @@ WITH sizes AS (
 )
 UPDATE sellerflow.feed_loads
 SET named = s.named,
-    expected = CASE WHEN s.before - s.named >= %(zeroed_skus)s AND s.before - s.named > s.before * %(missing_share)s THEN s.before END
+    expected = CASE WHEN s.before - s.named >= %(hold_zeroed_skus)s AND s.before - s.named > s.before * %(hold_missing_share)s THEN s.before END
 FROM sizes s
 WHERE id = %(load_id)s
 
@@ -198,9 +201,10 @@ UPDATE sellerflow.feed_items i
 SET held = format('one snapshot deletes %%s SKUs', d.skus), held_at = coalesce(i.held_at, %(now)s)
 FROM deletes d
 WHERE i.account = %(account)s AND i.kind = 'listing' AND i.pending AND NOT i.released AND i.held IS NULL
-    AND i.wanted ->> '$base' = 'DELETE' AND i.load_id = d.load_id AND d.skus >= %(deleted_skus)s
+    AND i.wanted ->> '$base' = 'DELETE' AND i.load_id = d.load_id AND d.skus >= %(hold_deleted_skus)s
 
 -- name: cancel_deleted_prices
+-- Drop a SKU's price once a newer DELETE of its listing is free to go.
 DELETE FROM sellerflow.feed_items p
 USING sellerflow.feed_items l
 WHERE l.account = %(account)s AND l.kind = 'listing' AND l.pending AND l.held IS NULL AND NOT l.restored

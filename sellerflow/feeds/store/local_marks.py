@@ -1,6 +1,6 @@
-"""What this machine remembers of an account's feeds outside the database, where a restore cannot put it back.
+"""Small files in which this machine keeps an account's feed state, so that a database restore cannot reset it.
 
-A machine that cannot write here relies on the marks in the database alone.
+If the machine cannot write them, only the marks in the database can reveal a restore.
 """
 
 from contextlib import suppress
@@ -17,8 +17,8 @@ class LocalMarks:
     account: str
 
     def generation(self, token: str) -> int:
-        """The count of the account's transactions that was last seen in the database that has this token."""
-        # Under any name, since the account may have been renamed from another machine.
+        """The account's transaction count, as this machine last saw it in the database that has this token."""
+        # Match any account name, since another machine may have renamed the account.
         with suppress(OSError):
             return max(map(_read, self._folder.glob(f"*.{token}")), default=0)
         return 0
@@ -40,7 +40,7 @@ class LocalMarks:
         self._write("paused", int(paused))
 
     def move_to(self, account: str) -> None:
-        """After a rename. A mark that has the new name already is the later one."""
+        """Follow a rename of the account. A file that already has the new name is newer, and is kept."""
         with suppress(OSError):
             for file in self._folder.glob(f"{self.account}.*"):
                 if (moved := file.with_stem(account)).exists():
@@ -59,7 +59,7 @@ class LocalMarks:
         with suppress(OSError):
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(exist_ok=True)
-            # Of one width, so that two processes writing at once leave one of their numbers.
+            # A fixed width, so that two processes that write at once leave one whole number.
             self._file(name).write_text(f"{number:020}", encoding="ascii")
 
 

@@ -1,4 +1,4 @@
-"""The pause that stops all of an account's sending. It is kept in the database, where no setting or form can end it."""
+"""The pause that stops all of an account's sending. It is in the database, so no change of settings can end it."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ _SQL = statements(__file__)
 
 
 async def pause(runtime: Runtime, accounts: list[str]) -> dict[str, datetime]:
-    """Pause accounts, and return since when each is. This waits for no lock, so that nothing can delay it."""
+    """Returns when each account's pause began. This takes no lock, so that a stalled process cannot delay it."""
     since = dict(await runtime.warehouse.fetch(_SQL["pause"], accounts=accounts, now=runtime.clock.now()))
     for account in accounts:
         LocalMarks(runtime.settings.home, account).keep_paused(True)

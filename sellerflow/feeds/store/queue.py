@@ -1,5 +1,10 @@
-"""An account's pending work, read afresh at every question."""
+"""The changes that an account has yet to send.
 
+There is no queue table. A row of `feed_items` is pending while its wanted values differ from those last sent, and the
+SQL function `sellerflow.feed_reason` says what blocks it, if anything. Every method queries that afresh.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +21,9 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 
-def stored_marketplace(kind: Kind, marketplace: str) -> str:
-    """The marketplace under which rows sent through `marketplace` are stored. Stock has none."""
-    return "" if kind == "inventory" else marketplace
+def row_key(kind: Kind, marketplace: str) -> dict[str, Any]:
+    """The parameters that select the rows sent through a marketplace. Stock rows are stored under none."""
+    return {"kind": kind, "marketplace": "" if kind == "inventory" else marketplace}
 
 
 @dataclass(frozen=True)
@@ -26,44 +31,42 @@ class Queue:
     runtime: Runtime
     account: str
     separate_sellouts: bool = False
-    """Whether sell-outs form lanes of their own."""
+    """Whether sell-outs form batches of their own."""
     send_unread_zeros: bool = False
-    """Amazon cannot be read, which must not keep a zero back."""
+    """Set when reading from Amazon fails, so that zeros go without their first reading."""
     preview: bool = False
-    """What would go if the account were live, had no pilot and read nothing first."""
+    """Answer as if the account were live, with no pilot SKUs and no first readings."""
 
     async def pending_work(self) -> tuple[list[PendingBatch], list[PendingRead]]:
-        """What can go now, in the order in which it should, and what must be read before it can."""
-        rows = await self.fetch(_SQL["pending_work"])
-        batches = (
-            PendingBatch(row.kind, row.via, row.changes, row.since, row.sellouts)
-            for row in rows
-            if not row.unread
-        )
-        unread = [
-            PendingRead(row.kind, row.via, row.to_read, row.sellouts_to_read) for row in rows if row.unread
-        ]
+        """The batches that can be sent now, most urgent first, and the changes that wait for a reading."""
+        batches, unread = [], []
+        for row in await self.fetch(_SQL["pending_work"]):
+            if row.unread:
+                unread.append(PendingRead(row.kind, row.via, row.to_read, row.sellouts_to_read))
+            else:
+                batches.append(PendingBatch(row.kind, row.via, row.changes, row.since, row.sellouts))
         return by_priority(batches, self.runtime.clock.now()), unread
 
     async def batches(self) -> list[PendingBatch]:
         return (await self.pending_work())[0]
 
     async def items(self, batch: PendingBatch, limit: int | None) -> list[Item]:
-        """A lane's rows, the longest-waiting first."""
-        rows = await self.fetch(_SQL["items"], **_where(batch), sellouts=batch.sellouts, limit=limit)
+        """A batch's rows, the longest wait first."""
+        key = row_key(batch.kind, batch.marketplace) | {"via": batch.marketplace, "sellouts": batch.sellouts}
+        rows = await self.fetch(_SQL["items"], **key, limit=limit)
         return [
             Item(row.sku, row.revision, row.since, decode(row.wanted), decode(row.known), row.shown)
             for row in rows
         ]
 
-    async def still_current(self, session: Session, batch: PendingBatch, items: list[Item]) -> list[Item]:
-        """Those of `items` that have not changed since they were read, and that nothing keeps back."""
-        skus = [item.sku for item in items]
-        revisions = dict(await self.fetch(_SQL["still_current"], session, **_where(batch), skus=skus))
+    async def still_current(self, session: Session, batch: PendingBatch, items: Sequence[Item]) -> list[Item]:
+        """Those of `items` that have not changed since they were fetched, and that nothing blocks."""
+        key, skus = row_key(batch.kind, batch.marketplace), [item.sku for item in items]
+        revisions = dict(await self.fetch(_SQL["still_current"], session, **key, skus=skus))
         return [item for item in items if revisions.get(item.sku) == item.revision]
 
     async def pending_counts(self) -> list[Any]:
-        """Counts of pending rows by kind, marketplace and what keeps them back."""
+        """Counts of pending rows by kind, marketplace and what blocks them."""
         return await self.fetch(_SQL["pending_counts"])
 
     async def holds(self, limit: int) -> tuple[Hold, ...]:
@@ -74,7 +77,7 @@ class Queue:
         settings = self.runtime.settings
         account = settings.accounts[self.account]
         return await (session or self.runtime.warehouse).fetch(
-            _SQL["queue"] + SQL("\n") + statement,
+            _SQL["queue"] + statement,
             account=self.account,
             marketplaces=account.marketplaces,
             mode="live" if self.preview else account.feed_mode,
@@ -86,11 +89,3 @@ class Queue:
             send_unread_zeros=self.send_unread_zeros,
             **values,
         )
-
-
-def _where(batch: PendingBatch) -> dict[str, str]:
-    return {
-        "kind": batch.kind,
-        "marketplace": stored_marketplace(batch.kind, batch.marketplace),
-        "via": batch.marketplace,
-    }

@@ -1,5 +1,6 @@
 -- name: queue
--- Every row of an account, and what keeps it back. Other statements are appended to this one.
+-- The prefix of every statement on the queue. `items` is each row of the account with what blocks it, and `queue` the
+-- pending ones. `via` is the marketplace that a row is sent through, which for stock is one that lists the SKU.
 WITH account AS MATERIALIZED (
     SELECT
         coalesce((SELECT intact FROM sellerflow.feed_marks WHERE account = %(account)s), false) AS intact,
@@ -24,7 +25,7 @@ WITH account AS MATERIALIZED (
 )
 
 -- name: pending_work
--- An account's stock is read as one, whichever store it will go through.
+-- Unread stock forms one group, whichever marketplace each SKU will be sent through.
 SELECT
     kind, CASE WHEN blocked_by IS NULL THEN via ELSE marketplace END AS via, blocked_by IS NOT NULL AS unread,
     blocked_by IS NULL AND sellout AND %(separate_sellouts)s AS sellouts, count(*) AS changes, min(since) AS since,
@@ -40,7 +41,7 @@ SELECT
     CASE
         WHEN sending IS NOT NULL THEN sellerflow.feed_agreed(known, sending)
         WHEN NOT resend THEN known
-        -- A cleared field of stock is not cleared again, since that rewrites the others.
+        -- A resend of stock omits fields that are already cleared, because clearing one rewrites the others.
         WHEN kind = 'inventory' THEN known - ARRAY(SELECT jsonb_object_keys(jsonb_strip_nulls(known)))
         ELSE '{}'
     END::text AS known

@@ -1,5 +1,5 @@
 -- name: rejected
--- A later message may have overtaken this one. It holds the same bad field, so its answer is not waited for.
+-- This includes rows with a later message in flight. That message has the same bad field, so we do not wait for it.
 SELECT i.sku, sent.values::text AS sent, i.wanted::text, i.known::text, coalesce(i.refused, '{}')::text AS refused,
     i.resend, i.submission_id = %(id)s AND i.wanted = i.sending AS latest
 FROM sellerflow.feed_items i

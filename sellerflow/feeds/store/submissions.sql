@@ -27,7 +27,7 @@ SELECT feed_id FROM sellerflow.feed_submissions WHERE account = %(account)s AND 
 INSERT INTO sellerflow.feed_submissions
     (account, kind, marketplace, route, state, messages, skus, waiting_since, submitted_at, bucket_full_at)
 VALUES (
-    %(account)s, %(kind)s, %(route_marketplace)s, %(route)s, 'intent', cardinality(%(skus)s::text[]), %(skus)s::text[],
+    %(account)s, %(kind)s, %(via)s, %(route)s, 'intent', cardinality(%(skus)s::text[]), %(skus)s::text[],
     %(waiting_since)s, %(now)s, %(bucket_full_at)s
 )
 RETURNING id, kind, marketplace, route, state, messages, submitted_at, feed_id, adopted
@@ -41,7 +41,7 @@ WITH history AS (
     WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
         AND wanted <> coalesce(sending, known)
 )
--- The new message covers every field of an unanswered one, whose fate then no longer matters.
+-- If an earlier message is unanswered, the new one repeats all its fields, so its answer no longer matters.
 UPDATE sellerflow.feed_items
 SET known = CASE WHEN sending IS NULL THEN known ELSE sellerflow.feed_agreed(known, sending) END,
     baseline = coalesce((sending -> 'quantity')::numeric, baseline, (sending ->> 'price')::numeric),
@@ -66,10 +66,10 @@ UPDATE sellerflow.feed_items
 SET known = sellerflow.feed_agreed(coalesce(sending, known), '{}'), since = CASE WHEN pending THEN since ELSE %(now)s END,
     sending = NULL, sending_as_of = NULL, sending_since = NULL, submission_id = NULL
 WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])
-    AND (submission_id = %(except_submission)s::bigint) IS NOT TRUE
+    AND (submission_id = %(except_id)s::bigint) IS NOT TRUE
 
--- name: has_later_submission
-SELECT EXISTS (SELECT FROM sellerflow.feed_submissions WHERE account = %(account)s AND id > %(id)s) AS has_later
+-- name: later_submission
+SELECT id FROM sellerflow.feed_submissions WHERE account = %(account)s AND id > %(id)s LIMIT 1
 
 -- name: count_bad_report
 UPDATE sellerflow.feed_submissions SET bad_reports = bad_reports + 1 WHERE id = %(id)s RETURNING bad_reports
@@ -81,7 +81,7 @@ SET state = %(state)s, finished_at = %(now)s, skus = NULL, accepted = %(accepted
 WHERE id = %(id)s AND state = %(was)s
 
 -- name: store_answers
--- Rows that a later message has overtaken are answered too, unless that one was answered first.
+-- Replace the SKUs' issues. That includes rows with a later message in flight, unless that one was answered first.
 WITH answered AS (
     UPDATE sellerflow.feed_items
     SET answered_at = %(submitted_at)s
@@ -104,7 +104,7 @@ FROM jsonb_to_recordset(%(issues)s::jsonb) AS issue (sku text, severity text, co
 WHERE sku COLLATE "C" IN (SELECT sku FROM current)
 
 -- name: resend_to_new_listings
--- Values that went before the listing did are sent again, in case Amazon did not keep them.
+-- A price or stock that was sent before its listing existed is sent again, in case Amazon did not keep it.
 UPDATE sellerflow.feed_items i
 SET resend = i.resend OR i.kind = 'price', resend_after = CASE WHEN i.kind = 'inventory' THEN %(now)s END,
     store = CASE WHEN i.kind = 'inventory' THEN coalesce(i.store, l.marketplace) END,
@@ -118,7 +118,7 @@ WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marke
     AND i.marketplace IN (l.marketplace, '')
 
 -- name: read_deleted_again
--- The SKU's stock may now have no listing to go to.
+-- A listing was deleted, so read the SKU again: its price and stock may have no listing left to go to.
 UPDATE sellerflow.feed_items i
 SET looked_up = false, read_at = NULL
 FROM sellerflow.feed_items l
@@ -128,6 +128,7 @@ WHERE l.account = %(account)s AND l.kind = 'listing' AND l.marketplace = %(marke
     AND i.marketplace IN (l.marketplace, '')
 
 -- name: store_status
+-- Apply one status to the rows and their history. Returns the SKUs that are out of attempts.
 WITH applied AS (
     UPDATE sellerflow.feed_history
     SET outcome = CASE WHEN %(status)s = 'accepted' THEN 'accepted' ELSE 'unknown' END
@@ -141,7 +142,7 @@ WITH applied AS (
     UPDATE sellerflow.feed_items
     SET known = CASE %(status)s
             WHEN 'accepted' THEN CASE
-                -- A zero that went unread left out the field that it should clear, which therefore still has to go.
+                -- A zero that was sent without a reading could not clear a field, so the clearing stays pending.
                 WHEN kind = 'inventory' AND shown IS NULL AND NOT sending ?& '{lead_time_days,restock_date}'
                     THEN jsonb_strip_nulls(sending)
                 ELSE sending
@@ -174,7 +175,7 @@ WITH applied AS (
         stopped = CASE
             WHEN wanted <> sending THEN NULL
             WHEN %(status)s = 'rejected' THEN 'rejected'
-            -- A sell-out is never given up.
+            -- A sell-out never runs out of attempts.
             WHEN %(status)s = 'failed' AND failures + 1 >= %(max_attempts)s AND wanted -> 'quantity' IS DISTINCT FROM '0'
                 THEN 'failed'
         END,

@@ -1,8 +1,8 @@
-"""The transaction in which an account's feed rows change. It also notices that the database was restored.
+"""The transaction in which an account's feed rows change. It also detects that the database was restored.
 
-A restore shows in two ways. A dump brings the account's row back under another transaction id, in another table or in
-another database than the row itself names. A copy of the server's files does none of that, but its count of
-transactions is lower than the one that this machine keeps outside the database.
+After a restore the rows may be older than what Amazon has, so none is sent until it is confirmed. There are two signs.
+Loading a dump rewrites the account's row, so its transaction id, table or database differs from the ones stored in it.
+A copy of the server's files keeps those, but has a lower `generation` than this machine's own file.
 """
 
 from collections.abc import AsyncIterator, Callable
@@ -17,12 +17,12 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _ASSUMED_RESTORE_AGE = timedelta(minutes=10)
-"""A restore leaves no time of its own. It is taken to be this recent, or else later than this machine's last use."""
+"""We cannot know when a restore happened. Assume this long ago, or at this machine's last use if that is later."""
 
 
 @asynccontextmanager
 async def account_transaction(runtime: Runtime, account: str) -> AsyncIterator[Session]:
-    """Every writer of an account's rows goes through here or `lock_account`, so they queue and never deadlock."""
+    """Every writer of an account's rows uses this or `lock_account`, so writers queue and never deadlock."""
     async with runtime.warehouse.transaction() as session:
         after_commit = await lock_account(runtime, session, account)
         yield session
@@ -39,13 +39,8 @@ async def lock_account(runtime: Runtime, session: Session, account: str) -> Call
     stored = await session.fetch_one(_SQL["read_marks"], account=account)
     if stored and (not stored.intact or local.generation(stored.token) > stored.generation):
         confirms_after = max(now - _ASSUMED_RESTORE_AGE, local.last_seen())
-        await session.execute(
-            _SQL["mark_restored"],
-            account=account,
-            now=now,
-            confirms_after=confirms_after,
-            paused=local.was_paused(),
-        )
+        values = {"now": now, "confirms_after": confirms_after, "paused": local.was_paused()}
+        await session.execute(_SQL["mark_restored"], account=account, **values)
     row = await session.fetch_one(_SQL["write_marks"], account=account)
 
     def after_commit() -> None:
@@ -57,9 +52,9 @@ async def lock_account(runtime: Runtime, session: Session, account: str) -> Call
 
 
 async def store_settings(runtime: Runtime, session: Session, account: str) -> None:
-    """Store the settings that `analytics.listings` needs, and drop the rows of marketplaces that have left.
+    """Store the settings that `analytics.listings` needs, and drop the rows of marketplaces that were removed.
 
-    A command does this once, at its start and under the account's lock.
+    Each command calls this once at its start, under the account's lock.
     """
     settings, feeds = runtime.settings.accounts[account], runtime.settings.feeds
     await session.execute(

@@ -29,7 +29,7 @@ WITH deleted AS (
         AND (SELECT NOT marketplaces <@ %(marketplaces)s::text[] FROM sellerflow.feed_accounts WHERE account = %(account)s)
     RETURNING marketplace, pending
 ), moved AS (
-    -- Another store must be found that lists the SKU.
+    -- Stock that went through a removed marketplace is read again, to find another that lists the SKU.
     UPDATE sellerflow.feed_items
     SET store = NULL, looked_up = false, read_at = NULL
     WHERE account = %(account)s AND kind = 'inventory' AND store <> ALL (%(marketplaces)s::text[])

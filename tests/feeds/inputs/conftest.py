@@ -5,8 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sellerflow.feeds.inputs import Options, read_file, read_rows
-from sellerflow.feeds.model.change import Snapshot
+from sellerflow.feeds.inputs.reading import read_snapshot
 from sellerflow.settings import Account
 
 NOON = datetime(2027, 1, 10, 12, tzinfo=UTC)
@@ -19,21 +18,18 @@ def read_input(tmp_path):
     def read_input(
         kind, data, *, stores=("DE", "GB"), now=NOON, saved=None, as_of=None, name="input.txt", **given
     ):
-        history = {
-            "former_marketplaces": frozenset(given.pop("former_marketplaces", ())),
-            "future_times": given.pop("future_times", {}),
-        }
-        snapshot = Snapshot("", **history)
+        former, future_times = frozenset(given.pop("former_marketplaces", ())), given.pop("future_times", {})
         if isinstance(data, str | bytes):
             (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
             data = tmp_path / name
             since = (saved or now - timedelta(hours=1)) - datetime.fromtimestamp(0, UTC)
             os.utime(data, ns=(since // timedelta(microseconds=1) * 1000,) * 2)
-        read = read_rows if isinstance(data, list) else read_file
         account = Account(region="eu", seller_id="A1", marketplaces=list(stores))
-        options = Options(**given, snapshot=snapshot)
-        zone = ZoneInfo("Europe/Berlin")
-        changes = list(read(kind, data, account, now=now, zone=zone, as_of=as_of, options=options))
+        snapshot = read_snapshot(
+            kind, data, account, now=now, zone=ZoneInfo("Europe/Berlin"), as_of=as_of, **given
+        )
+        snapshot.former_marketplaces, snapshot.future_times = former, future_times
+        changes = list(snapshot.changes)
         by_key = {}
         for change in changes:
             key = change.sku if kind == "inventory" else (change.sku, change.marketplace)

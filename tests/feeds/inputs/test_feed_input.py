@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sellerflow.feeds.inputs import Change, read_file, read_rows
+from sellerflow.feeds.inputs.reading import read_snapshot
+from sellerflow.feeds.model.change import Change
 from sellerflow.files import InputError
 from sellerflow.settings import Account
 
@@ -27,13 +28,13 @@ def read(tmp_path):
         path = tmp_path / "input.txt"
         path.write_text(text, encoding="utf-8")
         os.utime(path, (saved.timestamp(), saved.timestamp()))
-        return list(read_file(kind, path, account, now=NOW, zone=BERLIN))
+        return list(read_snapshot(kind, path, account, now=NOW, zone=BERLIN).changes)
 
     return read
 
 
 def rows(kind, *records):
-    return list(read_rows(kind, records, EU, as_of=SAVED, now=NOW, zone=BERLIN))
+    return list(read_snapshot(kind, records, EU, as_of=SAVED, now=NOW, zone=BERLIN).changes)
 
 
 def values(changes):

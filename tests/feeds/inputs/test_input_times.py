@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.inputs import read_file
+from sellerflow.feeds.inputs.reading import read_snapshot
 from sellerflow.feeds.model.change import LONG_AGO
 from sellerflow.settings import Account
 
@@ -101,7 +101,7 @@ def test_a_file_that_changes_while_it_is_read_is_refused_for_that(tmp_path, chan
     path = tmp_path / "stock.csv"
     path.write_text(f"sku,quantity,restock_date\nA,1,\n{rest}\n")
     account = Account(region="eu", seller_id="A1", marketplaces=["DE"])
-    changes = read_file("inventory", path, account, now=NOW, zone=BERLIN)
+    changes = read_snapshot("inventory", path, account, now=NOW, zone=BERLIN).changes
     assert next(changes).sku == "A"
     change(path)
     with pytest.raises(BadInput, match="changed while it was being read"):

@@ -11,7 +11,6 @@ from sellerflow.errors import SettingsError
 from sellerflow.feeds.model.pacing import (
     PendingBatch,
     PendingRead,
-    SendPatches,
     Wait,
     bucket_full_after_feed,
     by_priority,
@@ -48,12 +47,8 @@ def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_earns_no_overt
         return next_step(batches, [reading], failing=names, past_max_wait=past_max_wait, **rest)
 
     assert step([prices], []) == reading
-    assert step([prices], [reading]) == step([prices], [reading], past_max_wait=True) == SendPatches(prices)
-    assert (
-        step([prices, zeros], [zeros])
-        == step([prices, zeros], [zeros], past_max_wait=True)
-        == SendPatches(zeros)
-    )
+    assert step([prices], [reading]) == step([prices], [reading], past_max_wait=True) == prices
+    assert step([prices, zeros], [zeros]) == step([prices, zeros], [zeros], past_max_wait=True) == zeros
     assert step([prices], [prices, reading]) == reading
     assert step([prices], [prices, reading], past_max_wait=True) == Wait(None)
 

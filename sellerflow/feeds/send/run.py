@@ -1,39 +1,47 @@
-"""Keep a trouble with one piece of a sender's work from stopping the rest."""
+"""What the parts of one sender run share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from sellerflow.amazon.sp_api import AccessDenied
-from sellerflow.core.clock import Clock
+from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import Refused, Throttled, Transient, WarehouseUnavailable
+from sellerflow.feeds.model.outcome import SendOutcome
+from sellerflow.feeds.store.submissions import SubmissionStore
+from sellerflow.runtime import Runtime
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass
-class Attempts:
-    """What one run remembers of its pieces of work, each by its name."""
+class Run:
+    """One account's run. It tracks errors by the name of the work, so that one failure stops nothing else."""
 
-    clock: Clock
-    interval: timedelta
+    runtime: Runtime
+    account: str
+    api: SpApi
+    submissions: SubmissionStore
+    outcome: SendOutcome
     retry_at: dict[str, datetime] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
-    """What has gone wrong, and not right since."""
+    """The last error of each piece of work that has not succeeded since."""
     failing: set[str] = field(default_factory=set)
     """The work whose last attempt met an error or a 429."""
+
+    def __post_init__(self) -> None:
+        self.clock, self.settings = self.runtime.clock, self.runtime.settings.feeds
 
     def is_due(self, name: str) -> bool:
         return name not in self.retry_at or self.retry_at[name] <= self.clock.now()
 
-    def postpone(self, name: str, pause: timedelta | None = None) -> datetime:
-        self.retry_at[name] = self.clock.now() + (pause or self.interval)
+    def postpone(self, name: str, delay: timedelta | None = None) -> datetime:
+        self.retry_at[name] = self.clock.now() + (delay or self.settings.poll_interval)
         return self.retry_at[name]
 
     @contextmanager
     def isolate_errors(self, name: str) -> Iterator[None]:
-        """Note an error from Amazon, and when to try again. A refusal is not tried again in this run."""
+        """Catch an error from Amazon and schedule a retry. Work that Amazon refuses is not retried in this run."""
         self.failing.add(name)
         try:
             yield
