@@ -172,8 +172,8 @@ class Merchant:
 @pytest.fixture
 async def merchant(database, clock, tmp_path):
     """Everything goes by feed, and any first price passes, unless a test sets `patch_below` or `read_first`."""
-    # As replication tools ask for. Postgres then refuses to change a row of a table with no primary key.
-    query(database, "CREATE PUBLICATION bi FOR ALL TABLES")
+    # Replication tools need a publication. With one, Postgres refuses to change a table that has no primary key.
+    query(database, "DROP PUBLICATION IF EXISTS bi; CREATE PUBLICATION bi FOR ALL TABLES")
     with Sandbox(now=clock.now) as amazon:
         amazon.sp_api.catalogue.size = 12
         values = {

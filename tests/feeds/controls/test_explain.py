@@ -1,4 +1,4 @@
-"""Finding out why, from `explain`, from SQL and from a run, and naming SKUs to the controls."""
+"""`feeds explain`, the view `analytics.listings`, and how the controls match the SKUs that an operator names."""
 
 import re
 
@@ -84,7 +84,6 @@ async def test_status_explain_and_the_view_give_one_reason(merchant, database):
 
 
 async def test_every_code_of_the_sql_function_has_its_meaning(merchant):
-
     (row,) = await merchant.query("SELECT pg_get_functiondef('sellerflow.feed_reason'::regproc) AS source")
     codes = set(re.findall(r"THEN '(\w+)'::text", row.source))
     assert codes | {"paused", "shadow", "off", "sender"} == set(REASONS)

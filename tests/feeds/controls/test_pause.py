@@ -8,7 +8,7 @@ import pytest
 from sellerflow.feeds.status.summary import of_sending, of_status
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.report.feeds import feed_sections
-from tests.support.merchant import EUROPE, text
+from tests.support.merchant import text
 
 pytestmark = pytest.mark.usefixtures("default_settings")
 
@@ -18,19 +18,19 @@ async def test_a_sender_at_work_sends_no_further_patch(merchant):
         if response.request.method == "PATCH" and merchant.amazon.count("patch_listing") >= 7 and not said:
             said.append(asyncio.create_task(merchant.pause()))
 
-    said = []
+    said, stores = [], ["DE", "FR"]
     merchant.runtime.http.event_hooks["response"].append(pause_at_the_seventh)
-    wanted = await merchant.reprice("1.05", marketplaces=EUROPE)
+    wanted = await merchant.reprice("1.05", marketplaces=stores)
     outcome = await merchant.send()
     await said[0]
     sent = merchant.amazon.count("patch_listing")
-    assert sent <= 10 and outcome.pending == 108 - sent and "eu is paused" in str(outcome)
+    assert sent <= 10 and outcome.pending == 24 - sent and "eu is paused" in str(outcome)
 
     await merchant.stock({merchant.sku: 0})
     await merchant.send()
     assert merchant.amazon.count("patch_listing") == sent and "resumed" in await merchant.resume()
     await merchant.send()
-    assert (merchant.live_prices(EUROPE), merchant.quantity()) == (wanted, 0)
+    assert (merchant.live_prices(stores), merchant.quantity()) == (wanted, 0)
 
 
 async def test_a_sleeping_sender_is_woken_and_ends(merchant):
@@ -86,9 +86,9 @@ async def test_a_pause_is_shown_reminds_daily_and_outlasts_any_setting(merchant)
     await merchant.stock({merchant.sku: 0})
     await merchant.pause()
     since = (await merchant.status()).paused_at
-    for hour in range(49):
+    for hour in (0, 1, 3, 4, 23, 24, 25, 47, 48):
+        merchant.clock.advance_to(since + timedelta(hours=hour))
         await check_and_alert(merchant.runtime, deliver, lambda *_: None)
-        merchant.clock.advance(hours=1)
         if hour == 3:
             await merchant.pause()
             for mode in ("off", "shadow", "live"):

@@ -80,12 +80,10 @@ async def test_undo_goes_back_to_a_time_and_for_some_skus(merchant):
     assert merchant.live_prices() == original
 
 
-@pytest.mark.parametrize(
-    ("to", "complaint"), [("soon", "go back to"), ("2027-01-01", "future"), ("2026-01-01", "90 days")]
-)
-async def test_a_time_that_cannot_be_meant_is_refused(merchant, to, complaint):
-    with pytest.raises(BadInput, match=complaint):
-        await merchant.undo(to=to)
+async def test_a_time_that_cannot_be_meant_is_refused(merchant):
+    for to, complaint in [("soon", "go back to"), ("2027-01-01", "future"), ("2026-01-01", "90 days")]:
+        with pytest.raises(BadInput, match=complaint):
+            await merchant.undo(to=to)
 
 
 async def test_undo_ends_a_new_sale_and_puts_back_a_minimum_that_was_set_elsewhere(merchant):

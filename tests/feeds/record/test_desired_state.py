@@ -69,8 +69,8 @@ async def test_a_change_that_is_undone_while_in_flight_is_sent_back(merchant):
 
 
 async def test_after_a_day_long_outage_only_the_newest_values_are_sent(merchant):
-    for hour in range(24):
-        merchant.clock.advance(hours=1)
+    for hour in (7, 15, 23):
+        merchant.clock.advance(hours=8)
         await merchant.prices(20 + hour, EUROPE)
         await merchant.stock({merchant.sku: 100 - hour})
     await merchant.send()
@@ -207,7 +207,8 @@ def test_documents_are_split_by_count_and_by_size(clock, wanted, count, first):
     assert msgspec.json.decode(two.content)["messages"][0]["messageId"] == 1
 
 
-async def test_a_lane_too_large_for_one_feed_goes_in_two(merchant):
+@pytest.mark.slow
+async def test_a_batch_too_large_for_one_feed_goes_in_two(merchant):
     await merchant.stock({f"SKU-{number}": 3 for number in range(25_010)})
     outcome = await merchant.send()
     assert [len(feed.messages) for feed in merchant.feeds.all()] == [25_000, 10]

@@ -1,30 +1,30 @@
-import pytest
-
 from sellerflow.feeds.status.summary import of_sending
 
 SALE = {"sale_start": "2026-11-01", "sale_end": "2026-12-01"}
+OFFENDING = [
+    ({"price": "40"}, "price would go from 20.00 to 40.00"),
+    ({"price": "10"}, "price would go from 20.00 to 10.00"),
+    ({"price": "14", "min_price": "15"}, "price 14.00 is below its minimum 15.00"),
+    ({"price": "26", "max_price": "25"}, "price 26.00 is above its maximum 25.00"),
+    ({"price": "20", "sale_price": "1.80", **SALE}, "sale price 1.80 is far from the price of 20.00"),
+]
 
 
-@pytest.mark.parametrize(
-    ("row", "reason"),
-    [
-        ({"price": "40"}, "price would go from 20.00 to 40.00"),
-        ({"price": "10"}, "price would go from 20.00 to 10.00"),
-        ({"price": "14", "min_price": "15"}, "price 14.00 is below its minimum 15.00"),
-        ({"price": "26", "max_price": "25"}, "price 26.00 is above its maximum 25.00"),
-        ({"price": "20", "sale_price": "1.80", **SALE}, "sale price 1.80 is far from the price of 20.00"),
-    ],
-)
-async def test_only_the_offending_price_is_held_and_it_alarms_at_once(merchant, row, reason):
+async def test_only_the_offending_price_is_held_and_it_alarms_at_once(merchant):
     odd, fine = merchant.skus[:2]
-    await merchant.prices("20", skus=[odd, fine])
+    cases = dict(zip(["DE", "FR", "IT", "ES", "NL"], OFFENDING, strict=True))
+    await merchant.prices("20", cases, skus=[odd, fine])
     await merchant.send()
-    rows = [{"sku": odd, "marketplace": "DE", **row}, {"sku": fine, "marketplace": "DE", "price": "39.99"}]
-    assert (await merchant.enqueue("price", rows)).held == 1
-    alarm = (await merchant.alarms())["feeds eu DE price hold"]
-    assert reason in alarm.reason and "--kind price --marketplace DE" in alarm.fix
+    rows = [{"sku": odd, "marketplace": code, **row} for code, (row, _) in cases.items()]
+    rows += [{"sku": fine, "marketplace": code, "price": "39.99"} for code in cases]
+    assert (await merchant.enqueue("price", rows)).held == len(cases)
+    alarms = await merchant.alarms()
+    for code, (_, reason) in cases.items():
+        alarm = alarms[f"feeds eu {code} price hold"]
+        assert reason in alarm.reason and f"--kind price --marketplace {code}" in alarm.fix
     await merchant.send()
-    assert [message["sku"] for message in merchant.feeds.all()[-1].messages] == [fine]
+    sent = [[message["sku"] for message in feed.messages] for feed in merchant.feeds.all()[len(cases) :]]
+    assert sent == [[fine]] * len(cases)
 
 
 async def test_a_release_passes_a_hold_for_good_and_a_sane_value_replaces_one(merchant):

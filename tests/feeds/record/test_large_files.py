@@ -28,7 +28,8 @@ def rows(count, price, day="2026-01-01"):
 
 
 async def test_the_parts_add_up_to_one_load(merchant, record_file):
-    assert (await record_file(*rows(MANY + 1, 20))).changed == MANY + 1
+    # A row that a later part repeats counts once.
+    assert (await record_file(*rows(MANY + 1, 20), *rows(2, 20))).changed == MANY + 1
 
     again = await record_file(*rows(5, 21, "2026-01-03"), *rows(MANY + 3, 21, "2026-01-02")[5:])
 
@@ -45,7 +46,3 @@ async def test_a_bad_last_row_undoes_the_earlier_parts(merchant, record_file, la
     with pytest.raises(BadInput, match=f"row {MANY + 2}"):
         await record_file(*rows(MANY, 20), last)
     assert not await merchant.query("SELECT FROM sellerflow.feed_items")
-
-
-async def test_a_row_repeated_in_a_later_part_counts_once(record_file):
-    assert (await record_file(*rows(MANY, 20), *rows(2, 20))).changed == MANY

@@ -1,4 +1,4 @@
-"""However a database is put back, what it held goes only once a newer snapshot or a person confirms it."""
+"""After any kind of restore, the backup's values are sent only once a newer snapshot or a person confirms them."""
 
 import shutil
 import subprocess
@@ -10,9 +10,16 @@ from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import migrate
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
-from tests.support.services import create_database, query
+from tests.support.services import create_database, open_database, query
 
 pytestmark = pytest.mark.usefixtures("default_settings")
+
+
+@pytest.fixture
+def database(postgres):
+    """A restore replaces the tables, so each test has a database of its own."""
+    with open_database(postgres) as url:
+        yield url
 
 
 def run(program, *arguments):

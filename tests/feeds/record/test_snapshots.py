@@ -1,6 +1,7 @@
-"""Snapshots whose time, length or marketplaces cannot be taken at face value."""
+"""Snapshots with a doubtful time, too few rows, or a marketplace that was removed."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pytest
 
@@ -12,31 +13,37 @@ SECOND_TWO_O_CLOCK = datetime(2027, 10, 31, 1, tzinfo=UTC)
 """When Berlin's clocks go back from 03:00."""
 
 
-async def local_stock(merchant, minutes, as_of, quantity):
+async def local_stock(merchant, minutes, rows):
+    """Record and send each SKU's local time and quantity, some minutes after the clocks went back."""
     merchant.values["timezone"] = "Europe/Berlin"
     merchant.set()
     merchant.clock.advance_to(SECOND_TWO_O_CLOCK + timedelta(minutes=minutes))
     await merchant.enqueue(
-        "inventory", [{"sku": merchant.sku, "quantity": quantity, "as_of": f"2027-10-31 {as_of}"}]
+        "inventory",
+        [
+            {"sku": sku, "quantity": units, "as_of": f"2027-10-31 {time}"}
+            for sku, (time, units) in rows.items()
+        ],
     )
     await merchant.send()
+    return [merchant.quantity(sku) for sku in rows]
 
 
-@pytest.mark.parametrize("newer", [0, 9])
-async def test_in_the_repeated_hour_the_newer_snapshot_wins(merchant, newer):
-    await local_stock(merchant, -19, "02:40", 5)
-    await local_stock(merchant, 11, "02:10", newer)
-    assert merchant.quantity() == newer
+async def test_in_the_repeated_hour_the_newer_snapshot_wins(merchant):
+    zeroed, raised = merchant.skus[:2]
+    await local_stock(merchant, -19, {zeroed: ("02:40", 5), raised: ("02:40", 5)})
+    assert await local_stock(merchant, 11, {zeroed: ("02:10", 0), raised: ("02:10", 9)}) == [0, 9]
 
 
-@pytest.mark.parametrize("quantities", [(5, 2), (2, 5)])
-@pytest.mark.parametrize("times", [("02:40", "02:10"), ("02:10", "02:40")])
-async def test_where_it_cannot_be_known_which_is_newer_the_lower_quantity_wins(merchant, times, quantities):
-    for as_of, quantity in zip(times, quantities, strict=True):
-        await local_stock(merchant, 55, as_of, quantity)
-    assert merchant.quantity() == 2
-    await local_stock(merchant, 66, "03:05", 7)
-    assert merchant.quantity() == 7
+async def test_where_it_cannot_be_known_which_is_newer_the_lower_quantity_wins(merchant):
+    orders = product([("02:40", "02:10"), ("02:10", "02:40")], [(5, 2), (2, 5)])
+    cases = dict(zip(merchant.skus[:4], orders, strict=True))
+    for n in (0, 1):
+        live = await local_stock(
+            merchant, 55, {sku: (times[n], units[n]) for sku, (times, units) in cases.items()}
+        )
+    assert live == [2] * 4
+    assert await local_stock(merchant, 66, dict.fromkeys(cases, ("03:05", 7))) == [7] * 4
 
 
 async def test_a_frozen_export_from_the_future_raises_nothing_even_once_the_clock_has_passed_it(

@@ -42,12 +42,10 @@ async def test_a_source_that_never_loads_alarms_in_the_end(merchant, tmp_path):
     assert list(await merchant.alarms()) == ["feeds eu inventory source"]
 
 
-@pytest.mark.parametrize(
-    "source", [{}, {"query": "SELECT 1"}, {"file": "a.csv", "query": "SELECT 1", "block": "erp"}]
-)
-async def test_a_source_has_exactly_one_origin(merchant, source):
-    with pytest.raises(SettingsError, match=r"accounts\.eu\.sources\.price: needs either file"):
-        merchant.set_account(sources={"price": source})
+async def test_a_source_has_exactly_one_origin(merchant):
+    for source in [{}, {"query": "SELECT 1"}, {"file": "a.csv", "query": "SELECT 1", "block": "erp"}]:
+        with pytest.raises(SettingsError, match=r"accounts\.eu\.sources\.price: needs either file"):
+            merchant.set_account(sources={"price": source})
 
 
 async def test_a_query_that_hangs_is_given_up_and_records_nothing(merchant):

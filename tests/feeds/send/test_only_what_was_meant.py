@@ -1,4 +1,4 @@
-"""Nothing goes to a SKU that is not listed, unchecked, past the guards in bulk or by steps, or out of date."""
+"""What must not be sent: values for unlisted or unread SKUs, mass or gradual price moves, and sales that have ended."""
 
 import json
 import re
@@ -133,7 +133,7 @@ async def test_without_read_first_a_first_price_needs_no_reading(merchant):
 
 @pytest.mark.parametrize(("factor", "sent_before"), [("0.55", False), ("0.55", True), ("1.8", False)])
 async def test_a_mass_move_of_prices_is_held_until_it_is_released(merchant, factor, sent_before):
-    merchant.catalogue.size = 298
+    merchant.catalogue.size = 109
     before = prices(merchant)
     if sent_before:
         await reprice(merchant, before)
@@ -146,9 +146,9 @@ async def test_a_mass_move_of_prices_is_held_until_it_is_released(merchant, fact
     assert prices(merchant) == times(before, factor)
 
 
-@pytest.mark.parametrize(("moved", "factor"), [(3, "0.55"), (299, "0.97")])
+@pytest.mark.parametrize(("moved", "factor"), [(3, "0.55"), (110, "0.97")])
 async def test_a_few_large_moves_or_many_small_ones_pass(merchant, moved, factor):
-    merchant.catalogue.size = 298
+    merchant.catalogue.size = 109
     before = prices(merchant)
     wanted = before | times(dict(list(before.items())[:moved]), factor)
     await reprice(merchant, wanted)

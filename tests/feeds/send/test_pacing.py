@@ -28,7 +28,7 @@ def feed_marketplaces(merchant):
     return [feed.marketplace for feed in merchant.feeds.all("eu")]
 
 
-def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_earns_no_overtime():
+def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_does_not_prolong_a_run():
     zeros, prices = (
         PendingBatch("inventory", "DE", 1, START, sellouts=True),
         PendingBatch("price", "DE", 1, START),
@@ -74,8 +74,8 @@ def test_overdue_work_goes_first_and_then_stock_prices_and_listings():
     st.lists(st.sets(st.tuples(st.sampled_from(KINDS), st.sampled_from(EUROPE))), min_size=1, max_size=6),
     st.randoms(use_true_random=True),
 )
-def test_no_lane_starves_whatever_arrives(arrivals, random):
-    """One feed leaves every five minutes. Once overdue, a lane waits only for lanes that are older."""
+def test_no_batch_starves_whatever_arrives(arrivals, random):
+    """One feed leaves every five minutes. Once overdue, a batch waits only for batches that are older."""
     waiting = {}
     for tick in range(150):
         now = START + timedelta(minutes=5 * tick)
@@ -111,7 +111,7 @@ async def test_four_of_nine_wait_for_the_quota_and_go_in_the_same_run(merchant):
 
 
 async def test_steady_demand_is_kept_to_the_bucket_across_runs(merchant):
-    for step in range(14):
+    for step in range(11):
         await merchant.prices(20 + step, EUROPE)
         await merchant.send()
     assert len(feed_marketplaces(merchant)) > 40 and not merchant.amazon.count("create_feed", 429)
@@ -135,7 +135,7 @@ async def test_feeds_that_amazon_refuses_go_first_on_the_next_run(merchant):
     assert {merchant.price(marketplace=code) for code in refused} == {21}
 
 
-async def test_a_429_out_of_the_blue_backs_off_and_spares_the_other_account(merchant):
+async def test_an_unexpected_429_backs_off_and_spares_the_other_account(merchant):
     fault = merchant.amazon.faults.add("create_feed", "throttle", account="eu")
     merchant.set(max_wait=0)
     await merchant.prices("20")

@@ -89,7 +89,7 @@ async def test_a_feed_that_always_fails_stops_after_its_attempts_and_alarms(merc
     await merchant.prices("20")
     first, second = await merchant.send(), await merchant.send()
     assert len(merchant.feeds.all()) == 3 and "out of attempts" in first.failures[0] and not second.failures
-    assert f") [{merchant.skus[0]}]. " in first.failures[0]  # In brackets, other SKUs make no new alert.
+    assert f") [{merchant.skus[0]}]. " in first.failures[0]  # Alerts ignore what is in brackets.
     assert "FATAL" in (await merchant.alarms())["feeds eu DE price"].last_error
     merchant.feeds.spoilers.clear()
     await merchant.release()

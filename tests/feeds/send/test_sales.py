@@ -16,7 +16,7 @@ def listed(merchant, default_settings):
 
 
 @pytest.mark.parametrize(("ended", "running"), [("0.18", "0.18"), ("11", "6")])
-async def test_an_ended_sale_vouches_for_no_later_one(merchant, ended, running):
+async def test_an_ended_sale_does_not_get_a_later_one_past_the_guards(merchant, ended, running):
     await merchant.prices("20", sale_price=ended, **ENDED)
     await merchant.send()
     assert (await merchant.query("SELECT accepted FROM analytics.listings")) == [({"price": "20.00"},)]
@@ -75,7 +75,7 @@ async def test_a_field_that_was_not_to_blame_goes_again_within_a_week(merchant):
         merchant.clock.advance(days=7)
 
 
-async def test_a_price_that_is_itself_rejected_takes_four_tries_and_then_rests(merchant):
+async def test_a_price_that_is_itself_rejected_takes_four_tries_and_then_stops(merchant):
     merchant.catalogue.reject = lambda *_: Issue("18701", "Too high")
     for _ in range(3):
         await merchant.prices("21", min_price="15", sale_price="18", **RUNNING)

@@ -1,4 +1,4 @@
-"""A zero or a price reaches Amazon, whatever else Amazon refuses, fumbles or never finishes."""
+"""A zero or a price reaches Amazon, even if Amazon refuses other fields, has errors or never finishes a feed."""
 
 import re
 from datetime import date, timedelta
@@ -41,14 +41,16 @@ async def test_a_refused_handling_time_stops_neither_its_quantity_nor_the_next_z
 
 
 @by_patch_and_by_feed
-@pytest.mark.parametrize(
-    "fields", [{"lead_time_days": 45}, {"lead_time_days": "clear"}, {"restock_date": "clear"}], ids=str
-)
-async def test_a_zero_lands_in_one_run_beside_a_field_that_amazon_forbids(merchant, patch_below, fields):
+async def test_a_zero_lands_in_one_run_beside_a_field_that_amazon_forbids(merchant, patch_below):
     merchant.set(patch_below=patch_below)
-    await stock(merchant, 0, **fields)
+    fields = {"A": {"lead_time_days": 45}, "B": {"lead_time_days": "clear"}, "C": {"restock_date": "clear"}}
+    for sku in fields:
+        merchant.catalogue.add_listing(
+            "eu", sku, quantity=8, lead_time_days=2, restock_date=RESTOCK, price=20
+        )
+    await merchant.enqueue("inventory", [{"sku": sku, "quantity": 0, **more} for sku, more in fields.items()])
     await merchant.send()
-    assert merchant.quantity() == 0
+    assert [merchant.quantity(sku) for sku in fields] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("resets", [True, False])
@@ -92,14 +94,17 @@ async def test_a_refused_term_stops_neither_its_price_nor_the_next(merchant, pat
 
 
 @pytest.mark.parametrize("audited", [False, True])
-@pytest.mark.parametrize("channel", ["AMAZON_EU", "AMAZON_EU_VCS"])
-async def test_own_stock_beside_an_fba_channel_is_managed_and_fba_alone_gets_none(merchant, channel, audited):
-    merchant.catalogue.add_listing("eu", "BOTH", fba=True, fba_channel=channel, quantity=6)
-    merchant.catalogue.add_listing("eu", "FBA", fba=True, fba_channel=channel)
+async def test_own_stock_beside_an_fba_channel_is_managed_and_fba_alone_gets_none(merchant, audited):
+    both, fba = ["BOTH", "BOTH-VCS"], ["FBA", "FBA-VCS"]
+    for own, alone, channel in zip(both, fba, ["AMAZON_EU", "AMAZON_EU_VCS"], strict=True):
+        merchant.catalogue.add_listing("eu", own, fba=True, fba_channel=channel, quantity=6)
+        merchant.catalogue.add_listing("eu", alone, fba=True, fba_channel=channel)
     for quantity in (0, 4):
-        await merchant.stock({"BOTH": quantity, "FBA": quantity})
+        await merchant.stock(dict.fromkeys(both + fba, quantity))
         await merchant.send()
-        assert (merchant.quantity("BOTH"), merchant.catalogue.sent_to_fba) == (quantity, [])
+        assert [merchant.quantity(sku) for sku in both] == [
+            quantity
+        ] * 2 and not merchant.catalogue.sent_to_fba
         if audited:
             await merchant.audit()
 

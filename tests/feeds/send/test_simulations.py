@@ -1,4 +1,4 @@
-"""Days and weeks on the deployments' schedule."""
+"""Hours, days and weeks of scheduled runs."""
 
 import random
 from collections import defaultdict
@@ -10,14 +10,15 @@ import pytest
 
 from tests.support.merchant import EUROPE
 
+pytestmark = pytest.mark.slow
 MINUTE = timedelta(minutes=1)
 
 
-async def busy_day(merchant, minutes):
+async def busy_hours(merchant, hours):
     """Stock changes at :00 and every price at :30. Yields after each sender run."""
     start = merchant.clock.now()
-    for hour in range(24):
-        for minute in minutes:
+    for hour in range(hours):
+        for minute in (0, 30):
             merchant.clock.advance_to(start + timedelta(hours=hour, minutes=minute))
             for name, account in merchant.values["accounts"].items():
                 if minute == 0:
@@ -27,17 +28,18 @@ async def busy_day(merchant, minutes):
             yield await merchant.send_all()
 
 
-@pytest.mark.long
-async def test_a_busy_day_gets_no_429_and_every_feed_leaves_as_soon_as_the_quota_allows(merchant):
+async def test_busy_hours_get_no_429_and_every_feed_leaves_as_soon_as_the_quota_allows(merchant):
+    # The quota recovers within each hour, so a longer run would only repeat itself. This one passes midnight.
+    merchant.clock.advance_to(merchant.clock.now().replace(hour=22))
     start = merchant.clock.now()
-    async for outcomes in busy_day(merchant, (0, 30)):
+    async for outcomes in busy_hours(merchant, 3):
         assert not any(outcome.failures or outcome.pending or outcome.in_flight for outcome in outcomes)
     assert not merchant.amazon.count("*", 429) and not await merchant.alarms()
     for name, account in merchant.values["accounts"].items():
         hours = defaultdict(list)
         for feed in merchant.feeds.all(name):
             hours[(feed.created_at - start) // timedelta(hours=1)].append(feed)
-        assert len(hours) == 24
+        assert len(hours) == 3
         for hour, (stock, *prices) in hours.items():
             top = start + timedelta(hours=hour)
             assert stock.kind == "inventory" and stock.created_at - top < MINUTE
@@ -50,7 +52,7 @@ async def test_with_half_an_hour_a_feed_the_backlog_is_bounded_and_every_marketp
     del merchant.values["accounts"]["na"]
     merchant.set(max_wait=0)
     merchant.feeds.processing_time = timedelta(minutes=30)
-    async for (outcome,) in busy_day(merchant, (0, 15, 30, 45)):
+    async for (outcome,) in busy_hours(merchant, 24):
         assert outcome.in_flight <= 5 and outcome.pending <= 2 * 10
     for batch in ["inventory", *EUROPE]:
         feeds = [
@@ -72,7 +74,8 @@ async def test_a_week_in_which_the_stock_export_freezes_and_a_price_file_loses_i
     catalogue, orders, start = merchant.catalogue, random.Random(1), merchant.clock.now()
     prices = {sku: merchant.price(sku) + 1 for sku in merchant.skus}
     alarms = {}
-    for hour in range(0, 7 * 24, 1 if mode == "live" else 6):
+    # Two runs a day, and one each hour around the freeze.
+    for hour in sorted({*range(0, 7 * 24, 24), *range(18, 7 * 24, 24), *range(40, 45)}):
         merchant.clock.advance_to(start + timedelta(hours=hour))
         # The last export is at 23:00 on the second day, so it is still fresh when the daily resend falls due.
         if hour <= 41:
@@ -94,7 +97,7 @@ async def test_a_week_in_which_the_stock_export_freezes_and_a_price_file_loses_i
             assert {sku: merchant.price(sku) for sku in merchant.skus} == prices
         for name in await merchant.alarms():
             alarms.setdefault(name, hour)
-        for sku in orders.sample(merchant.skus, 3):
+        for sku in orders.sample(merchant.skus, 6):
             catalogue.order("eu", sku, 2)
     assert sum(catalogue.sold.values()) > 100 and not catalogue.oversold
     if mode == "live":

@@ -1,4 +1,4 @@
-"""A process that stands still keeps no sell-out back. This waits in real time, so all ways to stall share a test."""
+"""A stalled process delays no sell-out. This waits in real time, so one test covers every way to stall."""
 
 import asyncio
 import os
