@@ -97,6 +97,15 @@ class Probe:
     async def run_check(self, check: Awaitable[Finding], fix: str) -> Finding:
         return await run_check(check, self.seconds, fix, remote=True)
 
+    async def check_role(self, subject: str, role: str, call: Awaitable[object], success: str) -> Findings:
+        """Make one call to the SP-API, and name `role` in the fix if Amazon refuses it."""
+
+        async def check() -> Finding:
+            await call
+            return ok(success)
+
+        return {f"{self.account} SP-API {subject}": await self.run_check(check(), role_fix(role))}
+
 
 def role_fix(role: str) -> str:
     return f"Give the app the {role} role, authorise it again, and set the new refresh_token."

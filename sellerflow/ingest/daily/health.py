@@ -15,10 +15,8 @@ _REREAD_FIX = "Amazon may still have them: run `sellerflow backfill --start DATE
 
 
 async def judge_streams(source: DailySource, runtime: Runtime, now: datetime) -> list[Verdict]:
-    limit, window = (
-        source.policy(runtime.settings).pull_stale_after,
-        source.backfill_window(runtime.settings, now),
-    )
+    limit = source.policy(runtime.settings).pull_stale_after
+    window = source.backfill_window(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, source.name)
     verdicts: list[Verdict] = []
     for account, key in source.keys(runtime.settings).items():
@@ -33,10 +31,8 @@ async def judge_streams(source: DailySource, runtime: Runtime, now: datetime) ->
 
 
 async def calendar_sections(source: DailySource, runtime: Runtime, now: datetime) -> list[Section]:
-    limit, window = (
-        source.policy(runtime.settings).pull_stale_after,
-        source.backfill_window(runtime.settings, now),
-    )
+    limit = source.policy(runtime.settings).pull_stale_after
+    window = source.backfill_window(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, source.name)
     streams = {account: known[key] for account, key in source.keys(runtime.settings).items() if key in known}
     if not streams:

@@ -1,6 +1,6 @@
 """Ad reports as the rest of the product sees them.
 
-The planner and the doctor are imported only when they are needed, because they load httpx.
+The planner, the doctor and the page are imported only when they are needed, to keep `status` quick.
 """
 
 from datetime import datetime
@@ -16,10 +16,6 @@ from sellerflow.runtime import Runtime
 from sellerflow.settings import Account
 from sellerflow.sources.ads.early_warnings import judge_queue_times, judge_spend
 from sellerflow.sources.ads.freshness import judge_ads
-from sellerflow.sources.ads.page.calendars import read_calendars
-from sellerflow.sources.ads.page.coverage import coverage_section
-from sellerflow.sources.ads.page.queue import queue_section
-from sellerflow.sources.ads.page.spend import spend_section
 from sellerflow.sources.ads.pruning import close_abandoned_requests
 
 _PROFILES = SQL("SELECT FROM sellerflow.ad_profiles WHERE account = %(account)s")
@@ -50,15 +46,9 @@ async def _doctor(probe: Probe) -> Findings:
 
 
 async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
-    if not any(account.ads for account in runtime.settings.accounts.values()):
-        return []
-    if not (calendars := await read_calendars(runtime, now)):
-        return [coverage_section(None)]
-    return [
-        coverage_section(calendars),
-        await spend_section(runtime, calendars),
-        await queue_section(runtime, now),
-    ]
+    from sellerflow.sources.ads.page.sections import ads_sections
+
+    return await ads_sections(runtime, now)
 
 
 CONNECTOR = Connector(

@@ -18,13 +18,7 @@ from sellerflow.ingest.probes import (
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import Settings
 from sellerflow.sources.ads.discovery import assign_advertisers, choose_profiles
-from sellerflow.sources.ads.profiles import (
-    Profile,
-    explain_left_out,
-    left_out,
-    read_profiles,
-    undecided,
-)
+from sellerflow.sources.ads.profiles import Profile, explain_left_out, left_out, read_profiles, undecided
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.warehouse.migrate import UpgradePending
 

@@ -11,7 +11,7 @@ from sellerflow.ingest.connector import Connector
 from sellerflow.ingest.daily.health import judge_streams
 from sellerflow.ingest.daily.planner import DailyPlanner
 from sellerflow.ingest.daily.source import DailySource, DayLoader, Stream
-from sellerflow.ingest.probes import Finding, Findings, Probe, ok, role_fix, skipped
+from sellerflow.ingest.probes import Findings, Probe, skipped
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements import days
 from sellerflow.sources.settlements.freshness import judge_data_age
@@ -28,18 +28,11 @@ def _loader(runtime: Runtime, stream: Stream) -> DayLoader[Any]:
 async def _doctor(probe: Probe) -> Findings:
     from sellerflow.amazon.finances import list_transactions
 
-    async def check() -> Finding:
-        if not probe.runtime.settings.accounts[probe.account].settlements:
-            return skipped(f"accounts.{probe.account}.settlements is false")
-        before = probe.runtime.clock.now() - timedelta(hours=1)
-        await list_transactions(probe.sp_api, before - timedelta(minutes=1), before, None)
-        return ok("transactions can be read")
-
-    return {
-        f"{probe.account} SP-API settlements": await probe.run_check(
-            check(), role_fix("Finance and Accounting")
-        )
-    }
+    if not probe.runtime.settings.accounts[name := probe.account].settlements:
+        return {f"{name} SP-API settlements": skipped(f"accounts.{name}.settlements is false")}
+    before = probe.runtime.clock.now() - timedelta(hours=1)
+    call = list_transactions(probe.sp_api, before - timedelta(minutes=1), before, None)
+    return await probe.check_role("settlements", "Finance and Accounting", call, "transactions can be read")
 
 
 SOURCE = DailySource(

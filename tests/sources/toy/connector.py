@@ -4,12 +4,13 @@
 """
 
 from functools import partial
+from typing import Any
 
 from sellerflow.ingest.connector import Connector
 from sellerflow.ingest.daily.health import calendar_sections, judge_streams
 from sellerflow.ingest.daily.planner import DailyPlanner
 from sellerflow.ingest.daily.source import DailyPolicy, DailySource, DayLoader, Stream
-from sellerflow.ingest.probes import Finding, Findings, Probe, ok, role_fix
+from sellerflow.ingest.probes import Findings, Probe
 from sellerflow.ingest.pruning import run_pruning
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
@@ -17,7 +18,7 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 
-def _loader(runtime: Runtime, stream: Stream) -> DayLoader:
+def _loader(runtime: Runtime, stream: Stream) -> DayLoader[Any]:
     from .load import VisitsLoader
 
     return VisitsLoader(runtime, stream)
@@ -26,11 +27,8 @@ def _loader(runtime: Runtime, stream: Stream) -> DayLoader:
 async def _doctor(probe: Probe) -> Findings:
     from .load import list_visits
 
-    async def check() -> Finding:
-        await list_visits(probe.sp_api, probe.runtime.clock.now().date())
-        return ok("visits can be read")
-
-    return {f"{probe.account} SP-API visits": await probe.run_check(check(), role_fix("Brand Analytics"))}
+    call = list_visits(probe.sp_api, probe.runtime.clock.now().date())
+    return await probe.check_role("visits", "Brand Analytics", call, "visits can be read")
 
 
 async def _prune(runtime: Runtime) -> None:
