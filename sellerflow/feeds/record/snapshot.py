@@ -45,7 +45,7 @@ async def record(
     from_source: bool = False,
     from_file: bool = False,
 ) -> Recorded:
-    """A price file is merged while it is read. Other input can stall, so it is read before the lock is taken."""
+    """Only a price file is merged while it is read. A query can stall, and must not do so under the lock."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")

@@ -1,11 +1,12 @@
-"""The data of `feeds status`. Its `--json` encodes these classes, so their field names are public."""
+"""The data of `feeds status`. Its `--json` encodes these classes, so each field's encoded name is public."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import product
 from typing import Any, get_args
+
+from msgspec import Struct, field
 
 from sellerflow.feeds.model.accounts import feed_accounts
 from sellerflow.feeds.model.change import Kind
@@ -19,15 +20,14 @@ _SQL = statements(__file__)
 _RECENT = timedelta(days=1)
 
 
-@dataclass
-class MarketplaceStatus:
+class MarketplaceStatus(Struct):
     """One kind of change in one marketplace. Stock has no marketplace."""
 
     kind: Kind
     marketplace: str
     pending: int = 0
     """Unsent changes that are expected to go soon. That leaves out those that are held or not listed, among others."""
-    kept_by: dict[str, int] = field(default_factory=dict)
+    kept_by: dict[str, int] = field(default_factory=dict, name="kept_by")
     """Unsent changes that cannot go yet, by their code in `REASONS`."""
     examples: dict[str, str] = field(default_factory=dict)
     """A SKU for each of those reasons."""
@@ -60,8 +60,7 @@ class MarketplaceStatus:
     """What went wrong with the latest finished submission as a whole."""
 
 
-@dataclass(frozen=True)
-class SkuIssue:
+class SkuIssue(Struct, frozen=True):
     kind: Kind
     marketplace: str
     sku: str
@@ -71,8 +70,7 @@ class SkuIssue:
     seen_at: datetime
 
 
-@dataclass(frozen=True)
-class LastLoad:
+class LastLoad(Struct, frozen=True):
     kind: Kind
     configured: bool
     watched_since: datetime | None
@@ -83,8 +81,7 @@ class LastLoad:
     """The file's modification time, if that lay in the future."""
 
 
-@dataclass(frozen=True)
-class AccountStatus:
+class AccountStatus(Struct, frozen=True):
     account: str
     mode: str
     quota_used: int
@@ -98,14 +95,14 @@ class AccountStatus:
     """When a restore of the database was last noticed."""
     dropped: str
     """The unsent changes that were dropped in the last day because their marketplace had left the settings."""
-    standings: tuple[MarketplaceStatus, ...]
+    standings: tuple[MarketplaceStatus, ...] = field(name="standings")
     holds: tuple[Hold, ...]
     issues: tuple[SkuIssue, ...]
     loads: tuple[LastLoad, ...]
 
 
 async def feed_status(runtime: Runtime, account: str | None = None, *, most: int = 50) -> list[AccountStatus]:
-    """Each account's status, with up to `most` holds and as many issues."""
+    """Each account's status, with only the first few of its holds and issues."""
     return [await _status(runtime, name, most) for name in feed_accounts(runtime.settings, account)]
 
 

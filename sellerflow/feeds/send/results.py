@@ -1,3 +1,0 @@
-from sellerflow.feeds.model.results import internal_error
-
-__all__ = ["internal_error"]
