@@ -4,6 +4,7 @@ import asyncio
 import os
 from datetime import timedelta
 from decimal import Decimal
+from functools import cache
 
 import pytest
 from psycopg.sql import SQL
@@ -169,11 +170,16 @@ class Merchant:
         return sum(map(self.amazon.count, WRITES))
 
 
+@cache
+def _publish_all_tables(database):
+    """Replication tools need this. Postgres then refuses to change a row of a table that has no primary key."""
+    query(database, "CREATE PUBLICATION bi FOR ALL TABLES")
+
+
 @pytest.fixture
 async def merchant(database, clock, tmp_path):
     """Everything goes by feed, and any first price passes, unless a test sets `patch_below` or `read_first`."""
-    # Replication tools need a publication. With one, Postgres refuses to change a table that has no primary key.
-    query(database, "DROP PUBLICATION IF EXISTS bi; CREATE PUBLICATION bi FOR ALL TABLES")
+    _publish_all_tables(database)
     with Sandbox(now=clock.now) as amazon:
         amazon.sp_api.catalogue.size = 12
         values = {

@@ -196,6 +196,7 @@ async def test_releasing_some_of_a_mass_move_lets_no_other_through(merchant):
 
 
 async def test_a_zero_lands_after_a_discarded_lost_restock(merchant):
+    merchant.set(max_wait="1m")
     await merchant.stock({merchant.sku: 0})
     await merchant.send()
     merchant.amazon.faults.add("patch_listing", "lose_answer")
@@ -209,6 +210,7 @@ async def test_a_zero_lands_after_a_discarded_lost_restock(merchant):
 
 
 async def test_undo_takes_back_prices_whose_answers_were_lost(merchant):
+    merchant.set(max_wait="1m")
     before = merchant.live_prices()
     merchant.amazon.faults.add("patch_listing", "lose_answer")
     await merchant.reprice("0.9")

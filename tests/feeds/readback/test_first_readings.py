@@ -56,10 +56,9 @@ async def test_what_an_audit_has_read_is_not_read_again(merchant):
     assert (await merchant.send()).total("accepted") == merchant.amazon.count("search_listings") == 1
 
 
-@pytest.mark.parametrize("status", [400, 403, 500])
-async def test_a_sell_out_goes_with_a_warning_if_amazon_cannot_be_read(merchant, status):
+async def test_a_sell_out_goes_with_a_warning_if_amazon_cannot_be_read(merchant):
     merchant.set(patch_below=100)
-    merchant.amazon.faults.add("search_listings", "error", status=status)
+    merchant.amazon.faults.add("search_listings", "error")
     await merchant.stock({merchant.sku: 0})
     outcome = await merchant.send()
     assert merchant.quantity() == 0 and "could not be read" in outcome.warnings[0]

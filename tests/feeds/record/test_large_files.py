@@ -9,6 +9,7 @@ from sellerflow.feeds import enqueue
 from sellerflow.feeds.record.staging import PART_ROWS
 from sellerflow.settings import Settings
 
+pytestmark = pytest.mark.slow
 MANY = PART_ROWS + 10
 
 

@@ -141,6 +141,7 @@ async def test_small_daily_changes_pass(merchant, fifty_skus):
     assert sold_out(merchant) == fifty_skus[36:]
 
 
+@pytest.mark.slow
 async def test_a_first_snapshots_few_zeros_do_not_wait_for_the_rest_to_be_read(merchant):
     merchant.catalogue.size = 2100
     skus = merchant.catalogue.skus("eu")
@@ -252,6 +253,7 @@ async def test_a_snapshot_does_not_move_stock_to_a_store_that_does_not_list_it(m
 async def test_a_sku_that_a_file_once_called_fba_gets_its_zero_if_it_has_merchant_stock(
     merchant, amazon_shows
 ):
+    merchant.set(max_wait="1m")
     merchant.catalogue.add_listing("eu", "FBA", fba=True, quantity=amazon_shows)
     await merchant.enqueue("inventory", [{"sku": "FBA", "fulfillment_channel": "AMAZON_EU"}])
     await merchant.stock({"FBA": 0})

@@ -125,7 +125,7 @@ async def test_a_patch_that_meets_a_fault_goes_again(merchant, fault):
 
 
 async def test_a_sell_out_arrives_in_the_first_run_behind_a_twelve_hour_queue(merchant):
-    merchant.set(patch_below=3, max_in_flight=1)
+    merchant.set(patch_below=3, max_in_flight=1, max_wait="1m")
     merchant.feeds.queue_time = timedelta(hours=12)
     await merchant.stock(dict.fromkeys(merchant.skus, 5))
     await merchant.send()
@@ -139,6 +139,7 @@ async def test_a_sell_out_arrives_in_the_first_run_behind_a_twelve_hour_queue(me
 
 @pytest.mark.parametrize("issue", [None, Issue("18701", "Too high")])
 async def test_a_restock_waits_until_its_prices_are_accepted_or_rejected(merchant, issue):
+    merchant.set(max_wait="1m")
     other = merchant.skus[1]
     await merchant.stock({merchant.sku: 0, other: 5})
     await merchant.send()
@@ -154,6 +155,7 @@ async def test_a_restock_waits_until_its_prices_are_accepted_or_rejected(merchan
 
 
 async def test_prices_that_never_stop_changing_do_not_starve_a_restock(merchant):
+    merchant.set(max_wait="1m")
     await merchant.stock({merchant.sku: 0})
     await merchant.send()
     merchant.feeds.queue_time = timedelta(minutes=90)

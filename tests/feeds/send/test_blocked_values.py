@@ -31,7 +31,7 @@ def times(old, factor):
 async def reprice(merchant, new):
     rows = [{"sku": sku, "marketplace": "DE", "price": price} for sku, price in new.items()]
     await merchant.enqueue("price", rows)
-    await merchant.send()
+    return await merchant.send()
 
 
 @by_patch_and_by_feed
@@ -87,10 +87,12 @@ async def test_our_own_new_listing_gets_its_price_and_stock(merchant):
 
 @pytest.mark.parametrize("status", [400, 403, 429, 500])
 async def test_first_prices_wait_while_amazon_cannot_be_read_and_a_zero_goes(merchant, status):
+    merchant.set(max_wait="1m")
     merchant.catalogue.add_listing("eu", "SANE", price=10)
     merchant.amazon.faults.add("search_listings", "error", status=status)
     await merchant.stock({"MAT": 0})
-    await reprice(merchant, {"MAT": "0.10", "SANE": "11"})
+    outcome = await reprice(merchant, {"MAT": "0.10", "SANE": "11"})
+    assert "could not be read" in outcome.warnings[0]
     assert (merchant.price(), merchant.price("SANE"), merchant.quantity()) == (10, 10, 0)
 
     merchant.amazon.faults.clear()
@@ -114,6 +116,7 @@ async def test_readings_that_keep_failing_neither_keep_other_work_back_nor_prolo
 
 
 async def test_an_fba_sku_gets_no_stock_while_amazon_cannot_be_read_and_the_wait_alarms(merchant):
+    merchant.set(max_wait="1m")
     merchant.catalogue.add_listing("eu", "FBA", fba=True)
     merchant.amazon.faults.add("search_listings", "error")
     await merchant.stock({"FBA": 5})

@@ -21,7 +21,9 @@ async def test_four_of_nine_wait_for_the_quota_and_go_in_the_same_run(merchant):
     assert [counts.deferred for counts in outcome.counts.values()].count(["quota"]) == 4
 
 
+@pytest.mark.slow
 async def test_steady_demand_is_kept_to_the_bucket_across_runs(merchant):
+    merchant.set(poll_interval="3m")
     for step in range(11):
         await merchant.prices(20 + step, EUROPE)
         await merchant.send()
@@ -123,6 +125,7 @@ async def test_a_marketplace_that_always_fails_starves_no_other(merchant):
 
 
 async def test_stock_goes_before_listings_and_a_stuck_queue_is_bounded_and_alerts(merchant):
+    merchant.set(max_wait=0)
     merchant.feeds.queue_time = timedelta(days=3)
     await merchant.listing("PARTIAL_UPDATE", color="red")
     for hour in range(8):

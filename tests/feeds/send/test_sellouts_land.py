@@ -121,6 +121,7 @@ async def test_amazons_internal_error_is_tried_again(merchant, patch_below, kind
 
 
 async def test_a_zero_that_meets_only_internal_errors_alarms(merchant):
+    merchant.set(max_wait="1m")
     merchant.catalogue.fail_internally("MAT", times=10**6)
     await stock(merchant, 0)
     await run_senders(merchant, minutes=45)
@@ -143,7 +144,7 @@ async def test_an_issue_without_a_code_is_read_and_shown(merchant, patch_below, 
 
 @pytest.mark.parametrize(("status", "end"), [("IN_QUEUE", "CANCELLED"), ("IN_PROGRESS", "IN_PROGRESS")])
 async def test_a_feed_that_never_finishes_is_named_and_then_given_up(merchant, status, end):
-    merchant.set(patch_below=0)
+    merchant.set(patch_below=0, max_wait="1m")
     merchant.feeds.spoil(status)
     await merchant.prices("21")
     await merchant.send()
@@ -162,7 +163,7 @@ async def test_a_feed_that_never_finishes_is_named_and_then_given_up(merchant, s
 
 
 async def test_a_zero_in_a_feed_that_never_finishes_lands_in_the_end(merchant):
-    merchant.set(patch_below=0)
+    merchant.set(patch_below=0, max_wait="1m")
     merchant.feeds.spoil("IN_PROGRESS")
     await stock(merchant, 0)
     await merchant.send()
@@ -171,6 +172,7 @@ async def test_a_zero_in_a_feed_that_never_finishes_lands_in_the_end(merchant):
 
 
 async def test_a_sell_out_passes_an_unfinished_feed_and_outlasts_it(merchant):
+    merchant.set(max_wait="1m")
     merchant.catalogue.size = 120
     skus = merchant.catalogue.skus("eu")
     merchant.feeds.spoil("IN_PROGRESS")

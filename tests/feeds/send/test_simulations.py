@@ -109,7 +109,7 @@ async def test_a_week_in_which_the_stock_export_freezes_and_a_price_file_loses_i
 @pytest.mark.parametrize("seed", range(3))
 async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_older_went_later(merchant, seed):
     rng = random.Random(seed)
-    merchant.set(patch_below=4, max_wait="3m", max_attempts=100)
+    merchant.set(patch_below=4, max_wait="3m", poll_interval="1m", max_attempts=100)
     for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
         merchant.amazon.faults.add("*", kind, probability=0.04)
     merchant.feeds.spoil("FATAL", times=None, when=lambda _: rng.random() < 0.2)

@@ -12,7 +12,7 @@ from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
 from tests.support.services import create_database, open_database, query
 
-pytestmark = pytest.mark.usefixtures("default_settings")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("default_settings")]
 
 
 @pytest.fixture
