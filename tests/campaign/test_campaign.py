@@ -13,7 +13,7 @@ from tests.campaign import invariants, processes, seller_events, simulated
 from tests.campaign.plugin import seeds
 from tests.campaign.servers import Servers
 from tests.campaign.trial import Trial, accounts_of
-from tests.support.commands import PrefectServer
+from tests.support.prefect_servers import PrefectServer
 
 ON_THE_WIRE = {
     *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
