@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from .ads.access import ADS_PATH, Access
-from .ads.reporting_v3 import ReportingV3
 from .ads.state import Ads
 from .ads.v1.reporting import ReportingV1
+from .ads.v3.reporting import ReportingV3
 from .gateway import Gateway
 from .login import TOKEN_PATH, Api, Login
 from .server import Server
-from .sp_api.access import SP_API_PATH
-from .sp_api.operations import SellingPartner
+from .sp_api.endpoints.access import SP_API_PATH
+from .sp_api.endpoints.operations import SellingPartner
 from .sp_api.state import SpApi
 from .storage import Storage
 from .world import DEFAULT_ACCOUNTS, Account, World

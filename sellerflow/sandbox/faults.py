@@ -84,7 +84,7 @@ class Faults:
     def clear(self) -> None:
         self._active.clear()
 
-    def strike(self, operation: str, subject: Subject) -> Fault | None:
+    def choose(self, operation: str, subject: Subject) -> Fault | None:
         if self.on_call:
             self.on_call(operation, subject.account)
         for fault in list(self._active):
@@ -94,7 +94,7 @@ class Faults:
         return None
 
 
-def damaged(answer: Answer) -> Answer:
+def corrupt_body(answer: Answer) -> Answer:
     """The answer at its full length, with up to eight bytes in the middle inverted."""
     content = bytearray(answer.content)
     middle = slice(len(content) // 2, len(content) // 2 + 8)

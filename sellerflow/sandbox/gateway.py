@@ -13,7 +13,7 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from .faults import Faults, damaged
+from .faults import Faults, corrupt_body
 from .wire import Answer, Operation, Refusal, Request
 from .world import World
 
@@ -44,8 +44,8 @@ class Gateway:
             routes[each.method, each.path].append(each)
         self.app = Starlette(
             routes=[
-                Route(path, partial(self._serve, sharing), methods=[method])
-                for (method, path), sharing in routes.items()
+                Route(path, partial(self._serve, candidates), methods=[method])
+                for (method, path), candidates in routes.items()
             ]
         )
         self.app.router.redirect_slashes = False
@@ -58,23 +58,26 @@ class Gateway:
             http.query_params,
             http.headers,
             content,
-            _decoded(content),
+            _decode_json(content),
             http.scope["raw_path"],
         )
         operation = next(each for each in operations if each.matches(request))
         try:
-            answer, fault = self._exchange(operation, request)
+            answer, fault = self._answer_and_log(operation, request)
         except Exception as crash:
             self.crashes.append(crash)
             raise
         if fault in ("drop", "lose_answer", "truncate"):
             http.state.hang_up(_first_half(answer) if fault == "truncate" else b"")
-        headers = {"x-amz-rid": self._world.text(20, "request", len(self.calls)).upper(), **answer.headers}
+        headers = {
+            "x-amz-rid": self._world.seeded_hex(20, "request", len(self.calls)).upper(),
+            **answer.headers,
+        }
         return Response(answer.content, answer.status, headers, answer.media_type)
 
-    def _exchange(self, operation: Operation, request: Request) -> tuple[Answer, str | None]:
+    def _answer_and_log(self, operation: Operation, request: Request) -> tuple[Answer, str | None]:
         at, subject = self._world.now(), operation.subject(request)
-        fault = self.faults.strike(operation.name, subject)
+        fault = self.faults.choose(operation.name, subject)
         kind = fault.kind if fault else None
         if fault and kind in ("throttle", "error", "drop"):
             answer = fault.refusal(operation)
@@ -96,10 +99,10 @@ class Gateway:
                 fault=kind,
             )
         )
-        return damaged(answer) if kind == "corrupt" else answer, kind
+        return corrupt_body(answer) if kind == "corrupt" else answer, kind
 
 
-def _decoded(content: bytes) -> Any:
+def _decode_json(content: bytes) -> Any:
     try:
         return msgspec.json.decode(content)
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -40,9 +40,9 @@ class Login:
             (account, api): Credentials(
                 account,
                 api,
-                client_id="amzn1.application-oa2-client." + world.text(32, "client", account, api),
-                client_secret="amzn1.oa2-cs.v1.sandbox" + world.text(56, "secret", account, api),
-                refresh_token="Atzr|sandbox" + world.text(64, "refresh", account, api),
+                client_id="amzn1.application-oa2-client." + world.seeded_hex(32, "client", account, api),
+                client_secret="amzn1.oa2-cs.v1.sandbox" + world.seeded_hex(56, "secret", account, api),
+                refresh_token="Atzr|sandbox" + world.seeded_hex(64, "refresh", account, api),
             )
             for account in world.accounts
             for api in get_args(Api)
@@ -53,7 +53,7 @@ class Login:
 
     def consent(self, account: str, redirect_uri: str, api: Api = "ads") -> str:
         """The code that Amazon would send to `redirect_uri` once the seller agrees."""
-        code = "AN" + self._world.unique(18)
+        code = "AN" + self._world.unique_hex(18)
         self._codes[code] = _Grant(
             self.credentials[account, api], self._world.now() + CODE_LIFE, redirect_uri
         )
@@ -82,7 +82,7 @@ class Login:
         grant = self._tokens.get(token)
         return grant.credentials if grant else None
 
-    def holder(self, token: str, api: Api) -> Credentials | None:
+    def valid_credentials(self, token: str, api: Api) -> Credentials | None:
         """The credentials behind an access token, if it is good for this API now."""
         grant = self._tokens.get(token)
         if grant and grant.credentials.api == api and self._world.now() < grant.expires_at:
@@ -116,7 +116,7 @@ class Login:
             self._redeem(client, _required(form, "code"), _required(form, "redirect_uri"))
         elif _required(form, "refresh_token") != client.refresh_token or client.account in self.revoked:
             raise _invalid_grant("refresh_token")
-        token = "Atza|sandbox" + self._world.unique(64)
+        token = "Atza|sandbox" + self._world.unique_hex(64)
         self._tokens[token] = _Grant(client, self._world.now() + timedelta(seconds=TOKEN_SECONDS))
         return json_answer(
             {

@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 from .wire import Answer, Operation, Refusal, Request, Subject
 from .world import World
 
-_STAMP = "%Y%m%dT%H%M%SZ"
+_DATE_FORMAT = "%Y%m%dT%H%M%SZ"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Storage:
             Operation("upload", "PUT", "/s3/{key:path}", self._subject, self._receive, _injected_error),
         ]
 
-    def expect(
+    def accept_upload(
         self, key: str, subject: Subject, content_type: str, receive: Callable[[Request], None]
     ) -> None:
         """Make links to this key take an upload, of this content type and no other."""
@@ -56,7 +56,7 @@ class Storage:
         query = {
             "X-Amz-Security-Token": self._security_token(),
             "X-Amz-Algorithm": "AWS4-HMAC-SHA256",
-            "X-Amz-Date": signed_at.strftime(_STAMP),
+            "X-Amz-Date": signed_at.strftime(_DATE_FORMAT),
             "X-Amz-SignedHeaders": "content-type;host" if upload else "host",
             "X-Amz-Expires": str(int(life.total_seconds())),
             "X-Amz-Credential": f"SANDBOX/{signed_at:%Y%m%d}/us-east-1/s3/aws4_request",
@@ -68,16 +68,16 @@ class Storage:
         self._session += 1
 
     def _security_token(self) -> str:
-        return f"sandbox/{self._world.text(32, 'session', self._session)}+=="
+        return f"sandbox/{self._world.seeded_hex(32, 'session', self._session)}+=="
 
     def _signature(self, key: str, query: dict[str, str], upload_type: str | None) -> str:
-        return self._world.text(64, "signature", key, sorted(query.items()), upload_type)
+        return self._world.seeded_hex(64, "signature", key, sorted(query.items()), upload_type)
 
     def _subject(self, request: Request) -> Subject:
         file = self._files.get(request.params["key"]) or self._uploads.get(request.params["key"])
         return file.subject if file else Subject()
 
-    def _verified(self, request: Request, upload_type: str | None) -> str:
+    def _verified_key(self, request: Request, upload_type: str | None) -> str:
         """The key that the request names, if its link is good."""
         key, query = request.params["key"], dict(request.query)
         signature = query.pop("X-Amz-Signature", None)
@@ -91,18 +91,18 @@ class Storage:
         if signature != self._signature(key, query, upload_type):
             text = "The request signature we calculated does not match the signature you provided."
             raise Refusal(_error(403, "SignatureDoesNotMatch", text))
-        signed_at = datetime.strptime(query["X-Amz-Date"], _STAMP).replace(tzinfo=UTC)
+        signed_at = datetime.strptime(query["X-Amz-Date"], _DATE_FORMAT).replace(tzinfo=UTC)
         expires_at = signed_at + timedelta(seconds=int(query["X-Amz-Expires"]))
         if self._world.now() >= expires_at or query["X-Amz-Security-Token"] != self._security_token():
             raise Refusal(_error(403, "AccessDenied", "Request has expired"))
         return key
 
     def _receive(self, request: Request) -> Answer:
-        self._uploads[self._verified(request, request.headers.get("content-type", ""))].receive(request)
+        self._uploads[self._verified_key(request, request.headers.get("content-type", ""))].receive(request)
         return Answer(200, b"", "text/plain")
 
     def _get(self, request: Request) -> Answer:
-        file = self._files.get(self._verified(request, None))
+        file = self._files.get(self._verified_key(request, None))
         content = file.read() if file else None
         if content is None:
             raise Refusal(_error(404, "NoSuchKey", "The specified key does not exist."))

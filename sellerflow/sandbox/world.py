@@ -16,7 +16,7 @@ class Marketplace:
     region: str
     currency: str
     timezone: str
-    dollar: int
+    units_per_dollar: int
     """About how many of the currency's smallest units make a US dollar, so that prices look right."""
 
     def day(self, at: datetime) -> date:
@@ -73,7 +73,7 @@ def digest(*key: object) -> bytes:
     return hashlib.blake2b(repr(key).encode()).digest()
 
 
-def draw(*key: object) -> tuple[int, ...]:
+def seeded_numbers(*key: object) -> tuple[int, ...]:
     """Eight 64-bit numbers that depend on the key alone, so that any day can be made without the others."""
     return struct.unpack("<8Q", digest(*key))
 
@@ -81,7 +81,7 @@ def draw(*key: object) -> tuple[int, ...]:
 class World:
     def __init__(self, now: Callable[[], datetime], seed: int, accounts: Mapping[str, Sequence[str]]) -> None:
         self._now = now
-        self._issued = 0
+        self._ids_issued = 0
         self.seed = seed
         self.accounts = {name: self._account(name, codes) for name, codes in accounts.items()}
 
@@ -91,14 +91,14 @@ class World:
             raise ValueError("The sandbox's clock gave a time with no zone. Return an aware datetime.")
         return moment.astimezone(UTC)
 
-    def text(self, length: int, *key: object) -> str:
+    def seeded_hex(self, length: int, *key: object) -> str:
         """Hex digits that are the same on every run with this seed."""
         return digest(self.seed, *key).hex()[:length]
 
-    def unique(self, length: int) -> str:
+    def unique_hex(self, length: int) -> str:
         """Hex digits never given before. The time keeps a restarted sandbox from repeating its ids."""
-        self._issued += 1
-        return self.text(length, self._issued, self.now().isoformat())
+        self._ids_issued += 1
+        return self.seeded_hex(length, self._ids_issued, self.now().isoformat())
 
     def _account(self, name: str, codes: Sequence[str]) -> Account:
         if unknown := [code for code in codes if code not in MARKETPLACES]:
@@ -106,4 +106,4 @@ class World:
         regions = {MARKETPLACES[code].region for code in codes}
         if len(regions) != 1:
             raise ValueError(f"Account {name} needs one or more marketplaces, all in the same region.")
-        return Account(name, regions.pop(), "A" + self.text(13, "seller", name).upper(), tuple(codes))
+        return Account(name, regions.pop(), "A" + self.seeded_hex(13, "seller", name).upper(), tuple(codes))

@@ -1,9 +1,9 @@
-"""The campaign's flags, and its closing count of the faults that struck."""
+"""The campaign's flags, and its closing count of the faults and events that occurred."""
 
 from collections import Counter
 
 _FLAGS = {"night_seed": "--seeds", "feed_seed": "--seeds", "process_seed": "--process-seeds"}
-_QUICK_SEEDS = {"night_seed": "1-8", "feed_seed": "1-4", "process_seed": ""}
+_DEFAULT_SEEDS = {"night_seed": "1-8", "feed_seed": "1-4", "process_seed": ""}
 """Four seeds of feeds go through every event once."""
 
 
@@ -15,7 +15,7 @@ def pytest_addoption(parser):
 
 def seeds(config, name):
     given = config.getoption(_FLAGS[name])
-    first, _, last = (_QUICK_SEEDS[name] if given is None else given).partition("-")
+    first, _, last = (_DEFAULT_SEEDS[name] if given is None else given).partition("-")
     return range(int(first), int(last or first) + 1) if first else range(0)
 
 
@@ -26,11 +26,11 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_terminal_summary(terminalreporter):
-    struck = Counter()
+    counts = Counter()
     for outcome in ("passed", "failed"):
         for report in terminalreporter.getreports(outcome):
-            struck.update(dict(report.user_properties).get("struck", {}))
-    if struck:
-        terminalreporter.section("faults that struck")
-        for name, count in sorted(struck.items()):
+            counts.update(dict(report.user_properties).get("fault_counts", {}))
+    if counts:
+        terminalreporter.section("faults and events that occurred")
+        for name, count in sorted(counts.items()):
             terminalreporter.line(f"{count:>8,}  {name}")

@@ -6,8 +6,9 @@ import re
 import signal
 from datetime import timedelta
 
-from tests.campaign import invariants, seller_events, shop_events, stalls
-from tests.campaign.feed_story import LARGE, SMALL, FeedStory, deal
+from tests.campaign import pull_invariants
+from tests.campaign.feeds import seller_events, shop_events, stall_events
+from tests.campaign.feeds.scenario import LARGE, SMALL, FeedScenario, events_for_seed
 
 SETTINGS = {
     "ads": {"poll_interval": 0.5, "max_wait": 4, "retries": 1, "retry_delay": 0.5, "stuck_after": 20},
@@ -21,12 +22,12 @@ SETTINGS = {
         "quota_period": 5,
     },
 }
-_CHANCES = {"kill": 0.8, "postgres": 0.35, "redis": 0.35, "twins": 0.15}
+_CHANCES = {"kill": 0.8, "postgres": 0.35, "redis": 0.35, "two_workers": 0.15}
 _PREFECT_RESTART = 0.2
 _SECOND = timedelta(seconds=1)
 
 
-class Run:
+class ProcessRun:
     def __init__(self, process):
         self.process = process
 
@@ -38,7 +39,7 @@ class Run:
         return self.process.wait() == -signal.SIGKILL
 
 
-class Processes:
+class ProcessWorkers:
     def __init__(self, command, shop):
         self._command, self._shop = command, shop
 
@@ -47,7 +48,7 @@ class Processes:
 
     def spawn(self, *arguments):
         self._command.write_settings(self._shop.values)
-        return Run(self._command.spawn(*arguments))
+        return ProcessRun(self._command.spawn(*arguments))
 
     async def wait(self, runs):
         try:
@@ -55,80 +56,80 @@ class Processes:
         finally:
             for run in runs:
                 run.process.kill()
-        complaints = []
+        problems = []
         for run, (out, err) in zip(runs, outputs, strict=True):
             print(run.process.args[1:], run.process.returncode, out, err)
             assert not re.search(r"Traceback|\bunexpected\b", out + err), f"an exception escaped: {err}"
             assert run.process.returncode in (0, 1, -signal.SIGKILL)
-            complaints += [out + err] if run.process.returncode else []
-        return complaints
+            problems += [out + err] if run.process.returncode else []
+        return problems
 
 
-class Pace:
-    troubled_runs = (1,)
+class FeedDriver:
+    faulty_runs_per_round = (1,)
     feed_times = (_SECOND / 5, _SECOND / 5, 2 * _SECOND)
 
-    def __init__(self, trial, prefect):
-        self._trial, self._prefect = trial, prefect
+    def __init__(self, harness, prefect):
+        self._harness, self._prefect = harness, prefect
 
-    async def troubled(self, prepare=None, job="send"):
-        trial, coming_back = self._trial, []
+    async def run_with_faults(self, prepare=None, job="send"):
+        harness, restarts = self._harness, []
 
         async def restart_prefect():
-            trial.struck["Prefect restart"] += trial.is_running()
+            harness.counts["Prefect restart"] += harness.is_running()
             self._prefect.stop(signal.SIGKILL)
-            coming_back.append(asyncio.create_task(asyncio.to_thread(self._prefect.start)))
+            restarts.append(asyncio.create_task(asyncio.to_thread(self._prefect.start)))
 
-        trial.configure(feeds={"max_wait": SETTINGS["feeds"]["max_wait"]})
-        more = [restart_prefect] * (trial.dice.random() < _PREFECT_RESTART)
+        harness.configure(feeds={"max_wait": SETTINGS["feeds"]["max_wait"]})
+        more = [restart_prefect] * (harness.rng.random() < _PREFECT_RESTART)
         try:
-            await trial.troubled(job, _CHANCES, more, prepare)
+            await harness.run_with_faults(job, _CHANCES, more, prepare)
         finally:
-            await asyncio.gather(*coming_back)
+            await asyncio.gather(*restarts)
         # A killed run's last calls can still be in the sandbox's sockets, and would count as the next run's.
         await asyncio.sleep(0.5)
-        trial.servers.forget_rates()
+        harness.servers.reset_rate_limits()
 
-    async def calm(self):
-        self._trial.configure(feeds={"max_wait": 20})
-        self._trial.servers.forget_rates()
-        return await self._trial.calm("send")
+    async def run_without_faults(self):
+        self._harness.configure(feeds={"max_wait": 20})
+        self._harness.servers.reset_rate_limits()
+        return await self._harness.run_without_faults("send")
 
     async def wait(self, _duration):
         """Starting the next run takes as long as Amazon needs here."""
 
 
-async def play(trial, seed, prefect):
-    dice, amazon, shop = trial.dice, trial.amazon, trial.shop
-    luck = random.Random(dice.random())
+async def run_seed(harness, seed, prefect):
+    rng, amazon, shop = harness.rng, harness.amazon, harness.shop
+    sandbox_rng = random.Random(rng.random())
     amazon.sp_api.finances.orders_per_day = 3
-    invariants.freeze_settlements(shop, trial.clock.now() - timedelta(hours=1))
+    pull_invariants.freeze_settlements(shop, harness.clock.now() - timedelta(hours=1))
     # Amazon's buckets refill in minutes, which a seed does not have. Its window on feeds is scaled down.
     amazon.sp_api.quotas.lift()
     amazon.sp_api.quotas.feed_limit, amazon.sp_api.quotas.feed_period = 5, 5 * _SECOND
 
-    def queue_time(_report):
-        seconds = luck.choices([0.3, 2, 3600], [6, 3, 1])[0]
-        trial.struck["slow report"] += seconds > 4
+    def queue_time(_fail_on):
+        seconds = sandbox_rng.choices([0.3, 2, 3600], [6, 3, 1])[0]
+        harness.counts["slow report"] += seconds > 4
         return seconds * _SECOND
 
-    pace = Pace(trial, prefect)
+    driver = FeedDriver(harness, prefect)
     amazon.ads.queue_time = queue_time
-    await pace.troubled(job="nightly")
+    await driver.run_with_faults(job="nightly")
 
     shop.configure(ads={"max_wait": 120}, settlements={"max_wait": 120})
     amazon.ads.queue_time = timedelta()
-    trial.end_queues()
-    assert not await trial.calm("nightly")
-    invariants.check_consistent(shop)
-    invariants.check_complete(shop)
+    harness.finish_queued_reports()
+    assert not await harness.run_without_faults("nightly")
+    pull_invariants.check_consistent(shop)
+    pull_invariants.check_complete(shop)
 
     # Every third seed has a stalled process.
     events = (
-        deal(stalls.EVENTS, seed // 3, 1)
+        events_for_seed(stall_events.EVENTS, seed // 3, 1)
         if seed % 3 == 0
-        else deal(seller_events.IN_REAL_TIME, seed - seed // 3, 1)
+        else events_for_seed(seller_events.IN_REAL_TIME, seed - seed // 3, 1)
     )
-    await FeedStory(trial, pace, SMALL if seed % 4 else LARGE).play(
-        deal(shop_events.IN_REAL_TIME, seed, 3), events
+    await FeedScenario(harness, driver, SMALL if seed % 4 else LARGE).run(
+        events_for_seed(shop_events.IN_REAL_TIME, seed, 3), events
     )

@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from sellerflow.errors import ReportPending, SellerflowError
 from sellerflow.feeds.send.sender import send
-from tests.campaign import invariants, seller_events, shop_events
-from tests.campaign.feed_story import LARGE, SMALL, FeedStory, deal
+from tests.campaign import pull_invariants
+from tests.campaign.feeds import seller_events, shop_events
+from tests.campaign.feeds.scenario import LARGE, SMALL, FeedScenario, events_for_seed
 from tests.support.simclock import SimClock
 
 SETTINGS = {
@@ -15,7 +16,7 @@ SETTINGS = {
     "settlements": {"history_days": 4},
     "timezone": "Europe/Berlin",
 }
-_CHANCES = {"kill": 0.4, "postgres": 0.15, "redis": 0.15, "twins": 0.25}
+_CHANCES = {"kill": 0.4, "postgres": 0.15, "redis": 0.15, "two_workers": 0.25}
 _MINUTE = timedelta(minutes=1)
 
 
@@ -26,10 +27,10 @@ class CampaignClock(SimClock):
 
     def advance_to(self, moment):
         super().advance_to(moment)
-        self._servers.forget_rates()
+        self._servers.reset_rate_limits()
 
 
-class Run:
+class TaskRun:
     def __init__(self, work):
         self.task = asyncio.create_task(work)
 
@@ -40,23 +41,23 @@ class Run:
         return self.task.cancel()
 
 
-class Tasks:
+class TaskWorkers:
     def __init__(self, shop):
         self._shop = shop
 
     def start(self, job):
-        return Run(self._send() if job == "send" else self._pull(job))
+        return TaskRun(self._send() if job == "send" else self._pull(job))
 
     async def wait(self, runs):
-        complaints = []
-        for ending in await asyncio.gather(*(run.task for run in runs), return_exceptions=True):
-            if isinstance(ending, list):
-                complaints += ending
-            elif isinstance(ending, SellerflowError | asyncio.CancelledError):
-                complaints.append(repr(ending))
+        problems = []
+        for result in await asyncio.gather(*(run.task for run in runs), return_exceptions=True):
+            if isinstance(result, list):
+                problems += result
+            elif isinstance(result, SellerflowError | asyncio.CancelledError):
+                problems.append(repr(result))
             else:
-                raise ending
-        return complaints
+                raise result
+        return problems
 
     async def _pull(self, job):
         outcomes = await (self._shop.night() if job == "nightly" else self._shop.backfill())
@@ -73,86 +74,89 @@ class Tasks:
         return [each for each in outcomes if each.failures or each.pending or each.in_flight or each.held]
 
 
-class Pace:
-    troubled_runs = (1, 1, 1, 2)
+class FeedDriver:
+    faulty_runs_per_round = (1, 1, 1, 2)
     feed_times = (_MINUTE / 6, _MINUTE / 6, 2 * _MINUTE, 20 * _MINUTE)
 
-    def __init__(self, trial):
-        self._trial = trial
+    def __init__(self, harness):
+        self._harness = harness
 
-    async def troubled(self, prepare):
-        await self._trial.troubled("send", _CHANCES, prepare=prepare)
+    async def run_with_faults(self, prepare):
+        await self._harness.run_with_faults("send", _CHANCES, prepare=prepare)
 
-    async def calm(self):
-        return await self._trial.calm("send")
+    async def run_without_faults(self):
+        return await self._harness.run_without_faults("send")
 
     async def wait(self, duration):
-        self._trial.clock.advance_to(self._trial.clock.now() + duration)
+        self._harness.clock.advance_to(self._harness.clock.now() + duration)
 
 
-async def play_feeds(trial, seed):
-    await FeedStory(trial, Pace(trial), LARGE if seed % 2 else SMALL).play(
-        deal(shop_events.ON_THE_INJECTED_CLOCK, seed, 4), deal(seller_events.ON_THE_INJECTED_CLOCK, seed, 3)
+async def run_feeds(harness, seed):
+    await FeedScenario(harness, FeedDriver(harness), LARGE if seed % 2 else SMALL).run(
+        events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4),
+        events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3),
     )
 
 
-async def play_nights(trial):
-    dice, amazon, clock, shop = trial.dice, trial.amazon, trial.clock, trial.shop
-    luck = random.Random(dice.random())
+async def run_nights(harness):
+    rng, amazon, clock, shop = harness.rng, harness.amazon, harness.clock, harness.shop
+    sandbox_rng = random.Random(rng.random())
     finances = amazon.sp_api.finances
     finances.page_size, finances.orders_per_day = 6, 2
-    skipped = dice.choice([[], ["SB"], ["SD"], ["SB", "SD"]])
-    shop.configure(accounts={name: {"ads": {"skip": skipped}} for name in trial.accounts})
-    if dice.random() < 0.1:
+    skipped = rng.choice([[], ["SB"], ["SD"], ["SB", "SD"]])
+    shop.configure(accounts={name: {"ads": {"skip": skipped}} for name in harness.accounts})
+    if rng.random() < 0.1:
         shop.configure(ads={"reports": ["campaigns", "search_terms"]})
 
-    def queue_time(_report):
-        wait = luck.choices(
+    def queue_time(_fail_on):
+        wait = sandbox_rng.choices(
             [2 * _MINUTE, 14 * _MINUTE, 120 * _MINUTE, 1800 * _MINUTE, None], [10, 4, 4, 1, 1]
         )[0]
-        trial.struck["slow report"] += wait is None or wait > 30 * _MINUTE
+        harness.counts["slow report"] += wait is None or wait > 30 * _MINUTE
         return wait
 
     amazon.ads.queue_time = queue_time
-    amazon.ads.fail_report = lambda _: luck.random() < 0.05
-    if dice.random() < 0.3:
-        trial.publish_all_tables()
+    amazon.ads.fail_report = lambda _: sandbox_rng.random() < 0.05
+    if rng.random() < 0.3:
+        harness.publish_all_tables()
 
-    for day in range(dice.choice([2, 2, 2, 3])):
+    for day in range(rng.choice([2, 2, 2, 3])):
         if day:
-            shop.skip_to(6, days=dice.choice([1, 1, 1, 2]))
-        await trial.troubled("nightly", _CHANCES)
-        if dice.random() < 0.25:
-            clock.advance_to(clock.now() + dice.choice([1, 60, 240]) * _MINUTE)
-            await trial.troubled(dice.choice(["nightly", "backfill"]), _CHANCES)
-    clock.advance_to(clock.now() + dice.choice([2, 3, 5]) * 60 * _MINUTE)
+            shop.skip_to(6, days=rng.choice([1, 1, 1, 2]))
+        await harness.run_with_faults("nightly", _CHANCES)
+        if rng.random() < 0.25:
+            clock.advance_to(clock.now() + rng.choice([1, 60, 240]) * _MINUTE)
+            await harness.run_with_faults(rng.choice(["nightly", "backfill"]), _CHANCES)
+    clock.advance_to(clock.now() + rng.choice([2, 3, 5]) * 60 * _MINUTE)
 
     amazon.ads.queue_time, amazon.ads.fail_report = 2 * _MINUTE, None
-    trial.end_queues()
-    invariants.freeze_settlements(shop, clock.now())
+    harness.finish_queued_reports()
+    pull_invariants.freeze_settlements(shop, clock.now())
     # Far from every store's midnight, at which the truth moves.
     shop.skip_to(12)
     # The story outlasts its short history, and a gap must not escape the comparison by growing old.
-    aged = (clock.now().date() - trial.began.date()).days
-    shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + aged})
-    await catch_up(trial)
-    invariants.check_consistent(shop)
-    invariants.check_complete(shop)
+    days_elapsed = (clock.now().date() - harness.started_at.date()).days
+    shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + days_elapsed})
+    await catch_up(harness)
+    pull_invariants.check_consistent(shop)
+    pull_invariants.check_complete(shop)
 
 
-async def catch_up(trial):
+async def catch_up(harness):
     """Run a calm night and the backfills that it needs, and count those.
 
     Only v1's line may take a second backfill or more, and each of them must shorten it.
     """
-    if not await trial.calm("nightly"):
+    if not await harness.run_without_faults("nightly"):
         return 0
     # Reports that failed during the faults use up the night's attempts.
-    left, backfills = await trial.calm("backfill"), 1
+    left, backfills = await harness.run_without_faults("backfill"), 1
     while left:
-        in_line = invariants.in_line(trial.shop)
-        assert in_line, f"a calm backfill left work undone: {left}"
+        open_requests = pull_invariants.count_open_v1_requests(harness.shop)
+        assert open_requests, f"a calm backfill left work undone: {left}"
         assert all(isinstance(each.error, ReportPending | None) for each in left), left
-        left, backfills = await trial.calm("backfill"), backfills + 1
-        assert invariants.in_line(trial.shop) < in_line, f"v1's line stands still: {left}"
+        left, backfills = await harness.run_without_faults("backfill"), backfills + 1
+        assert pull_invariants.count_open_v1_requests(harness.shop) < open_requests, (
+            f"v1's line stands still: {left}"
+        )
     return backfills

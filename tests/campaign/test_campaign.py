@@ -9,18 +9,19 @@ import pytest
 
 from sellerflow.core.clock import Clock
 from sellerflow.sandbox import Sandbox
-from tests.campaign import invariants, processes, seller_events, simulated
+from tests.campaign import processes, pull_invariants, simulated
+from tests.campaign.faults.servers import Servers
+from tests.campaign.feeds import seller_events
+from tests.campaign.harness import Harness, accounts_of
 from tests.campaign.plugin import seeds
-from tests.campaign.servers import Servers
-from tests.campaign.trial import Trial, accounts_of
 from tests.support.prefect_servers import PrefectServer
 
-ON_THE_WIRE = {
+INJECTED_FAULTS = {
     *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
     *("expired token", "expired link", "slow report", "change during a submission", "two workers at once"),
     *("killed run", "Postgres restart", "Redis restart"),
 }
-IN_THE_SHOP = {
+FEED_EVENTS = {
     *("refused field", "cleared field", "SKU with DEFAULT and FBA", "SKU with FBA only", "code 4000000"),
     *(
         "issue with no code",
@@ -33,11 +34,11 @@ IN_THE_SHOP = {
     *("marketplace that left and returned", "order during a run", "pause during a run", "discard", "undo"),
     *("hold released", "restore", "inventory feed", "price feed", "listing feed"),
 }
-ON_THE_CLOCK = {"repeated hour", "feed never finished", "frozen file dated in the future"}
-IN_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"}
+ONLY_ON_THE_INJECTED_CLOCK = {"repeated hour", "feed never finished", "frozen file dated in the future"}
+ONLY_IN_REAL_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"}
 
 
-def shop_records(shop):
+def dump_state(shop):
     """A seed's timing differs from run to run, so a failure has to explain itself."""
     for table in ("report_requests", "sources", "coverage", "feed_submissions", "feed_loads", "feed_items"):
         yield table
@@ -63,26 +64,26 @@ def prefect(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tallies():
+def counts_by_seed():
     """What struck in each seed that has run, by the kind of campaign."""
     return {simulated: [], processes: []}
 
 
 @pytest.fixture
-def open_trial(servers, tmp_path):
+def open_harness(servers, tmp_path):
     @asynccontextmanager
     async def open_(campaign, seed, clock, workers):
         database = servers.new_database()
-        servers.forget_rates()
+        servers.reset_rate_limits()
         with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
-            trial = Trial(seed, amazon, clock, servers, database, tmp_path, campaign.SETTINGS, workers)
+            harness = Harness(seed, amazon, clock, servers, database, tmp_path, campaign.SETTINGS, workers)
             try:
-                yield trial
+                yield harness
             except Exception:
-                print(*shop_records(trial.shop), sep="\n")
+                print(*dump_state(harness.shop), sep="\n")
                 raise
             finally:
-                await trial.aclose()
+                await harness.aclose()
                 servers.start_redis()
                 servers.drop_database(database)
 
@@ -90,17 +91,17 @@ def open_trial(servers, tmp_path):
 
 
 @pytest.fixture
-def open_seed(open_trial, tallies, record_property):
+def open_seed(open_harness, counts_by_seed, record_property):
     """A trial that counts as one of its campaign's seeds."""
 
     @asynccontextmanager
     async def open_(campaign, seed, clock, workers):
-        async with open_trial(campaign, seed, clock, workers) as trial:
+        async with open_harness(campaign, seed, clock, workers) as harness:
             try:
-                yield trial
+                yield harness
             finally:
-                tallies[campaign].append(trial.injector.count())
-                record_property("struck", dict(tallies[campaign][-1]))
+                counts_by_seed[campaign].append(harness.injector.count())
+                record_property("fault_counts", dict(counts_by_seed[campaign][-1]))
 
     return open_
 
@@ -108,53 +109,55 @@ def open_seed(open_trial, tallies, record_property):
 async def test_nothing_is_lost_on_the_injected_clock(night_seed, open_seed, servers):
     start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=night_seed % 14)
     clock = simulated.CampaignClock(start, servers)
-    async with open_seed(simulated, night_seed, clock, simulated.Tasks) as trial:
-        await simulated.play_nights(trial)
+    async with open_seed(simulated, night_seed, clock, simulated.TaskWorkers) as harness:
+        await simulated.run_nights(harness)
 
 
 async def test_only_what_was_meant_goes_out_on_the_injected_clock(feed_seed, open_seed, servers):
     start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=feed_seed % 24)
     clock = simulated.CampaignClock(start, servers)
-    async with open_seed(simulated, feed_seed, clock, simulated.Tasks) as trial:
-        await simulated.play_feeds(trial, feed_seed)
+    async with open_seed(simulated, feed_seed, clock, simulated.TaskWorkers) as harness:
+        await simulated.run_feeds(harness, feed_seed)
 
 
-async def test_a_v1_line_may_outlast_several_runs_but_not_stand_still(open_trial, servers):
+async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(open_harness, servers):
     clock = simulated.CampaignClock(datetime(2026, 10, 20, 12, tzinfo=UTC), servers)
-    async with open_trial(simulated, 1, clock, simulated.Tasks) as trial:
-        shop, ads = trial.shop, trial.amazon.ads
+    async with open_harness(simulated, 1, clock, simulated.TaskWorkers) as harness:
+        shop, ads = harness.shop, harness.amazon.ads
         shop.configure(ads={"reports": ["campaigns", "search_terms"], "history_days": 130})
         ads.queue_time = None
         with pytest.raises(AssertionError, match="stands still"):
-            await simulated.catch_up(trial)
+            await simulated.catch_up(harness)
 
         # A backfill then has time for one report or two.
         ads.queue_time = timedelta(minutes=25)
-        trial.end_queues()
-        assert await simulated.catch_up(trial) > 1
+        harness.finish_queued_reports()
+        assert await simulated.catch_up(harness) > 1
 
-        invariants.check_consistent(shop)
-        assert invariants.in_line(shop) == 0
+        pull_invariants.check_consistent(shop)
+        assert pull_invariants.count_open_v1_requests(shop) == 0
 
 
 async def test_nothing_is_lost_through_real_processes(process_seed, open_seed, sellerflow, prefect):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
-    workers = partial(processes.Processes, sellerflow)
-    async with open_seed(processes, process_seed, Clock(), workers) as trial:
-        await processes.play(trial, process_seed, prefect)
+    workers = partial(processes.ProcessWorkers, sellerflow)
+    async with open_seed(processes, process_seed, Clock(), workers) as harness:
+        await processes.run_seed(harness, process_seed, prefect)
 
 
 @pytest.mark.parametrize(
-    ("campaign", "trials", "enough", "expected"),
+    ("campaign", "seed_fixtures", "min_seeds", "expected"),
     [
-        (simulated, ["night_seed", "feed_seed"], 8, ON_THE_CLOCK),
-        (processes, ["process_seed"], 20, IN_PROCESSES),
+        (simulated, ["night_seed", "feed_seed"], 8, ONLY_ON_THE_INJECTED_CLOCK),
+        (processes, ["process_seed"], 20, ONLY_IN_REAL_PROCESSES),
     ],
     ids=["injected clock", "real processes"],
 )
-def test_every_kind_of_fault_struck(tallies, pytestconfig, campaign, trials, enough, expected):
-    planned = [len(seeds(pytestconfig, name)) for name in trials]
-    if planned[0] < enough or len(tallies[campaign]) < sum(planned):
-        pytest.skip(f"it takes {enough} whole seeds to expect every kind of fault")
-    missing = (ON_THE_WIRE | IN_THE_SHOP | expected) - sum(tallies[campaign], Counter()).keys()
+def test_every_kind_of_fault_occurred(
+    counts_by_seed, pytestconfig, campaign, seed_fixtures, min_seeds, expected
+):
+    planned = [len(seeds(pytestconfig, name)) for name in seed_fixtures]
+    if planned[0] < min_seeds or len(counts_by_seed[campaign]) < sum(planned):
+        pytest.skip(f"it takes {min_seeds} whole seeds to expect every kind of fault")
+    missing = (INJECTED_FAULTS | FEED_EVENTS | expected) - sum(counts_by_seed[campaign], Counter()).keys()
     assert not missing

@@ -12,7 +12,7 @@ from tests.support.seller import Seller
 AD_PRODUCTS = {"sp": "SPONSORED_PRODUCTS", "sb": "SPONSORED_BRANDS", "sd": "SPONSORED_DISPLAY"}
 
 
-class Caller:
+class AdsCaller:
     """A bare HTTP client of a sandbox, with the clock that the sandbox reads."""
 
     start, end = date(2026, 9, 1), date(2026, 9, 10)
@@ -76,7 +76,7 @@ class Caller:
 @pytest.fixture
 def caller():
     with httpx.Client(trust_env=False, verify=False) as http:
-        caller = Caller(http)
+        caller = AdsCaller(http)
         with caller.amazon:
             yield caller
 

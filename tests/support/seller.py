@@ -49,16 +49,16 @@ class Seller:
         numbered = [{"messageId": number, **message} for number, message in enumerate(messages, 1)]
         return json.dumps({"header": {"sellerId": self.id, "version": "2.0"}, "messages": numbered}).encode()
 
-    def slot(self):
+    def create_document(self):
         return self.send("POST", DOCUMENTS, json={"contentType": JSON})
 
     def create(self, *messages, content=None, stores=(DE,)):
-        slot = self.slot().json()
+        document = self.create_document().json()
         self.http.put(
-            slot["url"], content=content or self.document(*messages), headers={"content-type": JSON}
+            document["url"], content=content or self.document(*messages), headers={"content-type": JSON}
         )
-        order = {"feedType": "JSON_LISTINGS_FEED", "marketplaceIds": stores}
-        return self.send("POST", FEEDS, json=order | {"inputFeedDocumentId": slot["feedDocumentId"]})
+        feed = {"feedType": "JSON_LISTINGS_FEED", "marketplaceIds": stores}
+        return self.send("POST", FEEDS, json=feed | {"inputFeedDocumentId": document["feedDocumentId"]})
 
     def feed(self, created, method="GET"):
         return self.send(method, f"{FEEDS}/{created.json()['feedId']}")
@@ -66,7 +66,7 @@ class Seller:
     def result(self, created):
         return self.send("GET", f"{DOCUMENTS}/{self.feed(created).json()['resultFeedDocumentId']}")
 
-    def run(self, *messages, **options):
+    def run_feed(self, *messages, **options):
         """The processing report of a feed."""
         created = self.create(*messages, **options)
         self.wait(minutes=2)

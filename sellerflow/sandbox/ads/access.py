@@ -40,7 +40,7 @@ class Access:
 
     def account(self, request: Request) -> str:
         """The account whose token and client id the request carries."""
-        credentials = self._login.holder(bearer_token(request), "ads")
+        credentials = self._login.valid_credentials(bearer_token(request), "ads")
         if credentials is None:
             raise _unauthorized("Invalid token")
         if request.headers.get(_CLIENT_HEADER) != credentials.client_id:
@@ -53,7 +53,7 @@ class Access:
         if _SCOPE_HEADER not in request.headers:
             raise bad_request("Amazon-Advertising-API-Scope header is required")
         profile = self._scope(request)
-        if profile is None or not _visible(profile, account, request):
+        if profile is None or not _is_visible(profile, account, request):
             raise _unauthorized(f"User does not have access to profile {request.headers[_SCOPE_HEADER]}")
         return profile
 
@@ -70,9 +70,9 @@ class Access:
         types = request.query.get("profileTypeFilter", "seller,vendor,agency").split(",")
         return json_answer(
             [
-                _described(profile)
+                _to_json(profile)
                 for profile in self._ads.profiles
-                if _visible(profile, account, request)
+                if _is_visible(profile, account, request)
                 and profile.type in types
                 and (viewing or not profile.read_only)
             ]
@@ -84,11 +84,11 @@ def bearer_token(request: Request) -> str:
     return token if scheme.lower() == "bearer" else ""
 
 
-def _visible(profile: Profile, account: str, request: Request) -> bool:
+def _is_visible(profile: Profile, account: str, request: Request) -> bool:
     return profile.account == account and profile.store.region == request.params["region"]
 
 
-def _described(profile: Profile) -> dict[str, Any]:
+def _to_json(profile: Profile) -> dict[str, Any]:
     return {
         "profileId": int(profile.profile_id),
         "countryCode": "UK" if profile.marketplace == "GB" else profile.marketplace,

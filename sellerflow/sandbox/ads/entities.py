@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..world import MARKETPLACES, Marketplace, draw
+from ..world import MARKETPLACES, Marketplace, seeded_numbers
 
 PRODUCTS = ("SP", "SB", "SD")
 
@@ -83,7 +83,7 @@ _GOODS = (
     "Bento box 弁当箱",
     "Salt & pepper mills",
 )
-_AIMS = ("Auto", "Exact, top sellers", 'Brand "defence"', "Rivals | broad", "Été – promo 20%")  # noqa: RUF001
+_STRATEGIES = ("Auto", "Exact, top sellers", 'Brand "defence"', "Rivals | broad", "Été – promo 20%")  # noqa: RUF001
 _PLACEMENTS = ("Top of Search on-Amazon", "Detail Page on-Amazon", "Other on-Amazon")
 _MATCH_TYPES = ("EXACT", "PHRASE", "BROAD")
 
@@ -98,46 +98,48 @@ def _asin(number: int) -> str:
 
 
 @lru_cache(maxsize=8192)
-def campaign(seed: int, profile_id: str, dollar: int, product: str, index: int) -> Campaign:
-    number, _, aim, clicks, bid, price, *_ = draw(seed, profile_id, product, index)
+def make_campaign(seed: int, profile_id: str, units_per_dollar: int, product: str, index: int) -> Campaign:
+    number, _, strategy, clicks, bid, price, *_ = seeded_numbers(seed, profile_id, product, index)
     goods = _GOODS[(int(profile_id) + index) % len(_GOODS)]
     clicks = 30 + clicks % (160 if product == "SP" else 60)
-    bid = (35 + bid % 90) * dollar // 100
+    bid = (35 + bid % 90) * units_per_dollar // 100
     return Campaign(
         id=_id(number, long=index % 3 == 0),
-        name=f"{product} {index + 1} | {goods} | {_AIMS[aim % len(_AIMS)]}",
+        name=f"{product} {index + 1} | {goods} | {_STRATEGIES[strategy % len(_STRATEGIES)]}",
         goods=goods,
         always_on=index == 0,
         clicks=clicks,
         bid=bid,
-        price=(18 + price % 40) * dollar - 1,
+        price=(18 + price % 40) * units_per_dollar - 1,
         budget=(2 * clicks * bid // 1000 + 1) * 1000,
     )
 
 
 @lru_cache(maxsize=8192)
-def parts(whole: Campaign, grain: str) -> tuple[Part, ...]:
-    return tuple(_part(whole, place, percent) for place, percent in enumerate(GRAINS[grain].percents))
+def parts(campaign: Campaign, grain: str) -> tuple[Part, ...]:
+    return tuple(
+        _part(campaign, position, percent) for position, percent in enumerate(GRAINS[grain].percents)
+    )
 
 
-def _part(whole: Campaign, place: int, percent: int) -> Part:
-    group = place % 2
-    ad, asin, purchased, *_ = draw(whole.id, "ad", place)
+def _part(campaign: Campaign, position: int, percent: int) -> Part:
+    group = position % 2
+    ad, asin, purchased, *_ = seeded_numbers(campaign.id, "ad", position)
     # The fourth search term shares the second's keyword, so a keyword alone is not a key.
-    target = 1 if place == 3 else place
-    keyword = ("{}", "best {}", "{} gift")[target].format(whole.goods.lower())
+    target = 1 if position == 3 else position
+    keyword = ("{}", "best {}", "{} gift")[target].format(campaign.goods.lower())
     return Part(
-        campaign=whole,
+        campaign=campaign,
         percent=percent,
-        ad_group_id=_id(draw(whole.id, "group", group)[0], long=group == 1),
-        ad_group_name=f"{whole.goods} | {('Core', 'Discovery')[group]}",
-        ad_id=_id(ad, long=place == 1),
+        ad_group_id=_id(seeded_numbers(campaign.id, "group", group)[0], long=group == 1),
+        ad_group_name=f"{campaign.goods} | {('Core', 'Discovery')[group]}",
+        ad_id=_id(ad, long=position == 1),
         asin=_asin(asin),
         sku=f"SKU-{asin % 10**6:06}",
-        target_id=_id(draw(whole.id, "target", target)[0], long=target == 2),
+        target_id=_id(seeded_numbers(campaign.id, "target", target)[0], long=target == 2),
         keyword=keyword,
         match_type=_MATCH_TYPES[target],
-        search_term="*" if place == 3 else keyword + ("", " set", " ideas")[place],
+        search_term="*" if position == 3 else keyword + ("", " set", " ideas")[position],
         placement=_PLACEMENTS[target],
         purchased_asin=_asin(purchased),
     )

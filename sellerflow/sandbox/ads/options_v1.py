@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .entities import Profile
-from .report import ReportV1
+from .report import AdsReportV1
 
 
 @dataclass(slots=True)
-class Options:
+class V1Options:
     accounts: Literal["shared", "per_seller", "per_profile"] = "shared"
     extra_accounts: list[Sequence[Profile]] = field(default_factory=list)
     """Further global accounts, each over profiles that already sit under one."""
@@ -25,7 +25,7 @@ class Options:
     dsp_rows: int = 2
     absent_countries: set[str] = field(default_factory=set)
     filter_spelling: Literal["constant", "words"] = "constant"
-    warn: "Callable[[ReportV1], Mapping[str, Sequence[str]]] | None" = None
+    warn: Callable[[AdsReportV1], Mapping[str, Sequence[str]]] | None = None
 
     def optional(self, *, lists: Sequence[str] = (), values: Sequence[str] = ()) -> dict[str, object]:
         """How an answer shows the members that it has no use for."""

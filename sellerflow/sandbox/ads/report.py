@@ -9,7 +9,7 @@ _PROCESSING = timedelta(seconds=20)
 
 
 @dataclass(eq=False)
-class Report:
+class AdsReport:
     id: str
     account: str
     profile_id: str
@@ -37,7 +37,7 @@ class Report:
 
 
 @dataclass(eq=False, kw_only=True)
-class ReportV1(Report):
+class AdsReportV1(AdsReport):
     """`marketplace` and `product` are empty where it covers several, and `profile_id` always is."""
 
     client_id: str

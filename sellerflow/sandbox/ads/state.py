@@ -5,11 +5,11 @@ from datetime import date, datetime, timedelta
 from operator import add
 from typing import Any, Literal
 
-from ..world import MARKETPLACES, World, draw
+from ..world import MARKETPLACES, World, seeded_numbers
 from .entities import GRAINS, PRODUCTS, Profile
-from .figures import Activity, History, Totals, console_window
-from .options_v1 import Options
-from .report import Report
+from .figures import Activity, AdHistory, Totals, console_window
+from .options_v1 import V1Options
+from .report import AdsReport
 
 Row = dict[str, Any]
 
@@ -20,14 +20,14 @@ class Ads:
         self._profiles_made: list[tuple[str, str]] = []
         self.campaigns = campaigns
         self.restated_days = 42
-        self.queue_time: timedelta | Callable[[Report], timedelta | None] | None = timedelta(seconds=850)
-        self.reports: dict[str, Report] = {}
+        self.queue_time: timedelta | Callable[[AdsReport], timedelta | None] | None = timedelta(seconds=850)
+        self.reports: dict[str, AdsReport] = {}
         self.profiles: list[Profile] = []
         self.ineligible: dict[tuple[str, str], Literal["empty", "400", "401"]] = {}
-        self.edit_rows: Callable[[Report, list[Row]], list[Row]] | None = None
-        self.edit_file: Callable[[Report, bytes], bytes] | None = None
-        self.fail_report: Callable[[Report], bool] | None = None
-        self.v1 = Options()
+        self.edit_rows: Callable[[AdsReport, list[Row]], list[Row]] | None = None
+        self.edit_file: Callable[[AdsReport, bytes], bytes] | None = None
+        self.fail_report: Callable[[AdsReport], bool] | None = None
+        self.v1 = V1Options()
         for account in world.accounts.values():
             for marketplace in account.marketplaces:
                 self.add_profile(account.name, marketplace)
@@ -41,13 +41,13 @@ class Ads:
         owner = self._world.accounts[account]
         earlier = self._profiles_made.count((account, marketplace))
         self._profiles_made.append((account, marketplace))
-        number, size, *_ = draw(self._world.seed, "profile", account, marketplace, earlier)
+        number, size, *_ = seeded_numbers(self._world.seed, "profile", account, marketplace, earlier)
         profile_id = (2**53 + number % (9 * 10**14)) | 1 if size % 3 == 0 else 10**14 + number % (4 * 10**15)
         profile = Profile(str(profile_id), account, marketplace, type, seller_id or owner.seller_id)
         self.profiles.append(profile)
         return profile
 
-    def schedule(self, report: Report) -> None:
+    def schedule(self, report: AdsReport) -> None:
         """Settle when a new report ends, and whether it fails."""
         wait = self.queue_time(report) if callable(self.queue_time) else self.queue_time
         report.ready_at = None if wait is None else report.created_at + wait
@@ -57,7 +57,7 @@ class Ads:
         self, profile: Profile, product: str, grain: str, start: date, end: date, at: datetime
     ) -> Iterator[Activity]:
         if profile.type != "agency" and (profile.marketplace, product) not in self.ineligible:
-            history = History(self._world.seed, self.campaigns, self.restated_days)
+            history = AdHistory(self._world.seed, self.campaigns, self.restated_days)
             yield from history.activity(profile, product, grain, start, end, at)
 
     def totals(

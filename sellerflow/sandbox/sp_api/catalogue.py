@@ -11,8 +11,8 @@ from threading import RLock
 from typing import Any, Literal
 
 from ..world import MARKETPLACES, World
-from . import goods, messages
-from .messages import FIELDS, OFFER, STOCK_FIELDS, Change, Doubts, Issue, Reject, Rejection, Values
+from . import messages, products
+from .messages import FIELDS, OFFER, STOCK_FIELDS, Assumptions, Change, Issue, Reject, Rejection, Values
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +24,13 @@ class Write:
     marketplace: str
     sku: str
     values: Values
-    turn: int
+    sequence: int
     """The order of submission, which a clock that stands still cannot give."""
     feed_id: str | None = None
+
+    @property
+    def turn(self) -> int:
+        return self.sequence
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,11 @@ class Catalogue:
     def __init__(self, world: World, lock: RLock, settle: Callable[[], None]) -> None:
         self._world = world
         self._lock = lock
-        self._settle = settle
+        self._process_due = settle
         # By account and marketplace (None for stock), field, then SKU: the write that set it last.
-        self._cells: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(dict)
+        self._last_writes: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(
+            dict
+        )
         self._deleted: set[tuple[str, str, str]] = set()
         self._incomplete: set[tuple[str, str, str]] = set()
         self._internal_errors: Counter[str] = Counter()
@@ -75,9 +81,9 @@ class Catalogue:
         self._on_hand: dict[tuple[str, str], int] = {}
         self._history: list[Write] = []
         self._ignored: list[Write] = []
-        self.turns = itertools.count()
+        self.sequence_numbers = itertools.count()
         self.size = 50
-        self.doubts = Doubts()
+        self.doubts = Assumptions()
         self.reject: Reject | None = None
         self.sold: Counter[tuple[str, str]] = Counter()
         self.oversold: Counter[tuple[str, str]] = Counter()
@@ -85,73 +91,73 @@ class Catalogue:
     @property
     def history(self) -> list[Write]:
         """Every value that a feed or a patch stored, in that order, whether or not the SKU is listed."""
-        with self._current():
+        with self._up_to_date():
             return list(self._history)
 
     @property
     def ignored(self) -> list[Write]:
         """Values accepted to no effect, mostly because a later submission had got there first."""
-        with self._current():
+        with self._up_to_date():
             return list(self._ignored)
 
     @property
     def sent_to_fba(self) -> list[Write]:
         """The part of the history that gave a quantity to a SKU that only Amazon fulfilled."""
-        with self._current():
+        with self._up_to_date():
             return list(self._sent_to_fba)
 
     def fail_internally(self, sku: str, times: int = 1) -> None:
         """Answer the next messages for a SKU with code 4000000, and store nothing of them."""
-        with self._current():
+        with self._up_to_date():
             self._internal_errors[sku] = times
 
     def skus(self, account: str, marketplace: str | None = None) -> list[str]:
         codes = [marketplace] if marketplace else self._world.accounts[account].marketplaces
-        with self._current():
-            added = (sku for code in codes for sku in self._cells[account, code].get("listed", ()))
-            known = dict.fromkeys(itertools.chain(map(goods.sku, range(self.size)), added))
-            return [sku for sku in known if any(self._listed(account, code, sku) for code in codes)]
+        with self._up_to_date():
+            added = (sku for code in codes for sku in self._last_writes[account, code].get("listed", ()))
+            known = dict.fromkeys(itertools.chain(map(products.sku, range(self.size)), added))
+            return [sku for sku in known if any(self._is_listed(account, code, sku) for code in codes)]
 
     def listing(self, account: str, sku: str, marketplace: str) -> Listing | None:
-        with self._current():
-            listed = self._listed(account, marketplace, sku)
-            return self._record(account, sku, marketplace) if listed else None
+        with self._up_to_date():
+            listed = self._is_listed(account, marketplace, sku)
+            return self._build_listing(account, sku, marketplace) if listed else None
 
     def incomplete_skus(self, account: str, marketplace: str) -> list[str]:
-        with self._current():
+        with self._up_to_date():
             return sorted(sku for *where, sku in self._incomplete if where == [account, marketplace])
 
     def incomplete(self, account: str, sku: str, marketplace: str) -> Listing | None:
         """What was accepted for a SKU that the marketplace does not list. It goes live once that is listed."""
-        with self._current():
-            kept = (account, marketplace, sku) in self._incomplete
-            return self._record(account, sku, marketplace) if kept else None
+        with self._up_to_date():
+            is_incomplete = (account, marketplace, sku) in self._incomplete
+            return self._build_listing(account, sku, marketplace) if is_incomplete else None
 
-    def _record(self, account: str, sku: str, marketplace: str) -> Listing:
+    def _build_listing(self, account: str, sku: str, marketplace: str) -> Listing:
         values: Values = {"product_type": "PRODUCT"}
         values |= self._values(account, marketplace, sku) | self._values(account, None, sku)
         writes = [
             *self._writes(account, marketplace, sku).values(),
             *self._writes(account, None, sku).values(),
         ]
-        seeded = self._seeded(account, None, sku).get("quantity")
+        initial = self._initial_values(account, None, sku).get("quantity")
         return Listing(
             sku=sku,
             marketplace=marketplace,
             currency=MARKETPLACES[marketplace].currency,
             updated_at=max((write.applied_at for write in writes), default=None),
-            submitted_quantity=self._submitted.get((account, marketplace), {}).get(sku, seeded),
+            submitted_quantity=self._submitted.get((account, marketplace), {}).get(sku, initial),
             attributes={name: value for name, value in values.items() if name not in FIELDS and value},
             **{name: value for name, value in values.items() if name in FIELDS and name != "listed"},
         )
 
     def quantity(self, account: str, sku: str) -> int | None:
         """Merchant-fulfilled stock, live or only kept, which the account's marketplaces share."""
-        with self._current():
+        with self._up_to_date():
             return self._values(account, None, sku).get("quantity")
 
     def price(self, account: str, sku: str, marketplace: str) -> Decimal | None:
-        with self._current():
+        with self._up_to_date():
             return self._values(account, marketplace, sku).get("price")
 
     def add_listing(
@@ -168,42 +174,60 @@ class Catalogue:
         }
         if values.get("fba"):
             values = {"quantity": None, "lead_time_days": None} | values
-        with self._current():
+        with self._up_to_date():
             now = self._world.now()
             for code in marketplaces or codes:
-                new = {} if self._listed(account, code, sku) else {"listed": True, "product_type": "PRODUCT"}
+                new = (
+                    {} if self._is_listed(account, code, sku) else {"listed": True, "product_type": "PRODUCT"}
+                )
                 self._store(
-                    Write(now, now, "seller", account, code, sku, new | values | attributes, next(self.turns))
+                    Write(
+                        now,
+                        now,
+                        "seller",
+                        account,
+                        code,
+                        sku,
+                        new | values | attributes,
+                        next(self.sequence_numbers),
+                    )
                 )
             if values.get("quantity") is not None:
                 self.set_on_hand(account, sku, values["quantity"])
 
     def on_hand(self, account: str, sku: str) -> int:
         """What the seller really has. Orders lower it; no feed or patch changes it."""
-        seeded: int = self._seeded(account, None, sku).get("quantity", 0)
-        return self._on_hand.get((account, sku), seeded)
+        initial: int = self._initial_values(account, None, sku).get("quantity", 0)
+        return self._on_hand.get((account, sku), initial)
 
     def set_on_hand(self, account: str, sku: str, units: int) -> None:
         self._on_hand[account, sku] = units
 
     def order(self, account: str, sku: str, units: int = 1) -> int:
         """Buy as many of `units` as Amazon shows in merchant-fulfilled stock, and say how many that was."""
-        with self._current():
+        with self._up_to_date():
             live = self.quantity(account, sku) or 0
             units = min(units, live)
-            if units <= 0 or not self._listed_anywhere(account, sku):
+            if units <= 0 or not self._is_listed_anywhere(account, sku):
                 return 0
             # An order is no submission, so a feed that was queued before it still overwrites the quantity.
             now, last = self._world.now(), self._writes(account, None, sku).get("quantity")
             left = Write(
-                now, now, "seller", account, "", sku, {"quantity": live - units}, last.turn if last else -1
+                now,
+                now,
+                "seller",
+                account,
+                "",
+                sku,
+                {"quantity": live - units},
+                last.sequence if last else -1,
             )
-            self._cells[account, None].setdefault("quantity", {})[sku] = left
-            real = self.on_hand(account, sku)
-            self.set_on_hand(account, sku, max(0, real - units))
+            self._last_writes[account, None].setdefault("quantity", {})[sku] = left
+            on_hand = self.on_hand(account, sku)
+            self.set_on_hand(account, sku, max(0, on_hand - units))
             self.sold[account, sku] += units
-            if units > real:
-                self.oversold[account, sku] += units - real
+            if units > on_hand:
+                self.oversold[account, sku] += units - on_hand
             return units
 
     def submit(
@@ -218,16 +242,16 @@ class Catalogue:
             issue = reject(origin.marketplace, message) if reject else None
             if issue and issue.severity == "ERROR":
                 return issue
-            won, lost = self._contest(change, origin)
-            self._check_bounds(origin, change.sku, won)
+            applied, ignored = self._split_by_effect(change, origin)
+            self._check_bounds(origin, change.sku, applied)
         except Rejection as rejection:
             return rejection.issue
         if preview:
             return issue
-        if won:
-            self._apply(replace(origin, sku=change.sku, values=won))
-        if lost:
-            self._ignored.append(replace(origin, sku=change.sku, values=lost))
+        if applied:
+            self._apply(replace(origin, sku=change.sku, values=applied))
+        if ignored:
+            self._ignored.append(replace(origin, sku=change.sku, values=ignored))
         return issue
 
     def _apply(self, write: Write) -> None:
@@ -239,75 +263,84 @@ class Catalogue:
         self._store(write)
 
     @contextmanager
-    def _current(self) -> Iterator[None]:
+    def _up_to_date(self) -> Iterator[None]:
         with self._lock:
-            self._settle()
+            self._process_due()
             yield
 
-    def _contest(self, change: Change, origin: Write) -> tuple[Values, Values]:
+    def _split_by_effect(self, change: Change, origin: Write) -> tuple[Values, Values]:
         """The values that take effect, and those that do not."""
         account, code, sku, values = origin.account, origin.marketplace, change.sku, change.values
-        unlisted = not values.get("listed") and not self._listed(account, code, sku)
+        unlisted = not values.get("listed") and not self._is_listed(account, code, sku)
         if unlisted and "listed" in values and (account, code, sku) not in self._incomplete:
             return {}, values
-        if change.drops_other_facts:
+        if change.clears_other_attributes:
             values = {name: None for name in self._values(account, code, sku) if name not in FIELDS} | values
         last = self._writes(account, code, sku) | self._writes(account, None, sku)
-        lost = {
-            name: value for name, value in values.items() if name in last and last[name].turn >= origin.turn
+        ignored = {
+            name: value
+            for name, value in values.items()
+            if name in last and last[name].sequence >= origin.sequence
         }
-        if unlisted and not self.doubts.stock_spreads_from_unlisted and self._listed_anywhere(account, sku):
-            lost |= {name: value for name, value in values.items() if name in STOCK_FIELDS}
-        return {name: value for name, value in values.items() if name not in lost}, lost
+        if (
+            unlisted
+            and not self.doubts.stock_spreads_from_unlisted
+            and self._is_listed_anywhere(account, sku)
+        ):
+            ignored |= {name: value for name, value in values.items() if name in STOCK_FIELDS}
+        return {name: value for name, value in values.items() if name not in ignored}, ignored
 
     def _check_bounds(self, origin: Write, sku: str, values: Values) -> None:
         if values.keys().isdisjoint(("price", "min_price", "max_price")):
             return
         after = self._values(origin.account, origin.marketplace, sku) | values
-        price, least, most = after.get("price"), after.get("min_price"), after.get("max_price")
-        if price and least and price < least:
-            raise Rejection("19037", f"The price {price} is below your minimum price of {least}.", OFFER)
-        if price and most and price > most:
-            raise Rejection("19038", f"The price {price} is above your maximum price of {most}.", OFFER)
+        price, minimum, maximum = after.get("price"), after.get("min_price"), after.get("max_price")
+        if price and minimum and price < minimum:
+            raise Rejection("19037", f"The price {price} is below your minimum price of {minimum}.", OFFER)
+        if price and maximum and price > maximum:
+            raise Rejection("19038", f"The price {price} is above your maximum price of {maximum}.", OFFER)
 
     def _store(self, write: Write) -> None:
         place = write.account, write.marketplace, write.sku
         if "listed" in write.values:
             self._incomplete.discard(place)
-        elif not self._listed(*place):
+        elif not self._is_listed(*place):
             self._incomplete.add(place)
         if write.values.get("listed") is False:
             self._deleted.add(place)
-            for column in self._cells[write.account, write.marketplace].values():
-                column.pop(write.sku, None)
+            for by_sku in self._last_writes[write.account, write.marketplace].values():
+                by_sku.pop(write.sku, None)
         if "quantity" in write.values:
             self._submitted[write.account, write.marketplace][write.sku] = write.values["quantity"]
         for name in write.values:
             scope = None if name in STOCK_FIELDS else write.marketplace
-            self._cells[write.account, scope].setdefault(name, {})[write.sku] = write
+            self._last_writes[write.account, scope].setdefault(name, {})[write.sku] = write
 
-    def _listed_anywhere(self, account: str, sku: str) -> bool:
-        return any(self._listed(account, code, sku) for code in self._world.accounts[account].marketplaces)
+    def _is_listed_anywhere(self, account: str, sku: str) -> bool:
+        return any(self._is_listed(account, code, sku) for code in self._world.accounts[account].marketplaces)
 
-    def _listed(self, account: str, code: str, sku: str) -> bool:
-        if write := self._cells[account, code].get("listed", {}).get(sku):
+    def _is_listed(self, account: str, code: str, sku: str) -> bool:
+        if write := self._last_writes[account, code].get("listed", {}).get(sku):
             return bool(write.values["listed"])
         return (
-            code in self._world.accounts[account].marketplaces and goods.index_of(sku, self.size) is not None
+            code in self._world.accounts[account].marketplaces
+            and products.index_of(sku, self.size) is not None
         )
 
     def _writes(self, account: str, code: str | None, sku: str) -> dict[str, Write]:
-        return {name: column[sku] for name, column in self._cells[account, code].items() if sku in column}
+        return {
+            name: by_sku[sku] for name, by_sku in self._last_writes[account, code].items() if sku in by_sku
+        }
 
     def _values(self, account: str, code: str | None, sku: str) -> Values:
         written = {name: write.values[name] for name, write in self._writes(account, code, sku).items()}
-        return self._seeded(account, code, sku) | written
+        return self._initial_values(account, code, sku) | written
 
-    def _seeded(self, account: str, code: str | None, sku: str) -> Values:
-        index = goods.index_of(sku, self.size)
+    def _initial_values(self, account: str, code: str | None, sku: str) -> Values:
+        index = products.index_of(sku, self.size)
         if index is None or (account, code, sku) in self._deleted:
             return {}
         if code is None:
-            return goods.stock(self._world.seed, account, index)
+            return products.stock(self._world.seed, account, index)
         sells_there = code in self._world.accounts[account].marketplaces
-        return goods.listing(self._world.seed, index, MARKETPLACES[code]) if sells_there else {}
+        return products.listing(self._world.seed, index, MARKETPLACES[code]) if sells_there else {}

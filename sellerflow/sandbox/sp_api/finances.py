@@ -1,197 +1,98 @@
-"""Finances 2024-06-19: listTransactions."""
+"""The transactions that Amazon shows at a given time, and their true totals."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any, Literal
 
-from ..wire import Answer, Operation, Request, Subject, json_answer
-from ..world import MARKETPLACES, Account, Marketplace, World, digest
-from . import goods
-from .access import Access, code, store
-from .errors import invalid, moment, names
-from .ledger import Page
-from .state import FINANCE_ROLE, SpApi
-from .trade import Item, Part, Transaction
+from ..world import MARKETPLACES, World
+from .transactions import SalesSettings, Transaction, posted_on
 
-_ROUTE = "GET /finances/2024-06-19/transactions"
-_TOO_RECENT = timedelta(minutes=2)
-_LONGEST_SPAN = timedelta(days=180)
-_LINKS = ("DEFERRED_TRANSACTION_ID", "RELEASE_TRANSACTION_ID")
+Page = dict[str, Any]
+_VIEWS: dict[str, Callable[[Transaction], bool]] = {
+    "all": lambda row: True,
+    "cash": lambda row: row.status == "RELEASED",
+    "accrual": lambda row: row.deferred_id is None,
+}
 
 
 @dataclass(frozen=True)
-class _Cursor:
+class Silence:
     account: str
-    arguments: dict[str, str]
-    rows: list[Transaction]
-    issued_at: datetime
-    start: int = 0
-    empty_pages_given: int = 0
+    marketplace: str | None
+    since: datetime
 
 
-class FinancesApi:
-    def __init__(self, world: World, state: SpApi, access: Access) -> None:
+class Finances:
+    def __init__(self, world: World) -> None:
         self._world = world
-        self._finances = state.finances
-        self._access = access
-        self._cursors: dict[str, _Cursor] = {}
+        self.orders_per_day = 4
+        self.daily_sales = 5000
+        self.deferred_share = 0.25
+        self.links = True
+        self.lag = timedelta(hours=48)
+        self.other_lag = timedelta(hours=1)
+        self.page_size = 500
+        self.empty_pages = 0
+        self.token_life = timedelta(minutes=5)
+        self.edit_page: Callable[[str, Page], Page] | None = None
+        self.silences: list[Silence] = []
+        self.queries: list[tuple[str, Mapping[str, str]]] = []
 
-    def operations(self) -> list[Operation]:
-        return [self._access.operation("list_transactions", _ROUTE, FINANCE_ROLE, self._list, _subject)]
+    def make_quiet(self, account: str, marketplace: str | None = None, since: datetime | None = None) -> None:
+        """Post nothing from `since`, or ever. Money that would have been released then stays deferred."""
+        if marketplace not in (None, *self._world.accounts[account].marketplaces):
+            raise ValueError(
+                f"Account {account} does not sell in {marketplace!r}. Use one of its country codes."
+            )
+        self.silences.append(Silence(account, marketplace, since or datetime.min.replace(tzinfo=UTC)))
 
-    def _list(self, request: Request, account: Account) -> Answer:
-        finances, now, arguments = self._finances, self._world.now(), dict(request.query)
-        finances.queries.append((account.name, dict(arguments)))
-        if (token := arguments.pop("nextToken", None)) is None:
-            cursor = _Cursor(account.name, arguments, self._matching(request, account), now)
-        else:
-            cursor = self._resumed(token, account, arguments)
-        empty = cursor.empty_pages_given < finances.empty_pages
-        end = cursor.start + (0 if empty else finances.page_size)
-        page: Page = {"transactions": [self._described(row) for row in cursor.rows[cursor.start : end]]}
-        if empty or end < len(cursor.rows):
-            page["nextToken"] = token = self._world.unique(60) + "+/=="
-            given = cursor.empty_pages_given + 1 if empty else 0
-            self._cursors[token] = replace(cursor, issued_at=now, start=end, empty_pages_given=given)
-        return json_answer(
-            {"payload": finances.edit_page(account.name, page) if finances.edit_page else page}
+    def transactions(
+        self, account: str, start: date, end: date, at: datetime | None = None
+    ) -> list[Transaction]:
+        """The rows posted on these UTC days, both included, as Amazon shows them at `at`."""
+        at = at or self._world.now()
+        last = min(end, at.astimezone(UTC).date())
+        days = [start + timedelta(offset) for offset in range((last - start).days + 1)]
+        codes = self._world.accounts[account].marketplaces
+        rows = (row for code in codes for row in self._visible_rows(account, code, days, at))
+        return sorted(rows, key=lambda row: row.posted_at)
+
+    def totals(
+        self,
+        start: date,
+        end: date,
+        view: Literal["all", "cash", "accrual"] = "all",
+        at: datetime | None = None,
+        transfers: bool = True,
+    ) -> dict[tuple[str, str, str, date], Decimal]:
+        """Sums by account, marketplace, currency and UTC day."""
+        if view not in _VIEWS:
+            raise ValueError(f"No view {view!r}. Use one of {list(_VIEWS)}.")
+        totals: defaultdict[tuple[str, str, str, date], Decimal] = defaultdict(Decimal)
+        for account in self._world.accounts:
+            for row in self.transactions(account, start, end, at):
+                if _VIEWS[view](row) and (transfers or row.type != "Transfer"):
+                    totals[account, row.marketplace, row.currency, row.posted_at.date()] += row.amount
+        return dict(totals)
+
+    def _visible_rows(self, account: str, code: str, days: list[date], at: datetime) -> Iterator[Transaction]:
+        volume = self.orders_per_day, self.daily_sales, self.deferred_share
+        settings = SalesSettings(self._world.seed, account, MARKETPLACES[code], *volume)
+        quiet_from = min(
+            (
+                each.since
+                for each in self.silences
+                if each.account == account and each.marketplace in (None, code)
+            ),
+            default=datetime.max.replace(tzinfo=UTC),
         )
-
-    def _resumed(self, token: str, account: Account, arguments: dict[str, str]) -> _Cursor:
-        cursor = self._cursors.get(token)
-        if cursor is None or (cursor.account, cursor.arguments) != (account.name, arguments):
-            raise invalid(
-                "Invalid 'nextToken' provided. Send it with the arguments of the call that gave it."
-            )
-        if self._world.now() >= cursor.issued_at + self._finances.token_life:
-            raise invalid("Next token has expired.")
-        return cursor
-
-    def _matching(self, request: Request, account: Account) -> list[Transaction]:
-        statuses = names(request, "transactionStatus", 1, ("DEFERRED", "RELEASED", "DEFERRED_RELEASED"))
-        names(request, "relatedIdentifierName", 1, ("ORDER_ID", "FINANCIAL_EVENT_GROUP_ID"))
-        name, value = request.query.get("relatedIdentifierName"), request.query.get("relatedIdentifierValue")
-        if bool(name) != bool(value):
-            raise invalid("'relatedIdentifierName' and 'relatedIdentifierValue' must be provided together.")
-        codes = [store(account, each).code for each in names(request, "marketplaceId", 1)]
-        after, before = _span(request, self._world.now(), by_identifier=bool(name))
-        if before - after > _LONGEST_SPAN:
-            return []
-        rows = [
-            row
-            for row in self._finances.transactions(
-                account.name, after.date(), (before - timedelta.resolution).date()
-            )
-            if after <= row.posted_at < before
-            and (not statuses or row.status in statuses)
-            and (not name or _identifiers(row).get(name) == value)
-            and (not codes or (row.marketplace in codes and not _escapes_the_filter(row)))
-        ]
-        # Ids are digests, so this order is repeatable and has nothing to do with the date.
-        return sorted(rows, key=lambda row: row.id)
-
-    def _described(self, row: Transaction) -> dict[str, Any]:
-        marketplace = MARKETPLACES[row.marketplace]
-        contexts = []
-        if row.matures_at:
-            contexts.append(
-                {"contextType": "DeferredContext", "deferralReason": "DD7", "maturityDate": row.matures_at}
-            )
-        return {
-            "sellingPartnerMetadata": {
-                "sellingPartnerId": self._world.accounts[row.account].seller_id,
-                "accountType": "Standard Orders",
-                "marketplaceId": marketplace.id,
-            },
-            "transactionId": row.id,
-            "transactionType": row.type,
-            "transactionStatus": row.status,
-            "description": row.description,
-            "postedDate": row.posted_at,
-            "totalAmount": _money(marketplace, sum(part.amount for part in row.parts)),
-            "marketplaceDetails": {
-                "marketplaceId": marketplace.id,
-                "marketplaceName": goods.store_name(marketplace),
-            },
-            "relatedIdentifiers": [
-                {"relatedIdentifierName": name, "relatedIdentifierValue": value}
-                for name, value in _identifiers(row).items()
-                if self._finances.links or name not in _LINKS
-            ],
-            "items": [self._item(row, item) for item in row.items],
-            "contexts": contexts,
-            "breakdowns": _breakdowns(marketplace, row.parts),
-        }
-
-    def _item(self, row: Transaction, item: Item) -> dict[str, Any]:
-        marketplace, sku, parts = MARKETPLACES[row.marketplace], goods.sku(item.product), item.parts()
-        identifier = {
-            "itemRelatedIdentifierName": "ORDER_ADJUSTMENT_ITEM_ID",
-            "itemRelatedIdentifierValue": str(int(self._world.text(11, row.order_id, item), 16)),
-        }
-        product = {
-            "contextType": "ProductContext",
-            "sku": sku,
-            "asin": goods.asin(self._world.seed, sku),
-            "quantityShipped": item.units,
-            "fulfillmentNetwork": "AFN" if row.fba else "MFN",
-        }
-        return {
-            "description": goods.title(item.product),
-            "relatedIdentifiers": [identifier],
-            "totalAmount": _money(marketplace, sum(part.amount for part in parts)),
-            "breakdowns": _breakdowns(marketplace, parts),
-            "contexts": [product],
-        }
-
-
-def _subject(request: Request) -> Subject:
-    return Subject(marketplace=code(request.query.get("marketplaceId")))
-
-
-def _span(request: Request, now: datetime, by_identifier: bool) -> tuple[datetime, datetime]:
-    after, before = moment(request, "postedAfter"), moment(request, "postedBefore")
-    if after is None and not by_identifier:
-        raise invalid("'postedAfter' is required unless a related identifier is provided.")
-    if any(at and at >= now - _TOO_RECENT for at in (after, before)):
-        raise invalid(
-            "'postedAfter' and 'postedBefore' must be more than 2 minutes before the time of the request."
-        )
-    before = before or now - _TOO_RECENT
-    if after and before <= after:
-        raise invalid("'postedBefore' must be later than 'postedAfter'.")
-    return after or before - _LONGEST_SPAN, before
-
-
-def _escapes_the_filter(row: Transaction) -> bool:
-    """Amazon's marketplace filter misses merchant-fulfilled orders in the US."""
-    return row.marketplace == "US" and row.order_id is not None and not row.fba
-
-
-def _identifiers(row: Transaction) -> dict[str, str]:
-    fortnight = (row.posted_at.toordinal() - 1) // 14
-    group = digest(row.account, row.marketplace, fortnight).hex()[:43]
-    identifiers = {
-        "ORDER_ID": row.order_id,
-        "REFUND_ID" if row.type == "Refund" else "SHIPMENT_ID": row.order_id
-        and digest(row.type, row.order_id).hex()[:12],
-        "FINANCIAL_EVENT_GROUP_ID": group if row.status == "RELEASED" else None,
-        "DEFERRED_TRANSACTION_ID": row.deferred_id,
-        "RELEASE_TRANSACTION_ID": row.release_id,
-    }
-    return {name: value for name, value in identifiers.items() if value}
-
-
-def _money(marketplace: Marketplace, amount: int) -> dict[str, Any]:
-    return {"currencyCode": marketplace.currency, "currencyAmount": marketplace.money(amount)}
-
-
-def _breakdowns(marketplace: Marketplace, parts: tuple[Part, ...]) -> list[dict[str, Any]]:
-    return [
-        {
-            "breakdownType": part.name,
-            "breakdownAmount": _money(marketplace, part.amount),
-            "breakdowns": _breakdowns(marketplace, part.parts),
-        }
-        for part in parts
-    ]
+        for row in (row for day in days for row in posted_on(settings, day)):
+            if row.posted_at >= quiet_from or at < row.posted_at + (
+                self.lag if row.order_id else self.other_lag
+            ):
+                continue
+            released = row.matures_at and row.matures_at <= at and row.matures_at < quiet_from
+            yield replace(row, status="DEFERRED_RELEASED", release_id=row.release().id) if released else row

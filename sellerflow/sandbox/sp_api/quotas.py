@@ -37,7 +37,7 @@ class Quotas:
         self.rates = dict.fromkeys(self.rates)
         self.feed_limit = None
 
-    def admit(self, account: str, operation: str) -> bool:
+    def take_token(self, account: str, operation: str) -> bool:
         """Take a token if the call may go. A refused call costs nothing."""
         now = self._world.now()
         if operation == "create_feed" and not self._window_has_room(account, now):

@@ -4,8 +4,8 @@ from threading import RLock
 
 from ..world import World
 from .catalogue import Catalogue
-from .ledger import Finances
-from .queue import Feeds
+from .feed_queue import Feeds
+from .finances import Finances
 from .quotas import Quotas
 
 LISTING_ROLE = "Product Listing"
@@ -21,5 +21,5 @@ class SpApi:
         self.roles = {account: {LISTING_ROLE, FINANCE_ROLE} for account in world.accounts}
         self.quotas = Quotas(world)
         self.finances = Finances(world)
-        self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.settle())
+        self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)

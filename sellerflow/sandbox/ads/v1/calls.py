@@ -36,11 +36,11 @@ class Rejection(Refusal):
         super().__init__(json_answer(self.error, status))
 
 
-def numbered(code: int, text: str) -> Rejection:
+def numbered_error(code: int, text: str) -> Rejection:
     return Rejection(code // 1000, str(code), f"{code}: {text}")
 
 
-def throttled(text: str) -> Rejection:
+def throttle_error(text: str) -> Rejection:
     return Rejection(429, _STATUS_CODES[429], text)
 
 
@@ -48,8 +48,8 @@ def error(status: int, text: str) -> Answer:
     return json_answer({"code": _STATUS_CODES.get(status, "INTERNAL_ERROR"), "message": text}, status)
 
 
-def caller(login: Login, request: Request) -> Credentials:
-    credentials = login.holder(bearer_token(request), "ads")
+def authenticate(login: Login, request: Request) -> Credentials:
+    credentials = login.valid_credentials(bearer_token(request), "ads")
     prefix = "Unauthorized exception while handling 3P Request"
     if credentials is None:
         raise Refusal(error(401, f"{prefix}: Invalid token"))
@@ -60,10 +60,10 @@ def caller(login: Login, request: Request) -> Credentials:
     return credentials
 
 
-def parsed(request: Request, shape: type[B]) -> B:
+def parse_body(request: Request, shape: type[B]) -> B:
     if request.media_type != "application/json":
-        raise numbered(MALFORMED, "Content-Type must be application/json")
+        raise numbered_error(MALFORMED, "Content-Type must be application/json")
     try:
         return msgspec.convert(request.json, shape)
     except msgspec.ValidationError as problem:
-        raise numbered(MALFORMED, str(problem)) from problem
+        raise numbered_error(MALFORMED, str(problem)) from problem

@@ -18,7 +18,7 @@ PRODUCT_NAMES = {
 }
 
 
-class Source(NamedTuple):
+class RowInput(NamedTuple):
     """What one row is made from."""
 
     account_id: str
@@ -29,24 +29,26 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Field:
-    read: Callable[[Source], Any]
+    read: Callable[[RowInput], Any]
     requires: tuple[str, ...] = ()
     grain: str = "campaigns"
     missing_for: tuple[str, ...] = ()
 
-    def value(self, source: Source) -> Any:
-        return None if source.product in self.missing_for else self.read(source)
+    def value(self, row: RowInput) -> Any:
+        return None if row.product in self.missing_for else self.read(row)
 
 
-def _part(name: str) -> Callable[[Source], str]:
+def _part(name: str) -> Callable[[RowInput], str]:
     read = attrgetter(f"activity.part.{name}")
-    return lambda source: str(read(source))
+    return lambda row: str(read(row))
 
 
-def _conversion(measure: Callable[[Activity, Window], object], clicks_only: bool) -> Callable[[Source], Any]:
-    def read(source: Source) -> object:
-        window = console_window(source.profile, source.product)
-        return measure(source.activity, min(window, Window.CLICK_14) if clicks_only else window)
+def _conversion(
+    measure: Callable[[Activity, Window], object], clicks_only: bool
+) -> Callable[[RowInput], Any]:
+    def read(row: RowInput) -> object:
+        window = console_window(row.profile, row.product)
+        return measure(row.activity, min(window, Window.CLICK_14) if clicks_only else window)
 
     return read
 
@@ -61,13 +63,13 @@ _country = attrgetter("profile.marketplace")
 _currency = attrgetter("activity.store.currency")
 
 DIMENSIONS = {
-    "date.value": Field(lambda source: source.activity.day.isoformat()),
+    "date.value": Field(lambda row: row.activity.day.isoformat()),
     "timeZone.value": Field(attrgetter("activity.store.timezone")),
     "budgetCurrency.value": Field(_currency),
-    PRODUCT: Field(lambda source: PRODUCT_NAMES[source.product]),
+    PRODUCT: Field(lambda row: PRODUCT_NAMES[row.product]),
     "advertiserAccount.id": Field(attrgetter("account_id")),
     "advertiserAccount.name": Field(lambda _: DISPLAY_NAME, _ACCOUNT),
-    "advertiserAccount.entityId": Field(lambda source: entity_id(source.profile), _ACCOUNT),
+    "advertiserAccount.entityId": Field(lambda row: entity_id(row.profile), _ACCOUNT),
     "campaign.id": Field(_part("campaign.id")),
     "campaign.name": Field(_part("campaign.name"), _CAMPAIGN),
     "campaign.country": Field(_country, _CAMPAIGN),
@@ -76,7 +78,7 @@ DIMENSIONS = {
     "campaign.costType": Field(lambda _: "CPC", _CAMPAIGN, missing_for=("SP",)),
     "campaign.budgetType": Field(lambda _: "DAILY_BUDGET", _CAMPAIGN, missing_for=("SD",)),
     "campaign.budgetAmount": Field(
-        lambda source: source.activity.store.money(source.activity.part.campaign.budget),
+        lambda row: row.activity.store.money(row.activity.part.campaign.budget),
         _CURRENCY + _CAMPAIGN,
     ),
     "adGroup.id": Field(_part("ad_group_id"), (), "ad_groups"),

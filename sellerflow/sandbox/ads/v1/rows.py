@@ -9,66 +9,72 @@ from itertools import cycle
 from math import ceil
 
 from ...wire import encode
-from ..entities import campaign, parts
+from ..entities import make_campaign, parts
 from ..figures import Activity, Window
-from ..report import ReportV1
+from ..report import AdsReportV1
 from ..state import Ads, Row
 from .accounts import AdvertiserAccount
-from .fields import DIMENSIONS, METRICS, PRODUCT, Source
-from .order import Query
+from .fields import DIMENSIONS, METRICS, PRODUCT, RowInput
+from .request import Query
 
 _MAX_PARTS = 100
 
 
-def sources(ads: Ads, report: ReportV1, accounts: Iterable[AdvertiserAccount], seed: int) -> Iterator[Source]:
-    held = [
+def row_inputs(
+    ads: Ads, report: AdsReportV1, accounts: Iterable[AdvertiserAccount], seed: int
+) -> Iterator[RowInput]:
+    profiles = [
         (account.id, profile)
         for account in accounts
         for profile in account.profiles
         if profile.marketplace not in ads.v1.absent_countries
     ]
     grain = report.report
-    for account_id, profile in held:
+    for account_id, profile in profiles:
         for product in report.products:
             for row in ads.activity(profile, product, grain, report.start, report.end, report.created_at):
-                yield Source(account_id, profile, product, row)
+                yield RowInput(account_id, profile, product, row)
     if "DSP" in report.products:
-        for account_id, profile in held[: ads.v1.dsp_rows]:
-            whole = campaign(seed, profile.profile_id, profile.store.dollar, "DSP", 0)
-            traffic = (0, 0, 0) if grain == "purchased_products" else (9000, whole.clicks, whole.budget)
-            row = Activity(report.start, parts(whole, grain)[0], profile.store, *traffic, (3,) * len(Window))
-            yield Source(account_id, profile, "DSP", row)
+        for account_id, profile in profiles[: ads.v1.dsp_rows]:
+            campaign = make_campaign(seed, profile.profile_id, profile.store.units_per_dollar, "DSP", 0)
+            traffic = (0, 0, 0) if grain == "purchased_products" else (9000, campaign.clicks, campaign.budget)
+            row = Activity(
+                report.start, parts(campaign, grain)[0], profile.store, *traffic, (3,) * len(Window)
+            )
+            yield RowInput(account_id, profile, "DSP", row)
 
 
-def summed(query: Query, found: Iterable[Source]) -> list[Row]:
+def sum_by_dimensions(query: Query, found: Iterable[RowInput]) -> list[Row]:
     """One row for each combination of the dimensions asked for."""
     dimensions = {name: DIMENSIONS[name] for name in query.fields if name in DIMENSIONS}
     metrics = {name: METRICS[name] for name in query.fields if name in METRICS}
-    tests = [test for test in query.comparisons() if test.field != PRODUCT]
+    comparisons = [comparison for comparison in query.comparisons() if comparison.field != PRODUCT]
     rows: dict[tuple[object, ...], Row] = {}
-    for source in found:
-        if all(test.passes(DIMENSIONS[test.field].value(source)) for test in tests):
-            key = tuple(field.value(source) for field in dimensions.values())
+    for row_input in found:
+        if all(
+            comparison.passes(DIMENSIONS[comparison.field].value(row_input)) for comparison in comparisons
+        ):
+            key = tuple(field.value(row_input) for field in dimensions.values())
             row = rows.setdefault(key, dict(zip(dimensions, key, strict=True)))
             for name, field in metrics.items():
-                row[name] = row.get(name, 0) + field.read(source)
+                row[name] = row.get(name, 0) + field.read(row_input)
     return list(rows.values())
 
 
-def split(rows: list[Row], every: int | None) -> list[Row]:
+def split_rows(rows: list[Row], every: int | None) -> list[Row]:
     """Some rows as two that add up. The second goes last, so it may land in another part."""
-    rests = []
+    remainders = []
     for row in rows[::every] if every else ():
-        rest = dict(row)
+        remainder = dict(row)
         for name in row.keys() & METRICS.keys():
-            whole = row[name]
-            row[name] = (whole / 3).quantize(whole) if isinstance(whole, Decimal) else whole // 3
-            rest[name] = whole - row[name]
-        rests.append(rest)
-    return rows + rests
+            total = row[name]
+            row[name] = (total / 3).quantize(total) if isinstance(total, Decimal) else total // 3
+            remainder[name] = total - row[name]
+        remainders.append(remainder)
+    return rows + remainders
 
 
-def blanked(rows: list[Row], redacted: Collection[str]) -> list[Row]:
+def blank_missing_values(rows: list[Row], redacted: Collection[str]) -> list[Row]:
     """Missing and redacted values, as null in one row and an empty string in the next."""
     return [
         {name: blank if value is None or name in redacted else value for name, value in row.items()}
@@ -76,7 +82,7 @@ def blanked(rows: list[Row], redacted: Collection[str]) -> list[Row]:
     ]
 
 
-def files(rows: list[Row], fields: Sequence[str], format: str, rows_per_part: int) -> list[bytes]:
+def encode_parts(rows: list[Row], fields: Sequence[str], format: str, rows_per_part: int) -> list[bytes]:
     size = max(rows_per_part, ceil(len(rows) / _MAX_PARTS))
     shares = (rows[start : start + size] for start in range(0, len(rows), size))
     if format.endswith("CSV"):

@@ -1,0 +1,1 @@
+"""Reporting API v3."""

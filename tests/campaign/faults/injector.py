@@ -1,0 +1,110 @@
+"""Everything that goes wrong during a run, and a count of what really struck."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+PULL_CALLS = ["create_report", "get_report", "download", "download", "list_transactions", "*"]
+FEED_CALLS = ["upload", "create_feed", "create_feed", "get_feed", "download", *["patch_listing", "*"] * 3]
+_FAULT_NAMES = {
+    "throttle": "429",
+    "error": "5xx",
+    "drop": "dropped connection",
+    "lose_answer": "lost answer",
+    "truncate": "cut-off answer",
+    "corrupt": "damaged download",
+}
+
+
+@dataclass(eq=False)
+class Trigger:
+    operation: str
+    calls_left: int
+    action: Callable[[], Awaitable[None]]
+    delay: float | None
+    """Real seconds after the call arrives, which lands between or inside statements. None holds the call."""
+
+
+class FaultInjector:
+    def __init__(self, amazon, rng):
+        self.counts = Counter()
+        self.call_listeners = []
+        self._amazon, self._rng = amazon, rng
+        self._loop = asyncio.get_running_loop()
+        self._action_lock = asyncio.Lock()
+        self._triggers, self._fired = [], []
+        amazon.faults.on_call = self._on_call
+
+    def add_http_faults(self, operations):
+        """A thin spread of every fault, and a burst of one kind on one operation."""
+        rng, faults = self._rng, self._amazon.faults
+        chance = rng.choice([0.005, 0.02, 0.04])
+        for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
+            status = rng.choice([500, 502, 503, 504]) if kind == "error" else None
+            faults.add("*", kind, probability=chance, status=status)
+        faults.add("download", rng.choice(["truncate", "corrupt"]), probability=0.15)
+        operation = rng.choice(operations)
+        for name in {operation, operation.replace("report", "report_v1")}:
+            kind = rng.choice(["throttle", "error", "drop", "lose_answer", "lose_answer"])
+            faults.add(
+                name, kind, times=rng.randint(1, 6), retry_after=rng.choice([None, timedelta(seconds=1)])
+            )
+
+    def add_trigger(self, operations, action, *, blocking=None):
+        """Act at one of the next few calls of one of these operations, or moments after it."""
+        rng = self._rng
+        operation = rng.choice(operations)
+        blocking = rng.random() < 0.3 if blocking is None else blocking
+        calls = rng.randint(1, rng.choice([8, 25])) if operation == "*" else rng.choice([1, 1, 2, 3])
+        self._triggers.append(
+            Trigger(operation, calls, action, None if blocking else rng.expovariate(1 / 0.02))
+        )
+
+    @asynccontextmanager
+    async def active(self):
+        """Faults last to the end of this block."""
+        try:
+            yield
+        finally:
+            self._triggers = []
+            self._amazon.faults.clear()
+            while self._fired:
+                await self._fired.pop()
+
+    def count(self):
+        """What was done to the runs, and what Amazon's own log shows of the faults on the wire."""
+        counts = self.counts.copy()
+        for call in self._amazon.calls:
+            if call.fault == "truncate" and call.operation == "download":
+                counts["cut-off download"] += 1
+            elif call.fault:
+                counts[_FAULT_NAMES[call.fault]] += 1
+            elif call.status in (401, 403):
+                counts["expired link" if call.operation in ("download", "upload") else "expired token"] += 1
+        counts["feed ended FATAL or CANCELLED"] = sum(
+            feed.status in ("FATAL", "CANCELLED") for feed in self._amazon.sp_api.feeds.all()
+        )
+        return +counts
+
+    def _on_call(self, operation, account):
+        for trigger in list(self._triggers):
+            if trigger.operation in ("*", operation.removesuffix("_v1")):
+                trigger.calls_left -= 1
+                if trigger.calls_left == 0:
+                    fired = asyncio.run_coroutine_threadsafe(self._fire(trigger), self._loop)
+                    if trigger.delay is None:
+                        fired.exception()
+        for listener in self.call_listeners:
+            listener(operation, account)
+
+    async def _fire(self, trigger):
+        # A killed run's last call can still be in the sandbox's thread when the faults have ended.
+        if trigger not in self._triggers:
+            return
+        self._fired.append(asyncio.current_task())
+        await asyncio.sleep(trigger.delay or 0)
+        async with self._action_lock:
+            await trigger.action()

@@ -1,0 +1,111 @@
+"""The servers that the campaign starts for itself, so that it may crash them."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+
+import psycopg
+import redis
+from psycopg import sql
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from sellerflow.warehouse.private import PrivatePostgres
+from tests.support.commands import wait_until
+from tests.support.redis import RedisServer
+from tests.support.services import create_database
+
+
+class Servers:
+    def __init__(self, folder):
+        self._postgres = PrivatePostgres(folder)
+        self._pid_file = folder / "postgres" / "data" / "postmaster.pid"
+        self.redis = RedisServer(folder)
+        self._counters = redis.Redis.from_url(self.redis.url, retry=Retry(NoBackoff(), 0))
+        self._redis_is_up = False
+
+    def __enter__(self):
+        self._url = self._postgres.start()
+        # Only processes crash here, and the kernel keeps what they wrote.
+        self._administer("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
+        # A short log keeps a copy of the server's files small.
+        self._administer("ALTER SYSTEM SET max_wal_size = '48MB'", "SELECT pg_reload_conf()")
+        self.start_redis()
+        return self
+
+    def __exit__(self, *_):
+        self.kill_redis()
+        self._postgres.stop()
+
+    def new_database(self):
+        return create_database(self._url)
+
+    def drop_database(self, url):
+        self._administer(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(_name(url)))
+
+    def crash_postgres(self):
+        """End every session with no goodbye and no checkpoint, and come back through crash recovery."""
+        os.kill(int(self._pid_file.read_text().split()[0]), signal.SIGQUIT)
+        wait_until(lambda: not self._pid_file.exists())
+        self._postgres.start()
+
+    def restart_postgres(self):
+        self._postgres.stop()
+        self._postgres.start()
+
+    def back_up(self, url, method, target):
+        """`way` is how it will be put back: by `pg_restore`, by `psql`, or as the server's `files`."""
+        if method == "files":
+            self._postgres.stop()
+            try:
+                subprocess.run(["cp", "-a", self._postgres.data, target], check=True)
+            finally:
+                self._postgres.start()
+        else:
+            self._run(
+                "pg_dump", url, f"--format={'plain' if method == 'psql' else 'custom'}", f"--file={target}"
+            )
+
+    def restore(self, url, method, backup):
+        if method == "files":
+            self._postgres.stop()
+            shutil.rmtree(self._postgres.data)
+            backup.rename(self._postgres.data)
+            self._postgres.start()
+        elif method == "pg_restore":
+            self._run("pg_restore", url, "--clean", "--single-transaction", backup)
+        else:
+            self.drop_database(url)
+            self._administer(sql.SQL("CREATE DATABASE {}").format(_name(url)))
+            self._run("psql", url, "--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={backup}")
+
+    def kill_redis(self):
+        self.redis.kill()
+        self._redis_is_up = False
+
+    def start_redis(self):
+        if not self._redis_is_up:
+            self.redis.start()
+            self._redis_is_up = True
+
+    def reset_rate_limits(self):
+        """Redis counts request rates by the wall clock, so skipped time has to be taken out of it."""
+        with suppress(redis.ConnectionError):
+            if keys := self._counters.keys("sellerflow:rate*"):
+                self._counters.delete(*keys)
+
+    def _run(self, program, url, *arguments):
+        command = [self._postgres.programs().folder / program, f"--dbname={url}", *arguments]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+    def _administer(self, *statements):
+        with psycopg.connect(self._url, autocommit=True) as connection:
+            for statement in statements:
+                connection.execute(statement)
+
+
+def _name(url):
+    return sql.Identifier(psycopg.conninfo.conninfo_to_dict(url)["dbname"])

@@ -1,0 +1,126 @@
+"""One seed's seller, and the steps that both kinds of campaign are made of."""
+
+import asyncio
+import random
+from functools import partial
+
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.connection import Warehouse
+from tests.campaign import pull_invariants
+from tests.campaign.faults.injector import FEED_CALLS, PULL_CALLS, FaultInjector
+from tests.support.shop import Shop, merged
+
+_SELLERS = [{"eu": ["DE", "GB"]}, {"eu": ["PL", "SE"]}, {"eu": ["DE"], "na": ["US"]}, {"na": ["US", "CA"]}]
+
+
+def accounts_of(seed):
+    return _SELLERS[seed // 2 % len(_SELLERS)]
+
+
+class Harness:
+    """`workers` starts a job (`nightly`, `backfill` or `send`) as a run that can be killed, and waits for runs."""
+
+    def __init__(self, seed, amazon, clock, servers, database, folder, values, workers):
+        self.rng = rng = random.Random(seed)
+        self.amazon, self.clock, self.servers, self.accounts = amazon, clock, servers, accounts_of(seed)
+        amazon.ads.restated_days = 4
+        amazon.ads.v1.rows_per_part = 40
+        self.folder = folder
+        common = {
+            "home": str(folder / "home"),
+            "redis_url": servers.redis.url,
+            "ads": {"api": "v1" if seed % 2 else "v3", "lookback_days": 4, "history_days": 7},
+            "settlements": {"lookback_days": 3},
+        }
+        self.shop = Shop(amazon, clock, database, merged(common, values), apis=("ads", "sp_api"))
+        self.injector = FaultInjector(amazon, rng)
+        self.workers = workers(self.shop)
+        self.counts = self.injector.counts
+        self.started_at = clock.now()
+        self._runs = []
+        self.runtime = Runtime(self.shop.settings, clock, Warehouse(database))
+        """For what the seller and the operator do, beside the runs."""
+
+    async def aclose(self):
+        await self.runtime.warehouse.aclose()
+
+    def is_running(self):
+        return any(run.alive() for run in self._runs)
+
+    def configure(self, **changes):
+        self.shop.configure(**changes)
+        self.runtime.settings = self.shop.settings
+
+    def tick(self):
+        """A moment later than any before it, even on the injected clock."""
+        if advance := getattr(self.clock, "advance", None):
+            advance(milliseconds=1)
+        return self.clock.now()
+
+    def publish_all_tables(self):
+        """As a replication tool asks for."""
+        self.shop.query("CREATE PUBLICATION bi FOR ALL TABLES")
+        self.counts["publication for all tables"] += 1
+
+    async def run_with_faults(self, job, chances, more=(), prepare=None):
+        """Run a job under faults. `chances` gives the odds of each by name, and `more` are further actions.
+
+        `prepare` may add faults and triggers of its own.
+        """
+        rng, injector = self.rng, self.injector
+        calls = FEED_CALLS if job == "send" else PULL_CALLS
+        next_seed = rng.random()
+        async with injector.active():
+            injector.add_http_faults(calls)
+            for name, action in {
+                "kill": self._kill,
+                "postgres": self._postgres,
+                "redis": self._redis,
+            }.items():
+                if rng.random() < chances[name]:
+                    injector.add_trigger(calls, action)
+            for action in more:
+                injector.add_trigger(["*"], action, blocking=False)
+            if rng.random() < 0.5:
+                injector.add_trigger(
+                    ["*"], partial(asyncio.to_thread, self.amazon.expire_tokens), blocking=True
+                )
+            if rng.random() < 0.5:
+                injector.add_trigger(
+                    ["download"], partial(asyncio.to_thread, self.amazon.expire_links), blocking=True
+                )
+            if prepare:
+                prepare()
+            two_workers = rng.random() < chances["two_workers"]
+            self.counts["two workers at once"] += two_workers
+            self._runs = [self.workers.start(job) for _ in range(1 + two_workers)]
+            await self.workers.wait(self._runs)
+        # Whether a trigger fired depends on real timing, which must not change the rest of the story.
+        rng.seed(next_seed)
+        self.servers.start_redis()
+        if job != "send":
+            pull_invariants.check_consistent(self.shop)
+
+    async def run_without_faults(self, job):
+        """Run a job with nothing in its way, and return what it complained of."""
+        return await self.workers.wait([self.workers.start(job)])
+
+    def finish_queued_reports(self):
+        """Amazon's queue of reports recovers."""
+        now = self.clock.now()
+        for report in self.amazon.ads.reports.values():
+            report.ready_at = min(report.ready_at or now, now)
+
+    async def _kill(self):
+        self.counts["killed run"] += self._runs[0].kill()
+
+    async def _postgres(self):
+        self.counts["Postgres restart"] += self.is_running()
+        crash = self.rng.random() < 0.6
+        await asyncio.to_thread(self.servers.crash_postgres if crash else self.servers.restart_postgres)
+
+    async def _redis(self):
+        self.counts["Redis restart"] += self.is_running()
+        self.servers.kill_redis()
+        if self.rng.random() < 0.5:
+            await asyncio.to_thread(self.servers.start_redis)

@@ -1,0 +1,73 @@
+"""The warehouse against the sandbox's truth."""
+
+from datetime import timedelta
+from functools import cache
+
+from sellerflow.sandbox.world import MARKETPLACES
+from tests.support.settlements import assert_settlements_match_sandbox
+from tests.support.settlements import covered as covered_settlement_days
+
+_COVERAGE = """
+SELECT p.marketplace, s.product, c.day, s.report, c.requested_at, (
+    SELECT max(r.requested_at) FROM sellerflow.report_requests r
+    WHERE r.outcome = 'loaded' AND s.id = ANY (r.source_ids) AND c.day BETWEEN r.start_date AND r.end_date
+        AND c.day < (r.requested_at AT TIME ZONE p.timezone)::date
+) AS newest_loaded
+FROM sellerflow.coverage c
+JOIN sellerflow.sources s ON s.id = c.source_id AND s.kind = 'ads'
+JOIN sellerflow.ad_profiles p ON p.profile_id = s.owner
+"""
+
+
+def count_open_v1_requests(shop):
+    """How many v1 requests are open."""
+    return len(shop.query("SELECT id FROM sellerflow.report_requests WHERE api = 'v1' AND closed_at IS NULL"))
+
+
+def check_consistent(shop):
+    """What must hold at any moment, however the last run ended. A later night would hide a breach."""
+    if not shop.query("SELECT to_regclass('sellerflow.coverage') AS name")[0].name:
+        return
+    covered = shop.query(_COVERAGE)
+    if covered:
+        first, last = min(row.day for row in covered), max(row.day for row in covered)
+    truth = cache(lambda report, at: shop.truth(first, last, report=report, at=at))
+    for report in shop.settings.ads.reports:
+        stored = shop.stored(report)
+        for row in (row for row in covered if row.report == report):
+            key = tuple(row[:3])
+            # Figures change at midnight only, and every store's midnight falls on a full hour.
+            true = truth(report, row.requested_at.replace(minute=0, second=0, microsecond=0)).get(key)
+            assert stored.pop(key, None) == true, f"coverage and rows disagree: {row}"
+            assert row.requested_at >= (row.newest_loaded or row.requested_at), (
+                f"an older report replaced a newer one: {row}"
+            )
+        assert not stored, f"coverage and rows disagree: no coverage for {list(stored)}"
+
+
+def check_complete(shop):
+    settings, now = shop.settings, shop.clock.now()
+    for report in settings.ads.reports:
+        stored = shop.stored(report)
+        true = shop.truth(
+            min(day for *_, day in stored) - timedelta(settings.ads.history_days), now.date(), report=report
+        )
+        due = {
+            key: figures
+            for key, figures in true.items()
+            if key in stored
+            or 1 <= (MARKETPLACES[key[0]].day(now) - key[2]).days <= settings.ads.history_days
+        }
+        assert stored == due, f"the warehouse differs from Amazon: {sorted(stored.items() ^ due.items())}"
+    oldest = min(covered_settlement_days(shop))
+    assert_settlements_match_sandbox(
+        shop, min(oldest, now.date() - timedelta(settings.settlements.history_days))
+    )
+
+
+def freeze_settlements(shop, since):
+    """Nothing more is posted or turns up late, so the truth stands still while it is read and compared."""
+    finances = shop.amazon.sp_api.finances
+    finances.lag = finances.other_lag = timedelta()
+    for account in shop.settings.accounts:
+        finances.make_quiet(account, since=since)
