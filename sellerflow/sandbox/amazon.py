@@ -12,7 +12,7 @@ from .gateway import Gateway
 from .login import TOKEN_PATH, Api, Login
 from .server import Server
 from .sp_api.endpoints.access import SP_API_PATH
-from .sp_api.endpoints.operations import SellingPartner
+from .sp_api.endpoints.operations import sp_api_operations
 from .sp_api.state import SpApi
 from .storage import Storage
 from .world import DEFAULT_ACCOUNTS, Account, World
@@ -42,10 +42,12 @@ class Sandbox:
         v1 = ReportingV1(world, self.ads, self.login, self._storage)
         apis = (self.login, self._storage, access, v1, ReportingV3(world, self.ads, access, self._storage))
         self.sp_api = SpApi(world)
-        selling = SellingPartner(world, self.login, self._storage, self.sp_api)
-        self._gateway = Gateway(world, (each for api in (*apis, selling) for each in api.operations()))
+        operations = sp_api_operations(world, self.login, self._storage, self.sp_api)
+        self._gateway = Gateway(world, operations + [each for api in apis for each in api.operations()])
         self.calls = self._gateway.calls
         self.faults = self._gateway.faults
+        self.expire_tokens = self.login.expire_tokens
+        self.expire_links = self._storage.expire_links
 
     def __enter__(self) -> Self:
         self._server = Server(self._gateway.app, self._port)
@@ -105,9 +107,3 @@ class Sandbox:
 
     def restore(self, account: str) -> None:
         self.login.revoked.discard(account)
-
-    def expire_tokens(self) -> None:
-        self.login.expire_tokens()
-
-    def expire_links(self) -> None:
-        self._storage.expire_links()

@@ -1,7 +1,6 @@
 """The path that every request takes: routing, faults and the call log."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -33,8 +32,7 @@ class Call:
 
 
 class Gateway:
-    def __init__(self, world: World, operations: Iterable[Operation]) -> None:
-        operations = list(operations)
+    def __init__(self, world: World, operations: list[Operation]) -> None:
         self._world = world
         self.calls: list[Call] = []
         self.crashes: list[Exception] = []

@@ -1,5 +1,6 @@
 """Requests, answers and operations, as the simulated APIs see them."""
 
+import gzip
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -66,6 +67,10 @@ class Operation:
 
 def json_answer(body: object, status: int = 200) -> Answer:
     return Answer(status, encode(body))
+
+
+def gzip_json(body: object) -> bytes:
+    return gzip.compress(encode(body), compresslevel=1, mtime=0)
 
 
 def timestamp(at: datetime) -> str:

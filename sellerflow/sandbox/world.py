@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 
@@ -16,6 +17,8 @@ class Marketplace:
     region: str
     currency: str
     timezone: str
+    language: str
+    name: str
     units_per_dollar: int
     """About how many of the currency's smallest units make a US dollar, so that prices look right."""
 
@@ -29,32 +32,46 @@ class Marketplace:
 MARKETPLACES = {
     marketplace.code: marketplace
     for marketplace in (
-        Marketplace("US", "ATVPDKIKX0DER", "na", "USD", "America/Los_Angeles", 100),
-        Marketplace("CA", "A2EUQ1WTGCTBG2", "na", "CAD", "America/Los_Angeles", 135),
-        Marketplace("MX", "A1AM78C64UM0Y8", "na", "MXN", "America/Los_Angeles", 1800),
-        Marketplace("BR", "A2Q3Y263D00KWC", "na", "BRL", "America/Sao_Paulo", 550),
-        Marketplace("GB", "A1F83G8C2ARO7P", "eu", "GBP", "Europe/London", 78),
-        Marketplace("DE", "A1PA6795UKMFR9", "eu", "EUR", "Europe/Paris", 90),
-        Marketplace("FR", "A13V1IB3VIYZZH", "eu", "EUR", "Europe/Paris", 90),
-        Marketplace("IT", "APJ6JRA9NG5V4", "eu", "EUR", "Europe/Paris", 90),
-        Marketplace("ES", "A1RKKUPIHCS9HS", "eu", "EUR", "Europe/Paris", 90),
-        Marketplace("NL", "A1805IZSGTT6HS", "eu", "EUR", "Europe/Amsterdam", 90),
-        Marketplace("BE", "AMEN7PMS3EDWL", "eu", "EUR", "Europe/Brussels", 90),
-        Marketplace("IE", "A28R8C7NBKEWEA", "eu", "EUR", "Europe/Dublin", 90),
-        Marketplace("PL", "A1C3SOZRARQ6R3", "eu", "PLN", "Europe/Warsaw", 390),
-        Marketplace("SE", "A2NODRKZP88ZB9", "eu", "SEK", "Europe/Stockholm", 1000),
-        Marketplace("TR", "A33AVAJ2PDY3EV", "eu", "TRY", "Europe/Istanbul", 4000),
-        Marketplace("AE", "A2VIGQ35RCS4UG", "eu", "AED", "Asia/Dubai", 367),
-        Marketplace("SA", "A17E79C6D8DWNP", "eu", "SAR", "Asia/Riyadh", 375),
-        Marketplace("EG", "ARBP9OOSHTCHU", "eu", "EGP", "Africa/Cairo", 4900),
-        Marketplace("ZA", "AE08WJ6YKNBMC", "eu", "ZAR", "Africa/Johannesburg", 1800),
-        Marketplace("IN", "A21TJRUUN4KGV", "eu", "INR", "Asia/Kolkata", 8500),
-        Marketplace("JP", "A1VC38T7YXB528", "fe", "JPY", "Asia/Tokyo", 150),
-        Marketplace("AU", "A39IBJ37TRP1C6", "fe", "AUD", "Australia/Sydney", 150),
-        Marketplace("SG", "A19VAU5U5O7RUS", "fe", "SGD", "Asia/Singapore", 130),
+        Marketplace("US", "ATVPDKIKX0DER", "na", "USD", "America/Los_Angeles", "en_US", "Amazon.com", 100),
+        Marketplace("CA", "A2EUQ1WTGCTBG2", "na", "CAD", "America/Los_Angeles", "en_CA", "Amazon.ca", 135),
+        Marketplace(
+            "MX", "A1AM78C64UM0Y8", "na", "MXN", "America/Los_Angeles", "es_MX", "Amazon.com.mx", 1800
+        ),
+        Marketplace("BR", "A2Q3Y263D00KWC", "na", "BRL", "America/Sao_Paulo", "pt_BR", "Amazon.com.br", 550),
+        Marketplace("GB", "A1F83G8C2ARO7P", "eu", "GBP", "Europe/London", "en_GB", "Amazon.co.uk", 78),
+        Marketplace("DE", "A1PA6795UKMFR9", "eu", "EUR", "Europe/Paris", "de_DE", "Amazon.de", 90),
+        Marketplace("FR", "A13V1IB3VIYZZH", "eu", "EUR", "Europe/Paris", "fr_FR", "Amazon.fr", 90),
+        Marketplace("IT", "APJ6JRA9NG5V4", "eu", "EUR", "Europe/Paris", "it_IT", "Amazon.it", 90),
+        Marketplace("ES", "A1RKKUPIHCS9HS", "eu", "EUR", "Europe/Paris", "es_ES", "Amazon.es", 90),
+        Marketplace("NL", "A1805IZSGTT6HS", "eu", "EUR", "Europe/Amsterdam", "nl_NL", "Amazon.nl", 90),
+        Marketplace("BE", "AMEN7PMS3EDWL", "eu", "EUR", "Europe/Brussels", "fr_BE", "Amazon.com.be", 90),
+        Marketplace("IE", "A28R8C7NBKEWEA", "eu", "EUR", "Europe/Dublin", "en_IE", "Amazon.ie", 90),
+        Marketplace("PL", "A1C3SOZRARQ6R3", "eu", "PLN", "Europe/Warsaw", "pl_PL", "Amazon.pl", 390),
+        Marketplace("SE", "A2NODRKZP88ZB9", "eu", "SEK", "Europe/Stockholm", "sv_SE", "Amazon.se", 1000),
+        Marketplace("TR", "A33AVAJ2PDY3EV", "eu", "TRY", "Europe/Istanbul", "tr_TR", "Amazon.com.tr", 4000),
+        Marketplace("AE", "A2VIGQ35RCS4UG", "eu", "AED", "Asia/Dubai", "en_AE", "Amazon.ae", 367),
+        Marketplace("SA", "A17E79C6D8DWNP", "eu", "SAR", "Asia/Riyadh", "ar_AE", "Amazon.sa", 375),
+        Marketplace("EG", "ARBP9OOSHTCHU", "eu", "EGP", "Africa/Cairo", "ar_AE", "Amazon.eg", 4900),
+        Marketplace("ZA", "AE08WJ6YKNBMC", "eu", "ZAR", "Africa/Johannesburg", "en_ZA", "Amazon.co.za", 1800),
+        Marketplace("IN", "A21TJRUUN4KGV", "eu", "INR", "Asia/Kolkata", "en_IN", "Amazon.in", 8500),
+        Marketplace("JP", "A1VC38T7YXB528", "fe", "JPY", "Asia/Tokyo", "ja_JP", "Amazon.co.jp", 150),
+        Marketplace("AU", "A39IBJ37TRP1C6", "fe", "AUD", "Australia/Sydney", "en_AU", "Amazon.com.au", 150),
+        Marketplace("SG", "A19VAU5U5O7RUS", "fe", "SGD", "Asia/Singapore", "en_SG", "Amazon.sg", 130),
     )
 }
 
+SHOP_NAME = "Sandbox Kitchen & Café"
+# What the shop sells and advertises: a SKU prefix and a title.
+GOODS = (
+    ("TOR", "Crème brûlée torch"),
+    ("SKL", 'Skillet 12", cast iron'),
+    ("SCA", "Küchenwaage"),
+    ("KNF", "Chef's knife"),
+    ("JAM", "Jamón stand"),
+    ("POT", "Żeliwny garnek"),
+    ("BEN", "Bento box 弁当箱"),
+    ("MIL", "Salt & pepper mills"),
+)
 DEFAULT_ACCOUNTS = {
     "na": ("US", "CA", "MX"),
     "eu": ("GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"),
@@ -99,6 +116,9 @@ class World:
         """Hex digits never given before. The time keeps a restarted sandbox from repeating its ids."""
         self._ids_issued += 1
         return self.seeded_hex(length, self._ids_issued, self.now().isoformat())
+
+    def uuid(self) -> str:
+        return str(UUID(self.unique_hex(32), version=4))
 
     def _account(self, name: str, codes: Sequence[str]) -> Account:
         if unknown := [code for code in codes if code not in MARKETPLACES]:

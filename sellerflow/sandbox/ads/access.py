@@ -4,6 +4,7 @@ from typing import Any
 
 from ..login import Login
 from ..wire import Answer, Operation, Refusal, Request, Subject, json_answer
+from ..world import SHOP_NAME
 from .entities import Profile
 from .state import Ads
 
@@ -99,7 +100,7 @@ def _to_json(profile: Profile) -> dict[str, Any]:
             "id": profile.seller_id,
             "type": profile.type,
             **({"subType": profile.sub_type} if profile.sub_type else {}),
-            "name": "Sandbox Kitchen & Café",
+            "name": SHOP_NAME,
             "validPaymentMethod": True,
         },
     }

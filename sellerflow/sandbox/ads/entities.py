@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..world import MARKETPLACES, Marketplace, seeded_numbers
+from ..world import GOODS, MARKETPLACES, Marketplace, seeded_numbers
 
 PRODUCTS = ("SP", "SB", "SD")
 
@@ -63,26 +63,17 @@ class Grain:
     """Each part's share of its campaign. Amazon's finer reports need not add up to the whole."""
 
 
+# From the coarsest to the finest.
 GRAINS = {
     "campaigns": Grain(PRODUCTS, (100,)),
     "ad_groups": Grain(PRODUCTS, (60, 40)),
     "products": Grain(PRODUCTS, (40, 37, 18)),
     "targeting": Grain(PRODUCTS, (38, 39, 20)),
-    "search_terms": Grain(("SP", "SB"), (30, 32, 18, 5)),
     "placements": Grain(("SP", "SB"), (50, 30, 20)),
+    "search_terms": Grain(("SP", "SB"), (30, 32, 18, 5)),
     "purchased_products": Grain(PRODUCTS, (45, 30)),
 }
 
-_GOODS = (
-    "Crème brûlée torch",
-    'Skillet 12", cast iron',
-    "Küchenwaage",
-    "Chef's knife",
-    "Jamón stand",
-    "Żeliwny garnek",
-    "Bento box 弁当箱",
-    "Salt & pepper mills",
-)
 _STRATEGIES = ("Auto", "Exact, top sellers", 'Brand "defence"', "Rivals | broad", "Été – promo 20%")  # noqa: RUF001
 _PLACEMENTS = ("Top of Search on-Amazon", "Detail Page on-Amazon", "Other on-Amazon")
 _MATCH_TYPES = ("EXACT", "PHRASE", "BROAD")
@@ -100,7 +91,7 @@ def _asin(number: int) -> str:
 @lru_cache(maxsize=8192)
 def make_campaign(seed: int, profile_id: str, units_per_dollar: int, product: str, index: int) -> Campaign:
     number, _, strategy, clicks, bid, price, *_ = seeded_numbers(seed, profile_id, product, index)
-    goods = _GOODS[(int(profile_id) + index) % len(_GOODS)]
+    _, goods = GOODS[(int(profile_id) + index) % len(GOODS)]
     clicks = 30 + clicks % (160 if product == "SP" else 60)
     bid = (35 + bid % 90) * units_per_dollar // 100
     return Campaign(
@@ -117,29 +108,27 @@ def make_campaign(seed: int, profile_id: str, units_per_dollar: int, product: st
 
 @lru_cache(maxsize=8192)
 def parts(campaign: Campaign, grain: str) -> tuple[Part, ...]:
-    return tuple(
-        _part(campaign, position, percent) for position, percent in enumerate(GRAINS[grain].percents)
-    )
+    return tuple(_part(campaign, index, percent) for index, percent in enumerate(GRAINS[grain].percents))
 
 
-def _part(campaign: Campaign, position: int, percent: int) -> Part:
-    group = position % 2
-    ad, asin, purchased, *_ = seeded_numbers(campaign.id, "ad", position)
+def _part(campaign: Campaign, index: int, percent: int) -> Part:
+    group = index % 2
+    ad, asin, purchased, *_ = seeded_numbers(campaign.id, "ad", index)
     # The fourth search term shares the second's keyword, so a keyword alone is not a key.
-    target = 1 if position == 3 else position
+    target = 1 if index == 3 else index
     keyword = ("{}", "best {}", "{} gift")[target].format(campaign.goods.lower())
     return Part(
         campaign=campaign,
         percent=percent,
         ad_group_id=_id(seeded_numbers(campaign.id, "group", group)[0], long=group == 1),
         ad_group_name=f"{campaign.goods} | {('Core', 'Discovery')[group]}",
-        ad_id=_id(ad, long=position == 1),
+        ad_id=_id(ad, long=index == 1),
         asin=_asin(asin),
         sku=f"SKU-{asin % 10**6:06}",
         target_id=_id(seeded_numbers(campaign.id, "target", target)[0], long=target == 2),
         keyword=keyword,
         match_type=_MATCH_TYPES[target],
-        search_term="*" if position == 3 else keyword + ("", " set", " ideas")[position],
+        search_term="*" if index == 3 else keyword + ("", " set", " ideas")[index],
         placement=_PLACEMENTS[target],
         purchased_asin=_asin(purchased),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any
 
-_PROCESSING = timedelta(seconds=20)
+_MAX_PROCESSING_TIME = timedelta(seconds=20)
 
 
 @dataclass(eq=False)
@@ -24,16 +24,16 @@ class AdsReport:
     configuration: dict[str, Any]
     ready_at: datetime | None = None
     fails: bool = False
-    file: bytes = field(default=b"", repr=False)
+    parts: list[bytes] = field(default_factory=list, repr=False)
+    """Its files. A v3 report has exactly one."""
 
     def status(self, at: datetime) -> str:
-        if self.ready_at is None or at < self.ready_at - min(
-            _PROCESSING, (self.ready_at - self.created_at) / 10
-        ):
+        if self.ready_at is None:
             return "PENDING"
-        if at < self.ready_at:
-            return "PROCESSING"
-        return "FAILED" if self.fails else "COMPLETED"
+        if at >= self.ready_at:
+            return "FAILED" if self.fails else "COMPLETED"
+        processing_time = min(_MAX_PROCESSING_TIME, (self.ready_at - self.created_at) / 10)
+        return "PENDING" if at < self.ready_at - processing_time else "PROCESSING"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -46,4 +46,3 @@ class AdsReportV1(AdsReport):
     products: tuple[str, ...]
     too_large: bool = False
     warnings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    parts: list[bytes] = field(default_factory=list, repr=False)

@@ -6,8 +6,8 @@ from operator import add
 from typing import Any, Literal
 
 from ..world import MARKETPLACES, World, seeded_numbers
-from .entities import GRAINS, PRODUCTS, Profile
-from .figures import Activity, AdHistory, Totals, console_window
+from .entities import GRAINS, PRODUCTS, Profile, make_campaign, parts
+from .figures import Activity, Totals, campaign_figures, console_window, split_among_parts
 from .options_v1 import V1Options
 from .report import AdsReport
 
@@ -53,12 +53,29 @@ class Ads:
         report.ready_at = None if wait is None else report.created_at + wait
         report.fails = bool(self.fail_report and self.fail_report(report))
 
+    def read_part(self, report_id: str, index: int) -> bytes | None:
+        """The bytes that a download of this part gets, or None if the report has been deleted."""
+        if (report := self.reports.get(report_id)) is None:
+            return None
+        return self.edit_file(report, report.parts[index]) if self.edit_file else report.parts[index]
+
     def activity(
         self, profile: Profile, product: str, grain: str, start: date, end: date, at: datetime
     ) -> Iterator[Activity]:
-        if profile.type != "agency" and (profile.marketplace, product) not in self.ineligible:
-            history = AdHistory(self._world.seed, self.campaigns, self.restated_days)
-            yield from history.activity(profile, product, grain, start, end, at)
+        """The rows of a report requested at `at`. A part with no activity on a day has no row."""
+        ineligible = profile.type == "agency" or (profile.marketplace, product) in self.ineligible
+        if ineligible or product not in GRAINS[grain].products:
+            return
+        store, today = profile.store, profile.store.day(at)
+        days = [start + timedelta(offset) for offset in range((min(end, today) - start).days + 1)]
+        for index in range(self.campaigns):
+            campaign = make_campaign(
+                self._world.seed, profile.profile_id, store.units_per_dollar, product, index
+            )
+            shares = parts(campaign, grain)
+            for day in days:
+                if figures := campaign_figures(campaign, day, (today - day).days, self.restated_days):
+                    yield from split_among_parts(figures, shares, grain, day, store)
 
     def totals(
         self, start: date, end: date, report: str = "campaigns", at: datetime | None = None

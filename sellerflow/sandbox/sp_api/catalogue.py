@@ -14,12 +14,14 @@ from ..world import MARKETPLACES, World
 from . import messages, products
 from .messages import FIELDS, OFFER, STOCK_FIELDS, Assumptions, Change, Issue, Reject, Rejection, Values
 
+Channel = Literal["feed", "patch", "seller"]
+
 
 @dataclass(frozen=True, slots=True)
 class Write:
     submitted_at: datetime
     applied_at: datetime
-    channel: Literal["feed", "patch", "seller"]
+    channel: Channel
     account: str
     marketplace: str
     sku: str
@@ -65,14 +67,12 @@ class Listing:
 
 
 class Catalogue:
-    def __init__(self, world: World, lock: RLock, settle: Callable[[], None]) -> None:
+    def __init__(self, world: World, lock: RLock, process_due: Callable[[], None]) -> None:
         self._world = world
         self._lock = lock
-        self._process_due = settle
+        self._process_due = process_due
         # By account and marketplace (None for stock), field, then SKU: the write that set it last.
-        self._last_writes: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(
-            dict
-        )
+        self._latest: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(dict)
         self._deleted: set[tuple[str, str, str]] = set()
         self._incomplete: set[tuple[str, str, str]] = set()
         self._internal_errors: Counter[str] = Counter()
@@ -114,7 +114,7 @@ class Catalogue:
     def skus(self, account: str, marketplace: str | None = None) -> list[str]:
         codes = [marketplace] if marketplace else self._world.accounts[account].marketplaces
         with self._up_to_date():
-            added = (sku for code in codes for sku in self._last_writes[account, code].get("listed", ()))
+            added = (sku for code in codes for sku in self._latest[account, code].get("listed", ()))
             known = dict.fromkeys(itertools.chain(map(products.sku, range(self.size)), added))
             return [sku for sku in known if any(self._is_listed(account, code, sku) for code in codes)]
 
@@ -136,16 +136,13 @@ class Catalogue:
     def _build_listing(self, account: str, sku: str, marketplace: str) -> Listing:
         values: Values = {"product_type": "PRODUCT"}
         values |= self._values(account, marketplace, sku) | self._values(account, None, sku)
-        writes = [
-            *self._writes(account, marketplace, sku).values(),
-            *self._writes(account, None, sku).values(),
-        ]
+        writes = self._writes(account, marketplace, sku) | self._writes(account, None, sku)
         initial = self._initial_values(account, None, sku).get("quantity")
         return Listing(
             sku=sku,
             marketplace=marketplace,
             currency=MARKETPLACES[marketplace].currency,
-            updated_at=max((write.applied_at for write in writes), default=None),
+            updated_at=max((write.applied_at for write in writes.values()), default=None),
             submitted_quantity=self._submitted.get((account, marketplace), {}).get(sku, initial),
             attributes={name: value for name, value in values.items() if name not in FIELDS and value},
             **{name: value for name, value in values.items() if name in FIELDS and name != "listed"},
@@ -175,23 +172,10 @@ class Catalogue:
         if values.get("fba"):
             values = {"quantity": None, "lead_time_days": None} | values
         with self._up_to_date():
-            now = self._world.now()
             for code in marketplaces or codes:
-                new = (
-                    {} if self._is_listed(account, code, sku) else {"listed": True, "product_type": "PRODUCT"}
-                )
-                self._store(
-                    Write(
-                        now,
-                        now,
-                        "seller",
-                        account,
-                        code,
-                        sku,
-                        new | values | attributes,
-                        next(self.sequence_numbers),
-                    )
-                )
+                listed = self._is_listed(account, code, sku)
+                new = {} if listed else {"listed": True, "product_type": "PRODUCT"}
+                self._store(self.new_write("seller", account, code, sku, new | values | attributes))
             if values.get("quantity") is not None:
                 self.set_on_hand(account, sku, values["quantity"])
 
@@ -212,23 +196,19 @@ class Catalogue:
                 return 0
             # An order is no submission, so a feed that was queued before it still overwrites the quantity.
             now, last = self._world.now(), self._writes(account, None, sku).get("quantity")
-            left = Write(
-                now,
-                now,
-                "seller",
-                account,
-                "",
-                sku,
-                {"quantity": live - units},
-                last.sequence if last else -1,
-            )
-            self._last_writes[account, None].setdefault("quantity", {})[sku] = left
+            sequence = last.sequence if last else -1
+            left = Write(now, now, "seller", account, "", sku, {"quantity": live - units}, sequence)
+            self._latest[account, None].setdefault("quantity", {})[sku] = left
             on_hand = self.on_hand(account, sku)
             self.set_on_hand(account, sku, max(0, on_hand - units))
             self.sold[account, sku] += units
             if units > on_hand:
                 self.oversold[account, sku] += units - on_hand
             return units
+
+    def new_write(self, channel: Channel, account: str, code: str, sku: str, values: Values) -> Write:
+        now = self._world.now()
+        return Write(now, now, channel, account, code, sku, values, next(self.sequence_numbers))
 
     def submit(
         self, message: Any, origin: Write, reject: Reject | None, preview: bool = False
@@ -277,16 +257,10 @@ class Catalogue:
         if change.clears_other_attributes:
             values = {name: None for name in self._values(account, code, sku) if name not in FIELDS} | values
         last = self._writes(account, code, sku) | self._writes(account, None, sku)
-        ignored = {
-            name: value
-            for name, value in values.items()
-            if name in last and last[name].sequence >= origin.sequence
-        }
-        if (
-            unlisted
-            and not self.doubts.stock_spreads_from_unlisted
-            and self._is_listed_anywhere(account, sku)
-        ):
+        overwritten = {name for name, write in last.items() if write.sequence >= origin.sequence}
+        ignored = {name: value for name, value in values.items() if name in overwritten}
+        spreads = self.doubts.stock_spreads_from_unlisted
+        if unlisted and not spreads and self._is_listed_anywhere(account, sku):
             ignored |= {name: value for name, value in values.items() if name in STOCK_FIELDS}
         return {name: value for name, value in values.items() if name not in ignored}, ignored
 
@@ -308,29 +282,25 @@ class Catalogue:
             self._incomplete.add(place)
         if write.values.get("listed") is False:
             self._deleted.add(place)
-            for by_sku in self._last_writes[write.account, write.marketplace].values():
+            for by_sku in self._latest[write.account, write.marketplace].values():
                 by_sku.pop(write.sku, None)
         if "quantity" in write.values:
             self._submitted[write.account, write.marketplace][write.sku] = write.values["quantity"]
         for name in write.values:
             scope = None if name in STOCK_FIELDS else write.marketplace
-            self._last_writes[write.account, scope].setdefault(name, {})[write.sku] = write
+            self._latest[write.account, scope].setdefault(name, {})[write.sku] = write
 
     def _is_listed_anywhere(self, account: str, sku: str) -> bool:
         return any(self._is_listed(account, code, sku) for code in self._world.accounts[account].marketplaces)
 
     def _is_listed(self, account: str, code: str, sku: str) -> bool:
-        if write := self._last_writes[account, code].get("listed", {}).get(sku):
+        if write := self._latest[account, code].get("listed", {}).get(sku):
             return bool(write.values["listed"])
-        return (
-            code in self._world.accounts[account].marketplaces
-            and products.index_of(sku, self.size) is not None
-        )
+        sells_there = code in self._world.accounts[account].marketplaces
+        return sells_there and products.index_of(sku, self.size) is not None
 
     def _writes(self, account: str, code: str | None, sku: str) -> dict[str, Write]:
-        return {
-            name: by_sku[sku] for name, by_sku in self._last_writes[account, code].items() if sku in by_sku
-        }
+        return {name: by_sku[sku] for name, by_sku in self._latest[account, code].items() if sku in by_sku}
 
     def _values(self, account: str, code: str | None, sku: str) -> Values:
         written = {name: write.values[name] for name, write in self._writes(account, code, sku).items()}

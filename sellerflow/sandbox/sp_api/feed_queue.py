@@ -1,6 +1,5 @@
 """Each account's feeds, processed one after another as the clock passes."""
 
-import gzip
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,7 @@ from typing import Any, Literal, get_args
 
 import msgspec
 
-from ..wire import encode
+from ..wire import gzip_json
 from ..world import World
 from .catalogue import Catalogue, Write
 from .messages import MALFORMED, Issue, Message, Reject, decode
@@ -120,11 +119,9 @@ class Feeds:
         queue_time, processing_time = self.queue_time, self.processing_time
         feed.queue_time = queue_time(feed) if callable(queue_time) else queue_time
         feed.processing_time = processing_time(feed) if callable(processing_time) else processing_time
-        queued = _QueuedFeed(
-            feed, next(self._catalogue.sequence_numbers), self._choose_fault(feed), self._catalogue.reject
-        )
+        sequence, fault = next(self._catalogue.sequence_numbers), self._choose_fault(feed)
         self._feeds[feed.id] = feed
-        self._queues[feed.account].append(queued)
+        self._queues[feed.account].append(_QueuedFeed(feed, sequence, fault, self._catalogue.reject))
 
     def cancel(self, feed: Feed) -> None:
         feed.status, feed.ended_at = "CANCELLED", self._world.now()
@@ -133,7 +130,7 @@ class Feeds:
         )
 
     def report_file(self, feed: Feed) -> bytes:
-        content = gzip.compress(encode(feed.report), compresslevel=1, mtime=0)
+        content = gzip_json(feed.report)
         return self.edit_file(feed, content) if self.edit_file else content
 
     def process_due(self) -> None:

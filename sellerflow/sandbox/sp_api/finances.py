@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
@@ -11,18 +11,12 @@ from ..world import MARKETPLACES, World
 from .transactions import SalesSettings, Transaction, posted_on
 
 Page = dict[str, Any]
+_NEVER = datetime.max.replace(tzinfo=UTC)
 _VIEWS: dict[str, Callable[[Transaction], bool]] = {
     "all": lambda row: True,
     "cash": lambda row: row.status == "RELEASED",
     "accrual": lambda row: row.deferred_id is None,
 }
-
-
-@dataclass(frozen=True)
-class Silence:
-    account: str
-    marketplace: str | None
-    since: datetime
 
 
 class Finances:
@@ -38,7 +32,7 @@ class Finances:
         self.empty_pages = 0
         self.token_life = timedelta(minutes=5)
         self.edit_page: Callable[[str, Page], Page] | None = None
-        self.silences: list[Silence] = []
+        self.silences: dict[tuple[str, str | None], datetime] = {}
         self.queries: list[tuple[str, Mapping[str, str]]] = []
 
     def make_quiet(self, account: str, marketplace: str | None = None, since: datetime | None = None) -> None:
@@ -47,7 +41,8 @@ class Finances:
             raise ValueError(
                 f"Account {account} does not sell in {marketplace!r}. Use one of its country codes."
             )
-        self.silences.append(Silence(account, marketplace, since or datetime.min.replace(tzinfo=UTC)))
+        earlier = self.silences.get((account, marketplace), _NEVER)
+        self.silences[account, marketplace] = min(earlier, since or datetime.min.replace(tzinfo=UTC))
 
     def transactions(
         self, account: str, start: date, end: date, at: datetime | None = None
@@ -81,18 +76,10 @@ class Finances:
     def _visible_rows(self, account: str, code: str, days: list[date], at: datetime) -> Iterator[Transaction]:
         volume = self.orders_per_day, self.daily_sales, self.deferred_share
         settings = SalesSettings(self._world.seed, account, MARKETPLACES[code], *volume)
-        quiet_from = min(
-            (
-                each.since
-                for each in self.silences
-                if each.account == account and each.marketplace in (None, code)
-            ),
-            default=datetime.max.replace(tzinfo=UTC),
-        )
+        quiet_from = min(self.silences.get((account, scope), _NEVER) for scope in (code, None))
         for row in (row for day in days for row in posted_on(settings, day)):
-            if row.posted_at >= quiet_from or at < row.posted_at + (
-                self.lag if row.order_id else self.other_lag
-            ):
+            lag = self.lag if row.order_id else self.other_lag
+            if row.posted_at >= quiet_from or at < row.posted_at + lag:
                 continue
             released = row.matures_at and row.matures_at <= at and row.matures_at < quiet_from
             yield replace(row, status="DEFERRED_RELEASED", release_id=row.release().id) if released else row

@@ -116,9 +116,8 @@ def read(message: object, store: Marketplace, assumptions: Assumptions, now: dat
     )
     if not any(name in values for name in required):
         raise _missing(required[0], required[0])
-    return Change(
-        envelope.sku, values | {"listed": True, "product_type": envelope.product_type}, not offer_only
-    )
+    values |= {"listed": True, "product_type": envelope.product_type}
+    return Change(envelope.sku, values, not offer_only)
 
 
 def _parse_envelope(message: Any) -> _Envelope:

@@ -182,23 +182,16 @@ def _charges(settings: SalesSettings, day: date) -> Iterator[Transaction]:
     key = (settings.seed, settings.account, settings.store.code, day.toordinal())
     second, swing, *_ = seeded_numbers(*key)
     sales = settings.daily_sales * settings.store.units_per_dollar * (9000 + swing % 2000) // 10_000
-    for due, kind, description, part in (
-        (
-            day.weekday() == 0,
-            "ProductAdsPayment",
-            "Advertising",
-            _total("Expenses", Breakdown("AdvertisingFee", -sales * 7 // 10)),
-        ),
-        (day.toordinal() % 14 == 0, "Transfer", "Disbursement", Breakdown("FundTransfer", sales * 12)),
-        (
-            day.day == 1,
-            "ServiceFee",
-            "Subscription",
-            _total("Expenses", Breakdown("Subscription", -settings.store.units_per_dollar * 3999 // 100)),
-        ),
-    ):
-        if due:
-            at = _time_on(day, second)
-            yield Transaction(
-                _id(kind, *key), settings.account, settings.store.code, kind, description, at, (part,)
-            )
+
+    def charge(kind: str, description: str, part: Breakdown) -> Transaction:
+        account, code, at = settings.account, settings.store.code, _time_on(day, second)
+        return Transaction(_id(kind, *key), account, code, kind, description, at, (part,))
+
+    if day.weekday() == 0:
+        fee = Breakdown("AdvertisingFee", -sales * 7 // 10)
+        yield charge("ProductAdsPayment", "Advertising", _total("Expenses", fee))
+    if day.toordinal() % 14 == 0:
+        yield charge("Transfer", "Disbursement", Breakdown("FundTransfer", sales * 12))
+    if day.day == 1:
+        fee = Breakdown("Subscription", -settings.store.units_per_dollar * 3999 // 100)
+        yield charge("ServiceFee", "Subscription", _total("Expenses", fee))

@@ -8,13 +8,11 @@ from msgspec import Meta
 
 from ...login import Login
 from ...wire import Answer, Operation, Request, Subject, json_answer
-from ...world import World
+from ...world import SHOP_NAME, World
 from ..access import bearer_token
 from ..entities import Profile
 from ..state import Ads
 from .calls import MALFORMED, V1_PATH, Body, authenticate, error, numbered_error, parse_body
-
-DISPLAY_NAME = "Sandbox Kitchen & Café"
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,7 @@ def _to_json(account: AdvertiserAccount) -> dict[str, Any]:
     home = account.profiles[0].store
     return {
         "advertiserAccountId": account.id,
-        "displayName": DISPLAY_NAME,
+        "displayName": SHOP_NAME,
         "isGlobalAccount": account.is_global,
         "currencyCode": home.currency,
         "timeZoneIana": home.timezone,

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ..entities import Profile
+from ...world import SHOP_NAME
+from ..entities import GRAINS, Profile
 from ..figures import Activity, Window, console_window
-from .accounts import DISPLAY_NAME, entity_id
+from .accounts import entity_id
 
 PRODUCT = "adProduct.value"
 PRODUCT_NAMES = {
@@ -68,7 +69,7 @@ DIMENSIONS = {
     "budgetCurrency.value": Field(_currency),
     PRODUCT: Field(lambda row: PRODUCT_NAMES[row.product]),
     "advertiserAccount.id": Field(attrgetter("account_id")),
-    "advertiserAccount.name": Field(lambda _: DISPLAY_NAME, _ACCOUNT),
+    "advertiserAccount.name": Field(lambda _: SHOP_NAME, _ACCOUNT),
     "advertiserAccount.entityId": Field(lambda row: entity_id(row.profile), _ACCOUNT),
     "campaign.id": Field(_part("campaign.id")),
     "campaign.name": Field(_part("campaign.name"), _CAMPAIGN),
@@ -113,17 +114,7 @@ METRICS = {
 FIELDS = DIMENSIONS | METRICS
 LEVELS_OF_DETAIL = DIMENSIONS.keys() - {"date.value", "timeZone.value", "budgetCurrency.value"}
 
-_COARSE_TO_FINE = (
-    "campaigns",
-    "ad_groups",
-    "products",
-    "targeting",
-    "placements",
-    "search_terms",
-    "purchased_products",
-)
-
 
 def grain(fields: Collection[str]) -> str:
     """v1 has no report types, so the finest field decides which of the seven reports this is."""
-    return max((FIELDS[name].grain for name in fields), key=_COARSE_TO_FINE.index)
+    return max((FIELDS[name].grain for name in fields), key=list(GRAINS).index)

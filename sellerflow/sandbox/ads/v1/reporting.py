@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated
-from uuid import UUID
 
 import msgspec
 
@@ -20,7 +19,7 @@ from . import rows
 from .accounts import Accounts, AdvertiserAccount
 from .calls import V1_PATH, Body, Rejection, authenticate, error, numbered_error, parse_body, throttle_error
 from .fields import grain
-from .request import EXACTLY_ONE, Query, ReportRequest, check
+from .request import EXACTLY_ONE, Query, ReportRequest, check_request
 
 _LINK_LIFE = timedelta(minutes=2)
 _FAILURES = {
@@ -45,21 +44,15 @@ class ReportingV1:
         self._subjects: dict[str, Subject] = {}
 
     def operations(self) -> list[Operation]:
-        return self._accounts.operations() + [
-            Operation(
-                name,
-                "POST",
-                f"{V1_PATH}/{verb}/reports",
-                self._subject,
-                partial(self._answer, handler),
-                error,
-            )
-            for name, verb, handler in (
-                ("create_report_v1", "create", self._create),
-                ("get_report_v1", "retrieve", self._find),
-                ("delete_report_v1", "delete", self._delete),
-            )
-        ]
+        operations = self._accounts.operations()
+        for name, verb, handler in (
+            ("create_report_v1", "create", self._create),
+            ("get_report_v1", "retrieve", self._find),
+            ("delete_report_v1", "delete", self._delete),
+        ):
+            path, answer = f"{V1_PATH}/{verb}/reports", partial(self._answer, handler)
+            operations.append(Operation(name, "POST", path, self._subject, answer, error))
+        return operations
 
     def _subject(self, request: Request) -> Subject:
         subject = self._accounts.subject(request)
@@ -98,18 +91,19 @@ class ReportingV1:
         spec, now = parse_body(request, ReportRequest), self._world.now()
         accounts = self._authorized_accounts(request, spec.account_ids)
         marketplaces, query = _marketplaces(accounts), spec.reports[0].query
-        check(spec, max(MARKETPLACES[code].day(now) for code in marketplaces))
-        self._take_slot(credentials.client_id, now)
+        check_request(spec, max(MARKETPLACES[code].day(now) for code in marketplaces))
+        self._count_against_limits(credentials.client_id, now)
         products = query.products(self._ads.v1.filter_spelling)
+        subject = Subject(credentials.account, _sole_value(marketplaces), _sole_value(products))
         report = AdsReportV1(
-            id=str(UUID(self._world.unique_hex(32), version=4)),
+            id=self._world.uuid(),
             account=credentials.account,
             client_id=credentials.client_id,
             advertiser_accounts=spec.account_ids,
             profile_id="",
-            marketplace=_sole_value(marketplaces) or "",
+            marketplace=subject.marketplace or "",
             marketplaces=marketplaces,
-            product=_sole_value(products) or "",
+            product=subject.product or "",
             products=products,
             report=grain(query.fields),
             start=spec.dates.start_date,
@@ -121,14 +115,12 @@ class ReportingV1:
         self._ads.schedule(report)
         self._build_parts(report, query, accounts)
         self._ads.reports[report.id] = report
-        subject = self._subjects[report.id] = Subject(
-            report.account, _sole_value(marketplaces), _sole_value(products)
-        )
+        self._subjects[report.id] = subject
         for index in range(len(report.parts)):
-            self._storage.put(_key(report, index), subject, partial(self._part, report.id, index))
+            self._storage.put(_key(report, index), subject, partial(self._ads.read_part, report.id, index))
         return report
 
-    def _take_slot(self, client_id: str, now: datetime) -> None:
+    def _count_against_limits(self, client_id: str, now: datetime) -> None:
         running = sum(
             isinstance(each, AdsReportV1)
             and each.client_id == client_id
@@ -155,12 +147,6 @@ class ReportingV1:
             report.parts = rows.encode_parts(
                 table, query.fields, report.configuration["format"], options.rows_per_part
             )
-
-    def _part(self, report_id: str, index: int) -> bytes | None:
-        report, edit = self._ads.reports.get(report_id), self._ads.edit_file
-        if not isinstance(report, AdsReportV1):
-            return None
-        return edit(report, report.parts[index]) if edit else report.parts[index]
 
     def _find(self, request: Request, credentials: Credentials) -> AdsReportV1:
         report_id = parse_body(request, _ReportIds).report_ids[0]
@@ -221,5 +207,5 @@ def _sole_value(values: Collection[str]) -> str | None:
 
 
 def _key(report: AdsReportV1, index: int) -> str:
-    ending = "csv" if report.configuration["format"].endswith("CSV") else "json.gz"
-    return f"unified-report-storage/{report.id}/part-{index:05}.{ending}"
+    extension = "csv" if report.configuration["format"].endswith("CSV") else "json.gz"
+    return f"unified-report-storage/{report.id}/part-{index:05}.{extension}"

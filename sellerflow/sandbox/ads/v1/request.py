@@ -1,12 +1,12 @@
 """A request for a v1 report, and the checks that it must pass."""
 
 import re
-from calendar import monthrange
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from typing import Annotated
 
+from dateutil.relativedelta import relativedelta
 from msgspec import Meta, field
 
 from .calls import MALFORMED, Body, numbered_error
@@ -18,6 +18,7 @@ _FIELD_ID = re.compile(r"[a-zA-Z0-9]+\.[a-zA-Z0-9]+")
 _MAX_ACCOUNTS = 5
 _MAX_DAYS = 120
 _YEARS_KEPT = 2
+_PRODUCT_CONSTANTS = {code: name.upper().replace(" ", "_") for code, name in PRODUCT_NAMES.items()}
 
 Problem = tuple[int, str]
 
@@ -60,15 +61,9 @@ class Query(Body):
 
     def products(self, spelling: str) -> tuple[str, ...]:
         """The ad products that pass the filter. A value in the other spelling matches nothing."""
-        comparisons = [each for each in self.comparisons() if each.field == PRODUCT]
-        return tuple(
-            product
-            for product, name in PRODUCT_NAMES.items()
-            if all(
-                comparison.passes(name if spelling == "words" else name.upper().replace(" ", "_"))
-                for comparison in comparisons
-            )
-        )
+        rules = [each for each in self.comparisons() if each.field == PRODUCT]
+        names = PRODUCT_NAMES if spelling == "words" else _PRODUCT_CONSTANTS
+        return tuple(code for code, name in names.items() if all(rule.passes(name) for rule in rules))
 
 
 class _Dates(Body):
@@ -104,7 +99,7 @@ class ReportRequest(Body):
         return self.reports[0].periods[0].date_period
 
 
-def check(spec: ReportRequest, today: date) -> None:
+def check_request(spec: ReportRequest, today: date) -> None:
     definition = spec.reports[0]
     problems = [
         *_field_problems(definition.query.fields),
@@ -154,13 +149,11 @@ def _filter_problems(query: Query) -> Iterator[Problem]:
 
 
 def _date_problems(start: date, end: date, today: date) -> Iterator[Problem]:
-    year = today.year - _YEARS_KEPT
-    oldest = date(year, today.month, min(today.day, monthrange(year, today.month)[1]))
     if start > end:
         yield 400007, f"startDate {start} is after endDate {end}"
     if end > today:
         yield 400009, f"endDate {end} is in the future"
-    if start < oldest:
+    if start < today - relativedelta(years=_YEARS_KEPT):
         yield 400025, f"startDate {start} is beyond the look-back of date.value"
     if (end - start).days >= _MAX_DAYS:
         yield MALFORMED, f"a period may hold at most {_MAX_DAYS} days"

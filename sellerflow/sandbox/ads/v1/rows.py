@@ -1,14 +1,13 @@
 """The rows of a v1 report, and the files that carry them."""
 
 import csv
-import gzip
 import io
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import cycle
 from math import ceil
 
-from ...wire import encode
+from ...wire import gzip_json
 from ..entities import make_campaign, parts
 from ..figures import Activity, Window
 from ..report import AdsReportV1
@@ -38,9 +37,8 @@ def row_inputs(
         for account_id, profile in profiles[: ads.v1.dsp_rows]:
             campaign = make_campaign(seed, profile.profile_id, profile.store.units_per_dollar, "DSP", 0)
             traffic = (0, 0, 0) if grain == "purchased_products" else (9000, campaign.clicks, campaign.budget)
-            row = Activity(
-                report.start, parts(campaign, grain)[0], profile.store, *traffic, (3,) * len(Window)
-            )
+            part = parts(campaign, grain)[0]
+            row = Activity(report.start, part, profile.store, *traffic, (3,) * len(Window))
             yield RowInput(account_id, profile, "DSP", row)
 
 
@@ -48,12 +46,10 @@ def sum_by_dimensions(query: Query, found: Iterable[RowInput]) -> list[Row]:
     """One row for each combination of the dimensions asked for."""
     dimensions = {name: DIMENSIONS[name] for name in query.fields if name in DIMENSIONS}
     metrics = {name: METRICS[name] for name in query.fields if name in METRICS}
-    comparisons = [comparison for comparison in query.comparisons() if comparison.field != PRODUCT]
+    rules = [rule for rule in query.comparisons() if rule.field != PRODUCT]
     rows: dict[tuple[object, ...], Row] = {}
     for row_input in found:
-        if all(
-            comparison.passes(DIMENSIONS[comparison.field].value(row_input)) for comparison in comparisons
-        ):
+        if all(rule.passes(DIMENSIONS[rule.field].value(row_input)) for rule in rules):
             key = tuple(field.value(row_input) for field in dimensions.values())
             row = rows.setdefault(key, dict(zip(dimensions, key, strict=True)))
             for name, field in metrics.items():
@@ -84,10 +80,10 @@ def blank_missing_values(rows: list[Row], redacted: Collection[str]) -> list[Row
 
 def encode_parts(rows: list[Row], fields: Sequence[str], format: str, rows_per_part: int) -> list[bytes]:
     size = max(rows_per_part, ceil(len(rows) / _MAX_PARTS))
-    shares = (rows[start : start + size] for start in range(0, len(rows), size))
+    chunks = (rows[start : start + size] for start in range(0, len(rows), size))
     if format.endswith("CSV"):
-        return [_csv(share, fields) for share in shares]
-    return [gzip.compress(encode(share), compresslevel=1, mtime=0) for share in shares]
+        return [_csv(chunk, fields) for chunk in chunks]
+    return [gzip_json(chunk) for chunk in chunks]
 
 
 def _csv(rows: list[Row], fields: Sequence[str]) -> bytes:

@@ -139,12 +139,6 @@ DIMENSIONS: dict[str, Reader] = {
     **_same(attrgetter("part.purchased_asin"), "purchasedAsin", "asinBrandHalo"),
     **_same(attrgetter("part.target_id"), "keywordId", "targetingId"),
     **_same(attrgetter("part.match_type"), "keywordType", "matchType", "targetingType"),
-    **_same(
-        attrgetter("part.keyword"),
-        "keyword",
-        "keywordText",
-        "targeting",
-        "targetingExpression",
-        "targetingText",
-    ),
+    **_same(attrgetter("part.keyword"), "keyword", "keywordText"),
+    **_same(attrgetter("part.keyword"), "targeting", "targetingExpression", "targetingText"),
 }

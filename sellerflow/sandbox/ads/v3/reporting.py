@@ -1,15 +1,14 @@
 """Reporting v3: create a report, ask after it, delete it."""
 
-import gzip
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
-from uuid import UUID
 
 import msgspec
 
 from ...storage import Storage
-from ...wire import Answer, Operation, Refusal, Request, Subject, encode, json_answer, timestamp
+from ...wire import Answer, Operation, Refusal, Request, Subject, gzip_json, json_answer, timestamp
 from ...world import World
 from ..access import ADS_PATH, Access, bad_request, error
 from ..entities import Profile
@@ -57,7 +56,7 @@ class ReportingV3:
         self._check_eligible(profile, kind.product)
         check_dates(spec, kind, profile.store, now)
         report = AdsReport(
-            id=str(UUID(self._world.unique_hex(32), version=4)),
+            id=self._world.uuid(),
             account=profile.account,
             profile_id=profile.profile_id,
             marketplace=profile.marketplace,
@@ -96,18 +95,11 @@ class ReportingV3:
         ads.schedule(report)
         if ads.edit_rows:
             rows = ads.edit_rows(report, rows)
-        report.file = gzip.compress(encode(rows), compresslevel=1, mtime=0)
+        report.parts = [gzip_json(rows)]
         ads.reports[report.id] = report
         self._products[report.id] = report.product
-        report_id = report.id
         subject = Subject(report.account, report.marketplace, report.product)
-        self._storage.put(_key(report), subject, lambda: self._file(report_id))
-
-    def _file(self, report_id: str) -> bytes | None:
-        report = self._ads.reports.get(report_id)
-        if report is None:
-            return None
-        return self._ads.edit_file(report, report.file) if self._ads.edit_file else report.file
+        self._storage.put(_key(report), subject, partial(ads.read_part, report.id, 0))
 
     def _find(self, request: Request) -> AdsReport:
         profile = self._access.profile(request)
@@ -128,7 +120,7 @@ class ReportingV3:
             url, expires_at = self._storage.link(request, _key(report), _LINK_LIFE)
             body.update(
                 generatedAt=body["updatedAt"],
-                fileSize=len(report.file),
+                fileSize=len(report.parts[0]),
                 url=url,
                 urlExpiresAt=timestamp(expires_at),
             )

@@ -57,25 +57,23 @@ def _check_names(field: str, given: Iterable[str], allowed: Iterable[str]) -> No
         )
 
 
-def find_report_type(configuration: Configuration) -> ReportType:
-    _check_names("adProduct", [configuration.ad_product], AD_PRODUCTS)
-    kinds = [kind for kind in REPORT_TYPES if kind.product == AD_PRODUCTS[configuration.ad_product]]
-    _check_names("reportTypeId", [configuration.report_type_id], (kind.id for kind in kinds))
-    groupings = {
-        ", ".join(sorted(kind.group_by)): kind for kind in kinds if kind.id == configuration.report_type_id
-    }
-    grouping = ", ".join(sorted(configuration.group_by))
+def find_report_type(config: Configuration) -> ReportType:
+    _check_names("adProduct", [config.ad_product], AD_PRODUCTS)
+    kinds = [kind for kind in REPORT_TYPES if kind.product == AD_PRODUCTS[config.ad_product]]
+    _check_names("reportTypeId", [config.report_type_id], (kind.id for kind in kinds))
+    groupings = {", ".join(sorted(kind.group_by)): kind for kind in kinds if kind.id == config.report_type_id}
+    grouping = ", ".join(sorted(config.group_by))
     if grouping not in groupings:
         allowed = " or ".join(f"({each})" for each in groupings)
         raise bad_request(
             f"configuration groupBy includes invalid values: ({grouping}). Allowed values: {allowed}"
         )
     kind = groupings[grouping]
-    _check_names("columns", configuration.columns, kind.columns)
-    for column in ("startDate", "endDate") if configuration.time_unit == "DAILY" else ("date",):
-        if column in configuration.columns:
+    _check_names("columns", config.columns, kind.columns)
+    for column in ("startDate", "endDate") if config.time_unit == "DAILY" else ("date",):
+        if column in config.columns:
             raise bad_request(f"configuration {column} is not a supported column for this time unit")
-    if invalid := [each.field for each in configuration.filters or () if each.field not in kind.filters]:
+    if invalid := [each.field for each in config.filters or () if each.field not in kind.filters]:
         raise bad_request(
             f"configuration filters includes fields: {_format_list(invalid)} which are invalid for groupBys: "
             f"{grouping}. Allowed fields: {_format_list(kind.filters)}"
@@ -102,23 +100,21 @@ def check_dates(spec: ReportRequest, kind: ReportType, store: Marketplace, now: 
 
 
 def build_rows(spec: ReportRequest, kind: ReportType, activity: Iterable[Activity]) -> list[Row]:
-    configuration, metrics = spec.configuration, METRICS[kind.product]
+    config, metrics = spec.configuration, METRICS[kind.product]
     readers: dict[str, Reader] = {
         **DIMENSIONS,
         **metrics,
         "startDate": lambda _: spec.start_date.isoformat(),
         "endDate": lambda _: spec.end_date.isoformat(),
     }
-    columns = [(name, readers[name]) for name in configuration.columns]
-    summed = metrics.keys() & set(configuration.columns)
+    columns = [(name, readers[name]) for name in config.columns]
+    summed = metrics.keys() & set(config.columns)
     found: dict[object, Row] = {}
     for each in activity:
-        if configuration.filters and any(
-            readers[rule.field](each) not in rule.values for rule in configuration.filters
-        ):
+        if config.filters and any(readers[rule.field](each) not in rule.values for rule in config.filters):
             continue
         row: Row = {name: read(each) for name, read in columns}
-        first = found.setdefault(each.part if configuration.time_unit == "SUMMARY" else len(found), row)
+        first = found.setdefault(each.part if config.time_unit == "SUMMARY" else len(found), row)
         if first is not row:
             first.update({name: first[name] + row[name] for name in summed})
     return list(found.values())

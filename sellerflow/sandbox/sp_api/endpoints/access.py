@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from uuid import UUID
 
 from ...login import Login
 from ...wire import Answer, Operation, Refusal, Request, Subject
@@ -72,7 +71,7 @@ class Access:
                 answer = handler(request, account)
             except Refusal as refusal:
                 answer = refusal.answer
-            headers = {"x-amzn-RequestId": str(UUID(self._world.unique_hex(32), version=4)), **answer.headers}
+            headers = {"x-amzn-RequestId": self._world.uuid(), **answer.headers}
         if (rate := quotas.rates[name]) and answer.status not in (403, 429):
             headers["x-amzn-RateLimit-Limit"] = str(rate[0])
         return replace(answer, headers=headers)

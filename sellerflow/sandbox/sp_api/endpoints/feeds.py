@@ -106,17 +106,8 @@ class FeedsApi:
             raise invalid("The feed document has been used already.")
         document.used = True
         feed_id = str(10**11 + int(self._world.unique_hex(16), 16) % (9 * 10**11))
-        self._feeds.add(
-            Feed(
-                feed_id,
-                account.name,
-                marketplace.code,
-                document.kind,
-                new_feed.feed_type,
-                now,
-                document.content,
-            )
-        )
+        kind, content = document.kind, document.content
+        self._feeds.add(Feed(feed_id, account.name, marketplace.code, kind, new_feed.feed_type, now, content))
         self._quotas.count_feed(account.name)
         return json_answer({"feedId": feed_id}, 202)
 
@@ -169,9 +160,8 @@ class FeedsApi:
         types = list_parameter(request, "feedTypes", 10)
         if not types:
             raise invalid("Either feedTypes or nextToken is required.")
-        codes = [
-            seller_marketplace(account, each).code for each in list_parameter(request, "marketplaceIds", 10)
-        ]
+        marketplace_ids = list_parameter(request, "marketplaceIds", 10)
+        codes = [seller_marketplace(account, each).code for each in marketplace_ids]
         statuses = list_parameter(request, "processingStatuses", allowed=_STATUSES) or _STATUSES
         since = time_parameter(request, "createdSince") or now - timedelta(days=90)
         until = time_parameter(request, "createdUntil") or now

@@ -16,6 +16,7 @@ from .errors import invalid, list_parameter, time_parameter
 _ROUTE = "GET /finances/2024-06-19/transactions"
 _MIN_AGE = timedelta(minutes=2)
 _MAX_SPAN = timedelta(days=180)
+_STATUSES = ("DEFERRED", "RELEASED", "DEFERRED_RELEASED")
 _LINK_IDENTIFIERS = ("DEFERRED_TRANSACTION_ID", "RELEASE_TRANSACTION_ID")
 
 
@@ -68,16 +69,13 @@ class FinancesApi:
         return cursor
 
     def _matching_rows(self, request: Request, account: Account) -> list[Transaction]:
-        statuses = list_parameter(
-            request, "transactionStatus", 1, ("DEFERRED", "RELEASED", "DEFERRED_RELEASED")
-        )
+        statuses = list_parameter(request, "transactionStatus", 1, _STATUSES)
         list_parameter(request, "relatedIdentifierName", 1, ("ORDER_ID", "FINANCIAL_EVENT_GROUP_ID"))
         name, value = request.query.get("relatedIdentifierName"), request.query.get("relatedIdentifierValue")
         if bool(name) != bool(value):
             raise invalid("'relatedIdentifierName' and 'relatedIdentifierValue' must be provided together.")
-        codes = [
-            seller_marketplace(account, each).code for each in list_parameter(request, "marketplaceId", 1)
-        ]
+        marketplace_ids = list_parameter(request, "marketplaceId", 1)
+        codes = [seller_marketplace(account, each).code for each in marketplace_ids]
         after, before = _span(request, self._world.now(), by_identifier=bool(name))
         if before - after > _MAX_SPAN:
             return []
@@ -115,7 +113,7 @@ class FinancesApi:
             "totalAmount": _money(marketplace, sum(part.amount for part in row.parts)),
             "marketplaceDetails": {
                 "marketplaceId": marketplace.id,
-                "marketplaceName": products.store_name(marketplace),
+                "marketplaceName": marketplace.name,
             },
             "relatedIdentifiers": [
                 {"relatedIdentifierName": name, "relatedIdentifierValue": value}

@@ -10,7 +10,7 @@ import msgspec
 from ...wire import Answer, Operation, Refusal, Request, Subject, json_answer, timestamp
 from ...world import MARKETPLACES, Account, Marketplace, World
 from .. import products
-from ..catalogue import Listing, Write
+from ..catalogue import Listing
 from ..messages import MISSING, OFFER, PRICES, SALE_DATES, STOCK, Issue, Patch, decode
 from ..state import LISTING_ROLE, SpApi
 from .access import Access, marketplace_code, seller_marketplace
@@ -57,16 +57,14 @@ class ListingsApi:
         return [replace(patch, name="preview_patch", matches=_is_preview), patch, *reads]
 
     def _patch(self, request: Request, account: Account) -> Answer:
-        marketplace, sku, now = _requested_marketplace(request, account), _sku(request), self._world.now()
+        marketplace, sku = _marketplace(request, account), _sku(request)
         product_type = parse_body(request, _PatchRequest).product_type
         list_parameter(request, "includedData", allowed=("identifiers", "issues"))
         list_parameter(request, "mode", 1, (_PREVIEW,))
         preview = _is_preview(request)
         message = {"messageId": 1, "sku": sku, "operationType": "PATCH", "productType": product_type}
         message["patches"] = decode(request.content)["patches"]
-        origin = Write(
-            now, now, "patch", account.name, marketplace.code, sku, {}, next(self._catalogue.sequence_numbers)
-        )
+        origin = self._catalogue.new_write("patch", account.name, marketplace.code, sku, {})
         issue = self._catalogue.submit(message, origin, self._catalogue.reject, preview)
         rejected = issue and issue.severity == "ERROR"
         return json_answer(
@@ -79,22 +77,15 @@ class ListingsApi:
         )
 
     def _get(self, request: Request, account: Account) -> Answer:
-        marketplace, sku, sections = (
-            _requested_marketplace(request, account),
-            _sku(request),
-            _sections(request),
-        )
+        marketplace, sku, sections = _marketplace(request, account), _sku(request), _sections(request)
         item = self._read(account, sku, marketplace, sections)
         if item is None:
             raise Refusal(error(404, f"SKU '{sku}' not found in marketplace {marketplace.id}"))
         return json_answer(item)
 
     def _search(self, request: Request, account: Account) -> Answer:
-        marketplace, sections, size = (
-            _requested_marketplace(request, account),
-            _sections(request),
-            page_size(request, 20),
-        )
+        marketplace, sections = _marketplace(request, account), _sections(request)
+        size = page_size(request, 20)
         if unknown := request.query.keys() - _SEARCH_PARAMETERS:
             raise invalid(f"The sandbox cannot search by {min(unknown)}.")
         skus = list_parameter(request, "identifiers", 20)
@@ -193,7 +184,7 @@ def _subject(request: Request) -> Subject:
     return Subject(marketplace=marketplace_code(request.query.get("marketplaceIds")))
 
 
-def _requested_marketplace(request: Request, account: Account) -> Marketplace:
+def _marketplace(request: Request, account: Account) -> Marketplace:
     if request.params["seller"] != account.seller_id:
         raise invalid("Invalid 'sellerId' provided.")
     marketplace_ids = list_parameter(request, "marketplaceIds", 1)

@@ -9,17 +9,15 @@ from .access import Access
 from .feeds import FeedsApi
 from .finances import FinancesApi
 from .listings import ListingsApi
-from .sellers import participations
+from .sellers import list_participations
 
 
-class SellingPartner:
-    def __init__(self, world: World, login: Login, storage: Storage, state: SpApi) -> None:
-        self._access = access = Access(world, login, state)
-        self._apis = (
-            FeedsApi(world, state, access, storage),
-            ListingsApi(world, state, access),
-            FinancesApi(world, state, access),
-        )
-
-    def operations(self) -> list[Operation]:
-        return [participations(self._access), *(each for api in self._apis for each in api.operations())]
+def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi) -> list[Operation]:
+    access = Access(world, login, state)
+    route = "GET /sellers/v1/marketplaceParticipations"
+    return [
+        access.operation("marketplace_participations", route, None, list_participations),
+        *FeedsApi(world, state, access, storage).operations(),
+        *ListingsApi(world, state, access).operations(),
+        *FinancesApi(world, state, access).operations(),
+    ]

@@ -1,29 +1,22 @@
 """Sellers v1: the marketplaces that an account sells in."""
 
-from ...wire import Answer, Operation, Request, json_answer
-from ...world import MARKETPLACES, Account
-from ..products import LANGUAGES, store_name
-from .access import Access
+from ...wire import Answer, Request, json_answer
+from ...world import MARKETPLACES, SHOP_NAME, Account
 
 
-def participations(access: Access) -> Operation:
-    route = "GET /sellers/v1/marketplaceParticipations"
-    return access.operation("marketplace_participations", route, None, _participations)
-
-
-def _participations(_: Request, account: Account) -> Answer:
+def list_participations(_: Request, account: Account) -> Answer:
     payload = [
         {
             "marketplace": {
                 "id": store.id,
-                "name": store_name(store),
+                "name": store.name,
                 "countryCode": store.code,
                 "defaultCurrencyCode": store.currency,
-                "defaultLanguageCode": LANGUAGES[store.code],
-                "domainName": "www." + store_name(store).lower(),
+                "defaultLanguageCode": store.language,
+                "domainName": "www." + store.name.lower(),
             },
             "participation": {"isParticipating": True, "hasSuspendedListings": False},
-            "storeName": "Sandbox Kitchen & Café",
+            "storeName": SHOP_NAME,
         }
         for store in (MARKETPLACES[code] for code in account.marketplaces)
     ]
