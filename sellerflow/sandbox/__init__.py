@@ -1,4 +1,4 @@
-"""A local Amazon over real HTTP, for the demo, the tests and users' own trials."""
+"""A simulated Amazon, served over real HTTP, for the demo, the tests and users who want to try sellerflow."""
 
 from .ads.figures import Totals
 from .amazon import Sandbox

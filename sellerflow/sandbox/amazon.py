@@ -1,4 +1,4 @@
-"""The sandbox as its users hold it."""
+"""The `Sandbox` class, which assembles the simulated APIs and serves them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -57,7 +57,7 @@ class Sandbox:
         if self._server:
             self._server.stop()
             self._server = None
-        # A client would take the 500 for one of Amazon's and retry, which hides a broken hook.
+        # A client treats the 500 from a broken hook as Amazon's and retries, so the test could still pass.
         if self._gateway.crashes:
             raise RuntimeError("The sandbox or one of its hooks failed.") from self._gateway.crashes[0]
 
@@ -68,7 +68,7 @@ class Sandbox:
         return self._server.url
 
     def settings(self, *, ads: bool = True, sp_api: bool = False) -> dict[str, Any]:
-        """The part of sellerflow.toml that points at this sandbox, with the credentials of the APIs asked for."""
+        """The accounts of a sellerflow.toml that points at this sandbox, with credentials for the chosen APIs."""
         accounts: dict[str, dict[str, Any]] = {}
         for name, account in self._world.accounts.items():
             accounts[name] = {
@@ -93,7 +93,7 @@ class Sandbox:
         }
 
     def count(self, operation: str, status: int | None = None, **match: object) -> int:
-        """How many calls had this operation ("*" for any), and these values in their other fields."""
+        """Count the calls of this operation ("*" for any) whose other fields have the given values."""
         return sum(
             operation in ("*", call.operation)
             and status in (None, call.status)
@@ -102,7 +102,7 @@ class Sandbox:
         )
 
     def revoke(self, account: str) -> None:
-        """Refuse the account's refresh tokens. Access tokens already given live out their hour."""
+        """Refuse the account's refresh tokens. Access tokens that were already issued stay valid."""
         self.login.revoked.add(self._world.accounts[account].name)
 
     def restore(self, account: str) -> None:

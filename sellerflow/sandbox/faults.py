@@ -1,4 +1,4 @@
-"""Faults that a test asks for, chosen repeatably."""
+"""Faults that a test injects into calls. The same seed picks the same calls."""
 
 import random
 from collections.abc import Callable
@@ -65,7 +65,7 @@ class Faults:
         body: object = None,
         retry_after: float | str | timedelta | None = None,
     ) -> Fault:
-        """Spoil matching calls. Where several faults match a call, the oldest is tried first."""
+        """Make matching calls fail. Where several faults match a call, the oldest is tried first."""
         if operation not in self._operations:
             raise ValueError(f"No operation {operation!r}. Use one of {sorted(self._operations)}.")
         if kind not in get_args(Kind):

@@ -25,7 +25,7 @@ class Call:
     marketplace: str | None
     product: str | None
     status: int
-    """The answer's status, even if it never arrived; 0 for a dropped request."""
+    """The status that the sandbox answered, even if the client never got it. 0 for a dropped request."""
     path: str
     body: Any
     fault: str | None

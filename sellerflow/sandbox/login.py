@@ -60,7 +60,7 @@ class Login:
         return code
 
     def share_client_id(self) -> None:
-        """Have every seller account authorize one Ads application. Call it before reading the settings."""
+        """Give all accounts the same Ads client id, as if they used one app. Call it before `settings()`."""
         first, *others = (each for each in self.credentials.values() if each.api == "ads")
         for each in others:
             self.credentials[each.account, "ads"] = replace(
@@ -73,17 +73,17 @@ class Login:
         }
 
     def account(self, token: str) -> str | None:
-        """Whom an access token was given to, whether or not it is still good."""
+        """The account that an access token was issued to, even if the token has expired."""
         credentials = self.issued_to(token)
         return credentials.account if credentials else None
 
     def issued_to(self, token: str) -> Credentials | None:
-        """The credentials behind an access token, whether or not it is still good."""
+        """The credentials that an access token was issued to, even if the token has expired."""
         grant = self._tokens.get(token)
         return grant.credentials if grant else None
 
     def valid_credentials(self, token: str, api: Api) -> Credentials | None:
-        """The credentials behind an access token, if it is good for this API now."""
+        """The credentials that an access token was issued to, if it is for this API and has not expired."""
         grant = self._tokens.get(token)
         if grant and grant.credentials.api == api and self._world.now() < grant.expires_at:
             return grant.credentials
@@ -92,7 +92,7 @@ class Login:
     def _client(self, request: Request) -> Credentials | None:
         form = _form(request)
         clients = [each for each in self.credentials.values() if each.client_id == form.get("client_id")]
-        # Sellers may share a client id, and then only the grant tells them apart.
+        # Accounts may share a client id. The refresh token or consent code then shows which one is calling.
         consent = self._codes.get(form.get("code", ""))
         granted = consent.credentials.refresh_token if consent else form.get("refresh_token")
         return min(clients, key=lambda each: each.refresh_token != granted, default=None)

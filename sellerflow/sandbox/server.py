@@ -1,4 +1,4 @@
-"""Serves an application on loopback from a background thread, in silence."""
+"""Serves an ASGI application on loopback from a background thread, without logging."""
 
 import asyncio
 import logging
@@ -11,9 +11,9 @@ from uvicorn import Config
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
-# Uvicorn's own loggers are shared with any Prefect server in this process, so they are left as they are.
+# A Prefect server in this process uses uvicorn's own loggers too, so we must not reconfigure those.
 _SILENT = logging.Logger("sandbox", logging.CRITICAL + 1)
-# Long, so that no test races an idle connection's closing in real time.
+# Long, so that the server never closes an idle connection just as a test reuses it.
 _KEEP_ALIVE_SECONDS = 86_400
 
 

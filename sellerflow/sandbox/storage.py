@@ -30,7 +30,7 @@ class Storage:
         self._world = world
         self._files: dict[str, _File] = {}
         self._uploads: dict[str, _Upload] = {}
-        # Links name the signing session that made them; starting another ends them all.
+        # Each link is signed for the current session. Starting a new session makes all earlier links expire.
         self._session = 0
 
     def operations(self) -> list[Operation]:
@@ -42,15 +42,15 @@ class Storage:
     def accept_upload(
         self, key: str, subject: Subject, content_type: str, receive: Callable[[Request], None]
     ) -> None:
-        """Make links to this key take an upload, of this content type and no other."""
+        """Make the links to this key accept an upload, which must have exactly this content type."""
         self._uploads[key] = _Upload(subject, content_type, receive)
 
     def put(self, key: str, subject: Subject, read: Callable[[], bytes | None]) -> None:
-        """Offer a file. `read` runs at each download, and gives None once the file is gone."""
+        """Make a file downloadable. `read` is called at each download, and returns None once the file is gone."""
         self._files[key] = _File(subject, read)
 
     def link(self, request: Request, key: str, life: timedelta) -> tuple[str, datetime]:
-        """A freshly signed link on the host that `request` came to, and when it ends."""
+        """Sign a new link on the host that `request` came to. Returns the link and its expiry."""
         signed_at = self._world.now().replace(microsecond=0)
         upload = self._uploads.get(key)
         query = {
@@ -78,7 +78,7 @@ class Storage:
         return file.subject if file else Subject()
 
     def _verified_key(self, request: Request, upload_type: str | None) -> str:
-        """The key that the request names, if its link is good."""
+        """The key that the request names. Refuses the request if its link is invalid or has expired."""
         key, query = request.params["key"], dict(request.query)
         signature = query.pop("X-Amz-Signature", None)
         if signature is None:

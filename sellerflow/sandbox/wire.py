@@ -44,7 +44,7 @@ class Refusal(Exception):
 
 @dataclass(frozen=True)
 class Subject:
-    """Whom a request concerns, as far as it shows."""
+    """The account, marketplace and product of a request, where known. Faults and the call log use them."""
 
     account: str | None = None
     marketplace: str | None = None
@@ -57,10 +57,10 @@ class Operation:
     method: str
     path: str
     subject: Callable[[Request], Subject]
-    """Runs before faults are chosen, so it changes nothing and refuses nothing."""
+    """Runs before a fault is chosen, so it must not change any state or raise a `Refusal`."""
     answer: Callable[[Request], Answer]
     error: Callable[[int, str], Answer]
-    """Words an injected error in this API's own format."""
+    """Builds the answer for an injected error, in this API's own format."""
     matches: Callable[[Request], bool] = lambda _: True
     """Of the operations that share a method and a path, the first that matches a request answers it."""
 

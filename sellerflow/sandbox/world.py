@@ -91,7 +91,7 @@ def digest(*key: object) -> bytes:
 
 
 def seeded_numbers(*key: object) -> tuple[int, ...]:
-    """Eight 64-bit numbers that depend on the key alone, so that any day can be made without the others."""
+    """Eight 64-bit numbers that depend only on the key, so that a day's data needs no earlier days."""
     return struct.unpack("<8Q", digest(*key))
 
 
@@ -113,7 +113,7 @@ class World:
         return digest(self.seed, *key).hex()[:length]
 
     def unique_hex(self, length: int) -> str:
-        """Hex digits never given before. The time keeps a restarted sandbox from repeating its ids."""
+        """Hex digits that differ at each call. They depend on the time too, so a restart repeats no ids."""
         self._ids_issued += 1
         return self.seeded_hex(length, self._ids_issued, self.now().isoformat())
 

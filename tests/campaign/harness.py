@@ -1,4 +1,4 @@
-"""One seed's seller, and the steps that both kinds of campaign are made of."""
+"""The shop of one seed, and the steps that both forms of the campaign share."""
 
 import asyncio
 import random
@@ -18,7 +18,7 @@ def accounts_of(seed):
 
 
 class Harness:
-    """`workers` starts a job (`nightly`, `backfill` or `send`) as a run that can be killed, and waits for runs."""
+    """`workers` makes an object that starts a job (`nightly`, `backfill` or `send`) as a run, and waits for runs."""
 
     def __init__(self, seed, amazon, clock, servers, database, folder, values, workers):
         self.rng = rng = random.Random(seed)
@@ -39,7 +39,7 @@ class Harness:
         self.started_at = clock.now()
         self._runs = []
         self.runtime = Runtime(self.shop.settings, clock, Warehouse(database))
-        """For what the seller and the operator do, beside the runs."""
+        """The runtime of the simulated seller and operator. Each run opens its own."""
 
     async def aclose(self):
         await self.runtime.warehouse.aclose()
@@ -52,20 +52,21 @@ class Harness:
         self.runtime.settings = self.shop.settings
 
     def tick(self):
-        """A moment later than any before it, even on the injected clock."""
+        """Return a time later than any returned before, advancing the injected clock if there is one."""
         if advance := getattr(self.clock, "advance", None):
             advance(milliseconds=1)
         return self.clock.now()
 
     def publish_all_tables(self):
-        """As a replication tool asks for."""
+        """Create the publication that replication tools ask for. Postgres then updates only tables with a key."""
         self.shop.query("CREATE PUBLICATION bi FOR ALL TABLES")
         self.counts["publication for all tables"] += 1
 
     async def run_with_faults(self, job, chances, more=(), prepare=None):
-        """Run a job under faults. `chances` gives the odds of each by name, and `more` are further actions.
+        """Run a job with faults injected.
 
-        `prepare` may add faults and triggers of its own.
+        `chances` gives the probability of each kind of fault. `more` are further actions to trigger during the
+        run, and `prepare` may add faults and triggers of its own.
         """
         rng, injector = self.rng, self.injector
         calls = FEED_CALLS if job == "send" else PULL_CALLS
@@ -95,18 +96,18 @@ class Harness:
             self.counts["two workers at once"] += two_workers
             self._runs = [self.workers.start(job) for _ in range(1 + two_workers)]
             await self.workers.wait(self._runs)
-        # Whether a trigger fired depends on real timing, which must not change the rest of the story.
+        # Triggers draw random numbers, and real timing decides which fire. Reseeding keeps the rest repeatable.
         rng.seed(next_seed)
         self.servers.start_redis()
         if job != "send":
             pull_invariants.check_consistent(self.shop)
 
     async def run_without_faults(self, job):
-        """Run a job with nothing in its way, and return what it complained of."""
+        """Run a job with no faults, and return the problems that it reported."""
         return await self.workers.wait([self.workers.start(job)])
 
     def finish_queued_reports(self):
-        """Amazon's queue of reports recovers."""
+        """Make every report in Amazon's queue finish now."""
         now = self.clock.now()
         for report in self.amazon.ads.reports.values():
             report.ready_at = min(report.ready_at or now, now)

@@ -34,7 +34,7 @@ class Mutation:
     promise: str
     test: str
     complaint: str
-    """What the campaign says when it catches this, as opposed to any other failure."""
+    """The message with which the campaign must fail. Any other failure does not count as catching the mutation."""
     edits: list[Edit]
 
 

@@ -1,10 +1,10 @@
-"""The campaign's flags, and its closing count of the faults and events that occurred."""
+"""The campaign's command-line options, and the count of injected faults in pytest's summary."""
 
 from collections import Counter
 
 _FLAGS = {"night_seed": "--seeds", "feed_seed": "--seeds", "process_seed": "--process-seeds"}
 _DEFAULT_SEEDS = {"night_seed": "1-8", "feed_seed": "1-4", "process_seed": ""}
-"""Four seeds of feeds go through every event once."""
+"""The seeds that CI runs. Four seeds of feeds go through every event once."""
 
 
 def pytest_addoption(parser):

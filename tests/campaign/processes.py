@@ -1,4 +1,4 @@
-"""A night and rounds of feeds through the installed command and a Prefect server, in real time, with SIGKILL."""
+"""The campaign in real time: the installed command runs against a Prefect server, and is killed with SIGKILL."""
 
 import asyncio
 import random
@@ -86,7 +86,7 @@ class FeedDriver:
             await harness.run_with_faults(job, _CHANCES, more, prepare)
         finally:
             await asyncio.gather(*restarts)
-        # A killed run's last calls can still be in the sandbox's sockets, and would count as the next run's.
+        # A killed run's last calls may still be in the sandbox's sockets. Wait, or they would count as the next run's.
         await asyncio.sleep(0.5)
         harness.servers.reset_rate_limits()
 
@@ -96,7 +96,7 @@ class FeedDriver:
         return await self._harness.run_without_faults("send")
 
     async def wait(self, _duration):
-        """Starting the next run takes as long as Amazon needs here."""
+        """Do not wait: starting the next process takes longer than the sandbox needs for a feed."""
 
 
 async def run_seed(harness, seed, prefect):
@@ -104,7 +104,7 @@ async def run_seed(harness, seed, prefect):
     sandbox_rng = random.Random(rng.random())
     amazon.sp_api.finances.orders_per_day = 3
     pull_invariants.freeze_settlements(shop, harness.clock.now() - timedelta(hours=1))
-    # Amazon's buckets refill in minutes, which a seed does not have. Its window on feeds is scaled down.
+    # Amazon's token buckets take minutes to refill, which is too slow here. Only the feed window stays, scaled down.
     amazon.sp_api.quotas.lift()
     amazon.sp_api.quotas.feed_limit, amazon.sp_api.quotas.feed_period = 5, 5 * _SECOND
 

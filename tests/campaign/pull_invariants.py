@@ -1,4 +1,4 @@
-"""The warehouse against the sandbox's truth."""
+"""Checks that compare the warehouse with the sandbox's true figures."""
 
 from datetime import timedelta
 from functools import cache
@@ -20,12 +20,11 @@ JOIN sellerflow.ad_profiles p ON p.profile_id = s.owner
 
 
 def count_open_v1_requests(shop):
-    """How many v1 requests are open."""
     return len(shop.query("SELECT id FROM sellerflow.report_requests WHERE api = 'v1' AND closed_at IS NULL"))
 
 
 def check_consistent(shop):
-    """What must hold at any moment, however the last run ended. A later night would hide a breach."""
+    """Check that rows and coverage agree. Call it after every run, because a later night could repair a violation."""
     if not shop.query("SELECT to_regclass('sellerflow.coverage') AS name")[0].name:
         return
     covered = shop.query(_COVERAGE)
@@ -36,7 +35,7 @@ def check_consistent(shop):
         stored = shop.stored(report)
         for row in (row for row in covered if row.report == report):
             key = tuple(row[:3])
-            # Figures change at midnight only, and every store's midnight falls on a full hour.
+            # Figures change only at a marketplace's midnight, so rounding to the hour is safe and lets the cache hit.
             true = truth(report, row.requested_at.replace(minute=0, second=0, microsecond=0)).get(key)
             assert stored.pop(key, None) == true, f"coverage and rows disagree: {row}"
             assert row.requested_at >= (row.newest_loaded or row.requested_at), (
@@ -66,7 +65,7 @@ def check_complete(shop):
 
 
 def freeze_settlements(shop, since):
-    """Nothing more is posted or turns up late, so the truth stands still while it is read and compared."""
+    """Stop new and late transactions, so that the true totals cannot change between a pull and the comparison."""
     finances = shop.amazon.sp_api.finances
     finances.lag = finances.other_lag = timedelta()
     for account in shop.settings.accounts:

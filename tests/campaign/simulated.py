@@ -1,4 +1,4 @@
-"""Days of nights, and rounds of feeds, on the injected clock, where a kill is the cancelling of a run's task."""
+"""The campaign on the injected clock. Runs are asyncio tasks, and a run is killed by cancelling its task."""
 
 import asyncio
 import random
@@ -132,9 +132,9 @@ async def run_nights(harness):
     amazon.ads.queue_time, amazon.ads.fail_report = 2 * _MINUTE, None
     harness.finish_queued_reports()
     pull_invariants.freeze_settlements(shop, clock.now())
-    # Far from every store's midnight, at which the truth moves.
+    # The true figures change at each marketplace's midnight, so compare at a time far from all of them.
     shop.skip_to(12)
-    # The story outlasts its short history, and a gap must not escape the comparison by growing old.
+    # The scenario lasts longer than `history_days`. Extend that, or an old gap would escape the comparison.
     days_elapsed = (clock.now().date() - harness.started_at.date()).days
     shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + days_elapsed})
     await catch_up(harness)
@@ -143,20 +143,20 @@ async def run_nights(harness):
 
 
 async def catch_up(harness):
-    """Run a calm night and the backfills that it needs, and count those.
+    """Without faults, run a night and then backfills until no work is left. Return the number of backfills.
 
-    Only v1's line may take a second backfill or more, and each of them must shorten it.
+    Only the v1 queue may need more than one backfill, and each of them must shorten it.
     """
     if not await harness.run_without_faults("nightly"):
         return 0
-    # Reports that failed during the faults use up the night's attempts.
+    # The night may spend its attempts on reports that failed during the faults, so one backfill is allowed.
     left, backfills = await harness.run_without_faults("backfill"), 1
     while left:
         open_requests = pull_invariants.count_open_v1_requests(harness.shop)
-        assert open_requests, f"a calm backfill left work undone: {left}"
+        assert open_requests, f"a backfill without faults left work undone: {left}"
         assert all(isinstance(each.error, ReportPending | None) for each in left), left
         left, backfills = await harness.run_without_faults("backfill"), backfills + 1
         assert pull_invariants.count_open_v1_requests(harness.shop) < open_requests, (
-            f"v1's line stands still: {left}"
+            f"the v1 queue did not shrink: {left}"
         )
     return backfills

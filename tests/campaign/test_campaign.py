@@ -39,7 +39,7 @@ ONLY_IN_REAL_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"
 
 
 def dump_state(shop):
-    """A seed's timing differs from run to run, so a failure has to explain itself."""
+    """The product's tables and the call log. A seed's timing varies, so a failure may not be repeatable."""
     for table in ("report_requests", "sources", "coverage", "feed_submissions", "feed_loads", "feed_items"):
         yield table
         yield from (row.line for row in shop.query(f"SELECT t::text AS line FROM sellerflow.{table} t"))
@@ -126,7 +126,7 @@ async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(ope
         shop, ads = harness.shop, harness.amazon.ads
         shop.configure(ads={"reports": ["campaigns", "search_terms"], "history_days": 130})
         ads.queue_time = None
-        with pytest.raises(AssertionError, match="stands still"):
+        with pytest.raises(AssertionError, match="did not shrink"):
             await simulated.catch_up(harness)
 
         # A backfill then has time for one report or two.

@@ -40,7 +40,7 @@ class Access:
         return Subject(self._login.account(bearer_token(request)), profile.marketplace if profile else None)
 
     def account(self, request: Request) -> str:
-        """The account whose token and client id the request carries."""
+        """The account that the request's token and client id belong to. Refuses the request otherwise."""
         credentials = self._login.valid_credentials(bearer_token(request), "ads")
         if credentials is None:
             raise _unauthorized("Invalid token")
@@ -49,7 +49,7 @@ class Access:
         return credentials.account
 
     def profile(self, request: Request) -> Profile:
-        """The profile in the request's scope, if the caller may use it on this host."""
+        """The profile that the scope header names. Refuses one of another account or region."""
         account = self.account(request)
         if _SCOPE_HEADER not in request.headers:
             raise bad_request("Amazon-Advertising-API-Scope header is required")

@@ -1,4 +1,4 @@
-"""Who advertises what: profiles, their campaigns, and the parts that a campaign divides into."""
+"""Advertising profiles, their campaigns, and the parts of a campaign (ad groups, ads, keywords and so on)."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -30,7 +30,7 @@ class Campaign:
     goods: str
     always_on: bool
     clicks: int
-    """On an ordinary day."""
+    """The clicks on an ordinary day."""
     bid: int
     """In the currency's smallest unit, as are the price and the budget."""
     price: int
@@ -60,7 +60,7 @@ class Part:
 class Grain:
     products: tuple[str, ...]
     percents: tuple[int, ...]
-    """Each part's share of its campaign. Amazon's finer reports need not add up to the whole."""
+    """Each part's share of its campaign. As at Amazon, the shares of a detailed report may sum to less than 100."""
 
 
 # From the coarsest to the finest.
@@ -80,7 +80,7 @@ _MATCH_TYPES = ("EXACT", "PHRASE", "BROAD")
 
 
 def _id(number: int, long: bool) -> int:
-    """Fifteen digits, or eighteen and odd, which no float can hold."""
+    """An id of 15 digits or, if `long`, an odd one of 18 digits, which a float cannot hold exactly."""
     return (10**17 + number % (8 * 10**17)) | 1 if long else 10**14 + number % (4 * 10**14)
 
 

@@ -1,4 +1,4 @@
-"""What each campaign did on each day, as Amazon would tell it at a given time."""
+"""Each campaign's daily figures, as Amazon would report them at a given time."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -42,7 +42,7 @@ class Activity(NamedTuple):
     clicks: int
     spent: int
     orders: tuple[int, ...]
-    """One count for each `Window`."""
+    """The number of orders in each attribution `Window`."""
 
     @property
     def cost(self) -> Decimal:
@@ -65,7 +65,7 @@ def console_window(profile: Profile, product: str) -> Window:
 
 
 def campaign_figures(campaign: Campaign, day: date, age: int, restated_days: int) -> tuple[int, ...] | None:
-    """Impressions, clicks, cost, then orders by window."""
+    """Impressions, clicks, cost, then the orders in each `Window`. None if the campaign was idle that day."""
     idle, demand, reach, rate, invalid, conversion, late, slow = seeded_numbers(campaign.id, day.toordinal())
     if idle % _IDLE_ONE_DAY_IN == 0 and not campaign.always_on:
         return None
@@ -73,7 +73,7 @@ def campaign_figures(campaign: Campaign, day: date, age: int, restated_days: int
     orders = 1 + clicks * (4 + conversion % 8) // 100
     restated_age = min(age, restated_days)
     orders += sum(late >> bit & 1 for bit, due in enumerate(_LATE_ORDER_AGES) if due <= restated_age)
-    # Clicks that Amazon has yet to find invalid and refund.
+    # A recent day includes invalid clicks, which Amazon removes and refunds over the next few days.
     clicks += max(0, _TRAFFIC_FINAL_AT_AGE - age) * (1 + invalid % 2)
     orders_14d = orders + 1 + slow % 2
     figures = (

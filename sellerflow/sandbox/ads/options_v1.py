@@ -12,7 +12,7 @@ from .report import AdsReportV1
 class V1Options:
     accounts: Literal["shared", "per_seller", "per_profile"] = "shared"
     extra_accounts: list[Sequence[Profile]] = field(default_factory=list)
-    """Further global accounts, each over profiles that already sit under one."""
+    """Additional global accounts. Each lists profiles that already belong to another account."""
     accounts_per_page: int = 100
     empty_first_page: bool = True
     unused: Literal["null", "empty", "absent"] = "null"
@@ -28,7 +28,7 @@ class V1Options:
     warn: Callable[[AdsReportV1], Mapping[str, Sequence[str]]] | None = None
 
     def optional(self, *, lists: Sequence[str] = (), values: Sequence[str] = ()) -> dict[str, object]:
-        """How an answer shows the members that it has no use for."""
+        """The unused members of an answer, written as null, written as empty lists, or left out."""
         if self.unused == "null":
             return dict.fromkeys((*lists, *values))
         return {name: [] for name in lists if self.unused == "empty"}

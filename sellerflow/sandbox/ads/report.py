@@ -16,7 +16,7 @@ class AdsReport:
     marketplace: str
     product: str
     report: str
-    """The grain, as `Ads.totals` names it."""
+    """The report's level of detail: a key of `GRAINS`."""
     start: date
     end: date
     created_at: datetime
@@ -38,7 +38,7 @@ class AdsReport:
 
 @dataclass(eq=False, kw_only=True)
 class AdsReportV1(AdsReport):
-    """`marketplace` and `product` are empty where it covers several, and `profile_id` always is."""
+    """`marketplace` and `product` are empty if the report covers several. `profile_id` is always empty."""
 
     client_id: str
     advertiser_accounts: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The Ads side of the sandbox that a test reads and steers, whichever reporting API is in use."""
+"""The state of the Ads API, which both reporting versions share and a test can read and change."""
 
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
@@ -48,7 +48,7 @@ class Ads:
         return profile
 
     def schedule(self, report: AdsReport) -> None:
-        """Settle when a new report ends, and whether it fails."""
+        """Decide when a new report will finish, and whether it will fail."""
         wait = self.queue_time(report) if callable(self.queue_time) else self.queue_time
         report.ready_at = None if wait is None else report.created_at + wait
         report.fails = bool(self.fail_report and self.fail_report(report))
@@ -80,7 +80,7 @@ class Ads:
     def totals(
         self, start: date, end: date, report: str = "campaigns", at: datetime | None = None
     ) -> dict[tuple[str, str, date], Totals]:
-        """The truth as of `at`, by marketplace, product and day, in the console's attribution window."""
+        """The true figures at the time `at`, by marketplace, product and day, in the console's attribution window."""
         if report not in GRAINS:
             raise ValueError(f"No report {report!r}. Use one of {list(GRAINS)}.")
         at = at or self._world.now()

@@ -1,4 +1,4 @@
-"""What is live on Amazon: stock by account, listings and prices by marketplace, and how each got there."""
+"""What is live on Amazon (stock by account, listings and prices by marketplace), and the history of writes."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -27,7 +27,7 @@ class Write:
     sku: str
     values: Values
     sequence: int
-    """The order of submission, which a clock that stands still cannot give."""
+    """Numbers the submissions in order. Times cannot, because a simulated clock may stand still between them."""
     feed_id: str | None = None
 
     @property
@@ -43,7 +43,7 @@ class Listing:
     product_type: str
     updated_at: datetime | None
     submitted_quantity: int | None
-    """The last one sent through this marketplace. Orders and other marketplaces do not change it."""
+    """The last quantity sent through this marketplace. Orders and other marketplaces do not change it."""
     quantity: int | None = None
     lead_time_days: int | None = None
     restock_date: date | None = None
@@ -71,7 +71,7 @@ class Catalogue:
         self._world = world
         self._lock = lock
         self._process_due = process_due
-        # By account and marketplace (None for stock), field, then SKU: the write that set it last.
+        # The latest write, by (account, marketplace), then field, then SKU. For stock, the marketplace is None.
         self._latest: defaultdict[tuple[str, str | None], dict[str, dict[str, Write]]] = defaultdict(dict)
         self._deleted: set[tuple[str, str, str]] = set()
         self._incomplete: set[tuple[str, str, str]] = set()
@@ -96,13 +96,13 @@ class Catalogue:
 
     @property
     def ignored(self) -> list[Write]:
-        """Values accepted to no effect, mostly because a later submission had got there first."""
+        """Values that were accepted but had no effect, mostly because a later submission was applied first."""
         with self._up_to_date():
             return list(self._ignored)
 
     @property
     def sent_to_fba(self) -> list[Write]:
-        """The part of the history that gave a quantity to a SKU that only Amazon fulfilled."""
+        """The writes in the history that set a quantity for a SKU that was FBA only."""
         with self._up_to_date():
             return list(self._sent_to_fba)
 
@@ -128,7 +128,7 @@ class Catalogue:
             return sorted(sku for *where, sku in self._incomplete if where == [account, marketplace])
 
     def incomplete(self, account: str, sku: str, marketplace: str) -> Listing | None:
-        """What was accepted for a SKU that the marketplace does not list. It goes live once that is listed."""
+        """The values accepted for a SKU that the marketplace does not list. They go live once it is listed."""
         with self._up_to_date():
             is_incomplete = (account, marketplace, sku) in self._incomplete
             return self._build_listing(account, sku, marketplace) if is_incomplete else None
@@ -149,7 +149,7 @@ class Catalogue:
         )
 
     def quantity(self, account: str, sku: str) -> int | None:
-        """Merchant-fulfilled stock, live or only kept, which the account's marketplaces share."""
+        """The merchant-fulfilled stock that the account's marketplaces share, whether or not the SKU is listed."""
         with self._up_to_date():
             return self._values(account, None, sku).get("quantity")
 
@@ -188,13 +188,13 @@ class Catalogue:
         self._on_hand[account, sku] = units
 
     def order(self, account: str, sku: str, units: int = 1) -> int:
-        """Buy as many of `units` as Amazon shows in merchant-fulfilled stock, and say how many that was."""
+        """Buy up to `units` of the merchant-fulfilled stock that Amazon shows. Returns the units sold."""
         with self._up_to_date():
             live = self.quantity(account, sku) or 0
             units = min(units, live)
             if units <= 0 or not self._is_listed_anywhere(account, sku):
                 return 0
-            # An order is no submission, so a feed that was queued before it still overwrites the quantity.
+            # An order keeps the last sequence number, so a feed queued before it still overwrites the quantity.
             now, last = self._world.now(), self._writes(account, None, sku).get("quantity")
             sequence = last.sequence if last else -1
             left = Write(now, now, "seller", account, "", sku, {"quantity": live - units}, sequence)
@@ -213,7 +213,7 @@ class Catalogue:
     def submit(
         self, message: Any, origin: Write, reject: Reject | None, preview: bool = False
     ) -> Issue | None:
-        """Apply one message from the feed or patch that `origin` describes, unless the issue is an ERROR."""
+        """Apply one message of the feed or patch `origin`, and return its issue. With an ERROR, nothing is applied."""
         try:
             change = messages.read(message, MARKETPLACES[origin.marketplace], self.doubts, origin.applied_at)
             if self._internal_errors[change.sku] > 0:

@@ -27,7 +27,7 @@ class Feed:
     account: str
     marketplace: str
     kind: str
-    """`inventory` or `price` if it patches nothing else, and otherwise `listing`."""
+    """`inventory` if it patches only stock, `price` if it patches only offers, and otherwise `listing`."""
     feed_type: str
     created_at: datetime
     document: bytes = field(repr=False)
@@ -70,9 +70,9 @@ class Feeds:
         self._feeds: dict[str, Feed] = {}
         self._queues: defaultdict[str, deque[_QueuedFeed]] = defaultdict(deque)
         self._stuck: dict[str, _QueuedFeed] = {}
-        # A hook may read the catalogue, which would otherwise start on the same feed again.
+        # A hook may read the catalogue, which calls `process_due`. This flag stops that recursion.
         self._processing = False
-        # Nothing is put before this time, so that shortening a feed's wait does not rewrite the past.
+        # No feed may start or end before this time, so that shortening its wait does not change the past.
         self._processed_until: datetime | None = None
         self.queue_time: timedelta | Callable[[Feed], timedelta] = timedelta(0)
         self.processing_time: timedelta | Callable[[Feed], timedelta] = timedelta(seconds=10)
@@ -95,9 +95,10 @@ class Feeds:
         report: bool = True,
         when: Callable[[Feed], bool] | None = None,
     ) -> FeedFault:
-        """End the next feeds badly. A FATAL one applies the first `applied` share of its messages.
+        """Make the next feeds fail with this status.
 
-        One left IN_QUEUE or IN_PROGRESS stays so, and later feeds pass it.
+        A FATAL feed applies the first `applied` share of its messages. One that is IN_QUEUE or IN_PROGRESS
+        never finishes, and later feeds overtake it.
         """
         if status not in get_args(FaultStatus):
             raise ValueError(f"A feed cannot be spoiled as {status!r}. Use one of {get_args(FaultStatus)}.")
@@ -105,7 +106,7 @@ class Feeds:
         return self.spoilers[-1]
 
     def unstick(self, feed: Feed) -> None:
-        """Process after all a feed that `spoil` left unfinished, unless it has been cancelled."""
+        """Process a feed that `spoil` left unfinished, unless it has been cancelled."""
         with self._lock:
             self.process_due()
             if feed.status != "CANCELLED":
@@ -115,7 +116,7 @@ class Feeds:
         return self._feeds.get(feed_id)
 
     def add(self, feed: Feed) -> None:
-        """Queue a feed. Its times and hooks are fixed now, since it is processed only when someone looks."""
+        """Queue a feed. It is processed lazily, so its times, fault and `reject` hook are captured here."""
         queue_time, processing_time = self.queue_time, self.processing_time
         feed.queue_time = queue_time(feed) if callable(queue_time) else queue_time
         feed.processing_time = processing_time(feed) if callable(processing_time) else processing_time

@@ -36,7 +36,7 @@ class Finances:
         self.queries: list[tuple[str, Mapping[str, str]]] = []
 
     def make_quiet(self, account: str, marketplace: str | None = None, since: datetime | None = None) -> None:
-        """Post nothing from `since`, or ever. Money that would have been released then stays deferred."""
+        """Post no transactions from `since`, or none at all. Sales due for release after that stay deferred."""
         if marketplace not in (None, *self._world.accounts[account].marketplaces):
             raise ValueError(
                 f"Account {account} does not sell in {marketplace!r}. Use one of its country codes."

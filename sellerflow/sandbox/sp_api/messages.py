@@ -1,4 +1,4 @@
-"""Checks one listings message, and reads it as plain values."""
+"""Validates one listings message, and turns it into the values that it sets."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -25,7 +25,7 @@ SALE_DATES = {"start_at": "sale_start", "end_at": "sale_end"}
 PRICE_FIELDS = (*PRICES.values(), *SALE_DATES.values(), "offer_end")
 STOCK_FIELDS = ("quantity", "lead_time_days", "restock_date", "fba", "fba_channel")
 FIELDS = frozenset((*STOCK_FIELDS, *PRICE_FIELDS, "b2b_offer", "haul_price", "listed", "product_type"))
-"""Every other name among the values of a listing is a product attribute."""
+"""The fields of a listing. Any other name among its values is a product attribute."""
 MALFORMED, MISSING, TOO_FEW = "4002008", "90220", "99022"
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
@@ -44,7 +44,7 @@ _REQUIRED_AND_FORBIDDEN = {
 @dataclass(frozen=True)
 class Issue:
     code: str | None
-    """None leaves it out of the answer."""
+    """With None, the answer has no code."""
     message: str
     severity: Literal["ERROR", "WARNING", "INFO"] = "ERROR"
     attribute: str | None = None
@@ -53,7 +53,7 @@ class Issue:
 INTERNAL_ERROR = Issue("4000000", "An internal error has occurred. Try again.")
 
 Reject = Callable[[str, Message], Issue | None]
-"""Given a marketplace's code and a message, an issue to raise. Only an ERROR rejects the message."""
+"""A test's hook. It takes a marketplace code and a message, and may return an issue. Only an ERROR rejects."""
 
 
 class Rejection(Exception):
@@ -87,7 +87,7 @@ class Change:
 
 @dataclass
 class Assumptions:
-    """What Amazon is reported to do either way, or is not known to do."""
+    """Switches for behaviour of Amazon's that is unknown, or on which reports disagree."""
 
     price_replace_wipes: bool = False
     merge_changes_lead_time: bool = True
@@ -238,7 +238,7 @@ def _offer_values(op: str, entry: Mapping[str, Any], store: Marketplace, assumpt
 
 
 def _sale_has_ended(entry: Mapping[str, Any], store: Marketplace, now: datetime) -> bool:
-    """An end with no time zone lasts through that day in the marketplace."""
+    """Whether the sale is over. An end without a time zone includes that whole day in the marketplace."""
     match entry:
         case {"discounted_price": [{"schedule": [{"end_at": str(text)}]}]}:
             try:

@@ -1,4 +1,4 @@
-"""The seeded products. Each is worked out from its SKU when asked for, so their number costs nothing."""
+"""The products that every account starts with. Each is computed on demand, so a large catalogue is free."""
 
 import re
 from decimal import Decimal
@@ -15,7 +15,7 @@ def sku(index: int) -> str:
 
 
 def index_of(text: str, size: int) -> int | None:
-    """Where a SKU stands among the first `size`, if it is one of them."""
+    """The index of a SKU, or None if it is not one of the first `size` products."""
     found = _NUMBERED.fullmatch(text)
     index = int(found[1]) - 1 if found else -1
     return index if 0 <= index < size and sku(index) == text else None

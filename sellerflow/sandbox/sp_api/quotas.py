@@ -18,7 +18,7 @@ _RATES = {
     "search_listings": (5.0, 5),
     "list_transactions": (0.5, 10),
 }
-# A clock counts whole microseconds, so a caller that waits exactly long enough may be a hair short.
+# A clock counts whole microseconds, so a caller that waits exactly long enough may be just short of a token.
 _ROUNDING = 1e-5
 
 
@@ -33,12 +33,12 @@ class Quotas:
         self.feed_period = timedelta(minutes=5)
 
     def lift(self) -> None:
-        """Refuse nothing."""
+        """Remove every limit."""
         self.rates = dict.fromkeys(self.rates)
         self.feed_limit = None
 
     def take_token(self, account: str, operation: str) -> bool:
-        """Take a token if the call may go. A refused call costs nothing."""
+        """Take a token if the limits allow the call, and return whether they do. A refused call takes none."""
         now = self._world.now()
         if operation == "create_feed" and not self._window_has_room(account, now):
             return False

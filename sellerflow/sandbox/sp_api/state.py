@@ -1,4 +1,4 @@
-"""The Selling Partner side of the sandbox that a test reads and steers."""
+"""The state of the Selling Partner API, which a test can read and change."""
 
 from threading import RLock
 
@@ -14,7 +14,7 @@ FINANCE_ROLE = "Finance and Accounting"
 
 class SpApi:
     def __init__(self, world: World) -> None:
-        # Reading from Python finishes the feeds that are due, so both threads write.
+        # A test that reads the state also processes the feeds that are due, so its thread writes too.
         self.lock = RLock()
         self.expired_secrets: set[str] = set()
         self.read_only: set[str] = set()

@@ -1,4 +1,4 @@
-"""The seeded money of one marketplace: what was posted on each UTC day, whether or not Amazon shows it yet."""
+"""Generates one marketplace's transactions for each UTC day, including those that Amazon does not show yet."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -30,6 +30,8 @@ def _total(name: str, *parts: Breakdown) -> Breakdown:
 
 
 class Item(NamedTuple):
+    """A line of an order. Its id is a hash of its repr, so renaming a field changes the generated ids."""
+
     product: int
     units: int
     principal: int
@@ -75,7 +77,7 @@ class Transaction:
         return MARKETPLACES[self.marketplace].money(sum(part.amount for part in self.parts))
 
     def release(self) -> "Transaction":
-        """The second row that a deferred sale gains when it matures."""
+        """The second transaction that Amazon posts for a deferred sale, when it releases the money."""
         return replace(
             self,
             id=_id("release", self.id),

@@ -1,4 +1,4 @@
-"""Everything that goes wrong during a run, and a count of what really struck."""
+"""Injects faults into a run, and counts those that really occurred."""
 
 import asyncio
 from collections import Counter
@@ -25,7 +25,10 @@ class Trigger:
     calls_left: int
     action: Callable[[], Awaitable[None]]
     delay: float | None
-    """Real seconds after the call arrives, which lands between or inside statements. None holds the call."""
+    """Real seconds between the call's arrival and the action, which can so fall between or inside SQL statements.
+
+    With None, the call is not answered until the action has finished.
+    """
 
 
 class FaultInjector:
@@ -39,7 +42,7 @@ class FaultInjector:
         amazon.faults.on_call = self._on_call
 
     def add_http_faults(self, operations):
-        """A thin spread of every fault, and a burst of one kind on one operation."""
+        """Give every call a small chance of each kind of fault, and one operation a burst of a single kind."""
         rng, faults = self._rng, self._amazon.faults
         chance = rng.choice([0.005, 0.02, 0.04])
         for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
@@ -54,7 +57,7 @@ class FaultInjector:
             )
 
     def add_trigger(self, operations, action, *, blocking=None):
-        """Act at one of the next few calls of one of these operations, or moments after it."""
+        """Run `action` during one of the next few calls of one of these operations, or just after it."""
         rng = self._rng
         operation = rng.choice(operations)
         blocking = rng.random() < 0.3 if blocking is None else blocking
@@ -65,7 +68,7 @@ class FaultInjector:
 
     @asynccontextmanager
     async def active(self):
-        """Faults last to the end of this block."""
+        """At the end of this block, remove all faults and triggers, and wait for the actions that have started."""
         try:
             yield
         finally:
@@ -75,7 +78,7 @@ class FaultInjector:
                 await self._fired.pop()
 
     def count(self):
-        """What was done to the runs, and what Amazon's own log shows of the faults on the wire."""
+        """The counts of triggered actions and events, plus the HTTP faults in the sandbox's call log."""
         counts = self.counts.copy()
         for call in self._amazon.calls:
             if call.fault == "truncate" and call.operation == "download":
@@ -101,7 +104,7 @@ class FaultInjector:
             listener(operation, account)
 
     async def _fire(self, trigger):
-        # A killed run's last call can still be in the sandbox's thread when the faults have ended.
+        # The sandbox may handle a killed run's last call after the faults have been removed.
         if trigger not in self._triggers:
             return
         self._fired.append(asyncio.current_task())

@@ -28,9 +28,9 @@ class Servers:
 
     def __enter__(self):
         self._url = self._postgres.start()
-        # Only processes crash here, and the kernel keeps what they wrote.
+        # No fsync is needed: only processes crash here, and the kernel keeps what they wrote.
         self._administer("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
-        # A short log keeps a copy of the server's files small.
+        # A short write-ahead log keeps a copy of the server's files small.
         self._administer("ALTER SYSTEM SET max_wal_size = '48MB'", "SELECT pg_reload_conf()")
         self.start_redis()
         return self
@@ -46,7 +46,7 @@ class Servers:
         self._administer(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(_name(url)))
 
     def crash_postgres(self):
-        """End every session with no goodbye and no checkpoint, and come back through crash recovery."""
+        """Kill all sessions without a checkpoint, and start again through crash recovery."""
         os.kill(int(self._pid_file.read_text().split()[0]), signal.SIGQUIT)
         wait_until(lambda: not self._pid_file.exists())
         self._postgres.start()
@@ -56,7 +56,7 @@ class Servers:
         self._postgres.start()
 
     def back_up(self, url, method, target):
-        """`way` is how it will be put back: by `pg_restore`, by `psql`, or as the server's `files`."""
+        """`method` is how it will be restored: with `pg_restore`, with `psql`, or from the server's `files`."""
         if method == "files":
             self._postgres.stop()
             try:
@@ -91,7 +91,7 @@ class Servers:
             self._redis_is_up = True
 
     def reset_rate_limits(self):
-        """Redis counts request rates by the wall clock, so skipped time has to be taken out of it."""
+        """Clear the rate limits in Redis. They run on real time, and would not notice a jump of the injected clock."""
         with suppress(redis.ConnectionError):
             if keys := self._counters.keys("sellerflow:rate*"):
                 self._counters.delete(*keys)

@@ -1,4 +1,4 @@
-"""What the seller has asked for and what may go out, kept apart from the product's own records."""
+"""The test's own record of the values that the seller wants, and of which of them may be sent."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,14 +21,17 @@ class Key(NamedTuple):
 
 @dataclass
 class DesiredValue:
-    """One value. Its times count the sandbox's submissions, because a clock that stands still gives no order."""
+    """One value that the seller asked for.
+
+    Its times are the sandbox's sequence numbers, because the injected clock may stand still between steps.
+    """
 
     value: object
     blocked_by: str | None
     wanted_at: int
     allowed_at: float
     recorded_at: float = inf
-    """From then on, every earlier value is outdated."""
+    """When the product finished recording it. From then on, every earlier value is outdated."""
 
 
 class DesiredState:
@@ -41,7 +44,7 @@ class DesiredState:
         return next(self._sequence_numbers)
 
     def want(self, values, blocked_by=None):
-        """Call this before the product hears of the values, and `confirm` with the result once it has."""
+        """Add values. Call this before the product records them, and pass the result to `confirm` afterwards."""
         now = self.now()
         added = {
             key: DesiredValue(value, blocked_by, now, inf if blocked_by else now)

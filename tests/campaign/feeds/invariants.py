@@ -1,4 +1,4 @@
-"""What reached the sandbox against the desired state. Nothing here reads the product's tables."""
+"""Checks that compare what reached the sandbox with the desired state. They never read the product's tables."""
 
 from bisect import bisect
 from collections import defaultdict
@@ -17,10 +17,10 @@ _BLOCKED_VIOLATIONS = {
 
 
 class FeedInvariants:
-    def __init__(self, amazon, accounts, desired):
-        self._catalogue, self._accounts, self._desired = amazon.sp_api.catalogue, accounts, desired
+    def __init__(self, amazon, desired):
+        self._catalogue, self._desired = amazon.sp_api.catalogue, desired
         self.stopped = {}
-        """The accounts for which nothing may leave now, and when that is: `during a pause`, say."""
+        """The accounts for which nothing may be sent at present, each with a phrase such as `during a pause`."""
         self._forbidden_calls = []
         self._run_starts, self._last_upload, self._uploads = [], {}, {}
 
@@ -37,11 +37,11 @@ class FeedInvariants:
         self._uploads[feed.id] = self._last_upload[feed.account]
 
     def check_history(self):
-        """What must hold at any moment, however the last run ended."""
+        """Check every value sent so far. This must pass however the last run ended."""
         _fail_on([*self._forbidden_calls, *self._write_violations()])
 
     def check_zeros(self):
-        """What must hold after one calm run, with no help from a person or a newer snapshot."""
+        """Check that every allowed zero is live. One run without faults must achieve that, with no other help."""
         desired = self._desired
         _fail_on(
             ("a zero that the guards passed did not land", f"{key} is {live}")
@@ -51,7 +51,7 @@ class FeedInvariants:
         )
 
     def check_live(self):
-        """What must hold once all holds are answered and all has been sent."""
+        """Check that Amazon has the newest values. Call it once all holds are resolved and everything is sent."""
         assert self._desired.history
         _fail_on(self._live_violations())
 
@@ -77,7 +77,8 @@ class FeedInvariants:
         for write in sorted(
             [*self._catalogue.history, *self._catalogue.ignored], key=lambda each: each.sequence
         ):
-            # A feed is checked once more after its upload. A patch is no older than the run that sends it.
+            # `checked` is the last time at which the sender must have seen newer values: for a feed its upload,
+            # and for a patch the start of its run.
             starts = self._run_starts
             checked = (
                 self._uploads[write.feed_id] if write.feed_id else starts[bisect(starts, write.sequence) - 1]
@@ -97,7 +98,7 @@ class FeedInvariants:
 
 
 def _check_value(kind, value, history, last_sent_index, checked, sent):
-    """The promises that one value breaks, and its place in the history. `reached` is the place of the last."""
+    """Return the promises that a sent value breaks, and the index in `history` of the newest value sent so far."""
     newest = max((index for index, wanted in enumerate(history) if wanted.recorded_at < checked), default=0)
     indexes = [index for index, wanted in enumerate(history) if wanted.value == value]
     current = [index for index in indexes if index >= max(last_sent_index, newest)]

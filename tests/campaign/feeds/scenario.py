@@ -1,7 +1,7 @@
-"""A shop's feeds, in rounds. Each round has events, runs under faults, and then calm runs and the checks.
+"""A shop's feeds, in rounds. Each round has events, runs with faults, runs without faults, and the checks.
 
-An event is an async generator of the story and an account. It runs to its first `yield` before the round's troubled
-runs, to its second after them, and to its end once the round has passed its checks.
+An event is an async generator that takes the scenario and an account. It runs up to its first `yield` before the
+round's runs with faults, up to its second after them, and to its end once the round has passed its checks.
 """
 
 import random
@@ -29,7 +29,7 @@ def events_for_seed(events, seed, size):
 
 
 class FeedScenario:
-    """`pace` is the campaign's way to make a `troubled` or `calm` run and to `wait`, and its numbers."""
+    """`driver` runs the senders and waits, either on the injected clock or through real processes."""
 
     def __init__(self, harness, driver, size):
         self.harness, self.driver, self.counts = harness, driver, harness.counts
@@ -41,15 +41,15 @@ class FeedScenario:
         )
         self.catalogue.size = size
         self.desired = DesiredState(self.catalogue)
-        self.invariants = FeedInvariants(harness.amazon, harness.accounts, self.desired)
+        self.invariants = FeedInvariants(harness.amazon, self.desired)
         self.snapshots = Snapshots(harness, self.desired)
         self.operator = Operator(harness, self.desired, self.snapshots, self.invariants)
         self.before_each_run = []
-        """Functions that add an event's own faults and triggers, given whether the run is a troubled one."""
+        """Functions that add an event's own faults and triggers. They are told whether the run is one with faults."""
         self.background_tasks = []
-        """Tasks that such a trigger has started."""
+        """Tasks that those triggers started. They are awaited after the run."""
         self.min_recovery_wait = timedelta()
-        """How long this round must wait before all can have landed."""
+        """How long this round's recovery must wait before every value can have reached Amazon."""
         self.amazon_is_readable = True
         self._sandbox_rng = random.Random(self.rng.random())
         self._faults_are_on = False
@@ -61,7 +61,7 @@ class FeedScenario:
             )
 
     async def run(self, shop_events, seller_events):
-        """The first round meets every SKU for the first time. Each later one has one of the seller's events."""
+        """Run a first round, in which every SKU is new, and then one round for each of the seller's events."""
         await migrate(self.harness.runtime.warehouse)
         await self.snapshots.change(everything=True)
         rounds = [[], *([event] for event in seller_events)]
@@ -88,7 +88,7 @@ class FeedScenario:
         self.invariants.check_history()
 
     async def run_without_faults(self):
-        """Run the senders with no fault but an event's own, and return what they complained of."""
+        """Run the senders with no faults but the events' own, and return the problems that they reported."""
         self.invariants.note_run()
         for add in self.before_each_run:
             add(with_faults=False)
@@ -98,7 +98,7 @@ class FeedScenario:
         return problems
 
     def messages(self, sku):
-        """The text of each message for a SKU that Amazon has looked at."""
+        """The text of each message for a SKU that Amazon has processed."""
         patches = [
             call.body
             for call in self.amazon.calls
@@ -143,18 +143,20 @@ class FeedScenario:
         await self.driver.wait(max(self.min_recovery_wait, timedelta(hours=2)))
         self.min_recovery_wait = timedelta()
         await self.operator.resolve_holds()
-        # Stock that has grown old is never raised, so recovery needs the next export.
+        # The product never raises a quantity from an old snapshot, so recovery needs a fresh export.
         for account in self.harness.accounts:
             await self.snapshots.export_stock(account)
         if await self.run_without_faults():
             await self.operator.retry_failed()
             # Amazon's quota may leave some feeds for the next run.
             await self.driver.wait(timedelta(minutes=15))
-            assert not (left := await self.run_without_faults()), f"calm runs left work undone: {left}"
+            assert not (left := await self.run_without_faults()), (
+                f"runs without faults left work undone: {left}"
+            )
         self.invariants.check_live()
 
     async def _advance(self, event):
-        # What an event draws depends on real timing, which must not change the rest of the story.
+        # How many random numbers an event draws depends on real timing. Reseeding keeps the rest repeatable.
         next_seed = self.rng.random()
         await anext(event, None)
         self.rng.seed(next_seed)

@@ -1,4 +1,4 @@
-"""What the seller's files, clocks and people get wrong. Each begins with all sent, in a round of its own."""
+"""Events in which the seller's files, clocks or staff go wrong. Each has a round of its own, after all was sent."""
 
 import asyncio
 from datetime import UTC, datetime, timedelta
@@ -13,12 +13,12 @@ from sellerflow.feeds.record.sources import read
 from tests.campaign.feeds.desired_state import HELD
 
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC)
-"""In Berlin, from 03:00 to 02:00."""
+"""The moment at which Berlin's clocks go back from 03:00 to 02:00."""
 _RESTORE_METHODS = ["pg_restore", "psql", "files"]
 
 
 def _reserve(scenario, keys):
-    """Keep ordinary changes away from keys, and return their values."""
+    """Stop ordinary changes from touching these keys, and return their current values."""
     scenario.snapshots.reserved.update(keys)
     return {key: scenario.desired.newest(key) for key in keys}
 
@@ -35,7 +35,7 @@ def _in_stock(scenario, account):
 
 
 async def half_written_file(scenario, account):
-    """The export is read when it has got to the middle of a number, and is finished during the reading."""
+    """The product starts reading an export that breaks off inside a number. The rest is written while it reads."""
     snapshots, runtime = scenario.snapshots, scenario.harness.runtime
     file = snapshots.write_stock_file(
         snapshots.on_hand(account) | snapshots.new_values(_in_stock(scenario, account))
@@ -60,12 +60,12 @@ async def half_written_file(scenario, account):
 
 
 async def short_file(scenario, account):
-    """Too few are missing for the guard on mass zeros. Either the export broke off, or they are discontinued."""
+    """An export lacks some SKUs, too few for the guard on mass zeros. It broke off, or they were discontinued."""
     snapshots, stock = scenario.snapshots, scenario.snapshots.on_hand(account)
     sold_out, *keys = _in_stock(scenario, account)[-(len(stock) * 3 // 10 + 2) :]
     missing = _reserve(scenario, keys)
     await scenario.driver.wait(timedelta(days=scenario.rng.randint(0, 1)))
-    # This zero has passed the guards, and being missing too must not hold it.
+    # This zero has already passed the guards. It must not be held because its SKU is missing from the file too.
     await snapshots.want({sold_out: 0})
     _reserve(scenario, [sold_out])
     del stock[sold_out]
@@ -88,7 +88,7 @@ async def short_file(scenario, account):
 
 
 async def frozen_file(scenario, account):
-    """An export stops, with a date in the future. Orders come, and the next day's run reads it again."""
+    """An export stops updating, and its file is dated in the future. Units sell, and the next day it is read again."""
     snapshots = scenario.snapshots
     sold_out, *others = scenario.rng.sample(_in_stock(scenario, account), 7)
     stock = _reserve(scenario, others) | {key: scenario.desired.newest(key) + 9 for key in others[:3]}
@@ -115,7 +115,7 @@ async def frozen_file(scenario, account):
 
 
 async def repeated_hour(scenario, _account):
-    """Snapshots carry local times, and that of 02:10 is newer than that of 02:50."""
+    """Snapshots carry local times while the clocks go back, so the one of 02:10 is newer than the one of 02:50."""
     clock, snapshots = scenario.harness.clock, scenario.snapshots
     snapshots.local_times = True
     assert clock.now() < CLOCKS_GO_BACK - timedelta(minutes=10)
@@ -130,7 +130,7 @@ async def repeated_hour(scenario, _account):
 
 
 async def mass_price_move(scenario, account):
-    """Each price alone would pass. All of the move was meant, or half of it, or none."""
+    """All prices move, each by too little to be held alone. The seller meant all of them, half or none."""
     earlier = _reserve(scenario, keys := _prices(scenario, account))
     await scenario.snapshots.want(
         scenario.snapshots.prices_times(keys, scenario.rng.choice(["0.55", "1.6"])), HELD
@@ -147,7 +147,7 @@ async def mass_price_move(scenario, account):
 
 
 async def creeping_prices(scenario, account):
-    """Two steps pass, and the third takes a few prices past the factor within a week."""
+    """A few prices move in three small steps. Two pass, and the third exceeds `hold_price_factor` within a week."""
     snapshots, factor = scenario.snapshots, scenario.rng.choice(["0.75", "1.33"])
     _reserve(scenario, keys := scenario.rng.sample(_prices(scenario, account), 3))
     await snapshots.want(snapshots.prices_times(keys, factor))
@@ -165,7 +165,7 @@ async def creeping_prices(scenario, account):
 
 
 async def undone_prices(scenario, account):
-    """A wrong file that no guard holds is taken back, however much of it has left."""
+    """The operator undoes wrong prices that no guard held, however many of them have been sent."""
     earlier, before = _reserve(scenario, keys := _prices(scenario, account)), scenario.harness.tick()
     await scenario.snapshots.want(scenario.snapshots.prices_times(keys, scenario.rng.choice(["0.9", "1.1"])))
     await scenario.snapshots.want({(sold_out := _in_stock(scenario, account)[0]): 0})
@@ -189,7 +189,7 @@ async def discarded_prices(scenario, account):
 
 
 async def marketplace_leaves(scenario, _account):
-    """It leaves with unsent and held prices, exports go on naming it, and it returns."""
+    """A marketplace with unsent and held prices is removed from the settings, stays in the exports, and returns."""
     harness, snapshots = scenario.harness, scenario.snapshots
     account, stores = max(harness.accounts.items(), key=lambda pair: len(pair[1]))
     if len(stores) == 1:
@@ -210,7 +210,7 @@ async def marketplace_leaves(scenario, _account):
     harness.configure(accounts={account: {"marketplaces": stores}})
     await scenario.run_without_faults()
     if scenario.rng.random() < 0.5:
-        # These are first prices again. Two snapshots share the move, and Amazon has not been read for either.
+        # The product treats these as first prices again, and has not read Amazon's. The mass move spans two snapshots.
         await snapshots.want(snapshots.prices_times(keys, "0.55"), HELD)
         await snapshots.want(snapshots.new_values(keys[::2]), HELD)
         await scenario.run_with_faults()
@@ -221,7 +221,7 @@ async def marketplace_leaves(scenario, _account):
 
 
 async def restored_database(scenario, account):
-    """The backup has unsent work, zeros included. Newer values go out, and then the backup is put back."""
+    """A backup is taken with unsent changes, zeros included. Newer values are sent, and then it is restored."""
     method = scenario.rng.choice(_RESTORE_METHODS)
     await scenario.snapshots.change(everything=True)
     if scenario.rng.random() < 0.3:
@@ -244,7 +244,7 @@ async def restored_database(scenario, account):
 
 
 async def confirmed_backup(scenario, account):
-    """The operator passes the backup's unsent work. The backup also has a zero that Amazon no longer has."""
+    """The operator releases a restored backup's unsent changes. It also has a zero that was since raised on Amazon."""
     snapshots, method = scenario.snapshots, scenario.rng.choice(_RESTORE_METHODS)
     _reserve(scenario, [key := _in_stock(scenario, account)[0]])
     await snapshots.want({key: 0})

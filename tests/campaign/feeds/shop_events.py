@@ -1,4 +1,4 @@
-"""What a live shop meets at Amazon and in its database. Any of these can happen in the same round."""
+"""Events at Amazon and in the shop's database. Any number of them can happen in the same round."""
 
 import asyncio
 from datetime import timedelta
@@ -11,7 +11,7 @@ _PRICE = Decimal("30.00")
 
 
 def _keys(scenario, account, name):
-    """The stock and price keys of a SKU that the product has not heard of."""
+    """The stock and price keys of a SKU that is new to the product."""
     sku, marketplace = scenario.snapshots.new_sku(name), scenario.harness.accounts[account][0]
     return Key(account, "inventory", "", sku), Key(account, "price", marketplace, sku)
 
@@ -27,7 +27,7 @@ def _listing(scenario, price):
 
 
 async def _change(scenario, *keys):
-    """Give keys a new value, and let ordinary changes have them from now on."""
+    """Give keys a new value, and include them in ordinary changes from here on."""
     for key in keys:
         await scenario.snapshots.want(scenario.snapshots.new_values([key]))
     scenario.snapshots.changeable += keys
@@ -71,7 +71,7 @@ async def fba_channels(scenario, account):
     await _change(scenario, both, price)
     yield
     await scenario.snapshots.want({both: 0})
-    # Only a reading can show that a SKU has gained stock of the seller's own.
+    # The product learns that a SKU has gained merchant-fulfilled stock only by reading it from Amazon.
     if scenario.amazon_is_readable:
         scenario.catalogue.add_listing(account, moved.sku, quantity=7)
         await scenario.snapshots.want({moved: 0})
@@ -125,7 +125,7 @@ async def ended_sale(scenario, account):
 
 
 async def other_audience(scenario, account):
-    """Measured against the Amazon Haul price, the first of these would be held and the second would pass."""
+    """If the guard compared with the Amazon Haul price, it would hold the harmless price and pass the mistyped one."""
     (_, harmless), (_, mistyped) = (
         _add_listing(scenario, account, "HAUL", haul_price=_PRICE / 10) for _ in range(2)
     )
@@ -192,7 +192,7 @@ async def publication(scenario, _account):
 
 
 async def pause(scenario, account):
-    """The operator pauses a sender that is at work, or else before the next run."""
+    """The operator pauses sending during a run. If no trigger fires, the pause comes before the next run."""
     operator, pause_tasks = scenario.operator, []
 
     async def pause_now():

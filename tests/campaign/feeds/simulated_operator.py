@@ -1,4 +1,4 @@
-"""The person at the controls, who knows which snapshots were meant. Each action also updates the desired state."""
+"""A simulated operator, who knows which snapshots were meant. Each action also updates the desired state."""
 
 import asyncio
 import random
@@ -19,13 +19,13 @@ class Operator:
         self._holds, self._rng = [], random.Random(harness.rng.random())
 
     async def pause(self, account):
-        """Nothing may leave from the moment that the command returns."""
+        """Pause sending. From the moment that this returns, any submission is a violation."""
         while True:
             with suppress(WarehouseUnavailable):
                 await pausing.pause(self._runtime, account)
                 break
             await asyncio.sleep(0.05)
-        # Let the sandbox take the calls that had left already, such as a killed run's last.
+        # Let the sandbox first handle the calls that were already on their way, such as a killed run's last.
         await asyncio.to_thread(httpx.get, self._harness.amazon.url)
         self._invariants.stopped[account] = "during a pause"
 
@@ -34,7 +34,7 @@ class Operator:
         await pausing.resume(self._runtime, account)
 
     async def release(self, keys):
-        """Name every SKU, so that a hold which nobody expected stays, and a missing one is an error."""
+        """Release these keys by SKU, so that an unexpected hold stays and a missing hold is an error."""
         account, kind, marketplace, _ = keys[0]
         self._desired.allow(keys)
         skus = [key.sku for key in keys]
@@ -59,7 +59,7 @@ class Operator:
                 await proposal.apply()
 
     def expect_hold(self, earlier):
-        """Note prices that were an accident, by what they were before it."""
+        """Note that some prices were a mistake and should be held. `earlier` has their values from before it."""
         self._holds.append(earlier)
 
     async def resolve_holds(self):
@@ -75,7 +75,7 @@ class Operator:
         await unsent.release(self._runtime, account)
 
     async def retry_failed(self):
-        """Release what is out of attempts, as its alarm says to. By now no hold is left that this would pass."""
+        """Release the changes that are out of attempts, as the alert advises. By this time, nothing may be held."""
         for status in await feed_status(self._runtime):
             waiting = sum((Counter(standing.kept_by) for standing in status.standings), Counter())
             assert not waiting["held"], f"a harmless change is held: {status.standings}"

@@ -1,4 +1,4 @@
-"""The seller's own systems: they choose values, and record them as rows and as files."""
+"""Simulates the seller's systems, which choose values and record them as rows and as files."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from sellerflow.feeds.record.sources import read
 from tests.campaign.feeds.desired_state import FIELDS, Key
 
 MAX_SOLD_OUT = 4
-"""Few enough that no guard on zeros holds them."""
+"""Few enough zeros that no guard holds them."""
 _CENT = Decimal("0.01")
 
 
@@ -21,7 +21,7 @@ class Snapshots:
         self._harness, self._desired, self._rng = harness, desired, harness.rng
         self._catalogue, self._runtime = harness.amazon.sp_api.catalogue, harness.runtime
         self._serial = count(1)
-        # Far apart, so that orders never turn one quantity into another.
+        # The quantities are far apart, so that orders never turn one of them into another.
         self._quantities = iter(self._rng.sample(range(100, 50_000, 100), 499))
         self._initial_skus = {account: self._catalogue.skus(account) for account in harness.accounts}
         self.changeable = [
@@ -29,24 +29,16 @@ class Snapshots:
         ]
         """The keys that ordinary changes choose from."""
         self.reserved = set()
-        """Those that an event is using, which ordinary changes leave alone."""
+        """The keys that an event is using, which ordinary changes leave alone."""
         self.other_fields = {}
-        """Further cells that every row of a key has."""
+        """By key, extra columns to add to each of its rows."""
         self.local_times = False
 
     def initial_keys(self, account, kind, marketplace=None):
         """The keys of the SKUs that the account began with."""
         stores = self._harness.accounts[account]
-        marketplaces = {
-            "inventory": [""],
-            "price": [marketplace] if marketplace else stores,
-            "listing": stores[:1],
-        }
-        return [
-            Key(account, kind, marketplace_code, sku)
-            for marketplace_code in marketplaces[kind]
-            for sku in self._initial_skus[account]
-        ]
+        codes = {"inventory": [""], "price": [marketplace] if marketplace else stores, "listing": stores[:1]}
+        return [Key(account, kind, code, sku) for code in codes[kind] for sku in self._initial_skus[account]]
 
     def new_sku(self, name):
         return f"{name}-{next(self._serial)}"
@@ -110,7 +102,7 @@ class Snapshots:
         }
 
     async def record_outdated(self):
-        """A snapshot from before all the others, of values that must never go out."""
+        """Record a snapshot that is older than all the others. Its values must never be sent."""
         account, kind = self._rng.choice(list(self._harness.accounts)), self._rng.choice(list(FIELDS))
         outdated = {
             key: self._desired.history[key][0].value - 5 * _CENT
@@ -122,7 +114,7 @@ class Snapshots:
         self._harness.counts["outdated snapshot"] += 1
 
     async def record_rows(self, values, as_of=None, **cells):
-        """Tell the product, and not the desired state."""
+        """Record rows in the product, without changing the desired state."""
         now = self._harness.tick()
         if self.local_times:
             now = now.astimezone(ZoneInfo(self._runtime.settings.timezone)).replace(tzinfo=None)
@@ -136,7 +128,7 @@ class Snapshots:
         )
 
     def write_stock_file(self, stock, *, ahead=timedelta()):
-        """Write a stock file, whose age only its modification time tells."""
+        """Write a stock file. It has no `as_of` column, so the product takes its age from its modification time."""
         lines = [
             f"{key.sku},{units},{self.other_fields.get(key, {}).get('lead_time_days', '')}\n"
             for key, units in stock.items()

@@ -1,4 +1,4 @@
-"""Events in which a process is suspended while it holds a lock. Locks time out in real time, and so must these."""
+"""Events that suspend a process while it holds a lock. Locks time out in real time, so these need real processes."""
 
 import asyncio
 import signal
@@ -14,7 +14,7 @@ _LOCK_WAITERS = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'seller
 
 
 async def stalled_enqueue(scenario, account):
-    """A lock on a table stops the command where it holds the account's lock, so that it can be suspended there."""
+    """Suspend an `enqueue` that holds the account's lock. Locking a table makes it wait at that point."""
     harness, key = scenario.harness, _in_stock(scenario, account)
     added = scenario.desired.want(stock := scenario.snapshots.new_values([key]))
     file = scenario.snapshots.write_stock_file(stock)

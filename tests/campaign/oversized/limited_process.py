@@ -1,6 +1,6 @@
-"""Feeds the product oversized input in a process with little memory and time, and prints what it says to each.
+"""Gives the product oversized input under limits on memory and CPU time, and prints its error messages.
 
-Usage: python capped.py JOB ARGUMENT..., in a folder that has a sellerflow.toml.
+Usage: python limited_process.py JOB ARGUMENT..., in a folder that has a sellerflow.toml.
 """
 
 import asyncio

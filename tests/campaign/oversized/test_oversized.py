@@ -1,4 +1,4 @@
-"""Input past a limit is refused by name, in a process that could not hold it."""
+"""Input over a size limit is refused with its cause, in a process that has too little memory to hold it."""
 
 import gzip
 import io
@@ -44,7 +44,7 @@ def run_limited(tmp_path):
         result = subprocess.run(
             [sys.executable, Path(__file__).with_name("limited_process.py"), *arguments],
             cwd=tmp_path,
-            # Otherwise each thread reserves 64 MiB that it never uses, and that the cap counts.
+            # Otherwise each thread reserves 64 MiB that it never uses, which counts against the memory limit.
             env=os.environ | {"MALLOC_ARENA_MAX": "1"},
             capture_output=True,
             text=True,
@@ -56,7 +56,7 @@ def run_limited(tmp_path):
 
 
 def gzip_bomb(opening, filler):
-    """Unpacks to 4 GiB."""
+    """A small gzip file that unpacks to 4 GiB."""
     return gzip.compress(opening) + gzip.compress(filler * (MIB // len(filler))) * 4096
 
 
@@ -115,7 +115,7 @@ def test_a_download_past_the_limit_is_not_begun_and_an_endless_one_is_cut_off(ru
 
 
 def write_workbook(path, opening, filler, mebibytes, padding=0):
-    """A workbook whose second row goes on and on. Random `padding` keeps its packing ratio ordinary."""
+    """Write a workbook with a huge second row. Random `padding` keeps its compression ratio unsuspicious."""
     book, plain = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["sku", "quantity"])
     book.save(plain)

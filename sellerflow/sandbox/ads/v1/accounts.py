@@ -56,7 +56,7 @@ class Accounts:
         return Subject(self._login.account(bearer_token(request)))
 
     def visible(self, request: Request) -> dict[str, AdvertiserAccount]:
-        """A global account shows on every region's host, any other on its own region's alone."""
+        """The caller's accounts. A global one is visible in every region, and any other only in its own."""
         seller, region = self.subject(request).account, request.params["region"]
         return {
             account.id: account

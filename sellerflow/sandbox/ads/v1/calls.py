@@ -22,14 +22,14 @@ _STATUS_CODES = {
 
 
 class Body(msgspec.Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
-    """A part of a request."""
+    """The base of every structure in a request's body."""
 
 
 B = TypeVar("B", bound=Body)
 
 
 class Rejection(Refusal):
-    """An error about the report itself, which may travel in a 207 envelope instead."""
+    """An error about the report itself. With `errors_in_envelope`, it is sent inside a 207 answer."""
 
     def __init__(self, status: int, code: str, message: str) -> None:
         self.error = {"code": code, "message": message}

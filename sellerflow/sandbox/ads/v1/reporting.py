@@ -39,7 +39,8 @@ class ReportingV1:
         self._login = login
         self._storage = storage
         self._accounts = Accounts(world, login, ads)
-        # Both outlive a report: deleting one gives no quota back, and later calls still show its product.
+        # Both are kept after a report is deleted: it still counts against the daily limit, and later calls
+        # about it are still logged with its product.
         self._created: dict[str, list[datetime]] = defaultdict(list)
         self._subjects: dict[str, Subject] = {}
 

@@ -60,7 +60,7 @@ class Query(Body):
         return list(self.filter.comparisons()) if self.filter else []
 
     def products(self, spelling: str) -> tuple[str, ...]:
-        """The ad products that pass the filter. A value in the other spelling matches nothing."""
+        """The ad products that pass the filter. A value that is not in the given spelling matches nothing."""
         rules = [each for each in self.comparisons() if each.field == PRODUCT]
         names = PRODUCT_NAMES if spelling == "words" else _PRODUCT_CONSTANTS
         return tuple(code for code, name in names.items() if all(rule.passes(name) for rule in rules))

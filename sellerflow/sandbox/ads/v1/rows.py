@@ -58,7 +58,7 @@ def sum_by_dimensions(query: Query, found: Iterable[RowInput]) -> list[Row]:
 
 
 def split_rows(rows: list[Row], every: int | None) -> list[Row]:
-    """Some rows as two that add up. The second goes last, so it may land in another part."""
+    """Split every nth row into two that add up to it. The second goes last, so it may be in another part."""
     remainders = []
     for row in rows[::every] if every else ():
         remainder = dict(row)
@@ -71,7 +71,7 @@ def split_rows(rows: list[Row], every: int | None) -> list[Row]:
 
 
 def blank_missing_values(rows: list[Row], redacted: Collection[str]) -> list[Row]:
-    """Missing and redacted values, as null in one row and an empty string in the next."""
+    """Write missing and redacted values as null in one row and as an empty string in the next."""
     return [
         {name: blank if value is None or name in redacted else value for name, value in row.items()}
         for row, blank in zip(rows, cycle((None, "")))

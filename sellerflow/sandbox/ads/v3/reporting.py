@@ -1,4 +1,4 @@
-"""Reporting v3: create a report, ask after it, delete it."""
+"""Reporting v3: create a report, poll its status, delete it."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -29,7 +29,7 @@ class ReportingV3:
         self._ads = ads
         self._access = access
         self._storage = storage
-        # Outlives a report, so that calls about a deleted one still show their product.
+        # Kept after a report is deleted, so that later calls about it are still logged with its product.
         self._products: dict[str, str] = {}
 
     def operations(self) -> list[Operation]:

@@ -1,4 +1,4 @@
-"""A request for a v3 report: whether Amazon would take it, and the rows it asks for."""
+"""Validates a request for a v3 report, and builds the rows that it asks for."""
 
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
@@ -91,7 +91,7 @@ def check_dates(spec: ReportRequest, kind: ReportType, store: Marketplace, now: 
         raise bad_request(
             f"startDate to endDate range ({days} days) must not exceed maximum range ({kind.range_days} days)"
         )
-    # Amazon does not say whether retention counts from UTC's today or the profile's, so the stricter holds.
+    # Amazon does not say whether retention counts from today in UTC or for the profile. We use the stricter.
     oldest = max(now.date(), store.day(now)) - timedelta(kind.retention_days)
     if start < oldest:
         raise bad_request(

@@ -45,7 +45,7 @@ class Access:
         handler: Handler,
         subject_of: Callable[[Request], Subject] = lambda _: Subject(),
     ) -> Operation:
-        """An operation behind the token, role and rate checks. `route` is a method and a path."""
+        """Wrap a handler in the token, role and rate checks. `route` is a method and a path."""
         method, path = route.split()
 
         def subject(request: Request) -> Subject:

@@ -1,4 +1,4 @@
-"""The Selling Partner API's error answers, and the reading of parameters that leads to most of them."""
+"""The Selling Partner API's error answers, and the parsers of parameters, which raise most of them."""
 
 from collections.abc import Collection
 from dataclasses import replace

@@ -89,7 +89,7 @@ class FinancesApi:
             and (not name or _identifiers(row).get(name) == value)
             and (not codes or (row.marketplace in codes and not _missed_by_marketplace_filter(row)))
         ]
-        # Ids are digests, so this order is repeatable and has nothing to do with the date.
+        # Amazon's rows are not in date order. Ids are hashes, so sorting by id shuffles them repeatably.
         return sorted(rows, key=lambda row: row.id)
 
     def _to_json(self, row: Transaction) -> dict[str, Any]:
