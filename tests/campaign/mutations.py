@@ -49,8 +49,8 @@ MUTATIONS = [
                 "        loaded = await load_report(",
                 """        from sellerflow.warehouse.coverage import claim_days
 
-        async with self._warehouse.transaction() as session:
-            for source in self.order.sources:
+        async with self._runtime.warehouse.transaction() as session:
+            for source in self.spec.sources:
                 days = request.window & source.available(request.requested_at)
                 await claim_days(session, source.id, days, request.requested_at, request.api)
         loaded = await load_report(""",
@@ -70,7 +70,7 @@ MUTATIONS = [
         [
             Edit(
                 "sellerflow/feeds/store/submissions.py",
-                "current = await queue.still_current(session, lane, items)",
+                "current = await queue.still_current(session, batch, items)",
                 "current = items",
             )
         ],

@@ -29,7 +29,9 @@ def pytest_terminal_summary(terminalreporter):
     counts = Counter()
     for outcome in ("passed", "failed"):
         for report in terminalreporter.getreports(outcome):
-            counts.update(dict(report.user_properties).get("fault_counts", {}))
+            for name, value in report.user_properties:
+                if name == "fault_counts":
+                    counts.update(value)
     if counts:
         terminalreporter.section("faults and events that occurred")
         for name, count in sorted(counts.items()):

@@ -1,7 +1,7 @@
 """The fault campaign. docs/faults.md gives its method and flags."""
 
 from collections import Counter
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -15,6 +15,8 @@ from tests.campaign.feeds import seller_events
 from tests.campaign.harness import Harness, accounts_of
 from tests.campaign.plugin import seeds
 from tests.support.prefect_servers import PrefectServer
+
+pytestmark = pytest.mark.slow
 
 INJECTED_FAULTS = {
     *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
@@ -65,18 +67,20 @@ def prefect(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def counts_by_seed():
-    """What struck in each seed that has run, by the kind of campaign."""
-    return {simulated: [], processes: []}
+    """The faults and events that occurred, by (the seed's fixture, the seed), for each seed that has run."""
+    return {}
 
 
 @pytest.fixture
-def open_harness(servers, tmp_path):
+def open_harness(servers):
     @asynccontextmanager
-    async def open_(campaign, seed, clock, workers):
-        database = servers.new_database()
+    async def open_(seed, clock, folder, settings, workers, *, migrated=False):
         servers.reset_rate_limits()
-        with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
-            harness = Harness(seed, amazon, clock, servers, database, tmp_path, campaign.SETTINGS, workers)
+        with (
+            servers.open_database(migrated=migrated) as database,
+            Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon,
+        ):
+            harness = Harness(seed, amazon, clock, servers, database, folder, settings, workers)
             try:
                 yield harness
             except Exception:
@@ -85,47 +89,84 @@ def open_harness(servers, tmp_path):
             finally:
                 await harness.aclose()
                 servers.start_redis()
-                servers.drop_database(database)
 
     return open_
 
 
 @pytest.fixture
-def open_seed(open_harness, counts_by_seed, record_property):
-    """A trial that counts as one of its campaign's seeds."""
-
-    @asynccontextmanager
-    async def open_(campaign, seed, clock, workers):
-        async with open_harness(campaign, seed, clock, workers) as harness:
-            try:
-                yield harness
-            finally:
-                counts_by_seed[campaign].append(harness.injector.count())
-                record_property("fault_counts", dict(counts_by_seed[campaign][-1]))
+def open_simulated(open_harness, servers, tmp_path_factory):
+    def open_(seed, start, **options):
+        clock, folder = simulated.CampaignClock(start, servers), tmp_path_factory.mktemp("seed")
+        return open_harness(seed, clock, folder, simulated.SETTINGS, simulated.TaskWorkers, **options)
 
     return open_
 
 
-async def test_nothing_is_lost_on_the_injected_clock(night_seed, open_seed, servers):
-    start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=night_seed % 14)
-    clock = simulated.CampaignClock(start, servers)
-    async with open_seed(simulated, night_seed, clock, simulated.TaskWorkers) as harness:
-        await simulated.run_nights(harness)
+@pytest.fixture
+def count_faults(counts_by_seed, record_property):
+    """Adds what occurred in the block to `counts_by_seed` and to pytest's summary, even if the block fails."""
+
+    @contextmanager
+    def count(harness, *key):
+        try:
+            yield
+        finally:
+            counts_by_seed[key] = harness.injector.count()
+            record_property("fault_counts", dict(counts_by_seed[key]))
+
+    return count
 
 
-async def test_only_what_was_meant_goes_out_on_the_injected_clock(feed_seed, open_seed, servers):
-    start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=feed_seed % 24)
-    clock = simulated.CampaignClock(start, servers)
-    async with open_seed(simulated, feed_seed, clock, simulated.TaskWorkers) as harness:
-        await simulated.run_feeds(harness, feed_seed)
+@pytest.fixture
+def run_night_seed(open_simulated, count_faults):
+    async def run(seed):
+        start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=seed % 14)
+        # Every third seed starts with an empty database, which its first runs have to migrate.
+        async with open_simulated(seed, start, migrated=seed % 3 != 0) as harness:
+            with count_faults(harness, "night_seed", seed):
+                await simulated.run_nights(harness)
+
+    return run
 
 
-async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(open_harness, servers):
-    clock = simulated.CampaignClock(datetime(2026, 10, 20, 12, tzinfo=UTC), servers)
-    async with open_harness(simulated, 1, clock, simulated.TaskWorkers) as harness:
+@pytest.fixture
+def run_feed_seed(open_simulated, count_faults):
+    async def run(seed):
+        start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=seed % 24)
+        async with open_simulated(seed, start, migrated=True) as harness:
+            with count_faults(harness, "feed_seed", seed):
+                await simulated.run_feeds(harness, seed)
+
+    return run
+
+
+async def test_nothing_is_lost_on_the_injected_clock(night_seed, run_night_seed):
+    await run_night_seed(night_seed)
+
+
+async def test_only_what_was_meant_goes_out_on_the_injected_clock(feed_seed, run_feed_seed):
+    await run_feed_seed(feed_seed)
+
+
+async def test_every_kind_of_fault_occurred_on_the_injected_clock(
+    run_night_seed, run_feed_seed, counts_by_seed, pytestconfig
+):
+    if len(seeds(pytestconfig, "night_seed")) < 8:
+        pytest.skip("it takes 8 seeds to expect every kind of fault")
+    counts = Counter()
+    for name, run in (("night_seed", run_night_seed), ("feed_seed", run_feed_seed)):
+        for seed in seeds(pytestconfig, name):
+            if (name, seed) not in counts_by_seed:
+                await run(seed)
+            counts += counts_by_seed[name, seed]
+    assert not (INJECTED_FAULTS | FEED_EVENTS | ONLY_ON_THE_INJECTED_CLOCK) - counts.keys()
+
+
+async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(open_simulated):
+    async with open_simulated(1, datetime(2026, 10, 20, 12, tzinfo=UTC), migrated=True) as harness:
         shop, ads = harness.shop, harness.amazon.ads
         shop.configure(ads={"reports": ["campaigns", "search_terms"], "history_days": 130})
-        ads.queue_time = None
+        ads.campaigns, ads.queue_time = 1, None
         with pytest.raises(AssertionError, match="did not shrink"):
             await simulated.catch_up(harness)
 
@@ -138,26 +179,20 @@ async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(ope
         assert pull_invariants.count_open_v1_requests(shop) == 0
 
 
-async def test_nothing_is_lost_through_real_processes(process_seed, open_seed, sellerflow, prefect):
+async def test_nothing_is_lost_through_real_processes(
+    process_seed, open_harness, count_faults, sellerflow, prefect, tmp_path
+):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.ProcessWorkers, sellerflow)
-    async with open_seed(processes, process_seed, Clock(), workers) as harness:
-        await processes.run_seed(harness, process_seed, prefect)
+    async with open_harness(process_seed, Clock(), tmp_path, processes.SETTINGS, workers) as harness:
+        with count_faults(harness, "process_seed", process_seed):
+            await processes.run_seed(harness, process_seed, prefect)
 
 
-@pytest.mark.parametrize(
-    ("campaign", "seed_fixtures", "min_seeds", "expected"),
-    [
-        (simulated, ["night_seed", "feed_seed"], 8, ONLY_ON_THE_INJECTED_CLOCK),
-        (processes, ["process_seed"], 20, ONLY_IN_REAL_PROCESSES),
-    ],
-    ids=["injected clock", "real processes"],
-)
-def test_every_kind_of_fault_occurred(
-    counts_by_seed, pytestconfig, campaign, seed_fixtures, min_seeds, expected
-):
-    planned = [len(seeds(pytestconfig, name)) for name in seed_fixtures]
-    if planned[0] < min_seeds or len(counts_by_seed[campaign]) < sum(planned):
-        pytest.skip(f"it takes {min_seeds} whole seeds to expect every kind of fault")
-    missing = (INJECTED_FAULTS | FEED_EVENTS | expected) - sum(counts_by_seed[campaign], Counter()).keys()
-    assert not missing
+def test_every_kind_of_fault_occurred_through_real_processes(counts_by_seed, pytestconfig):
+    """These seeds take half an hour, which is too long for one test, so it does not run missing ones itself."""
+    keys = [("process_seed", seed) for seed in seeds(pytestconfig, "process_seed")]
+    if len(keys) < 20 or not counts_by_seed.keys() >= set(keys):
+        pytest.skip("it takes 20 whole seeds to expect every kind of fault")
+    counts = sum((counts_by_seed[key] for key in keys), Counter())
+    assert not (INJECTED_FAULTS | FEED_EVENTS | ONLY_IN_REAL_PROCESSES) - counts.keys()

@@ -15,7 +15,7 @@ from redis.retry import Retry
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.commands import wait_until
 from tests.support.redis import RedisServer
-from tests.support.services import create_database
+from tests.support.services import open_database
 
 
 class Servers:
@@ -39,11 +39,8 @@ class Servers:
         self.kill_redis()
         self._postgres.stop()
 
-    def new_database(self):
-        return create_database(self._url)
-
-    def drop_database(self, url):
-        self._administer(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(_name(url)))
+    def open_database(self, *, migrated):
+        return open_database(self._url, migrated=migrated)
 
     def crash_postgres(self):
         """Kill all sessions without a checkpoint, and start again through crash recovery."""
@@ -77,7 +74,7 @@ class Servers:
         elif method == "pg_restore":
             self._run("pg_restore", url, "--clean", "--single-transaction", backup)
         else:
-            self.drop_database(url)
+            self._administer(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(_name(url)))
             self._administer(sql.SQL("CREATE DATABASE {}").format(_name(url)))
             self._run("psql", url, "--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={backup}")
 

@@ -93,8 +93,9 @@ class FeedInvariants:
                     violations, last_sent_index[key] = _check_value(
                         kind, value, known, last_sent_index[key], checked, write.sequence
                     )
-                    detail = f"{key} got {value} of {_describe_history(known)} at {write.submitted_at:%d %T}"
-                    yield from ((violation, detail) for violation in violations)
+                    for violation in violations:
+                        when = f"{write.submitted_at:%d %T}"
+                        yield violation, f"{key} got {value} of {_describe_history(known)} at {when}"
 
 
 def _check_value(kind, value, history, last_sent_index, checked, sent):

@@ -20,6 +20,8 @@ import pytest
 from sellerflow.core.clock import Clock
 from sellerflow.feeds import enqueue
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 
 
