@@ -101,7 +101,7 @@ class Feeds:
         never finishes, and later feeds overtake it.
         """
         if status not in get_args(FaultStatus):
-            raise ValueError(f"A feed cannot be spoiled as {status!r}. Use one of {get_args(FaultStatus)}.")
+            raise ValueError(f"A feed cannot fail as {status!r}. Use one of {get_args(FaultStatus)}.")
         self.spoilers.append(FeedFault(status, times, applied, report, when))
         return self.spoilers[-1]
 

@@ -32,7 +32,7 @@ class Finances:
         self.empty_pages = 0
         self.token_life = timedelta(minutes=5)
         self.edit_page: Callable[[str, Page], Page] | None = None
-        self.silences: dict[tuple[str, str | None], datetime] = {}
+        self.posting_stops: dict[tuple[str, str | None], datetime] = {}
         self.queries: list[tuple[str, Mapping[str, str]]] = []
 
     def make_quiet(self, account: str, marketplace: str | None = None, since: datetime | None = None) -> None:
@@ -41,8 +41,8 @@ class Finances:
             raise ValueError(
                 f"Account {account} does not sell in {marketplace!r}. Use one of its country codes."
             )
-        earlier = self.silences.get((account, marketplace), _NEVER)
-        self.silences[account, marketplace] = min(earlier, since or datetime.min.replace(tzinfo=UTC))
+        earlier = self.posting_stops.get((account, marketplace), _NEVER)
+        self.posting_stops[account, marketplace] = min(earlier, since or datetime.min.replace(tzinfo=UTC))
 
     def transactions(
         self, account: str, start: date, end: date, at: datetime | None = None
@@ -76,7 +76,7 @@ class Finances:
     def _visible_rows(self, account: str, code: str, days: list[date], at: datetime) -> Iterator[Transaction]:
         volume = self.orders_per_day, self.daily_sales, self.deferred_share
         settings = SalesSettings(self._world.seed, account, MARKETPLACES[code], *volume)
-        quiet_from = min(self.silences.get((account, scope), _NEVER) for scope in (code, None))
+        quiet_from = min(self.posting_stops.get((account, scope), _NEVER) for scope in (code, None))
         for row in (row for day in days for row in posted_on(settings, day)):
             lag = self.lag if row.order_id else self.other_lag
             if row.posted_at >= quiet_from or at < row.posted_at + lag:
