@@ -5,13 +5,17 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from tests.support import forking
 from tests.support.commands import Command
-from tests.support.workers import ROOT
+from tests.support.paths import ROOT
 
 _LINES = Path(__file__).with_name("releases.txt").read_text().splitlines()
-RELEASES = {name: commit for commit, name in (line.split() for line in _LINES if line and line[0] != "#")}
+_ROWS = [line.split() for line in _LINES if line and line[0] != "#"]
+RELEASES = {name: commit for commit, name, *_ in _ROWS}
+NEW_HOMES = [name for _, name, *marks in _ROWS if "new-home" in marks]
 
 
 @dataclass(frozen=True)
@@ -19,18 +23,26 @@ class Installation:
     python: Path
     source: Path
 
+    @property
+    def migrations(self):
+        return {file.stem for file in self.source.glob("sellerflow/warehouse/migrations/*.sql")}
+
     def command(self, folder, env):
         return Command(folder, env, self.python.with_name("sellerflow"))
 
     def ask(self, script, folder, *arguments):
         """Run a script of this folder with the installation's Python, and return the JSON that it prints."""
-        program = [self.python, "-P", Path(__file__).with_name(script), *arguments]
-        return json.loads(subprocess.check_output(program, cwd=folder))
+        program = [Path(__file__).with_name(script), *arguments]
+        with forking.start(program, python=self.python, env=os.environ, cwd=folder) as process:
+            out, err = process.communicate()
+        assert process.returncode == 0, err
+        return json.loads(out)
 
 
 TODAY = Installation(Path(sys.executable), ROOT)
 
 
+@cache
 def install(commit):
     # Offline, as every test is. `scripts/test` has already fetched any dependency that the release cannot borrow.
     done = subprocess.run(

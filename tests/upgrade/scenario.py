@@ -4,15 +4,18 @@ It asserts only that each step ran. The tests judge what it leaves and what it n
 """
 
 import json
+import os
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from deployments.server.environment import NO_TELEMETRY
 from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.sp_api.messages import Issue
+from tests.support import forking
 from tests.support.commands import wait_until
-from tests.support.prefect_servers import prefect_server
+from tests.support.prefect_servers import empty
 from tests.support.services import create_database, query
 from tests.support.webhooks import serve_webhook
 from tests.support.workers import ENDED, Server, Worker
@@ -57,14 +60,9 @@ def stock(skus, quantity):
 
 
 class Site:
-    def __init__(self, stack, folder, postgres, release):
-        self.stack, self.folder, self.release = stack, folder, release
-        memory = create_database(postgres).replace("postgresql://", "postgresql+asyncpg://")
-        options = {
-            "PREFECT_SERVER_DATABASE_CONNECTION_URL": memory,
-            "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
-        }
-        self.api_url = stack.enter_context(prefect_server(folder, **options))
+    def __init__(self, stack, folder, postgres, api_url, release):
+        self.stack, self.folder, self.api_url, self.release = stack, folder, api_url, release
+        self.began_at = datetime.now(UTC)
         self.server = stack.enter_context(Server(self.api_url))
         self.amazon = stack.enter_context(Sandbox(accounts={"eu": ["DE", "FR"]}))
         self.feeds, self.catalogue = self.amazon.sp_api.feeds, self.amazon.sp_api.catalogue
@@ -79,7 +77,9 @@ class Site:
         self.old, self.new = release.command(folder, env), TODAY.command(folder, env)
 
     def set_up(self):
-        self.amazon.ads.add_profile("eu", "DE", type="vendor")
+        if "0009_complete_totals" not in self.release.migrations:
+            # These releases pull a vendor's profile without being asked, and the upgrade must go on pulling it.
+            self.amazon.ads.add_profile("eu", "DE", type="vendor")
         self.amazon.sp_api.quotas.lift()
         self.feeds.processing_time = timedelta(0)
         for sku in (*ACCEPTED, *IN_FLIGHT, *PENDING, "HELD", "REJECTED", "SOLD-OUT"):
@@ -118,9 +118,33 @@ class Site:
         self.do(command, "feeds", "enqueue", kind, self.write(kind, rows), "--account", "eu")
 
     def start(self, deployment):
-        """The worker serves this queue alone, so that no scheduled run comes in between."""
+        """A worker serves this queue alone, so that no scheduled run comes in between."""
         self.runs.append(self.server.start(deployment, "by-hand"))
         return self.runs[-1]
+
+    def execute(self, run):
+        """Start the process that a worker would start for the run. A whole worker costs ten times as much."""
+        self.server.post(
+            "/work_pools/sellerflow/workers/heartbeat",
+            json={"name": "by-hand", "heartbeat_interval_seconds": 600},
+        )
+        self.server.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "PENDING"}})
+        (home := self.folder / run).mkdir()
+        env = {
+            "HOME": str(home),
+            "PREFECT_API_URL": self.api_url,
+            "PREFECT__FLOW_RUN_ID": run,
+            **NO_TELEMETRY,
+        }
+        env["SSL_CERT_FILE"] = os.environ["SSL_CERT_FILE"]
+        log = self.stack.enter_context((home / "run.log").open("w"))
+        self.stack.callback(
+            forking.start(["-m", "prefect.engine"], env=env, cwd=home, stdout=log, stderr=log).kill
+        )
+
+    def run(self, deployment):
+        self.execute(run := self.start(deployment))
+        self.server.ended(run)
 
     def rows(self):
         """Every row that the release's tables and views hold, in the release's columns."""
@@ -211,12 +235,16 @@ class Site:
         wait_until(lambda: self.amazon.count("create_feed") == before + 3)
         self.queued_feeds = [feed for feed in self.feeds.all() if feed.status == "IN_QUEUE"]
 
-    def upgrade_the_worker(self):
+    def upgrade_the_worker(self, whole_worker):
         """It runs the deployments and reads the blocks as the release stored them."""
         self.upgraded_at, polls = datetime.now(UTC), self.amazon.count("get_feed")
-        self.stack.callback(Worker(TODAY.python, self.api_url, self.folder / "worker", "by-hand").kill)
         self.write("inventory", stock(ACCEPTED, 13) + stock(PENDING[:1], 15))
         run = self.start("feeds-inventory")
+        if whole_worker:
+            worker = Worker(TODAY.python, self.api_url, self.folder / "worker", "by-hand")
+            self.stack.callback(worker.kill)
+        else:
+            self.execute(run)
         wait_until(
             lambda: self.amazon.count("get_feed") > polls or self.server.run(run)["state_type"] in ENDED,
             pause=0.5,
@@ -224,12 +252,14 @@ class Site:
         for feed in self.queued_feeds:
             feed.queue_time = timedelta(0)
         self.server.ended(run)
+        if whole_worker:
+            worker.kill()
         self.rows_migrated = self.rows()
 
         self.amazon.ads.queue_time = timedelta(0)
         for report in self.queued_reports:
             report.ready_at = datetime.now(UTC)
-        self.server.ended(self.start("nightly"))
+        self.run("nightly")
         self.sent_before_deploy = self.sent()
 
     def deploy_and_carry_on(self):
@@ -240,8 +270,8 @@ class Site:
         repeated = prices([*ACCEPTED[1:], "REJECTED"], 21) + prices(IN_FLIGHT, 22, "FR")
         self.enqueue(new, "price", repeated + prices(ACCEPTED[:1], 24) + prices(["HELD"], 300, "FR"))
         self.write("inventory", stock(ACCEPTED, 13) + stock(PENDING[:1], 16))
-        self.server.ended(self.start("feeds-inventory"))
-        self.server.ended(self.start("freshness"))
+        self.run("feeds-inventory")
+        self.run("freshness")
         self.fields_after, self.feeds_after, self.checks = self.printed(new)
 
     def sent(self):
@@ -255,14 +285,16 @@ class Site:
 
 
 @contextmanager
-def upgraded(folder, postgres, release, damage=None):
+def upgraded(folder, postgres, api_url, release, *, whole_worker=False, damage=None):
     """`damage` is SQL that stands for a bad migration."""
     with ExitStack() as stack:
-        site = Site(stack, folder, postgres, release)
+        empty(api_url)
+        stack.callback(empty, api_url)
+        site = Site(stack, folder, postgres, api_url, release)
         site.set_up()
         site.run_the_release()
         if damage:
             query(site.database, damage)
-        site.upgrade_the_worker()
+        site.upgrade_the_worker(whole_worker)
         site.deploy_and_carry_on()
         yield site

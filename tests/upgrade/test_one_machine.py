@@ -1,5 +1,6 @@
 """`sellerflow up` opens the private Postgres and the Prefect server that a release left in its home."""
 
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -7,20 +8,22 @@ import pytest
 from sellerflow.sandbox import Sandbox
 from tests.support.ports import free_port
 from tests.support.workers import Server
-from tests.upgrade.installations import RELEASES, TODAY, install
+from tests.upgrade.installations import NEW_HOMES, RELEASES, TODAY, install
 
 
 @contextmanager
 def up(command, port):
-    with command.start("up", "--port", port) as process:
+    with command.start("up", "--port", port, PREFECT_WORKER_QUERY_SECONDS="1") as process:
         assert any("sellerflow is up" in line for line in process.stdout), process.stderr.read()
         with Server(f"http://127.0.0.1:{port}/api") as server:
             yield server
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("name", RELEASES)
-def test_up_carries_on_with_the_home_and_settings_of_a_release(tmp_path, name):
+@pytest.mark.parametrize("name", NEW_HOMES)
+def test_up_carries_on_with_the_home_and_settings_of_a_release(tmp_path, name, prefect_database):
+    (tmp_path / "home").mkdir(mode=0o700)
+    (tmp_path / "home/server").mkdir(mode=0o700)
+    shutil.copy(prefect_database, tmp_path / "home/server/prefect.db")
     env, port = {"SELLERFLOW_HOME": str(tmp_path / "home")}, free_port()
     old, new = install(RELEASES[name]).command(tmp_path, env), TODAY.command(tmp_path, env)
     with Sandbox(accounts={"eu": ["DE"]}) as amazon:

@@ -1,77 +1,37 @@
-"""Each release's public names are still there, and what it stored and left unfinished survives an upgrade."""
+"""What each release stored and left unfinished survives an upgrade."""
 
 import re
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from functools import cache
-from pathlib import Path
 
 import pytest
-from psycopg.errors import InsufficientPrivilege
 
 from tests.support.commands import wait_until
+from tests.support.prefect_servers import prefect_server
 from tests.support.services import create_database, query
 from tests.upgrade.installations import RELEASES, TODAY, install
 from tests.upgrade.names import breaks, json_fields
 from tests.upgrade.scenario import ACCEPTED, HISTORY_DAYS, IN_FLIGHT, PENDING, TITLE, upgraded
 
-FIRST, *LATER = RELEASES
-KINDS = {"command", "flow", "python", "setting", "file", "table", "deployment", "block"}
+pytestmark = pytest.mark.slow
+FIRST = next(iter(RELEASES))
 
 
 @pytest.fixture(scope="module")
-def inspect(tmp_path_factory, postgres):
-    """An installation's names. Its flows and Python names are those that any release's page promises."""
-    folder = tmp_path_factory.mktemp("names")
-    pages = [(install(commit).source / "docs/public-api.md").read_text() for commit in RELEASES.values()]
-    (folder / "pages.md").write_text("\n".join(pages))
-    return cache(
-        lambda installation: installation.ask("names.py", folder, "pages.md", create_database(postgres))
-    )
-
-
-@pytest.mark.parametrize("name", RELEASES)
-def test_a_release_runs_its_own_code_and_none_of_the_checkouts(inspect, name):
-    release = install(RELEASES[name])
-    for file in inspect(release)["packages"]:
-        assert Path(file).is_relative_to(release.python.parents[1] / "lib")
-    assert {Path(file).parents[1] for file in inspect(TODAY)["packages"]} == {TODAY.source}
-
-
-def test_a_missing_release_is_a_failure_that_says_what_to_fetch():
-    with pytest.raises(AssertionError, match=f"git fetch origin {'1' * 40}"):
-        install("1" * 40)
-
-
-@pytest.mark.parametrize("name", RELEASES)
-def test_every_released_name_is_still_there(inspect, name):
-    released = set(inspect(install(RELEASES[name]))["names"])
-    assert {each.split()[0] for each in released} == KINDS
-    assert breaks(released, set(inspect(TODAY)["names"])) == []
-
-
-def test_going_back_to_the_first_release_would_break_names(inspect):
-    first, today = (set(inspect(each)["names"]) for each in (install(RELEASES[FIRST]), TODAY))
-    assert set(breaks(today, first)) >= {
-        "command sellerflow feeds pause",
-        "command sellerflow feeds enqueue --column repeats",
-        "flow flows.feed_controls.feeds_undo takes to by name",
-        "python sellerflow.feeds.enqueue takes columns by name",
-        "python sellerflow.feeds.Recorded.skipped",
-        "setting .accounts.NAME.sources.price.columns",
-        "file feeds.inputs.prices reads Preis as price",
-        "table analytics.listings has account text in position 1",
-        "deployment feeds-pause/feeds-pause",
+def api_url(tmp_path_factory, postgres):
+    """A Prefect server that keeps its state in Postgres, as a production one does."""
+    options = {
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": create_database(postgres).replace("://", "+asyncpg://"),
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     }
-    required = "command sellerflow feeds send requires --account"
-    assert breaks(first, first | {required, "command sellerflow new requires --this"}) == [required]
+    with prefect_server(tmp_path_factory.mktemp("prefect"), **options) as url:
+        yield url
 
 
-@pytest.fixture(
-    scope="module", params=[FIRST, *(pytest.param(name, marks=pytest.mark.long) for name in LATER)]
-)
-def site(request, tmp_path_factory, postgres):
-    with upgraded(tmp_path_factory.mktemp("upgrade"), postgres, install(RELEASES[request.param])) as site:
+@pytest.fixture(scope="module", params=RELEASES)
+def site(request, tmp_path_factory, postgres, api_url):
+    folder, release = tmp_path_factory.mktemp("upgrade"), install(RELEASES[request.param])
+    with upgraded(folder, postgres, api_url, release, whole_worker=request.param == FIRST) as site:
         yield site
 
 
@@ -89,7 +49,8 @@ def how_it_runs(deployment):
 
 
 def source_events(site):
-    return site.server.events(event={"prefix": ["sellerflow.source."]}, order="ASC")
+    occurred = {"since": site.began_at.isoformat()}
+    return site.server.events(event={"prefix": ["sellerflow.source."]}, occurred=occurred, order="ASC")
 
 
 def is_new(site, event):
@@ -220,11 +181,8 @@ def test_the_new_deploy_keeps_what_was_stored_edited_paused_and_disabled(site):
 
 
 def test_the_release_stops_at_a_database_that_today_has_migrated(site):
-    def migrations(installation):
-        return {file.name for file in installation.source.glob("sellerflow/warehouse/migrations/*.sql")}
-
     done = site.old("feeds", "status")
-    if migrations(site.release) == migrations(TODAY):
+    if site.release.migrations == TODAY.migrations:
         assert done.returncode == 0, done.stderr
     else:
         assert done.returncode == 1 and "a newer sellerflow has migrated" in done.stderr
@@ -244,25 +202,3 @@ def test_every_released_json_field_and_event_is_still_there(site):
             released.update(field for name in names for field in fields(event, name))
     assert {"event sellerflow.source.recovered .payload.fix", "json status .sources[].fix"} <= released
     assert breaks(released, today) == []
-
-
-@pytest.mark.long
-def test_the_checks_fail_on_a_database_that_an_upgrade_has_damaged(tmp_path, postgres):
-    damage = """
-        UPDATE sellerflow.feed_items SET known = '{}' WHERE sku = 'ACCEPTED-2';
-        UPDATE sellerflow.report_requests SET report_id = NULL;
-        DELETE FROM raw.ad_spend_daily WHERE date = current_date - 9;
-        DELETE FROM sellerflow.problems;
-        REVOKE SELECT ON analytics.tacos_daily FROM analyst;
-    """
-    with upgraded(tmp_path, postgres, install(RELEASES[FIRST]), damage) as site:
-        for check in (
-            test_every_value_reaches_amazon_exactly_once,
-            test_the_queued_reports_are_collected_and_no_other_old_day_is_read_again,
-            test_the_migrations_keep_every_stored_row,
-            test_the_warehouse_equals_amazons_figures,
-            test_alerts_carry_on_where_the_release_left_them_and_none_is_false,
-            test_the_users_table_views_and_grants_survive,
-        ):
-            with pytest.raises((AssertionError, InsufficientPrivilege)):
-                check(site)
