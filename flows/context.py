@@ -13,7 +13,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
 from blocks import log
-from blocks.users_flow import settings_in_users_flow  # noqa: F401
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.core.clock import Clock
 from sellerflow.core.origin import Origin

@@ -10,7 +10,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
-        if {"warehouse", "doctor", "accounts"}.intersection(item.path.parts):
-            item.add_marker(pytest.mark.unmigrated)
         # A file runs in one process, so that its module fixtures are built once.
         item.add_marker(pytest.mark.xdist_group(item.path.stem))
