@@ -128,7 +128,9 @@ async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_olde
         await merchant.stock(wanted)
         outcome = await merchant.send()
     assert (outcome.pending, outcome.in_flight, outcome.failures) == (0, 0, [])
-    writes = sorted([*merchant.catalogue.history, *merchant.catalogue.ignored], key=lambda write: write.turn)
+    writes = sorted(
+        [*merchant.catalogue.history, *merchant.catalogue.ignored], key=lambda write: write.sequence
+    )
     for sku, step in wanted.items():
         assert (merchant.quantity(sku), merchant.price(sku)) == (step, 20 + Decimal(step) / 10)
         for field in ("quantity", "price"):
