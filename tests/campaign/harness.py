@@ -62,10 +62,10 @@ class Harness:
         self.shop.query("CREATE PUBLICATION bi FOR ALL TABLES")
         self.counts["publication for all tables"] += 1
 
-    async def run_with_faults(self, job, chances, more=(), prepare=None):
+    async def run_with_faults(self, job, chances, extra_actions=(), prepare=None):
         """Run a job with faults injected.
 
-        `chances` gives the probability of each kind of fault. `more` are further actions to trigger during the
+        `chances` gives the probability of each kind of fault. `extra_actions` are triggered too during the
         run, and `prepare` may add faults and triggers of its own.
         """
         rng, injector = self.rng, self.injector
@@ -74,13 +74,13 @@ class Harness:
         async with injector.active():
             injector.add_http_faults(calls)
             for name, action in {
-                "kill": self._kill,
-                "postgres": self._postgres,
-                "redis": self._redis,
+                "kill": self._kill_run,
+                "postgres": self._restart_postgres,
+                "redis": self._restart_redis,
             }.items():
                 if rng.random() < chances[name]:
                     injector.add_trigger(calls, action)
-            for action in more:
+            for action in extra_actions:
                 injector.add_trigger(["*"], action, blocking=False)
             if rng.random() < 0.5:
                 injector.add_trigger(
@@ -112,15 +112,15 @@ class Harness:
         for report in self.amazon.ads.reports.values():
             report.ready_at = min(report.ready_at or now, now)
 
-    async def _kill(self):
+    async def _kill_run(self):
         self.counts["killed run"] += self._runs[0].kill()
 
-    async def _postgres(self):
+    async def _restart_postgres(self):
         self.counts["Postgres restart"] += self.is_running()
         crash = self.rng.random() < 0.6
         await asyncio.to_thread(self.servers.crash_postgres if crash else self.servers.restart_postgres)
 
-    async def _redis(self):
+    async def _restart_redis(self):
         self.counts["Redis restart"] += self.is_running()
         self.servers.kill_redis()
         if self.rng.random() < 0.5:

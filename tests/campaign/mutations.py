@@ -22,7 +22,7 @@ class Edit:
     old: str
     new: str
 
-    def applied_to(self, root):
+    def mutated_source(self, root):
         source = (root / self.file).read_text()
         if source.count(self.old) != 1:
             raise LookupError(f"{self.file} no longer holds {self.old!r} exactly once. Rewrite the mutation")
@@ -33,7 +33,7 @@ class Edit:
 class Mutation:
     promise: str
     test: str
-    complaint: str
+    expected_message: str
     """The message with which the campaign must fail. Any other failure does not count as catching the mutation."""
     edits: list[Edit]
 
@@ -131,14 +131,14 @@ MUTATIONS = [
 ]
 
 
-def caught(mutation, options):
+def is_caught(mutation, options):
     with tempfile.TemporaryDirectory(prefix="sellerflow-mutant-") as folder:
         copy = Path(folder)
         for package in ("sellerflow", "blocks", "flows", "deployments", "tests"):
             shutil.copytree(ROOT / package, copy / package)
         shutil.copy(ROOT / "pyproject.toml", copy)
         for edit in mutation.edits:
-            (copy / edit.file).write_text(edit.applied_to(copy))
+            (copy / edit.file).write_text(edit.mutated_source(copy))
         result = subprocess.run(
             [sys.executable, "-m", "pytest", mutation.test, "-xq", "--tb=short", "--seeds=1-30", *options],
             cwd=copy,
@@ -147,16 +147,16 @@ def caught(mutation, options):
             text=True,
         )
     lines = result.stdout.splitlines()
-    said = [line for line in lines if line.startswith("E ") and mutation.complaint in line]
-    if not said:
+    matches = [line for line in lines if line.startswith("E ") and mutation.expected_message in line]
+    if not matches:
         errors = [line for line in lines if line.startswith("E ")]
         print(f"NOT CAUGHT: {mutation.promise}", *errors, *lines[-3:], result.stderr, sep="\n", flush=True)
         return False
     seed = next(line for line in lines if line.startswith("FAILED")).split("[")[1].split("]")[0]
-    print(f"Caught by seed {seed}: {mutation.promise}\n    {said[0][1:].strip()[:200]}", flush=True)
+    print(f"Caught by seed {seed}: {mutation.promise}\n    {matches[0][1:].strip()[:200]}", flush=True)
     return True
 
 
 if __name__ == "__main__":
-    missed = [mutation for mutation in MUTATIONS if not caught(mutation, sys.argv[1:])]
+    missed = [mutation for mutation in MUTATIONS if not is_caught(mutation, sys.argv[1:])]
     sys.exit(bool(missed))

@@ -23,7 +23,7 @@ SETTINGS = {
     },
 }
 _CHANCES = {"kill": 0.8, "postgres": 0.35, "redis": 0.35, "two_workers": 0.15}
-_PREFECT_RESTART = 0.2
+_PREFECT_RESTART_CHANCE = 0.2
 _SECOND = timedelta(seconds=1)
 
 
@@ -81,9 +81,9 @@ class FeedDriver:
             restarts.append(asyncio.create_task(asyncio.to_thread(self._prefect.start)))
 
         harness.configure(feeds={"max_wait": SETTINGS["feeds"]["max_wait"]})
-        more = [restart_prefect] * (harness.rng.random() < _PREFECT_RESTART)
+        extra_actions = [restart_prefect] * (harness.rng.random() < _PREFECT_RESTART_CHANCE)
         try:
-            await harness.run_with_faults(job, _CHANCES, more, prepare)
+            await harness.run_with_faults(job, _CHANCES, extra_actions, prepare)
         finally:
             await asyncio.gather(*restarts)
         # A killed run's last calls may still be in the sandbox's sockets. Wait, or they would count as the next run's.
@@ -108,7 +108,7 @@ async def run_seed(harness, seed, prefect):
     amazon.sp_api.quotas.lift()
     amazon.sp_api.quotas.feed_limit, amazon.sp_api.quotas.feed_period = 5, 5 * _SECOND
 
-    def queue_time(_fail_on):
+    def queue_time(_report):
         seconds = sandbox_rng.choices([0.3, 2, 3600], [6, 3, 1])[0]
         harness.counts["slow report"] += seconds > 4
         return seconds * _SECOND

@@ -108,7 +108,7 @@ async def run_nights(harness):
     if rng.random() < 0.1:
         shop.configure(ads={"reports": ["campaigns", "search_terms"]})
 
-    def queue_time(_fail_on):
+    def queue_time(_report):
         wait = sandbox_rng.choices(
             [2 * _MINUTE, 14 * _MINUTE, 120 * _MINUTE, 1800 * _MINUTE, None], [10, 4, 4, 1, 1]
         )[0]

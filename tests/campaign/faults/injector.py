@@ -25,7 +25,7 @@ class Trigger:
     calls_left: int
     action: Callable[[], Awaitable[None]]
     delay: float | None
-    """Real seconds between the call's arrival and the action, which can so fall between or inside SQL statements.
+    """Real seconds between the call's arrival and the action, so that it can hit any SQL statement that follows.
 
     With None, the call is not answered until the action has finished.
     """
