@@ -30,10 +30,6 @@ class Write:
     """Numbers the submissions in order. Times cannot, because a simulated clock may stand still between them."""
     feed_id: str | None = None
 
-    @property
-    def turn(self) -> int:
-        return self.sequence
-
 
 @dataclass(frozen=True)
 class Listing:
