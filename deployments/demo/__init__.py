@@ -3,11 +3,9 @@
 import os
 from pathlib import Path
 
-from deployments.demo.ads import first_night, outage
-from deployments.demo.feed_controls import bad_price_file
-from deployments.demo.feeds import shared_quota
+from deployments.demo.feeds import bad_price_file, shared_quota
+from deployments.demo.pulls import first_night, outage, settlements_add_up
 from deployments.demo.report import leave_report
-from deployments.demo.settlements import settlements_add_up
 from deployments.demo.stage import Stage, scratch_demo
 from deployments.output import terminal
 from deployments.server.environment import prepare_prefect

@@ -1,4 +1,4 @@
-"""The demo's steps about ad spend."""
+"""The demo's steps about ad spend and settlements."""
 
 from collections import defaultdict
 from datetime import date, timedelta
@@ -12,8 +12,12 @@ from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import Health, State
 
-_STORED_TOTALS = SQL(
+_STORED_SPEND = SQL(
     "SELECT marketplace, ad_product, date, sum(cost) AS cost FROM raw.ad_spend_daily GROUP BY 1, 2, 3 ORDER BY 1"
+)
+_STORED_SETTLEMENTS = SQL(
+    "SELECT account, marketplace, currency, day, sum(amount) AS amount, max(changed_at) AS read_at "
+    "FROM analytics.settlements_accrual GROUP BY 1, 2, 3, 4"
 )
 
 
@@ -39,7 +43,7 @@ def _show_first_problem(health: Health) -> None:
 
 async def _check_spend(demo: Stage) -> None:
     async with demo.runtime() as runtime:
-        rows = await runtime.warehouse.fetch(_STORED_TOTALS)
+        rows = await runtime.warehouse.fetch(_STORED_SPEND)
     stored = {(row.marketplace, row.ad_product, row.date): row.cost for row in rows}
     spans: dict[str, list[date]] = defaultdict(list)
     spend: dict[str, Decimal] = defaultdict(Decimal)
@@ -55,3 +59,20 @@ async def _check_spend(demo: Stage) -> None:
     expect(stored == expected, "the warehouse differs from the sandbox's true spend")
     terminal.show("raw.ad_spend_daily equals the sandbox's true spend to the cent, on every day:", "green")
     terminal.show("  " + "  ".join(f"{currency} {total:,.2f}" for currency, total in sorted(spend.items())))
+
+
+async def settlements_add_up(demo: Stage) -> None:
+    demo.announce("Settlements came with those nights, where Amazon lists deferred money twice")
+    async with demo.runtime() as runtime:
+        rows = await runtime.warehouse.fetch(_STORED_SETTLEMENTS)
+    finances = demo.amazon.sp_api.finances
+    # Amazon lists transactions late, so compare only the days that it had listed in full at the last pull.
+    last = (max(row.read_at for row in rows) - finances.lag * 1.5).date()
+    stored = {tuple(row[:4]): row.amount for row in rows if row.day <= last}
+    first = min(row.day for row in rows)
+    expected = finances.totals(first, last, "accrual", transfers=False)
+    expect(stored == expected, "the warehouse differs from the sandbox's true settlements")
+    terminal.show(
+        f"analytics.settlements_accrual counts it once, and equals the true totals from {first} to {last}.",
+        "green",
+    )
