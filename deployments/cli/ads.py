@@ -3,11 +3,11 @@
 import asyncio
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deployments.cli.options import column_option, day_option, parse_columns
+from deployments.cli.options import column_option, day_option, parse_columns, text_option
 from deployments.output import terminal
 from sellerflow.core.days import requested_range
 from sellerflow.errors import BadInput
@@ -39,22 +39,18 @@ def compare(
     )
 
 
-def _text_option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, show_default=False)
-
-
 @app.command("import", epilog='Example: sellerflow ads import --query "SELECT * FROM raw.ad_spend_daily_old"')
 def import_(
     file: Annotated[Path | None, typer.Argument(help="CSV, TSV, xlsx or JSON.")] = None,
-    query: Annotated[str, _text_option("SQL", "In place of a file, a query. It runs in the warehouse.")] = "",
+    query: Annotated[str, text_option("SQL", "In place of a file, a query. It runs in the warehouse.")] = "",
     url: Annotated[
         str, typer.Option("--url", metavar="URL", help="Run it at this SQLAlchemy URL.", show_default=False)
     ] = "",
-    block: Annotated[str, _text_option("NAME", "Run it through this SQLAlchemy Connector block.")] = "",
-    account: Annotated[str, _text_option("NAME", "For rows that name no account.")] = "",
-    marketplace: Annotated[str, _text_option("CODE", "For rows that name no marketplace.")] = "",
-    profile: Annotated[str, _text_option("ID", "For rows that name no profile_id.")] = "",
-    product: Annotated[str, _text_option("SP|SB|SD", "For rows that name no ad_product.")] = "",
+    block: Annotated[str, text_option("NAME", "Run it through this SQLAlchemy Connector block.")] = "",
+    account: Annotated[str, text_option("NAME", "For rows that name no account.")] = "",
+    marketplace: Annotated[str, text_option("CODE", "For rows that name no marketplace.")] = "",
+    profile: Annotated[str, text_option("ID", "For rows that name no profile_id.")] = "",
+    product: Annotated[str, text_option("SP|SB|SD", "For rows that name no ad_product.")] = "",
     column: Annotated[list[str] | None, column_option("cost=Ausgaben")] = None,
     start: Annotated[
         date | None, day_option("The first day covered. The default is the first row's.")

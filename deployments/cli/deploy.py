@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli.options import ui_port_option
+from deployments.cli.options import UiPort
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ def deploy(overwrite: Overwrite = False, serve: Serve = False) -> None:
 
 
 @app.command(epilog="Example: sellerflow up --port 4200")
-def up(port: Annotated[int, ui_port_option()] = 4200, overwrite: Overwrite = False) -> None:
+def up(port: UiPort = 4200, overwrite: Overwrite = False) -> None:
     """Run database, Prefect server and worker here, until Ctrl-C."""
     from deployments.local.stack import run_stack
     from sellerflow.settings import load_settings

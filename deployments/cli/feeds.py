@@ -1,22 +1,23 @@
 """The `sellerflow feeds` commands, for stock, prices and listings. Only `send` starts Prefect."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deployments.cli.options import KindChoice, OneAccount, column_option, parse_columns, with_runtime
+from deployments.cli.options import OneAccount, column_option, parse_columns, text_option, with_runtime
 from deployments.cli.pulls import run
 from deployments.output import terminal
 from deployments.output.summary import show_summary
-from sellerflow.core.summary import Summary
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
     from sellerflow.feeds.controls.proposal import Proposal
+    from sellerflow.feeds.model.change import Kind
     from sellerflow.feeds.model.outcome import Audit
     from sellerflow.runtime import Runtime
 
@@ -25,6 +26,16 @@ app = typer.Typer(
     epilog="Example: sellerflow feeds enqueue price prices.csv --account eu && sellerflow feeds send",
     no_args_is_help=True,
 )
+
+
+class KindChoice(StrEnum):
+    INVENTORY = "inventory"
+    PRICE = "price"
+    LISTING = "listing"
+
+    @property
+    def kind(self) -> "Kind":
+        return self.value
 
 
 @app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")
@@ -157,18 +168,11 @@ def audit(account: OneAccount = "") -> None:
     raise typer.Exit(1 if any(each.failures for each in audits) else 0)
 
 
-RequiredAccount = Annotated[str, typer.Option(metavar="NAME", help="The account.", show_default=False)]
+RequiredAccount = Annotated[str, text_option("NAME", "The account.")]
 RequiredKind = Annotated[KindChoice, typer.Argument(case_sensitive=False, help="Which values.")]
-Marketplace = Annotated[
-    str, typer.Option(metavar="CODE", help="Only this marketplace's prices or listings.", show_default=False)
-]
+Marketplace = Annotated[str, text_option("CODE", "Only this marketplace's prices or listings.")]
 Skus = Annotated[list[str] | None, typer.Option(help="Only this SKU. Can be repeated.", show_default=False)]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
-
-
-def _show_all(summaries: Iterable[Summary]) -> None:
-    for summary in summaries:
-        show_summary(summary)
 
 
 def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -> None:
@@ -198,7 +202,8 @@ def pause(account: OneAccount = "") -> None:
     """
     from sellerflow.feeds.controls import pausing
 
-    _show_all(with_runtime(lambda runtime: pausing.pause(runtime, account)))
+    for summary in with_runtime(lambda runtime: pausing.pause(runtime, account)):
+        show_summary(summary)
 
 
 @app.command(epilog="Example: sellerflow feeds resume --account eu")
@@ -206,7 +211,8 @@ def resume(account: OneAccount = "") -> None:
     """End a pause."""
     from sellerflow.feeds.controls import pausing
 
-    _show_all(with_runtime(lambda runtime: pausing.resume(runtime, account)))
+    for summary in with_runtime(lambda runtime: pausing.resume(runtime, account)):
+        show_summary(summary)
 
 
 @app.command(epilog="Example: sellerflow feeds release --account eu --kind price --sku MAT-120")
@@ -257,12 +263,7 @@ def undo(
     kind: RequiredKind,
     account: RequiredAccount,
     to: Annotated[
-        str,
-        typer.Option(
-            metavar="TIME",
-            help="Go back to this time. With no offset, it is in the settings' timezone.",
-            show_default=False,
-        ),
+        str, text_option("TIME", "Go back to this time. With no offset, it is in the settings' timezone.")
     ] = "",
     marketplace: Marketplace = "",
     sku: Skus = None,
@@ -287,7 +288,8 @@ def explain(sku: Annotated[str, typer.Argument(help="The seller's SKU.")], accou
     """Show one SKU: what is wanted, accepted and live, what it waits for, and what was sent."""
     from sellerflow.feeds.controls import explain as explaining
 
-    _show_all(with_runtime(lambda runtime: explaining.explain(runtime, sku, account)))
+    for summary in with_runtime(lambda runtime: explaining.explain(runtime, sku, account)):
+        show_summary(summary)
 
 
 @app.command(epilog="Example: sellerflow feeds forget MAT-090 --account eu")

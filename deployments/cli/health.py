@@ -10,8 +10,6 @@ from deployments.output import terminal
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
-    from sellerflow.health.verdict import Health
-    from sellerflow.ingest.connector import Measurement
     from sellerflow.runtime import Runtime
 
 app = typer.Typer()
@@ -21,22 +19,21 @@ app = typer.Typer()
 def status(json: Annotated[bool, typer.Option("--json", help="Print every source as JSON.")] = False) -> None:
     """Show the health of every source. Exits 1 if one is stale, or an alert channel is dead."""
     from deployments.output.health import health_document, show_health, show_measurements, show_sources
-
-    health, measurements = with_runtime(_check)
-    if json:
-        terminal.show_json(health_document(health, measurements))
-    else:
-        show_sources(health)
-        show_measurements(measurements)
-        show_health(health)
-    raise typer.Exit(0 if health.healthy else 1)
-
-
-async def _check(runtime: "Runtime") -> "tuple[Health, list[Measurement]]":
     from sellerflow.alerts.channels import with_channels
     from sellerflow.jobs.check import check_health, read_measurements
 
-    return await with_channels(runtime, await check_health(runtime)), await read_measurements(runtime)
+    async def show(runtime: "Runtime") -> bool:
+        health = await with_channels(runtime, await check_health(runtime))
+        measurements = await read_measurements(runtime)
+        if json:
+            terminal.show_json(health_document(health, measurements))
+        else:
+            show_sources(health)
+            show_measurements(measurements)
+            show_health(health)
+        return health.healthy
+
+    raise typer.Exit(0 if with_runtime(show) else 1)
 
 
 @app.command(epilog="Example: sellerflow report --out health.html")

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import date
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
@@ -11,22 +10,14 @@ import typer
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
-    from sellerflow.feeds.model.change import Kind
     from sellerflow.runtime import Runtime
 
 T = TypeVar("T")
 
 OneAccount = Annotated[str, typer.Option(metavar="NAME", help="Only this account.", show_default=False)]
-
-
-class KindChoice(StrEnum):
-    INVENTORY = "inventory"
-    PRICE = "price"
-    LISTING = "listing"
-
-    @property
-    def kind(self) -> "Kind":
-        return self.value
+UiPort = Annotated[
+    int, typer.Option(min=1, max=65535, help="The port of the Prefect UI and API, on 127.0.0.1.")
+]
 
 
 def _parse_day(text: str) -> date:
@@ -40,8 +31,8 @@ def day_option(help: str) -> Any:
     return typer.Option(parser=_parse_day, metavar="DATE", help=help)
 
 
-def ui_port_option() -> Any:
-    return typer.Option(min=1, max=65535, help="The port of the Prefect UI and API, on 127.0.0.1.")
+def text_option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
 
 
 def column_option(example: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli.options import ui_port_option
+from deployments.cli.options import UiPort
 
 app = typer.Typer()
 
@@ -15,7 +15,7 @@ def demo(
     ui: Annotated[
         bool, typer.Option("--ui", help="Serve the Prefect UI and a worker on the sandbox, until Ctrl-C.")
     ] = False,
-    port: Annotated[int, ui_port_option()] = 4200,
+    port: UiPort = 4200,
 ) -> None:
     """Show the whole product on simulated data, in scratch state of its own."""
     if ui:

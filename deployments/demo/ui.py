@@ -1,6 +1,5 @@
 """`sellerflow demo --ui`: the local stack against the sandbox, in scratch state."""
 
-import csv
 from datetime import timedelta
 
 from deployments.demo.stage import scratch_demo
@@ -22,10 +21,8 @@ def run_demo_ui(port: int) -> None:
         for name, account in accounts.items():
             stock = demo.settings.home / f"{name}-stock.csv"
             skus = demo.amazon.sp_api.catalogue.skus(name)
-            with stock.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows(
-                    [("sku", "quantity"), *((sku, 20 + at) for at, sku in enumerate(skus))]
-                )
+            rows = (f"{sku},{quantity}\n" for quantity, sku in enumerate(skus, 20))
+            stock.write_text("sku,quantity\n" + "".join(rows), encoding="utf-8")
             account["sources"] = {"inventory": {"file": stock}}
         values = {
             "home": demo.settings.home,

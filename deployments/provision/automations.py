@@ -78,11 +78,10 @@ async def provision_automations(
             # Until its timer starts, record it with no fingerprint: the next deploy then saves it again, or removes it.
             written[name] = ""
             automation = AutomationCore(**spec, enabled=found.enabled if found else True)
-            await (
-                client.update_automation(found.id, automation)
-                if found
-                else client.create_automation(automation)
-            )
+            if found:
+                await client.update_automation(found.id, automation)
+            else:
+                await client.create_automation(automation)
             changes.add("Updated" if found else "Created", "automation", name.removeprefix(_PREFIX))
             saved.append(name)
     limits_by_automation = _silence_automations(settings, silences)

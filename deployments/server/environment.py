@@ -40,11 +40,11 @@ def has_server() -> bool:
 
 def prepare_prefect(settings: Settings) -> None:
     """Import Prefect, and point it at the server that the environment or the user's profile names, if any."""
-    _set_defaults(NO_TELEMETRY | ({} if terminal.verbose else _QUIET))
+    os.environ |= NO_TELEMETRY | ({} if terminal.verbose else _QUIET) | dict(os.environ)
     if not has_server():
         os.environ.pop("PREFECT_API_URL", None)
     if uses_sandbox_settings():
-        _set_defaults(_NO_CREDENTIALS)
+        os.environ |= _NO_CREDENTIALS | dict(os.environ)
         ignore_profile(settings.home / "prefect")
     else:
         _follow_profile()
@@ -108,8 +108,3 @@ def ignore_profile(folder: Path) -> None:
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.environ.pop("PREFECT_PROFILE", None)
     os.environ |= {"PREFECT_HOME": str(folder), "PREFECT_PROFILES_PATH": str(folder / "profiles.toml")}
-
-
-def _set_defaults(defaults: dict[str, str]) -> None:
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)

@@ -28,15 +28,11 @@ def server_name() -> str:
 def prefect_trouble(error: Exception) -> PrefectUnavailable:
     if isinstance(error, httpx.HTTPStatusError):
         status = error.response.status_code
-        return _unavailable(f"answered {status} to {error.request.url.path}", status)
-    return _unavailable(f"does not answer ({type(error).__name__})")
+        return server_failure(f"answered {status} to {error.request.url.path}", status)
+    return server_failure(f"does not answer ({type(error).__name__})")
 
 
-def silent_server_error(seconds: int) -> PrefectUnavailable:
-    return _unavailable(f"has not answered for {seconds} s")
-
-
-def _unavailable(cause: str, status: int | None = None) -> PrefectUnavailable:
+def server_failure(cause: str, status: int | None = None) -> PrefectUnavailable:
     address = os.environ.get("PREFECT_API_URL", "").lower()
     if is_temporary_server():
         fix = "--verbose shows more"

@@ -22,7 +22,7 @@ from deployments.server.environment import (
     reload_prefect_settings,
     use_own_server,
 )
-from deployments.server.errors import prefect_trouble, silent_server_error
+from deployments.server.errors import prefect_trouble, server_failure
 from deployments.server.process import start_temporary_server
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
@@ -59,7 +59,7 @@ def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = M
                     # Prefect tries to report the first cancellation to the server. The second cancels that attempt.
                     running.cancel(0.5)
                     running.cancel(0.5)
-                    raise silent_server_error(max_silence)
+                    raise server_failure(f"has not answered for {max_silence} s")
         except (KeyboardInterrupt, SystemExit):
             running.cancel(_MAX_CANCEL_SECONDS)
             raise

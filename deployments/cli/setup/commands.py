@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from deployments.cli.options import text_option
+
 app = typer.Typer()
 auth = typer.Typer(
     help="Get a refresh token from Amazon.", epilog="Example: sellerflow auth ads", no_args_is_help=True
@@ -94,9 +96,7 @@ def rename(
 
 @auth.command("ads", epilog="Example: sellerflow auth ads --account eu")
 def authorise(
-    account: Annotated[
-        str, typer.Option(metavar="NAME", help="The account, if there are several.", show_default=False)
-    ] = "",
+    account: Annotated[str, text_option("NAME", "The account, if there are several.")] = "",
     redirect_uri: Annotated[
         str, typer.Option(metavar="URL", help="One of the app's Allowed Return URLs.")
     ] = "https://amazon.com",
