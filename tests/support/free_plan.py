@@ -1,7 +1,7 @@
 """A proxy on loopback that refuses what Prefect Cloud's free plan refuses, in front of a real server.
 
-The status and words for a pool and a deployment are those that Prefect's client looks for. Cloud's words for
-an automation are unknown, and are modelled on a deployment's.
+The status and message for a pool and a deployment are those that Prefect's client looks for. Cloud's message for
+an automation is unknown, and is modelled on a deployment's.
 """
 
 import json
@@ -17,6 +17,7 @@ LIMIT = 5
 
 class _Handler(StreamRequestHandler):
     def handle(self):
+        self.server.connections.append(self.connection)
         address = self.server.site.base_url
         with socket.create_connection((address.host, address.port)) as upstream, suppress(OSError):
             threading.Thread(target=self._answer, args=[upstream], daemon=True).start()
@@ -55,11 +56,16 @@ class _Handler(StreamRequestHandler):
 
 @contextmanager
 def free_plan(site, kinds=("work_pools", "deployments", "automations")):
-    """Yields the API's address."""
+    """Yields the API's address. On exit it drops every connection, as a server that is killed would."""
     with ThreadingTCPServer(("127.0.0.1", 0), _Handler) as proxy:
         proxy.site, proxy.kinds, proxy.daemon_threads = site, kinds, True
+        proxy.connections = []
         threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{proxy.server_address[1]}/api"
         finally:
             proxy.shutdown()
+            proxy.socket.close()
+            for connection in proxy.connections:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)

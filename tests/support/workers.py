@@ -13,17 +13,25 @@ from pathlib import Path
 import httpx
 
 from deployments.server.environment import NO_TELEMETRY
+from tests.support import forking
 from tests.support.commands import wait_until
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 ENDED = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 SCHEDULED = ("auto-scheduled",)
+"""The tags of a run that a schedule started."""
+SKIP_BLOCK_TYPES = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+}
+"""For a server that starts on a copy of `prefect_database`, which has Prefect's block types already."""
+_PAGE_SIZE = 200
 
 
 def install_wheel(folder):
     """Build the wheel, install it in a new environment, and return that environment's Python.
 
-    The dependencies are borrowed from this environment, after the new one's own packages on the path.
+    It takes the dependencies from this environment, which comes after its own packages on the path.
     """
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True
@@ -32,8 +40,8 @@ def install_wheel(folder):
     python = folder / "venv/bin/python"
     site = sysconfig.get_path("purelib", "venv", {"base": folder / "venv"})
     wheel = next(folder.glob("*.whl"))
-    pip = [sys.executable, "-m", "pip", "--python", python, "--disable-pip-version-check"]
-    subprocess.run([*pip, "install", "--quiet", "--no-index", "--no-deps", wheel], check=True)
+    install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", python]
+    subprocess.run([*install, "--no-cache", "--no-index", "--no-deps", wheel], check=True)
     borrowed = [entry for entry in sys.path if entry.endswith("site-packages")]
     Path(site, "borrowed.pth").write_text("\n".join(borrowed))
     return python
@@ -49,27 +57,29 @@ def family(pid):
     return found
 
 
+def still_running(pids):
+    return subprocess.run(
+        ["ps", "-o", "pid=", "-p", ",".join(map(str, pids))], capture_output=True
+    ).stdout.split()
+
+
 class Worker:
     """A process worker that knows nothing but the server's address."""
 
     def __init__(self, python, api_url, folder, queue):
         folder.mkdir()
         self.log = folder / "worker.log"
-        environment = {"HOME": str(folder), "PATH": os.defpath, "PREFECT_WORKER_QUERY_SECONDS": "1"}
-        environment |= {"SSL_CERT_FILE": os.environ["SSL_CERT_FILE"], **NO_TELEMETRY}
+        env = {name: os.environ[name] for name in ("SSL_CERT_FILE", "PYTHONPATH")} | NO_TELEMETRY
+        env |= {"HOME": str(folder), "PATH": os.defpath}
+        env |= {"PREFECT_API_URL": api_url, "PREFECT_WORKER_QUERY_SECONDS": "2"}
+        arguments = ["-m", "prefect", "worker", "start", "--pool", "sellerflow", "--work-queue", queue]
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [python, "-m", "prefect", "worker", "start", "--pool", "sellerflow", "--work-queue", queue],
-                cwd=folder,
-                env=environment | {"PREFECT_API_URL": api_url},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
+            self.process = forking.start(
+                arguments, python=python, env=env, cwd=folder, stdout=log, stderr=log
             )
 
     def kill(self):
-        """As a power cut would: the worker and its runs."""
+        """Kill the worker and its runs, as a power cut would."""
         for pid in family(self.process.pid) if self.process.poll() is None else ():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -81,7 +91,7 @@ class Server(httpx.Client):
         super().__init__(base_url=api_url, timeout=60)
 
     def request(self, *arguments, **options):
-        """A busy server answers 503, and expects to be asked again."""
+        """While its SQLite database is locked, a server answers 503, closes the connection, and expects a retry."""
         for _ in range(30):
             if (response := super().request(*arguments, **options)).status_code != 503:
                 break
@@ -90,12 +100,20 @@ class Server(httpx.Client):
 
     def find(self, kind, **filters):
         found = []
-        while page := self.post(f"/{kind}/filter", json={**filters, "offset": len(found)}).json():
+        while True:
+            page = self.post(
+                f"/{kind}/filter", json={**filters, "offset": len(found), "limit": _PAGE_SIZE}
+            ).json()
             found += page
-        return found
+            if len(page) < _PAGE_SIZE:
+                return found
 
     def named(self, kind, **filters):
         return {each["name"]: each for each in self.find(kind, **filters)}
+
+    def deployment(self, name):
+        [found] = self.find("deployments", deployments={"name": {"any_": [name]}})
+        return found
 
     def events(self, **filters):
         page = self.post("/events/filter", json={"filter": filters}).json()
@@ -112,13 +130,16 @@ class Server(httpx.Client):
         self.patch(f"/block_documents/{block['id']}", json=body)
 
     def start(self, deployment, queue="default", tags=(), **parameters):
-        deployment = self.named("deployments")[deployment]["id"]
+        deployment = self.deployment(deployment)["id"]
         body = {"parameters": parameters, "work_queue_name": queue, "tags": list(tags)}
         return self.post(f"/deployments/{deployment}/create_flow_run", json=body).json()["id"]
 
-    def act_out(self, deployment, kind, name, message="", tags=SCHEDULED):
-        """A run that ends in this state, without the seconds that a worker takes."""
-        run = self.start(deployment, queue="nobody", tags=tags)
+    def fake_run(self, deployment, kind, name, message="", tags=SCHEDULED):
+        """Create a run that has ended in this state, without executing it."""
+        # It is scheduled for the far future, so that no worker picks it up first.
+        later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+        path = f"/deployments/{self.deployment(deployment)['id']}/create_flow_run"
+        run = self.post(path, json={"tags": list(tags), "state": later}).json()["id"]
         state = {"type": kind, "name": name, "message": message}
         self.post(f"/flow_runs/{run}/set_state", json={"state": state, "force": True})
 
@@ -126,17 +147,39 @@ class Server(httpx.Client):
         return self.get(f"/flow_runs/{run_id}").json()
 
     def ended(self, run_id):
-        wait_until(lambda: self.run(run_id)["state_type"] in ENDED, pause=0.5)
+        wait_until(lambda: self.run(run_id)["state_type"] in ENDED, pause=1)
         return self.run(run_id)
 
     def runs_of(self, deployment):
         return self.find("flow_runs", deployments={"name": {"any_": [deployment]}})
 
-    def pause_schedules(self):
-        for deployment in self.find("deployments"):
+    def empty(self):
+        """Delete all that a deploy or a run leaves on the server, apart from its events."""
+        for kind in (
+            "automations",
+            "deployments",
+            "block_documents",
+            "variables",
+            "v2/concurrency_limits",
+            "artifacts",
+        ):
+            for each in self.find(kind):
+                self.delete(f"/{kind}/{each['id']}")
+        for name in self.named("work_pools"):
+            self.delete(f"/work_pools/{name}")
+        # Last and in bulk, since the server then locks its database while it deletes their logs.
+        while self.post("/flow_runs/bulk_delete", json={}).json()["deleted"]:
+            pass
+
+    def pause_schedules(self, but=()):
+        """Pause each deployment's schedules, and delete its scheduled runs."""
+        names = {"name": {"any_": list(self.named("deployments").keys() - but)}}
+        for deployment in self.find("deployments", deployments=names):
             for schedule in deployment["schedules"]:
                 self.patch(
                     f"/deployments/{deployment['id']}/schedules/{schedule['id']}", json={"active": False}
                 )
-        for run in self.find("flow_runs", flow_runs={"state": {"type": {"any_": ["SCHEDULED"]}}}):
+        for run in self.find(
+            "flow_runs", deployments=names, flow_runs={"state": {"type": {"any_": ["SCHEDULED"]}}}
+        ):
             self.delete(f"/flow_runs/{run['id']}")

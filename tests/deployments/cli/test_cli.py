@@ -48,15 +48,15 @@ def test_a_traceback_is_shown_only_when_verbose(sellerflow):
 
 @pytest.mark.parametrize("command", ["--help", "status"])
 def test_quick_commands_do_not_import_prefect(sellerflow, command):
-    imported = sellerflow(command, PYTHONPROFILEIMPORTTIME="1").stderr
+    imported = sellerflow.cold(command, PYTHONPROFILEIMPORTTIME="1").stderr
 
     assert "| deployments.cli" in imported
     for module in ("prefect", "httpx", "bs4", "redis"):
         assert f" {module}\n" not in imported
 
 
-def test_a_name_that_the_locale_cannot_spell_ends_no_command(sellerflow):
-    result = sellerflow("report", "--out", "küche.html", PYTHONIOENCODING="ascii")
+def test_a_name_that_the_locale_cannot_encode_ends_no_command(sellerflow):
+    result = sellerflow.cold("report", "--out", "küche.html", PYTHONIOENCODING="ascii")
 
     assert (result.stderr, result.stdout.endswith("k\\xfcche.html\n")) == ("", True)
 

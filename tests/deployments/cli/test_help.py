@@ -51,7 +51,7 @@ def test_the_public_surface_lists_every_command_with_its_flags_and_no_other():
 def test_a_closed_pipe_ends_a_command_in_silence(sellerflow, shop, arguments):
     sellerflow.write_settings(shop.values)
 
-    with sellerflow.start(*arguments) as process:
+    with sellerflow.cold.start(*arguments) as process:
         process.stdout.close()
 
         assert process.stderr.read() == ""

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 from prefect import get_client
-from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from blocks.burst_limit import provision_burst_limit
 from deployments.provision.changes import Changes
@@ -13,6 +12,7 @@ from deployments.provision.renames import finish_renames, rename_on_server
 from sellerflow.alerts.live import SettingsReader, note_settings
 from sellerflow.errors import SettingsError
 from tests.support.ports import free_port
+from tests.support.provisioning import using_server
 
 LIMIT = "sellerflow-feeds-{}"
 
@@ -29,7 +29,7 @@ async def shop(open_shop, sellerflow):
 
 @pytest.fixture
 async def server(blocks, shop):
-    """It has the account's block and limit, both edited in the UI."""
+    """A server with the account's block and limit, both edited in the UI."""
     await blocks.deploy(shop.values)
     async with blocks.client() as client:
         await provision_burst_limit(client, "eu", shop.settings.feeds, overwrite=True)
@@ -42,7 +42,7 @@ async def server(blocks, shop):
                 blocks.delete(f"/{kind}/{each['id']}")
 
 
-def called(shop, name):
+def with_account_name(shop, name):
     return shop.values | {"accounts": {name: next(iter(shop.values["accounts"].values()))}}
 
 
@@ -57,7 +57,7 @@ def stored_names(shop):
 
 
 async def assert_carried_over(server, shop, old, new):
-    changes = await server.deploy(called(shop, new))
+    changes = await server.deploy(with_account_name(shop, new))
     block = new.replace("_", "--")
     assert (dict(changes.made), changes.kept) == ({}, {f"sellerflow-account/{block}": ["pilot_skus"]})
     async with server.client() as client:
@@ -68,20 +68,20 @@ async def assert_carried_over(server, shop, old, new):
     assert old not in data and f'account/{old}"' not in data["sellerflow-last-deploy"]["value"]
 
 
-class Cut(BaseException):
+class Interrupted(BaseException):
     pass
 
 
 @asynccontextmanager
 async def client_that_dies(server, writes):
-    """At the write that follows this many, as a killed process would."""
+    """A client that stops after this many writes, as if its process were killed."""
     count = itertools.count()
 
     async def before(request):
         if request.method != "GET" and not request.url.path.endswith("/filter") and next(count) >= writes:
-            raise Cut
+            raise Interrupted
 
-    with temporary_settings({PREFECT_API_URL: str(server.base_url).rstrip("/")}):
+    with using_server(str(server.base_url).rstrip("/")):
         async with get_client(httpx_settings={"event_hooks": {"request": [before]}}) as client:
             yield client
 
@@ -90,7 +90,7 @@ async def test_cut_off_at_any_write_it_is_finished_by_running_it_again(server, s
     old = "eu"
     for writes in itertools.count():
         new, finished = f"cut_{writes}", False
-        with suppress(Cut):
+        with suppress(Interrupted):
             async with client_that_dies(server, writes) as client:
                 await rename_on_server(client, old, new, Changes())
             finished = True
@@ -114,25 +114,37 @@ async def test_an_edit_to_the_old_block_after_a_cut_is_kept(server):
     assert server.data()["europe"]["feed_mode"] == "off"
 
 
-@pytest.mark.parametrize("cut_after_rows", [pytest.param(False, marks=pytest.mark.long), True])
-async def test_the_command_renames_rows_blocks_and_file_and_then_a_laptop_that_missed_it(
-    server, shop, sellerflow, cut_after_rows
-):
+async def rename_with_profile(server, shop, sellerflow):
+    """Rename eu to europe on the profile's server, and check the rows, blocks and file. Returns the file's text."""
     file, profiles = sellerflow.folder / "sellerflow.toml", sellerflow.folder / "profiles.toml"
     profiles.write_text(f'active = "work"\nprofiles.work.PREFECT_API_URL = "{server.base_url}"')
     before = file.read_text()
-    if cut_after_rows:
-        assert sellerflow("accounts", "rename", "eu", "europe").returncode == 0
-        file.write_text(before)
 
     result = sellerflow("accounts", "rename", "eu", "europe", PREFECT_PROFILES_PATH=str(profiles))
 
     assert result.returncode == 0, result.stderr
     assert (file.read_text(), stored_names(shop)) == (
-        after := before.replace("accounts.eu", "accounts.europe"),
+        before.replace("accounts.eu", "accounts.europe"),
         ["europe"],
     )
     await assert_carried_over(server, shop, "eu", "europe")
+    return file.read_text()
+
+
+async def test_the_command_finishes_a_rename_that_was_cut_off_after_the_rows(server, shop, sellerflow):
+    assert sellerflow("accounts", "rename", "eu", "europe").returncode == 0
+    sellerflow.write_settings(shop.values)
+
+    await rename_with_profile(server, shop, sellerflow)
+
+
+async def test_the_command_renames_rows_blocks_and_file_and_then_a_laptop_that_missed_it(
+    server, shop, sellerflow
+):
+    file = sellerflow.folder / "sellerflow.toml"
+    before = file.read_text()
+
+    after = await rename_with_profile(server, shop, sellerflow)
 
     file.write_text(before)
     status = sellerflow("status")
@@ -147,7 +159,7 @@ async def test_the_command_renames_rows_blocks_and_file_and_then_a_laptop_that_m
 async def test_a_deploy_refuses_a_name_changed_by_hand_and_finishes_a_rename_that_missed_its_server(
     server, shop, sellerflow
 ):
-    shop.values = called(shop, "europe")
+    shop.values = with_account_name(shop, "europe")
     sellerflow.write_settings(shop.values)
     before = server.data()
     refused = sellerflow("deploy", PREFECT_API_URL=str(server.base_url))
@@ -172,7 +184,6 @@ async def test_a_deploy_leaves_a_second_block_of_a_seller_that_was_made_in_the_u
     assert server.data() == before
 
 
-@pytest.mark.long
 async def test_accounts_that_exchanged_names_keep_their_own_edits(server, shop):
     first = shop.values["accounts"]["eu"]
     second = first | {"seller_id": "A2"}
@@ -203,7 +214,6 @@ async def test_nothing_changes_while_the_workers_server_is_out_of_reach(shop, se
     assert ((sellerflow.folder / "sellerflow.toml").read_text(), stored_names(shop)) == (before, ["eu"])
 
 
-@pytest.mark.long
 def test_variables_with_the_old_name_are_listed_without_their_values(shop, sellerflow):
     secret = shop.values["accounts"]["eu"]["sp_api"].pop("client_secret")
     sellerflow.write_settings(shop.values)

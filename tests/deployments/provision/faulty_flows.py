@@ -1,4 +1,4 @@
-"""Flows that go wrong in ways that ours do only by chance."""
+"""Flows that fail on demand, in ways that ours do only by chance."""
 
 import asyncio
 import signal
@@ -16,7 +16,7 @@ async def _stop():
 @flow
 @errors_as_failed_state
 async def waiting(place: str):
-    """SIGTERM lands where asyncio swallows what a handler raises."""
+    """Gets a SIGTERM in a place where asyncio swallows the exception that the signal handler raises."""
     if place == "callback":
         asyncio.get_running_loop().call_soon(signal.raise_signal, signal.SIGTERM)
     else:

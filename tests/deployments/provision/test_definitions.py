@@ -16,15 +16,15 @@ from sellerflow.errors import Refused, ReportPending
 from sellerflow.ingest.pulls import Outcome, PullResult
 from sellerflow.ingest.totals import of_pulls
 from sellerflow.settings import parse_settings
-from tests.support.workers import ROOT
+from tests.support.paths import ROOT
+from tests.support.provisioning import CREDENTIALS
 
 DEPLOYMENTS = {
     each["name"]: each for each in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]
 }
-CREDENTIALS = {"client_id": "id", "client_secret": "secret", "refresh_token": "token"}
 
 
-def watched(**account):
+def checked_for_silence(**account):
     account |= {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}
     settings = parse_settings({"accounts": {"eu": account}})
     return {
@@ -50,18 +50,20 @@ def test_no_overlap_cancels_a_run_that_may_have_other_parameters():
     assert [each for each in cancelling if parameter_schema(load_flow_from_entrypoint(each)).properties] == []
 
 
-def test_every_schedule_has_a_limit_and_is_watched_once_it_has_work():
+def test_every_schedule_has_a_limit_and_is_checked_for_silence_once_it_has_work():
     scheduled = {job.deployment for job in JOBS}
     sources = {kind: {"file": "export.csv"} for kind in ("inventory", "price", "listing")}
-    assert watched(ads=CREDENTIALS, sp_api=CREDENTIALS, sources=sources) == scheduled
+    assert checked_for_silence(ads=CREDENTIALS, sp_api=CREDENTIALS, sources=sources) == scheduled
     limits = {name: DEPLOYMENTS[name]["concurrency_limit"]["limit"] for name in scheduled}
     # The sender's second slot is for the run that takes over from a stalled one.
     assert limits == dict.fromkeys(scheduled, 1) | {"feeds-send": 2}
 
 
-def test_what_is_not_configured_is_not_watched():
-    assert watched(ads=CREDENTIALS) == {"nightly", "backfill", "freshness"}
-    assert watched(sp_api=CREDENTIALS).isdisjoint({"feeds-inventory", "feeds-price", "feeds-listing"})
+def test_what_is_not_configured_is_not_checked_for_silence():
+    assert checked_for_silence(ads=CREDENTIALS) == {"nightly", "backfill", "freshness"}
+    assert checked_for_silence(sp_api=CREDENTIALS).isdisjoint(
+        {"feeds-inventory", "feeds-price", "feeds-listing"}
+    )
 
 
 def test_a_summary_puts_failures_first_and_keeps_their_text_plain():

@@ -1,8 +1,6 @@
 """Which failed runs alert: the real flows and automations on a real server, with a real webhook."""
 
-import sqlite3
-from contextlib import ExitStack, closing
-from datetime import UTC, datetime, timedelta
+from contextlib import ExitStack
 from uuid import uuid4
 
 import pytest
@@ -10,7 +8,7 @@ import pytest
 from sellerflow.sandbox import Sandbox
 from tests.support.commands import wait_until
 from tests.support.ports import free_port
-from tests.support.provisioning import provisioned
+from tests.support.provisioning import backdate, provisioned
 from tests.support.services import create_database
 from tests.support.webhooks import serve_webhook
 
@@ -28,31 +26,21 @@ def site(prefect_api, postgres, tmp_path_factory):
             **amazon.settings(sp_api=True),
             "database_url": create_database(postgres),
             "alerts": {"urls": [hook.url]},
+            "schedules": dict.fromkeys(("nightly", "freshness", "inventory", "listing", "sender"), "off"),
         }
         site.values["accounts"]["eu"] |= {
             "feed_mode": "shadow",
             "sources": {"price": {"file": str(site.prices)}},
         }
         site.deploy(site.values)
-        for deployment in ("feeds-price", "feeds-audit"):
-            site.reschedule(deployment, tags=["sellerflow"])
+        site.deploy_trial("failing")
         yield site
 
 
-@pytest.fixture
-def backdate(shared_prefect):
-    def backdate(table, column, row, hours):
-        then = f"{datetime.now(UTC) - timedelta(hours=hours):%Y-%m-%d %H:%M:%S.%f}"
-        with closing(sqlite3.connect(shared_prefect._home / "prefect.db", timeout=60)) as prefect, prefect:
-            prefect.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", (then, row))
-
-    return backdate
-
-
 def alerts(site):
-    """The alerts since the last call. A crash of its own marks the end, so that no test waits for nothing."""
+    """The alerts since the last call. It crashes a marker run, whose alert shows that all earlier ones have come."""
     mark = ".".join(uuid4().hex)
-    site.act_out("feeds-resume", "CRASHED", "Crashed", mark)
+    site.fake_run("feeds-resume", "CRASHED", "Crashed", mark)
     wait_until(lambda: any(mark in body for body in site.hook.bodies))
     found = [each for each in zip(site.hook.titles, site.hook.bodies, strict=True) if mark not in each[1]]
     site.hook.accepted.clear()
@@ -87,8 +75,9 @@ def test_each_new_cause_alerts_and_a_repeat_with_other_figures_does_not(site):
         run = site.execute(site.start("feeds-price"))
         return run["state_name"], run["state"]["message"]
 
+    site.prices.unlink(missing_ok=True)
     assert site.execute(site.start("feeds-price", account="ue"))["state_name"] == "BadInput"
-    missing = site.execute(site.scheduled("feeds-price"))
+    missing = site.execute(site.scheduled_runs("feeds-price")[0])
     site.prices.write_text("sku,marketplace,price\nA,DE,cheap\n")
     first = record()
     site.prices.write_text("sku,marketplace,price\nB,DE,9.99\nA,DE,cheap\n")
@@ -101,10 +90,10 @@ def test_each_new_cause_alerts_and_a_repeat_with_other_figures_does_not(site):
     assert "prices.csv" in bodies[0] and "cheap" not in bodies[0] and "cheap" in bodies[1]
 
 
-def test_a_cause_alerts_again_after_a_day(site, backdate):
+def test_a_cause_alerts_again_after_a_day(site, shared_prefect):
     def hours_later(hours):
-        backdate("automation", "updated", site.named("automations")[AUTOMATION]["id"], 48)
-        backdate("flow_run", "end_time", first["id"], hours)
+        backdate(shared_prefect, "automation", site.named("automations")[AUTOMATION]["id"], 48, "updated")
+        backdate(shared_prefect, "flow_run", first["id"], hours, "end_time")
         site.prices.write_text(f"sku,marketplace,price\nA,DE,cheap{'!' * hours}\n")
         return site.execute(site.start("feeds-listing", record="price"))["state_name"]
 
@@ -122,22 +111,22 @@ def test_a_failure_that_the_automation_may_have_missed_mutes_nothing(site):
         fields = {key: ours[key] for key in ("name", "description", "trigger", "actions")}
         site.put(f"/automations/{ours['id']}", json=fields | changes)
 
-    site.deploy_trial("failing")
     ours = site.named("automations")[AUTOMATION]
-    # A release's trigger, which drops all but a deployment's first failure of a day.
+    # An older release's automation has one plain trigger, which may have dropped these failures.
     save(trigger={"type": "event", "posture": "Reactive", "expect": ["nothing"]})
     before_the_deploy = [fail(), fail()]
     save()
     # The server loads a saved automation a moment later.
-    wait_until(lambda: site.act_out("feeds-resume", "CRASHED", "Crashed") or site.hook.bodies, pause=0.5)
+    wait_until(lambda: site.fake_run("feeds-resume", "CRASHED", "Crashed") or site.hook.bodies, pause=0.5)
     alerts(site)
     assert [*before_the_deploy, fail()] == ["Failed"] * 3 and len(alerts(site)) == 1
 
 
 def test_bad_parameters_on_a_schedule_alert(site):
     for name in ("strat", "start"):
-        site.reschedule("backfill", parameters={name: "yesterday"})
-        assert site.execute(site.scheduled("backfill"))["state_name"] == "Failed"
+        site.edit_deployment("backfill", parameters={name: "yesterday"})
+        assert site.execute(site.scheduled_runs("backfill")[0])["state_name"] == "Failed"
+    site.edit_deployment("backfill", parameters={})
     assert [title for title, _ in alerts(site)] == ["backfill ended Failed"] * 2
 
 
@@ -160,7 +149,6 @@ def test_a_new_cause_leads_the_alert_however_long_the_message_and_a_bug_alerts_o
     def fail(message, **more):
         return site.execute(site.start("failing", message=message, **more))["state"]
 
-    site.deploy_trial("failing")
     known = "\n".join(f"{letter * 200} failed" for letter in "abcdefghi")
     fail(known)
     longer = fail(f"{known}\n{'z' * 200} failed")
@@ -182,14 +170,14 @@ def test_each_kind_of_crash_alerts_once(site):
     ]
     varying = [f"no container for {uuid4()}", "<Connection at 0x7f3a2c1d90>", "<Connection at 0x7f3a2c5e10>"]
     for message in [*kinds[:2] * 2, *map(kinds[2].format, varying)]:
-        site.act_out("feeds-audit", "CRASHED", "Crashed", message)
+        site.fake_run("feeds-audit", "CRASHED", "Crashed", message)
     bodies = [body for _, body in alerts(site)]
     assert [sum(kind.removesuffix("{}") in body for body in bodies) for kind in kinds] == [1, 1, 1]
 
 
-def test_a_narrowed_run_cancels_no_scheduled_run_and_a_whole_one_does(site, backdate):
-    run = site.scheduled("feeds-audit")
-    backdate("flow_run", "expected_start_time", run, 1)
+def test_a_narrowed_run_cancels_no_scheduled_run_and_a_whole_one_does(site, shared_prefect):
+    run = site.scheduled_runs("feeds-audit")[0]
+    backdate(shared_prefect, "flow_run", run, 1, "expected_start_time")
     site.execute(site.start("feeds-audit", account="eu"))
     assert site.run(run)["state_type"] == "SCHEDULED"
     site.execute(site.start("feeds-audit", account=""))

@@ -1,6 +1,8 @@
-"""Prefect Cloud's free plan, played by a proxy in front of a real server."""
+"""Prefect Cloud's free plan, simulated by a proxy in front of a real server."""
 
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,13 +16,7 @@ from tests.support.webhooks import serve_webhook
 FREE = {"free_plan": True}
 
 
-@pytest.fixture
-def site(prefect_api):
-    with provisioned(prefect_api) as site:
-        yield site
-
-
-def scheduled_jobs(site):
+def scheduled_jobs(deployments):
     """Each scheduled job, whichever deployment runs it."""
     return sorted(
         (
@@ -29,85 +25,101 @@ def scheduled_jobs(site):
             one["schedule"]["cron"],
             one["active"],
         )
-        for each in site.find("deployments")
+        for each in deployments
         for one in each["schedules"]
     )
 
 
-def refused(site, kind, limit):
-    with free_plan(site, [kind]) as url, pytest.raises(Permanent, match=f"allows {limit}.*free_plan = true"):
+def refusal(site, kind):
+    """The error of a deploy to a server that limits this kind of thing."""
+    with free_plan(site, [kind]) as url, pytest.raises(Permanent) as refused:
         site.deploy(seller(), through=url)
+    return str(refused.value)
 
 
-def test_a_refusal_names_its_limit_and_the_setting_which_then_deploys_within_them(site):
-    refused(site, "work_pools", "no work pool")
-    refused(site, "deployments", "5 deployments")
-
-    with free_plan(site) as url:
-        site.deploy(seller(pool=FREE), through=url)
-
-    assert len(scheduled_jobs(site)) == 8 and {
-        each["work_pool_name"] for each in site.find("deployments")
-    } == {None}
-    assert (len(site.find("deployments")), len(site.find("automations"))) == (5, 4)
+def snapshot(site):
+    deployments = site.named("deployments")
+    return SimpleNamespace(
+        jobs=scheduled_jobs(deployments.values()),
+        deployments=deployments,
+        pools=[each["work_pool_name"] for each in deployments.values()],
+        automations=list(site.named("automations")),
+    )
 
 
-@pytest.mark.long
-def test_a_change_of_plan_either_way_keeps_edits_and_pauses(site):
-    refused(site, "automations", "5 automations")
-    site.edit_schedule("feeds-price", active=False)
-    site.edit_schedule("feeds-listing", schedule={"cron": "5 * * * *", "timezone": "UTC"})
-    before = scheduled_jobs(site)
-
-    with free_plan(site) as url:
-        site.deploy(seller(pool=FREE), through=url)
-
-    assert len(before) == 8 and scheduled_jobs(site) == before
-    assert {each["work_pool_name"] for each in site.find("deployments")} == {None}
-    assert (len(site.find("deployments")), len(site.find("automations"))) == (5, 4)
-
-    site.deploy(seller())
-
-    assert scheduled_jobs(site) == before and len(site.named("deployments")["feeds-send"]["schedules"]) == 1
-    assert [each["work_pool_name"] for each in site.find("deployments")] == ["sellerflow"] * 16
-    assert sum(name.endswith("is silent") for name in site.named("automations")) == 8
-
-
-@pytest.mark.long
-def test_served_runs_work_and_a_run_by_hand_hides_no_silence(site, sellerflow, database, tmp_path):
-    with ExitStack() as stack:
-        amazon, url = (
-            stack.enter_context(Sandbox(accounts={"eu": ["DE"]})),
-            stack.enter_context(free_plan(site)),
+@pytest.fixture(scope="module")
+def deploys(prefect_api):
+    """What the server held after each deploy of a user who meets the limits, and then changes plan both ways."""
+    with provisioned(prefect_api) as site:
+        found = SimpleNamespace(
+            refusals={kind: refusal(site, kind) for kind in ("work_pools", "deployments")}
         )
+        with free_plan(site) as url:
+            site.deploy(seller(pool=FREE), through=url)
+            found.first_free = snapshot(site)
+
+            found.refusals["automations"] = refusal(site, "automations")
+            site.edit_schedule("feeds-price", active=False)
+            site.edit_schedule("feeds-listing", schedule={"cron": "5 * * * *", "timezone": "UTC"})
+            found.edited = snapshot(site)
+            site.deploy(seller(pool=FREE), through=url)
+            found.free = snapshot(site)
+        site.deploy(seller())
+        found.paid = snapshot(site)
+    return found
+
+
+def test_a_refusal_names_its_limit_and_the_setting(deploys):
+    limits = {"work_pools": "no work pool", "deployments": "5 deployments", "automations": "5 automations"}
+    for kind, limit in limits.items():
+        assert f"allows {limit}" in deploys.refusals[kind] and "free_plan = true" in deploys.refusals[kind]
+
+
+def test_the_setting_deploys_every_job_within_the_limits(deploys):
+    for free in (deploys.first_free, deploys.free):
+        assert (len(free.jobs), free.pools, len(free.automations)) == (8, [None] * 5, 4)
+
+
+def test_a_change_of_plan_either_way_keeps_edits_and_pauses(deploys):
+    paid = deploys.paid
+    assert len(deploys.edited.jobs) == 8 and deploys.edited.jobs == deploys.free.jobs == paid.jobs
+    assert len(paid.deployments["feeds-send"]["schedules"]) == 1
+    assert paid.pools == ["sellerflow"] * 16
+    assert sum(name.endswith("is silent") for name in paid.automations) == 8
+
+
+def test_served_runs_work_and_a_run_by_hand_hides_no_silence(prefect_api, sellerflow, database):
+    with ExitStack() as stack:
+        site = stack.enter_context(provisioned(prefect_api))
+        amazon = stack.enter_context(Sandbox(accounts={"eu": ["DE"]}))
         first, second = serve_webhook(stack), serve_webhook(stack)
+        # The price job is the only one that this deployment runs, and it never comes due by itself.
+        schedules = dict.fromkeys(("sender", "inventory", "listing", "backfill", "freshness"), "off")
         values = {
             **amazon.settings(sp_api=True),
             "database_url": database,
             "pool": FREE,
             "alerts": {"urls": [first.url, second.url]},
-            "schedules": {"price": "* * * * *", "sender": "off", "backfill": "off", "freshness": "off"},
-            "automations": {"silent_after": {"audit": "20s"}},
+            "schedules": schedules | {"price": f"{datetime.now(UTC) + timedelta(hours=12):%H:%M}"},
+            "automations": {"silent_after": {"audit": "10s"}},
         }
         values["accounts"]["eu"]["sources"] = {"price": {"file": "missing.csv"}}
         sellerflow.write_settings(values)
-        sellerflow.env["PREFECT_API_URL"] = url
-        serving = stack.enter_context(sellerflow.start("deploy", "--serve"))
-        wait_until(lambda: len(site.find("automations")) == 5 or serving.poll() is not None)
+        sellerflow.env["PREFECT_API_URL"] = stack.enter_context(free_plan(site))
+        serving = stack.enter_context(
+            sellerflow.start("deploy", "--serve", PREFECT_RUNNER_POLL_FREQUENCY="2")
+        )
+        assert any("Serving" in line for line in serving.stdout), serving.stderr.read()
+        assert len(site.find("automations")) == 5
+        due = site.scheduled_runs("feeds-send")[0]
+        site.make_due(due)
 
         def silent_despite_runs_by_hand():
-            run = site.post(
-                f"/deployments/{site.named('deployments')['feeds-audit']['id']}/create_flow_run", json={}
-            )
-            site.post(
-                f"/flow_runs/{run.json()['id']}/set_state",
-                json={"state": {"type": "COMPLETED"}, "force": True},
-            )
+            site.fake_run("feeds-audit", "COMPLETED", "Completed", tags=())
             return "feeds-audit is silent" in second.titles
 
         wait_until(silent_despite_runs_by_hand, pause=3)
-        run, *_ = wait_until(lambda: [run for run in site.runs_of("feeds-send") if run["end_time"]], pause=1)
-        assert run["auto_scheduled"] and "record eu price" in run["state"]["message"]
+        assert "record eu price" in site.ended(due)["state"]["message"]
         assert "the deployments are being served" in sellerflow("doctor").stdout
         serving.terminate()
         assert serving.wait(60) == 0

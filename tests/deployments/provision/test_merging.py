@@ -19,12 +19,14 @@ def eu(values=FILE, **keys):
 
 
 class Site:
+    """A server's blocks, held in memory."""
+
     def __init__(self, values=FILE):
         self.blocks = documents_of(parse_settings(values))
         self.written = {address: flatten(address, data) for address, data in self.blocks.items()}
 
     def reset(self, address, **edits):
-        """As a form with defaults in its schema saves when it is the second of its tab."""
+        """Save a block as the V2 UI does if its schema has defaults and it is not the first form in the browser tab."""
         form = FORMS[address.block]
         required = address.block.model_json_schema().get("required", [])
         self.blocks[address] = {
@@ -33,7 +35,7 @@ class Site:
         } | edits
 
     def drop_defaults(self, address):
-        """As the V1 UI saves such a form."""
+        """Save a block as the V1 UI does if its schema has defaults."""
         form = FORMS[address.block]
         data = form.filled(self.blocks[address])
         self.blocks[address] = {key: value for key, value in data.items() if value != form.defaults.get(key)}
@@ -197,7 +199,7 @@ def test_a_discord_thread_as_a_release_wrote_it_is_neither_a_change_in_the_file_
     *_, (address, respelt) = documents_of(parse_settings({"alerts": {"urls": [pasted]}})).items()
     written, edit = {"url": fingerprint(pasted)}, {"url": "discord://1234/other"}
     assert merge(address, respelt, edit, written) == (edit, ["url"], [], [])
-    # Gone from the file, after a run has respelt the block.
+    # The channel has left the file, and a run has rewritten the block's URL in Apprise's spelling.
     assert merge(address, {}, respelt, written).flat == {}
 
 

@@ -1,6 +1,7 @@
-"""Which server a command talks to, and which credentials it shows."""
+"""Which server a command talks to, and which credentials it sends."""
 
 import base64
+import shutil
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,13 +11,14 @@ import tomlkit
 
 from deployments.server.folder import is_local_server, lock_server_folder, running_server
 from tests.support.ports import free_port
+from tests.support.workers import SKIP_BLOCK_TYPES
 
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}
 
 
 class _Refusing(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.shown.add(self.headers["Authorization"])
+        self.server.credentials_sent.add(self.headers["Authorization"])
         self.send_error(401)
 
     def log_message(self, *_):
@@ -25,12 +27,12 @@ class _Refusing(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def open_server():
-    """Opens a server that notes the credentials it is shown, and refuses them."""
+    """Opens a server that records the credentials that it is sent, and refuses them."""
     with ExitStack() as stack:
 
         def open_(port=0):
             server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", port), _Refusing))
-            server.shown, server.url = set(), f"http://127.0.0.1:{server.server_port}/api"
+            server.credentials_sent, server.url = set(), f"http://127.0.0.1:{server.server_port}/api"
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             stack.callback(server.shutdown)
             return server
@@ -58,14 +60,16 @@ def basic(login):
 
 
 @pytest.mark.parametrize(
-    ("command", "env", "shown"),
+    ("command", "env", "credentials_sent"),
     [("backfill", {}, "Bearer key"), ("deploy", {"PREFECT_PROFILE": "other"}, basic("me:other"))],
 )
-def test_the_active_profile_gives_the_server_and_the_credentials(sellerflow, logged_in, command, env, shown):
+def test_the_active_profile_gives_the_server_and_the_credentials(
+    sellerflow, logged_in, command, env, credentials_sent
+):
     result = sellerflow(command, **env)
 
     assert result.returncode == 1 and f"the Prefect server at {logged_in.url} answered 401" in result.stderr
-    assert logged_in.shown == {shown}
+    assert logged_in.credentials_sent == {credentials_sent}
 
 
 def test_prefects_file_in_the_working_folder_wins_and_gets_no_key_of_another_host(
@@ -75,10 +79,10 @@ def test_prefects_file_in_the_working_folder_wins_and_gets_no_key_of_another_hos
     (sellerflow.folder / "prefect.toml").write_text(f'api.url = "{project.url}"')
 
     assert project.url in sellerflow("backfill").stderr
-    assert (logged_in.shown, project.shown) == (set(), {None})
+    assert (logged_in.credentials_sent, project.credentials_sent) == (set(), {None})
 
 
-def test_a_trial_takes_nothing_from_the_profile_and_still_heeds_the_variable(sellerflow, logged_in):
+def test_a_trial_takes_nothing_from_the_profile_and_still_follows_the_variable(sellerflow, logged_in):
     released = (
         "# Written by `sellerflow sandbox`, which overwrites this file. All of its data is simulated.\n"
     )
@@ -89,21 +93,26 @@ def test_a_trial_takes_nothing_from_the_profile_and_still_heeds_the_variable(sel
 
     refused = sellerflow("deploy")
     assert refused.returncode == 2 and "PREFECT_API_URL is not set" in refused.stderr
-    assert not logged_in.shown
+    assert not logged_in.credentials_sent
 
     sellerflow("deploy", PREFECT_API_URL=logged_in.url)
-    assert logged_in.shown == {None}
+    assert logged_in.credentials_sent == {None}
 
 
-@pytest.mark.long
-def test_a_sandbox_trial_runs_on_a_temporary_server_whatever_prefects_files_say(sellerflow, logged_in):
+def test_the_sandboxs_settings_use_a_temporary_server_whatever_prefects_files_say(
+    sellerflow, logged_in, prefect_database
+):
     (sellerflow.folder / ".env").write_text(f"PREFECT_API_URL={logged_in.url}")
+    (home := sellerflow.folder / "sandbox-home/seed-1/prefect").mkdir(parents=True)
+    shutil.copy(prefect_database, home / "prefect.db")
     with sellerflow.start("sandbox") as sandbox:
         sandbox.stdout.readline()
-        result = sellerflow("freshness", SELLERFLOW_CONFIG="sandbox.toml", SELLERFLOW_HOME="")
+        result = sellerflow.cold(
+            "freshness", SELLERFLOW_CONFIG="sandbox.toml", SELLERFLOW_HOME="", **SKIP_BLOCK_TYPES
+        )
 
     assert "never loaded" in result.stdout.lower()
-    assert (result.stderr, logged_in.shown) == ("", set())
+    assert (result.stderr, logged_in.credentials_sent) == ("", set())
 
 
 def test_up_is_sent_its_password_and_the_next_server_on_its_port_is_not(sellerflow, logged_in, open_server):
@@ -114,16 +123,18 @@ def test_up_is_sent_its_password_and_the_next_server_on_its_port_is_not(sellerfl
         assert not is_local_server(home, logged_in.url)
 
         sellerflow("deploy", PREFECT_API_URL=server.url)
-        assert server.shown.pop() == basic("admin:word")
+        assert server.credentials_sent.pop() == basic("admin:word")
+        sellerflow("deploy", PREFECT_API_URL=server.url, PREFECT_SERVER_API_AUTH_STRING="me:variable")
+        assert server.credentials_sent.pop() == basic("me:variable")
 
     sellerflow("deploy", PREFECT_API_URL=server.url, PREFECT_PROFILE="other")
-    assert server.shown == {basic("me:other")}
+    assert server.credentials_sent == {basic("me:other")}
 
 
 def test_a_damaged_profile_is_named_and_not_quoted(sellerflow, logged_in):
     (sellerflow.folder / "prefect/profiles.toml").write_text('[profiles.work\nPREFECT_API_KEY = "hunter2"')
 
-    result = sellerflow("backfill")
+    result = sellerflow.cold("backfill")
 
     assert result.returncode == 2 and "Prefect cannot read its own settings" in result.stderr
     assert "hunter2" not in result.stderr
