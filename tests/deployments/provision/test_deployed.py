@@ -1,9 +1,10 @@
-"""The built wheel on a real Prefect server, with real workers and webhooks.
+"""The built wheel on a real Prefect server, with a real worker and webhooks.
 
 Each fixture carries on from the one that it takes, and returns a copy of what it saw. The tests only read those
 copies, so they pass alone and in any order.
 """
 
+import os
 import subprocess
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support import forking
 from tests.support.commands import wait_until
 from tests.support.prefect_servers import PrefectServer
 from tests.support.provisioning import alerts_titled
@@ -27,9 +29,24 @@ def days_ago(days):
     return datetime.now(UTC).date() - timedelta(days=days)
 
 
+def start_elsewhere(installation, python, deployment, **options):
+    """Start a run in the process that a second worker would give it. Returns the run's id, and the process."""
+    server = installation.server
+    run = server.start(deployment, "nobody", **options)
+    env = os.environ | {"PREFECT_API_URL": server.api_url, "PREFECT__FLOW_RUN_ID": run}
+    with (installation.folder / "elsewhere.log").open("a") as log:
+        arguments = ["-m", "prefect.engine"]
+        process = forking.start(
+            arguments, python=python, env=env, cwd=installation.folder, stdout=log, stderr=log
+        )
+    installation.stack.enter_context(process)
+    installation.stack.callback(process.kill)
+    return run, process
+
+
 @pytest.fixture(scope="module")
 def prefect(tmp_path_factory, postgres):
-    """A server on Postgres, as in compose.yaml. On SQLite, two busy workers lock each other's runs out."""
+    """A server on Postgres, as in compose.yaml. On SQLite, several runs that start at once lock each other out."""
     database = create_database(postgres)
     server = PrefectServer(
         tmp_path_factory.mktemp("prefect"),
@@ -79,7 +96,7 @@ def refused_check(installation, deployed):
 
 @pytest.fixture(scope="module")
 def outage(installation, python, refused_check):
-    """Two workers start after an outage. One takes the overdue runs, and the other takes runs that overlap them."""
+    """A worker starts after an outage and takes the overdue runs. Runs that overlap them start elsewhere."""
     server, steady = installation.server, installation.steady
     overdue = {name: server.scheduled_runs(name) for name in ("nightly", "feeds-price")}
     for run in (*overdue["nightly"], *overdue["feeds-price"]):
@@ -87,22 +104,19 @@ def outage(installation, python, refused_check):
         query(installation.prefect.database, MAKE_OVERDUE, run)
     # feeds-send has never run. After this alert, only a scheduled run of it can start the timer again.
     wait_until(lambda: alerts_titled(steady, "feeds-send is silent"))
-    server.post("/work_pools/sellerflow/queues", json={"name": "second"})
+    worker = Worker(python, server.api_url, installation.folder / "worker", "default")
+    installation.stack.callback(worker.kill)
+    wait_until(lambda: "Beginning flow run" in worker.log.read_text())
     start, end, last = days_ago(12), days_ago(4), days_ago(2)
-    by_hand = server.start("backfill-dates", "second", start=str(start), end=str(end))
-    sender = server.start("feeds-send", "second", tags=SCHEDULED, record="price")
-    workers = [
-        Worker(python, server.api_url, installation.folder / queue, queue) for queue in ("default", "second")
-    ]
-    for worker in workers:
-        installation.stack.callback(worker.kill)
+    sender, _ = start_elsewhere(installation, python, "feeds-send", tags=SCHEDULED, record="price")
+    by_hand, _ = start_elsewhere(installation, python, "backfill-dates", start=str(start), end=str(end))
 
-    outage = SimpleNamespace(workers=workers, start=start, end=end)
+    outage = SimpleNamespace(worker_log=worker.log, start=start, end=end)
     outage.states = {
         name: Counter(server.ended(run)["state_name"] for run in runs) for name, runs in overdue.items()
     }
     outage.by_hand, outage.sender = server.ended(by_hand), server.ended(sender)
-    workers[0].kill()
+    worker.kill()
     outage.stored_spend = {tuple(row[:3]): row[3] for row in query(installation.database, SPEND, last)}
     totals = installation.amazon.ads.totals(start, last)
     outage.true_spend = {key: each.cost for key, each in totals.items() if key[1] == "SP"}
@@ -113,8 +127,8 @@ def outage(installation, python, refused_check):
 
 
 @pytest.fixture(scope="module")
-def power_cut(installation, outage):
-    """The last worker is killed while its run waits for a report."""
+def power_cut(installation, python, outage):
+    """With the worker gone, a run's process is killed too, while it waits for a report."""
     server, amazon, steady = installation.server, installation.amazon, installation.steady
     # Before the deploy, which restarts this timer because the schedule is paused.
     wait_until(lambda: len(alerts_titled(steady, "feeds-send is silent")) > 1)
@@ -122,9 +136,10 @@ def power_cut(installation, outage):
     installation.values["automations"]["lost_after"] = "10s"
     installation.deploy()
     amazon.ads.queue_time, requests = timedelta(hours=1), amazon.count("create_report")
-    run = server.start("backfill-dates", "second", start=str(days_ago(20)), end=str(days_ago(20)))
+    day = str(days_ago(20))
+    run, process = start_elsewhere(installation, python, "backfill-dates", start=day, end=day)
     wait_until(lambda: amazon.count("create_report") > requests)
-    outage.workers[1].kill()
+    process.kill()
     crash_alerts = wait_until(lambda: alerts_titled(steady, "backfill-dates ended Crashed"))
     return SimpleNamespace(silence_alerts=silence_alerts, crash_alerts=crash_alerts, run=server.run(run))
 
@@ -161,13 +176,13 @@ def test_after_an_outage_one_run_of_each_deployment_loads_and_cancels_the_rest(o
     )
 
 
-def test_two_workers_duplicate_nothing(outage):
+def test_overlapping_runs_duplicate_nothing(outage):
     assert outage.by_hand["name"] == f"backfill {outage.start} to {outage.end}"
     assert outage.by_hand["state_name"] == outage.sender["state_name"] == "Completed"
     # The oldest days can come only from the run by hand, and the newest only from the scheduled one.
     assert outage.stored_spend == outage.true_spend
     assert outage.feeds == ["DE", "FR"]
-    # The runs of both workers found the account live for the first time.
+    # Both feed runs found the account live for the first time.
     assert sum(body.count("LIVE  feeds eu") for body in outage.alerts) == 1
 
 
@@ -177,11 +192,12 @@ def test_the_check_that_ends_the_night_delivers_what_the_channel_refused(outage)
     )
 
 
-def test_a_killed_worker_alerts_for_the_run_it_held_and_for_those_that_stop(power_cut):
+def test_a_power_cut_alerts_for_the_run_that_it_killed_and_for_those_that_stop(power_cut):
     [crash] = power_cut.crash_alerts
     assert "No heartbeat" in crash and power_cut.run["state_type"] == "CRASHED"
     assert len(power_cut.silence_alerts) == 2
 
 
 def test_no_secret_reaches_a_log_parameter_state_artifact_event_or_alert(installation, outage, power_cut):
-    assert installation.leaked_secrets(workers=[each.log.read_text() for each in outage.workers]) == []
+    logs = [log.read_text() for log in (outage.worker_log, installation.folder / "elsewhere.log")]
+    assert all(logs) and installation.leaked_secrets(workers=logs) == []
