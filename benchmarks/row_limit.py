@@ -1,7 +1,7 @@
 """Refuse files that are one row past the limit."""
 
 from benchmarks.rig import judge, middle, open_rig
-from sellerflow.files.limits import ROWS, TOO_MANY_ROWS
+from sellerflow.files.limits import MAX_ROWS, TOO_MANY_ROWS
 from sellerflow.sandbox import Sandbox
 
 FILES = {
@@ -19,7 +19,7 @@ def main() -> None:
             path = rig.folder / name
             with path.open("w", encoding="utf-8") as file:
                 file.write(header)
-                file.writelines(row % number for number in range(ROWS + 1))
+                file.writelines(row % number for number in range(MAX_ROWS + 1))
             command = ("feeds", "enqueue", "price", name, "--account", "eu")
             cost = middle([rig.sellerflow(*command, exits=(2,)) for _ in range(3)])
             if TOO_MANY_ROWS not in (said := (rig.folder / "last.log").read_text()):

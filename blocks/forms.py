@@ -177,9 +177,11 @@ class Form:
 
     def data(self, table: BaseModel) -> dict[str, Any]:
         """Block data, secrets in clear."""
-        return self.saved(self.filled({name: key.read(table) for name, key in self._keys.items()}))
+        return self.to_block_data(
+            self.filled_inputs({name: key.read(table) for name, key in self._keys.items()})
+        )
 
-    def saved(self, filled: Mapping[str, Any]) -> dict[str, Any]:
+    def to_block_data(self, filled: Mapping[str, Any]) -> dict[str, Any]:
         """Turn the result of `filled` back into block data."""
         return {
             name: json.dumps(value) if isinstance(value, dict) else value for name, value in filled.items()
@@ -188,7 +190,7 @@ class Form:
     @property
     def defaults(self) -> dict[str, Any]:
         """The value that a missing key stands for. Keys of optional tables have none, since `filled` drops them."""
-        return self.filled({name: key.default for name, key in self._keys.items()})
+        return self.filled_inputs({name: key.default for name, key in self._keys.items()})
 
     @property
     def keys(self) -> list[str]:
@@ -199,7 +201,7 @@ class Form:
         """The optional table that contains a key, such as `sources.price`, or empty."""
         return ".".join(key.optional_table) if (key := self._keys.get(name)) else ""
 
-    def erased(self, name: str, filled: Mapping[str, Any]) -> bool:
+    def is_erased(self, name: str, filled: Mapping[str, Any]) -> bool:
         """Whether a key's absence from `filled` is a loss: it is secret or required, or its table is gone or bad."""
         key = self._keys[name]
         if not key.optional_table:
@@ -213,7 +215,7 @@ class Form:
             return True
         return not values
 
-    def filled(self, data: Mapping[str, Any]) -> dict[str, Any]:
+    def filled_inputs(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """`data` without the inputs that were left empty, so that an optional table nobody filled is absent."""
         filled = {}
         for name, value in data.items():
@@ -226,7 +228,7 @@ class Form:
     def values(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """Block data in the shape of the settings file."""
         values: dict[str, Any] = {}
-        for name, value in self.filled(data).items():
+        for name, value in self.filled_inputs(data).items():
             key = self._keys.get(name)
             if key and key.is_free_table and not isinstance(value, dict):
                 raise SettingsError(f'{".".join(key.path)}: must be JSON, such as {{"name": "30h"}}')

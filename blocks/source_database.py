@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from blocks.client import prefect_client
 from sellerflow.core.text import quote
-from sellerflow.core.threads import run_to_end
+from sellerflow.core.threads import run_blocking
 from sellerflow.errors import Permanent
 from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.server import CONNECT_TIMEOUT
@@ -32,7 +32,7 @@ def source_connector(source: FeedSource, key: str) -> SqlAlchemyConnector:
             # Providers give postgres:// URLs, which SQLAlchemy refuses. Name psycopg, the driver that we install.
             url = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", source.url.get_secret_value().strip())
             return SqlAlchemyConnector(connection_info=url)
-        return run_to_end(_load_connector(str(source.block)))
+        return run_blocking(_load_connector(str(source.block)))
     except ValueError:
         # The error's own text would show the URL, and so the password.
         if source.url:

@@ -20,13 +20,13 @@ from blocks.channels import check_channel_url
 from blocks.client import prefect_client
 from blocks.forms import ACCOUNT, SETTINGS
 from blocks.warehouse import warehouse_data, warehouse_url
-from sellerflow.core.origin import ANY_ACCOUNT, ChannelBlock, Origin, Unusable
-from sellerflow.errors import BadEdit, SettingsError
+from sellerflow.errors import BadBlock, SettingsError
 from sellerflow.settings import Settings, parse_settings
+from sellerflow.settings.origin import ANY_ACCOUNT, ChannelBlock, Origin, Unusable
 from sellerflow.warehouse.private import PrivatePostgres
 
 
-class Address(NamedTuple):
+class BlockAddress(NamedTuple):
     block: type[Block]
     name: str
 
@@ -35,10 +35,10 @@ class Address(NamedTuple):
 
 
 Data = Mapping[str, Any]
-Documents = Mapping[Address, Data]
+Documents = Mapping[BlockAddress, Data]
 
-SETTINGS_BLOCK = Address(SETTINGS.block, "sellerflow")
-WAREHOUSE_BLOCK = Address(SqlAlchemyConnector, "sellerflow-warehouse")
+SETTINGS_BLOCK = BlockAddress(SETTINGS.block, "sellerflow")
+WAREHOUSE_BLOCK = BlockAddress(SqlAlchemyConnector, "sellerflow-warehouse")
 _FIX = "Correct it under Blocks in the Prefect UI, or run `sellerflow deploy --overwrite`"
 _BLOCK_NAME_PATTERNS: dict[type[Block], str] = {
     SETTINGS.block: SETTINGS_BLOCK.name,
@@ -60,13 +60,13 @@ def documents_of(settings: Settings) -> Documents:
     if settings.database_url:
         documents[WAREHOUSE_BLOCK] = warehouse_data(settings.database_url)
     for number, url in enumerate(settings.alerts.urls, 1):
-        documents[Address(SlackWebhook, f"sellerflow-alerts-{number}")] = {"url": url.get_secret_value()}
+        documents[BlockAddress(SlackWebhook, f"sellerflow-alerts-{number}")] = {"url": url.get_secret_value()}
     return documents
 
 
-def account_block(name: str) -> Address:
+def account_block(name: str) -> BlockAddress:
     # A block's name may not hold an underscore. An account's never holds a double dash, so this can be reversed.
-    return Address(ACCOUNT.block, name.replace("_", "--"))
+    return BlockAddress(ACCOUNT.block, name.replace("_", "--"))
 
 
 def usable_settings(documents: Documents) -> Settings:
@@ -84,7 +84,7 @@ def usable_settings(documents: Documents) -> Settings:
             parse_settings(values := values | {"database_url": warehouse_url(documents[WAREHOUSE_BLOCK])})
     blocks = {account_name(at.name): data for at, data in documents.items() if at.block is ACCOUNT.block}
     if not blocks:
-        raise BadEdit("accounts: there is no Sellerflow Account block. Run `sellerflow deploy`")
+        raise BadBlock("accounts: there is no Sellerflow Account block. Run `sellerflow deploy`")
     accounts, unusable = _usable_accounts(values, blocks)
     settings = parse_settings(values | {"accounts": dict(sorted(accounts.items()))})
 
@@ -121,7 +121,7 @@ def _usable_accounts(others: Data, blocks: Mapping[str, Data]) -> tuple[dict[str
             continue
         # Start from the keys outside the optional tables, then add each table that keeps the account valid.
         tables: dict[str, dict[str, Any]] = {}
-        for key, value in ACCOUNT.filled(data).items():
+        for key, value in ACCOUNT.filled_inputs(data).items():
             tables.setdefault(ACCOUNT.optional_table(key), {})[key] = value
         usable = tables.pop("", {})
         if not try_add(name, usable):
@@ -132,11 +132,11 @@ def _usable_accounts(others: Data, blocks: Mapping[str, Data]) -> tuple[dict[str
     return accounts, unusable
 
 
-def settings_of(documents: Documents) -> Settings:
+def strict_settings(documents: Documents) -> Settings:
     """Like `usable_settings`, but a bad account raises too."""
     settings = usable_settings(documents)
     if unusable := settings.origin.unusable:
-        raise BadEdit("\n".join(map(str, unusable.values())))
+        raise BadBlock("\n".join(map(str, unusable.values())))
     return settings
 
 
@@ -153,11 +153,11 @@ def _describe_fault(block: object, error: object) -> str:
 
 
 @contextmanager
-def _errors_naming_block(block: Address) -> Iterator[None]:
+def _errors_naming_block(block: BlockAddress) -> Iterator[None]:
     try:
         yield
     except SettingsError as error:
-        raise BadEdit(f"{_describe_fault(block, error)}. {_FIX}") from None
+        raise BadBlock(f"{_describe_fault(block, error)}. {_FIX}") from None
 
 
 def _blocks_by_key(documents: Documents, accounts: Collection[str]) -> dict[str, str]:
@@ -166,13 +166,13 @@ def _blocks_by_key(documents: Documents, accounts: Collection[str]) -> dict[str,
     blocks |= {key: ANY_ACCOUNT for key in ACCOUNT.keys if "." not in key}
     blocks |= {f"accounts.{name}": str(account_block(name)) for name in accounts}
     blocks[ANY_ACCOUNT] = str(account_block(next(iter(accounts)) if len(accounts) == 1 else "NAME"))
-    blocks["alerts.urls"] = str(Address(SlackWebhook, "sellerflow-alerts-N"))
+    blocks["alerts.urls"] = str(BlockAddress(SlackWebhook, "sellerflow-alerts-N"))
     if WAREHOUSE_BLOCK in documents:
         blocks["database_url"] = str(WAREHOUSE_BLOCK)
     return {key: block for key, block in blocks.items() if not key.isalpha()}
 
 
-async def read_blocks(client: PrefectClient) -> dict[Address, BlockDocument]:
+async def read_blocks(client: PrefectClient) -> dict[BlockAddress, BlockDocument]:
     """The server's blocks that hold settings, those added in the UI included, the oldest first."""
     found = {}
     for block, names in _BLOCK_NAME_PATTERNS.items():
@@ -184,11 +184,11 @@ async def read_blocks(client: PrefectClient) -> dict[Address, BlockDocument]:
             raise
         for document in documents:
             if document.name and re.fullmatch(names, document.name):
-                found[Address(block, document.name)] = document
+                found[BlockAddress(block, document.name)] = document
     return dict(sorted(found.items(), key=lambda item: str(item[1].created)))
 
 
-async def normalise_channels(client: PrefectClient, blocks: Mapping[Address, BlockDocument]) -> None:
+async def normalise_channels(client: PrefectClient, blocks: Mapping[BlockAddress, BlockDocument]) -> None:
     """Rewrite each URL typed in the UI that an automation would misread, or would write to the server's log."""
     for address, document in blocks.items():
         if address.block is not SlackWebhook:

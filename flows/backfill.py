@@ -6,15 +6,15 @@ from prefect import State, flow
 from prefect.runtime import flow_run
 
 from flows.context import current_stages
-from flows.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
-from flows.states import errors_as_failed_state
-from flows.summaries import store_artifact
+from flows.support.output import store_artifact
 from flows.support.parameters import OptionalDay, OptionalText, SourceChoice, parse_day, scope_of_run
+from flows.support.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
 from flows.support.runs import cancel_overdue_runs, with_start_time
+from flows.support.states import errors_as_failed_state
 from sellerflow.core.days import requested_range
 from sellerflow.errors import BadInput, Permanent
 from sellerflow.ingest.scope import ALL, Scope
-from sellerflow.ingest.totals import of_pulls
+from sellerflow.ingest.totals import summarise_pulls
 from sellerflow.jobs.scope import needed_credentials
 
 
@@ -43,7 +43,7 @@ async def backfill(
         source: Pull this source only.
     """
     window = requested_range(parse_day("start", start), parse_day("end", end))
-    scope = Scope.typed(account, marketplace, source)
+    scope = Scope.parse(account, marketplace, source)
     await cancel_overdue_runs()
     async with current_stages(scope) as stages:
         outcomes = await run_discovery(stages)
@@ -55,7 +55,7 @@ async def backfill(
     failed = any(each.error for each in outcomes)
     nothing_read = stages.planner.nothing_read(window, plan, pulls) if window and not failed else None
     outcomes += [failed_outcome("backfill", nothing_read)] if nothing_read else []
-    await store_artifact("backfill", [of_pulls(outcomes, stages.notes)])
+    await store_artifact("backfill", [summarise_pulls(outcomes, stages.notes)])
     if isinstance(nothing_read, BadInput):
         raise nothing_read
     return state_of_pulls(outcomes, notes=stages.notes)

@@ -7,8 +7,8 @@ from prefect import State, flow
 from prefect.states import Completed, Failed
 
 from flows.context import current_runtime
-from flows.pulls import STILL_QUEUED, fan_out, state_of_pulls
-from flows.states import errors_as_failed_state
+from flows.support.pulls import STILL_QUEUED, fan_out, state_of_pulls
+from flows.support.states import errors_as_failed_state
 from sellerflow.core.days import Window
 from sellerflow.ingest.pulls import Plan
 from sellerflow.sources.ads.compare import Comparison

@@ -1,7 +1,7 @@
 """The run context: the settings, clock, listener and connections that a flow shares with its tasks and subflows.
 
 Prefect stores flow parameters in clear, so none of these is passed as one. Code that calls a flow in its own process
-wraps the call in `launched`. A run that a worker starts builds its context from the blocks.
+wraps the call in `use_context`. A run that a worker starts builds its context from the blocks.
 
 Prefect and the modules that use it are imported inside a function, because commands import this module before they
 have set the environment variables that Prefect reads on import.
@@ -13,9 +13,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
 from blocks import log
-from sellerflow.alerts.live import SettingsReader, note_settings
+from sellerflow.alerts.live import SettingsReader, record_settings
 from sellerflow.core.clock import Clock
-from sellerflow.core.origin import Origin
 from sellerflow.core.summary import Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.pulls import Outcome
@@ -23,24 +22,25 @@ from sellerflow.ingest.scope import Scope
 from sellerflow.jobs.planner import Planner
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
+from sellerflow.settings.origin import Origin
 
 
 class ProgressListener:
     """Receives a run's progress. This class ignores it, and the command line's subclass draws it."""
 
-    def begin(self, stage: str, steps: int) -> None:
+    def stage_started(self, stage: str, steps: int) -> None:
         """A stage of `steps` steps starts."""
 
-    def finish(self, outcome: Outcome) -> None:
+    def pull_finished(self, outcome: Outcome) -> None:
         """One step of the current stage has ended."""
 
-    def say(self, text: str) -> None:
+    def show_note(self, text: str) -> None:
         """Something that the person who started the run should read."""
 
-    def summarise(self, summary: Summary) -> None:
+    def show_summary(self, summary: Summary) -> None:
         """What the run did, as its artifact also shows it."""
 
-    def judged(self, health: Health) -> None:
+    def health_checked(self, health: Health) -> None:
         """The freshness check has ended."""
 
 
@@ -61,7 +61,7 @@ class Stages:
 class RunContext:
     settings: Settings
     clock: Clock = field(default_factory=Clock)
-    watcher: ProgressListener = field(default_factory=ProgressListener)
+    listener: ProgressListener = field(default_factory=ProgressListener)
     reader: SettingsReader = field(default_factory=SettingsReader.of_file)
     runtime: Runtime | None = None
     """Set inside `current_runtime`."""
@@ -73,7 +73,7 @@ _context: ContextVar[RunContext | None] = ContextVar("run_context", default=None
 
 
 @contextmanager
-def launched(context: RunContext | None) -> Iterator[None]:
+def use_context(context: RunContext | None) -> Iterator[None]:
     """Make `context` the current one for the length of the `with` block."""
     token = _context.set(context)
     try:
@@ -88,7 +88,7 @@ def current_context() -> RunContext | None:
 
 
 def current_listener() -> ProgressListener:
-    return context.watcher if (context := current_context()) else ProgressListener()
+    return context.listener if (context := current_context()) else ProgressListener()
 
 
 def current_origin() -> Origin:
@@ -103,8 +103,8 @@ async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
         yield context.runtime
         return
     async with open_runtime(context.settings, context.clock) as runtime:
-        await note_settings(runtime, context.reader, sending=sending)
-        with launched(replace(context, runtime=runtime)):
+        await record_settings(runtime, context.reader, sending=sending)
+        with use_context(replace(context, runtime=runtime)):
             yield runtime
 
 
@@ -114,7 +114,7 @@ async def current_stages(scope: Scope) -> AsyncIterator[Stages]:
     async with current_runtime() as runtime:
         context = await _ensure_context()
         stages = context.stages or Stages(runtime, scope, Planner(runtime, scope))
-        with launched(replace(context, stages=stages)):
+        with use_context(replace(context, stages=stages)):
             yield stages
 
 

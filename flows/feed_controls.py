@@ -7,9 +7,9 @@ from typing import Any, Literal
 from prefect import State, flow
 
 from flows.context import current_runtime
-from flows.states import errors_as_failed_state
-from flows.summaries import complete_with, log, store_artifact
+from flows.support.output import complete_with, log, store_artifact
 from flows.support.runs import with_start_time
+from flows.support.states import errors_as_failed_state
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
@@ -124,7 +124,7 @@ async def feeds_explain(sku: str = "", account: str = "") -> State[Any]:
     async with current_runtime() as runtime:
         if sku.strip():
             return await _finish("feeds-explain", await explain.explain(runtime, sku, account))
-        first, *more = await explain.every_hold(runtime, account)
+        first, *more = await explain.list_holds(runtime, account)
     for part in reversed(more):
         await store_artifact("feeds-holds", [part])
     return await _finish(

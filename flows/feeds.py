@@ -11,15 +11,15 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 from prefect.states import Failed, aget_state_exception
 
-from blocks.burst_limit import claim_burst_slot
 from blocks.channels import send as send_alert
 from blocks.source_database import query_rows
 from flows.context import current_origin, current_runtime
-from flows.states import errors_as_failed_state
-from flows.summaries import complete_with, log, show_note
+from flows.support.burst_limit import claim_burst_slot
+from flows.support.output import complete_with, log, show_note
 from flows.support.runs import cancel_overdue_runs, with_start_time
+from flows.support.states import errors_as_failed_state
 from sellerflow.core.summary import Summary
-from sellerflow.errors import WarehouseFailure, WarehouseUnavailable, explain
+from sellerflow.errors import WarehouseFailure, WarehouseUnavailable, error_message
 from sellerflow.feeds.controls import unsent
 from sellerflow.feeds.model.accounts import feed_accounts
 from sellerflow.feeds.model.change import Kind
@@ -28,7 +28,7 @@ from sellerflow.feeds.record.sources import kinds_to_record, record_source, sour
 from sellerflow.feeds.send.sender import send
 from sellerflow.feeds.status import summary
 from sellerflow.jobs.alerting import announce_live
-from sellerflow.jobs.judges.lost_tables import lost_tables
+from sellerflow.jobs.judges.lost_tables import describe_lost_tables
 from sellerflow.jobs.pruning import prune
 from sellerflow.runtime import Runtime
 
@@ -40,19 +40,19 @@ async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool)
     source = runtime.settings.accounts[account].sources.of(kind)
     rows = query_rows(source, f"accounts.{account}.sources.{kind}") if source and source.query else ()
     recorded = await record_source(runtime, account, kind, rows, full_resend=full_resend)
-    return [summary.of_recording(recorded)], []
+    return [summary.summarise_recording(recorded)], []
 
 
 async def _send(runtime: Runtime, account: str) -> StepResult:
     marketplaces = len(runtime.settings.accounts[account].marketplaces)
     ceiling = partial(claim_burst_slot, runtime.settings.feeds, marketplaces=marketplaces)
     outcome = await send(runtime, account, ceiling)
-    return [summary.of_sending(outcome)], outcome.failures
+    return [summary.summarise_sending(outcome)], outcome.failures
 
 
 async def _audit(runtime: Runtime, account: str) -> StepResult:
     found = await audit(runtime, account)
-    return [summary.of_audit(found)], list(found.failures)
+    return [summary.summarise_audit(found)], list(found.failures)
 
 
 async def _announce_live_accounts(runtime: Runtime) -> None:
@@ -80,7 +80,7 @@ async def _run_step(name: str, work: Callable[[], Awaitable[StepResult]]) -> Ste
     step: Any = _step.with_options(name=name.split()[0], task_run_name=name)
     state = await step(work, return_state=True)
     if not state.is_completed():
-        return [], [f"{name}: {explain(await aget_state_exception(state))}"]
+        return [], [f"{name}: {error_message(await aget_state_exception(state))}"]
     summaries, failures = await state.aresult()
     for each in summaries:
         get_run_logger().info("%s", each.headline)
@@ -127,7 +127,7 @@ async def feeds(
     async with current_runtime(sending=True) as runtime:
         kind = None if record == "none" else record
         tables = [f"sources.{each}" for each in kinds_to_record(kind, full_resend=full_resend)]
-        lost = await lost_tables(runtime, ["sp_api", *tables], account.strip())
+        lost = await describe_lost_tables(runtime, ["sp_api", *tables], account.strip())
         names = feed_accounts(runtime.settings, account.strip())
         sources = sources_to_record(runtime.settings, names, kind, full_resend=full_resend, lost=bool(lost))
 
@@ -176,7 +176,7 @@ async def feeds_release(
             rejected=rejected,
         )
     left_out = runtime.settings.origin.failures(("sp_api",), account.strip())
-    return await _finish("feeds-release", [([unsent.of_release(released)], [])], left_out)
+    return await _finish("feeds-release", [([unsent.summarise_release(released)], [])], left_out)
 
 
 @flow(name="feeds-audit", flow_run_name=lambda: with_start_time("audit"))

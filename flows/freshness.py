@@ -9,9 +9,9 @@ from prefect.states import Completed, Failed
 
 from blocks.channels import send
 from flows.context import current_context, current_listener, current_runtime
-from flows.states import errors_as_failed_state
-from flows.summaries import publish_pictures, show_note, store_artifact
+from flows.support.output import publish_pictures, show_note, store_artifact
 from flows.support.runs import deployed_run, with_start_time
+from flows.support.states import errors_as_failed_state
 from sellerflow.alerts.channels import NO_CHANNEL
 from sellerflow.core.summary import Summary
 from sellerflow.core.text import counted
@@ -46,8 +46,8 @@ def _show_health(health: Health, settings: Settings, scope: Scope) -> None:
     """A narrowed run's exit status depends only on the sources in its scope. Other stale ones are just counted."""
     verdicts = tuple(each for each in health.verdicts if not scope or is_in_scope(each, scope, settings))
     in_scope = Health(health.checked_at, verdicts)
-    current_listener().judged(in_scope)
-    if others := len(health.having(Status.STALE)) - len(in_scope.having(Status.STALE)):
+    current_listener().health_checked(in_scope)
+    if others := len(health.with_state(Status.STALE)) - len(in_scope.with_state(Status.STALE)):
         stale = counted(others, "source is", "sources are")
         show_note(f"Outside this run, {stale} stale. Run `sellerflow status`.")
 

@@ -9,17 +9,17 @@ from prefect.states import Failed, aget_state_exception
 from flows.backfill import backfill
 from flows.context import current_listener, current_stages
 from flows.freshness import freshness
-from flows.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
-from flows.states import errors_as_failed_state
-from flows.summaries import store_artifact
+from flows.support.output import store_artifact
 from flows.support.parameters import OptionalText, SourceChoice, scope_of_run
+from flows.support.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
 from flows.support.runs import cancel_overdue_runs, with_start_time
+from flows.support.states import errors_as_failed_state
 from sellerflow.core.summary import Summary
 from sellerflow.errors import BadInput, Permanent, SellerflowError, SettingsError, WarehouseFailure
 from sellerflow.ingest.pulls import Outcome
 from sellerflow.ingest.scope import ALL, Scope
-from sellerflow.ingest.totals import of_pulls, totals
-from sellerflow.jobs.judges.lost_tables import lost_tables
+from sellerflow.ingest.totals import describe_totals, summarise_pulls
+from sellerflow.jobs.judges.lost_tables import describe_lost_tables
 from sellerflow.jobs.pruning import prune
 from sellerflow.jobs.scope import needed_credentials
 
@@ -36,7 +36,7 @@ async def nightly(
         marketplace: Pull the ad reports of this marketplace only, such as DE. Leave empty for all of them.
         source: Pull this source only.
     """
-    scope = Scope.typed(account, marketplace, source)
+    scope = Scope.parse(account, marketplace, source)
     outcomes: list[Outcome] = []
     notes: list[str] = []
     subflows: list[State[Any]] = []
@@ -52,8 +52,8 @@ async def nightly(
             state = await backfill(account=account, marketplace=marketplace, source=source, return_state=True)
             # If the backfill ran its pulls, their outcomes are in the list, and its state would repeat them.
             subflows += [] if stages.backfill_finished else [state]
-            current_listener().summarise(Summary(f"In all: {totals(outcomes)}"))
-            lost = await lost_tables(stages.runtime, needed_credentials(scope), scope.account)
+            current_listener().show_summary(Summary(f"In all: {describe_totals(outcomes)}"))
+            lost = await describe_lost_tables(stages.runtime, needed_credentials(scope), scope.account)
             outcomes += [failed_outcome("nightly", Permanent(line)) for line in lost]
             await prune(stages.runtime)
         except SellerflowError as error:
@@ -69,7 +69,7 @@ async def nightly(
         # If the database went down during the pulls, the check is the first to fail on it as a whole.
         if check.is_failed() and isinstance(cause := await aget_state_exception(check), WarehouseFailure):
             database_failure = cause
-    await store_artifact("nightly", [of_pulls(outcomes, notes)])
+    await store_artifact("nightly", [summarise_pulls(outcomes, notes)])
     state = state_of_pulls(outcomes, *subflows, notes=notes)
     # A command alerts on this error, since the freshness check cannot.
     return Failed(message=state.message, data=database_failure) if database_failure else state

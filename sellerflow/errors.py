@@ -18,7 +18,7 @@ class SettingsError(BadInput):
     """The settings cannot be used. The message names the key."""
 
 
-class BadEdit(SettingsError):
+class BadBlock(SettingsError):
     """The settings in Prefect's blocks cannot be used."""
 
 
@@ -96,6 +96,6 @@ class WarehouseError(WarehouseFailure, Permanent):
     """Postgres answers, but cannot be used as it is."""
 
 
-def explain(error: BaseException) -> str:
+def error_message(error: BaseException) -> str:
     """An error's message. Only ours are known to hold no secret, so for any other error this gives just the type."""
     return str(error) if isinstance(error, SellerflowError) else f"unexpected {type(error).__name__}"

@@ -80,7 +80,7 @@ def main() -> None:
         if terminal.verbose:
             traceback.print_exc()
         expected = isinstance(error, SellerflowError)
-        terminal.complain(
+        terminal.show_error(
             str(error) if expected else f"unexpected {type(error).__name__}; --verbose shows where"
         )
         sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -14,7 +14,7 @@ from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
     from sellerflow.settings import Settings
-    from sellerflow.sources.ads.history.reading import Data
+    from sellerflow.sources.ads.history.reading import HistoryInput
 
 app = typer.Typer(
     help="Compare Amazon's two reporting APIs, or bring in older history.",
@@ -76,7 +76,7 @@ def import_(
 
     async def main() -> None:
         data = await _find_rows(settings, file, query, url, block)
-        with terminal.working("Importing"):
+        with terminal.spinner("Importing"):
             async with open_runtime(settings) as runtime:
                 imported = await import_history(
                     runtime, data, defaults=defaults, columns=columns, start=start, end=end
@@ -90,9 +90,11 @@ def import_(
         asyncio.run(main())
 
 
-async def _find_rows(settings: "Settings", file: Path | None, query: str, url: str, block: str) -> "Data":
+async def _find_rows(
+    settings: "Settings", file: Path | None, query: str, url: str, block: str
+) -> "HistoryInput":
     from deployments.server.environment import prepare_prefect
-    from sellerflow.feeds.record.deadline import with_deadline
+    from sellerflow.core.deadline import with_deadline
     from sellerflow.runtime import database_url
     from sellerflow.settings.sources import FeedSource
     from sellerflow.warehouse.connection import read_query

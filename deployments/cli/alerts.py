@@ -42,7 +42,7 @@ async def _send_test_messages() -> bool:
     for channel in channels:
         errors[channel] = await failure_of(send(channel, message))
         if errors[channel]:
-            terminal.complain(f"{channel} did not take the message: {errors[channel]}")
+            terminal.show_error(f"{channel} did not take the message: {errors[channel]}")
         else:
             terminal.show(f"Delivered to {channel}.", "green")
     try:

@@ -50,7 +50,7 @@ def backup(
     """Save the private Postgres to one file. Runs may go on meanwhile."""
     from sellerflow.warehouse.backup import back_up
 
-    with terminal.working("Backing up"):
+    with terminal.spinner("Backing up"):
         back_up(_private_postgres(), file)
     terminal.show(f"Saved the private Postgres to {file}.")
 
@@ -60,6 +60,6 @@ def restore(file: Annotated[Path, typer.Argument(help="A file from `db backup`."
     """Fill a new private Postgres from a backup. One that has tables is never overwritten."""
     from sellerflow.warehouse import backup
 
-    with terminal.working("Restoring"):
+    with terminal.spinner("Restoring"):
         backup.restore(_private_postgres(), file)
     terminal.show(f"Restored {file}. `sellerflow nightly` pulls the days since it was made.")

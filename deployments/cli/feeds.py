@@ -68,9 +68,9 @@ def enqueue(
 ) -> None:
     """Record the values in a file as wanted. `feeds send`, or the next scheduled run, sends what differs."""
     from sellerflow import feeds
-    from sellerflow.feeds.status.summary import of_recording
+    from sellerflow.feeds.status.summary import summarise_recording
 
-    with terminal.working(f"Reading {file}"):
+    with terminal.spinner(f"Reading {file}"):
         recorded = feeds.enqueue(
             kind.kind,
             file,
@@ -82,7 +82,7 @@ def enqueue(
             full_resend=full_resend,
             zero_missing=zero_missing,
         )
-    show_summary(of_recording(recorded, dry_run=dry_run))
+    show_summary(summarise_recording(recorded, dry_run=dry_run))
 
 
 @app.command(epilog="Example: sellerflow feeds send --record price --account eu")
@@ -130,16 +130,16 @@ def status(
     """
     from sellerflow.feeds.model.accounts import require_feed_accounts
     from sellerflow.feeds.status.overview import feed_status
-    from sellerflow.feeds.status.summary import of_status
+    from sellerflow.feeds.status.summary import summarise_status
 
     async def show(runtime: "Runtime") -> None:
         require_feed_accounts(runtime.settings, account)
-        statuses = await feed_status(runtime, account, most=limit)
+        statuses = await feed_status(runtime, account, limit=limit)
         if json:
             terminal.show_json({"accounts": statuses})
             return
         for each in statuses:
-            show_summary(of_status(each, runtime.settings))
+            show_summary(summarise_status(each, runtime.settings))
 
     with_runtime(show)
 
@@ -153,18 +153,18 @@ def audit(account: OneAccount = "") -> None:
     """
     from sellerflow.feeds.model.accounts import require_feed_accounts
     from sellerflow.feeds.readback import audit as auditing
-    from sellerflow.feeds.status.summary import of_audit
+    from sellerflow.feeds.status.summary import summarise_audit
 
     async def read(runtime: "Runtime") -> list["Audit"]:
         names = require_feed_accounts(runtime.settings, account)
         return await asyncio.gather(*(auditing.audit(runtime, name) for name in names))
 
-    with terminal.working("Reading listings, about 100 a second"):
+    with terminal.spinner("Reading listings, about 100 a second"):
         audits = with_runtime(read)
     for each in audits:
-        show_summary(of_audit(each))
+        show_summary(summarise_audit(each))
         for failure in each.failures:
-            terminal.complain(f"{each.account}: {failure}")
+            terminal.show_error(f"{each.account}: {failure}")
     raise typer.Exit(1 if any(each.failures for each in audits) else 0)
 
 
@@ -238,7 +238,7 @@ def release(
             rejected=rejected,
         )
     )
-    show_summary(unsent.of_release(released))
+    show_summary(unsent.summarise_release(released))
 
 
 @app.command(epilog="Example: sellerflow feeds discard price --account eu --marketplace DE")

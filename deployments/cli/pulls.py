@@ -35,7 +35,7 @@ def _pull(entrypoint: str, account: str, marketplace: str, source: str, **dates:
     from sellerflow.jobs.scope import check_scope
     from sellerflow.settings import load_settings
 
-    scope = Scope.typed(account, marketplace, source)
+    scope = Scope.parse(account, marketplace, source)
     check_scope(scope, load_settings())
     run(entrypoint, account=scope.account, marketplace=scope.marketplace, source=scope.source or ALL, **dates)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from deployments.demo.feeds import bad_price_file, shared_quota
 from deployments.demo.pulls import first_night, outage, settlements_add_up
-from deployments.demo.report import leave_report
-from deployments.demo.stage import Stage, scratch_demo
+from deployments.demo.report import write_report
+from deployments.demo.scratch import Demo, scratch_demo
 from deployments.output import terminal
 from deployments.server.environment import prepare_prefect
 from deployments.server.watchdog import while_prefect_answers
@@ -34,7 +34,7 @@ def run_demo() -> None:
         while_prefect_answers(lambda: _run_steps(demo, folder))
 
 
-async def _run_steps(demo: Stage, folder: Path) -> None:
+async def _run_steps(demo: Demo, folder: Path) -> None:
     for step in _STEPS:
         await step(demo)
-    await leave_report(demo, folder)
+    await write_report(demo, folder)

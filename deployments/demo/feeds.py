@@ -10,11 +10,11 @@ from pathlib import Path
 
 import tomlkit
 
-from deployments.demo.stage import Prices, Stage, expect
+from deployments.demo.scratch import Demo, Prices, expect
 from deployments.output import terminal
 from sellerflow.core.clock import Clock
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings import parse_settings
 
@@ -25,7 +25,7 @@ _OUTLET_STORES = ("DE", "FR")
 _OUTLET_SKUS = 10
 
 
-async def shared_quota(demo: Stage) -> None:
+async def shared_quota(demo: Demo) -> None:
     demo.announce("New prices for nine marketplaces, which share a quota of five feeds in five minutes")
     demo.amazon.sp_api.catalogue.size = _SKUS
     wanted = {key: price + 1 for key, price in demo.live_prices(_ACCOUNT).items()}
@@ -38,17 +38,19 @@ async def shared_quota(demo: Stage) -> None:
     terminal.show("All nine marketplaces show the new prices, and Amazon refused no feed.", "green")
 
 
-async def _enqueue(demo: Stage, prices: Prices) -> None:
+async def _enqueue(demo: Demo, prices: Prices) -> None:
     rows = ({"sku": sku, "marketplace": code, "price": price} for (sku, code), price in prices.items())
     async with demo.runtime() as runtime:
-        terminal.show(str(await record(runtime, _ACCOUNT, "price", read(runtime, _ACCOUNT, "price", rows))))
+        terminal.show(
+            str(await record(runtime, _ACCOUNT, "price", read_input(runtime, _ACCOUNT, "price", rows)))
+        )
 
 
 def _minutes(wait: timedelta) -> str:
     return "{}:{:02}".format(*divmod(round(wait.total_seconds()), 60))
 
 
-async def bad_price_file(demo: Stage) -> None:
+async def bad_price_file(demo: Demo) -> None:
     """The commands use the real clock, so this step runs in real time, on an account of its own."""
     with Sandbox(accounts={_OUTLET: _OUTLET_STORES}) as amazon:
         amazon.sp_api.catalogue.size = _OUTLET_SKUS
@@ -62,7 +64,7 @@ async def bad_price_file(demo: Stage) -> None:
         await _release_pause_and_undo(outlet, before)
 
 
-async def _enqueue_bad_prices(demo: Stage, before: Prices) -> None:
+async def _enqueue_bad_prices(demo: Demo, before: Prices) -> None:
     rows = (f"{sku},{code},{price * Decimal('0.55'):.2f}\n" for (sku, code), price in before.items())
     Path("prices.csv").write_text("sku,marketplace,price\n" + "".join(rows), encoding="utf-8")
     await _run_feeds_command("enqueue", "price", "prices.csv", "--account", _OUTLET)
@@ -71,7 +73,7 @@ async def _enqueue_bad_prices(demo: Stage, before: Prices) -> None:
     terminal.show("No live price changed.", "green")
 
 
-async def _release_pause_and_undo(demo: Stage, before: Prices) -> None:
+async def _release_pause_and_undo(demo: Demo, before: Prices) -> None:
     await _run_feeds_command("release")
 
     async def pause_after_first_patch() -> None:
@@ -92,7 +94,7 @@ async def _release_pause_and_undo(demo: Stage, before: Prices) -> None:
     terminal.show("Every price is back where it was.", "green")
 
 
-async def _send(demo: Stage) -> None:
+async def _send(demo: Demo) -> None:
     terminal.show("A sender runs:", "dim")
     await demo.run("flows.feeds.feeds")
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from psycopg.sql import SQL
 
-from deployments.demo.stage import Stage, expect
+from deployments.demo.scratch import Demo, expect
 from deployments.output import terminal
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.health.groups import group_problems
@@ -21,12 +21,12 @@ _STORED_SETTLEMENTS = SQL(
 )
 
 
-async def first_night(demo: Stage) -> None:
+async def first_night(demo: Demo) -> None:
     demo.announce("The first night: twelve marketplaces, three ad products, every report queued 14 minutes")
     expect(await demo.run("flows.nightly.nightly"))
 
 
-async def outage(demo: Stage) -> None:
+async def outage(demo: Demo) -> None:
     demo.announce("Nothing runs for nine nights")
     demo.clock.offset += timedelta(days=10)
     expect(not await demo.run("flows.freshness.freshness", _show_first_problem))
@@ -37,11 +37,11 @@ async def outage(demo: Stage) -> None:
 
 def _show_first_problem(health: Health) -> None:
     terminal.show(f"{health.headline}.", "bold red")
-    for group in group_problems(health.having(State.STALE))[:1]:
+    for group in group_problems(health.with_state(State.STALE))[:1]:
         terminal.show(f"For example, {group.verdicts[0].name}: {group.reason}.")
 
 
-async def _check_spend(demo: Stage) -> None:
+async def _check_spend(demo: Demo) -> None:
     async with demo.runtime() as runtime:
         rows = await runtime.warehouse.fetch(_STORED_SPEND)
     stored = {(row.marketplace, row.ad_product, row.date): row.cost for row in rows}
@@ -61,7 +61,7 @@ async def _check_spend(demo: Stage) -> None:
     terminal.show("  " + "  ".join(f"{currency} {total:,.2f}" for currency, total in sorted(spend.items())))
 
 
-async def settlements_add_up(demo: Stage) -> None:
+async def settlements_add_up(demo: Demo) -> None:
     demo.announce("Settlements came with those nights, where Amazon lists deferred money twice")
     async with demo.runtime() as runtime:
         rows = await runtime.warehouse.fetch(_STORED_SETTLEMENTS)

@@ -5,13 +5,13 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-from deployments.demo.stage import Stage
+from deployments.demo.scratch import Demo
 from deployments.output import terminal
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
 
 
-async def leave_report(demo: Stage, folder: Path) -> Path:
+async def write_report(demo: Demo, folder: Path) -> Path:
     demo.announce("All of it as one page, as `sellerflow report` writes it")
     async with demo.runtime() as runtime:
         page = render_page(await read_report(runtime), simulated=True)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from deployments.demo.stage import scratch_demo
+from deployments.demo.scratch import scratch_demo
 from deployments.local.stack import local_stack
 from deployments.output import terminal
 from deployments.server.watchdog import while_prefect_answers

@@ -6,11 +6,11 @@ import httpx
 
 from deployments.output import terminal
 from deployments.server.environment import has_server, prepare_prefect, uses_sandbox_settings
-from deployments.server.errors import prefect_trouble
+from deployments.server.errors import unavailable_error
 from deployments.server.watchdog import while_prefect_answers
 from sellerflow.core.text import counted
-from sellerflow.errors import BadEdit, BadInput
-from sellerflow.jobs.judges.lost_tables import note_deployed
+from sellerflow.errors import BadBlock, BadInput
+from sellerflow.jobs.judges.lost_tables import record_deploy
 from sellerflow.settings import Settings
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -22,11 +22,11 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
 
     changes = Changes()
     try:
-        with terminal.working("Deploying"):
+        with terminal.spinner("Deploying"):
             settings = await provision(settings, changes, overwrite=overwrite)
     except httpx.HTTPStatusError as error:
         # Not chained, or --verbose would show the server's answer, which can quote a block's secrets.
-        raise prefect_trouble(error) from None
+        raise unavailable_error(error) from None
     finally:
         for (verb, kind), names in changes.made.items():
             terminal.show(f"{verb} {counted(len(names), kind)}: {', '.join(names)}")
@@ -52,9 +52,9 @@ async def deploy(settings: Settings, *, overwrite: bool) -> Settings:
         # Create the private Postgres here, because a worker only starts one that exists.
         await asyncio.to_thread(PrivatePostgres(settings.home).start)
     if changes.unusable:
-        raise BadEdit("all else was deployed, but " + "\n".join(changes.unusable))
+        raise BadBlock("all else was deployed, but " + "\n".join(changes.unusable))
     if ("Updated", "block") in changes.made:
-        await note_deployed(settings)
+        await record_deploy(settings)
     if not settings.alerts.urls:
         terminal.warn(
             "NO ALERT CHANNEL IS SET. If data goes stale or a run fails, nobody will be told. "

@@ -12,7 +12,7 @@ from deployments.output.progress import TerminalProgress
 from deployments.server.environment import has_server, prepare_prefect
 from deployments.server.errors import PrefectUnavailable
 from deployments.server.watchdog import while_prefect_answers
-from flows.context import RunContext, current_runtime, launched
+from flows.context import RunContext, current_runtime, use_context
 from sellerflow.alerts.database_down import alert_database_down
 from sellerflow.core.clock import Clock
 from sellerflow.errors import BadInput, SellerflowError, WarehouseFailure
@@ -31,7 +31,7 @@ async def run_flow(entrypoint: str, context: RunContext, **parameters: object) -
     """Run the flow at a dotted path, which is imported only now, and return its final state."""
     module, _, name = entrypoint.rpartition(".")
     flow = getattr(importlib.import_module(module), name)
-    with launched(context):
+    with use_context(context):
         state: State[Any] = await flow(**parameters, return_state=True)
     return state
 
@@ -47,12 +47,12 @@ def run_command(
             asyncio.run(_check_database(settings))
         try:
             with closing(TerminalProgress()) as progress:
-                context = RunContext(settings, watcher=progress)
+                context = RunContext(settings, listener=progress)
                 status = while_prefect_answers(lambda: _run(entrypoint, context, show, parameters))
         except PrefectUnavailable as error:
             if entrypoint not in (_FRESHNESS, _NIGHTLY):
                 raise
-            terminal.complain(str(error))
+            terminal.show_error(str(error))
             asyncio.run(_alert_without_prefect(settings, night_cut_short=entrypoint == _NIGHTLY))
             return 1
     except WarehouseFailure as error:
@@ -77,7 +77,7 @@ async def _run(
             show(await state.aresult())
         return 0
     for line in (state.message or f"the run ended {state.name}").splitlines():
-        terminal.complain(line)
+        terminal.show_error(line)
     error = await aget_state_exception(state) if state.is_failed() else None
     if isinstance(error, WarehouseFailure):
         # The automations cover only deployments' runs, so the command must send this alert itself.
@@ -91,16 +91,16 @@ async def _alert_without_prefect(settings: Settings, *, night_cut_short: bool) -
 
     # Skip the heartbeat, so that the user's heartbeat service reports the Prefect outage.
     alerts = settings.alerts.model_copy(update={"heartbeat_url": None})
-    with launched(RunContext(settings.model_copy(update={"alerts": alerts}))):
+    with use_context(RunContext(settings.model_copy(update={"alerts": alerts}))):
         async with current_runtime() as runtime:
             check = await check_and_alert(
-                runtime, send, lambda *_: None, scheduled=night_cut_short, patience=_SEND_TIMEOUT
+                runtime, send, lambda *_: None, scheduled=night_cut_short, timeout=_SEND_TIMEOUT
             )
     terminal.show(f"Checked without Prefect: {check.health.headline}.")
     for line in check.delivered:
         terminal.show(line, "yellow")
     for line in check.failures:
-        terminal.complain(line)
+        terminal.show_error(line)
 
 
 async def _alert_database_failure(settings: Settings, error: SellerflowError) -> None:
@@ -109,4 +109,4 @@ async def _alert_database_failure(settings: Settings, error: SellerflowError) ->
     from blocks.channels import send
 
     for failure in await alert_database_down(settings, error, send, Clock().now()):
-        terminal.complain(failure)
+        terminal.show_error(failure)

@@ -20,7 +20,7 @@ from deployments.server.environment import NO_TELEMETRY, ignore_profile, prepare
 from deployments.server.errors import PrefectUnavailable
 from deployments.server.folder import local_login, lock_server_folder
 from deployments.server.watchdog import while_prefect_answers
-from sellerflow.errors import BadEdit, Permanent, SettingsError
+from sellerflow.errors import BadBlock, Permanent, SettingsError
 from sellerflow.settings import Settings, settings_path
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -57,7 +57,7 @@ class _ChildProcess:
 
     async def wait_until(self, ready: Callable[[], Awaitable[bool]]) -> None:
         deadline = time.monotonic() + _MAX_START_SECONDS
-        with terminal.working(f"Starting the Prefect {self._name}"):
+        with terminal.spinner(f"Starting the Prefect {self._name}"):
             while not await ready():
                 self.check()
                 if time.monotonic() > deadline:
@@ -172,7 +172,7 @@ def _deploy(settings: Settings, *, overwrite: bool) -> str:
     prepare_prefect(settings)
     try:
         return while_prefect_answers(lambda: deploy(settings, overwrite=overwrite)).pool.name
-    except BadEdit as error:
+    except BadBlock as error:
         # Start anyway, since the user needs the UI to correct the bad edit.
         terminal.warn(str(error))
         return settings.pool.name

@@ -6,10 +6,10 @@ from decimal import Decimal
 from rich.table import Column, Table
 from rich.text import Text
 
-from deployments.output.terminal import plain, show, warn
+from deployments.output.terminal import printable, show, warn
 from sellerflow.core.text import counted
 from sellerflow.sources.ads.compare import Difference
-from sellerflow.sources.ads.history.importing import Imported
+from sellerflow.sources.ads.history.importing import ImportResult
 from sellerflow.sources.ads.history.reading import NAME_PREFIX
 
 
@@ -18,7 +18,7 @@ def show_differences(differences: Sequence[Difference]) -> None:
     figures = (Column(name, justify="right", overflow="fold") for name in names)
     table = Table(Column("Source", no_wrap=True), *figures, box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for row in differences:
-        source = plain(f"{row.marketplace} {row.product} {row.currency}")
+        source = printable(f"{row.marketplace} {row.product} {row.currency}")
         table.add_row(source, *_cells(row.v3.cost, row.v1.cost), *_cells(row.v3.sales, row.v1.sales))
     show(table)
     unequal = sum(row.v3 != row.v1 for row in differences)
@@ -34,12 +34,12 @@ def _cells(v3: Decimal, v1: Decimal) -> tuple[str, str, Text]:
     return f"{v3:,.2f}", f"{v1:,.2f}", Text("0") if v1 == v3 else Text(f"{v1 - v3:+,.2f}", "yellow")
 
 
-def show_import(imported: Imported) -> None:
+def show_import(imported: ImportResult) -> None:
     figures = (Column(name, justify="right") for name in ("Days", "Rows", "Cost"))
     table = Table("Source", "From", "To", *figures, box=None, pad_edge=False)
     for each in imported.sources:
         table.add_row(
-            plain(f"{each.profile.account} {each.profile.marketplace} {each.product}"),
+            printable(f"{each.profile.account} {each.profile.marketplace} {each.product}"),
             str(each.window.start),
             str(each.window.end),
             f"{each.days:,}",
@@ -53,7 +53,7 @@ def show_import(imported: Imported) -> None:
         show(f"Kept {counted(pulled, 'day')} already pulled from Amazon.")
     for why, count in imported.left_out.items():
         show(f"Rows left out, {why}: {count:,}.")
-    if imported.named_only:
+    if imported.names_used_as_ids:
         show(f"The input has no campaign ids, so campaign_id holds {NAME_PREFIX}NAME for each campaign.")
     for column in imported.unused_defaults:
         warn(

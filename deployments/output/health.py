@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from deployments.output.terminal import plain, show
+from deployments.output.terminal import printable, show
 from sellerflow.core.durations import rough_duration
 from sellerflow.core.text import sentence
 from sellerflow.health.groups import group_problems
@@ -22,14 +22,14 @@ def show_health(health: Health) -> None:
     show(f"{health.headline}.", _STYLES[State.HEALTHY if health.healthy else State.STALE])
     for group in group_problems(health.verdicts):
         show()
-        show(Text(f"{group.state.upper()}  ", _STYLES[group.state]) + plain(group.sources))
+        show(Text(f"{group.state.upper()}  ", _STYLES[group.state]) + printable(group.sources))
         details = [
             sentence(group.reason),
             f"Since {group.since:%Y-%m-%d %H:%M} UTC." if group.since else "",
             group.last_error and f"\nLast error: {group.last_error}",
             group.fix and f"\n{group.fix}",
         ]
-        show(Padding.indent(plain(" ".join(filter(None, details)).replace(" \n", "\n")), 2))
+        show(Padding.indent(printable(" ".join(filter(None, details)).replace(" \n", "\n")), 2))
 
 
 def show_sources(health: Health) -> None:
@@ -45,7 +45,7 @@ def show_sources(health: Health) -> None:
         share = f" ({stale} of {len(verdicts)})" if 0 < stale < len(verdicts) else ""
         oldest = min((verdict.last_good for verdict in verdicts if verdict.last_good), default=None)
         age = f"{rough_duration(health.checked_at - oldest)} ago" if oldest else "-"
-        table.add_row(*map(plain, place), Text(state + share, _STYLES[state]), age)
+        table.add_row(*map(printable, place), Text(state + share, _STYLES[state]), age)
     if places:
         show(table)
         show()
@@ -55,7 +55,7 @@ def show_measurements(measurements: Sequence[Measurement]) -> None:
     for grid in (each.grid for each in measurements if each.grid.rows):
         table = Table(*grid.columns, box=None, pad_edge=False)
         for row in grid.rows:
-            table.add_row(*map(plain, row))
+            table.add_row(*map(printable, row))
         show(grid.title)
         show(table)
         show()

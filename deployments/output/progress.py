@@ -18,7 +18,7 @@ from flows.context import ProgressListener
 from sellerflow.core.summary import Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.pulls import Outcome
-from sellerflow.ingest.totals import totals
+from sellerflow.ingest.totals import describe_totals
 
 
 class TerminalProgress(ProgressListener):
@@ -30,7 +30,7 @@ class TerminalProgress(ProgressListener):
         self._outcomes: list[Outcome] = []
         self._bar: Progress | None = None
 
-    def begin(self, stage: str, steps: int) -> None:
+    def stage_started(self, stage: str, steps: int) -> None:
         self.close()
         self._stage, self._steps, self._outcomes = stage, steps, []
         if not steps:
@@ -43,22 +43,22 @@ class TerminalProgress(ProgressListener):
             self._bar.add_task(stage, total=steps)
             self._bar.start()
 
-    def finish(self, outcome: Outcome) -> None:
+    def pull_finished(self, outcome: Outcome) -> None:
         self._outcomes.append(outcome)
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])
         if len(self._outcomes) == self._steps:
             self.close()
-            terminal.show(f"{self._stage}: {totals(self._outcomes)}")
+            terminal.show(f"{self._stage}: {describe_totals(self._outcomes)}")
 
-    def say(self, text: str) -> None:
+    def show_note(self, text: str) -> None:
         terminal.show(text, "yellow")
 
-    def summarise(self, summary: Summary) -> None:
+    def show_summary(self, summary: Summary) -> None:
         self.close()
         show_summary(summary)
 
-    def judged(self, health: Health) -> None:
+    def health_checked(self, health: Health) -> None:
         self.close()
         self.healthy = health.healthy
         self._show_verdict(health)

@@ -17,7 +17,7 @@ def show_summary(summary: Summary) -> None:
             numbers = column != "SKU" and all(cell.replace(",", "").isdigit() for cell in cells)
             table.add_column(column, justify="right" if numbers else "left", overflow="fold")
         for row in (rows := grid.rows[: grid.brief]):
-            table.add_row(*map(terminal.plain, row))
+            table.add_row(*map(terminal.printable, row))
         terminal.show(table)
         if more := len(grid.rows) - len(rows):
             terminal.show(f"and {more:,} more")

@@ -12,7 +12,7 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
-def plain(text: str, style: str = "") -> Text:
+def printable(text: str, style: str = "") -> Text:
     """Text without the control characters that could drive the terminal."""
     return Text("".join(c if c.isprintable() or c == "\n" else " " for c in text), style)
 
@@ -20,7 +20,7 @@ def plain(text: str, style: str = "") -> Text:
 def show(what: RenderableType = "", style: str = "") -> None:
     """Print a result. A line of text is never wrapped, so that it can be searched and copied."""
     if isinstance(what, str):
-        out.print(plain(what, style), soft_wrap=True)
+        out.print(printable(what, style), soft_wrap=True)
     else:
         out.print(what)
 
@@ -30,14 +30,14 @@ def show_json(document: object) -> None:
     typer.echo(msgspec.json.format(msgspec.json.encode(document)))
 
 
-def complain(message: str) -> None:
-    err.print(Text("error: ", "bold red") + plain(message), soft_wrap=True)
+def show_error(message: str) -> None:
+    err.print(Text("error: ", "bold red") + printable(message), soft_wrap=True)
 
 
 def warn(message: str) -> None:
-    err.print(Text("warning: ", "bold yellow") + plain(message), soft_wrap=True)
+    err.print(Text("warning: ", "bold yellow") + printable(message), soft_wrap=True)
 
 
-def working(doing: str) -> AbstractContextManager[object]:
+def spinner(doing: str) -> AbstractContextManager[object]:
     """A spinner around long work. Nothing is drawn when the output is piped."""
-    return err.status(plain(doing)) if err.is_terminal else nullcontext()
+    return err.status(printable(doing)) if err.is_terminal else nullcontext()

@@ -18,9 +18,9 @@ from prefect.events.schemas.automations import AutomationCore
 from deployments.provision.changes import Changes
 from deployments.provision.last_deploy import LastDeploy, fingerprint
 from deployments.provision.silence_limits import SilenceLimit
-from flows.pulls import STILL_QUEUED
-from flows.states import FAILURE_AUTOMATION, QUIET_FOR, STILL_FAILING
-from sellerflow.core.durations import spell_duration
+from flows.support.pulls import STILL_QUEUED
+from flows.support.states import FAILURE_AUTOMATION, QUIET_FOR, STILL_FAILING
+from sellerflow.core.durations import format_duration
 from sellerflow.settings import Settings
 
 Automation = dict[str, Any]
@@ -165,7 +165,7 @@ def _notify(blocks: Mapping[str, UUID], subject: str, body: str) -> list[dict[st
 
 
 def _lost_run_automation(flows: set[UUID], after: timedelta) -> Automation:
-    message = f"No heartbeat for {spell_duration(after)}: the run's process or its machine has gone."
+    message = f"No heartbeat for {format_duration(after)}: the run's process or its machine has gone."
     return {
         "name": f"{_PREFIX}a run lost its heartbeat",
         "description": "Marks a killed run Crashed, which alerts and frees its deployment for the next run.",
@@ -202,7 +202,7 @@ def _silence_automation(
         # With for_each, a trigger fires once and then waits for the next run. The second repeats, as a reminder.
         triggers.append(_trigger("Proactive", each.limit, **ends, for_each=_EACH_DEPLOYMENT))
         triggers.append(_trigger("Proactive", each.limit + _DAY, **ends))
-    which, limit = silences[0].deployment, f"for {spell_duration(silences[0].limit)} or more"
+    which, limit = silences[0].deployment, f"for {format_duration(silences[0].limit)} or more"
     if len(silences) > 1:
         which, limit = "{{ deployment.name if deployment else 'a deployment' }}", "in time"
     # The description names the schedules, so that changing one updates the automation and restarts its timer.
@@ -272,7 +272,7 @@ def _resend_automation(
     name = f"{_PREFIX}resend {what}"
     return {
         "name": name,
-        "description": f"Tries a channel that refused an alert every {spell_duration(pause)}, until it accepts.",
+        "description": f"Tries a channel that refused an alert every {format_duration(pause)}, until it accepts.",
         "trigger": _trigger(
             "Proactive",
             pause,

@@ -16,20 +16,20 @@ from blocks.forms import ACCOUNT
 from blocks.stored import (
     SETTINGS_BLOCK,
     WAREHOUSE_BLOCK,
-    Address,
+    BlockAddress,
     Documents,
     documents_of,
     faults_of,
     normalise_channels,
     read_blocks,
-    settings_of,
+    strict_settings,
     usable_settings,
 )
 from deployments.provision.changes import Changes
 from deployments.provision.last_deploy import LastDeploy, fingerprint
 from deployments.provision.merging import Flat, block_data, flatten, merge
 from deployments.provision.schemas import register_schema
-from sellerflow.errors import BadEdit, SettingsError
+from sellerflow.errors import BadBlock, SettingsError
 from sellerflow.settings import Settings
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -45,7 +45,7 @@ async def provision_blocks(
     wanted = {address: flatten(address, data) for address, data in documents_of(settings).items()}
     blocks = await read_blocks(client)
     await normalise_channels(client, blocks)
-    merged: dict[Address, Flat] = {address: {} for address in blocks} | wanted
+    merged: dict[BlockAddress, Flat] = {address: {} for address in blocks} | wanted
     for address, block in () if overwrite else blocks.items():
         stored, written = flatten(address, block.data), last_deploy.get(str(address), {})
         merged[address], edited, restored, replaced = merge(address, wanted.get(address, {}), stored, written)
@@ -57,8 +57,8 @@ async def provision_blocks(
             changes.replaced[str(address)] = replaced
     try:
         effective = _effective_settings(merged, wanted, blocks, changes)
-    except BadEdit as error:
-        raise BadEdit(f"nothing was deployed. With this file and the edits in the UI, {error}") from None
+    except BadBlock as error:
+        raise BadBlock(f"nothing was deployed. With this file and the edits in the UI, {error}") from None
     require_same_warehouse(effective, blocks)
 
     channels = {}
@@ -78,9 +78,9 @@ async def provision_blocks(
 
 
 def _effective_settings(
-    merged: Mapping[Address, Flat],
-    wanted: Mapping[Address, Flat],
-    blocks: Mapping[Address, BlockDocument],
+    merged: Mapping[BlockAddress, Flat],
+    wanted: Mapping[BlockAddress, Flat],
+    blocks: Mapping[BlockAddress, BlockDocument],
     changes: Changes,
 ) -> Settings:
     """The settings to provision for. An account whose block was invalid, and still is, has the file's values."""
@@ -90,14 +90,14 @@ def _effective_settings(
         faults = {block: fault for block, fault in faults.items() if block in before}
     changes.unusable += faults.values()
     bad = [address for address in merged if address.block is ACCOUNT.block and str(address) in faults]
-    return settings_of(_documents({**merged, **{address: wanted.get(address, {}) for address in bad}}))
+    return strict_settings(_documents({**merged, **{address: wanted.get(address, {}) for address in bad}}))
 
 
-def _documents(flats: Mapping[Address, Flat]) -> Documents:
+def _documents(flats: Mapping[BlockAddress, Flat]) -> Documents:
     return {address: block_data(address, flat) for address, flat in flats.items() if flat}
 
 
-def require_same_warehouse(settings: Settings, blocks: Mapping[Address, BlockDocument]) -> None:
+def require_same_warehouse(settings: Settings, blocks: Mapping[BlockAddress, BlockDocument]) -> None:
     """Refuse settings that would move the workers to an empty database, as a missing variable in one shell could."""
     if settings.database_url or SETTINGS_BLOCK not in blocks:
         return
@@ -115,7 +115,7 @@ def require_same_warehouse(settings: Settings, blocks: Mapping[Address, BlockDoc
 
 
 async def _save(
-    client: PrefectClient, address: Address, flat: Flat, stored: BlockDocument | None, changes: Changes
+    client: PrefectClient, address: BlockAddress, flat: Flat, stored: BlockDocument | None, changes: Changes
 ) -> UUID:
     data = block_data(address, flat)
     schema = await register_schema(client, address.block, data)

@@ -2,8 +2,8 @@
 
 from prefect.client.orchestration import PrefectClient
 
-from blocks.burst_limit import Ceiling, provision_burst_limit, read_ceiling
 from deployments.provision.changes import Changes
+from flows.support.burst_limit import Ceiling, provision_burst_limit, read_ceiling
 from sellerflow.feeds.model.accounts import feed_accounts
 from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings import Settings
@@ -19,7 +19,7 @@ async def provision_limits(
             settings.feeds,
             marketplaces=len(settings.accounts[account].marketplaces),
             overwrite=overwrite,
-            say=changes.warnings.append,
+            warn=changes.warnings.append,
         ):
             changes.add("Set", "limit", limit_name(account))
         if (ceiling := await read_ceiling(client, account)) and not ceiling.matches(

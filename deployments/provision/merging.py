@@ -8,7 +8,7 @@ from prefect.blocks.notifications import SlackWebhook
 
 from blocks.channels import MASK
 from blocks.forms import FORMS, Form
-from blocks.stored import Address
+from blocks.stored import BlockAddress
 from deployments.provision.last_deploy import fingerprint
 
 Flat = dict[str, Any]
@@ -30,20 +30,20 @@ class Merged(NamedTuple):
     """The keys that were edited in the UI, but take the file's value because that has changed too."""
 
 
-def flatten(address: Address, data: Mapping[str, Any]) -> Flat:
+def flatten(address: BlockAddress, data: Mapping[str, Any]) -> Flat:
     """Normalise block data for comparison: flat keys, defaults filled in, and empty values left out."""
     flat = dict(data)
     if form := FORMS.get(address.block):
-        flat = form.defaults | form.filled(data)
+        flat = form.defaults | form.filled_inputs(data)
     elif isinstance(flat.get(_COMPONENTS), Mapping):
         flat |= {f"{_COMPONENTS}.{name}": value for name, value in flat.pop(_COMPONENTS).items() if value}
     return {key: value for key, value in flat.items() if value not in (None, "", MASK, _UNSET.get(key))}
 
 
-def block_data(address: Address, flat: Flat) -> dict[str, Any]:
+def block_data(address: BlockAddress, flat: Flat) -> dict[str, Any]:
     """The data to save. It includes the defaults, because the UI shows a switch that has no value as off."""
     if form := FORMS.get(address.block):
-        return form.saved(flat)
+        return form.to_block_data(flat)
     data: dict[str, Any] = dict(_CHANNEL_DEFAULTS) if address.block is SlackWebhook else {}
     for key, value in flat.items():
         *tables, last = key.split(".")
@@ -53,7 +53,7 @@ def block_data(address: Address, flat: Flat) -> dict[str, Any]:
     return data
 
 
-def merge(address: Address, wanted: Flat, stored: Flat, written: Mapping[str, str]) -> Merged:
+def merge(address: BlockAddress, wanted: Flat, stored: Flat, written: Mapping[str, str]) -> Merged:
     """Apply the UI's edits to the file's values, `wanted`, except where the file has changed since the last deploy.
 
     `stored` is the block on the server, and `written` the fingerprints of the file's values at the last deploy.
@@ -115,7 +115,9 @@ def _replaced_inputs(
     # If the merge would break a table, such as a source with both a file and a query, take it all from the file.
     merged = _overlay(wanted, stored, [key for key in edited if key not in replaced])
     broken = {
-        form.optional_table(key) for key in replaced if form.optional_table(key) and form.erased(key, merged)
+        form.optional_table(key)
+        for key in replaced
+        if form.optional_table(key) and form.is_erased(key, merged)
     }
     return [key for key in edited if key in replaced or form.optional_table(key) in broken]
 
@@ -137,7 +139,7 @@ def _erased_inputs(form: Form, missing: list[str], stored: Flat) -> list[str]:
     return [
         key
         for key in missing
-        if form.optional_table(key) not in removed_on_purpose and form.erased(key, stored)
+        if form.optional_table(key) not in removed_on_purpose and form.is_erased(key, stored)
     ]
 
 

@@ -16,7 +16,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untyped]
 
 from blocks.forms import FORMS
-from blocks.stored import Address
+from blocks.stored import BlockAddress
 from deployments.provision.changes import Changes
 from sellerflow.settings import Settings
 
@@ -63,7 +63,7 @@ async def protect_source_connectors(client: PrefectClient, settings: Settings, c
         if schema.id != stored.block_schema_id:
             update = BlockDocumentUpdate(data={}, block_schema_id=schema.id, merge_existing_data=True)
             await client.update_block_document(stored.id, update)
-            changes.add("Updated", "form", str(Address(SqlAlchemyConnector, name)))
+            changes.add("Updated", "form", str(BlockAddress(SqlAlchemyConnector, name)))
 
 
 def _safe_fields(fields: Schema, data: Mapping[str, Any]) -> Schema:

@@ -8,7 +8,7 @@ from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, Inter
 
 from deployments.provision.changes import Changes
 from deployments.provision.scheduled_jobs import Job
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.settings import Settings
 from sellerflow.settings.deployment import SilentAfter
 from sellerflow.settings.schedules import Schedules, is_schedule, longest_gap
@@ -47,7 +47,7 @@ def _silence_limit(job: Job, schedule: SCHEDULE_TYPES, settings: Settings, chang
     usual_gap = longest_gap(getattr(Schedules(), job.key))
     if (gap := _max_gap(schedule)) is None:
         changes.warnings.append(
-            f"cannot tell how often {job.key} runs, so it is reported as silent after {spell_duration(configured)}. "
+            f"cannot tell how often {job.key} runs, so it is reported as silent after {format_duration(configured)}. "
             f"automations.silent_after.{job.threshold} sets that"
         )
         return configured
@@ -57,8 +57,8 @@ def _silence_limit(job: Job, schedule: SCHEDULE_TYPES, settings: Settings, chang
     limit = gap + default - usual_gap
     if configured != default:
         changes.warnings.append(
-            f"automations.silent_after.{job.threshold} is no longer than the {spell_duration(gap)} that can pass "
-            f"between two runs of {job.key}, so {spell_duration(limit)} is used"
+            f"automations.silent_after.{job.threshold} is no longer than the {format_duration(gap)} that can pass "
+            f"between two runs of {job.key}, so {format_duration(limit)} is used"
         )
     return limit
 
@@ -74,4 +74,4 @@ def _max_gap(schedule: SCHEDULE_TYPES) -> timedelta | None:
 def _describe(schedule: SCHEDULE_TYPES) -> str:
     if isinstance(schedule, CronSchedule):
         return f"at {schedule.cron} ({schedule.timezone or 'UTC'})"
-    return f"every {spell_duration(gap)}" if (gap := _max_gap(schedule)) else "as set in the UI"
+    return f"every {format_duration(gap)}" if (gap := _max_gap(schedule)) else "as set in the UI"

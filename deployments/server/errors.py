@@ -25,7 +25,7 @@ def server_name() -> str:
     return f"the Prefect server at {parts[1] + parts[2] if parts else 'PREFECT_API_URL'}"
 
 
-def prefect_trouble(error: Exception) -> PrefectUnavailable:
+def unavailable_error(error: Exception) -> PrefectUnavailable:
     if isinstance(error, httpx.HTTPStatusError):
         status = error.response.status_code
         return server_failure(f"answered {status} to {error.request.url.path}", status)

@@ -22,7 +22,7 @@ from deployments.server.environment import (
     reload_prefect_settings,
     use_own_server,
 )
-from deployments.server.errors import prefect_trouble, server_failure
+from deployments.server.errors import server_failure, unavailable_error
 from deployments.server.process import start_temporary_server
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
@@ -47,7 +47,7 @@ def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = M
         PrefectUnavailable: if the server refuses us, or gives no answer for `max_silence` seconds.
     """
     if not has_server():
-        with terminal.working("Starting a temporary Prefect server"):
+        with terminal.spinner("Starting a temporary Prefect server"):
             _use_temporary_server()
     with _ReadinessProbe() as probe:
         running = _WorkThread(work)
@@ -73,7 +73,7 @@ async def _check_server() -> None:
         async with get_client() as client:
             await client.hello()
     except Exception as error:
-        raise prefect_trouble(error) from error
+        raise unavailable_error(error) from error
 
 
 def _use_temporary_server() -> None:
@@ -85,7 +85,7 @@ def _use_temporary_server() -> None:
     try:
         use_own_server(asyncio.run(run_in_daemon_thread(start_temporary_server)), login)
     except Exception as error:
-        raise prefect_trouble(error) from error
+        raise unavailable_error(error) from error
     reload_prefect_settings()
 
 
@@ -103,7 +103,7 @@ class _ReadinessProbe:
         try:
             client = get_client(sync_client=True)
         except Exception as error:
-            raise prefect_trouble(error) from error
+            raise unavailable_error(error) from error
         threading.Thread(target=self._poll, args=[client], daemon=True).start()
         return self
 
@@ -162,7 +162,7 @@ async def _run_with_server_checks(work: Callable[[], Awaitable[T]]) -> T:
     except BadInput:
         raise
     except httpx.HTTPError as error:
-        raise prefect_trouble(error) from error
+        raise unavailable_error(error) from error
     except Exception:
         # Prefect raises many kinds of error when its server dies. If it has died, report that instead.
         await _check_server()

@@ -23,7 +23,7 @@ SourceChoice = Annotated[OptionalText, WithJsonSchema({"type": "string", "enum":
 
 def scope_of_run() -> Scope:
     """The scope for the run's name, which Prefect asks for before it validates the parameters."""
-    return Scope.typed(
+    return Scope.parse(
         *(str(flow_run.parameters.get(key) or "") for key in ("account", "marketplace", "source"))
     )
 

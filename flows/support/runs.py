@@ -11,7 +11,7 @@ from prefect.states import Cancelled
 from prefect.utilities.callables import get_parameter_defaults
 
 from blocks.client import prefect_client
-from sellerflow.errors import Unreachable, explain
+from sellerflow.errors import Unreachable, error_message
 
 _REPLACED = "A later run did this run's work."
 
@@ -61,6 +61,6 @@ async def cancel_overdue_runs() -> None:
                     await client.set_flow_run_state(other.id, Cancelled(message=_REPLACED))
                 replaced += 1
     except (Unreachable, ObjectNotFound) as error:
-        get_run_logger().warning("Some overdue runs were not cancelled: %s", explain(error))
+        get_run_logger().warning("Some overdue runs were not cancelled: %s", error_message(error))
     if replaced:
         get_run_logger().info("This run stands in for %d that were overdue.", replaced)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sellerflow.accounts.tables import has_rows
-from sellerflow.core.origin import Unusable
 from sellerflow.errors import SettingsError, WarehouseError
 from sellerflow.settings import Settings
+from sellerflow.settings.origin import Unusable
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from sellerflow.alerts.channels import Channel
 from sellerflow.alerts.messages import Message
-from sellerflow.core.durations import spell_duration
-from sellerflow.errors import SellerflowError, explain
+from sellerflow.core.durations import format_duration
+from sellerflow.errors import SellerflowError, error_message
 from sellerflow.runtime import Runtime
 
 Send = Callable[[Channel, Message], Awaitable[None]]
@@ -25,9 +25,9 @@ async def failure_of(delivery: Awaitable[None], timeout: timedelta = SEND_TIMEOU
     try:
         await asyncio.wait_for(delivery, timeout.total_seconds())
     except TimeoutError:
-        return f"no answer within {spell_duration(timeout)}"
+        return f"no answer within {format_duration(timeout)}"
     except Exception as error:
-        return explain(error)
+        return error_message(error)
     return ""
 
 

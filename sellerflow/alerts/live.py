@@ -62,7 +62,7 @@ def is_announcement(verdict: Verdict) -> bool:
     return verdict.subject == _SUBJECT
 
 
-async def note_settings(runtime: Runtime, reader: SettingsReader, *, sending: bool) -> None:
+async def record_settings(runtime: Runtime, reader: SettingsReader, *, sending: bool) -> None:
     """Record the settings. Call it as a run begins, while they are current. `sending`: the run may send feeds."""
     accounts = runtime.settings.accounts
     for name, account in accounts.items():

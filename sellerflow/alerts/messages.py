@@ -54,7 +54,7 @@ def compose_message(pending: PendingAlerts, health: Health) -> Message:
     lines: list[str] = []
     if not any(sections.values()):
         lines = ["No alert is due. This message proves that the channel works.", ""]
-        sections = {"NOTICE": health.having(State.NOTICE)}
+        sections = {"NOTICE": health.with_state(State.NOTICE)}
     included: set[Verdict] = set()
     for heading, verdicts in sections.items():
         for group in map(_drop_excess_sources, group_problems(verdicts)):
@@ -79,7 +79,7 @@ def _title(pending: PendingAlerts, health: Health) -> str:
     ]
     title = ", ".join(counted(len(items), singular, plural) for items, singular, plural in parts if items)
     # A source that awaits its first night raises no alert, but "all is well" would be untrue.
-    waiting = any(verdict.kind != ALERTS for verdict in health.having(State.STALE))
+    waiting = any(verdict.kind != ALERTS for verdict in health.with_state(State.STALE))
     return title or ("waiting for the first night" if waiting else "all is well")
 
 

@@ -48,7 +48,7 @@ def pending_alerts(
     still_open = [v for v in problems if alert_key(v) in sent]
     ended = [alert for (name, dedup_key), alert in stored.items() if not dedup_key and name not in stale]
     notices = {key: alert.verdict for key, alert in stored.items() if alert.verdict.state is State.NOTICE}
-    notices |= {alert_key(v): v for v in health.having(State.NOTICE) if v.dedup_key}
+    notices |= {alert_key(v): v for v in health.with_state(State.NOTICE) if v.dedup_key}
     warnings = [verdict for key, verdict in notices.items() if key not in sent]
     reminder = any(now - sent[alert_key(v)] >= DAILY for v in still_open)
     quiet = now - (record.last_delivered_at or record.first_seen_at or now) >= _WEEKLY

@@ -106,7 +106,7 @@ async def get_feed(api: SpApi, feed_id: str) -> Feed:
 
 async def cancel_feed(api: SpApi, feed_id: str) -> bool:
     """Return whether the feed was cancelled. Amazon refuses if it has left the queue, or is unknown."""
-    await api.turn(_CANCEL_FEED)
+    await api.wait_for_rate(_CANCEL_FEED)
     try:
         await api.request("while cancelling a feed", "DELETE", _feed_path(feed_id))
     except Refused as refusal:

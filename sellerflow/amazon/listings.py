@@ -128,7 +128,7 @@ async def preview_patch(api: SpApi, marketplace: str, sku: str, body: bytes) -> 
     Raises:
         Refused: also if Amazon answers as it does to a real patch.
     """
-    await api.turn(PATCH)
+    await api.wait_for_rate(PATCH)
     answer = await _patch(api, _PREVIEWING, marketplace, sku, body, mode="VALIDATION_PREVIEW")
     if answer.status == "ACCEPTED":
         detail = "it did not treat the patch as a preview, and may have stored it"

@@ -8,7 +8,7 @@ from datetime import timedelta
 from pyrate_limiter import Decision, InMemoryStateStore, Rate, TokenBucket
 
 from sellerflow.core.clock import Clock
-from sellerflow.core.counters import CannotCount, SharedCounters
+from sellerflow.core.counters import CounterUnavailable, SharedCounters
 from sellerflow.errors import Throttled
 
 _CLOCK_MARGIN = 1.02
@@ -54,7 +54,7 @@ class Rates:
 
     async def _try_take(self, name: str, rate: Rate) -> Decision:
         """Count the call in this process as well, so that the limit holds if Redis stops or loses its data."""
-        with suppress(CannotCount):
+        with suppress(CounterUnavailable):
             if (
                 self._shared
                 and not (shared := await self._shared.take_token(name, rate, self._now())).allowed

@@ -59,10 +59,10 @@ class SpApi:
         self, operation: Operation, action: str, method: str, path: str, shape: type[T], **options: Any
     ) -> T:
         """Wait for the operation's rate, call it and decode the answer. `options` are httpx's."""
-        await self.turn(operation)
+        await self.wait_for_rate(operation)
         return decode(await self.request(action, method, path, **options), shape, action)
 
-    async def turn(self, operation: Operation) -> None:
+    async def wait_for_rate(self, operation: Operation) -> None:
         """Get a token and wait for the operation's rate, so that the next `request` is sent without delay."""
         await self._tokens.get()
         await self._rates.take(self._seller, operation)

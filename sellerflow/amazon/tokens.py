@@ -29,7 +29,7 @@ class _Refusal(msgspec.Struct):
     error: str = ""
 
 
-async def exchange(http: httpx.AsyncClient, url: str, form: dict[str, str], key: str) -> TokenGrant:
+async def request_token(http: httpx.AsyncClient, url: str, form: dict[str, str], key: str) -> TokenGrant:
     """Exchange a code or a refresh token. `key` names the credentials' table in the settings, for messages."""
     action = "while asking for an access token"
     response = await send(http, action, "POST", url, data=form)
@@ -94,7 +94,7 @@ class TokenSource:
         }
         asked_at = self._clock.now()
         try:
-            grant = await exchange(self._http, self._url, form, self._key)
+            grant = await request_token(self._http, self._url, form, self._key)
         except TokenRefused as error:
             self._refusal = str(error)
             raise

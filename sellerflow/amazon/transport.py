@@ -16,7 +16,7 @@ from typing import IO, Annotated, Any, TypeVar
 import httpx
 import msgspec
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, MalformedReport, ReportFailed, Throttled, Unreachable
 
@@ -41,7 +41,7 @@ async def _translate_errors(action: str, within: timedelta) -> AsyncIterator[Non
         async with asyncio.timeout(within.total_seconds()):
             yield
     except TimeoutError:
-        raise AnswerLost(f"Amazon took more than {spell_duration(within)} {action}") from None
+        raise AnswerLost(f"Amazon took more than {format_duration(within)} {action}") from None
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol) as error:
         cause = quote(str(error)) or type(error).__name__
         raise Unreachable(f"could not connect to {error.request.url.host} {action} ({cause})") from None

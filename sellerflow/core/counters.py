@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 2
 _RETRY_DELAY = timedelta(minutes=1)
 
 
-class CannotCount(Transient):
+class CounterUnavailable(Transient):
     """A shared counter did not answer."""
 
 
@@ -56,11 +56,11 @@ class SharedCounters:
     async def _redis_errors(self) -> AsyncIterator[None]:
         # After a failure Redis is left alone for a while. If it hangs, every call would wait for the timeout.
         if self._clock.now() < self._retry_at:
-            raise CannotCount("Redis does not answer")
+            raise CounterUnavailable("Redis does not answer")
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 yield
         except (RedisError, OSError) as error:
             self._retry_at = self._clock.now() + _RETRY_DELAY
             log.warning("Redis does not answer (%s), so this worker counts alone", type(error).__name__)
-            raise CannotCount("Redis does not answer") from None
+            raise CounterUnavailable("Redis does not answer") from None

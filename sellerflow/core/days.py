@@ -57,7 +57,7 @@ def days_to_reread(recent: Window, requested_at: Mapping[date, datetime], zone: 
     return {*recent, *_read_within(len(recent), requested_at, zone)}
 
 
-def weekly_days(
+def weekly_reread_days(
     requested_at: Mapping[date, datetime], restated_days: int, zone: tzinfo, now: datetime
 ) -> set[date]:
     """The days last read while Amazon could still restate them, once any of those readings is a week old."""
@@ -70,7 +70,7 @@ def _read_within(age: int, requested_at: Mapping[date, datetime], zone: tzinfo) 
     return {day for day, at in requested_at.items() if (at.astimezone(zone).date() - day).days < age}
 
 
-def runs(days: Iterable[date]) -> list[Window]:
+def consecutive_runs(days: Iterable[date]) -> list[Window]:
     """Group consecutive days into windows, oldest first."""
     found: list[Window] = []
     for day in sorted(set(days)):
@@ -83,7 +83,7 @@ def runs(days: Iterable[date]) -> list[Window]:
 
 def describe_days(days: Iterable[date], limit: int = 3) -> str:
     """Name days for a message: `9 days (2026-03-01 to 2026-03-09)`."""
-    found = runs(days)
+    found = consecutive_runs(days)
     named = ", ".join(map(str, found[:limit])) + (", ..." if len(found) > limit else "")
     return f"{counted(sum(map(len, found)), 'day')} ({named})"
 

@@ -24,7 +24,7 @@ def parse_duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def spell_duration(duration: timedelta) -> str:
+def format_duration(duration: timedelta) -> str:
     """Write a duration exactly, in a form that `parse_duration` reads back."""
     seconds = duration.total_seconds()
     for unit in "hm":

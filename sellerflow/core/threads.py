@@ -25,7 +25,7 @@ async def run_in_daemon_thread(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(outcome)
 
 
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, but it also works in a thread that has a running loop. It blocks that loop until done."""
     try:
         asyncio.get_running_loop()

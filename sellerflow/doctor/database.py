@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.core.text import name_some
 from sellerflow.errors import WarehouseError
 from sellerflow.ingest.probes import Finding, Result, ok
@@ -93,6 +93,6 @@ def _limit_problems(role: Any) -> Iterator[tuple[str, str]]:
         )
     if timedelta() < role.statement_timeout < _MIN_STATEMENT_TIMEOUT:
         yield (
-            f"statement_timeout is {spell_duration(role.statement_timeout)}, which a large load can exceed",
+            f"statement_timeout is {format_duration(role.statement_timeout)}, which a large load can exceed",
             f"Run `ALTER ROLE {role.name} SET statement_timeout = '1h'`.",
         )

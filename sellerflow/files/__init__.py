@@ -4,12 +4,12 @@ A reader takes a `Layout` and a `Problems`, and yields each row's number with it
 A cell parser raises `ValueError` with the cause, and the caller adds that to the problems.
 """
 
-from sellerflow.files.cells import is_blank, parse_identifier, parse_text, shown, squash
+from sellerflow.files.cells import is_blank, normalize_name, parse_identifier, parse_text, quote_cell
 from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import CURRENCY, STORE, Layout, Qualifier, Row
 from sellerflow.files.numbers import (
-    Displayed,
-    names_currency,
+    CurrencyAmount,
+    is_currency_sign,
     parse_decimal,
     parse_money,
     parse_whole,
@@ -18,14 +18,14 @@ from sellerflow.files.numbers import (
 from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import parse_json, read_records
 from sellerflow.files.tables import Table, read_json, read_table
-from sellerflow.files.templates import SKU_PATH, store_in
+from sellerflow.files.templates import SKU_PATH, marketplace_id_in
 
 __all__ = [
     "CURRENCY",
     "SKU_PATH",
     "STORE",
     "Calendar",
-    "Displayed",
+    "CurrencyAmount",
     "InputError",
     "Layout",
     "Problems",
@@ -33,18 +33,18 @@ __all__ = [
     "Row",
     "Table",
     "is_blank",
-    "names_currency",
+    "is_currency_sign",
+    "marketplace_id_in",
+    "normalize_name",
     "parse_decimal",
     "parse_identifier",
     "parse_json",
     "parse_money",
     "parse_text",
     "parse_whole",
+    "quote_cell",
     "read_json",
     "read_records",
     "read_table",
-    "shown",
     "split_currency",
-    "squash",
-    "store_in",
 ]

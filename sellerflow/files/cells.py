@@ -18,7 +18,7 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 _SPREADSHEET_DIGITS = 15
 
 
-def shown(cell: object, limit: int = 60) -> str:
+def quote_cell(cell: object, limit: int = 60) -> str:
     """Quote a cell for a message: short, and with control characters escaped so that they cannot affect a terminal."""
     text = f"a {type(cell).__name__}" if isinstance(cell, dict | list) else str(cell)
     return repr(text if len(text) <= limit else text[: limit - 3] + "...")
@@ -46,7 +46,7 @@ def holds_rows(cell: object, width: int) -> bool:
     return cell.count("\t") == cell.count("\n") * (width - 1) and bool(re.search(r"\S\t+\S", cell))
 
 
-def squash(text: str) -> str:
+def normalize_name(text: str) -> str:
     """A name in lower case and without spaces or punctuation, for comparing."""
     return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text)).casefold()
 
@@ -57,10 +57,10 @@ def parse_text(cell: object, expected: str = "text") -> str:
     if is_blank(cell):
         raise ValueError("is empty")
     if not isinstance(cell, str):
-        raise ValueError(f"{shown(cell)} is not {expected}")
+        raise ValueError(f"{quote_cell(cell)} is not {expected}")
     text = _trim(cell)
     if text[0] == "#" and _SPREADSHEET_ERROR.fullmatch(text):
-        raise ValueError(f"{shown(text)} is a spreadsheet's error, not a value")
+        raise ValueError(f"{quote_cell(text)} is a spreadsheet's error, not a value")
     if text[0] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         return parse_text(kept[1])
     return text
@@ -72,19 +72,19 @@ def parse_identifier(cell: object) -> str:
     if isinstance(cell, str) and _SIMPLE.fullmatch(cell):
         return cell
     if isinstance(cell, date | time):
-        raise ValueError(f"{shown(cell)} has been turned into a date; {fix}")
+        raise ValueError(f"{quote_cell(cell)} has been turned into a date; {fix}")
     if isinstance(cell, float | Decimal):
         number = Decimal(cell)
         if not number.is_finite() or number != number.to_integral_value():
-            raise ValueError(f"{shown(cell)} is stored as a number, which may have changed it; {fix}")
+            raise ValueError(f"{quote_cell(cell)} is stored as a number, which may have changed it; {fix}")
         if number.adjusted() >= (_SPREADSHEET_DIGITS if isinstance(cell, float) else 40):
-            raise ValueError(f"{shown(cell)} is stored as a number, which loses its last digits; {fix}")
+            raise ValueError(f"{quote_cell(cell)} is stored as a number, which loses its last digits; {fix}")
         return str(int(number))
     if type(cell) is int or isinstance(cell, UUID):
         return str(cell)
     text = unicodedata.normalize("NFC", parse_text(cell))
     if _SCIENTIFIC.fullmatch(text):
-        raise ValueError(f"{shown(text)} is a long number that a spreadsheet has shortened; {fix}")
+        raise ValueError(f"{quote_cell(text)} is a long number that a spreadsheet has shortened; {fix}")
     if "\ufffd" in text or not (text.isprintable() or text.replace("\xa0", " ").isprintable()):
-        raise ValueError(f"{shown(text)} holds a line break, or a control or damaged character")
+        raise ValueError(f"{quote_cell(text)} holds a line break, or a control or damaged character")
     return text

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from sellerflow.core.marketplaces import MARKETPLACES, country_code
-from sellerflow.files import is_blank, parse_text, shown, squash
+from sellerflow.files import is_blank, normalize_name, parse_text, quote_cell
 
 _DOMAINS = {"com": "US", "co.uk": "GB"}
 # As Amazon's consoles write them.
@@ -27,14 +27,14 @@ def parse_marketplace(
     _, amazon, domain = text.lower().partition("amazon.")
     code = _DOMAINS.get(domain, domain.rpartition(".")[2]) if amazon else _NAMES.get(text.upper(), text)
     if (code := country_code(code)) not in codes and code not in former:
-        raise ValueError(f"{shown(text)} is not one of the account's marketplaces: {', '.join(codes)}")
+        raise ValueError(f"{quote_cell(text)} is not one of the account's marketplaces: {', '.join(codes)}")
     return code
 
 
 def parse_choice(cell: object, choices: Mapping[str, Iterable[str]]) -> str:
     """The choice that the cell names, by its own name or one of its other spellings."""
-    word = squash(parse_text(cell))
+    word = normalize_name(parse_text(cell))
     for choice, others in choices.items():
-        if word == squash(choice) or word in others:
+        if word == normalize_name(choice) or word in others:
             return choice
-    raise ValueError(f"{shown(cell)} is not one of {', '.join(choices)}")
+    raise ValueError(f"{quote_cell(cell)} is not one of {', '.join(choices)}")

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from dateutil import parser
 
-from sellerflow.files.cells import parse_text, shown
+from sellerflow.files.cells import parse_text, quote_cell
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?|\d{8}")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([-/. ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -33,7 +33,7 @@ class Calendar:
     day_first: Callable[[], bool | None] = lambda: None
     """Called only for an ambiguous date such as 01/02/2027. If it returns None, that date is refused."""
 
-    def written(self, cell: object) -> datetime:
+    def parse(self, cell: object) -> datetime:
         """A date and time as written: naive unless it has an offset, and midnight unless it has a time."""
         if isinstance(cell, datetime):
             moment = cell
@@ -43,20 +43,20 @@ class Calendar:
             number = isinstance(cell, int | float | Decimal)
             moment = _parse_date_text(parse_text(str(cell) if number else cell, "a date"), self.day_first)
         if not 1970 <= moment.year <= 2200:
-            raise ValueError(f"{shown(cell)} is not between the years 1970 and 2200")
+            raise ValueError(f"{quote_cell(cell)} is not between the years 1970 and 2200")
         return moment
 
     def day(self, cell: object) -> date:
-        return self.written(cell).date()
+        return self.parse(cell).date()
 
     def instant(self, cell: object) -> datetime:
         """The time in UTC."""
-        moment = self.written(cell)
+        moment = self.parse(cell)
         return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
 
     def instants(self, cell: object) -> tuple[datetime, datetime]:
         """The earliest and the latest time in UTC that it can mean. They differ where clocks change."""
-        moment = self.written(cell)
+        moment = self.parse(cell)
         local = (
             [moment] if moment.tzinfo else [moment.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1)]
         )
@@ -78,7 +78,7 @@ def proven_day_first(cells: Iterable[object]) -> bool | None:
 def _parse_date_text(text: str, proven: Callable[[], bool | None]) -> datetime:
     if _SERIAL.fullmatch(text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-    unreadable = ValueError(f"{shown(text)} is not a date; {_FIX}")
+    unreadable = ValueError(f"{quote_cell(text)} is not a date; {_FIX}")
     if len(text) > 100 or (text.isdigit() and len(text) not in (8, 14)):
         raise unreadable
     day_first = False
@@ -87,10 +87,10 @@ def _parse_date_text(text: str, proven: Callable[[], bool | None]) -> datetime:
         # Nobody who writes dates with dots puts the month first.
         day_first = mark == "." or first > 12
         if mark == "-" and len(year) == 2:
-            raise ValueError(f"{shown(text)} could start with the day, the month or the year; {_FIX}")
+            raise ValueError(f"{quote_cell(text)} could start with the day, the month or the year; {_FIX}")
         if not day_first and second <= 12 and first != second:
             if (order := proven()) is None:
-                raise ValueError(f"{shown(text)} could start with the day or with the month; {_FIX}")
+                raise ValueError(f"{quote_cell(text)} could start with the day or with the month; {_FIX}")
             day_first = order
     try:
         if _ISO.fullmatch(text):
@@ -107,7 +107,7 @@ def _parse_date_text(text: str, proven: Callable[[], bool | None]) -> datetime:
     except (ValueError, ArithmeticError):
         raise unreadable from None
     if one != other:
-        raise ValueError(f"{shown(text)} lacks a day, a month or a year; {_FIX}")
+        raise ValueError(f"{quote_cell(text)} lacks a day, a month or a year; {_FIX}")
     return one
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from sellerflow.errors import BadInput
 from sellerflow.files import limits
-from sellerflow.files.cells import is_blank, shown, squash
+from sellerflow.files.cells import is_blank, normalize_name, quote_cell
 from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import Problems
-from sellerflow.files.templates import plain_path, store_in
+from sellerflow.files.templates import marketplace_id_in, plain_path
 
 Row = tuple[int, Sequence[Any]]
 """A row's number as the user sees it, and its cells. If the input has qualifiers, their list is one more cell."""
@@ -71,7 +71,7 @@ class Layout:
     """Names that look like a misspelt column and are not."""
     fallbacks: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Spellings that count only where the input has none of the usual ones. `*word*` matches within a name."""
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    alternatives: Mapping[str, str] = field(default_factory=dict)
     """For a required column, another that will do in its place."""
     qualifiers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names of the columns that change what a row means, by that meaning."""
@@ -84,20 +84,20 @@ class Layout:
     skips: Callable[[Sequence[Any]], bool] = lambda _: False
     """Whether the reader will leave a row out, so that its faults do not matter."""
 
-    def mapped(self, columns: Mapping[str, str]) -> Self:
+    def with_columns(self, columns: Mapping[str, str]) -> Self:
         """This layout with the user's names, as `--column OURS=THEIRS` gives them."""
         chosen: dict[str, str] = {}
-        known = self._usual_names | {squash(meaning): meaning for meaning in self.qualifiers}
+        known = self._usual_names | {normalize_name(meaning): meaning for meaning in self.qualifiers}
         for given, theirs in columns.items():
-            ours, theirs = known.get(squash(given)), theirs.strip()
+            ours, theirs = known.get(normalize_name(given)), theirs.strip()
             if ours is None:
                 names = ", ".join([*self.columns, *self.qualifiers])
                 raise BadInput(
-                    f"column {shown(given)} is not one of {names}. In OURS=THEIRS, ours comes first"
+                    f"column {quote_cell(given)} is not one of {names}. In OURS=THEIRS, ours comes first"
                 )
             if ours in chosen or (theirs and theirs in chosen.values()):
-                raise BadInput(f"column {shown(given if ours in chosen else theirs)} is mapped twice")
-            if not theirs and ours in self.required and ours not in self.stand_ins:
+                raise BadInput(f"column {quote_cell(given if ours in chosen else theirs)} is mapped twice")
+            if not theirs and ours in self.required and ours not in self.alternatives:
                 raise BadInput(f"column {ours} is needed; write its name after the =")
             chosen[ours] = theirs
         return replace(self, chosen=chosen)
@@ -124,22 +124,22 @@ class Layout:
         """The rank of the match (lower is better), and the column or qualifier meaning that the name matches."""
         if not isinstance(name, str):
             return None
-        word = squash(name)
+        word = normalize_name(name)
         # An exact name comes first, since punctuation is all that tells `Stock` from `Stock %`.
         chosen = [
             (int(theirs.casefold() != name.strip().casefold()), ours)
             for ours, theirs in self.chosen.items()
-            if theirs and squash(theirs) == word and (word or theirs == name.strip())
+            if theirs and normalize_name(theirs) == word and (word or theirs == name.strip())
         ]
         if chosen:
             return min(chosen)
         if found := self._usual_names.get(word) or self._qualifier_names.get(word):
             return None if found in self.chosen else (2, found)
-        found = self._fallback_names.get(squash(plain_path(name)) if "[" in name else word) or next(
+        found = self._fallback_names.get(normalize_name(plain_path(name)) if "[" in name else word) or next(
             (column for fragment, column in self._fragments.items() if fragment in word), None
         )
         if not found and self.money and (split := split_currency(name)):
-            bare = squash(split[0])
+            bare = normalize_name(split[0])
             amount = self._usual_names.get(bare) or self._fallback_names.get(bare)
             found = amount if amount in self.money else None
         return (3, found) if found and found not in self.chosen else None
@@ -153,9 +153,9 @@ class Layout:
 
     def _missing_columns(self, names: Sequence[object]) -> list[str]:
         there = self.columns_in(names)
-        if any(store_in(str(name)) and self.column(name) for name in names[: limits.MAX_COLUMNS]):
+        if any(marketplace_id_in(str(name)) and self.column(name) for name in names[: limits.MAX_COLUMNS]):
             there.add("marketplace")
-        return [each for each in self.required if there.isdisjoint((each, self.stand_ins.get(each)))]
+        return [each for each in self.required if there.isdisjoint((each, self.alternatives.get(each)))]
 
     def is_header(self, names: Sequence[object]) -> bool:
         return not self._missing_columns(names)
@@ -176,7 +176,7 @@ class Layout:
             best = ranks.setdefault(column, rank)
             if column in self.qualifiers:
                 qualifiers.append((column, name, at))
-            elif store_in(name):
+            elif marketplace_id_in(name):
                 qualifiers.append((STORE, name, at))
             elif rank != best:
                 continue
@@ -213,11 +213,13 @@ class Layout:
             problems.add(row, None, f"the columns are {present or 'none'}")
 
     def _find_misspellings(self, names: Sequence[object], taken: set[str]) -> dict[str, object]:
-        unrelated = {*map(squash, self.unrelated), *self._usual_names}
+        unrelated = {*map(normalize_name, self.unrelated), *self._usual_names}
         misspelt: dict[str, object] = {}
         for name in names:
-            if isinstance(name, str) and not self._match(name) and squash(name) not in unrelated:
-                for close in get_close_matches(squash(name), self._usual_names, cutoff=_MIN_SIMILARITY):
+            if isinstance(name, str) and not self._match(name) and normalize_name(name) not in unrelated:
+                for close in get_close_matches(
+                    normalize_name(name), self._usual_names, cutoff=_MIN_SIMILARITY
+                ):
                     if self._usual_names[close] not in taken:
                         misspelt.setdefault(self._usual_names[close], name)
                         break
@@ -225,11 +227,11 @@ class Layout:
 
 
 def _index(spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    return {squash(name): column for column, names in spellings.items() for name in names}
+    return {normalize_name(name): column for column, names in spellings.items() for name in names}
 
 
 def _quote_name(name: object) -> str:
-    return shown(name, _MAX_NAME_LENGTH)
+    return quote_cell(name, _MAX_NAME_LENGTH)
 
 
 def _mapping_advice(column: str) -> str:

@@ -3,7 +3,7 @@
 MB = 1_000_000
 
 MAX_FILE_BYTES = 200 * MB
-ROWS = 2_000_000
+MAX_ROWS = 2_000_000
 MAX_COLUMNS = 16_384
 MAX_ROW_LENGTH = 1_000_000
 MAX_NESTING = 20
@@ -15,6 +15,6 @@ MAX_ROW_BYTES = 2 * MB
 # Real sheets pack about twenty to one.
 MAX_ZIP_RATIO = 100
 
-TOO_MANY_ROWS = f"there are more than {ROWS:,} rows; split the input"
+TOO_MANY_ROWS = f"there are more than {MAX_ROWS:,} rows; split the input"
 ROW_TOO_LONG = f"the row is longer than {MAX_ROW_LENGTH:,} characters"
 TOO_DEEP = f"the value is nested more than {MAX_NESTING} levels deep"

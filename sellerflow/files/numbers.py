@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from sellerflow.core.marketplaces import MARKETPLACES
-from sellerflow.files.cells import parse_text, shown
+from sellerflow.files.cells import parse_text, quote_cell
 
 _SIGNS = {
     "EUR": "€ euro euros",
@@ -55,7 +55,7 @@ _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\uffe5", "--'¥") | {
 }
 
 
-class Displayed(float):
+class CurrencyAmount(float):
     """A workbook's number whose format shows a currency."""
 
     currency: str
@@ -80,16 +80,16 @@ def parse_decimal(cell: object, currency: str | None = None) -> Decimal:
     else:
         number = _parse_number_text(parse_text(cell, "a number"), currency)
     if not number.is_finite():
-        raise ValueError(f"{shown(cell)} is not a number")
+        raise ValueError(f"{quote_cell(cell)} is not a number")
     if number.copy_abs() >= _MAX_NUMBER:
-        raise ValueError(f"{shown(cell)} is too large")
+        raise ValueError(f"{quote_cell(cell)} is too large")
     return number
 
 
 def parse_whole(cell: object) -> int:
     number = parse_decimal(cell)
     if number != number.to_integral_value():
-        raise ValueError(f"{shown(cell)} is not a whole number")
+        raise ValueError(f"{quote_cell(cell)} is not a whole number")
     return int(number)
 
 
@@ -98,11 +98,11 @@ def parse_money(cell: object, currency: str) -> Decimal:
     number = parse_decimal(cell, currency)
     amount = number.quantize(Decimal("1" if currency == "JPY" else "0.01"))
     if amount != number:
-        raise ValueError(f"{shown(cell)} has more decimal places than {currency} has; round it")
+        raise ValueError(f"{quote_cell(cell)} has more decimal places than {currency} has; round it")
     return amount
 
 
-def names_currency(text: str, currency: str) -> bool:
+def is_currency_sign(text: str, currency: str) -> bool:
     """Whether the text is the currency's code or one of its signs."""
     return text.translate(_TYPOGRAPHY).lower() in _CURRENCIES.get(currency, {currency.lower()})
 
@@ -114,15 +114,15 @@ def _parse_number_text(text: str, currency: str | None) -> Decimal:
     parts = _PARTS.fullmatch(plain) if len(text) <= 100 else None
     signs = {parts["before"], parts["after"]} - {""} if parts else set()
     if not parts or not signs <= (_ANY_CURRENCY if currency else set()):
-        raise ValueError(f"{shown(text)} is not a number")
-    if currency and not all(names_currency(sign, currency) for sign in signs):
-        raise ValueError(f"{shown(text)} is not in {currency}, the marketplace's currency")
+        raise ValueError(f"{quote_cell(text)} is not a number")
+    if currency and not all(is_currency_sign(sign, currency) for sign in signs):
+        raise ValueError(f"{quote_cell(text)} is not in {currency}, the marketplace's currency")
 
     digits = parts["digits"]
     if both := _AMBIGUOUS.fullmatch(digits):
         small = Decimal(f"{both[1]}.{both[2]}").normalize()
         raise ValueError(
-            f"{shown(text)} could be {both[1]}{both[2]} or {small:f}; "
+            f"{quote_cell(text)} could be {both[1]}{both[2]} or {small:f}; "
             "write it with no thousands separator and at most two decimal places"
         )
     if _UNGROUPED.fullmatch(digits):
@@ -130,5 +130,5 @@ def _parse_number_text(text: str, currency: str | None) -> Decimal:
     elif grouped := _GROUPED.fullmatch(digits):
         number = Decimal(re.sub(r"\D", "", grouped["whole"]) + "." + (grouped["fraction"] or ""))
     else:
-        raise ValueError(f"{shown(text)} is not a number")
+        raise ValueError(f"{quote_cell(text)} is not a number")
     return number.copy_negate() if bracketed or "-" in (parts["minus"], parts["inner_minus"]) else number

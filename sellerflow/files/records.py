@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from sellerflow.files import limits
-from sellerflow.files.cells import is_blank, shown
+from sellerflow.files.cells import is_blank, quote_cell
 from sellerflow.files.layout import Layout, Row
 from sellerflow.files.problems import Problems
 
@@ -19,7 +19,7 @@ def _object_without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
-            raise ValueError(f"{shown(name)} is there twice in one object; remove one")
+            raise ValueError(f"{quote_cell(name)} is there twice in one object; remove one")
         fields[name] = value
     return fields
 
@@ -39,7 +39,7 @@ def read_records(records: Iterable[tuple[int, object]], layout: Layout, problems
         return layout.locate(names, number, problems, complete=not deliberate).picker()
 
     for count, (number, record) in enumerate(records, 1):
-        if count > limits.ROWS:
+        if count > limits.MAX_ROWS:
             problems.stop(None, limits.TOO_MANY_ROWS)
         if not isinstance(record, Mapping):
             problems.add(number, None, f"must be an object with {', '.join(layout.required)}")
@@ -108,7 +108,7 @@ def _decode(decode: Callable[..., Any], *arguments: object) -> Any:
         return decode(*arguments)
     except json.JSONDecodeError as error:
         near = error.doc[error.pos : error.pos + 30]
-        where = shown(near) if near.strip() else "the end"
+        where = quote_cell(near) if near.strip() else "the end"
         raise ValueError(f"is not valid JSON: {error.msg.removesuffix(' at')} at {where}") from error
     except RecursionError:
         raise ValueError(limits.TOO_DEEP) from None
@@ -119,14 +119,14 @@ def _decode(decode: Callable[..., Any], *arguments: object) -> Any:
 def _canonical(value: object, levels: int) -> Any:
     if isinstance(value, str):
         if not value.isprintable() and re.search("[\0\ud800-\udfff]", value):
-            raise ValueError(f"{shown(value)} holds a null or damaged character")
+            raise ValueError(f"{quote_cell(value)} holds a null or damaged character")
         return value
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float | Decimal):
         number = Decimal(str(value))
         if not number.is_finite() or abs(number.adjusted()) > 100:
-            raise ValueError(f"{shown(value)} is not a usable number")
+            raise ValueError(f"{quote_cell(value)} is not a usable number")
         return number
     if not levels:
         raise ValueError(limits.TOO_DEEP)
@@ -134,4 +134,4 @@ def _canonical(value: object, levels: int) -> Any:
         return [_canonical(item, levels - 1) for item in value]
     if isinstance(value, Mapping) and all(isinstance(name, str) for name in value):
         return {_canonical(name, 0): _canonical(value[name], levels - 1) for name in sorted(value)}
-    raise ValueError(f"{shown(value)} cannot be written as JSON")
+    raise ValueError(f"{quote_cell(value)} cannot be written as JSON")

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sellerflow.files import limits
-from sellerflow.files.cells import ROWS_IN_CELL, holds_rows, is_blank, shown
+from sellerflow.files.cells import ROWS_IN_CELL, holds_rows, is_blank, quote_cell
 from sellerflow.files.counting import count_lines, count_objects, open_text
 from sellerflow.files.dates import Calendar, proven_day_first
 from sellerflow.files.delimited import delimited_rows
@@ -86,7 +86,7 @@ class Table:
             header = _with_title_currency(header, top[:index], layout)
         examples = example_rows([cells for _, cells in top], index)
         self.notes = [
-            f"Row {row} ({shown(key)}) was not read: Amazon's template keeps its example there."
+            f"Row {row} ({quote_cell(key)}) was not read: Amazon's template keeps its example there."
             for row, cells in top[examples.start : examples.stop]
             for key in cells[header.positions[0] : header.positions[0] + 1]
             if not is_blank(key)
@@ -106,7 +106,7 @@ def read_json(path: Path, layout: Layout, problems: Problems) -> Table:
 
 
 def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: bool) -> bool:
-    if not (path.is_file() and limits.ROWS < path.stat().st_size <= limits.MAX_FILE_BYTES):
+    if not (path.is_file() and limits.MAX_ROWS < path.stat().st_size <= limits.MAX_FILE_BYTES):
         return False
     with path.open("rb") as file:
         start = file.read(len(_ZIP))
@@ -114,12 +114,12 @@ def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: 
         return False
     with open_text(path, start) as text:
         count = (count_objects if json else count_lines)(text)
-        if json or not 0 < count - limits.ROWS <= limits.MAX_TITLE_ROWS + 1:
-            return count > limits.ROWS
+        if json or not 0 < count - limits.MAX_ROWS <= limits.MAX_TITLE_ROWS + 1:
+            return count > limits.MAX_ROWS
         text.seek(0)
         rows = delimited_rows(text.read(2 * limits.MAX_ROW_LENGTH).encode(), layout, problems)
         top = [cells for _, cells in islice(rows, limits.MAX_TITLE_ROWS + 1)]
-    return count - 1 - _header_index(top, layout, problems) > limits.ROWS
+    return count - 1 - _header_index(top, layout, problems) > limits.MAX_ROWS
 
 
 def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
@@ -181,13 +181,13 @@ def _body(
     width, count = _width(names), len(layout.columns)
     essential = {
         *layout.required,
-        *(layout.stand_ins.get(each) for each in set(layout.required) - layout.columns_in(names)),
+        *(layout.alternatives.get(each) for each in set(layout.required) - layout.columns_in(names)),
     }
     needed = 1 + max(
         at for at, column in zip(header.positions, layout.columns, strict=True) if column in essential
     )
     key_name = str(names[header.positions[0]]).strip()
-    last = header_number + limits.ROWS
+    last = header_number + limits.MAX_ROWS
     for number, cells in rows:
         if number > last and _width(cells):
             problems.stop(None, limits.TOO_MANY_ROWS)

@@ -16,7 +16,7 @@ def plain_path(name: str) -> str:
     return _SELECTOR.sub("", name)
 
 
-def store_in(name: str) -> str | None:
+def marketplace_id_in(name: str) -> str | None:
     """The marketplace id in an attribute path."""
     found = _STORE.search(name)
     return found[1] if found else None

@@ -10,9 +10,9 @@ from typing import Any
 from zipfile import ZipFile
 
 from sellerflow.files import limits
-from sellerflow.files.cells import UNCALCULATED, shown
+from sellerflow.files.cells import UNCALCULATED, quote_cell
 from sellerflow.files.layout import Layout, RawRow
-from sellerflow.files.numbers import Displayed, split_currency
+from sellerflow.files.numbers import CurrencyAmount, split_currency
 from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.templates import row_settings
 
@@ -32,7 +32,7 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
         _check_size(archive, len(data), problems)
         _check_rows(archive, problems)
         sheet = _choose_sheet(_open(data, results=True), layout, problems)
-        problems.name_sheet(shown(sheet.title))
+        problems.name_sheet(quote_cell(sheet.title))
         value = _value_with_currency if layout.displayed_currency else _value
         # openpyxl gives a formula or its result, never both, and a missing result looks like an empty cell.
         has_formulas = any(map(_FORMULA.search, _sheet_pieces(archive)))
@@ -48,7 +48,7 @@ def workbook_rows(data: bytes, layout: Layout, problems: Problems) -> Iterator[R
     except Exception as error:
         # A damaged workbook comes out of zipfile, the XML parser or openpyxl as almost any exception.
         problems.stop(
-            None, f"it is damaged, or not an xlsx workbook ({shown(error)}); save it as xlsx or CSV"
+            None, f"it is damaged, or not an xlsx workbook ({quote_cell(error)}); save it as xlsx or CSV"
         )
 
 
@@ -104,7 +104,7 @@ def _choose_sheet(workbook: Any, layout: Layout, problems: Problems) -> Any:
     fitting = [sheet for sheet, top in tops.items() if any(map(layout.is_header, top))]
     fitting = [sheet for sheet in fitting if not _EXAMPLES.match(sheet.title)] or fitting
     if len(fitting) > 1:
-        titles = ", ".join(shown(sheet.title) for sheet in fitting)
+        titles = ", ".join(quote_cell(sheet.title) for sheet in fitting)
         problems.stop(None, f"several sheets have these columns ({titles}); hide or remove all but one")
     scores = {
         sheet: max(((len(layout.columns_in(cells)), len(cells)) for cells in top), default=(0, 0))
@@ -140,7 +140,7 @@ def _value_with_currency(cell: Any) -> object:
         return value
     if not (currency := _currency_in(cell.number_format or "")):
         return value
-    amount = Displayed(value)
+    amount = CurrencyAmount(value)
     amount.currency = currency
     return amount
 

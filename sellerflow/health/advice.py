@@ -16,7 +16,7 @@ _OUR_NAMES = re.compile(rf"sellerflow|\b(?:{'|'.join(Settings.model_fields)})\.\
 """Our own advice names a command, a block or a setting. Text quoted from Amazon or from a file does not."""
 
 
-def cure_first(verdict: Verdict) -> Verdict:
+def put_action_first(verdict: Verdict) -> Verdict:
     """Move the action in a verdict's last error, if it has one, to the front of its fix."""
     error = verdict.last_error
     # Text in brackets is mostly quoted from Amazon, so it is masked.

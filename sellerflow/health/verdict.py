@@ -71,12 +71,12 @@ class Health:
     checked_at: datetime
     verdicts: tuple[Verdict, ...]
 
-    def having(self, state: State) -> list[Verdict]:
+    def with_state(self, state: State) -> list[Verdict]:
         return [verdict for verdict in self.verdicts if verdict.state is state]
 
     @property
     def healthy(self) -> bool:
-        return not self.having(State.STALE)
+        return not self.with_state(State.STALE)
 
     @property
     def headline(self) -> str:

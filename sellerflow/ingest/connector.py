@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from sellerflow.core.days import Window
 from sellerflow.core.summary import Grid
-from sellerflow.errors import SellerflowError, WarehouseFailure, explain
+from sellerflow.errors import SellerflowError, WarehouseFailure, error_message
 from sellerflow.health.verdict import Verdict
 from sellerflow.ingest.probes import Findings, Probe
 from sellerflow.ingest.pulls import Plan, Pull
@@ -98,4 +98,4 @@ def catch_fault() -> Iterator[list[str]]:
         causes.append(str(error))
     except Exception as error:
         place = extract_tb(error.__traceback__)[-1]
-        causes.append(f"{explain(error)} at {Path(place.filename).name}:{place.lineno}")
+        causes.append(f"{error_message(error)} at {Path(place.filename).name}:{place.lineno}")

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Protocol
 
 from sellerflow.core.text import name_some
-from sellerflow.errors import ReportPending, explain
+from sellerflow.errors import ReportPending, error_message
 
 log = logging.getLogger(__name__)
 """A pull's progress. A run's page mixes the lines of all its pulls, so start each line with the pull's name."""
@@ -31,7 +31,7 @@ class PullResult:
     note: str = ""
     changed: int = 0
     """Stored rows that were added, rewritten or removed."""
-    unread: str = ""
+    unread_reason: str = ""
     """Why none of the days could be read, if that does not count as a failure."""
     refused: bool = False
     """The seller seems not to be eligible for the product."""
@@ -47,7 +47,7 @@ class Pull(Protocol):
     def policy(self) -> RetryPolicy: ...
 
     @property
-    def pulled(self) -> PullResult:
+    def result(self) -> PullResult:
         """What is stored so far, which counts even if the pull fails."""
 
     async def run(self) -> PullResult:
@@ -57,12 +57,14 @@ class Pull(Protocol):
 @dataclass
 class Plan:
     pulls: list[Pull] = field(default_factory=list)
-    ahead: list[Pull] = field(default_factory=list)
+    early_requests: list[Pull] = field(default_factory=list)
     """Reports to request while the pulls run. The backfill loads them, and deals with any that failed."""
     notes: list[str] = field(default_factory=list)
 
     def __add__(self, other: "Plan") -> "Plan":
-        return Plan(self.pulls + other.pulls, self.ahead + other.ahead, self.notes + other.notes)
+        return Plan(
+            self.pulls + other.pulls, self.early_requests + other.early_requests, self.notes + other.notes
+        )
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Outcome:
     """How a pull ended, after all its attempts."""
 
     name: str
-    pulled: PullResult = field(default_factory=PullResult)
+    result: PullResult = field(default_factory=PullResult)
     error: BaseException | None = None
 
     @property
@@ -81,7 +83,7 @@ class Outcome:
     def cause(self) -> str:
         if isinstance(self.error, TimeoutError):
             return "an attempt ran past its timeout"
-        return explain(self.error) if self.error else ""
+        return error_message(self.error) if self.error else ""
 
 
 def describe_failures(outcomes: Sequence[Outcome], max_names: int = 12) -> list[str]:

@@ -22,7 +22,7 @@ class Scope:
     source: str = ""
 
     @classmethod
-    def typed(cls, account: str | None, marketplace: str | None, source: str | None) -> Self:
+    def parse(cls, account: str | None, marketplace: str | None, source: str | None) -> Self:
         """From what a person typed, in any case. `check_scope` says whether it exists."""
         account, source = ((text or "").strip().lower() for text in (account, source))
         return cls(account, country_code(marketplace or ""), "" if source == ALL else source)

@@ -16,20 +16,20 @@ _RESULTS = _FAILED, _QUEUED, _WAITING, _REFUSED = (
 )
 
 
-def totals(outcomes: Sequence[Outcome]) -> str:
+def describe_totals(outcomes: Sequence[Outcome]) -> str:
     """Such as `5 of 6 pulls done, 1 failed; 957 rows read, 12 changed`."""
     results = Counter(map(_result, outcomes))
     rest = "".join(f", {results[result]:,} {result}" for result in _RESULTS if results[result])
-    read, changed = sum(each.pulled.rows for each in outcomes), sum(each.pulled.changed for each in outcomes)
-    rows = f"; {rows_read(read, changed)}" if any(each.pulled.days for each in outcomes) or read else ""
+    read, changed = sum(each.result.rows for each in outcomes), sum(each.result.changed for each in outcomes)
+    rows = f"; {describe_rows(read, changed)}" if any(each.result.days for each in outcomes) or read else ""
     return f"{results[_DONE]:,} of {counted(len(outcomes), 'pull')} done{rest}{rows}"
 
 
-def rows_read(read: int, changed: int) -> str:
+def describe_rows(read: int, changed: int) -> str:
     return f"{counted(read, 'row')} read, {changed:,} changed"
 
 
-def of_pulls(outcomes: Sequence[Outcome], notes: Sequence[str] = ()) -> Summary:
+def summarise_pulls(outcomes: Sequence[Outcome], notes: Sequence[str] = ()) -> Summary:
     """The totals, and a row for each pull with the unfinished ones on top."""
     if not outcomes:
         return Summary("Nothing was due", notes=tuple(notes))
@@ -37,18 +37,18 @@ def of_pulls(outcomes: Sequence[Outcome], notes: Sequence[str] = ()) -> Summary:
         (
             outcome.name,
             "FAILED" if _result(outcome) == _FAILED else _result(outcome),
-            *(f"{count:,}" for count in (outcome.pulled.days, outcome.pulled.rows, outcome.pulled.changed)),
-            outcome.cause or outcome.pulled.unread or outcome.pulled.note,
+            *(f"{count:,}" for count in (outcome.result.days, outcome.result.rows, outcome.result.changed)),
+            outcome.cause or outcome.result.unread_reason or outcome.result.note,
         )
         for outcome in sorted(outcomes, key=lambda each: ((*_RESULTS, _DONE).index(_result(each)), each.name))
     ]
     columns = ("Pull", "Result", "Days", "Rows read", "Rows changed", "Note")
-    return Summary(totals(outcomes), grids=(Grid("", columns, tuple(rows)),), notes=tuple(notes))
+    return Summary(describe_totals(outcomes), grids=(Grid("", columns, tuple(rows)),), notes=tuple(notes))
 
 
 def _result(outcome: Outcome) -> str:
     if outcome.error:
         return _QUEUED if outcome.queued else _FAILED
-    if outcome.pulled.refused:
+    if outcome.result.refused:
         return _REFUSED
-    return _WAITING if outcome.pulled.waiting else _DONE
+    return _WAITING if outcome.result.waiting else _DONE

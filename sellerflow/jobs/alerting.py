@@ -38,7 +38,7 @@ class Check:
 
 
 async def check_and_alert(
-    runtime: Runtime, send: Send, emit: Emit, *, scheduled: bool = False, patience: timedelta = SEND_TIMEOUT
+    runtime: Runtime, send: Send, emit: Emit, *, scheduled: bool = False, timeout: timedelta = SEND_TIMEOUT
 ) -> Check:
     """Judge every source, and send each channel what it has not been sent.
 
@@ -54,16 +54,16 @@ async def check_and_alert(
         records = await channels.read_channels(runtime)
         for record in records:
             if (pending := await _queue_alerts(runtime, record, problems, health)).due:
-                await _deliver(runtime, record, pending, send, patience, check, health)
+                await _deliver(runtime, record, pending, send, timeout, check, health)
         await _mark_losses_reported(runtime, records, health)
     bad_blocks = sum(bool(record.channel.fault) for record in records)
     check.only_bad_blocks = len(check.failures) == bad_blocks < len(records)
     if not check.failures:
-        check.heartbeat_error = await failure_of(ping_heartbeat(runtime), patience)
+        check.heartbeat_error = await failure_of(ping_heartbeat(runtime), timeout)
     return check
 
 
-async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = SEND_TIMEOUT) -> Check:
+async def announce_live(runtime: Runtime, send: Send, *, timeout: timedelta = SEND_TIMEOUT) -> Check:
     """Send the queued announcements that an account went live, without waiting for the next freshness check."""
     check = Check(Health(runtime.clock.now(), ()))
 
@@ -74,7 +74,7 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = S
     async def announce(record: ChannelRecord) -> None:
         if verdicts := await unsent_announcements(record):
             pending = PendingAlerts(warnings=verdicts)
-            await _deliver(runtime, record, pending, send, patience, check, check.health)
+            await _deliver(runtime, record, pending, send, timeout, check, check.health)
 
     records = [
         record for record in await channels.read_channels(runtime) if await unsent_announcements(record)
@@ -84,7 +84,7 @@ async def announce_live(runtime: Runtime, send: Send, *, patience: timedelta = S
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         try:
             # The next feed run waits for this one to end, so a stalled check must not block it.
-            await asyncio.wait_for(session.lock(_LOCK), patience.total_seconds())
+            await asyncio.wait_for(session.lock(_LOCK), timeout.total_seconds())
         except TimeoutError:
             check.failures.append("a freshness check is still at work on the alert channels")
         else:
@@ -97,7 +97,7 @@ async def _track_problems(runtime: Runtime, health: Health, emit: Emit, schedule
     now = health.checked_at
     before = await store.read_problems(runtime.warehouse)
     problems = []
-    for verdict in health.having(State.STALE):
+    for verdict in health.with_state(State.STALE):
         known = before.pop(verdict.name, Problem(verdict, now, None))
         opened_at = known.opened_at
         if not opened_at and now >= _opens_at(verdict, known.first_seen_at, scheduled):

@@ -7,7 +7,7 @@ from sellerflow.accounts.names import refuse_renamed_accounts
 from sellerflow.alerts.store import read_problems
 from sellerflow.core.summary import Grid
 from sellerflow.feeds.status.freshness import judge_feeds
-from sellerflow.health.advice import cure_first
+from sellerflow.health.advice import put_action_first
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.ingest.connector import Judge, Measurement, catch_fault
 from sellerflow.ingest.probes import REPORT_FIX
@@ -33,7 +33,7 @@ async def check_health(runtime: Runtime) -> Health:
     for each in connectors:
         verdicts += await _judge_source(runtime, now, each.name, _EARLY_WARNINGS, each.early_warnings)
     verdicts += await judge_expiry(runtime, now) + await judge_taken_names(runtime, now)
-    return Health(now, await add_unusable_blocks(runtime, now, [cure_first(each) for each in verdicts]))
+    return Health(now, await add_unusable_blocks(runtime, now, [put_action_first(each) for each in verdicts]))
 
 
 async def _judge_source(

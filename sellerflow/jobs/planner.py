@@ -23,7 +23,7 @@ class _PlanningFault:
     name: str
     cause: str
     policy = RetryPolicy(0, timedelta(), timedelta(minutes=1))
-    pulled = PullResult()
+    result = PullResult()
 
     async def run(self) -> PullResult:
         raise Permanent(f"its pulls could not be planned: {self.cause}")
@@ -67,22 +67,24 @@ class Planner:
         """Why a re-read in which no pull failed read no day. None if it read any."""
         # One source's empty answer for any day must not hide that another source refused every day as too old.
         results = [
-            each.pulled
+            each.result
             for each in outcomes
             if not self._with_retention
             or self._source_of_pull[each.name] in self._with_retention
-            or each.pulled.rows
-            or each.pulled.changed
+            or each.result.rows
+            or each.result.changed
         ]
         headline = f"no day of {window} could be read"
         if not results:
             reasons = "; ".join(note.removeprefix("Not read: ").rstrip(".") for note in plan.notes)
             return BadInput(f"{headline}: {reasons or 'the settings pull nothing'}")
-        if not all(each.unread or each.waiting for each in results):
+        if not all(each.unread_reason or each.waiting for each in results):
             return None
         if any(each.waiting for each in results):
             return ReportPending(f"{headline} yet. The next backfill takes the reports over")
-        return Permanent(f"{headline}: {name_some(list(dict.fromkeys(each.unread for each in results)), 3)}")
+        return Permanent(
+            f"{headline}: {name_some(list(dict.fromkeys(each.unread_reason for each in results)), 3)}"
+        )
 
     async def _combine(self, ask: Callable[[SourcePlanner], Awaitable[Plan]]) -> Plan:
         combined = Plan()

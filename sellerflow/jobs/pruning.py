@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from sellerflow.alerts.channels import configured_channels
 from sellerflow.errors import Permanent
-from sellerflow.feeds.store.submissions import VALUES_KEPT
+from sellerflow.feeds.store.submissions import HISTORY_RETENTION
 from sellerflow.ingest.connector import catch_fault
 from sellerflow.ingest.pruning import run_pruning
 from sellerflow.runtime import Runtime
@@ -24,7 +24,9 @@ async def prune(runtime: Runtime) -> None:
         failures += [f"{each.name} could not be pruned: {cause}" for cause in faults]
     channels = [channel.fingerprint for channel in configured_channels(runtime.settings)]
     await run_pruning(runtime, _SQL["report_requests"])
-    await run_pruning(runtime, _SQL["feeds"], values_from=now - VALUES_KEPT, feeds_from=now - _FEEDS_KEPT)
+    await run_pruning(
+        runtime, _SQL["feeds"], values_from=now - HISTORY_RETENTION, feeds_from=now - _FEEDS_KEPT
+    )
     await run_pruning(runtime, _SQL["alerts"], channels=channels)
     if failures:
         raise Permanent("\n".join(failures))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sellerflow.errors import BadEdit, BadInput
+from sellerflow.errors import BadBlock, BadInput
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import Connector
 from sellerflow.ingest.scope import Scope
@@ -59,7 +59,7 @@ def check_scope(scope: Scope, settings: Settings) -> None:
     if not scope or any(accounts_in_scope(scope, settings, each) for each in load_connectors()):
         return
     if faults := settings.origin.failures(needed_credentials(scope), scope.account):
-        raise BadEdit("\n".join(faults))
+        raise BadBlock("\n".join(faults))
     where = f"account {scope.account}" if scope.account else "the settings"
     known = [code for account in accounts for code in account.marketplaces]
     if scope.marketplace not in ("", *known):

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sellerflow.core.durations import rough_duration, spell_duration
+from sellerflow.core.durations import format_duration, rough_duration
 from sellerflow.feeds.status.overview import AccountStatus, feed_status
-from sellerflow.feeds.status.summary import of_status
+from sellerflow.feeds.status.summary import summarise_status
 from sellerflow.pictures.charts import Bar, Plot, draw_bars
 from sellerflow.pictures.drawing import Picture
 from sellerflow.pictures.section import Section
@@ -23,7 +23,7 @@ _CAUSES = {"throttled": "Amazon's 429"}
 
 
 async def feed_sections(runtime: Runtime, now: datetime) -> list[Section]:
-    statuses = await feed_status(runtime, most=_MAX_SKUS)
+    statuses = await feed_status(runtime, limit=_MAX_SKUS)
     return [await _account_section(runtime, status, now) for status in statuses if status.mode != "off"]
 
 
@@ -34,12 +34,12 @@ async def _account_section(runtime: Runtime, status: AccountStatus, now: datetim
         f"Feeds · {name}",
         f"Nothing has been recorded. Start with `sellerflow feeds enqueue inventory FILE --account {name}`.",
     )
-    summary = of_status(status, settings)
+    summary = summarise_status(status, settings)
     if _MAX_SKUS in (len(status.holds), len(status.issues)):
         more = f"For more SKUs, run: sellerflow feeds status --account {name} --limit 1000"
         more += ". In the Prefect UI, run feeds-explain with no SKU to list every hold."
         summary = replace(summary, notes=(*summary.notes, more))
-    if not status.standings:
+    if not status.marketplaces:
         return replace(section, summary=summary if summary.notes else None)
     if status.mode == "shadow":
         about = (
@@ -67,7 +67,7 @@ async def _account_section(runtime: Runtime, status: AccountStatus, now: datetim
 def _draw_waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: datetime) -> Picture:
     finished_waits = {row.marketplace: row.longest for row in rows}
     waiting: dict[str, timedelta] = defaultdict(timedelta)
-    for each in status.standings:
+    for each in status.marketplaces:
         waiting[each.marketplace] = max(waiting[each.marketplace], now - (each.waiting_since or now))
     bars = []
     for code, current in sorted(waiting.items()):
@@ -77,14 +77,15 @@ def _draw_waits(status: AccountStatus, rows: list[Any], limit: timedelta, now: d
             figure += ", still waiting" if current == wait else f", {rough_duration(current)} now"
         bars.append(Bar(code or "Stock", wait / _HOUR, figure, "over" if wait > limit else "wait"))
     picture = Picture(
-        f"Longest wait · {status.account}", f"From a change to Amazon's answer. Limit {spell_duration(limit)}"
+        f"Longest wait · {status.account}",
+        f"From a change to Amazon's answer. Limit {format_duration(limit)}",
     )
     draw_bars(picture, bars, limit / _HOUR)
     return picture
 
 
 def _draw_quota(status: AccountStatus, rows: list[Any], settings: Settings, first_hour: datetime) -> Picture:
-    limit, period = settings.feeds.quota_limit, spell_duration(settings.feeds.quota_period)
+    limit, period = settings.feeds.quota_limit, format_duration(settings.feeds.quota_period)
     picture = Picture(
         f"Quota used · {status.account}",
         f"Feeds in each hour's busiest {period}, {settings.timezone}",

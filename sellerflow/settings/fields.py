@@ -16,7 +16,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from sellerflow.core.durations import parse_duration, spell_duration
+from sellerflow.core.durations import format_duration, parse_duration
 from sellerflow.core.marketplaces import MARKETPLACES, country_code
 
 
@@ -83,7 +83,7 @@ def _zone(name: str) -> str:
 Duration = Annotated[
     timedelta,
     BeforeValidator(parse_duration),
-    PlainSerializer(spell_duration, when_used="json"),
+    PlainSerializer(format_duration, when_used="json"),
     WithJsonSchema({"type": "string"}),
 ]
 Interval = Annotated[Duration, AfterValidator(_positive)]

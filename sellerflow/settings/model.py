@@ -8,14 +8,14 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import Field, PrivateAttr, SecretStr, field_validator, model_validator
 
-from sellerflow.core.origin import Origin
-from sellerflow.errors import BadEdit, BadInput
+from sellerflow.errors import BadBlock, BadInput
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
 from sellerflow.settings.deployment import AutomationSettings, PoolSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
+from sellerflow.settings.origin import Origin
 from sellerflow.settings.schedules import Schedules
 from sellerflow.settings.server import ServerSettings
 from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
@@ -71,7 +71,7 @@ class Settings(Table):
     def account(self, name: str) -> Account:
         """The account that a user named."""
         if name not in self.accounts and name in self.origin.unusable:
-            raise BadEdit(str(self.origin.unusable[name]))
+            raise BadBlock(str(self.origin.unusable[name]))
         if name not in self.accounts:
             raise BadInput(f"there is no account {name!r}. The settings have {', '.join(self.accounts)}")
         return self.accounts[name]

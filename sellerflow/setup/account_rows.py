@@ -40,7 +40,7 @@ class Moved:
     """How many unsent changes were held, because later feeds were recorded under the other name."""
 
 
-async def is_due(runtime: Runtime, rename: Rename) -> bool:
+async def rows_need_moving(runtime: Runtime, rename: Rename) -> bool:
     """Whether the rows have yet to move.
 
     Raises:
@@ -59,7 +59,7 @@ async def has_workers(runtime: Runtime, account: str) -> bool:
 async def move_rows(runtime: Runtime, rename: Rename) -> Moved | None:
     """Wait for the account's sender, then move the rows and the local marks. None if the rows had moved already."""
     moved = None
-    if await is_due(runtime, rename):
+    if await rows_need_moving(runtime, rename):
         tables = await _refuse_later_writes(runtime, rename)
         max_run_time = runtime.settings.feeds.max_wait + _SENDER_GRACE
         async with runtime.warehouse.transaction() as session:

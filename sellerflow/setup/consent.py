@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlencode
 import tomlkit
 
 from sellerflow.amazon import transport
-from sellerflow.amazon.tokens import exchange
+from sellerflow.amazon.tokens import request_token
 from sellerflow.core.marketplaces import HOSTS, Region
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, AuthRejected, BadInput
@@ -79,7 +79,7 @@ class Consent:
         }
         url = self.access.token_url or HOSTS[self.region].token
         async with transport.new_client() as http:
-            grant = await exchange(http, url, form, f"accounts.{self.account}.ads")
+            grant = await request_token(http, url, form, f"accounts.{self.account}.ads")
         if not (grant.refresh_token and grant.refresh_token.isprintable()):
             raise AnswerLost("Amazon's answer held no refresh token. Run `sellerflow auth ads` again")
         return grant.refresh_token

@@ -7,8 +7,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from sellerflow.core.atomic_files import atomic_write
-from sellerflow.core.durations import spell_duration
-from sellerflow.core.threads import run_to_end
+from sellerflow.core.durations import format_duration
+from sellerflow.core.threads import run_blocking
 from sellerflow.errors import BadInput, WarehouseError
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.private import PrivatePostgres
@@ -97,7 +97,7 @@ def _wait_for_exit(process: subprocess.Popen[str], name: str, url: str) -> str:
         except subprocess.TimeoutExpired:
             _has_tables(url)  # Any query will do: it raises if the server has frozen.
     raise WarehouseError(
-        f"{name} did not end within {spell_duration(_MAX_DURATION)}, and nothing was changed"
+        f"{name} did not end within {format_duration(_MAX_DURATION)}, and nothing was changed"
     )
 
 
@@ -106,4 +106,4 @@ def _has_tables(url: str) -> bool:
         async with aclosing(Warehouse(url)) as warehouse:
             return bool(await warehouse.fetch(_SQL["any_table"]))
 
-    return run_to_end(ask())
+    return run_blocking(ask())

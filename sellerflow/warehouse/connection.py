@@ -11,11 +11,11 @@ from psycopg import AsyncCursor
 from psycopg.rows import dict_row
 from psycopg.sql import SQL, Composed
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.errors import BadInput, WarehouseUnavailable
-from sellerflow.warehouse.displaced import redirect
 from sellerflow.warehouse.driver_errors import DatabaseDown, driver_errors
 from sellerflow.warehouse.server import CONNECT_TIMEOUT, MAX_STATEMENT_TIME, Connection, Server
+from sellerflow.warehouse.taken_names import redirect
 
 MAX_CONNECTIONS = 8
 
@@ -73,7 +73,7 @@ class Warehouse:
     """
 
     def __init__(self, url: str) -> None:
-        self.displaced: frozenset[str] = frozenset()
+        self.taken_names: frozenset[str] = frozenset()
         """The names in `raw` and `analytics` that a user's own objects have taken. `migrate` sets them."""
         self._server = Server(url)
         self._down: tuple[float, DatabaseDown] | None = None
@@ -92,7 +92,7 @@ class Warehouse:
         """A connection outside the pool and its limit, for a lock that is held across other transactions."""
         with driver_errors():
             async with await self._server.connect() as connection:
-                yield Session(connection, self.displaced)
+                yield Session(connection, self.taken_names)
 
     async def fetch(self, statement: SQL | Composed, /, **values: object) -> list[Any]:
         async with self._session() as session:
@@ -117,7 +117,7 @@ class Warehouse:
                 connection = await self._get_connection(queued_at)
             try:
                 with driver_errors(connection):
-                    yield Session(connection, self.displaced)
+                    yield Session(connection, self.taken_names)
             finally:
                 if connection.info.transaction_status is psycopg.pq.TransactionStatus.IDLE:
                     self._idle.append(connection)
@@ -133,7 +133,7 @@ class Warehouse:
                 await self._slots.acquire()
         except TimeoutError:
             raise WarehouseUnavailable(
-                f"this run's connections to the database were all busy for {spell_duration(MAX_STATEMENT_TIME)}",
+                f"this run's connections to the database were all busy for {format_duration(MAX_STATEMENT_TIME)}",
                 "Look at the server's load, and run it again",
             ) from None
         try:

@@ -109,7 +109,7 @@ async def days_read_since(
     return {row.day for row in rows}
 
 
-async def read_stamps(warehouse: Warehouse, kind: str, age: int) -> dict[int, dict[date, datetime]]:
+async def read_request_times(warehouse: Warehouse, kind: str, age: int) -> dict[int, dict[date, datetime]]:
     """By source, when each day was last requested. Days that were then well over `age` days old are left out."""
     request_times: dict[int, dict[date, datetime]] = defaultdict(dict)
     for row in await warehouse.fetch(_SQL["request_times"], kind=kind, age=age):

@@ -9,7 +9,7 @@ import asyncio
 import time
 from datetime import timedelta
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.errors import WarehouseUnavailable
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.driver_errors import LOCK_FIX, STALL_TIMEOUT
@@ -54,7 +54,7 @@ async def unlock_session(session: Session) -> None:
 def _check_deadline(name: str, began: float, limit: timedelta) -> None:
     if time.monotonic() - began > limit.total_seconds():
         raise WarehouseUnavailable(
-            f'another process has kept the database lock "{name}" for over {spell_duration(limit)}', LOCK_FIX
+            f'another process has kept the database lock "{name}" for over {format_duration(limit)}', LOCK_FIX
         )
 
 

@@ -17,10 +17,10 @@ from psycopg.sql import SQL
 
 from sellerflow.errors import WarehouseError
 from sellerflow.warehouse.connection import Session, Warehouse
-from sellerflow.warehouse.displaced import fallback_name
 from sellerflow.warehouse.driver_errors import driver_errors
 from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.statements import statements
+from sellerflow.warehouse.taken_names import fallback_name
 
 _SQL = statements(__file__)
 _MIN_POSTGRES = 15
@@ -88,7 +88,7 @@ async def migrate(
         if upgrade.pending:
             await session.execute(_SQL["delete_signature"], prefix=_SIGNATURE)
             await session.execute(_SQL["record"], name=_signature())
-    warehouse.displaced = upgrade.taken_names
+    warehouse.taken_names = upgrade.taken_names
 
 
 async def plan_upgrade(session: Session, known: Sequence[Migration]) -> Upgrade:

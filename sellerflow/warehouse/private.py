@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.warehouse.programs import PROGRAM_TIMEOUT, Programs, find_programs, server_user
 
@@ -128,7 +128,7 @@ def _lock(file: TextIO) -> None:
         except BlockingIOError:
             time.sleep(0.05)
     raise WarehouseUnavailable(
-        f"another command has been starting or stopping the private Postgres for {spell_duration(PROGRAM_TIMEOUT)}",
+        f"another command has been starting or stopping the private Postgres for {format_duration(PROGRAM_TIMEOUT)}",
         f"End the process that has {file.name} open",
     )
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.errors import WarehouseError
 
 PROGRAM_TIMEOUT = timedelta(minutes=6)
@@ -80,7 +80,7 @@ class Programs:
             )
         except subprocess.TimeoutExpired:
             raise WarehouseError(
-                f"{self.folder / name} did not end within {spell_duration(PROGRAM_TIMEOUT)}",
+                f"{self.folder / name} did not end within {format_duration(PROGRAM_TIMEOUT)}",
                 "Check that the machine's disk still answers",
             ) from None
 

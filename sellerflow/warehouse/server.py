@@ -21,7 +21,7 @@ from psycopg import AsyncConnection
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.errors import WarehouseError
 from sellerflow.warehouse.driver_errors import DatabaseDown, NoAnswer, TooLong, translate
 from sellerflow.warehouse.statements import statements
@@ -81,7 +81,7 @@ class Connection(AsyncConnection[Any]):
         self.waited += _CHECK_EVERY
         self.silent_for += _CHECK_EVERY
         if self.waited >= self.limit:
-            self.failure = TooLong(f"a statement did not end within {spell_duration(self.limit)}")
+            self.failure = TooLong(f"a statement did not end within {format_duration(self.limit)}")
         if self.silent_for >= MAX_SILENCE:
             self.server.abort_silent(self)
         else:
@@ -129,7 +129,7 @@ class Server:
         """Close the connection. If the whole server is silent close them all, or each rollback would wait again."""
         frozen = time.monotonic() - self._answered_at > MAX_SILENCE.total_seconds()
         for each in list(self._connections) if frozen else [connection]:
-            each.abort(NoAnswer(f"no sign of work for {spell_duration(MAX_SILENCE)}"))
+            each.abort(NoAnswer(f"no sign of work for {format_duration(MAX_SILENCE)}"))
 
     async def _probe(self) -> None:
         waiting = {each.pid: each for each in self._connections if each.waited and each.pid}
@@ -207,7 +207,7 @@ class Server:
                     fallback_application_name="sellerflow",
                 )
         except TimeoutError:
-            raise NoAnswer(f"no connection within {spell_duration(_TOTAL_CONNECT_TIMEOUT)}") from None
+            raise NoAnswer(f"no connection within {format_duration(_TOTAL_CONNECT_TIMEOUT)}") from None
         connection.server = self
         self._connections.add(connection)
         return connection

@@ -167,7 +167,7 @@ async def test_events_are_emitted_with_no_channel(shop, stale, check, events):
 
 async def test_a_channel_that_hangs_does_not_hold_up_the_next(stale, check, webhook, second):
     webhook.answering.clear()
-    (failure,) = (await check(patience=timedelta(seconds=2))).failures
+    (failure,) = (await check(timeout=timedelta(seconds=2))).failures
     assert "no answer within 2s" in failure
     assert second.titles == [STALE]
 

@@ -6,7 +6,7 @@ from sellerflow.health.verdict import State
 
 
 async def notices(shop):
-    return {verdict.name: verdict.reason for verdict in (await shop.health()).having(State.NOTICE)}
+    return {verdict.name: verdict.reason for verdict in (await shop.health()).with_state(State.NOTICE)}
 
 
 @pytest.mark.parametrize(("minutes", "warns"), [(23, False), (25, True), (50, True)])

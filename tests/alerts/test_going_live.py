@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from blocks.channels import send
-from sellerflow.alerts.live import SettingsReader, note_settings
+from sellerflow.alerts.live import SettingsReader, record_settings
 from sellerflow.jobs.alerting import announce_live, check_and_alert
 
 LIVE = "1 account is live"
@@ -24,7 +24,7 @@ def run(merchant, webhook):
     async def run_(mode, pilot=(), reader=WORKERS, **options):
         merchant.clock.advance(minutes=5)
         merchant.set_account(feed_mode=mode, pilot_skus=list(pilot))
-        await note_settings(merchant.runtime, reader, sending=True)
+        await record_settings(merchant.runtime, reader, sending=True)
         return await announce_live(merchant.runtime, send, **options)
 
     return run_
@@ -60,7 +60,7 @@ async def test_an_upgrade_does_not_announce_an_account_that_was_sending(run, mer
 async def test_an_account_that_never_sent_is_announced_by_its_first_sender(run, merchant, webhook):
     merchant.set()
     for _ in range(2):
-        await note_settings(merchant.runtime, WORKERS, sending=False)
+        await record_settings(merchant.runtime, WORKERS, sending=False)
         await announce_live(merchant.runtime, send)
     assert webhook.titles == []
     await run("live")
@@ -106,6 +106,6 @@ async def test_a_channel_that_refuses_gets_it_from_the_next_check(run, merchant,
 async def test_a_stalled_check_does_not_hold_up_a_feed_run(run, merchant, webhook):
     async with merchant.runtime.warehouse.transaction() as stalled:
         await stalled.lock("sellerflow alerts")
-        assert (await run("live", patience=timedelta(seconds=0.1))).failures
+        assert (await run("live", timeout=timedelta(seconds=0.1))).failures
     await run("live")
     assert webhook.titles == [LIVE]

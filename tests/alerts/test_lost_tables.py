@@ -4,10 +4,10 @@ from copy import deepcopy
 
 import pytest
 
-from sellerflow.alerts.live import SettingsReader, note_settings
+from sellerflow.alerts.live import SettingsReader, record_settings
 from sellerflow.errors import SettingsError
 from sellerflow.feeds.record.sources import record_source
-from sellerflow.jobs.judges.lost_tables import lost_tables, note_deployed
+from sellerflow.jobs.judges.lost_tables import describe_lost_tables, record_deploy
 
 
 @pytest.fixture
@@ -62,8 +62,8 @@ async def test_status_shows_what_the_workers_have_lost_although_its_file_is_whol
     async def worker_runs(*tables, **keys):
         remove_tables(shop, *tables, **keys)
         async with shop.runtime() as runtime:
-            await note_settings(runtime, SettingsReader.of_blocks({}), sending=False)
-            lines = await lost_tables(runtime, ["sp_api"])
+            await record_settings(runtime, SettingsReader.of_blocks({}), sending=False)
+            lines = await describe_lost_tables(runtime, ["sp_api"])
         remove_tables(shop)
         return lines
 
@@ -71,7 +71,7 @@ async def test_status_shows_what_the_workers_have_lost_although_its_file_is_whol
     [line] = await worker_runs("sp_api", "sources")
     assert "gone from its block in the Prefect UI" in line
     assert await alarms(shop) == ["sp_api", "sources.inventory"]
-    await note_deployed(shop.settings)
+    await record_deploy(shop.settings)
     assert await alarms(shop) == []
     assert await worker_runs("sources", without=["sources.inventory"]) == []
     assert await alarms(shop) == []

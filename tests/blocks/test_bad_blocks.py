@@ -8,14 +8,14 @@ import pytest
 
 from blocks.channels import send
 from blocks.stored import SETTINGS_BLOCK, documents_of, faults_of, usable_settings
-from flows.context import RunContext, current_runtime, launched
+from flows.context import RunContext, current_runtime, use_context
 from sellerflow.alerts.live import SettingsReader
-from sellerflow.errors import BadEdit, Permanent
+from sellerflow.errors import BadBlock, Permanent
 from sellerflow.feeds.controls import pausing
 from sellerflow.feeds.model.accounts import feed_accounts
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.jobs.alerting import check_and_alert
-from sellerflow.jobs.judges.lost_tables import lost_tables
+from sellerflow.jobs.judges.lost_tables import describe_lost_tables
 from sellerflow.jobs.pruning import prune
 from sellerflow.settings import parse_settings
 from tests.support.full_settings import TWO
@@ -29,7 +29,7 @@ def edited_settings(settings, edits):
 
 @asynccontextmanager
 async def worker_runtime(shop, edits, **options):
-    with launched(
+    with use_context(
         RunContext(edited_settings(shop.settings, edits), shop.clock, reader=SettingsReader.of_blocks({}))
     ):
         async with current_runtime(**options) as runtime:
@@ -85,7 +85,7 @@ def test_only_the_table_or_account_with_the_mistake_is_left_out(edits, key, left
     [(block, fault)] = faults_of(settings).items()
     assert block == "sellerflow-account/eu" and block in fault and key in fault and "SECRET" not in fault
     if left is None or "sp_api" in left:
-        with pytest.raises(BadEdit, match=block):
+        with pytest.raises(BadBlock, match=block):
             feed_accounts(settings, "eu")
     else:
         assert feed_accounts(settings, "eu") == ["eu"] and not settings.origin.failures(["sp_api"])
@@ -101,7 +101,7 @@ def test_a_copy_of_an_accounts_block_is_left_out_and_the_first_runs_on():
 
 
 def test_a_block_that_every_run_needs_is_named():
-    with pytest.raises(BadEdit, match=f"the block {SETTINGS_BLOCK} cannot be used: ads.max_wait"):
+    with pytest.raises(BadBlock, match=f"the block {SETTINGS_BLOCK} cannot be used: ads.max_wait"):
         edited_settings(parse_settings(TWO), {"sellerflow": {"ads__max_wait": "soon"}})
 
 
@@ -129,8 +129,8 @@ async def test_what_is_left_out_is_not_taken_as_removed_healthy_or_new(open_shop
     assert "block sellerflow-account/eu cannot be used" in alert and "RECOVERED" not in alert
     async with worker_runtime(shop, {"eu": edit}) as runtime:
         await prune(runtime)
-        [line] = await lost_tables(runtime, ("ads", "sp_api"))
-        assert "sellerflow-account/eu" in line and not await lost_tables(runtime, ("ads",), "na")
+        [line] = await describe_lost_tables(runtime, ("ads", "sp_api"))
+        assert "sellerflow-account/eu" in line and not await describe_lost_tables(runtime, ("ads",), "na")
     assert shop.query(waiting) == requests
     assert [name for name in await shop.stale() if name.startswith("settings")] == ["settings eu block"]
 

@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import SecretStr
 
 from blocks.forms import ACCOUNT, SETTINGS, Form
-from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, Address, documents_of, settings_of
+from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, BlockAddress, documents_of, strict_settings
 from sellerflow.errors import SettingsError
 from sellerflow.settings import parse_settings
 from sellerflow.settings.fields import Table
@@ -37,7 +37,7 @@ VALUES = {
         "na": {"region": "na", "seller_id": "A1", "marketplaces": ["US"]},
     },
 }
-NA = Address(ACCOUNT.block, "na")
+NA = BlockAddress(ACCOUNT.block, "na")
 
 
 def stored_documents(values=VALUES):
@@ -48,7 +48,7 @@ def stored_documents(values=VALUES):
 
 
 def test_a_worker_gets_the_settings_that_were_deployed():
-    assert settings_of(stored_documents()) == parse_settings(VALUES)
+    assert strict_settings(stored_documents()) == parse_settings(VALUES)
 
 
 def test_every_secret_lies_in_a_field_that_prefect_masks():
@@ -79,7 +79,7 @@ def test_feed_mode_is_a_select():
 def test_the_warehouse_url_survives_with_its_password_in_the_masked_component(url):
     documents = stored_documents(VALUES | {"database_url": url})
     parts = conninfo_to_dict(url)
-    assert conninfo_to_dict(settings_of(documents).database_url.get_secret_value()) == parts
+    assert conninfo_to_dict(strict_settings(documents).database_url.get_secret_value()) == parts
     assert documents[WAREHOUSE_BLOCK]["connection_info"].get("password") == parts.get("password")
 
 
@@ -87,7 +87,7 @@ def test_inputs_that_the_ui_saves_empty_leave_their_table_absent():
     documents = stored_documents()
     documents[NA] |= {"ads__client_id": "", "ads__skip": [], "sp_api__refresh_token": None}
     documents[NA] |= {"sources__inventory__zero_missing": False}
-    assert settings_of(documents) == parse_settings(VALUES)
+    assert strict_settings(documents) == parse_settings(VALUES)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_bad_edit_is_named_by_its_key_and_shows_no_secret(address, edit, messa
     documents = stored_documents()
     documents[address] = documents.get(address, {}) | edit
     with pytest.raises(SettingsError, match=message) as caught:
-        settings_of(documents)
+        strict_settings(documents)
     assert "SECRET" not in str(caught.value) and "Prefect UI" in str(caught.value)
 
 

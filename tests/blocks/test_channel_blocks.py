@@ -11,7 +11,7 @@ from prefect.events import Event
 
 from blocks.channels import channel_block, check_channel_url
 from blocks.stored import settings_for_worker
-from sellerflow.errors import BadEdit
+from sellerflow.errors import BadBlock
 from sellerflow.settings import parse_settings
 from tests.support.commands import wait_until
 from tests.support.full_settings import CREDENTIALS, FILE, TWO
@@ -122,7 +122,7 @@ async def test_a_deploy_goes_on_around_bad_blocks_and_never_breaks_a_good_one(bl
     blocks.edit_block("na--1", without=["sp_api"])
     before = blocks.data()
     with pytest.raises(
-        BadEdit, match=r"nothing was deployed.*sellerflow-account/na--1.*without lists sp_api"
+        BadBlock, match=r"nothing was deployed.*sellerflow-account/na--1.*without lists sp_api"
     ):
         await blocks.deploy(merged(values, {"accounts": {"na_1": {"sp_api": CREDENTIALS}}}))
     assert blocks.data() == before

@@ -6,7 +6,7 @@ import pytest
 from prefect_sqlalchemy import SqlAlchemyConnector
 
 from blocks.forms import FORMS
-from blocks.stored import documents_of, settings_for_worker, settings_of
+from blocks.stored import documents_of, settings_for_worker, strict_settings
 from sellerflow.settings import parse_settings
 from tests.support.full_settings import FILE
 
@@ -34,7 +34,7 @@ async def save_as_first_release(blocks):
             await block.aregister_type_and_schema(client=client)
             fields = json.loads(json.dumps(block.model_json_schema()))
             if form := FORMS.get(block):
-                data = form.filled(data)
+                data = form.filled_inputs(data)
                 for key in fields["properties"].keys() - fields.get("required", []):
                     fields["properties"][key]["default"] = form.defaults.get(key)
             ids = {"block_type_id": str(block._block_type_id)}
@@ -48,7 +48,7 @@ async def save_as_first_release(blocks):
 async def upgraded(blocks):
     await save_as_first_release(blocks)
     async with blocks.client():
-        assert await settings_for_worker() == settings_of(documents_of(parse_settings(FILE)))
+        assert await settings_for_worker() == strict_settings(documents_of(parse_settings(FILE)))
     await blocks.deploy(FILE)
     blocks.edit_block("sellerflow-alerts-1", notify_type="warning")
     return blocks
@@ -99,20 +99,20 @@ async def check_v2_forms(blocks, page):
 async def check_v1_forms(blocks, page):
     """A save changes nothing."""
 
-    def filled():
+    def filled_inputs():
         """This UI leaves out an empty list, and adds an empty table."""
         return {
             name: {key: value for key, value in data.items() if value not in ([], {})}
             for name, data in blocks.data().items()
         }
 
-    before = filled()
+    before = filled_inputs()
     site = str(blocks.base_url.join("/"))
     await page.context.add_cookies([{"name": "prefect_ui_version", "value": "v1", "url": site}])
     skip = page.locator("button:has-text('Skip')")
     await page.add_locator_handler(skip, lambda: skip.click())
     await save_forms(blocks, page, "", NAMES)
-    assert filled() == before
+    assert filled_inputs() == before
     changes = await blocks.deploy(FILE)
     assert not changes.made and changes.kept == KEPT
 

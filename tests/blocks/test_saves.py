@@ -4,18 +4,18 @@ import asyncio
 
 from blocks.saves import last_stop_times
 from blocks.stored import settings_for_worker
-from flows.context import RunContext, launched
+from flows.context import RunContext, use_context
 from flows.feeds import feeds, feeds_release
 from flows.freshness import freshness
 from flows.nightly import nightly
-from sellerflow.alerts.live import SettingsReader, note_settings
+from sellerflow.alerts.live import SettingsReader, record_settings
 from tests.support.commands import wait_until
 
 
 async def run(flow, blocks, **parameters):
     async with blocks.client():
         reader = SettingsReader.of_blocks(await last_stop_times())
-        with launched(RunContext(await settings_for_worker(), reader=reader)):
+        with use_context(RunContext(await settings_for_worker(), reader=reader)):
             return await flow(**parameters, return_state=True)
 
 
@@ -26,7 +26,7 @@ async def test_a_stop_that_an_old_form_undid_is_announced_and_lost_credentials_f
     await merchant.send()
     accounts = {"eu": merchant.values["accounts"]["eu"]}
     await blocks.deploy(merchant.values | {"accounts": accounts, "alerts": {"urls": [webhook.url]}})
-    await note_settings(merchant.runtime, SettingsReader.of_blocks({}), sending=True)
+    await record_settings(merchant.runtime, SettingsReader.of_blocks({}), sending=True)
 
     async with blocks.client(), asyncio.timeout(60):
         earlier = await last_stop_times()

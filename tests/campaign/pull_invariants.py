@@ -69,4 +69,4 @@ def freeze_settlements(shop, since):
     finances = shop.amazon.sp_api.finances
     finances.lag = finances.other_lag = timedelta()
     for account in shop.settings.accounts:
-        finances.make_quiet(account, since=since)
+        finances.stop_posting(account, since=since)

@@ -62,7 +62,7 @@ class TaskWorkers:
     async def _pull(self, job):
         outcomes = await (self._shop.night() if job == "nightly" else self._shop.backfill())
         await self._shop.health()
-        return [outcome for outcome in outcomes if outcome.error or outcome.pulled.waiting]
+        return [outcome for outcome in outcomes if outcome.error or outcome.result.waiting]
 
     async def _send(self):
         async with self._shop.runtime() as runtime:

@@ -5,7 +5,7 @@ import pytest
 
 from sellerflow.amazon.rates import Operation, Rates
 from sellerflow.core.clock import Clock
-from sellerflow.core.counters import CannotCount, SharedCounters
+from sellerflow.core.counters import CounterUnavailable, SharedCounters
 from sellerflow.errors import Throttled
 
 
@@ -19,5 +19,5 @@ async def test_a_frozen_redis_stops_no_call_and_its_count_stands(redis_server):
         await rates.take("eu", slow)
         with pytest.raises(Throttled):
             await rates.take("eu", slow)
-        with pytest.raises(CannotCount):
+        with pytest.raises(CounterUnavailable):
             await shared.fixed_window("eu", 10, timedelta(minutes=5))

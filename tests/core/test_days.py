@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sellerflow.core.days import Window, describe_days, plan_windows, runs
+from sellerflow.core.days import Window, consecutive_runs, describe_days, plan_windows
 from sellerflow.warehouse.coverage import Coverage
 
 FIRST = date(2026, 1, 1)
@@ -32,7 +32,7 @@ def test_no_fewer_windows_would_do(days, max_days):
 @given(DAYS, st.integers(-10, 130), st.integers(-1, 140))
 def test_missing_days_are_exactly_the_uncovered_ones(covered, offset, length):
     window = Window(FIRST + timedelta(days=offset), FIRST + timedelta(days=offset + length))
-    coverage = Coverage(1, None, FIRST, None, None, "", tuple(runs(covered)))
+    coverage = Coverage(1, None, FIRST, None, None, "", tuple(consecutive_runs(covered)))
 
     assert coverage.missing(window) == [day for day in window if day not in covered]
 

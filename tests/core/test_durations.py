@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from sellerflow.core.durations import parse_duration, spell_duration
+from sellerflow.core.durations import format_duration, parse_duration
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ from sellerflow.core.durations import parse_duration, spell_duration
 def test_durations_are_read_and_written_back_exactly(written, seconds):
     duration = parse_duration(written)
 
-    assert duration == timedelta(seconds=seconds) == parse_duration(spell_duration(duration))
+    assert duration == timedelta(seconds=seconds) == parse_duration(format_duration(duration))

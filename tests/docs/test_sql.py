@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from tests.docs.pages import Page, checkout
 from tests.support.settlements import days_ago, money, serve
 from tests.support.simclock import SimClock
@@ -54,7 +54,7 @@ def failures(database, page, *, must_return_rows=False):
 async def record_held_price(shop):
     row = {"sku": "MAT-1", "marketplace": "DE", "price": "5.00", "min_price": "9.00"}
     async with shop.runtime() as runtime:
-        await record(runtime, "eu", "price", read(runtime, "eu", "price", [row], None))
+        await record(runtime, "eu", "price", read_input(runtime, "eu", "price", [row], None))
 
 
 async def test_all_sql_runs_and_every_example_of_the_schema_returns_rows(open_shop):

@@ -194,7 +194,7 @@ def test_rows_that_a_spreadsheet_swallowed_into_a_cell_are_noticed(read):
 def test_one_row_past_the_limit_is_refused_before_any_is_read(
     tmp_path, monkeypatch, name, top, row, end, encoding
 ):
-    monkeypatch.setattr(limits, "ROWS", 5000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 5000)
     path, rows = tmp_path / name, 5000 - top.count("{")
     path.write_bytes((top + row * rows + end).encode(encoding))
     assert len(list(read_table(path, LAYOUT, Problems(name)))) == 5000

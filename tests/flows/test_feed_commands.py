@@ -15,11 +15,11 @@ from prefect import get_client
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_sqlalchemy import SqlAlchemyConnector
 
-from blocks.burst_limit import claim_burst_slot, provision_burst_limit
 from flows import feed_controls
-from flows.context import RunContext, launched
+from flows.context import RunContext, use_context
 from flows.feeds import feeds, feeds_audit, feeds_release
-from sellerflow.core.counters import CannotCount
+from flows.support.burst_limit import claim_burst_slot, provision_burst_limit
+from sellerflow.core.counters import CounterUnavailable
 from sellerflow.feeds import enqueue
 from sellerflow.feeds.send.lock import sender_lock
 from sellerflow.runtime import open_runtime
@@ -77,7 +77,7 @@ async def test_a_manual_run_passes_a_hold(amazon, values, server):
     settings = parse_settings(values)
     rows = [{"sku": "[red]MAT", "marketplace": "GB", "price": 50}]
     await asyncio.to_thread(enqueue, "price", rows, account="outlet", settings=settings)
-    with launched(RunContext(settings)):
+    with use_context(RunContext(settings)):
         await feeds_audit("outlet")
         await feeds(account="outlet")
         assert amazon.sp_api.catalogue.price("outlet", "[red]MAT", "GB") == 20
@@ -99,7 +99,7 @@ async def test_manual_runs_pause_explain_undo_discard_and_forget(amazon, values,
         return httpx.get(f"{server}/artifacts/{key}/latest").json()["data"]
 
     settings = parse_settings(values)
-    with launched(RunContext(settings)):
+    with use_context(RunContext(settings)):
         await want(21)
         await feeds(account="outlet")
         await feed_controls.feeds_pause("outlet ")
@@ -153,7 +153,7 @@ async def test_prefects_ceiling_stops_the_eleventh_feed_of_a_burst(amazon, value
         "listing": [listing | {"marketplace": code} for code in ("DE", "FR")],
     }.items():
         await asyncio.to_thread(enqueue, kind, rows, account="burst", settings=settings)
-    with launched(RunContext(settings)):
+    with use_context(RunContext(settings)):
         state = await feeds(account="burst", return_state=True)
     assert state.is_completed() and "1 still waiting" in state.message
     assert len(amazon.sp_api.feeds.all()) == 10
@@ -164,7 +164,7 @@ async def test_prefects_ceiling_stops_the_eleventh_feed_of_a_burst(amazon, value
         assert await provision_burst_limit(client, "burst", FeedSettings(burst_limit=12))
 
     httpx.patch(f"{server}/v2/concurrency_limits/sellerflow-feeds-burst", json={"active": False})
-    with pytest.raises(CannotCount, match="inactive"):
+    with pytest.raises(CounterUnavailable, match="inactive"):
         await claim_burst_slot(settings.feeds, "burst")
 
 
@@ -178,7 +178,7 @@ async def test_a_query_is_recorded_while_another_sender_works_and_a_broken_sourc
     values["accounts"]["outlet"]["sources"] = {"inventory": {"query": query, "block": "erp"}}
     values["accounts"]["burst"]["sources"] = {"inventory": {"query": query, "block": "missing"}}
     settings = parse_settings(values)
-    with launched(RunContext(settings)):
+    with use_context(RunContext(settings)):
         async with open_runtime(settings) as runtime, sender_lock(runtime, "outlet"):
             state = await feeds("inventory", return_state=True)
         assert state.is_failed() and state.message.startswith(

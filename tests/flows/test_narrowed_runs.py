@@ -96,7 +96,7 @@ def test_a_dated_backfill_that_reads_no_day_is_not_green(shop, sellerflow, serve
     )
     shop.amazon.faults.add("create_report", "error", status=400, body={"detail": floor})
     old = day - timedelta(days=200)
-    shop.amazon.sp_api.finances.make_quiet("eu")
+    shop.amazon.sp_api.finances.stop_posting("eu")
 
     too_old = sellerflow("backfill", "--start", old, "--end", old, "--account", "eu")
     dropped = sellerflow("backfill", "--start", day, "--end", day, "--marketplace", "DE")

@@ -16,7 +16,7 @@ from tests.support import forking
 from tests.support.commands import wait_until
 from tests.support.provisioning import provisioned
 from tests.support.services import create_database
-from tests.support.workers import ENDED, Worker, family
+from tests.support.workers import ENDED, Worker, process_tree
 
 DAYS_AGO = count(5)
 
@@ -35,7 +35,7 @@ def site(prefect_api, amazon, postgres):
         site.values = {**amazon.settings(), "database_url": create_database(postgres), "schedules": off}
         site.values["accounts"]["eu"]["ads"]["skip"] = ["SB", "SD"]
         site.deploy(site.values)
-        site.deploy_trial("waiting")
+        site.deploy_faulty_flow("waiting")
         yield site
 
 
@@ -103,7 +103,7 @@ def test_a_cancelled_run_is_no_crash_and_a_stopped_workers_run_is_crashed_by_its
     def run_that_waits_for_a_report():
         before, run = amazon.count("create_report"), start_backfill(site)
         wait_for_request(amazon, before)
-        return run, family(worker.process.pid)[1:]
+        return run, process_tree(worker.process.pid)[1:]
 
     run, processes = run_that_waits_for_a_report()
     site.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "CANCELLING"}})

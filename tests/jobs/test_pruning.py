@@ -67,7 +67,7 @@ async def test_feed_records_are_pruned_down_to_what_status_shows_and_what_is_unf
     for price in (20, 21, 22):
         await merchant.prices(price)
         await merchant.send()
-    accepted = (await merchant.standing()).last_accepted
+    accepted = (await merchant.marketplace_status()).last_accepted
     merchant.feeds.queue_time = timedelta(days=60)
     await merchant.prices(23)
     await merchant.send()
@@ -85,7 +85,7 @@ async def test_feed_records_are_pruned_down_to_what_status_shows_and_what_is_unf
     assert await left_after(2) == [2, 4, 0, 0]
     assert await left_after(10) == [2, 1, 0, 0]
     assert await merchant.query("SELECT * FROM sellerflow.feed_items") == wanted
-    standing = await merchant.standing()
+    standing = await merchant.marketplace_status()
     assert (standing.last_accepted, standing.in_flight) == (accepted, 1)
 
 

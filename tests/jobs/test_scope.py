@@ -45,7 +45,7 @@ async def run(shop, scope, *plans):
     ],
 )
 async def test_only_what_is_named_is_pulled_or_starts_to_be_tracked(shop, typed, pulls):
-    scope, day = Scope.typed(*typed), Window(WEEK[1], WEEK[1])
+    scope, day = Scope.parse(*typed), Window(WEEK[1], WEEK[1])
 
     assert await run(shop, scope, Planner.backfill) == pulls
     assert await run(shop, scope, Planner.night, Planner.backfill) == pulls
@@ -92,7 +92,7 @@ def test_a_scope_that_would_pull_nothing_is_refused_with_the_choices(shop, typed
     shop.configure(accounts={"eu": {"ads": {"skip": ["DE"]}}, "na": {"settlements": False}})
 
     with pytest.raises(BadInput) as refusal:
-        check_scope(Scope.typed(*typed), shop.settings)
+        check_scope(Scope.parse(*typed), shop.settings)
 
     assert message in str(refusal.value)
 
@@ -113,7 +113,7 @@ def test_the_help_names_every_source(sellerflow):
 
 async def test_rows_read_are_told_from_rows_changed_even_in_a_pull_that_fails(shop):
     def added_up(outcomes):
-        return sum(each.pulled.rows for each in outcomes), sum(each.pulled.changed for each in outcomes)
+        return sum(each.result.rows for each in outcomes), sum(each.result.changed for each in outcomes)
 
     shop.configure(settlements={"history_days": 7})
     del shop.values["accounts"]["na"]
@@ -138,7 +138,7 @@ async def test_rows_read_are_told_from_rows_changed_even_in_a_pull_that_fails(sh
         (pull,) = (await Planner(runtime, Scope("eu", "", "settlements")).reread(Window(*WEEK))).pulls
         with pytest.raises(Refused):
             await pull.run()
-    assert pull.pulled.days == 6 and pull.pulled.rows
+    assert pull.result.days == 6 and pull.result.rows
 
 
 def test_every_cause_comes_before_an_alert_cuts_the_text():

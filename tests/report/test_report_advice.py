@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from sellerflow.errors import AuthRejected, BadInput
-from sellerflow.health.advice import cure_first
+from sellerflow.health.advice import put_action_first
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.jobs.check import check_health
 
@@ -58,7 +58,7 @@ async def test_a_wrong_secret_leads_with_its_key_and_an_outage_with_trying_again
 )
 def test_amazons_words_are_not_taken_for_our_advice(error):
     verdict = Verdict(kind="feeds", subject="price", state=State.STALE, last_error=error, fix="Look.")
-    assert cure_first(verdict) == verdict
+    assert put_action_first(verdict) == verdict
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_amazons_words_are_not_taken_for_our_advice(error):
 )
 def test_our_advice_is_found_after_whatever_amazon_said(cause):
     error = f"{cause}. Check accounts.eu.ads"
-    verdict = cure_first(Verdict(kind="ads", subject="SB", state=State.STALE, last_error=error))
+    verdict = put_action_first(Verdict(kind="ads", subject="SB", state=State.STALE, last_error=error))
     assert (verdict.last_error, verdict.fix) == (cause, "Check accounts.eu.ads.")
 
 
@@ -77,7 +77,7 @@ async def test_changes_that_wait_on_a_revoked_token_lead_with_the_token(merchant
         await merchant.send()
     merchant.clock.advance(hours=6)
 
-    stale = (await check_health(merchant.runtime)).having(State.STALE)
+    stale = (await check_health(merchant.runtime)).with_state(State.STALE)
 
     assert {verdict.fix for verdict in stale if verdict.kind == "feeds"} == {
         "Authorise the app again and put the new token in accounts.eu.sp_api.refresh_token. "

@@ -1,9 +1,9 @@
 """The page and the artifacts' images, in headless Chromium."""
 
-from deployments.demo.report import leave_report
-from deployments.demo.stage import Stage
+from deployments.demo.report import write_report
+from deployments.demo.scratch import Demo
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from sellerflow.feeds.send.sender import send
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_image, render_page
@@ -32,7 +32,7 @@ async def troubled_report(shop):
         {"sku": "<b id=planted>A&B</b>", "marketplace": "DE", "price": "5", "min_price": "9"},
     ]
     async with shop.runtime() as runtime:
-        await record(runtime, "eu", "price", read(runtime, "eu", "price", rows))
+        await record(runtime, "eu", "price", read_input(runtime, "eu", "price", rows))
         await send(runtime, "eu", None)
         return await read_report(runtime)
 
@@ -82,7 +82,7 @@ async def test_the_page_is_offline_fits_a_phone_has_two_schemes_and_keeps_text_a
 async def test_the_demo_leaves_its_page_beside_a_file_of_the_same_name(shop, tmp_path):
     (mine := tmp_path / "sellerflow-demo.html").write_text("mine")
 
-    path = await leave_report(Stage(shop.amazon, shop.clock, shop.settings), tmp_path)
+    path = await write_report(Demo(shop.amazon, shop.clock, shop.settings), tmp_path)
 
     assert (path.name, mine.read_text()) == ("sellerflow-demo-2.html", "mine")
     assert "simulated data" in path.read_text(encoding="utf-8")

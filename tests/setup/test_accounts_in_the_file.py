@@ -8,9 +8,9 @@ import pytest
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import load_settings
 from sellerflow.setup.account_name import plan_rename, rename_in_file
+from sellerflow.setup.add_account import add_account
 from sellerflow.setup.consent import store_token
 from sellerflow.setup.first_file import write_first_file
-from sellerflow.setup.further_account import add_account
 from tests.support.commands import converse
 
 # @ stands for the name wherever it must change.

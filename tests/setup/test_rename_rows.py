@@ -11,11 +11,10 @@ import redis
 
 from blocks.channels import send as deliver
 from sellerflow.accounts.tables import account_tables
-from sellerflow.alerts.live import SettingsReader, note_settings
-from sellerflow.core.origin import Origin
+from sellerflow.alerts.live import SettingsReader, record_settings
 from sellerflow.errors import BadInput, SettingsError, WarehouseError
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from sellerflow.feeds.send.sender import send
 from sellerflow.feeds.status.overview import feed_status
 from sellerflow.feeds.store.local_marks import LocalMarks
@@ -23,6 +22,7 @@ from sellerflow.feeds.store.pause import is_paused, pause
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import parse_settings
+from sellerflow.settings.origin import Origin
 from sellerflow.setup.account_rows import Rename, move_rows
 from tests.support.shop import failures
 
@@ -75,7 +75,7 @@ async def rename(shop, old=OLD, new=NEW):
 async def record_prices(runtime, account, prices):
     runtime.clock.advance(seconds=1)
     rows = [{"sku": sku, "marketplace": "DE", "price": each} for sku, each in prices.items()]
-    return await record(runtime, account, "price", read(runtime, account, "price", rows))
+    return await record(runtime, account, "price", read_input(runtime, account, "price", rows))
 
 
 @asynccontextmanager
@@ -83,7 +83,7 @@ async def worker(shop):
     async with open_runtime(
         shop.settings.with_origin(Origin({"accounts": "a/block"})), shop.clock
     ) as runtime:
-        await note_settings(runtime, WORKERS, sending=True)
+        await record_settings(runtime, WORKERS, sending=True)
         yield runtime
 
 
@@ -230,10 +230,10 @@ async def test_a_users_tables_stay_and_one_that_forbids_the_move_leaves_every_ro
 async def test_running_it_again_moves_the_marks_that_were_left_and_keeps_later_ones(shop):
     await rename(shop)
     old, new = (LocalMarks(shop.settings.home, name) for name in (OLD, NEW))
-    old.keep_paused(True)
+    old.store_paused(True)
     old.store_last_seen(shop.clock.now())
     old.store_generation("token", 7)
-    new.keep_paused(False)
+    new.store_paused(False)
     assert new.generation("token") == 7, "as on a machine that the rename did not run on"
 
     assert await rename(shop) is None
@@ -250,7 +250,7 @@ async def test_a_restore_that_nobody_has_noticed_is_still_noticed(shop):
     await rename(shop)
 
     async with shop.runtime() as runtime:
-        assert (await send(runtime, NEW)).kept_by["restored"] == 1
+        assert (await send(runtime, NEW)).blocked_by["restored"] == 1
 
 
 async def test_it_waits_for_a_sender_whose_feed_is_leaving(shop):

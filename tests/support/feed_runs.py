@@ -4,7 +4,7 @@ from itertools import chain
 
 import pytest
 
-from sellerflow.feeds.status.summary import of_status
+from sellerflow.feeds.status.summary import summarise_status
 
 by_patch_and_by_feed = pytest.mark.parametrize("patch_below", [100, 0], ids=["patch", "feed"])
 
@@ -17,7 +17,7 @@ async def run_senders(merchant, times=3, minutes=10):
 
 
 async def status_text(merchant):
-    summary = of_status(await merchant.status(), merchant.runtime.settings)
+    summary = summarise_status(await merchant.status(), merchant.runtime.settings)
     rows = (" ".join(row) for grid in summary.grids for row in ((grid.title,), *grid.rows))
     return "\n".join(chain([summary.headline], rows, summary.notes))
 

@@ -12,7 +12,7 @@ from psycopg.sql import SQL
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.readback.audit import audit
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read, record_source
+from sellerflow.feeds.record.sources import read_input, record_source
 from sellerflow.feeds.send.sender import send
 from sellerflow.feeds.status.freshness import judge_feeds
 from sellerflow.feeds.status.overview import feed_status
@@ -56,7 +56,7 @@ class Merchant:
     async def enqueue(self, kind, rows, account="eu", as_of=None, **options):
         """Each snapshot is a second newer than the one before."""
         self.clock.advance(seconds=1)
-        changes = read(self.runtime, account, kind, rows, as_of)
+        changes = read_input(self.runtime, account, kind, rows, as_of)
         return await record(self.runtime, account, kind, changes, **options)
 
     async def stock(self, quantities, **options):
@@ -137,10 +137,10 @@ class Merchant:
     async def status(self):
         return (await feed_status(self.runtime, "eu"))[0]
 
-    async def standing(self, kind="price", marketplace="DE"):
+    async def marketplace_status(self, kind="price", marketplace="DE"):
         place = (kind, "" if kind == "inventory" else marketplace)
         return next(
-            each for each in (await self.status()).standings if (each.kind, each.marketplace) == place
+            each for each in (await self.status()).marketplaces if (each.kind, each.marketplace) == place
         )
 
     async def alarms(self):

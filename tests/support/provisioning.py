@@ -73,7 +73,7 @@ class Site(Server):
             asyncio.run(provision(parse_settings(values), changes, overwrite=overwrite))
         return changes
 
-    def deploy_trial(self, name):
+    def deploy_faulty_flow(self, name):
         flow = self.post("/flows/", json={"name": name}).json()["id"]
         deployment = {
             "name": name,

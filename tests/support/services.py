@@ -14,7 +14,7 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 
-from sellerflow.core.threads import run_to_end
+from sellerflow.core.threads import run_blocking
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import migrate
 from sellerflow.warehouse.private import PrivatePostgres
@@ -63,7 +63,7 @@ def _template(postgres):
         async with aclosing(Warehouse(url)) as warehouse:
             await migrate(warehouse)
 
-    run_to_end(prepare())
+    run_blocking(prepare())
     return conninfo_to_dict(url)["dbname"]
 
 

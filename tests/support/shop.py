@@ -70,7 +70,7 @@ class Shop:
 
     async def stale(self):
         """The stale verdicts, by name."""
-        return {verdict.name: verdict for verdict in (await self.health()).having(State.STALE)}
+        return {verdict.name: verdict for verdict in (await self.health()).with_state(State.STALE)}
 
     def skip_to(self, hour, days=1):
         """Move the clock to an hour of a later UTC day."""
@@ -98,7 +98,7 @@ class Shop:
 
     async def fan_out(self, plan):
         pulls = asyncio.gather(*map(self._attempts, plan.pulls))
-        outcomes, _ = await asyncio.gather(pulls, asyncio.gather(*map(self._attempts, plan.ahead)))
+        outcomes, _ = await asyncio.gather(pulls, asyncio.gather(*map(self._attempts, plan.early_requests)))
         return list(outcomes)
 
     async def _attempts(self, pull):

@@ -47,7 +47,7 @@ def install_wheel(folder):
     return python
 
 
-def family(pid):
+def process_tree(pid):
     """A process and its descendants. A worker gives each run a session of its own, so no group holds them."""
     table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid="], text=True)
     parents = dict(map(int, line.split()) for line in table.splitlines())
@@ -80,7 +80,7 @@ class Worker:
 
     def kill(self):
         """Kill the worker and its runs, as a power cut would."""
-        for pid in family(self.process.pid) if self.process.poll() is None else ():
+        for pid in process_tree(self.process.pid) if self.process.poll() is None else ():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         self.process.wait()

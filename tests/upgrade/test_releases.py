@@ -36,7 +36,7 @@ def site(request, tmp_path_factory, postgres, api_url):
 
 
 def total(feeds, field):
-    return sum(standing[field] for standing in feeds["standings"])
+    return sum(each[field] for each in feeds["standings"])
 
 
 def each_once(*changes):

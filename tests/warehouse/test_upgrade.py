@@ -50,7 +50,7 @@ async def test_what_was_pending_goes_and_so_do_the_sell_outs_that_the_release_lo
         ("MAT", ("quantity", 0)),
         ("BOTH", ("quantity", 0)),
     }
-    assert not await merchant.alarms() and (await merchant.standing()).deferrals == 1
+    assert not await merchant.alarms() and (await merchant.marketplace_status()).deferrals == 1
     assert len(query(first_release, "SELECT FROM theirs")) == 6
 
 

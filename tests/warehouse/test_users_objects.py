@@ -42,7 +42,7 @@ WANTED_BY_UPGRADES = sorted(
 async def migrate_to(database, known):
     async with aclosing(Warehouse(database)) as warehouse:
         await migrate(warehouse, known)
-    return warehouse.displaced
+    return warehouse.taken_names
 
 
 def definition(database, view):

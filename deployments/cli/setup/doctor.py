@@ -14,7 +14,7 @@ from rich.text import Text
 
 from deployments.output import terminal
 from deployments.server.environment import has_server, prepare_prefect
-from deployments.server.errors import prefect_trouble, server_name
+from deployments.server.errors import server_name, unavailable_error
 from sellerflow.core.clock import Clock
 from sellerflow.core.text import counted
 from sellerflow.doctor import amazon, local
@@ -40,7 +40,7 @@ def run_doctor(*, as_json: bool, seconds: float) -> int:
         fix = "The other checks need usable settings. docs/reference/settings.md lists every key."
         findings = {"settings": Finding(Result.FAILED, str(error), fix, type(error).__name__)}
     else:
-        with terminal.working("Checking"):
+        with terminal.spinner("Checking"):
             _import_prefect(settings)
             findings = without_secrets(
                 asyncio.run(_run_checks(settings, awaiting_token, seconds, calls)), settings
@@ -118,7 +118,7 @@ async def _check_prefect(settings: Settings, seconds: float) -> Findings:
                 await client.hello()
                 return ok(f"{server_name()}, version {await client.api_version()}")
         except Exception as error:
-            raise prefect_trouble(error) from None
+            raise unavailable_error(error) from None
 
     async def worker() -> Finding:
         if pool.free_plan:
@@ -151,7 +151,9 @@ def _show(findings: Findings) -> None:
         # Problems are printed after the table, without line breaks, so that their commands can be copied.
         detail = "see below" if finding.fix else finding.detail
         table.add_row(
-            Text(finding.result, _STYLES[finding.result]), terminal.plain(name), terminal.plain(detail)
+            Text(finding.result, _STYLES[finding.result]),
+            terminal.printable(name),
+            terminal.printable(detail),
         )
     terminal.show(table)
     problems: dict[Finding, list[str]] = {}

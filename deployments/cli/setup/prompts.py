@@ -13,8 +13,8 @@ from sellerflow.doctor.settings_file import check_file
 from sellerflow.errors import BadInput
 from sellerflow.settings import load_before_consent, settings_path
 from sellerflow.setup import consent
+from sellerflow.setup.add_account import add_account, check_further_answer, existing_settings
 from sellerflow.setup.first_file import Answers, account_name, check_answer, refuse_existing, write_first_file
-from sellerflow.setup.further_account import add_account, check_further_answer, existing_settings
 from sellerflow.setup.settings_file import require_writable
 
 _QUESTIONS = {
@@ -64,7 +64,7 @@ def _ask(answers: dict[str, str], name: str, check: Check) -> None:
                 raise BadInput("this one is needed")
             return check(answers, name)
         except BadInput as error:
-            terminal.complain(str(error))
+            terminal.show_error(str(error))
 
 
 def _gather_answers(flags: dict[str, str | None], check: Check) -> Answers:
@@ -145,7 +145,7 @@ def _ask_for_code(request: consent.Consent) -> str:
         try:
             return request.code_in(typer.prompt("Address or code", err=True))
         except BadInput as error:
-            terminal.complain(str(error))
+            terminal.show_error(str(error))
 
 
 def authorise_ads(account: str, redirect_uri: str) -> None:
@@ -160,7 +160,7 @@ def authorise_ads(account: str, redirect_uri: str) -> None:
     terminal.show(f"\n{request.url}\n")
     terminal.show("3. Within five minutes, paste the address that the browser ends up at.")
     code = _ask_for_code(request)
-    with terminal.working("Asking Amazon for the refresh token"):
+    with terminal.spinner("Asking Amazon for the refresh token"):
         token = asyncio.run(request.refresh_token(code))
     consent.store_token(path, request.account, token, Clock().now().date())
 

@@ -23,7 +23,7 @@ from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, settings_path
 from sellerflow.settings.loading import account_variables
 from sellerflow.setup.account_name import plan_rename, rename_in_file
-from sellerflow.setup.account_rows import Rename, has_workers, is_due, move_rows
+from sellerflow.setup.account_rows import Rename, has_workers, move_rows, rows_need_moving
 
 if TYPE_CHECKING:
     from prefect.client.orchestration import PrefectClient
@@ -36,10 +36,10 @@ def rename_account(old: str, new: str) -> int:
     path = settings_path()
     settings, rename = plan_rename(path, old, new)
     deployed = _use_server_with_block(settings, rename)
-    rows_need_moving = _in_warehouse(settings, lambda runtime: is_due(runtime, rename))
+    move_needed = _in_warehouse(settings, lambda runtime: rows_need_moving(runtime, rename))
     up_is_stopped = not deployed and (settings.home / "server").exists() and not running_server(settings.home)
     if (
-        rows_need_moving
+        move_needed
         and not (deployed or up_is_stopped)
         and _in_warehouse(settings, lambda runtime: has_workers(runtime, old))
     ):
@@ -49,7 +49,7 @@ def rename_account(old: str, new: str) -> int:
             "Point PREFECT_API_URL or the Prefect profile at their server, and run this again"
         )
 
-    with terminal.working("Moving the rows, once any feed sender that is at work has ended"):
+    with terminal.spinner("Moving the rows, once any feed sender that is at work has ended"):
         moved = _in_warehouse(settings, lambda runtime: move_rows(runtime, rename))
     if moved:
         terminal.show(f"Moved {counted(moved.rows, 'row')} from {old} to {new}.")
@@ -73,7 +73,7 @@ def rename_account(old: str, new: str) -> int:
         terminal.warn(f"the rename is not finished. Run `sellerflow accounts rename {old} {new}` again")
         raise
     if variables := account_variables(old):
-        terminal.complain("commands refuse these variables until you change them, wherever they are set:")
+        terminal.show_error("commands refuse these variables until you change them, wherever they are set:")
         for variable in variables:
             terminal.show(f"  {variable}: {_how_to_rename(variable, old, new)}")
         return 1
@@ -109,7 +109,7 @@ def _use_server_with_block(settings: Settings, rename: Rename) -> bool:
     from deployments.provision.renames import has_block
 
     def server_has_block() -> bool:
-        with terminal.working("Looking for the account's block"):
+        with terminal.spinner("Looking for the account's block"):
             return _on_server(lambda client: has_block(client, settings, rename.old, rename.new))
 
     if has_server() and server_has_block():

@@ -31,7 +31,7 @@ async def explain(runtime: Runtime, sku: str, account: str = "") -> list[Summary
     ]
 
 
-async def every_hold(runtime: Runtime, account: str = "") -> list[Summary]:
+async def list_holds(runtime: Runtime, account: str = "") -> list[Summary]:
     """Every held change, split into summaries that are small enough for a Prefect artifact."""
     summaries = []
     for name in require_feed_accounts(runtime.settings, account.strip()):

@@ -15,7 +15,7 @@ from sellerflow.feeds.model.messages import Json, changed_fields
 from sellerflow.feeds.model.outcome import name_skus
 from sellerflow.feeds.status.summary import describe_change, local_time
 from sellerflow.feeds.store.pause import is_paused
-from sellerflow.feeds.store.submissions import VALUES_KEPT
+from sellerflow.feeds.store.submissions import HISTORY_RETENTION
 from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.files import Calendar
 from sellerflow.runtime import Runtime
@@ -97,8 +97,8 @@ def _parse_time(runtime: Runtime, text: str) -> datetime:
         raise BadInput(f"the time to go back to: {error}") from None
     if moment > now:
         raise BadInput(f"{text.strip()} is in the future. A time with no offset is read in {zone}")
-    if moment < now - VALUES_KEPT:
-        raise BadInput(f"{text.strip()} is too long ago. Values are kept for {VALUES_KEPT.days} days")
+    if moment < now - HISTORY_RETENTION:
+        raise BadInput(f"{text.strip()} is too long ago. Values are kept for {HISTORY_RETENTION.days} days")
     return moment
 
 

@@ -47,7 +47,7 @@ async def release(
     return passed
 
 
-def of_release(passed: int) -> Summary:
+def summarise_release(passed: int) -> Summary:
     return Summary(f"Released {passed:,} for the next sender" if passed else "Nothing that matches is held")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, TypeVar
 
-from sellerflow.files import SKU_PATH, is_blank, parse_identifier, shown
+from sellerflow.files import SKU_PATH, is_blank, parse_identifier, quote_cell
 
 T = TypeVar("T")
 Parser = Callable[[object], Any]
@@ -59,9 +59,9 @@ def cached_parser(parser: Callable[[object], T]) -> Callable[[object], T]:
 def parse_sku(cell: object) -> str:
     sku = parse_identifier(cell)
     if len(sku) > MAX_SKU_LENGTH:
-        raise ValueError(f"{shown(sku)} has {len(sku)} characters, and Amazon allows {MAX_SKU_LENGTH}")
+        raise ValueError(f"{quote_cell(sku)} has {len(sku)} characters, and Amazon allows {MAX_SKU_LENGTH}")
     if sku.lower() in _TOTALS and not sku.isupper():
-        raise ValueError(f"{shown(sku)} looks like a row of totals; remove it")
+        raise ValueError(f"{quote_cell(sku)} looks like a row of totals; remove it")
     return sku
 
 
@@ -91,7 +91,7 @@ def parse_cells(parsers: Mapping[str, Parser], cells: Sequence[object]) -> dict[
                 faults.append((column, str(error)))
         except TypeError:
             # A list or an object is not hashable, so a cached parser fails on it.
-            faults.append((column, f"{shown(cell)} is not a single value"))
+            faults.append((column, f"{quote_cell(cell)} is not a single value"))
     if faults:
         raise BadCells(*faults)
     return values

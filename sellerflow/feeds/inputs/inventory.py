@@ -15,7 +15,7 @@ from sellerflow.feeds.inputs.fields import (
     parse_cells,
 )
 from sellerflow.feeds.inputs.qualifiers import STOCK_QUALIFIERS
-from sellerflow.files import Calendar, Layout, parse_text, parse_whole, shown, squash
+from sellerflow.files import Calendar, Layout, normalize_name, parse_text, parse_whole, quote_cell
 
 LAYOUT = Layout(
     {
@@ -80,15 +80,15 @@ def values_reader(region: Region, calendar: Calendar) -> Callable[..., dict[str,
 def _parse_count(cell: object) -> int:
     count = parse_whole(cell)
     if count < 0:
-        raise ValueError(f"{shown(cell)} is negative; use 0 for none")
+        raise ValueError(f"{quote_cell(cell)} is negative; use 0 for none")
     if count > _MAX_COUNT:
-        raise ValueError(f"{shown(cell)} is too large; is it a barcode?")
+        raise ValueError(f"{quote_cell(cell)} is too large; is it a barcode?")
     return count
 
 
 def _parse_channel(cell: object, region: Region) -> str:
     text = parse_text(cell)
-    word = squash(text)
+    word = normalize_name(text)
     if word in _MERCHANT or _MERCHANT_LABEL.fullmatch(text[:100]):
         return "DEFAULT"
     if word in _AMAZON or _AMAZON_LABEL.fullmatch(text[:100]):
@@ -97,4 +97,6 @@ def _parse_channel(cell: object, region: Region) -> str:
         return f"AMAZON_{code[1].upper()}"
     if re.fullmatch("AMAZON(_[A-Z0-9]{1,20}){1,5}", text.upper()):
         return text.upper()
-    raise ValueError(f"{shown(cell)} is not a channel; use DEFAULT for your own stock, or FBA for Amazon's")
+    raise ValueError(
+        f"{quote_cell(cell)} is not a channel; use DEFAULT for your own stock, or FBA for Amazon's"
+    )

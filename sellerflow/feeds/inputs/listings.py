@@ -8,7 +8,7 @@ from typing import Any
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import KEY_COLUMNS, BadCells, parse_cells
 from sellerflow.feeds.inputs.qualifiers import LISTING_QUALIFIERS
-from sellerflow.files import Layout, is_blank, parse_json, parse_text, shown
+from sellerflow.files import Layout, is_blank, parse_json, parse_text, quote_cell
 from sellerflow.files.choices import parse_choice
 
 LAYOUT = Layout(
@@ -65,7 +65,7 @@ def read_values(marketplace: str, cells: Sequence[object]) -> dict[str, Any]:
 def _parse_product_type(cell: object) -> str:
     name = re.sub("[ -]+", "_", parse_text(cell).upper())
     if not re.fullmatch("[A-Z0-9_]{1,100}", name):
-        raise ValueError(f"{shown(cell)} is not one of Amazon's product types, such as RUG or PRODUCT")
+        raise ValueError(f"{quote_cell(cell)} is not one of Amazon's product types, such as RUG or PRODUCT")
     return name
 
 
@@ -77,13 +77,15 @@ def _parse_attributes(cell: object, marketplace: str) -> dict[str, list[dict[str
     for name, value in attributes.items():
         entries = attributes[name] = [value] if isinstance(value, dict) else value
         if not re.fullmatch(r"\w+", name, re.ASCII):
-            raise ValueError(f"{shown(name)} is not the name of a top-level attribute, such as item_name")
+            raise ValueError(
+                f"{quote_cell(name)} is not the name of a top-level attribute, such as item_name"
+            )
         if not (entries and isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
-            raise ValueError(f'{shown(name)} must be a list of objects, such as [{{"value": "Mat"}}]')
+            raise ValueError(f'{quote_cell(name)} must be a list of objects, such as [{{"value": "Mat"}}]')
         for entry in entries:
             if (other := entry.get("marketplace_id", own)) != own:
                 raise ValueError(
-                    f"{shown(name)} has marketplace_id {shown(other)}, but {marketplace} is {own}"
+                    f"{quote_cell(name)} has marketplace_id {quote_cell(other)}, but {marketplace} is {own}"
                 )
             _refuse_price_and_stock(name, entry)
     return attributes
@@ -92,10 +94,10 @@ def _parse_attributes(cell: object, marketplace: str) -> dict[str, list[dict[str
 def _refuse_price_and_stock(name: str, entry: dict[str, Any]) -> None:
     """A price inside a listing would bypass the guards, and a quantity would be resent however old it was."""
     if name.lower() == "purchasable_offer":
-        raise ValueError(f"{shown(name)} would get past the price guard; give prices in a price file")
+        raise ValueError(f"{quote_cell(name)} would get past the price guard; give prices in a price file")
     fba = str(entry.get("fulfillment_channel_code")).startswith("AMAZON_") and "quantity" not in entry
     if name.lower() == "fulfillment_availability" and not fba:
         raise ValueError(
-            f"{shown(name)} may only name an FBA channel, such as AMAZON_EU; "
+            f"{quote_cell(name)} may only name an FBA channel, such as AMAZON_EU; "
             "give quantities and handling times in a stock file"
         )

@@ -18,7 +18,7 @@ from sellerflow.feeds.inputs.fields import (
 )
 from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
 from sellerflow.feeds.model.messages import SALE
-from sellerflow.files import Calendar, Layout, names_currency, parse_money, parse_text, shown
+from sellerflow.files import Calendar, Layout, is_currency_sign, parse_money, parse_text, quote_cell
 
 _OFFER = "purchasable_offer#1.{}#1.schedule#1.{}".format
 
@@ -49,7 +49,7 @@ LAYOUT = Layout(
         "min_price": (_OFFER("minimum_seller_allowed_price", "value_with_tax"),),
         "max_price": (_OFFER("maximum_seller_allowed_price", "value_with_tax"),),
     },
-    stand_ins={"price": "sale_price"},
+    alternatives={"price": "sale_price"},
     qualifiers=PRICE_QUALIFIERS,
     money=("price", "sale_price", "min_price", "max_price"),
 )
@@ -105,17 +105,19 @@ def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
 def _parse_amount(cell: object, currency: str) -> str:
     amount = parse_money(cell, currency)
     if amount <= 0:
-        raise ValueError(f"{shown(cell)} is not more than zero; leave the cell empty to keep the last value")
+        raise ValueError(
+            f"{quote_cell(cell)} is not more than zero; leave the cell empty to keep the last value"
+        )
     return str(amount)
 
 
 def _check_currency(cell: object, currency: str) -> None:
-    if not names_currency(parse_text(cell), currency):
-        raise ValueError(f"{shown(cell)} is not {currency}, the marketplace's currency")
+    if not is_currency_sign(parse_text(cell), currency):
+        raise ValueError(f"{quote_cell(cell)} is not {currency}, the marketplace's currency")
 
 
 def _parse_sale_time(cell: object, calendar: Calendar) -> str:
-    moment = calendar.written(cell)
+    moment = calendar.parse(cell)
     # A workbook stores a date as its midnight, so midnight is read as the date alone.
     if moment.tzinfo is None and moment.time() == time():
         return moment.date().isoformat()

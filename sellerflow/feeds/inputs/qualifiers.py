@@ -14,11 +14,11 @@ from sellerflow.files import (
     Qualifier,
     Row,
     is_blank,
-    names_currency,
-    shown,
+    is_currency_sign,
+    marketplace_id_in,
+    normalize_name,
+    quote_cell,
     split_currency,
-    squash,
-    store_in,
 )
 
 _ADD_DELETE = (
@@ -120,8 +120,12 @@ class Qualifiers:
         meaning, name, cell = qualifier
         if meaning in (STORE, "location"):
             return True
-        word, column = squash(str(cell)), shown(name)
-        if "operation" in self._columns and squash(str(cells[3])) in _DELETE_WORDS and word in _DELETE_WORDS:
+        word, column = normalize_name(str(cell)), quote_cell(name)
+        if (
+            "operation" in self._columns
+            and normalize_name(str(cells[3])) in _DELETE_WORDS
+            and word in _DELETE_WORDS
+        ):
             return True
         ignore = f"or have the column ignored with --column {meaning}="
         if word in _DELETE_WORDS_BY_COLUMN.get(meaning, ()):
@@ -131,7 +135,7 @@ class Qualifiers:
             why = f"that {column} marks as not the regular price, the only one that can be sent"
             self._skipped.add(why, cells[0])
         elif meaning == "add_delete" and word not in _KEEP_WORDS:
-            cause = f"{shown(cell)} is not known to keep or to delete the offer; write a or d, {ignore}"
+            cause = f"{quote_cell(cell)} is not known to keep or to delete the offer; write a or d, {ignore}"
             self._problems.add(number, column, cause)
         elif meaning in _OTHER_REPORTS:
             self._problems.stop(number, f"{column} {_OTHER_REPORTS[meaning]}; use another file, {ignore}")
@@ -145,7 +149,7 @@ class Qualifiers:
         """The marketplace's currency, if the column's name gives another."""
         code, split = self._marketplace(marketplace), split_currency(name)
         currency = MARKETPLACES[code].currency if code else None
-        return currency if currency and split and not names_currency(split[1], currency) else None
+        return currency if currency and split and not is_currency_sign(split[1], currency) else None
 
     def _is_one_location(self, number: int, cells: Sequence[Any], qualifiers: Iterable[Qualifier]) -> bool:
         """Refuse a SKU with stock at two locations. Equal rows count once, so part of its stock would be lost."""
@@ -156,8 +160,10 @@ class Qualifiers:
         key, place = (str(cells[0]).strip(), repr((cells[1], cells[4]))), hash(repr(places))
         first, first_place = self._locations.setdefault(key, (number, place))
         if first_place != place:
-            cause = f"{shown(cells[0])} also has stock at another location, in row {first}"
-            self._problems.add(number, shown(places[0].name), f"{cause}; export one location, or add them up")
+            cause = f"{quote_cell(cells[0])} also has stock at another location, in row {first}"
+            self._problems.add(
+                number, quote_cell(places[0].name), f"{cause}; export one location, or add them up"
+            )
         return first_place == place
 
     def _by_store(
@@ -167,13 +173,13 @@ class Qualifiers:
         stores: dict[str | None, list[Any]] = {}
         for meaning, name, cell in qualifiers:
             if meaning == STORE:
-                store = store_in(name)
+                store = marketplace_id_in(name)
                 stores.setdefault(store, [cells[0], store, *cells[2:]])[self._position(name)] = cell
         if not is_blank(cells[1]) and any(
             self._marketplace(cells[1]) != self._marketplace(store) for store in stores
         ):
             self._problems.add(
-                number, "marketplace", f"{shown(cells[1])} is not the store that the header names"
+                number, "marketplace", f"{quote_cell(cells[1])} is not the store that the header names"
             )
             return []
         # Drop a price row that has nothing but a SKU. It would be refused for naming no marketplace.

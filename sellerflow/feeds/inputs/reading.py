@@ -105,7 +105,7 @@ class _Reader:
         layout = _LAYOUTS[kind]
         if self._default or len(account.marketplaces) == 1:
             layout = replace(layout, required=[each for each in layout.required if each != "marketplace"])
-        self.layout: Layout = replace(layout, skips=self._is_former_marketplace).mapped(columns)
+        self.layout: Layout = replace(layout, skips=self._is_former_marketplace).with_columns(columns)
 
     def changes(self, rows: Iterable[Row], resolver: AsOfResolver) -> Iterator[Change]:
         changes = self._parse_rows(rows, resolver)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from sellerflow.feeds.model.change import Change
-from sellerflow.files import Problems, shown
+from sellerflow.files import Problems, quote_cell
 
 # A row's fingerprint is the hash of its values, with its number in the low bits. A million fit in little memory.
 ROW_BITS = 32
@@ -13,7 +13,7 @@ ROW_BITS = 32
 def check_repeated_price(change: Change, first: int, fingerprint: int, problems: Problems) -> None:
     """A SKU and marketplace may have a second row only if it has the same values as the first."""
     if first >> ROW_BITS != fingerprint >> ROW_BITS:
-        cause = f"{shown(change.sku)} already has a different row for {change.marketplace}"
+        cause = f"{quote_cell(change.sku)} already has a different row for {change.marketplace}"
         problems.add(change.row, "sku", f"{cause}, row {first % 2**ROW_BITS}; keep one row")
 
 
@@ -34,7 +34,7 @@ def merchant_stock(changes: Iterator[Change], problems: Problems) -> Iterator[Ch
             fingerprint = (hash(tuple(values.items())) << ROW_BITS) + number
             first = seen.setdefault(sku, fingerprint)
             if first >> ROW_BITS != fingerprint >> ROW_BITS:
-                cause = f"{shown(sku)} has different values in row {first % 2**ROW_BITS}"
+                cause = f"{quote_cell(sku)} has different values in row {first % 2**ROW_BITS}"
                 why = "Amazon keeps one stock level for a SKU in all the account's marketplaces"
                 problems.add(number, "sku", f"{cause}; {why}")
                 continue

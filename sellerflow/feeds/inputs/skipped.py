@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.change import Snapshot
-from sellerflow.files import shown
+from sellerflow.files import quote_cell
 
 _MAX_NAMED_SKUS = 10
 
@@ -18,7 +18,7 @@ class Skipped:
         """`why` follows the words "Skipped 2 rows"."""
         self._counts[why] += 1
         if len(skus := self._skus[why]) <= _MAX_NAMED_SKUS and sku is not None:
-            skus[shown(sku)] = None
+            skus[quote_cell(sku)] = None
 
     def report(self, snapshot: Snapshot) -> None:
         snapshot.skipped += self._counts.total()

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.model.change import LONG_AGO, Kind, Snapshot
-from sellerflow.files import Calendar, is_blank, shown
+from sellerflow.files import Calendar, is_blank, quote_cell
 
 CLOCK_SKEW = timedelta(minutes=5)
 _JUST_BEFORE = timedelta(minutes=10)
@@ -56,7 +56,7 @@ class AsOfResolver:
             earlier = later
         if later > self._now + CLOCK_SKEW and not lenient:
             zone = self.calendar.zone
-            raise ValueError(f"{shown(cell)} is in the future; a time with no offset is read in {zone}")
+            raise ValueError(f"{quote_cell(cell)} is in the future; a time with no offset is read in {zone}")
         return min(later, self._now), earlier if earlier < later else None
 
     def report(self, kind: Kind, *, any_rows: bool) -> None:

@@ -1,6 +1,6 @@
 """Which accounts have feeds."""
 
-from sellerflow.errors import BadEdit, BadInput
+from sellerflow.errors import BadBlock, BadInput
 from sellerflow.settings import Account, Settings
 
 
@@ -38,4 +38,4 @@ def unusable_feed_accounts(settings: Settings, only: str = "") -> list[str]:
 
 def _require_usable(settings: Settings, only: str = "") -> None:
     if failures := settings.origin.failures(("sp_api",), only):
-        raise BadEdit("\n".join(failures))
+        raise BadBlock("\n".join(failures))

@@ -131,7 +131,7 @@ class SendOutcome:
     rejected: list[str] = field(default_factory=list)
     fba: list[str] = field(default_factory=list)
     """The SKUs that a first reading showed to be fulfilled by Amazon alone."""
-    kept_by: Counter[str] = field(default_factory=Counter)
+    blocked_by: Counter[str] = field(default_factory=Counter)
     """How many changes cannot be sent yet, by their code in `REASONS`."""
     examples: dict[str, str] = field(default_factory=dict)
     """A SKU for each of those reasons."""
@@ -174,7 +174,7 @@ class SendOutcome:
             "built in shadow and not sent": sum(preview.changes for preview in self.previews),
             "still waiting": self.pending,
             "held": self.held,
-            **{REASONS[reason].label: self.kept_by[reason] for reason in ("unlisted", "restored")},
+            **{REASONS[reason].label: self.blocked_by[reason] for reason in ("unlisted", "restored")},
         }
         parts = [f"{count:,} {label}" for label, count in counts.items() if count]
         if self.in_flight:

@@ -43,7 +43,7 @@ def status_from_issues(issues: Sequence[Issue]) -> MessageStatus:
     return MessageStatus.FAILED if codes == {_INTERNAL_ERROR} else MessageStatus.REJECTED
 
 
-def internal_error(skus: Sequence[str]) -> str:
+def describe_internal_error(skus: Sequence[str]) -> str:
     return f"Amazon had an internal error ({_INTERNAL_ERROR}) on [{name_skus(skus)}]"
 
 
@@ -69,6 +69,8 @@ def read_result(
     accepted = report.summary.messages_accepted
     if feed_status == "DONE" and accepted >= len(skus) - len(not_accepted):
         failed = [sku for sku, status in statuses.items() if status is MessageStatus.FAILED]
-        return Result(MessageStatus.ACCEPTED, internal_error(failed) if failed else "", not_accepted, issues)
+        return Result(
+            MessageStatus.ACCEPTED, describe_internal_error(failed) if failed else "", not_accepted, issues
+        )
     reason = quote("; ".join(feed_errors)) or f"{accepted} of {len(skus)} messages accepted"
     return Result(MessageStatus.FAILED, f"{ending}: {reason}", not_accepted, issues)

@@ -9,13 +9,13 @@ from os import PathLike
 from typing import get_args
 from zoneinfo import ZoneInfo
 
-from sellerflow.core.threads import run_to_end
+from sellerflow.core.deadline import with_deadline
+from sellerflow.core.threads import run_blocking
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.inputs.reading import read_snapshot
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.outcome import Recorded
-from sellerflow.feeds.record.deadline import with_deadline
 from sellerflow.feeds.record.snapshot import record
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings
@@ -67,7 +67,9 @@ def enqueue(
         found = settings or await find_settings()
         with found.origin.block_hints_in_errors():
             async with open_runtime(found) as runtime:
-                snapshot = read(runtime, account, kind, data, as_of, marketplace=marketplace, columns=columns)
+                snapshot = read_input(
+                    runtime, account, kind, data, as_of, marketplace=marketplace, columns=columns
+                )
                 return await record(
                     runtime,
                     account,
@@ -86,10 +88,10 @@ def enqueue(
         isinstance(columns, Mapping) and all(isinstance(name, str) for name in (*columns, *columns.values()))
     ):
         raise BadInput('columns must map our names to the input\'s, such as {"quantity": "Available"}')
-    return run_to_end(run())
+    return run_blocking(run())
 
 
-def read(
+def read_input(
     runtime: Runtime,
     account: str,
     kind: Kind,
@@ -110,7 +112,7 @@ def read(
 def read_source(runtime: Runtime, account: str, kind: Kind, source: FeedSource, rows: Rows = ()) -> Snapshot:
     """Read a configured source with its own settings. For a query, the caller runs it and passes its `rows`."""
     columns = column_pairs(source.columns)
-    snapshot = read(
+    snapshot = read_input(
         runtime, account, kind, source.file or rows, marketplace=source.marketplace, columns=columns
     )
     if source.file is None:

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from sellerflow.core.counters import CannotCount
+from sellerflow.core.counters import CounterUnavailable
 from sellerflow.runtime import Runtime
 
 BurstCounter = Callable[[str], Awaitable[bool]]
-"""Claims a slot for an account and says whether there was one, or raises `CannotCount`."""
+"""Claims a slot for an account and says whether there was one, or raises `CounterUnavailable`."""
 
 
 def limit_name(account: str) -> str:
@@ -17,11 +17,11 @@ def limit_name(account: str) -> str:
 async def claim_slot(runtime: Runtime, account: str, counter: BurstCounter | None) -> bool | None:
     """Ask `counter`, or Redis if that fails, whether one more feed may go. None if neither can count."""
     if counter:
-        with suppress(CannotCount):
+        with suppress(CounterUnavailable):
             return await counter(account)
     if runtime.counters:
         settings, seller = runtime.settings.feeds, runtime.settings.accounts[account]
-        with suppress(CannotCount):
+        with suppress(CounterUnavailable):
             return await runtime.counters.fixed_window(
                 f"feeds/{seller.seller_key}", settings.burst_limit, settings.burst_period
             )

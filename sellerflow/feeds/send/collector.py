@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from sellerflow.amazon.feeds import find_feeds, get_feed, read_report
 from sellerflow.amazon.sp_api import AccessDenied
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.core.text import quote
 from sellerflow.errors import AnswerLost, MalformedReport, Refused, Throttled, Unreachable
 from sellerflow.feeds.model.outcome import StoredResult
@@ -52,7 +52,7 @@ class Collector:
         first_failure = name in run.failing and not failed_before
         if first_failure or run.clock.now() - submission.submitted_at <= run.settings.feed_timeout:
             return None
-        limit = spell_duration(run.settings.feed_timeout)
+        limit = format_duration(run.settings.feed_timeout)
         cause = f"Amazon did not finish feed {quote(str(submission.feed_id))} within {limit}"
         then = "and the current values go again"
         with suppress(*_AMAZON_ERRORS):

@@ -65,11 +65,11 @@ async def _complete_outcome(run: Run) -> None:
     outcome, queue = run.outcome, Queue(run.runtime, run.account)
     for row in await queue.pending_counts():
         if row.blocked_by:
-            outcome.kept_by[row.blocked_by] += row.changes
+            outcome.blocked_by[row.blocked_by] += row.changes
             outcome.examples.setdefault(row.blocked_by, row.example)
         if row.blocked_by != "shadow" and counts_as_pending(row.blocked_by):
             outcome.pending += row.changes
-    outcome.held = outcome.kept_by["held"]
+    outcome.held = outcome.blocked_by["held"]
     if outcome.held:
         outcome.holds = await queue.holds(_MAX_HOLDS_SHOWN)
     if outcome.fba:

@@ -16,7 +16,7 @@ from sellerflow.amazon.sp_api import AccessDenied
 from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
 from sellerflow.feeds.model.messages import MAX_MESSAGES, Item, build_documents, build_patch, encode
 from sellerflow.feeds.model.pacing import PendingBatch
-from sellerflow.feeds.model.results import MessageStatus, Result, internal_error, status_from_issues
+from sellerflow.feeds.model.results import MessageStatus, Result, describe_internal_error, status_from_issues
 from sellerflow.feeds.send.run import Run
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.queue import Queue
@@ -74,7 +74,7 @@ async def submit_patches(
     async def send(item: Item) -> None:
         body = encode(build_patch(batch.kind, batch.marketplace, item))
         try:
-            await run.api.turn(PATCH)
+            await run.api.wait_for_rate(PATCH)
             all_may_fail = not all(map(may_be_sku_specific, errors.values()))
             if all_may_fail or await is_paused(run.runtime, run.account):
                 return
@@ -87,7 +87,10 @@ async def submit_patches(
             errors[item.sku] = error
             return
         if (status := status_from_issues(found)) is MessageStatus.FAILED:
-            statuses[item.sku], errors[item.sku] = MessageStatus.LOST, AnswerLost(internal_error([item.sku]))
+            statuses[item.sku], errors[item.sku] = (
+                MessageStatus.LOST,
+                AnswerLost(describe_internal_error([item.sku])),
+            )
         else:
             statuses[item.sku], issues[item.sku] = status, found
 

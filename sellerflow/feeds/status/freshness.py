@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from sellerflow.core.durations import rough_duration, spell_duration
+from sellerflow.core.durations import format_duration, rough_duration
 from sellerflow.core.text import counted
 from sellerflow.feeds.status.overview import AccountStatus, LastLoad, MarketplaceStatus, feed_status
 from sellerflow.health.verdict import State, Verdict
@@ -19,11 +19,11 @@ _FRESH_STOCK = "Check that the stock export is being refreshed, and that its as_
 async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
     """Having nothing to send is healthy. An account that is not live can lose no money, so it never alarms."""
     verdicts: list[Verdict] = []
-    for status in await feed_status(runtime, most=0):
+    for status in await feed_status(runtime, limit=0):
         if status.mode == "off":
             continue
         verdicts += _judge_account(status)
-        for entry in status.standings:
+        for entry in status.marketplaces:
             verdicts += _judge_changes(status, entry, runtime.settings, now)
         loads = (_judge_load(status.account, load, runtime.settings, now) for load in status.loads)
         verdicts += filter(None, loads)
@@ -39,7 +39,7 @@ async def judge_feeds(runtime: Runtime, now: datetime) -> list[Verdict]:
 def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
     verdict = partial(Verdict, kind="feeds", account=status.account)
     if status.paused_at:
-        sellouts = sum(entry.sellouts for entry in status.standings)
+        sellouts = sum(entry.sellouts for entry in status.marketplaces)
         yield verdict(
             subject="pause",
             state=State.STALE,
@@ -48,7 +48,7 @@ def _judge_account(status: AccountStatus) -> Iterator[Verdict]:
             + (f", with {counted(sellouts, 'sell-out')} waiting" if sellouts else ""),
             fix=f"End the pause with `sellerflow feeds resume --account {status.account}`.",
         )
-    if restored := sum(entry.kept_by.get("restored", 0) for entry in status.standings):
+    if restored := sum(entry.blocked_by.get("restored", 0) for entry in status.marketplaces):
         yield verdict(
             subject="restore",
             state=State.STALE,
@@ -88,10 +88,10 @@ def _judge_changes(
     only = f" --marketplace {entry.marketplace}" if entry.marketplace else ""
     release = f"`sellerflow feeds release --account {status.account} --kind {entry.kind}{only}`"
     limit = settings.freshness.feeds.stale_after
-    if failed := entry.kept_by.get("failed"):
+    if failed := entry.blocked_by.get("failed"):
         yield stale(reason=f"{failed:,} changes are out of attempts", fix=f"Try them again with {release}.")
-    elif old := entry.kept_by.get("old"):
-        age = spell_duration(settings.feeds.max_stock_age)
+    elif old := entry.blocked_by.get("old"):
+        age = format_duration(settings.feeds.max_stock_age)
         yield stale(
             reason=f"{old:,} quantities are not sent, because they are older than {age}", fix=_FRESH_STOCK
         )
@@ -102,7 +102,7 @@ def _judge_changes(
         and now - entry.waiting_since > limit
     ):
         where = "in Amazon's queue" if not entry.pending else "to be sent"
-        reason = f"changes have waited {where} for more than {spell_duration(limit)}"
+        reason = f"changes have waited {where} for more than {format_duration(limit)}"
         if entry.feed_ids:
             reason += f" (unfinished: feed {', feed '.join(entry.feed_ids)})"
         yield stale(reason=reason, fix=_SEE_STATUS)
@@ -138,7 +138,7 @@ def _judge_changes(
             last_error=entry.refused_example,
             fix="Correct the field in the source.",
         )
-    if held := entry.kept_by.get("held"):
+    if held := entry.blocked_by.get("held"):
         yield verdict(
             subject=f"{entry.kind} hold",
             state=State.STALE,

@@ -27,7 +27,7 @@ class MarketplaceStatus(Struct):
     marketplace: str
     pending: int = 0
     """Unsent changes that are expected to go soon. That leaves out those that are held or not listed, among others."""
-    kept_by: dict[str, int] = field(default_factory=dict, name="kept_by")
+    blocked_by: dict[str, int] = field(default_factory=dict, name="kept_by")
     """Unsent changes that cannot go yet, by their code in `REASONS`."""
     examples: dict[str, str] = field(default_factory=dict)
     """A SKU for each of those reasons."""
@@ -95,18 +95,20 @@ class AccountStatus(Struct, frozen=True):
     """When a restore of the database was last noticed."""
     dropped: str
     """The unsent changes that were dropped in the last day because their marketplace had left the settings."""
-    standings: tuple[MarketplaceStatus, ...] = field(name="standings")
+    marketplaces: tuple[MarketplaceStatus, ...] = field(name="standings")
     holds: tuple[Hold, ...]
     issues: tuple[SkuIssue, ...]
     loads: tuple[LastLoad, ...]
 
 
-async def feed_status(runtime: Runtime, account: str | None = None, *, most: int = 50) -> list[AccountStatus]:
+async def feed_status(
+    runtime: Runtime, account: str | None = None, *, limit: int = 50
+) -> list[AccountStatus]:
     """Each account's status, with only the first few of its holds and issues."""
-    return [await _status(runtime, name, most) for name in feed_accounts(runtime.settings, account)]
+    return [await _status(runtime, name, limit) for name in feed_accounts(runtime.settings, account)]
 
 
-async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
+async def _status(runtime: Runtime, account: str, limit: int) -> AccountStatus:
     settings, now = runtime.settings.accounts[account], runtime.clock.now()
     values = {
         "account": account,
@@ -115,7 +117,7 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
         "window_start": now - runtime.settings.feeds.quota_period,
         "sources": [kind for kind, source in settings.sources if source],
         "marketplaces": settings.marketplaces,
-        "limit": most,
+        "limit": limit,
     }
     queue = Queue(runtime, account)
     rows = {name: await runtime.warehouse.fetch(_SQL[name], **values) for name in _SQL}
@@ -133,8 +135,8 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
         account,
         settings.feed_mode,
         **rows["quota"][0]._asdict(),
-        standings=tuple(entries[key] for key in order if key in entries),
-        holds=await queue.holds(most),
+        marketplaces=tuple(entries[key] for key in order if key in entries),
+        holds=await queue.holds(limit),
         issues=tuple(SkuIssue(*row) for row in rows["issues"]),
         loads=tuple(LastLoad(*row) for row in rows["loads"]),
     )
@@ -142,7 +144,7 @@ async def _status(runtime: Runtime, account: str, most: int) -> AccountStatus:
 
 def _add_pending(entry: MarketplaceStatus, row: Any) -> None:
     if row.blocked_by:
-        entry.kept_by[row.blocked_by], entry.examples[row.blocked_by] = row.changes, row.example
+        entry.blocked_by[row.blocked_by], entry.examples[row.blocked_by] = row.changes, row.example
     if row.blocked_by != "unlisted":
         entry.sellouts += row.sellouts
     if row.blocked_by == "held":

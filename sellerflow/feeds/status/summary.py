@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
@@ -23,7 +23,7 @@ _ACCOUNT_WIDE = ("paused", "shadow", "off")
 _FINDINGS = {"unknown": "not listed", "fba": "fulfilled by Amazon", "drift": "drift"}
 
 
-def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
+def summarise_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     rows = [
         (each.sku, each.marketplace or "all", describe_change(each.wanted, each.submitted), each.held)
         for each in recorded.examples
@@ -39,7 +39,7 @@ def of_recording(recorded: Recorded, *, dry_run: bool = False) -> Summary:
     return Summary(str(recorded), grids, tuple(notes))
 
 
-def of_sending(outcome: SendOutcome) -> Summary:
+def summarise_sending(outcome: SendOutcome) -> Summary:
     sent = [
         (code, kind, t.changes, t.feeds, t.patches, t.accepted, t.rejected, ", ".join(t.deferred))
         for (code, kind), t in outcome.counts.items()
@@ -56,7 +56,7 @@ def of_sending(outcome: SendOutcome) -> Summary:
     messages = {each.kind: (_truncate(each.example),) for each in reversed(outcome.previews)}
     notes = [
         _describe_blocked(reason, count, outcome.examples[reason])
-        for reason, count in outcome.kept_by.items()
+        for reason, count in outcome.blocked_by.items()
         if reason not in ("pilot", "shadow")
     ]
     if outcome.holds:
@@ -85,7 +85,7 @@ def of_sending(outcome: SendOutcome) -> Summary:
     )
 
 
-def of_audit(audit: Audit) -> Summary:
+def summarise_audit(audit: Audit) -> Summary:
     rows = [
         (
             each.sku,
@@ -100,7 +100,7 @@ def of_audit(audit: Audit) -> Summary:
     return Summary(str(audit), grid_if_any("Findings", columns, rows, sum(audit.totals.values())))
 
 
-def of_status(status: AccountStatus, settings: Settings) -> Summary:
+def summarise_status(status: AccountStatus, settings: Settings) -> Summary:
     feeds, when = settings.feeds, partial(local_time, settings=settings)
     rows = [
         (
@@ -112,7 +112,7 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
             each.deferrals,
             each.rejected,
         )
-        for each in status.standings
+        for each in status.marketplaces
     ]
     issues = [
         (each.sku, feed_name(each), f"{each.severity} {each.code}".strip() + f": {each.message}")
@@ -122,7 +122,7 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     if status.paused_at:
         mode += f", PAUSED since {when(status.paused_at)}"
         notes.append(f"Nothing is sent until `sellerflow feeds resume --account {status.account}`.")
-    notes += [note for each in status.standings for note in _status_notes(each)]
+    notes += [note for each in status.marketplaces for note in _status_notes(each)]
     notes += [
         f"The {load.kind} source failed: {load.error}"
         for load in status.loads
@@ -131,13 +131,13 @@ def of_status(status: AccountStatus, settings: Settings) -> Summary:
     notes += [f"The last run failed: {status.last_error}"] if status.last_error else []
     notes += [f"After a 429, no feed goes before {when(status.not_before)}."] if status.not_before else []
     quota = f"{status.quota_used} of {feeds.quota_limit}" if feeds.quota_limit else str(status.quota_used)
-    superseded = sum(each.superseded for each in status.standings)
+    superseded = sum(each.superseded for each in status.marketplaces)
     used = (
-        f"{quota} feeds in the last {spell_duration(feeds.quota_period)}. "
+        f"{quota} feeds in the last {format_duration(feeds.quota_period)}. "
         f"In the last day: {counted(status.feeds_last_day, 'feed')}, {superseded:,} superseded"
     )
     columns = ("Pending", "In flight", "Waiting since", "Last accepted", "Deferrals", "Errors")
-    held = sum(each.kept_by.get("held", 0) for each in status.standings)
+    held = sum(each.blocked_by.get("held", 0) for each in status.marketplaces)
     return Summary(
         f"{status.account} ({mode}): {used if rows else 'nothing has been recorded'}",
         grid_if_any("", ("Feed", *columns), rows)
@@ -160,7 +160,7 @@ def _describe_blocked(reason: str, count: int, example: str = "") -> str:
 def _status_notes(entry: MarketplaceStatus) -> list[str]:
     remarks = [
         _describe_blocked(reason, count, entry.examples[reason])
-        for reason, count in entry.kept_by.items()
+        for reason, count in entry.blocked_by.items()
         if reason not in _ACCOUNT_WIDE
     ]
     remarks += [f"Amazon has feed {', feed '.join(entry.feed_ids)}"] if entry.feed_ids else []

@@ -36,7 +36,7 @@ class LocalMarks:
     def was_paused(self) -> bool:
         return bool(_read(self._file("paused")))
 
-    def keep_paused(self, paused: bool) -> None:
+    def store_paused(self, paused: bool) -> None:
         self._write("paused", int(paused))
 
     def move_to(self, account: str) -> None:

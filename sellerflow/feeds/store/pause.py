@@ -15,7 +15,7 @@ async def pause(runtime: Runtime, accounts: list[str]) -> dict[str, datetime]:
     """Returns when each account's pause began. This takes no lock, so that a stalled process cannot delay it."""
     since = dict(await runtime.warehouse.fetch(_SQL["pause"], accounts=accounts, now=runtime.clock.now()))
     for account in accounts:
-        LocalMarks(runtime.settings.home, account).keep_paused(True)
+        LocalMarks(runtime.settings.home, account).store_paused(True)
     return since
 
 
@@ -23,7 +23,7 @@ async def resume(runtime: Runtime, account: str) -> bool:
     """End a pause, and say whether there was one."""
     async with account_transaction(runtime, account) as session:
         ended = await session.execute(_SQL["resume"], account=account)
-    LocalMarks(runtime.settings.home, account).keep_paused(False)
+    LocalMarks(runtime.settings.home, account).store_paused(False)
     return bool(ended)
 
 

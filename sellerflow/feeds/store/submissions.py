@@ -25,7 +25,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _BUCKET_LOOKBACK = timedelta(hours=1)
-VALUES_KEPT = timedelta(days=90)
+HISTORY_RETENTION = timedelta(days=90)
 """How long the history of what was sent is kept."""
 
 

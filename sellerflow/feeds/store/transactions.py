@@ -46,7 +46,7 @@ async def lock_account(runtime: Runtime, session: Session, account: str) -> Call
     def after_commit() -> None:
         local.store_generation(row.token, row.generation)
         local.store_last_seen(now)
-        local.keep_paused(row.paused)
+        local.store_paused(row.paused)
 
     return after_commit
 

@@ -9,7 +9,7 @@ from sellerflow.ingest.daily.source import DailySource, Stream
 from sellerflow.ingest.pulls import Plan, Pull
 from sellerflow.ingest.scope import Scope
 from sellerflow.runtime import Runtime
-from sellerflow.warehouse.coverage import read_stamps
+from sellerflow.warehouse.coverage import read_request_times
 
 _MAX_DAYS_BACK = 3650
 
@@ -67,7 +67,7 @@ class DailyPlanner:
         """The recent days, days last read before they were final, and those that the source calls unsettled."""
         source, warehouse = self._source, self._runtime.warehouse
         recent = source.recent_days(self._runtime.settings, now)
-        stamps = await read_stamps(warehouse, source.name, len(recent))
+        stamps = await read_request_times(warehouse, source.name, len(recent))
         return {
             *([source.today(now)] if source.reads_today else []),
             *days_to_reread(recent, stamps[stream.id], UTC),

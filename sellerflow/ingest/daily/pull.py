@@ -24,9 +24,9 @@ from sellerflow.errors import (
 from sellerflow.ingest.daily.load import SuspectEmpty, load_day
 from sellerflow.ingest.daily.source import Answer, DailySource, Stream
 from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
-from sellerflow.ingest.totals import rows_read
+from sellerflow.ingest.totals import describe_rows
 from sellerflow.runtime import Runtime
-from sellerflow.warehouse.coverage import days_read_since, read_stamps, record_error, record_good_pull
+from sellerflow.warehouse.coverage import days_read_since, read_request_times, record_error, record_good_pull
 
 _ANY_TIME = datetime.min.replace(tzinfo=UTC)
 _MAX_FAILURES_IN_A_ROW = 5
@@ -52,7 +52,7 @@ class DailyPull:
         self.policy = RetryPolicy(
             policy.retries, policy.retry_delay, policy.day_timeout * len(self._remaining)
         )
-        self.pulled = PullResult()
+        self.result = PullResult()
         self._runtime = runtime
         self._source = source
         self._stream = stream
@@ -77,14 +77,14 @@ class DailyPull:
             raise
         finally:
             took = rough_duration(runtime.clock.now() - began)
-            rows = rows_read(self.pulled.rows, self.pulled.changed)
+            rows = describe_rows(self.result.rows, self.result.changed)
             log.info("%s: ended after %s, with %s", self.name, took, rows)
         notes = [
             self._removed and f"Amazon's answer is empty, so {self._removed:,} stored rows were removed",
             self._remaining
             and f"`sellerflow backfill` will read the remaining {describe_days(self._remaining)}",
         ]
-        return replace(self.pulled, note="; ".join(f"{self.name}: {note}" for note in notes if note))
+        return replace(self.result, note="; ".join(f"{self.name}: {note}" for note in notes if note))
 
     def _refuse_second_name(self) -> None:
         if (first := self._stream.first_name) != (name := self._stream.account):
@@ -144,11 +144,13 @@ class DailyPull:
             )
             return loaded
         self._finish(answer.day)
-        so_far, took = self.pulled, rough_duration(runtime.clock.now() - answer.requested_at)
-        self.pulled = PullResult(
+        so_far, took = self.result, rough_duration(runtime.clock.now() - answer.requested_at)
+        self.result = PullResult(
             so_far.rows + loaded.rows, so_far.days + answer.whole, changed=so_far.changed + loaded.changed
         )
-        log.info("%s: %s took %s: %s", self.name, answer.day, took, rows_read(loaded.rows, loaded.changed))
+        log.info(
+            "%s: %s took %s: %s", self.name, answer.day, took, describe_rows(loaded.rows, loaded.changed)
+        )
         self._removed += 0 if answer.rows else loaded.changed
         if answer.day in self._recent and not any(day in self._recent for day in self._remaining):
             await self._record_good_pull()
@@ -161,7 +163,7 @@ class DailyPull:
     async def _record_good_pull(self) -> None:
         """Date it by the oldest answer among the recent days. Reading only yesterday would miss late rows."""
         warehouse, source_id = self._runtime.warehouse, self._stream.id
-        stamps = (await read_stamps(warehouse, self._source.name, len(self._recent)))[source_id]
+        stamps = (await read_request_times(warehouse, self._source.name, len(self._recent)))[source_id]
         if all(day in stamps for day in self._recent):
             async with warehouse.transaction() as session:
                 await record_good_pull(session, source_id, min(stamps[day] for day in self._recent))

@@ -114,7 +114,7 @@ class ReportRunner(Generic[S]):
                 raise ReportFailed("Amazon answers 404 for a report that it has just accepted")
             was_404 = outcome == "gone"
         self.log(self._unread or "another run has read these days")
-        return PullResult(unread=self._unread)
+        return PullResult(unread_reason=self._unread)
 
     async def open_request(self, deadline: datetime) -> Request | None:
         """Find or create the open request for the spec's days. None if they are loaded, or past retention."""

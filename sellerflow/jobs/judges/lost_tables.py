@@ -39,7 +39,7 @@ async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
     ]
 
 
-async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "") -> list[str]:
+async def describe_lost_tables(runtime: Runtime, tables: Collection[str], only: str = "") -> list[str]:
     """A message for each of `tables` that is gone or unusable. `only` limits this to one account."""
     accounts = runtime.settings.accounts
     return runtime.settings.origin.failures(tables, only) + [
@@ -51,7 +51,7 @@ async def lost_tables(runtime: Runtime, tables: Collection[str], only: str = "")
     ]
 
 
-async def note_deployed(settings: Settings) -> None:
+async def record_deploy(settings: Settings) -> None:
     """Record which tables the deployed blocks have, so that `status` stops reporting one that was put back.
 
     If the database is unreachable, the workers' next run records it. This migrates nothing, because the workers may

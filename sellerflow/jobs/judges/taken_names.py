@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
-from sellerflow.warehouse.displaced import fallback_name
+from sellerflow.warehouse.taken_names import fallback_name
 
 
 async def judge_taken_names(runtime: Runtime, _now: datetime) -> list[Verdict]:
@@ -18,5 +18,5 @@ async def judge_taken_names(runtime: Runtime, _now: datetime) -> list[Verdict]:
             f"then run `ALTER TABLE {fallback_name(name)} SET SCHEMA {name.partition('.')[0]}`.",
             dedup_key="taken",
         )
-        for name in sorted(runtime.warehouse.displaced)
+        for name in sorted(runtime.warehouse.taken_names)
     ]

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from sellerflow.alerts.live import UNUSABLE
 from sellerflow.alerts.store import read_problems
-from sellerflow.core.origin import Unusable
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.jobs.judges.lost_tables import read_workers_settings
 from sellerflow.runtime import Runtime
+from sellerflow.settings.origin import Unusable
 from sellerflow.sources import load_connectors
 
 _REPORTED_BY_WORKERS = Unusable(

@@ -79,7 +79,7 @@ class Catalogue:
         self._ignored: list[Write] = []
         self.sequence_numbers = itertools.count()
         self.size = 50
-        self.doubts = Assumptions()
+        self.assumptions = Assumptions()
         self.reject: Reject | None = None
         self.sold: Counter[tuple[str, str]] = Counter()
         self.oversold: Counter[tuple[str, str]] = Counter()
@@ -211,7 +211,9 @@ class Catalogue:
     ) -> Issue | None:
         """Apply one message of the feed or patch `origin`, and return its issue. With an ERROR, nothing is applied."""
         try:
-            change = messages.read(message, MARKETPLACES[origin.marketplace], self.doubts, origin.applied_at)
+            change = messages.read(
+                message, MARKETPLACES[origin.marketplace], self.assumptions, origin.applied_at
+            )
             if self._internal_errors[change.sku] > 0:
                 self._internal_errors[change.sku] -= 1
                 return messages.INTERNAL_ERROR
@@ -255,7 +257,7 @@ class Catalogue:
         last = self._writes(account, code, sku) | self._writes(account, None, sku)
         overwritten = {name for name, write in last.items() if write.sequence >= origin.sequence}
         ignored = {name: value for name, value in values.items() if name in overwritten}
-        spreads = self.doubts.stock_spreads_from_unlisted
+        spreads = self.assumptions.stock_spreads_from_unlisted
         if unlisted and not spreads and self._is_listed_anywhere(account, sku):
             ignored |= {name: value for name, value in values.items() if name in STOCK_FIELDS}
         return {name: value for name, value in values.items() if name not in ignored}, ignored

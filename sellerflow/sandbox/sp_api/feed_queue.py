@@ -79,7 +79,7 @@ class Feeds:
         self.listing_delay = timedelta(0)
         self.reusable_documents = True
         self.edit_file: Callable[[Feed, bytes], bytes] | None = None
-        self.spoilers: list[FeedFault] = []
+        self.feed_faults: list[FeedFault] = []
 
     def all(self, account: str | None = None) -> list[Feed]:
         """Every feed created, oldest first, as it stands now."""
@@ -87,7 +87,7 @@ class Feeds:
             self.process_due()
             return [feed for feed in self._feeds.values() if account in (None, feed.account)]
 
-    def spoil(
+    def add_fault(
         self,
         status: FaultStatus,
         times: int | None = 1,
@@ -102,11 +102,11 @@ class Feeds:
         """
         if status not in get_args(FaultStatus):
             raise ValueError(f"A feed cannot fail as {status!r}. Use one of {get_args(FaultStatus)}.")
-        self.spoilers.append(FeedFault(status, times, applied, report, when))
-        return self.spoilers[-1]
+        self.feed_faults.append(FeedFault(status, times, applied, report, when))
+        return self.feed_faults[-1]
 
     def unstick(self, feed: Feed) -> None:
-        """Process a feed that `spoil` left unfinished, unless it has been cancelled."""
+        """Process a feed that `add_fault` left unfinished, unless it has been cancelled."""
         with self._lock:
             self.process_due()
             if feed.status != "CANCELLED":
@@ -147,7 +147,7 @@ class Feeds:
                 self._processing, self._processed_until = False, now
 
     def _choose_fault(self, feed: Feed) -> FeedFault | None:
-        for each in list(self.spoilers):
+        for each in list(self.feed_faults):
             if (each.times is None or each.hits < each.times) and (each.when is None or each.when(feed)):
                 each.hits += 1
                 return each

@@ -35,7 +35,9 @@ class Finances:
         self.posting_stops: dict[tuple[str, str | None], datetime] = {}
         self.queries: list[tuple[str, Mapping[str, str]]] = []
 
-    def make_quiet(self, account: str, marketplace: str | None = None, since: datetime | None = None) -> None:
+    def stop_posting(
+        self, account: str, marketplace: str | None = None, since: datetime | None = None
+    ) -> None:
         """Post no transactions from `since`, or none at all. Sales due for release after that stay deferred."""
         if marketplace not in (None, *self._world.accounts[account].marketplaces):
             raise ValueError(

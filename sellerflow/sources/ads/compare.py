@@ -97,7 +97,7 @@ class Comparison:
         A product that the seller is not eligible for counts as having no spend.
         """
         warehouse, now = self._runtime.warehouse, self._runtime.clock.now()
-        if not all(pull.summed_request or pull.pulled.refused for pull in self._pulls):
+        if not all(pull.summed_request or pull.result.refused for pull in self._pulls):
             return None
         sums: dict[tuple[str, str, str], dict[str, Figures]] = defaultdict(lambda: defaultdict(Figures))
         for pull in self._pulls:

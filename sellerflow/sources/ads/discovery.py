@@ -23,7 +23,7 @@ class DiscoverProfiles:
         self._advertisers = advertisers
         self.name = f"{account} profiles"
         self.policy = context.policy
-        self.pulled = PullResult()
+        self.result = PullResult()
         self._context = context
         self._account = account
         self._backoff = Backoff(context.runtime.clock, context.settings.poll_interval)

@@ -18,7 +18,13 @@ from sellerflow.ingest.probes import (
 from sellerflow.runtime import open_runtime
 from sellerflow.settings import Settings
 from sellerflow.sources.ads.discovery import assign_advertisers, choose_profiles
-from sellerflow.sources.ads.profiles import Profile, explain_left_out, left_out, read_profiles, undecided
+from sellerflow.sources.ads.profiles import (
+    Profile,
+    explain_unrequested_vendors,
+    is_unrequested_vendor,
+    read_profiles,
+    undecided_vendors,
+)
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.warehouse.migrate import UpgradePending
 
@@ -50,10 +56,10 @@ async def check_ads(probe: Probe) -> Findings:
     if login.result is not Result.OK:
         return findings | {f"{title} profiles": NEEDS_LOGIN}
     listed = await _mark_stored_vendors(profiles, runtime.settings, probe.seconds)
-    profiles = [each for each in listed if not left_out(each, runtime.settings)]
-    if vendors := undecided(listed, runtime.settings):
+    profiles = [each for each in listed if not is_unrequested_vendor(each, runtime.settings)]
+    if vendors := undecided_vendors(listed, runtime.settings):
         result = Result.WARNING if profiles else Result.FAILED
-        findings[f"{title} vendor profiles"] = Finding(result, *explain_left_out(vendors))
+        findings[f"{title} vendor profiles"] = Finding(result, *explain_unrequested_vendors(vendors))
     for code in account.marketplaces:
         found = [
             f"{each.profile_id} ({each.advertiser_type})" for each in profiles if each.marketplace == code
@@ -83,7 +89,7 @@ async def _mark_stored_vendors(profiles: list[Profile], settings: Settings, seco
     Only the database knows that. If it cannot answer, the database's own check reports it.
     """
     stored: set[str] = set()
-    if any(left_out(each, settings) for each in profiles):
+    if any(is_unrequested_vendor(each, settings) for each in profiles):
         try:
             async with asyncio.timeout(seconds), open_runtime(settings, may_upgrade=False) as runtime:
                 stored = {each.profile_id for each in await read_profiles(runtime.warehouse, settings)}

@@ -8,7 +8,7 @@ from decimal import Decimal
 from statistics import median
 
 from sellerflow.core.days import DAY, last_days, start_of
-from sellerflow.core.durations import rough_duration, spell_duration
+from sellerflow.core.durations import format_duration, rough_duration
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import read_profiles
@@ -40,7 +40,7 @@ class _DaySpend:
 
 async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
     settings = runtime.settings
-    max_wait = spell_duration(settings.ads.max_wait)
+    max_wait = format_duration(settings.ads.max_wait)
     near = settings.ads.max_wait * _NEAR_MAX_WAIT
     verdicts = []
     for row in await runtime.warehouse.fetch(_SQL["queue_times"], since=now - _QUEUE_LOOKBACK):

@@ -14,11 +14,11 @@ from sellerflow.sources.ads import eligibility
 from sellerflow.sources.ads.profiles import (
     Discovery,
     Profile,
-    explain_left_out,
-    left_out,
+    explain_unrequested_vendors,
+    is_unrequested_vendor,
     read_all_profiles,
     read_discoveries,
-    undecided,
+    undecided_vendors,
 )
 from sellerflow.sources.ads.sources import AdsSource, configured_sources
 from sellerflow.warehouse.coverage import read_coverage
@@ -31,7 +31,7 @@ async def judge_ads(runtime: Runtime, now: datetime) -> list[Verdict]:
     settings = runtime.settings
     discoveries = await read_discoveries(runtime.warehouse)
     stored = await read_all_profiles(runtime.warehouse, settings)
-    profiles = [profile for profile in stored if not left_out(profile, settings)]
+    profiles = [profile for profile in stored if not is_unrequested_vendor(profile, settings)]
     coverage = await read_coverage(runtime.warehouse, "ads")
     profile_counts = Counter((profile.account, profile.marketplace) for profile in profiles)
     verdicts: list[Verdict] = []
@@ -97,9 +97,9 @@ def _judge_account(
     if not account.ads:
         return
     verdict = partial(Verdict, kind="ads", account=name, subject="profiles", last_error=discovery.error)
-    found = {profile.marketplace for profile in profiles if not left_out(profile, settings)}
-    if vendors := undecided(profiles, settings):
-        reason, fix = explain_left_out(vendors)
+    found = {profile.marketplace for profile in profiles if not is_unrequested_vendor(profile, settings)}
+    if vendors := undecided_vendors(profiles, settings):
+        reason, fix = explain_unrequested_vendors(vendors)
         # This is an alarm if the account has no other profile, since it then pulls nothing.
         state = State.NOTICE if found else State.STALE
         yield verdict(subject="vendor profiles", state=state, reason=reason, fix=fix, dedup_key=reason)

@@ -20,7 +20,7 @@ from sellerflow.sources.ads.reporting.v1 import AdsV1
 from sellerflow.sources.ads.reporting.v3 import AdsV3
 from sellerflow.sources.ads.sources import AdsSource, active_sources
 from sellerflow.sources.ads.wanted_days import gap_days, nightly_days
-from sellerflow.warehouse.coverage import read_stamps
+from sellerflow.warehouse.coverage import read_request_times
 
 _ANY_TIME = datetime.min.replace(tzinfo=UTC)
 
@@ -52,7 +52,7 @@ class AdsPlanner:
         requests = await self._open_requests()
         sources, now = self._in_scope(await self._sources()), self._runtime.clock.now()
         max_age = max(self._settings.lookback_days, self._settings.restatement_days)
-        read_at = await read_stamps(self._runtime.warehouse, "ads", max_age)
+        read_at = await read_request_times(self._runtime.warehouse, "ads", max_age)
         days = {
             s.id: nightly_days(s, _days_in_open_requests(s, requests) | read_at[s.id], self._settings, now)
             for s in sources
@@ -68,7 +68,7 @@ class AdsPlanner:
         known, now = await self._sources(), self._runtime.clock.now()
         sources = self._in_scope(known)
         # A source that has just used up its attempts, or was refused, gets no further requests in the same run.
-        failed = {id for p in self._tonight if p.failed or p.pulled.refused for id in p.spec.source_ids}
+        failed = {id for p in self._tonight if p.failed or p.result.refused for id in p.spec.source_ids}
         paused = {} if self._tonight else await failing_days(self._runtime.warehouse, now)
         gaps = await self._gap_pulls([s for s in sources if s.id not in failed], requests, paused, now)
         names = [f"{s.profile.marketplace} {s.product} {s.report.name}" for s in sources if s.id in paused]

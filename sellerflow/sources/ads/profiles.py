@@ -49,7 +49,7 @@ class Discovery:
     error: str = ""
 
 
-def left_out(profile: Profile, settings: Settings) -> bool:
+def is_unrequested_vendor(profile: Profile, settings: Settings) -> bool:
     """Whether this is a vendor or author profile that the settings do not ask for. It may be another business's."""
     return profile.advertiser_type == "vendor" and not (
         profile.pulled_unlisted or _is_extra(settings.accounts[profile.account], profile)
@@ -60,7 +60,7 @@ def _is_extra(account: Account, profile: Profile) -> bool:
     return bool(account.ads and profile.profile_id in account.ads.extra_profiles)
 
 
-def explain_left_out(profiles: Sequence[Profile]) -> tuple[str, str]:
+def explain_unrequested_vendors(profiles: Sequence[Profile]) -> tuple[str, str]:
     """The reason and the fix to show for one account's vendor profiles that are not pulled."""
     ids = ", ".join(f'"{profile.profile_id}"' for profile in profiles)
     key = f"accounts.{profiles[0].account}.ads"
@@ -109,7 +109,8 @@ async def _store_skipped(session: Session, settings: Settings, account: str) -> 
             skipped = [
                 product
                 for product in REPORTS["campaigns"].v3
-                if left_out(profile, settings) or ads.skips(product, profile.marketplace, profile.profile_id)
+                if is_unrequested_vendor(profile, settings)
+                or ads.skips(product, profile.marketplace, profile.profile_id)
             ]
             await session.execute(_SQL["store_skipped"], profile_id=profile.profile_id, products=skipped)
 
@@ -120,15 +121,19 @@ async def record_failed_discovery(warehouse: Warehouse, account: str, error: str
 
 async def read_profiles(warehouse: Warehouse, settings: Settings) -> list[Profile]:
     """The stored profiles that the settings still ask for, vanished ones included."""
-    return [each for each in await read_all_profiles(warehouse, settings) if not left_out(each, settings)]
+    return [
+        each
+        for each in await read_all_profiles(warehouse, settings)
+        if not is_unrequested_vendor(each, settings)
+    ]
 
 
-def undecided(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
+def undecided_vendors(profiles: Sequence[Profile], settings: Settings) -> list[Profile]:
     """The vendor profiles that Amazon lists, and that are in neither `extra_profiles` nor `skip`."""
     return [
         profile
         for profile in profiles
-        if left_out(profile, settings)
+        if is_unrequested_vendor(profile, settings)
         and not profile.vanished_at
         and (ads := settings.accounts[profile.account].ads)
         and {profile.marketplace, profile.profile_id}.isdisjoint(ads.skip)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from datetime import date, datetime, timedelta
 
-from sellerflow.core.days import DAY, Window, days_to_reread, last_days, start_of, weekly_days
+from sellerflow.core.days import DAY, Window, days_to_reread, last_days, start_of, weekly_reread_days
 from sellerflow.settings import Settings
 from sellerflow.settings.ads import AdsSettings
 from sellerflow.sources.ads.sources import AdsSource
@@ -20,7 +20,7 @@ def nightly_days(
     read = {day: at for day, at in last_read.items() if day in available}
     days = days_to_reread(last_days(ads.lookback_days, available.end), read, zone)
     pulled = {day: at for day, at in read.items() if at != IMPORTED_AT}
-    days |= weekly_days(pulled, ads.restatement_days, zone, now)
+    days |= weekly_reread_days(pulled, ads.restatement_days, zone, now)
     return (days & set(available)) | _days_since_suspect_empty(source, available)
 
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from sellerflow.core.days import last_days
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.pictures.charts import SPREAD_LEGEND, Spread, days_to_plot, plot_waits
 from sellerflow.pictures.drawing import Picture
 from sellerflow.pictures.section import Section
@@ -25,7 +25,7 @@ async def lag_sections(runtime: Runtime, now: datetime) -> list[Section]:
             picture = Picture(
                 f"Settlement lag · {each.account}",
                 f"Median {lag.median_hours} h, 95% within {lag.p95_hours} h, longest {lag.longest_hours} h",
-                f"Transactions: {lag.transactions:,}. The threshold is {spell_duration(limit)}",
+                f"Transactions: {lag.transactions:,}. The threshold is {format_duration(limit)}",
             )
             waits = {
                 day: Spread(

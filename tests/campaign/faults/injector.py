@@ -50,7 +50,7 @@ class FaultInjector:
             faults.add("*", kind, probability=chance, status=status)
         faults.add("download", rng.choice(["truncate", "corrupt"]), probability=0.15)
         operation = rng.choice(operations)
-        for name in {operation, operation.replace("report", "report_v1")}:
+        for name in sorted({operation, operation.replace("report", "report_v1")}):
             kind = rng.choice(["throttle", "error", "drop", "lose_answer", "lose_answer"])
             faults.add(
                 name, kind, times=rng.randint(1, 6), retry_after=rng.choice([None, timedelta(seconds=1)])

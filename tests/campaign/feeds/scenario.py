@@ -56,7 +56,7 @@ class FeedScenario:
         harness.injector.call_listeners += [self.invariants.note_call, self._take_an_order]
         self.feeds.processing_time = self._feed_time
         for status in ("FATAL", "CANCELLED"):
-            self.feeds.spoil(
+            self.feeds.add_fault(
                 status, times=None, when=lambda _: self._faults_are_on and self._sandbox_rng.random() < 0.1
             )
 

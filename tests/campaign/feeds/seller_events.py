@@ -9,7 +9,7 @@ import pytest
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from tests.campaign.feeds.desired_state import HELD
 
 CLOCKS_GO_BACK = datetime(2026, 10, 25, 1, tzinfo=UTC)
@@ -43,7 +43,7 @@ async def half_written_file(scenario, account):
     whole = file.read_text()
     cut = whole.index("0,", int(len(whole) * scenario.rng.uniform(0.3, 0.6)))
     file.write_text(whole[:cut])
-    snapshot = read(runtime, account, "inventory", file, "now")
+    snapshot = read_input(runtime, account, "inventory", file, "now")
 
     def finish_writing(changes):
         yield next(changes)

@@ -170,13 +170,13 @@ async def unreadable_amazon(scenario, account):
 
 async def stuck_feed(scenario, account):
     status = scenario.rng.choice(["IN_QUEUE", "IN_PROGRESS"])
-    fault = scenario.feeds.spoil(status, when=lambda feed: feed.account == account)
+    fault = scenario.feeds.add_fault(status, when=lambda feed: feed.account == account)
     await scenario.snapshots.change(["listing"])
     yield
     if not fault.hits:
         await scenario.snapshots.change(["listing"])
         await scenario.run_without_faults()
-    scenario.feeds.spoilers.remove(fault)
+    scenario.feeds.feed_faults.remove(fault)
     scenario.min_recovery_wait = scenario.harness.runtime.settings.feeds.feed_timeout
     yield
     scenario.counts["feed never finished"] += fault.hits

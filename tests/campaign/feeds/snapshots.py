@@ -8,7 +8,7 @@ from itertools import count
 from zoneinfo import ZoneInfo
 
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from tests.campaign.feeds.desired_state import FIELDS, Key
 
 MAX_SOLD_OUT = 4
@@ -124,7 +124,7 @@ class Snapshots:
         ]
         account, kind, *_ = next(iter(values))
         await self._record(
-            lambda: record(self._runtime, account, kind, read(self._runtime, account, kind, rows))
+            lambda: record(self._runtime, account, kind, read_input(self._runtime, account, kind, rows))
         )
 
     def write_stock_file(self, stock, *, ahead=timedelta()):
@@ -141,7 +141,7 @@ class Snapshots:
 
     async def record_file(self, account, file, *, zero_missing):
         def recording():
-            snapshot = read(self._runtime, account, "inventory", file)
+            snapshot = read_input(self._runtime, account, "inventory", file)
             return record(
                 self._runtime, account, "inventory", snapshot, zero_missing=zero_missing, from_file=True
             )

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 from prefect import get_client
 
-from blocks.burst_limit import provision_burst_limit
 from deployments.provision.changes import Changes
 from deployments.provision.renames import finish_renames, rename_on_server
-from sellerflow.alerts.live import SettingsReader, note_settings
+from flows.support.burst_limit import provision_burst_limit
+from sellerflow.alerts.live import SettingsReader, record_settings
 from sellerflow.errors import SettingsError
 from tests.support.ports import free_port
 from tests.support.provisioning import using_server
@@ -201,7 +201,7 @@ async def test_accounts_that_exchanged_names_keep_their_own_edits(server, shop):
 async def test_nothing_changes_while_the_workers_server_is_out_of_reach(shop, sellerflow):
     before = (sellerflow.folder / "sellerflow.toml").read_text()
     async with shop.runtime() as runtime:
-        await note_settings(runtime, SettingsReader.of_blocks({}), sending=False)
+        await record_settings(runtime, SettingsReader.of_blocks({}), sending=False)
     shop.query("UPDATE sellerflow.account_settings SET seen_at = now()")
 
     unknown = sellerflow("accounts", "rename", "eu", "europe")

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from deployments.demo.stage import start_time
+from deployments.demo.scratch import start_time
 from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.world import MARKETPLACES
 

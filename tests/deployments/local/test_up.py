@@ -24,7 +24,7 @@ from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.commands import Command, wait_until
 from tests.support.ports import free_port
 from tests.support.services import query
-from tests.support.workers import SKIP_BLOCK_TYPES, Server, family, still_running
+from tests.support.workers import SKIP_BLOCK_TYPES, Server, process_tree, still_running
 
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}
 QUICK = {"PREFECT_SERVER_SERVICES_DB_VACUUM_LOOP_SECONDS": "2", "PREFECT_WORKER_QUERY_SECONDS": "2"}
@@ -145,7 +145,7 @@ def seen(tmp_path_factory, prefect_database):
         seen.doctor = sellerflow("doctor", "--json", PREFECT_API_URL=api).stdout
 
         seen.stored = "".join(stored.iterdump()) + str(server.find("block_documents", include_secrets=True))
-        processes = family(up.pid)
+        processes = process_tree(up.pid)
         seen.arguments = subprocess.check_output(
             ["ps", "-ww", "-o", "args=", *map(str, processes)], text=True
         )

@@ -9,7 +9,7 @@ import httpx
 
 from sellerflow.settings.schedules import Schedules
 from tests.support.ports import free_port
-from tests.support.workers import SKIP_BLOCK_TYPES, family, still_running
+from tests.support.workers import SKIP_BLOCK_TYPES, process_tree, still_running
 
 
 def test_it_works_with_a_warning_and_ends_when_its_server_freezes(sellerflow, database, prefect_database):
@@ -23,7 +23,7 @@ def test_it_works_with_a_warning_and_ends_when_its_server_freezes(sellerflow, da
         assert any("is up" in line for line in up.stdout), up.stderr.read()
         blocks = f"http://127.0.0.1:{port}/api/block_documents/filter"
         assert httpx.post(blocks, headers={"Host": "elsewhere.example"}, timeout=60).is_success
-        processes = family(up.pid)
+        processes = process_tree(up.pid)
         server = subprocess.check_output(
             ["pgrep", "-P", str(up.pid), "-f", "deployments.local.prefect_server"]
         )

@@ -5,7 +5,7 @@ import signal
 
 from prefect import flow
 
-from flows.states import errors_as_failed_state
+from flows.support.states import errors_as_failed_state
 from sellerflow.errors import Permanent
 
 

@@ -11,10 +11,10 @@ from prefect.utilities.callables import parameter_schema
 from deployments.provision.changes import Changes
 from deployments.provision.scheduled_jobs import JOBS
 from deployments.provision.silence_limits import silence_limits
-from flows.summaries import markdown
+from flows.support.output import markdown
 from sellerflow.errors import Refused, ReportPending
 from sellerflow.ingest.pulls import Outcome, PullResult
-from sellerflow.ingest.totals import of_pulls
+from sellerflow.ingest.totals import summarise_pulls
 from sellerflow.settings import parse_settings
 from tests.support.paths import ROOT
 from tests.support.provisioning import CREDENTIALS
@@ -72,7 +72,7 @@ def test_a_summary_puts_failures_first_and_keeps_their_text_plain():
         Outcome("b", error=ReportPending("queued")),
         Outcome("c", error=Refused("![x](y) | <b>")),
     ]
-    headline, _, _, _, *rows = markdown(of_pulls(outcomes)).splitlines()
+    headline, _, _, _, *rows = markdown(summarise_pulls(outcomes)).splitlines()
     assert headline == "### 1 of 3 pulls done, 1 failed, 1 still queued; 1,200 rows read, 12 changed"
     assert [row.split(" | ")[1] for row in rows] == ["FAILED", "still queued", "done"]
     assert rows[0] == r"| c | FAILED | 0 | 0 | 0 | \!\[x\](y) \| \<b\> |"

@@ -33,7 +33,7 @@ def site(prefect_api, postgres, tmp_path_factory):
             "sources": {"price": {"file": str(site.prices)}},
         }
         site.deploy(site.values)
-        site.deploy_trial("failing")
+        site.deploy_faulty_flow("failing")
         yield site
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from blocks.forms import ACCOUNT, FORMS, SETTINGS
-from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, Address, documents_of, settings_of
+from blocks.stored import SETTINGS_BLOCK, WAREHOUSE_BLOCK, BlockAddress, documents_of, strict_settings
 from deployments.provision.last_deploy import fingerprint
 from deployments.provision.merging import block_data, flatten, merge
 from sellerflow.errors import SettingsError
@@ -11,7 +11,7 @@ from sellerflow.settings import parse_settings
 from tests.support.full_settings import FILE
 from tests.support.shop import merged
 
-EU = Address(ACCOUNT.block, "eu")
+EU = BlockAddress(ACCOUNT.block, "eu")
 
 
 def eu(values=FILE, **keys):
@@ -37,7 +37,7 @@ class Site:
     def drop_defaults(self, address):
         """Save a block as the V1 UI does if its schema has defaults."""
         form = FORMS[address.block]
-        data = form.filled(self.blocks[address])
+        data = form.filled_inputs(self.blocks[address])
         self.blocks[address] = {key: value for key, value in data.items() if value != form.defaults.get(key)}
 
     def deploy(self, values=FILE):
@@ -50,10 +50,10 @@ class Site:
             self.edited += result.edited
             self.restored += result.restored
             self.replaced += result.replaced
-        return settings_of(self.blocks)
+        return strict_settings(self.blocks)
 
     def expected(self, values=FILE):
-        return settings_of(documents_of(parse_settings(values)))
+        return strict_settings(documents_of(parse_settings(values)))
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_blocks_that_were_reset_are_put_back_around_the_edit_that_was_meant(site
     site.reset(SETTINGS_BLOCK, ads__retries=9)
     site.blocks[WAREHOUSE_BLOCK] = {"connection_info": dict.fromkeys(("host", "password")), "fetch_size": 1}
     with pytest.raises(SettingsError, match="has been emptied"):
-        settings_of(site.blocks)
+        strict_settings(site.blocks)
     assert site.deploy() == site.expected(merged(eu(feed_mode="shadow"), {"ads": {"retries": 9}}))
     assert site.edited == ["ads.retries", "feed_mode"]
     assert {"timezone", "pilot_skus", "sp_api.refresh_token", "connection_info.host"} <= {*site.restored}

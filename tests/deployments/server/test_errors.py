@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from deployments.server.errors import prefect_trouble
+from deployments.server.errors import unavailable_error
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,6 @@ def test_each_failure_gets_its_own_fix_and_is_not_quoted(monkeypatch, address, s
         request = httpx.Request("GET", f"{address}/hello")
         error = httpx.HTTPStatusError("hunter2", request=request, response=httpx.Response(status))
 
-    message = str(prefect_trouble(error))
+    message = str(unavailable_error(error))
 
     assert fix in message and "hunter2" not in message

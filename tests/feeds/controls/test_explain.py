@@ -5,10 +5,10 @@ import re
 import pytest
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.controls.explain import every_hold
+from sellerflow.feeds.controls.explain import list_holds
 from sellerflow.feeds.controls.unsent import forget
 from sellerflow.feeds.model.reasons import REASONS
-from sellerflow.feeds.status.summary import of_recording, of_sending
+from sellerflow.feeds.status.summary import summarise_recording, summarise_sending
 from sellerflow.sandbox import Issue
 from tests.support.merchant import text
 from tests.support.services import query
@@ -78,7 +78,7 @@ async def test_status_explain_and_the_view_give_one_reason(merchant, database):
     finally:
         query(database, "DROP OWNED BY reader; DROP ROLE reader")
     assert dict(rows) == expected
-    assert (await merchant.standing("inventory")).kept_by == {"unlisted": 1, "price": 1}
+    assert (await merchant.marketplace_status("inventory")).blocked_by == {"unlisted": 1, "price": 1}
     for sku, reason in expected.items():
         assert REASONS[reason].advice in await merchant.explain(sku)
 
@@ -95,9 +95,9 @@ async def test_a_run_names_what_it_holds_and_every_hold_can_be_listed(merchant):
     await merchant.send()
     rows = [{"sku": sku, "marketplace": code, "price": 5000} for sku in merchant.skus[:9] for code in stores]
     said = [
-        text(of_recording(await merchant.enqueue("price", rows))),
-        text(of_sending(await merchant.send())),
-        text(*await every_hold(merchant.runtime)),
+        text(summarise_recording(await merchant.enqueue("price", rows))),
+        text(summarise_sending(await merchant.send())),
+        text(*await list_holds(merchant.runtime)),
     ]
     for each in said:
         assert all(f"{row['sku']} | {row['marketplace']}" in each for row in rows)
@@ -106,7 +106,7 @@ async def test_a_run_names_what_it_holds_and_every_hold_can_be_listed(merchant):
 @pytest.mark.parametrize("patch_below", [0, 100])
 async def test_a_run_that_fails_names_the_skus(merchant, patch_below):
     merchant.set(patch_below=patch_below)
-    merchant.feeds.spoil("FATAL", times=None, applied=0)
+    merchant.feeds.add_fault("FATAL", times=None, applied=0)
     merchant.amazon.faults.add("patch_listing", "error")
     await merchant.reprice("1.01", merchant.skus[:2])
     (failure,) = (await merchant.send()).failures
@@ -162,7 +162,7 @@ async def test_shadow_mode_has_amazon_check_a_sample_and_stores_nothing(merchant
     ]
     await merchant.enqueue("inventory", rows)
     await merchant.listing("PARTIAL_UPDATE", color="red")
-    said = text(of_sending(await merchant.send()))
+    said = text(summarise_sending(await merchant.send()))
     assert "Amazon checked 6 messages, stored none, and found 1 issue" in said
     assert f"{merchant.sku} | GB inventory | ERROR" in said
     assert not merchant.writes() and not merchant.catalogue.history

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from sellerflow.feeds.status.summary import of_sending, of_status
+from sellerflow.feeds.status.summary import summarise_sending, summarise_status
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.report.feeds import feed_sections
 from tests.support.merchant import text
@@ -98,9 +98,11 @@ async def test_a_pause_is_shown_reminds_daily_and_outlasts_any_setting(merchant)
     assert list(await merchant.alarms()) == ["feeds eu pause"] and not merchant.amazon.calls
     status = await merchant.status()
     page = {each.key: each for each in await feed_sections(merchant.runtime, merchant.clock.now())}
-    assert status.paused_at == since and "PAUSED" in of_status(status, merchant.runtime.settings).headline
+    assert (
+        status.paused_at == since and "PAUSED" in summarise_status(status, merchant.runtime.settings).headline
+    )
     assert "PAUSED" in page["feeds-eu"].summary.headline
-    assert "feeds resume" in text(of_sending(outcome))
+    assert "feeds resume" in text(summarise_sending(outcome))
 
     await merchant.resume()
     assert "was not paused" in await merchant.resume()

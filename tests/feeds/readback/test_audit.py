@@ -4,7 +4,7 @@ from sellerflow.feeds.status import summary
 async def test_an_unknown_sku_is_accepted_and_only_the_audit_finds_it_out(merchant):
     merchant.set(patch_below=100)
     await merchant.prices("20", skus=["TYPO"])
-    said = f"{summary.of_sending(await merchant.send())} {await merchant.standing()}"
+    said = f"{summary.of_sending(await merchant.send())} {await merchant.marketplace_status()}"
     assert "1 accepted" in said and "live" not in said
     (finding,) = (await merchant.audit()).findings
     assert (finding.category, finding.sku, finding.marketplace) == ("unknown", "TYPO", "DE")
@@ -60,7 +60,7 @@ async def test_stock_that_is_higher_on_amazon_is_lowered(merchant):
 
 
 async def test_an_audit_finds_the_store_that_lists_a_sku(merchant):
-    merchant.catalogue.doubts.stock_spreads_from_unlisted = False
+    merchant.catalogue.assumptions.stock_spreads_from_unlisted = False
     merchant.catalogue.add_listing("eu", "ONLY-SE", ["SE"], quantity=1)
     await merchant.stock({"ONLY-SE": 8})
     await merchant.send()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sellerflow.feeds.status.summary import of_sending
+from sellerflow.feeds.status.summary import summarise_sending
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ async def test_a_first_snapshot_is_judged_against_the_stock_on_amazon(merchant, 
 async def test_first_stock_goes_through_a_store_that_lists_it_and_a_typo_is_named(merchant):
     merchant.catalogue.add_listing("eu", "ONLY-SE", ["SE"], quantity=1)
     await merchant.stock({"ONLY-SE": 8, "TYPO": 8})
-    note = of_sending(await merchant.send()).notes[-1]
+    note = summarise_sending(await merchant.send()).notes[-1]
     assert merchant.quantity("ONLY-SE") == 8 and "1 not listed on Amazon, such as TYPO" in note
 
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from sellerflow.errors import BadInput
-from sellerflow.feeds.status.summary import of_recording
+from sellerflow.feeds.status.summary import summarise_recording
 from tests.support.merchant import EUROPE
 
 SALE = {"sale_price": "18", "sale_start": "2026-11-01", "sale_end": "2026-12-01"}
@@ -29,7 +29,7 @@ async def test_a_price_only_row_keeps_a_pending_minimum_and_the_wait(merchant):
     began = merchant.clock.now()
     merchant.clock.advance(minutes=20)
     assert (await merchant.prices("21")).superseded == 1
-    standing = await merchant.standing()
+    standing = await merchant.marketplace_status()
     assert (standing.pending, standing.superseded, standing.waiting_since) == (1, 1, began)
     await merchant.send()
     assert (merchant.applied("price"), merchant.live().min_price) == ([21], 15)
@@ -104,7 +104,7 @@ async def test_two_quantities_for_one_sku_record_nothing(merchant):
     with pytest.raises(BadInput, match="MAT-1"):
         await merchant.enqueue("inventory", rows)
     status = await merchant.status()
-    assert not status.standings and not status.loads
+    assert not status.marketplaces and not status.loads
 
 
 async def test_a_dry_run_shows_the_differences_and_records_nothing(merchant):
@@ -114,7 +114,7 @@ async def test_a_dry_run_shows_the_differences_and_records_nothing(merchant):
     assert [(each.sku, each.submitted, each.wanted) for each in shown.examples] == [
         ("B", {"quantity": 5}, {"quantity": 6})
     ]
-    assert (await merchant.standing("inventory")).pending == 0
+    assert (await merchant.marketplace_status("inventory")).pending == 0
 
 
 @pytest.mark.parametrize("patch_below", [0, 100])
@@ -206,5 +206,5 @@ async def test_a_handling_time_of_zero_days_is_sent(merchant):
 
 
 async def test_a_dry_run_shows_a_first_quantity_of_zero(merchant):
-    (grid,) = of_recording(await merchant.stock({"A": 0}, dry_run=True), dry_run=True).grids
+    (grid,) = summarise_recording(await merchant.stock({"A": 0}, dry_run=True), dry_run=True).grids
     assert "quantity 0" in grid.rows[0]

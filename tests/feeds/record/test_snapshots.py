@@ -213,7 +213,7 @@ async def test_a_zero_lands_on_a_sku_that_left_fba(merchant):
 
 
 async def test_a_zero_lands_when_the_first_marketplace_leaves(merchant):
-    merchant.catalogue.doubts.stock_spreads_from_unlisted = False
+    merchant.catalogue.assumptions.stock_spreads_from_unlisted = False
     merchant.catalogue.add_listing("eu", "TWO", ["GB", "FR"], quantity=5, price=9)
     await merchant.stock({"TWO": 4})
     await merchant.send()
@@ -241,7 +241,7 @@ async def test_a_corrected_mass_move_may_hold_one_real_move(merchant):
 
 
 async def test_a_snapshot_does_not_move_stock_to_a_store_that_does_not_list_it(merchant):
-    merchant.catalogue.doubts.stock_spreads_from_unlisted = False
+    merchant.catalogue.assumptions.stock_spreads_from_unlisted = False
     merchant.catalogue.add_listing("eu", "ONLY-DE", ["DE"], quantity=8)
     for quantity in (5, 0):
         await merchant.enqueue("inventory", [{"sku": "ONLY-DE", "marketplace": "GB", "quantity": quantity}])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from blocks.forms import ACCOUNT
-from blocks.stored import Address, documents_of, settings_of
+from blocks.stored import BlockAddress, documents_of, strict_settings
 from sellerflow.errors import BadInput, SettingsError, Transient
 from sellerflow.feeds.record.sources import read_source, record_source
 from sellerflow.settings import parse_settings
@@ -61,7 +61,7 @@ async def test_a_query_that_hangs_is_given_up_and_records_nothing(merchant):
         await record_source(merchant.runtime, "eu", "inventory", rows())
     unlocked.set()
     status = await merchant.status()
-    assert not status.standings and "source_timeout" in status.loads[0].error
+    assert not status.marketplaces and "source_timeout" in status.loads[0].error
 
 
 async def test_a_source_is_read_with_its_marketplace_and_columns(merchant, tmp_path):
@@ -93,14 +93,14 @@ def test_a_sources_columns_survive_its_block_and_can_be_edited_there():
     account = {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"], "sources": {"inventory": source}}
     settings = parse_settings({"accounts": {"eu": account}})
     documents = documents_of(settings)
-    assert settings_of(documents).accounts == settings.accounts
+    assert strict_settings(documents).accounts == settings.accounts
 
-    data = documents[Address(ACCOUNT.block, "eu")]
+    data = documents[BlockAddress(ACCOUNT.block, "eu")]
     data["sources__inventory__columns"] = [" quantity = Available", ""]
-    assert settings_of(documents).accounts["eu"].sources.inventory.columns == ["quantity=Available"]
+    assert strict_settings(documents).accounts["eu"].sources.inventory.columns == ["quantity=Available"]
     data["sources__inventory__columns"] = ["Available"]
     with pytest.raises(BadInput, match=r"inventory\.columns: 'Available' must be written as OURS=THEIRS"):
-        settings_of(documents)
+        strict_settings(documents)
 
 
 def test_the_command_takes_a_marketplace_columns_and_a_time(open_shop, sellerflow):

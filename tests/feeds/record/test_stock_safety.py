@@ -95,7 +95,7 @@ async def test_the_buffer_and_zeroing_what_is_missing_are_opt_in(merchant):
     assert [merchant.quantity(sku) for sku in (a, b, c)] == [9, 10, 10]
     merchant.set(stock_buffer=2)
     await merchant.stock({}, zero_missing=True)
-    assert (await merchant.standing("inventory")).pending == 0
+    assert (await merchant.marketplace_status("inventory")).pending == 0
     await merchant.stock({a: 9, b: 1}, zero_missing=True)
     await merchant.send()
     assert [merchant.quantity(sku) for sku in (a, b, c)] == [7, 0, 0]

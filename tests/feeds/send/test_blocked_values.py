@@ -65,7 +65,7 @@ async def test_an_incomplete_listing_counts_as_not_listed(merchant):
 
 @pytest.mark.parametrize("spreads", [True, False])
 async def test_values_go_only_through_stores_that_list_the_sku(merchant, spreads):
-    merchant.catalogue.doubts.stock_spreads_from_unlisted = spreads
+    merchant.catalogue.assumptions.stock_spreads_from_unlisted = spreads
     merchant.catalogue.add_listing("eu", "FRENCH", ["FR"], quantity=8, price=10)
     await merchant.prices("11", ["DE", "FR"], ["FRENCH"])
     await merchant.stock({"FRENCH": 0})
@@ -186,7 +186,7 @@ async def price_with_sale(merchant, price, days_left):
 @pytest.mark.parametrize("rejects", [True, False])
 async def test_a_sale_that_has_ended_is_left_out_and_the_price_goes(merchant, patch_below, rejects):
     merchant.set(patch_below=patch_below)
-    merchant.catalogue.doubts.ended_sale_is_rejected = rejects
+    merchant.catalogue.assumptions.ended_sale_is_rejected = rejects
     await price_with_sale(merchant, "11", -2)
     await merchant.send()
     assert (merchant.price(), merchant.live().sale_price, await merchant.alarms()) == (11, None, {})
@@ -194,7 +194,7 @@ async def test_a_sale_that_has_ended_is_left_out_and_the_price_goes(merchant, pa
 
 
 async def test_a_sale_that_ends_while_it_waits_is_left_out(merchant):
-    merchant.catalogue.doubts.ended_sale_is_rejected = False
+    merchant.catalogue.assumptions.ended_sale_is_rejected = False
     await price_with_sale(merchant, "11", 1)
     await run_senders(merchant, 1, minutes=3 * 24 * 60)
     assert (merchant.price(), merchant.live().sale_price) == (11, None)

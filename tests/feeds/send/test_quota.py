@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from sellerflow.core.counters import CannotCount
+from sellerflow.core.counters import CounterUnavailable
 from sellerflow.errors import SettingsError
 from tests.support.merchant import EUROPE
 
@@ -38,7 +38,9 @@ async def test_feeds_that_amazon_refuses_go_first_on_the_next_run(merchant):
     assert (len(refused), outcome.pending, outcome.failures) == (4, 4, [])
     assert merchant.amazon.count("create_feed", 429) == 1
     assert {
-        each.marketplace for each in (await merchant.status()).standings if each.last_deferral == "throttled"
+        each.marketplace
+        for each in (await merchant.status()).marketplaces
+        if each.last_deferral == "throttled"
     } == refused
 
     merchant.clock.advance(minutes=5)
@@ -79,7 +81,7 @@ async def burst_of_eleven(merchant, ceiling=None):
 
 
 async def broken_counter(account):
-    raise CannotCount("down")
+    raise CounterUnavailable("down")
 
 
 async def test_redis_stops_the_eleventh_feed_when_prefect_cannot_count(merchant, redis_server):
@@ -91,7 +93,7 @@ async def test_redis_stops_the_eleventh_feed_when_prefect_cannot_count(merchant,
         [],
         [],
     )
-    assert (await merchant.standing("listing")).last_deferral == "ceiling"
+    assert (await merchant.marketplace_status("listing")).last_deferral == "ceiling"
     merchant.clock.advance(minutes=5)
     await merchant.send(ceiling=broken_counter)
     assert len(feed_marketplaces(merchant)) == 11
@@ -103,7 +105,7 @@ async def test_killing_redis_in_mid_run_stops_no_feed(merchant, redis_server):
     async def kill_after_three(account):
         if len(feed_marketplaces(merchant)) == 3:
             redis_server.kill()
-        raise CannotCount("down")
+        raise CounterUnavailable("down")
 
     outcome = await burst_of_eleven(merchant, kill_after_three)
     assert (len(feed_marketplaces(merchant)), outcome.failures) == (11, [])

@@ -1,6 +1,6 @@
 """What Amazon rejects is not sent again by itself, so somebody must hear of it."""
 
-from sellerflow.feeds.status.summary import of_sending
+from sellerflow.feeds.status.summary import summarise_sending
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.sandbox import Issue
 
@@ -23,7 +23,7 @@ async def test_each_newly_rejected_sku_is_announced_once_with_amazons_words(merc
     first, second = merchant.skus[:2]
     merchant.catalogue.reject = lambda *_: Issue("18701", "Too high")
     await merchant.prices("20", skus=[first])
-    assert "feeds status" in of_sending(await merchant.send()).notes[-1]
+    assert "feeds status" in summarise_sending(await merchant.send()).notes[-1]
     assert f"{first}: 18701 Too high" in await alert_text(merchant)
 
     merchant.clock.advance(days=1)

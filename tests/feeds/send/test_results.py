@@ -15,7 +15,7 @@ async def test_a_result_is_collected_by_a_later_run(merchant):
     assert (await merchant.send()).in_flight == 1
     merchant.clock.advance(hours=1)
     assert (await merchant.send()).total("accepted") == 1
-    standing = await merchant.standing()
+    standing = await merchant.marketplace_status()
     assert (standing.in_flight, standing.waiting_since, standing.last_accepted) == (
         0,
         None,
@@ -36,7 +36,11 @@ async def test_an_old_minimum_shows_by_sku_until_it_is_cleared(merchant, patch_b
     await merchant.send()
     assert (outcome.total("accepted"), outcome.total("rejected"), outcome.failures) == (1, 1, [])
     assert [(each.sku, each.code) for each in (await merchant.status()).issues] == [(merchant.sku, "19037")]
-    assert (merchant.writes(), merchant.price(), (await merchant.standing()).rejected) == (writes, 30, 1)
+    assert (merchant.writes(), merchant.price(), (await merchant.marketplace_status()).rejected) == (
+        writes,
+        30,
+        1,
+    )
 
     await merchant.prices("20", min_price="clear")
     await merchant.send()
@@ -51,7 +55,7 @@ async def test_going_back_to_the_accepted_value_after_a_rejection_sends_nothing(
     await merchant.send()
     await merchant.prices("20")
     await merchant.send()
-    assert (len(merchant.feeds.all()), (await merchant.standing()).rejected) == (2, 0)
+    assert (len(merchant.feeds.all()), (await merchant.marketplace_status()).rejected) == (2, 0)
 
 
 async def test_a_rejected_listing_goes_again_on_request(merchant):
@@ -68,7 +72,7 @@ async def test_a_rejected_listing_goes_again_on_request(merchant):
 async def test_a_failed_feed_goes_again_from_current_state(merchant, status, report):
     await merchant.prices("20", skus=merchant.skus)
     await merchant.send()
-    merchant.feeds.spoil(status, report=report)
+    merchant.feeds.add_fault(status, report=report)
     merchant.set(max_wait=0)
     await merchant.prices("21", skus=merchant.skus)
     await merchant.send()
@@ -85,13 +89,13 @@ async def test_a_failed_feed_goes_again_from_current_state(merchant, status, rep
 
 
 async def test_a_feed_that_always_fails_stops_after_its_attempts_and_alarms(merchant):
-    merchant.feeds.spoil("FATAL", times=None, applied=0)
+    merchant.feeds.add_fault("FATAL", times=None, applied=0)
     await merchant.prices("20")
     first, second = await merchant.send(), await merchant.send()
     assert len(merchant.feeds.all()) == 3 and "out of attempts" in first.failures[0] and not second.failures
     assert f") [{merchant.skus[0]}]. " in first.failures[0]  # Alerts ignore what is in brackets.
     assert "FATAL" in (await merchant.alarms())["feeds eu DE price"].last_error
-    merchant.feeds.spoilers.clear()
+    merchant.feeds.feed_faults.clear()
     await merchant.release()
     await merchant.send()
     assert merchant.price() == 20 and not await merchant.alarms()

@@ -55,7 +55,7 @@ async def test_a_zero_lands_in_one_run_beside_a_field_that_amazon_forbids(mercha
 
 @pytest.mark.parametrize("resets", [True, False])
 async def test_clearing_the_handling_time_keeps_the_quantity_and_the_restock_date(merchant, resets):
-    merchant.catalogue.doubts.stock_replace_resets = resets
+    merchant.catalogue.assumptions.stock_replace_resets = resets
     await stock(merchant, 5, lead_time_days="clear")
     await run_senders(merchant, 2)
     assert (merchant.quantity(), merchant.live().restock_date) == (5, RESTOCK)
@@ -145,7 +145,7 @@ async def test_an_issue_without_a_code_is_read_and_shown(merchant, patch_below, 
 @pytest.mark.parametrize(("status", "end"), [("IN_QUEUE", "CANCELLED"), ("IN_PROGRESS", "IN_PROGRESS")])
 async def test_a_feed_that_never_finishes_is_named_and_then_given_up(merchant, status, end):
     merchant.set(patch_below=0, max_wait="1m")
-    merchant.feeds.spoil(status)
+    merchant.feeds.add_fault(status)
     await merchant.prices("21")
     await merchant.send()
     (stuck,) = merchant.feeds.all()
@@ -164,7 +164,7 @@ async def test_a_feed_that_never_finishes_is_named_and_then_given_up(merchant, s
 
 async def test_a_zero_in_a_feed_that_never_finishes_lands_in_the_end(merchant):
     merchant.set(patch_below=0, max_wait="1m")
-    merchant.feeds.spoil("IN_PROGRESS")
+    merchant.feeds.add_fault("IN_PROGRESS")
     await stock(merchant, 0)
     await merchant.send()
     await run_senders(merchant, 2, minutes=6 * 60 + 5)
@@ -175,7 +175,7 @@ async def test_a_sell_out_passes_an_unfinished_feed_and_outlasts_it(merchant):
     merchant.set(max_wait="1m")
     merchant.catalogue.size = 120
     skus = merchant.catalogue.skus("eu")
-    merchant.feeds.spoil("IN_PROGRESS")
+    merchant.feeds.add_fault("IN_PROGRESS")
     await merchant.stock(dict.fromkeys(skus, 3))
     await merchant.send()
     await stock(merchant, 0)

@@ -112,7 +112,7 @@ async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_olde
     merchant.set(patch_below=4, max_wait="3m", poll_interval="1m", max_attempts=100)
     for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
         merchant.amazon.faults.add("*", kind, probability=0.04)
-    merchant.feeds.spoil("FATAL", times=None, when=lambda _: rng.random() < 0.2)
+    merchant.feeds.add_fault("FATAL", times=None, when=lambda _: rng.random() < 0.2)
     merchant.feeds.processing_time = lambda _: timedelta(seconds=rng.choice([5, 100, 600]))
     wanted = {}
     for step in range(1, 13):
@@ -122,7 +122,7 @@ async def test_after_random_faults_amazon_equals_what_is_wanted_and_nothing_olde
         wanted |= dict.fromkeys(skus, step)
         await merchant.send()
     merchant.amazon.faults.clear()
-    merchant.feeds.spoilers.clear()
+    merchant.feeds.feed_faults.clear()
     for _ in range(4):
         merchant.clock.advance(minutes=15)
         await merchant.stock(wanted)

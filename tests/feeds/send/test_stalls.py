@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 
 from sellerflow.feeds.record.snapshot import record
-from sellerflow.feeds.record.sources import read
+from sellerflow.feeds.record.sources import read_input
 from sellerflow.feeds.send.sender import send
 from sellerflow.runtime import open_runtime
 from sellerflow.sandbox import Sandbox
@@ -42,7 +42,7 @@ asyncio.run(main())
 async def test_a_suspended_enqueue_copy_or_sender_blocks_no_sell_out(sellerflow, database):
     async def stock(account, quantity):
         rows = [{"sku": sku, "quantity": quantity}]
-        await record(runtime, account, "inventory", read(runtime, account, "inventory", rows))
+        await record(runtime, account, "inventory", read_input(runtime, account, "inventory", rows))
 
     async def sell_out(account):
         await stock(account, 0)

@@ -1,4 +1,4 @@
-from sellerflow.feeds.status.summary import of_sending
+from sellerflow.feeds.status.summary import summarise_sending
 
 SALE = {"sale_start": "2026-11-01", "sale_end": "2026-12-01"}
 OFFENDING = [
@@ -58,7 +58,7 @@ async def test_a_snapshot_that_zeroes_most_stock_has_only_its_zeros_held(merchan
     assert "zeroes 7 of the 12" in (await merchant.alarms())["feeds eu inventory hold"].reason
 
     await merchant.stock(dict.fromkeys(merchant.skus[5:7], 5))
-    assert (await merchant.standing("inventory")).kept_by == {"held": 5}
+    assert (await merchant.marketplace_status("inventory")).blocked_by == {"held": 5}
     await merchant.stock(dict.fromkeys(merchant.skus, 4) | {merchant.sku: 0})
     await merchant.send()
     assert [merchant.quantity(sku) for sku in merchant.skus] == [0] + [4] * 11
@@ -87,9 +87,9 @@ async def test_shadow_shows_what_would_go_and_counts_none_of_it_as_sent(merchant
     await merchant.prices("20", skus=merchant.skus)
     outcome = await merchant.send()
     (preview,) = outcome.previews
-    assert ("DE price", "12", "1 feed", f"{min(merchant.skus)}: price 20.00") in of_sending(outcome).grids[
-        0
-    ].rows
+    assert ("DE price", "12", "1 feed", f"{min(merchant.skus)}: price 20.00") in summarise_sending(
+        outcome
+    ).grids[0].rows
     assert (preview.changes, preview.feeds) == (12, 1) and '"value_with_tax":20.00' in preview.example
     merchant.clock.advance(days=2)
     assert {call.operation for call in merchant.amazon.calls} == {"token", "preview_patch"}

@@ -3,7 +3,7 @@
 import pytest
 
 from flows.support.causes import new_failures
-from sellerflow.feeds.model.results import internal_error
+from sellerflow.feeds.model.results import describe_internal_error
 
 SAME = [
     (
@@ -18,7 +18,10 @@ SAME = [
         "send eu: feed 50001018734 has no result after 45 min",
         "send eu: feed 50001018901 has no result after 2 h",
     ),
-    (f"send eu: ({internal_error(['MUG'])})", f"send eu: ({internal_error(['CUP', 'PLATE'])})"),
+    (
+        f"send eu: ({describe_internal_error(['MUG'])})",
+        f"send eu: ({describe_internal_error(['CUP', 'PLATE'])})",
+    ),
     ("send eu: Amazon refuses to read [MUG]: no access", "send eu: Amazon refuses to read [CUP]: no access"),
     ("record eu price: 1 row is wrong", "record eu price: 1,204 rows are wrong"),
     ("refused (request 8ZK4M2Q7XW19PLD3RT5A)", "refused (request QQ71B0C9D8E7F6G5H4JK)"),

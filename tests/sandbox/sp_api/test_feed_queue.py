@@ -79,7 +79,7 @@ def test_shortening_the_queue_time_starts_a_queued_feed(seller):
     ("status", "answer", "end"), [("IN_QUEUE", 200, "CANCELLED"), ("IN_PROGRESS", 400, "DONE")]
 )
 def test_later_feeds_pass_one_that_never_finishes_and_win_if_it_does(seller, status, answer, end):
-    seller.feeds.spoil(status)
+    seller.feeds.add_fault(status)
     stuck = seller.create(stock("MAT", 5))
     seller.create(ONE_IN_STOCK)
     seller.wait(days=40)
@@ -126,8 +126,8 @@ def test_a_bad_document_ends_fatal_and_changes_nothing(seller, damage, cause):
 
 def test_a_failed_feed_is_applied_in_part_or_not_at_all(seller):
     skus = seller.catalogue.skus("eu")[:4]
-    seller.feeds.spoil("CANCELLED")
-    seller.feeds.spoil("FATAL", report=False)
+    seller.feeds.add_fault("CANCELLED")
+    seller.feeds.add_fault("FATAL", report=False)
     created = [seller.create(*(stock(sku, quantity) for sku in skus)) for quantity in (1, 2)]
     seller.create(ONE_IN_STOCK)
     seller.wait(minutes=1)

@@ -44,7 +44,7 @@ def links(row):
 def test_the_pages_add_up_to_the_true_totals(seller, view, counts):
     finances = seller.state.finances
     finances.page_size, finances.empty_pages = 100, 1
-    finances.make_quiet("fe")
+    finances.stop_posting("fe")
     served = list(pages(seller, **AUGUST))
     assert [len(page) for page in served[:4]] == [0, 100, 0, 100]
     assert [row["postedDate"] for row in served[1]] != sorted(row["postedDate"] for row in served[1])
@@ -161,7 +161,7 @@ def test_the_marketplace_filter_loses_us_merchant_fulfilled_orders(caller):
 def test_a_quiet_marketplace_keeps_its_past_and_a_hook_edits_pages(seller):
     finances, since = seller.state.finances, datetime(2026, 8, 20, tzinfo=UTC)
     before = finances.totals(*DAYS)
-    finances.make_quiet("eu", "GB", since)
+    finances.stop_posting("eu", "GB", since)
     assert finances.totals(*DAYS) == {
         key: total for key, total in before.items() if key[1] != "GB" or key[3] < since.date()
     }

@@ -47,7 +47,7 @@ def test_a_price_stays_in_its_marketplace_and_null_clears_a_sale(seller):
 @pytest.mark.parametrize(("wipes", "codes"), [(False, ["19037"]), (True, [])])
 def test_an_old_minimum_blocks_a_replaced_price_unless_replace_wipes(seller, wipes, codes):
     seller.catalogue.add_listing("eu", "MAT", min_price=18)
-    seller.catalogue.doubts.price_replace_wipes = wipes
+    seller.catalogue.assumptions.price_replace_wipes = wipes
     report = seller.run_feed(offer("MAT", "replace", our_price=amount(10)))
     assert ([issue["code"] for issue in report["issues"]], live(seller).price) == (codes, 10 if wipes else 20)
 
@@ -129,14 +129,14 @@ def test_delete_removes_an_incomplete_listing(seller):
 
 @pytest.mark.parametrize(("spreads", "quantity"), [(True, 1), (False, 3)])
 def test_stock_sent_through_a_store_that_does_not_list_the_sku_may_spread(seller, spreads, quantity):
-    seller.catalogue.doubts.stock_spreads_from_unlisted = spreads
+    seller.catalogue.assumptions.stock_spreads_from_unlisted = spreads
     seller.catalogue.add_listing("eu", "UK-ONLY", ["GB"], quantity=3)
     assert seller.patch(stock("UK-ONLY", 1)).json()["status"] == "ACCEPTED"
     assert (live(seller, "UK-ONLY", "GB").quantity, live(seller, "UK-ONLY")) == (quantity, None)
 
 
 def test_replace_may_keep_the_handling_time_and_thirty_days_are_allowed(seller):
-    seller.catalogue.doubts.stock_replace_resets = False
+    seller.catalogue.assumptions.stock_replace_resets = False
     seller.patch(stock("MAT", 5, lead_time_to_ship_max_days=30))
     seller.patch(stock("MAT", 4, "replace"))
     assert (live(seller).quantity, live(seller).lead_time_days) == (4, 30)
@@ -152,7 +152,7 @@ def test_replace_may_keep_the_handling_time_and_thirty_days_are_allowed(seller):
     ],
 )
 def test_a_sale_that_has_ended_may_get_the_price_rejected_too(seller, end, rejects, price):
-    seller.catalogue.doubts.ended_sale_is_rejected = rejects
+    seller.catalogue.assumptions.ended_sale_is_rejected = rejects
     sale = amount(15, start_at="2026-09-01", end_at=end)
     seller.patch(offer("MAT", our_price=amount(21), discounted_price=sale))
     assert live(seller).price == price

@@ -39,7 +39,7 @@ def test_feed_answers_and_reports_match_amazons_schemas(specs, checker, seller):
     check = checker("feeds_2021-06-30.json")
     check("createFeedDocument", seller.create_document(), 201)
     check("createFeed", seller.create(stores=[]), 400)
-    seller.feeds.spoil("FATAL")
+    seller.feeds.add_fault("FATAL")
     created = [check("createFeed", seller.create(stock("MAT", -1), {"sku": 7}), 202) for _ in range(5)]
     check("createFeed", seller.create(), 429)
     seller.wait(seconds=25)

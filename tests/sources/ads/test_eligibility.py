@@ -29,7 +29,7 @@ def refuse(shop, status, product="SB", detail="Unauthorized"):
 
 
 async def notices(shop):
-    return (await shop.health()).having(State.NOTICE)
+    return (await shop.health()).with_state(State.NOTICE)
 
 
 def ad_costs(shop):

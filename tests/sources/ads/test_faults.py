@@ -264,7 +264,7 @@ async def test_an_explicit_reread_believes_an_empty_report(shop):
 
     outcomes = await shop.backfill(Window(*WEEK))
 
-    assert "stored rows were removed" in outcomes[-1].pulled.note
+    assert "stored rows were removed" in outcomes[-1].result.note
     assert not shop.stored()
     assert not failures(await shop.night())
 

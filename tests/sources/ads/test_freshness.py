@@ -19,7 +19,7 @@ def shop(open_shop):
 async def notices(shop):
     return {
         verdict.name: verdict
-        for verdict in (await shop.health()).having(State.NOTICE)
+        for verdict in (await shop.health()).with_state(State.NOTICE)
         if verdict.kind == "ads"
     }
 

@@ -119,7 +119,7 @@ async def test_the_consoles_report_is_stored_by_campaign_name(open_shop):
     shop = open_shop({"na": ["US"]})
     async with shop.runtime() as runtime:
         for _ in range(2):
-            assert (await import_history(runtime, CONSOLE)).named_only
+            assert (await import_history(runtime, CONSOLE)).names_used_as_ids
 
     totals = "count(*), sum(cost), min(currency), sum(purchases) AS n, sum(sales) AS sales, max(campaign_id)"
     assert shop.query(f"SELECT {totals} FROM raw.ad_spend_daily") == [
@@ -241,7 +241,7 @@ async def test_imported_spend_is_no_baseline_for_the_spend_warning(shop, load):
 
     await load(daily(last_days(30, YESTERDAY), cost="99999"))
 
-    assert not (await shop.health()).having(State.NOTICE)
+    assert not (await shop.health()).with_state(State.NOTICE)
 
 
 def test_a_query_cannot_write(shop):

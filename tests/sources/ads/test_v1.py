@@ -103,7 +103,7 @@ async def test_two_years_queue_newest_first_and_waiting_is_no_failure(open_shop)
     outcomes = await shop.night()
 
     assert not failures(outcomes)
-    assert any(outcome.pulled.waiting for outcome in outcomes)
+    assert any(outcome.result.waiting for outcome in outcomes)
     async with shared_runtime(shop):
         for _ in range(5):
             assert not failures(await shop.backfill())

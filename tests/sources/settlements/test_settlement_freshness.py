@@ -28,7 +28,7 @@ async def lag_of(shop):
 async def test_a_quiet_marketplace_and_the_normal_lag_never_alarm_at_any_hour(open_shop, clock):
     shop = open_shop({"eu": ["DE", "SE"]}, apis=["sp_api"], settlements=SHORT)
     finances = shop.amazon.sp_api.finances
-    finances.make_quiet("eu", "SE")
+    finances.stop_posting("eu", "SE")
     finances.other_lag = finances.lag
     oldest = timedelta()
     for _ in range(3):
@@ -58,7 +58,7 @@ async def test_a_pull_is_stale_after_26_hours_although_backfill_reads_each_new_d
 
 async def test_an_account_that_falls_silent_alarms_while_its_pulls_succeed(shop, finances, clock):
     shop.configure(settlements=SHORT)
-    finances.make_quiet("eu", since=clock.now())
+    finances.stop_posting("eu", since=clock.now())
     await nights(shop, 2)
     assert not await shop.stale()
     await nights(shop, 1)
@@ -71,7 +71,7 @@ async def test_an_account_that_falls_silent_alarms_while_its_pulls_succeed(shop,
 
 async def test_an_account_that_never_had_a_transaction_alarms_after_three_days(shop, finances):
     shop.configure(settlements=SHORT)
-    finances.make_quiet("eu")
+    finances.stop_posting("eu")
     await nights(shop, 3)
     assert not await shop.stale()
     await nights(shop, 2)
@@ -83,7 +83,7 @@ async def test_days_that_slid_out_of_the_history_are_a_notice_that_says_how_to_g
     shop.skip_to(6, days=10)
     await shop.night()
     health = await shop.health()
-    (notice,) = health.having(State.NOTICE)
+    (notice,) = health.with_state(State.NOTICE)
     assert health.healthy
     assert "3 days (2026-11-02 to 2026-11-04)" in notice.reason and "backfill --start" in notice.fix
 

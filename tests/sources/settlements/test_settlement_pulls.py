@@ -118,7 +118,7 @@ async def test_a_night_leaves_a_long_history_to_backfill_and_says_so(shop):
     shop.amazon.sp_api.finances.orders_per_day = 1
     (outcome,) = await shop.night()
     # Of 41 days, the burst reads 10, and one more is begun every two seconds.
-    assert "`sellerflow backfill` will read the remaining 16 days" in outcome.pulled.note
+    assert "`sellerflow backfill` will read the remaining 16 days" in outcome.result.note
     assert not failures(await shop.backfill())
     assert_settlements_match_sandbox(shop, days_ago(shop, 40))
 
@@ -172,10 +172,10 @@ async def test_a_day_that_breaks_on_a_later_page_keeps_its_rows_and_stops_no_oth
     shop.skip_to(6)
     finances.page_size = 2
 
-    def spoil(_, page):
+    def damage(_, page):
         return {"transactions": "?"} if day_being_asked(shop) == bad and "nextToken" not in page else page
 
-    finances.edit_page = spoil
+    finances.edit_page = damage
     (failed,) = failures(await shop.night())
     assert f"could not load 1 day ({bad})" in failed.cause
     key = ("eu", "DE", "EUR", bad)
@@ -219,7 +219,7 @@ async def test_dates_overrule_the_doubt_about_an_empty_answer(shop, finances):
     finances.edit_page = nothing
     await shop.night()
     (outcome,) = await shop.backfill(Window(days_ago(shop, 7), days_ago(shop, 0)))
-    assert "stored rows were removed" in outcome.pulled.note
+    assert "stored rows were removed" in outcome.result.note
     assert not stored(shop) and not shop.query("SELECT 1 FROM raw.settlement_item_breakdowns")
     assert not failures(await shop.night())
 

@@ -13,7 +13,7 @@ def shop(open_shop):
     return open_shop(ads={"retries": 0, "poll_interval": "15m"})
 
 
-def pulled(shop):
+def pulled_profiles(shop):
     return {row.profile_id for row in shop.query("SELECT profile_id FROM raw.ad_spend_daily")}
 
 
@@ -56,7 +56,10 @@ async def test_it_is_left_out_with_a_notice_until_it_is_listed(shop, kind, sub_t
 
     configure_ads(shop, extra_profiles=[vendor.profile_id])
     assert not failures(await shop.night())
-    assert pulled(shop) == {own.profile_id, vendor.profile_id} and await warnings_on_ads(shop) == ([], [])
+    assert pulled_profiles(shop) == {own.profile_id, vendor.profile_id} and await warnings_on_ads(shop) == (
+        [],
+        [],
+    )
     assert_tacos_is_that_of(shop, own)
 
 
@@ -112,7 +115,7 @@ async def test_an_upgrade_keeps_pulling_what_it_pulled_and_takes_in_no_other(
         )
     for _ in range(2):
         assert not failures(await shop.night())
-    assert pulled(shop) == {own.profile_id, old.profile_id}
+    assert pulled_profiles(shop) == {own.profile_id, old.profile_id}
     assert_tacos_is_that_of(shop, own)
     for (each,) in await warnings_on_ads(shop):
         assert new.profile_id in each.fix and old.profile_id not in each.fix

@@ -14,7 +14,7 @@ from sellerflow.sources.ads.history.reading import (
     EARLIEST,
     LAYOUT,
     VALUES,
-    Data,
+    HistoryInput,
     ImportOptions,
     parse_product,
     read_history,
@@ -43,26 +43,26 @@ class ImportedSource:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     sources: list[ImportedSource]
     left_out: Mapping[str, int]
     """How many rows were left out, by reason."""
     empty_columns: list[str]
     unused_defaults: list[str]
     """The columns whose default no row needed."""
-    named_only: bool
+    names_used_as_ids: bool
     """Whether campaign names were used as ids."""
 
 
 async def import_history(
     runtime: Runtime,
-    data: Data,
+    data: HistoryInput,
     *,
     defaults: Mapping[str, str] | None = None,
     columns: Mapping[str, str] | None = None,
     start: date | None = None,
     end: date | None = None,
-) -> Imported:
+) -> ImportResult:
     """Import all of `data` or none of it. `defaults` gives, by column, the value for empty cells.
 
     `columns` maps our column names to the input's.
@@ -77,7 +77,7 @@ async def import_history(
         parse_product(defaults.get("ad_product", "SP"))
     except ValueError as error:
         raise BadInput(f"--product {error}") from None
-    layout = LAYOUT.mapped(columns or {})
+    layout = LAYOUT.with_columns(columns or {})
     profiles = await _known_profiles(runtime, defaults.get("account"))
     options = ImportOptions(runtime.settings, profiles, defaults, within, now)
     history = await run_in_daemon_thread(lambda: read_history(data, layout, options))
@@ -112,7 +112,7 @@ async def import_history(
         if all(row[index] is None for rows in entries.values() for row in rows.values())
     ]
     unused = [column for column in defaults if column not in history.defaulted_columns]
-    return Imported(imported, history.left_out, empty, unused, history.named_only)
+    return ImportResult(imported, history.left_out, empty, unused, history.names_used_as_ids)
 
 
 async def _known_profiles(runtime: Runtime, only: str | None) -> list[Profile]:

@@ -16,20 +16,20 @@ from sellerflow.core.days import DAY, Window
 from sellerflow.files import (
     CURRENCY,
     Calendar,
-    Displayed,
+    CurrencyAmount,
     Layout,
     Problems,
     Qualifier,
     Row,
     is_blank,
-    names_currency,
+    is_currency_sign,
     parse_decimal,
     parse_identifier,
     parse_text,
     parse_whole,
+    quote_cell,
     read_records,
     read_table,
-    shown,
     split_currency,
 )
 from sellerflow.files.choices import parse_choice, parse_marketplace
@@ -73,7 +73,7 @@ LAYOUT = Layout(
         "sales": ("7 Day Total Sales", "14 Day Total Sales"),
         "units": ("7 Day Total Units", "14 Day Total Units"),
     },
-    stand_ins={"campaign_id": "campaign_name"},
+    alternatives={"campaign_id": "campaign_name"},
     qualifiers={
         "breakdown": (
             *("ad_group", "ad_group_id", "ad_group_name", "ad_id", "placement", "targeting", "target_id"),
@@ -97,7 +97,7 @@ _PRODUCTS = {
 # A count has no fraction, so 12,500 can only mean 12500. But 12,000 could mean 12, so it does not match.
 _THOUSANDS = re.compile(r"([1-9]\d{0,2})[.,](?!000)(\d{3})")
 
-Data = Path | Iterable[Mapping[str, object]]
+HistoryInput = Path | Iterable[Mapping[str, object]]
 Entries = dict[tuple[date, str], tuple[Any, ...]]
 """By day and campaign id: the row's number, then its `VALUES`."""
 
@@ -110,7 +110,7 @@ class History:
     """How many rows were left out, by reason."""
     defaulted_columns: set[str] = field(default_factory=set)
     """The columns in which a default filled an empty cell."""
-    named_only: bool = False
+    names_used_as_ids: bool = False
     """Whether campaign names were used as ids."""
 
 
@@ -130,7 +130,7 @@ class ImportOptions:
     now: datetime
 
 
-def read_history(data: Data, layout: Layout, options: ImportOptions) -> History:
+def read_history(data: HistoryInput, layout: Layout, options: ImportOptions) -> History:
     """Raises `InputError` with every fault that it finds."""
     problems = Problems(str(data) if isinstance(data, Path) else "the query's result")
     if not isinstance(data, Path):
@@ -172,7 +172,7 @@ def _read_rows(
         if not (owner := owners[owner_cells]):
             continue
         by_name = no_ids and is_blank(cells["campaign_id"])
-        history.named_only |= by_name
+        history.names_used_as_ids |= by_name
         campaign = (
             parse("campaign_name", _id_from_name) if by_name else parse("campaign_id", parse_identifier)
         )
@@ -187,7 +187,7 @@ def _read_rows(
             history.left_out["dated on a day that has not ended"] += 1
         elif (first := history.entries[owner].setdefault((day, campaign), (number, *values)))[0] != number:
             if breakdowns.get(first[0]) != breakdowns.get(number):
-                by = f" by {', '.join(shown(each.name) for each in parts)}" if parts else ""
+                by = f" by {', '.join(quote_cell(each.name) for each in parts)}" if parts else ""
                 cause = f"this row and row {first[0]} split one campaign's day{by}; use the campaign report"
                 problems.add(number, None, f"{cause}, or add them up")
             elif first[2:] == values[1:]:
@@ -211,11 +211,13 @@ def _parse_cell(
 
 
 def _parse_day(cell: object, calendar: Calendar) -> date:
-    moment = calendar.written(cell)
+    moment = calendar.parse(cell)
     if moment.tzinfo and moment.time() != time():
-        raise ValueError(f"{shown(cell)} is a moment, whose day depends on the time zone; give the day alone")
+        raise ValueError(
+            f"{quote_cell(cell)} is a moment, whose day depends on the time zone; give the day alone"
+        )
     if moment.date() < EARLIEST:
-        raise ValueError(f"{shown(cell)} is before {EARLIEST}")
+        raise ValueError(f"{quote_cell(cell)} is before {EARLIEST}")
     return moment.date()
 
 
@@ -235,21 +237,23 @@ def _parse_values(
     def check_currency(cell: object) -> None:
         # Each currency code or sign that the input gives, with words that say where it was found.
         given = [
-            (split[1], f" in {shown(each.name)}")
+            (split[1], f" in {quote_cell(each.name)}")
             for each in qualifiers
             if each.meaning == CURRENCY and (split := split_currency(each.name))
         ]
         if is_blank(cell):
             amounts = [cells[column] for column in LAYOUT.money]
             given += [
-                (each.currency, " in the number format") for each in amounts if isinstance(each, Displayed)
+                (each.currency, " in the number format")
+                for each in amounts
+                if isinstance(each, CurrencyAmount)
             ]
         else:
             given.append((parse_text(cell), ""))
         for sign, where in given:
-            if not names_currency(sign, currency):
+            if not is_currency_sign(sign, currency):
                 raise ValueError(
-                    f"{shown(sign)}{where} is not {currency}, the profile's currency; "
+                    f"{quote_cell(sign)}{where} is not {currency}, the profile's currency; "
                     "amounts are never converted, so check the marketplace"
                 )
 
@@ -258,7 +262,7 @@ def _parse_values(
             return None
         number = parse_decimal(cell, currency) if column in ("cost", "sales") else _parse_count(cell)
         if number < 0:
-            raise ValueError(f"{shown(cell)} is negative")
+            raise ValueError(f"{quote_cell(cell)} is negative")
         return number
 
     parse("currency", check_currency)

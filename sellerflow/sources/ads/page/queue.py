@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from sellerflow.core.days import last_days, start_of
-from sellerflow.core.durations import rough_duration, spell_duration
+from sellerflow.core.durations import format_duration, rough_duration
 from sellerflow.pictures.charts import SPREAD_LEGEND, Spread, days_to_plot, plot_waits
 from sellerflow.pictures.drawing import Picture, short_date
 from sellerflow.pictures.section import Section
@@ -60,7 +60,7 @@ async def queue_section(runtime: Runtime, now: datetime) -> Section:
         tuple(pictures),
         (
             *SPREAD_LEGEND,
-            ("limit", f"max_wait, {spell_duration(limit)}"),
+            ("limit", f"max_wait, {format_duration(limit)}"),
             ("over", "over max_wait"),
             ("unfinished", "stuck or still queued"),
         ),

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from sellerflow.core.days import Window, last_days, runs
+from sellerflow.core.days import Window, consecutive_runs, last_days
 from sellerflow.pictures.calendar import DayState
 from sellerflow.pictures.charts import Plot
 from sellerflow.pictures.drawing import Picture, date_labels, short_date
@@ -91,7 +91,7 @@ def _draw_currency(
     def draw_panel(caption: str, highest: Decimal) -> Plot:
         picture.paragraph(caption, "strong")
         plot = Plot(picture, len(window), float(highest), height=66)
-        for run in runs(gaps):
+        for run in consecutive_runs(gaps):
             plot.band("gap", (run.start - window.start).days, len(run), f"{run}: not all is loaded")
         return plot
 
@@ -103,7 +103,7 @@ def _draw_currency(
     picture.bottom += 10
     plot = draw_panel(f"Sales {sales:,.2f} {currency}", max(each.sales for each in totals.values()))
     # Break the line at days that are not loaded, so that they do not look like days without sales.
-    for run in runs(loaded):
+    for run in consecutive_runs(loaded):
         points = [
             f"{plot.x((day - window.start).days + 0.5):.1f},{plot.y(float(loaded[day].sales)):.1f}"
             for day in run

@@ -10,7 +10,7 @@ from sellerflow.errors import ReportPending, SellerflowError, WaitingForSlot, Wa
 from sellerflow.ingest.pulls import PullResult
 from sellerflow.ingest.reports.requests import Request
 from sellerflow.ingest.reports.runner import Download, ReportRunner
-from sellerflow.ingest.totals import rows_read
+from sellerflow.ingest.totals import describe_rows
 from sellerflow.sources.ads.eligibility import NotEligible, record_refusal
 from sellerflow.sources.ads.reporting.load import empty_report_error, load_report
 from sellerflow.sources.ads.reporting.specs import AdsSpec
@@ -27,7 +27,7 @@ class ReportPull:
         """`since` and `resume` are the runner's `fresh_since` and `resume`."""
         self.spec, self.name, self.policy = spec, spec.name, api.context.policy
         self.failed = False
-        self.pulled = PullResult()
+        self.result = PullResult()
         self._api, self._runtime = api, api.context.runtime
         self._queue = api.queues[spec.account] if isinstance(api, AdsV1) else None
         limits = api.context.limits(spec.api)
@@ -45,17 +45,17 @@ class ReportPull:
         self._attempts += 1
         self.failed, stays_queued = True, False
         try:
-            self.pulled = await self._runner.run(self._deadline())
+            self.result = await self._runner.run(self._deadline())
         except WarehouseUnavailable:
             raise
         except SplitInHalves as split:
-            self.pulled = PullResult(waiting=True, note=f"{self.name}: {split}")
+            self.result = PullResult(waiting=True, note=f"{self.name}: {split}")
         except NotEligible as error:
             await self._record_error(error)
             self._runner.log(
                 f"refused, as for a seller who is not eligible. The next run asks again. {error}"
             )
-            self.pulled = PullResult(unread=str(error), refused=True)
+            self.result = PullResult(unread_reason=str(error), refused=True)
         except SellerflowError as error:
             await self._record_error(error)
             pending = isinstance(error, ReportPending)
@@ -65,12 +65,12 @@ class ReportPull:
                 raise
             # It ran out of time because other reports held the slot, which is no failure. The request stays open.
             self._runner.log("still waiting its turn, so the next backfill takes it over")
-            self.pulled = PullResult(waiting=True)
+            self.result = PullResult(waiting=True)
         finally:
             if self._queue and not stays_queued:
                 self._queue.remove(self.spec)
         self.failed = False
-        return self.pulled
+        return self.result
 
     async def request_only(self) -> None:
         # The nightly pull of the same source meets the same refusal, and records it.
@@ -88,14 +88,14 @@ class ReportPull:
         loaded = await load_report(
             self._runtime.warehouse, self.spec, request, rows, self._runtime.clock.now()
         )
-        self.pulled = PullResult(loaded.rows, loaded.days, changed=loaded.changed)
+        self.result = PullResult(loaded.rows, loaded.days, changed=loaded.changed)
         if loaded.days or not loaded.suspect_empty:
-            self._runner.log(f"is loaded: {rows_read(loaded.rows, loaded.changed)}", request)
+            self._runner.log(f"is loaded: {describe_rows(loaded.rows, loaded.changed)}", request)
         if empty := loaded.suspect_empty:
             self._loaded_source_ids = [source.id for source in self.spec.sources if source not in empty]
             raise empty_report_error(empty if self._loaded_source_ids else ())
         note = f"{self.name}: the report is empty, so {loaded.removed_by_empty:,} stored rows were removed"
-        return replace(self.pulled, note=note if loaded.removed_by_empty else "")
+        return replace(self.result, note=note if loaded.removed_by_empty else "")
 
     async def _record_error(self, error: SellerflowError) -> None:
         """Store the error for the freshness check, unless this pull only compares the two APIs."""
@@ -116,9 +116,9 @@ class RequestAhead:
     def __init__(self, pull: ReportPull) -> None:
         self.name = f"request {pull.name}"
         self.policy = replace(pull.policy, retries=0)
-        self.pulled = PullResult()
+        self.result = PullResult()
         self._pull = pull
 
     async def run(self) -> PullResult:
         await self._pull.request_only()
-        return self.pulled
+        return self.result

@@ -4,9 +4,9 @@ from uuid import uuid4
 
 import pytest
 
-from blocks.burst_limit import claim_burst_slot
 from deployments.provision.changes import Changes
 from deployments.provision.limits import provision_limits
+from flows.support.burst_limit import claim_burst_slot
 from sellerflow.settings import parse_settings
 from tests.support.full_settings import FILE
 

@@ -12,11 +12,11 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Failed
 
 from blocks.client import prefect_client
-from flows.context import current_context, current_origin, launched
+from flows.context import current_context, current_origin, use_context
 from flows.support.causes import new_failures, split_failures
 from flows.support.runs import deployed_run, other_runs
 from flows.support.sigterm import cancel_on_sigterm
-from sellerflow.errors import BadInput, SellerflowError, SettingsError, explain
+from sellerflow.errors import BadInput, SellerflowError, SettingsError, error_message
 
 P = ParamSpec("P")
 Body = Callable[P, Coroutine[Any, Any, State[Any]]]
@@ -48,7 +48,7 @@ def errors_as_failed_state(body: Body[P]) -> Body[P]:
 
 async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
     # A context that the flow builds for itself must not outlive it.
-    with launched(current_context()):
+    with use_context(current_context()):
         try:
             state = await work
         except SellerflowError as error:
@@ -57,7 +57,7 @@ async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
             get_run_logger().exception("The run met an unexpected error")
             place = extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}:{place.lineno}"
-            message = f"{explain(error)} at {where}. The run's log has the traceback"
+            message = f"{error_message(error)} at {where}. The run's log has the traceback"
             state = Failed(message=message, data=error)
         if state.is_failed() and state.message:
             state.message = current_origin().add_block_hints(state.message)
@@ -102,6 +102,6 @@ async def _recently_alerted_messages(run: FlowRun) -> list[str]:
         since = max(datetime.fromisoformat(found[0]["updated"]), datetime.now(UTC) - QUIET_FOR)
         failed = await other_runs(run, state={"name": {"any_": ["Failed"]}}, end_time={"after_": since})
     except Exception as error:
-        get_run_logger().warning("Prefect did not list the earlier failures: %s", explain(error))
+        get_run_logger().warning("Prefect did not list the earlier failures: %s", error_message(error))
         return []
     return [each.state.message for each in failed if each.state and each.state.message]

@@ -1,6 +1,6 @@
 """Summaries as Markdown artifacts."""
 
-from flows.summaries import markdown
+from flows.support.output import markdown
 from sellerflow.core.summary import Grid, Summary
 
 

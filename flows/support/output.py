@@ -47,13 +47,13 @@ pulls.log.propagate = False
 def show_note(text: str) -> None:
     """Log a warning, and show it to whoever started the run."""
     log(text)
-    current_listener().say(current_origin().add_block_hints(text))
+    current_listener().show_note(current_origin().add_block_hints(text))
 
 
 async def complete_with(key: str, summaries: Sequence[Summary], name: str = "Completed") -> State[Any]:
     """Show and store the summaries, and return a completed state that has their headlines."""
     for summary in summaries:
-        current_listener().summarise(summary)
+        current_listener().show_summary(summary)
     await store_artifact(key, summaries)
     return Completed(name=name, message="; ".join(summary.headline for summary in summaries) + ".")
 

@@ -16,7 +16,7 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from blocks import log
 from blocks.client import prefect_client, set_variable
-from sellerflow.core.counters import CannotCount
+from sellerflow.core.counters import CounterUnavailable
 from sellerflow.feeds.send.ceiling import limit_name
 from sellerflow.settings.feeds import FeedSettings
 
@@ -53,7 +53,7 @@ async def provision_burst_limit(
     *,
     marketplaces: int = 1,
     overwrite: bool = False,
-    say: Callable[[str], None] = log.warning,
+    warn: Callable[[str], None] = log.warning,
 ) -> bool:
     """Create an account's limit, or update it after a change in the settings. Return whether it changed.
 
@@ -63,11 +63,11 @@ async def provision_burst_limit(
     found, record = await read_ceiling(client, account), await client.read_variable_by_name(name)
     settings_changed = not record or record.value != wanted._asdict()
     if found and not (settings_changed or overwrite):
-        ceiling = _correct_edit(name, found, wanted, marketplaces, say)
+        ceiling = _correct_edit(name, found, wanted, marketplaces, warn)
     else:
         ceiling = wanted
         if found and record and not (overwrite or found.matches(wanted) or record.value == found._asdict()):
-            say(
+            warn(
                 f"the limit {name} was edited in the UI, and is now {wanted}, "
                 "because feeds.burst_limit or feeds.burst_period has changed since"
             )
@@ -88,16 +88,16 @@ async def provision_burst_limit(
 
 
 def _correct_edit(
-    name: str, edited: Ceiling, wanted: Ceiling, marketplaces: int, say: Callable[[str], None]
+    name: str, edited: Ceiling, wanted: Ceiling, marketplaces: int, warn: Callable[[str], None]
 ) -> Ceiling:
     """Correct an edited limit that would keep some marketplace from ever sending."""
     if edited.limit < marketplaces:
-        say(
+        warn(
             f"the limit {name} was raised from {edited.limit} to {marketplaces}, a feed for each marketplace, "
             "so that none starves. To send more slowly, lower feeds.quota_limit. To stop, run feeds-pause"
         )
     if not edited.slot_decay_per_second:
-        say(
+        warn(
             f"the limit {name} had no slot decay, so no slot would come back. "
             "It has that of feeds.burst_limit and feeds.burst_period again"
         )
@@ -128,4 +128,4 @@ async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces
     except Exception as error:
         cause = type(error).__name__
     log.warning("Prefect's limit %s cannot count (%s)", name, cause)
-    raise CannotCount(cause)
+    raise CounterUnavailable(cause)

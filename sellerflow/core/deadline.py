@@ -9,7 +9,7 @@ from itertools import islice
 from threading import Thread
 from typing import TypeVar
 
-from sellerflow.core.durations import spell_duration
+from sellerflow.core.durations import format_duration
 from sellerflow.errors import Transient
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ def with_deadline(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
         # A database driver's call cannot be interrupted. In a daemon thread, it does not keep the process alive.
         Thread(target=context.run, args=(fill, chunk), daemon=True).start()
         if wait([chunk], deadline - time.monotonic()).not_done:
-            raise Transient(f"the source was not read within feeds.source_timeout ({spell_duration(limit)})")
+            raise Transient(f"the source was not read within feeds.source_timeout ({format_duration(limit)})")
         if not chunk.result():
             return
         yield from chunk.result()

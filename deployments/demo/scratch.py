@@ -47,12 +47,12 @@ def expect(condition: object, problem: str = "") -> None:
     """End the demo with an error, unless it has really done what it says."""
     if not condition:
         if problem:
-            terminal.complain(problem)
+            terminal.show_error(problem)
         raise Permanent("the demo did not go as it should; --verbose shows the logs")
 
 
 @dataclass
-class Stage:
+class Demo:
     amazon: Sandbox
     clock: Clock
     settings: Settings
@@ -86,7 +86,7 @@ class Stage:
 
 
 @contextmanager
-def scratch_demo() -> Iterator[Stage]:
+def scratch_demo() -> Iterator[Demo]:
     for name in [name for name in os.environ if name.startswith(("PREFECT_", "SELLERFLOW_", "PG"))]:
         del os.environ[name]
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
@@ -103,4 +103,4 @@ def scratch_demo() -> Iterator[Stage]:
         ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
         # On a slow machine, the skipping clock would use up the default gap_time before the gaps are pulled.
         values = {"home": home, "ads": ads, "settlements": {"history_days": 14, "gap_time": "24h"}}
-        yield Stage(amazon, clock, parse_settings(values | amazon.settings(sp_api=True)))
+        yield Demo(amazon, clock, parse_settings(values | amazon.settings(sp_api=True)))

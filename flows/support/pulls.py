@@ -12,10 +12,10 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed, aget_state_exception
 
 from flows.context import Stages, current_listener, current_origin
-from flows.summaries import log, show_note
-from sellerflow.errors import SellerflowError, Transient, explain
+from flows.support.output import log, show_note
+from sellerflow.errors import SellerflowError, Transient, error_message
 from sellerflow.ingest.pulls import Outcome, Plan, Pull, RetryPolicy, describe_failures
-from sellerflow.ingest.totals import totals
+from sellerflow.ingest.totals import describe_totals
 from sellerflow.jobs.scope import left_out_notes
 
 STILL_QUEUED = "StillQueued"
@@ -45,29 +45,29 @@ async def _run_pull(pull: Pull) -> Outcome:
     if state.is_completed():
         outcome: Outcome = await state.aresult()
     else:
-        outcome = Outcome(pull.name, pull.pulled, await aget_state_exception(state))
-    current_listener().finish(outcome)
-    if outcome.pulled.note:
-        show_note(outcome.pulled.note)
+        outcome = Outcome(pull.name, pull.result, await aget_state_exception(state))
+    current_listener().pull_finished(outcome)
+    if outcome.result.note:
+        show_note(outcome.result.note)
     return outcome
 
 
 async def _request_ahead(pulls: Sequence[Pull]) -> None:
     for result in await asyncio.gather(*(pull.run() for pull in pulls), return_exceptions=True):
         if isinstance(result, BaseException):
-            log(f"A gap is left for backfill to request: {explain(result)}", logging.INFO)
+            log(f"A gap is left for backfill to request: {error_message(result)}", logging.INFO)
 
 
 async def fan_out(stage: str, plan: Plan) -> list[Outcome]:
     """Run every pull at once, each as a task with its own retries and timeout. One failure stops no other."""
     for note in plan.notes:
         show_note(note)
-    current_listener().begin(stage, len(plan.pulls))
+    current_listener().stage_started(stage, len(plan.pulls))
     outcomes, _ = await asyncio.gather(
-        asyncio.gather(*map(_run_pull, plan.pulls)), _request_ahead(plan.ahead)
+        asyncio.gather(*map(_run_pull, plan.pulls)), _request_ahead(plan.early_requests)
     )
     if outcomes:
-        get_run_logger().info("%s: %s", stage, totals(outcomes))
+        get_run_logger().info("%s: %s", stage, describe_totals(outcomes))
     return list(outcomes)
 
 
@@ -85,7 +85,7 @@ async def run_stage(stages: Stages, name: str, plan: Plan) -> list[Outcome]:
     # A pull that an earlier stage left waiting, and that this one ran again, counts once.
     names = {outcome.name for outcome in outcomes}
     stages.outcomes[:] = [
-        each for each in stages.outcomes if not (each.pulled.waiting and each.name in names)
+        each for each in stages.outcomes if not (each.result.waiting and each.name in names)
     ]
     stages.outcomes += outcomes
     return outcomes
@@ -104,4 +104,6 @@ def state_of_pulls(
     if lines := [*describe_failures(outcomes), *(state.message or str(state.name) for state in failed)]:
         queued = [each.queued for each in outcomes if each.error] + [s.name == STILL_QUEUED for s in failed]
         return Failed(name=STILL_QUEUED if all(queued) else "Failed", message="\n".join(dict.fromkeys(lines)))
-    return Completed(message=" ".join([f"{totals(outcomes)}." if outcomes else "Nothing was due.", *notes]))
+    return Completed(
+        message=" ".join([f"{describe_totals(outcomes)}." if outcomes else "Nothing was due.", *notes])
+    )
