@@ -15,8 +15,6 @@ import pytest
 import tomlkit
 
 from tests.support import forking
-from tests.support.ports import free_port
-from tests.support.services import create_database
 
 BIN = Path(sys.executable).parent
 
@@ -107,33 +105,3 @@ class Command:
 @pytest.fixture
 def sellerflow(tmp_path):
     return Command(tmp_path, {"SELLERFLOW_HOME": str(tmp_path / "home"), "COLUMNS": "200"})
-
-
-def __getattr__(name):
-    if name in ("PrefectServer", "prefect_server"):
-        from tests.support import prefect_servers
-
-        return getattr(prefect_servers, name)
-    raise AttributeError(name)
-
-
-@pytest.fixture(scope="session")
-def starting_up(tmp_path_factory, postgres):
-    """`init` and then `up`, by a user whose profile names another server. Gives the command, process and port.
-
-    It does not wait, so a test that only waits can ask for it first, and `up` starts meanwhile.
-    """
-    folder, port = tmp_path_factory.mktemp("up"), free_port()
-    profiles = folder / "profiles.toml"
-    elsewhere = {
-        "PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api",
-        "PREFECT_API_AUTH_STRING": "me:mine",
-    }
-    profiles.write_text(tomlkit.dumps({"profiles": {"work": elsewhere}}))
-    profile = {"PREFECT_PROFILES_PATH": str(profiles), "PREFECT_PROFILE": "work"}
-    command = Command(folder, {"SELLERFLOW_HOME": str(folder / "home"), "COLUMNS": "200"} | profile)
-    init = ("init", "--marketplaces", "DE", "--seller-id", "A1", "--database-url", create_database(postgres))
-    assert command(*init).returncode == 0
-    quick = {"PREFECT_SERVER_SERVICES_DB_VACUUM_LOOP_SECONDS": "1", "PREFECT_WORKER_QUERY_SECONDS": "1"}
-    with command.start("up", "--port", port, **quick) as up:
-        yield command, up, port

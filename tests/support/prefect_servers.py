@@ -1,12 +1,13 @@
 """Real Prefect servers: one that the tests of a process share, and others for tests that kill theirs."""
 
+import fcntl
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
 
-import httpx
 import pytest
 
 from tests.support.commands import BIN, answers, wait_until
@@ -17,22 +18,12 @@ _PROMPT = {
     "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT1S",
     "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
 }
-_KINDS = (
-    "automations",
-    "deployments",
-    "flows",
-    "block_documents",
-    "variables",
-    "v2/concurrency_limits",
-    "artifacts",
-)
 
 
 class PrefectServer:
     def __init__(self, home, *, ui=False, **env):
         self.home, self._env, self._port, self._ui = home, env, free_port(), ui
         self.url = f"http://127.0.0.1:{self._port}/api"
-        self._home = home
         self._env |= {"PREFECT_UI_API_URL": self.url, "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui")}
 
     def start(self):
@@ -72,12 +63,29 @@ def prefect_server(home, **env):
 
 
 @pytest.fixture(scope="session")
-def shared_prefect(tmp_path_factory):
-    server = PrefectServer(tmp_path_factory.mktemp("prefect"), ui=True, **_PROMPT)
+def prefect_database(tmp_path_factory, worker_id):
+    """A prefect.db that Prefect has migrated and that holds nothing. A server starts ten seconds sooner on a copy.
+
+    The first process of the suite that needs it makes it for all of them.
+    """
+    own = tmp_path_factory.getbasetemp()
+    home = (own if worker_id == "master" else own.parent) / "prefect-template"
+    home.mkdir(exist_ok=True)
+    with (home / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (home / "empty.db").exists():
+            with prefect_server(home), closing(sqlite3.connect(home / "prefect.db", timeout=60)) as database:
+                database.execute("VACUUM INTO ?", [str(home / "empty.db")])
+    return home / "empty.db"
+
+
+@pytest.fixture(scope="session")
+def shared_prefect(tmp_path_factory, prefect_database):
+    home = tmp_path_factory.mktemp("prefect")
+    shutil.copy(prefect_database, home / "prefect.db")
+    server = PrefectServer(home, ui=True, **_PROMPT, PREFECT_API_BLOCKS_REGISTER_ON_START="false")
     try:
         server.start()
-        with closing(sqlite3.connect(server.home / "prefect.db", timeout=60)) as database:
-            database.execute("VACUUM INTO ?", [str(server.home / "empty.db")])
         yield server
     finally:
         server.stop()
@@ -87,28 +95,3 @@ def shared_prefect(tmp_path_factory):
 def prefect_api(shared_prefect):
     """The API address of the shared server."""
     return shared_prefect.url
-
-
-@pytest.fixture(scope="session")
-def prefect_database(shared_prefect):
-    """A prefect.db that Prefect has migrated and that holds nothing. A server starts sooner on a copy of it."""
-    return shared_prefect.home / "empty.db"
-
-
-def empty(url):
-    """Delete all that a deploy or a run leaves on a server, apart from its events."""
-    with httpx.Client(base_url=url, timeout=60) as api:
-        while api.post("/flow_runs/bulk_delete", json={}).raise_for_status().json()["deleted"]:
-            pass
-        for kind in (*_KINDS, "work_pools"):
-            while found := api.post(f"/{kind}/filter", json={}).raise_for_status().json():
-                for each in found:
-                    api.delete(f"/{kind}/{each['name' if kind == 'work_pools' else 'id']}")
-
-
-@pytest.fixture(scope="module")
-def empty_prefect(prefect_api):
-    """The API address of the shared server, which is emptied before and after the module."""
-    empty(prefect_api)
-    yield prefect_api
-    empty(prefect_api)

@@ -15,7 +15,6 @@ from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.sp_api.messages import Issue
 from tests.support import forking
 from tests.support.commands import wait_until
-from tests.support.prefect_servers import empty
 from tests.support.services import create_database, query
 from tests.support.webhooks import serve_webhook
 from tests.support.workers import ENDED, Server, Worker
@@ -64,6 +63,8 @@ class Site:
         self.stack, self.folder, self.api_url, self.release = stack, folder, api_url, release
         self.began_at = datetime.now(UTC)
         self.server = stack.enter_context(Server(self.api_url))
+        self.server.empty()
+        stack.callback(self.server.empty)
         self.amazon = stack.enter_context(Sandbox(accounts={"eu": ["DE", "FR"]}))
         self.feeds, self.catalogue = self.amazon.sp_api.feeds, self.amazon.sp_api.catalogue
         self.database, self.webhook = create_database(postgres), serve_webhook(stack)
@@ -288,8 +289,6 @@ class Site:
 def upgraded(folder, postgres, api_url, release, *, whole_worker=False, damage=None):
     """`damage` is SQL that stands for a bad migration."""
     with ExitStack() as stack:
-        empty(api_url)
-        stack.callback(empty, api_url)
         site = Site(stack, folder, postgres, api_url, release)
         site.set_up()
         site.run_the_release()
