@@ -13,26 +13,20 @@ from pathlib import Path
 from typing import Any
 
 from sellerflow.core.days import DAY, Window
-from sellerflow.files import (
-    CURRENCY,
-    Calendar,
+from sellerflow.files.cells import is_blank, parse_identifier, parse_text, quote_cell
+from sellerflow.files.choices import parse_choice, parse_marketplace
+from sellerflow.files.dates import Calendar
+from sellerflow.files.layout import CURRENCY, Layout, Qualifier, Row
+from sellerflow.files.numbers import (
     CurrencyAmount,
-    Layout,
-    Problems,
-    Qualifier,
-    Row,
-    is_blank,
     is_currency_sign,
     parse_decimal,
-    parse_identifier,
-    parse_text,
     parse_whole,
-    quote_cell,
-    read_records,
-    read_table,
     split_currency,
 )
-from sellerflow.files.choices import parse_choice, parse_marketplace
+from sellerflow.files.problems import Problems
+from sellerflow.files.records import read_records
+from sellerflow.files.tables import read_table
 from sellerflow.settings import Settings
 from sellerflow.sources.ads.profiles import Profile
 
