@@ -1,7 +1,6 @@
 """Start a Python program as a real process, forked from a server that has already imported our dependencies.
 
-Importing Prefect takes nearly three seconds, which is most of what a short command costs. Nothing of sellerflow is
-imported beforehand, so the program loads and starts as it does for a user.
+Importing them takes three seconds, which is most of what a short command costs. `startup/preload.py` lists them.
 """
 
 import gc
@@ -20,21 +19,7 @@ from multiprocessing.reduction import DupFd
 from pathlib import Path
 
 _server = multiprocessing.get_context("forkserver")
-_server.set_forkserver_preload(
-    [
-        __name__,
-        *(
-            "prefect.main",
-            "prefect.flow_engine",
-            "prefect.task_engine",
-            "prefect.artifacts",
-            "prefect.automations",
-        ),
-        *("prefect.concurrency.asyncio", "prefect.deployments.runner", "prefect_sqlalchemy"),
-        *("apprise", "httpcore", "jinja2", "msgspec", "openpyxl", "psycopg", "pytest", "redis.asyncio"),
-        *("rich.progress", "tomlkit", "typer"),
-    ]
-)
+_server.set_forkserver_preload([__name__, "tests.support.startup.preload"])
 
 
 def start(
@@ -141,6 +126,10 @@ def _run(arguments, env, cwd, python, given):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    if Path(python).parent != Path(sys.executable).parent:
+        # Another installation must load its own sellerflow.
+        for name in [name for name in sys.modules if name.partition(".")[0] == "sellerflow"]:
+            del sys.modules[name]
     sys.executable = str(python)
     sys.path.insert(0, sysconfig.get_path("purelib", "venv", {"base": Path(python).parents[1]}))
     _reset_prefect()

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -12,6 +11,7 @@ import pytest
 
 from tests.support.commands import BIN, answers, wait_until
 from tests.support.ports import free_port
+from tests.support.services import create_database
 
 _PROMPT = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
@@ -80,10 +80,12 @@ def prefect_database(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session")
-def shared_prefect(tmp_path_factory, prefect_database):
-    home = tmp_path_factory.mktemp("prefect")
-    shutil.copy(prefect_database, home / "prefect.db")
-    server = PrefectServer(home, ui=True, **_PROMPT, PREFECT_API_BLOCKS_REGISTER_ON_START="false")
+def shared_prefect(tmp_path_factory, postgres):
+    """It keeps its state in Postgres, as in compose.yaml. On SQLite, a busy server answers 503."""
+    database = create_database(postgres)
+    options = _PROMPT | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": database.replace("://", "+asyncpg://")}
+    server = PrefectServer(tmp_path_factory.mktemp("prefect"), ui=True, **options)
+    server.database = database
     try:
         server.start()
         yield server

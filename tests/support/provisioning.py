@@ -2,8 +2,7 @@
 
 import asyncio
 import json
-import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from uuid import UUID
@@ -19,6 +18,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from deployments.provision import provision
 from deployments.provision.changes import Changes
 from sellerflow.settings import parse_settings
+from tests.support.services import query
 from tests.support.webhooks import WEBHOOK_SECRET
 from tests.support.workers import Server
 
@@ -48,9 +48,8 @@ def using_server(api_url):
 
 def backdate(prefect, table, row, hours, column):
     """Set a time to some hours ago in the server's database. Its API accepts no time in the past."""
-    then = f"{datetime.now(UTC) - timedelta(hours=hours):%Y-%m-%d %H:%M:%S.%f}"
-    with closing(sqlite3.connect(prefect.home / "prefect.db", timeout=60)) as database, database:
-        database.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", (then, row))
+    then = datetime.now(UTC) - timedelta(hours=hours)
+    query(prefect.database, f"UPDATE {table} SET {column} = %s WHERE id = %s", then, row)
 
 
 def alerts_titled(webhook, start):

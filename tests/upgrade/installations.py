@@ -13,9 +13,8 @@ from tests.support.commands import Command
 from tests.support.paths import ROOT
 
 _LINES = Path(__file__).with_name("releases.txt").read_text().splitlines()
-_ROWS = [line.split() for line in _LINES if line and line[0] != "#"]
-RELEASES = {name: commit for commit, name, *_ in _ROWS}
-NEW_HOMES = [name for _, name, *marks in _ROWS if "new-home" in marks]
+RELEASES = {name: commit for commit, name in (line.split() for line in _LINES if line and line[0] != "#")}
+FIRST = next(iter(RELEASES))
 
 
 @dataclass(frozen=True)

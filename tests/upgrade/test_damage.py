@@ -4,7 +4,7 @@ import pytest
 from psycopg.errors import InsufficientPrivilege
 
 from tests.upgrade import test_releases as checks
-from tests.upgrade.installations import RELEASES, install
+from tests.upgrade.installations import FIRST, RELEASES, install
 from tests.upgrade.scenario import upgraded
 
 
@@ -16,7 +16,7 @@ def test_the_checks_fail_on_a_database_that_an_upgrade_has_damaged(tmp_path, pos
         DELETE FROM sellerflow.problems;
         REVOKE SELECT ON analytics.tacos_daily FROM analyst;
     """
-    with upgraded(tmp_path, postgres, prefect_api, install(RELEASES[checks.FIRST]), damage=damage) as site:
+    with upgraded(tmp_path, postgres, prefect_api, install(RELEASES[FIRST]), damage=damage) as site:
         for check in (
             checks.test_every_value_reaches_amazon_exactly_once,
             checks.test_the_queued_reports_are_collected_and_no_other_old_day_is_read_again,

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.services import create_database
-from tests.upgrade.installations import RELEASES, TODAY, install
+from tests.upgrade.installations import FIRST, RELEASES, TODAY, install
 from tests.upgrade.names import breaks
 
 pytestmark = pytest.mark.slow
-FIRST = next(iter(RELEASES))
 KINDS = {"command", "flow", "python", "setting", "file", "table", "deployment", "block"}
 
 

@@ -7,31 +7,18 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.commands import wait_until
-from tests.support.prefect_servers import prefect_server
-from tests.support.services import create_database, query
-from tests.upgrade.installations import RELEASES, TODAY, install
+from tests.support.services import query
+from tests.upgrade.installations import FIRST, RELEASES, TODAY, install
 from tests.upgrade.names import breaks, json_fields
 from tests.upgrade.scenario import ACCEPTED, HISTORY_DAYS, IN_FLIGHT, PENDING, TITLE, upgraded
 
 pytestmark = pytest.mark.slow
-FIRST = next(iter(RELEASES))
-
-
-@pytest.fixture(scope="module")
-def api_url(tmp_path_factory, postgres):
-    """A Prefect server that keeps its state in Postgres, as a production one does."""
-    options = {
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": create_database(postgres).replace("://", "+asyncpg://"),
-        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
-    }
-    with prefect_server(tmp_path_factory.mktemp("prefect"), **options) as url:
-        yield url
 
 
 @pytest.fixture(scope="module", params=RELEASES)
-def site(request, tmp_path_factory, postgres, api_url):
+def site(request, tmp_path_factory, postgres, prefect_api):
     folder, release = tmp_path_factory.mktemp("upgrade"), install(RELEASES[request.param])
-    with upgraded(folder, postgres, api_url, release, whole_worker=request.param == FIRST) as site:
+    with upgraded(folder, postgres, prefect_api, release, whole_worker=request.param == FIRST) as site:
         yield site
 
 

@@ -59,12 +59,6 @@ class Installation:
 
 
 @pytest.fixture(scope="module")
-def prefect(shared_prefect):
-    """The server of `installation`. A module may define its own."""
-    return shared_prefect
-
-
-@pytest.fixture(scope="module")
-def installation(tmp_path_factory, prefect, postgres):
+def installation(tmp_path_factory, shared_prefect, postgres):
     with ExitStack() as stack:
-        yield Installation(stack, tmp_path_factory.mktemp("installation"), prefect, postgres)
+        yield Installation(stack, tmp_path_factory.mktemp("installation"), shared_prefect, postgres)

@@ -14,10 +14,9 @@ import pytest
 
 from tests.support import forking
 from tests.support.commands import wait_until
-from tests.support.prefect_servers import PrefectServer
 from tests.support.provisioning import alerts_titled
-from tests.support.services import create_database, query
-from tests.support.workers import SCHEDULED, SKIP_BLOCK_TYPES, Worker, install_wheel
+from tests.support.services import query
+from tests.support.workers import SCHEDULED, Worker, install_wheel
 
 SPEND = "SELECT marketplace, ad_product, date, sum(cost) FROM raw.ad_spend_daily WHERE date <= %s GROUP BY 1, 2, 3"
 MAKE_OVERDUE = "UPDATE flow_run SET expected_start_time = now() WHERE id = %s"
@@ -42,25 +41,6 @@ def start_elsewhere(installation, python, deployment, **options):
     installation.stack.enter_context(process)
     installation.stack.callback(process.kill)
     return run, process
-
-
-@pytest.fixture(scope="module")
-def prefect(tmp_path_factory, postgres):
-    """A server on Postgres, as in compose.yaml. On SQLite, several runs that start at once lock each other out."""
-    database = create_database(postgres)
-    server = PrefectServer(
-        tmp_path_factory.mktemp("prefect"),
-        PREFECT_SERVER_DATABASE_CONNECTION_URL=database.replace("postgresql://", "postgresql+asyncpg://"),
-        PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY="PT2S",
-        PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL="1",
-        **SKIP_BLOCK_TYPES,
-    )
-    server.database = database
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop()
 
 
 @pytest.fixture(scope="module")
