@@ -2,12 +2,11 @@
 
 from collections import Counter
 
-import pytest
-
 from tests.support.paths import ROOT
 
 PACKAGES = ("sellerflow", "blocks", "flows", "deployments")
 MAX_MODULES = 15
+SPAN_THE_PRODUCT = ("campaign", "docs", "support", "upgrade")
 
 
 def modules(*folders):
@@ -25,14 +24,8 @@ def test_at_most_three_modules_lie_at_the_top_of_sellerflow():
     assert len(list((ROOT / "sellerflow").glob("*.py"))) <= 3
 
 
-@pytest.mark.parametrize(
-    "folder", sorted({file.parent.relative_to(ROOT / "tests") for file in modules("tests")}), ids=str
-)
-def test_each_folder_of_tests_mirrors_a_package(folder):
-    spans_the_product = folder.parts[:1] in [("campaign",), ("docs",), ("support",), ("upgrade",)]
-    assert (
-        spans_the_product
-        or folder.name == "toy"
-        or (ROOT / folder).is_dir()
-        or (ROOT / "sellerflow" / folder).is_dir()
-    )
+def test_each_folder_of_tests_mirrors_a_package():
+    folders = {file.parent.relative_to(ROOT / "tests") for file in modules("tests")}
+    mirrors = {each for each in folders if (ROOT / each).is_dir() or (ROOT / "sellerflow" / each).is_dir()}
+    others = {str(each) for each in folders - mirrors if each.parts[0] not in SPAN_THE_PRODUCT}
+    assert others == {"sources/toy"}
