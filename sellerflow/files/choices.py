@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from sellerflow.core.marketplaces import MARKETPLACES, country_code
-from sellerflow.files import is_blank, normalize_name, parse_text, quote_cell
+from sellerflow.files.cells import is_blank, normalize_name, parse_text, quote_cell
 
 _DOMAINS = {"com": "US", "co.uk": "GB"}
 # As Amazon's consoles write them.

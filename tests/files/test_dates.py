@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from sellerflow.files import Calendar
+from sellerflow.files.dates import Calendar
 
 BERLIN = Calendar(ZoneInfo("Europe/Berlin"))
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sellerflow.files import parse_decimal, parse_money, parse_whole
+from sellerflow.files.numbers import parse_decimal, parse_money, parse_whole
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 CENTS = st.integers(0, 10**12)

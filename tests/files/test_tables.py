@@ -4,7 +4,12 @@ import zipfile
 import openpyxl
 import pytest
 
-from sellerflow.files import InputError, Layout, Problems, limits, parse_identifier, parse_whole, read_table
+from sellerflow.files import limits
+from sellerflow.files.cells import parse_identifier
+from sellerflow.files.layout import Layout
+from sellerflow.files.numbers import parse_whole
+from sellerflow.files.problems import InputError, Problems
+from sellerflow.files.tables import read_table
 
 LAYOUT = Layout({"sku": ["seller-sku"], "quantity": [], "lead_time": []}, required=["sku", "quantity"])
 CLEAN = "sku,quantity\n007,5\nÅÄÖ-É,12\n"

@@ -17,7 +17,7 @@ from sellerflow.feeds.status.summary import describe_change, local_time
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.submissions import HISTORY_RETENTION
 from sellerflow.feeds.store.transactions import account_transaction
-from sellerflow.files import Calendar
+from sellerflow.files.dates import Calendar
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 

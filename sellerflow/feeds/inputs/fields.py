@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, TypeVar
 
-from sellerflow.files import SKU_PATH, is_blank, parse_identifier, quote_cell
+from sellerflow.files.cells import is_blank, parse_identifier, quote_cell
+from sellerflow.files.templates import SKU_PATH
 
 T = TypeVar("T")
 Parser = Callable[[object], Any]

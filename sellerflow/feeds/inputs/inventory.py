@@ -15,7 +15,10 @@ from sellerflow.feeds.inputs.fields import (
     parse_cells,
 )
 from sellerflow.feeds.inputs.qualifiers import STOCK_QUALIFIERS
-from sellerflow.files import Calendar, Layout, normalize_name, parse_text, parse_whole, quote_cell
+from sellerflow.files.cells import normalize_name, parse_text, quote_cell
+from sellerflow.files.dates import Calendar
+from sellerflow.files.layout import Layout
+from sellerflow.files.numbers import parse_whole
 
 LAYOUT = Layout(
     {

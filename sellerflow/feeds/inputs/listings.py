@@ -8,8 +8,10 @@ from typing import Any
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import KEY_COLUMNS, BadCells, parse_cells
 from sellerflow.feeds.inputs.qualifiers import LISTING_QUALIFIERS
-from sellerflow.files import Layout, is_blank, parse_json, parse_text, quote_cell
+from sellerflow.files.cells import is_blank, parse_text, quote_cell
 from sellerflow.files.choices import parse_choice
+from sellerflow.files.layout import Layout
+from sellerflow.files.records import parse_json
 
 LAYOUT = Layout(
     {

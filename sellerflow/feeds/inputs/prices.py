@@ -18,7 +18,10 @@ from sellerflow.feeds.inputs.fields import (
 )
 from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
 from sellerflow.feeds.model.messages import SALE
-from sellerflow.files import Calendar, Layout, is_currency_sign, parse_money, parse_text, quote_cell
+from sellerflow.files.cells import parse_text, quote_cell
+from sellerflow.files.dates import Calendar
+from sellerflow.files.layout import Layout
+from sellerflow.files.numbers import is_currency_sign, parse_money
 
 _OFFER = "purchasable_offer#1.{}#1.schedule#1.{}".format
 

@@ -6,20 +6,11 @@ from typing import Any
 
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.skipped import Skipped
-from sellerflow.files import (
-    CURRENCY,
-    STORE,
-    Layout,
-    Problems,
-    Qualifier,
-    Row,
-    is_blank,
-    is_currency_sign,
-    marketplace_id_in,
-    normalize_name,
-    quote_cell,
-    split_currency,
-)
+from sellerflow.files.cells import is_blank, normalize_name, quote_cell
+from sellerflow.files.layout import CURRENCY, STORE, Layout, Qualifier, Row
+from sellerflow.files.numbers import is_currency_sign, split_currency
+from sellerflow.files.problems import Problems
+from sellerflow.files.templates import marketplace_id_in
 
 _ADD_DELETE = (
     *(

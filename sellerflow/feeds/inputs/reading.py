@@ -23,18 +23,13 @@ from sellerflow.feeds.inputs.repeats import ROW_BITS, check_repeated_price, merc
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import AsOf, AsOfResolver
 from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Snapshot
-from sellerflow.files import (
-    Calendar,
-    Layout,
-    Problems,
-    Row,
-    is_blank,
-    parse_text,
-    read_json,
-    read_records,
-    read_table,
-)
+from sellerflow.files.cells import is_blank, parse_text
 from sellerflow.files.choices import parse_marketplace
+from sellerflow.files.dates import Calendar
+from sellerflow.files.layout import Layout, Row
+from sellerflow.files.problems import Problems
+from sellerflow.files.records import read_records
+from sellerflow.files.tables import read_json, read_table
 from sellerflow.settings import Account
 
 _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": listings.LAYOUT}

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from sellerflow.feeds.model.change import Change
-from sellerflow.files import Problems, quote_cell
+from sellerflow.files.cells import quote_cell
+from sellerflow.files.problems import Problems
 
 # A row's fingerprint is the hash of its values, with its number in the low bits. A million fit in little memory.
 ROW_BITS = 32

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.change import Snapshot
-from sellerflow.files import quote_cell
+from sellerflow.files.cells import quote_cell
 
 _MAX_NAMED_SKUS = 10
 

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.model.change import LONG_AGO, Kind, Snapshot
-from sellerflow.files import Calendar, is_blank, quote_cell
+from sellerflow.files.cells import is_blank, quote_cell
+from sellerflow.files.dates import Calendar
 
 CLOCK_SKEW = timedelta(minutes=5)
 _JUST_BEFORE = timedelta(minutes=10)

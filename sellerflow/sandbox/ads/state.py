@@ -1,6 +1,7 @@
 """The state of the Ads API, which both reporting versions share and a test can read and change."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from operator import add
 from typing import Any, Literal
@@ -8,10 +9,37 @@ from typing import Any, Literal
 from ..world import MARKETPLACES, World, seeded_numbers
 from .entities import GRAINS, PRODUCTS, Profile, make_campaign, parts
 from .figures import Activity, Totals, campaign_figures, console_window, split_among_parts
-from .options_v1 import V1Options
-from .report import AdsReport
+from .report import AdsReport, AdsReportV1
 
 Row = dict[str, Any]
+
+
+@dataclass(slots=True)
+class V1Options:
+    """What a test may set about Reporting v1."""
+
+    accounts: Literal["shared", "per_seller", "per_profile"] = "shared"
+    extra_accounts: list[Sequence[Profile]] = field(default_factory=list)
+    """Additional global accounts. Each lists profiles that already belong to another account."""
+    accounts_per_page: int = 100
+    empty_first_page: bool = True
+    unused: Literal["null", "empty", "absent"] = "null"
+    errors_in_envelope: bool = False
+    running_limit: int = 1
+    daily_limit: int = 100
+    row_limit: int | None = None
+    rows_per_part: int = 1000
+    split_every: int | None = 7
+    dsp_rows: int = 2
+    absent_countries: set[str] = field(default_factory=set)
+    filter_spelling: Literal["constant", "words"] = "constant"
+    warn: Callable[[AdsReportV1], Mapping[str, Sequence[str]]] | None = None
+
+    def optional(self, *, lists: Sequence[str] = (), values: Sequence[str] = ()) -> dict[str, object]:
+        """The unused members of an answer, written as null, written as empty lists, or left out."""
+        if self.unused == "null":
+            return dict.fromkeys((*lists, *values))
+        return {name: [] for name in lists if self.unused == "empty"}
 
 
 class Ads:

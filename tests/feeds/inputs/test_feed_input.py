@@ -8,7 +8,7 @@ import pytest
 
 from sellerflow.feeds.inputs.reading import read_snapshot
 from sellerflow.feeds.model.change import Change
-from sellerflow.files import InputError
+from sellerflow.files.problems import InputError
 from sellerflow.settings import Account
 
 EU = Account(region="eu", seller_id="A1", marketplaces=["GB", "DE", "FR"])
