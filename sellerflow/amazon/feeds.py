@@ -33,7 +33,6 @@ class Feed(msgspec.Struct, rename="camel", frozen=True):
     feed_id: str
     created_time: AwareDatetime
     processing_status: str
-    marketplace_ids: list[str] | None = None
     result_feed_document_id: str | None = None
 
 

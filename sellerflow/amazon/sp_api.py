@@ -10,7 +10,7 @@ from sellerflow.amazon.tokens import TokenSource
 from sellerflow.amazon.transport import decode, error_detail, send
 from sellerflow.core.clock import Clock
 from sellerflow.core.marketplaces import HOSTS
-from sellerflow.errors import AuthRejected, Refused, SettingsError
+from sellerflow.errors import AnswerLost, AuthRejected, Refused, SettingsError, Throttled, Unreachable
 from sellerflow.settings import Account
 
 T = TypeVar("T")
@@ -21,6 +21,10 @@ _TOKEN_URL = HOSTS["na"].token
 
 class AccessDenied(AuthRejected):
     """The token is valid, but does not allow this call. Other operations or marketplaces may still work."""
+
+
+CALL_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
+"""The errors of one call, after which other calls may still work."""
 
 
 class _Problem(msgspec.Struct):

@@ -95,14 +95,9 @@ class Table:
         return _body(below, (number, names), header, layout, problems, delimited=delimited)
 
 
-def read_table(path: Path, layout: Layout, problems: Problems) -> Table:
-    """The rows of a CSV, TSV, xlsx or xlsm file, or of one that is named as JSON."""
-    return Table(path, layout, problems, json=path.suffix.lower() in (".json", ".jsonl", ".ndjson"))
-
-
-def read_json(path: Path, layout: Layout, problems: Problems) -> Table:
-    """The rows of a JSON or JSON Lines file, whatever its name."""
-    return Table(path, layout, problems, json=True)
+def read_table(path: Path, layout: Layout, problems: Problems, *, json: bool = False) -> Table:
+    """The rows of a CSV, TSV, xlsx or xlsm file, or of JSON or JSON Lines if `json` or the file's name says so."""
+    return Table(path, layout, problems, json=json or path.suffix.lower() in (".json", ".jsonl", ".ndjson"))
 
 
 def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: bool) -> bool:

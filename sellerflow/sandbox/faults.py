@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from http.client import responses
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from .wire import Answer, Operation, Subject, encode
 
@@ -16,32 +16,36 @@ Kind = Literal["throttle", "error", "drop", "lose_answer", "truncate", "corrupt"
 class Fault:
     operation: str
     kind: Kind
-    times: int | None
-    probability: float
-    subject: Subject
-    status: int
-    body: object
-    retry_after: float | str | None
+    times: int | None = None
+    probability: float = 1.0
+    account: str | None = None
+    marketplace: str | None = None
+    product: str | None = None
+    status: int | None = None
+    body: object = None
+    retry_after: float | str | timedelta | None = None
     hits: int = 0
 
     def applies(self, operation: str, subject: Subject) -> bool:
         return (
             self.operation in ("*", operation)
             and (self.times is None or self.hits < self.times)
-            and self.subject.account in (None, subject.account)
-            and self.subject.marketplace in (None, subject.marketplace)
-            and self.subject.product in (None, subject.product)
+            and self.account in (None, subject.account)
+            and self.marketplace in (None, subject.marketplace)
+            and self.product in (None, subject.product)
         )
 
     def refusal(self, operation: Operation) -> Answer:
-        answer = operation.error(self.status, responses.get(self.status, "Error"))
+        status = self.status or (429 if self.kind == "throttle" else 500)
+        answer = operation.error(status, responses.get(status, "Error"))
         if isinstance(self.body, str | bytes):
             content = self.body.encode() if isinstance(self.body, str) else self.body
             answer = replace(answer, content=content)
         elif self.body is not None:
-            answer = Answer(self.status, encode(self.body))
-        if self.retry_after is not None:
-            answer = replace(answer, headers={"retry-after": str(self.retry_after)})
+            answer = Answer(status, encode(self.body))
+        if (wait := self.retry_after) is not None:
+            seconds = round(wait.total_seconds()) if isinstance(wait, timedelta) else wait
+            answer = replace(answer, headers={"retry-after": str(seconds)})
         return answer
 
 
@@ -52,29 +56,13 @@ class Faults:
         self._active: list[Fault] = []
         self.on_call: Callable[[str, str | None], None] | None = None
 
-    def add(
-        self,
-        operation: str,
-        kind: Kind,
-        times: int | None = None,
-        probability: float = 1.0,
-        account: str | None = None,
-        marketplace: str | None = None,
-        product: str | None = None,
-        status: int | None = None,
-        body: object = None,
-        retry_after: float | str | timedelta | None = None,
-    ) -> Fault:
-        """Make matching calls fail. Where several faults match a call, the oldest is tried first."""
+    def add(self, operation: str, kind: Kind, **options: Any) -> Fault:
+        """Make matching calls fail. `options` are `Fault`'s fields. Of several faults, the oldest is tried first."""
         if operation not in self._operations:
             raise ValueError(f"No operation {operation!r}. Use one of {sorted(self._operations)}.")
         if kind not in get_args(Kind):
             raise ValueError(f"No fault {kind!r}. Use one of {get_args(Kind)}.")
-        if isinstance(retry_after, timedelta):
-            retry_after = round(retry_after.total_seconds())
-        status = status or (429 if kind == "throttle" else 500)
-        subject = Subject(account, marketplace, product)
-        fault = Fault(operation, kind, times, probability, subject, status, body, retry_after)
+        fault = Fault(operation, kind, **options)
         self._active.append(fault)
         return fault
 

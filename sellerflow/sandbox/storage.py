@@ -1,7 +1,6 @@
 """An S3 that serves and takes files through signed links."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 from xml.sax.saxutils import escape
@@ -12,24 +11,13 @@ from .world import World
 _DATE_FORMAT = "%Y%m%dT%H%M%SZ"
 
 
-@dataclass(frozen=True)
-class _File:
-    subject: Subject
-    read: Callable[[], bytes | None]
-
-
-@dataclass(frozen=True)
-class _Upload:
-    subject: Subject
-    content_type: str
-    receive: Callable[[Request], None]
-
-
 class Storage:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._files: dict[str, _File] = {}
-        self._uploads: dict[str, _Upload] = {}
+        self._subjects: dict[str, Subject] = {}
+        self._readers: dict[str, Callable[[], bytes | None]] = {}
+        self._receivers: dict[str, Callable[[Request], None]] = {}
+        self._upload_types: dict[str, str] = {}
         # Each link is signed for the current session. Starting a new session makes all earlier links expire.
         self._session = 0
 
@@ -43,25 +31,25 @@ class Storage:
         self, key: str, subject: Subject, content_type: str, receive: Callable[[Request], None]
     ) -> None:
         """Make the links to this key accept an upload, which must have exactly this content type."""
-        self._uploads[key] = _Upload(subject, content_type, receive)
+        self._subjects[key], self._upload_types[key], self._receivers[key] = subject, content_type, receive
 
     def put(self, key: str, subject: Subject, read: Callable[[], bytes | None]) -> None:
         """Make a file downloadable. `read` is called at each download, and returns None once the file is gone."""
-        self._files[key] = _File(subject, read)
+        self._subjects[key], self._readers[key] = subject, read
 
     def link(self, request: Request, key: str, life: timedelta) -> tuple[str, datetime]:
         """Sign a new link on the host that `request` came to. Returns the link and its expiry."""
         signed_at = self._world.now().replace(microsecond=0)
-        upload = self._uploads.get(key)
+        upload_type = self._upload_types.get(key)
         query = {
             "X-Amz-Security-Token": self._security_token(),
             "X-Amz-Algorithm": "AWS4-HMAC-SHA256",
             "X-Amz-Date": signed_at.strftime(_DATE_FORMAT),
-            "X-Amz-SignedHeaders": "content-type;host" if upload else "host",
+            "X-Amz-SignedHeaders": "content-type;host" if upload_type else "host",
             "X-Amz-Expires": str(int(life.total_seconds())),
             "X-Amz-Credential": f"SANDBOX/{signed_at:%Y%m%d}/us-east-1/s3/aws4_request",
         }
-        query["X-Amz-Signature"] = self._signature(key, query, upload.content_type if upload else None)
+        query["X-Amz-Signature"] = self._signature(key, query, upload_type)
         return f"http://{request.headers['host']}/s3/{key}?{urlencode(query)}", signed_at + life
 
     def expire_links(self) -> None:
@@ -74,8 +62,7 @@ class Storage:
         return self._world.seeded_hex(64, "signature", key, sorted(query.items()), upload_type)
 
     def _subject(self, request: Request) -> Subject:
-        file = self._files.get(request.params["key"]) or self._uploads.get(request.params["key"])
-        return file.subject if file else Subject()
+        return self._subjects.get(request.params["key"], Subject())
 
     def _verified_key(self, request: Request, upload_type: str | None) -> str:
         """The key that the request names. Refuses the request if its link is invalid or has expired."""
@@ -98,12 +85,12 @@ class Storage:
         return key
 
     def _receive(self, request: Request) -> Answer:
-        self._uploads[self._verified_key(request, request.headers.get("content-type", ""))].receive(request)
+        self._receivers[self._verified_key(request, request.headers.get("content-type", ""))](request)
         return Answer(200, b"", "text/plain")
 
     def _get(self, request: Request) -> Answer:
-        file = self._files.get(self._verified_key(request, None))
-        content = file.read() if file else None
+        read = self._readers.get(self._verified_key(request, None))
+        content = read() if read else None
         if content is None:
             raise Refusal(_error(404, "NoSuchKey", "The specified key does not exist."))
         return Answer(200, content, "application/octet-stream")

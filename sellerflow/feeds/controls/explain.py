@@ -5,8 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from sellerflow.amazon.listings import Listing, read_listings
+from sellerflow.amazon.sp_api import CALL_ERRORS
 from sellerflow.core.summary import Summary
-from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
+from sellerflow.errors import AuthRejected
 from sellerflow.feeds.controls.selection import select
 from sellerflow.feeds.model.accounts import require_feed_accounts
 from sellerflow.feeds.model.messages import CORE_FIELD, Json
@@ -52,7 +53,7 @@ async def _explain(runtime: Runtime, account: str, sku: str) -> Summary | None:
         api = runtime.sp_api(account)
         for via in dict.fromkeys(row.via for row in rows):
             live[via] = (await read_listings(api, via, [sku])).get(sku)
-    except (Throttled, Unreachable, AnswerLost, Refused, AuthRejected) as error:
+    except (*CALL_ERRORS, AuthRejected) as error:
         notes.append(f"Amazon could not be read just now, so Live is the last reading: {error}")
     values = [
         (

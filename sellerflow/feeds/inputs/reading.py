@@ -29,7 +29,7 @@ from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout, Row
 from sellerflow.files.problems import Problems
 from sellerflow.files.records import read_records
-from sellerflow.files.tables import read_json, read_table
+from sellerflow.files.tables import read_table
 from sellerflow.settings import Account
 
 _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": listings.LAYOUT}
@@ -62,7 +62,7 @@ def read_snapshot(
             resolver = AsOfResolver(snapshot, Calendar(zone), now=now, given=as_of)
             yield from reader.changes(read_records(enumerate(source, 1), reader.layout, problems), resolver)
             return
-        table = (read_json if kind == "listing" else read_table)(source, reader.layout, problems)
+        table = read_table(source, reader.layout, problems, json=kind == "listing")
         saved = table.file.modified_at
         resolver = AsOfResolver(snapshot, table.calendar(zone), now=now, given=as_of, saved=saved)
         with table.file.unchanged():

@@ -6,11 +6,12 @@ settings. That is why no marketplace can starve.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sellerflow.feeds.model.change import Kind
 from sellerflow.settings.feeds import FeedSettings
 
+NEVER = datetime.max.replace(tzinfo=UTC)
 _OVERDUE_AFTER = timedelta(hours=1)
 SKUS_PER_READING = 1000
 """About ten seconds of reading. After that many, the sender checks whether something else is more urgent."""
@@ -52,12 +53,6 @@ class PendingRead:
         return f"reading new SKUs for {self.marketplace} {self.kind}".replace("  ", " ")
 
 
-@dataclass(frozen=True)
-class Wait:
-    until: datetime | None
-    """None if nothing will become due by itself."""
-
-
 ALL_PATCHES = "patches"
 """The key in `retry_at` that delays every patch after a 429."""
 
@@ -73,8 +68,8 @@ def next_step(
     unanswered: bool,
     past_max_wait: bool,
     settings: FeedSettings,
-) -> PendingBatch | PendingRead | Wait:
-    """The most urgent thing that a sender can do now: send a batch, read SKUs, or wait.
+) -> PendingBatch | PendingRead | datetime:
+    """The most urgent thing that a sender can do now: send a batch, read SKUs, or wait until a time, maybe `NEVER`.
 
     Args:
         batches: In the order of `by_priority`.
@@ -103,9 +98,9 @@ def next_step(
 
     ready = [step for step in steps if due_at(step) <= now]
     if past_max_wait and all(step.name in failing for step in ready):
-        return Wait(None)
+        return NEVER
     if not ready:
-        return Wait(min(map(due_at, steps), default=None))
+        return min(map(due_at, steps), default=NEVER)
     return min(ready, key=lambda step: (step not in sellouts, step.name in failing))
 
 

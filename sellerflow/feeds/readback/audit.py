@@ -6,8 +6,8 @@ drift, unknown SKUs and FBA SKUs. A price that has drifted becomes pending again
 
 from itertools import groupby
 
-from sellerflow.amazon.sp_api import AccessDenied, SpApi
-from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
+from sellerflow.amazon.sp_api import CALL_ERRORS, SpApi
+from sellerflow.errors import AuthRejected
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.messages import encode
 from sellerflow.feeds.model.outcome import Audit, Finding
@@ -39,7 +39,7 @@ async def audit(runtime: Runtime, account: str) -> Audit:
                         reading = await readings.read(runtime, api, marketplace, group)
                         await _store(runtime, account, marketplace, reading, "store_offers", "store_stock")
                         read += len(group) if statement == "skus" else 0
-                except (Throttled, Unreachable, AnswerLost, Refused, AccessDenied) as error:
+                except CALL_ERRORS as error:
                     failures[marketplace] = f"{marketplace}: {error}"
     except AuthRejected as error:
         failures[""] = str(error)

@@ -1,23 +1,19 @@
 """Cancel feeds that Amazon has queued and not begun to process."""
 
-from collections.abc import Sequence
-
 from sellerflow.amazon.feeds import cancel_feed
-from sellerflow.amazon.sp_api import SpApi
+from sellerflow.amazon.sp_api import CALL_ERRORS, SpApi
 from sellerflow.core.text import counted, quote
-from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
+from sellerflow.errors import AuthRejected
 from sellerflow.feeds.model.outcome import name_skus
 from sellerflow.feeds.model.results import MessageStatus, Result
 from sellerflow.feeds.store.submissions import Submission, SubmissionStore
 
 
-async def try_cancel(api: SpApi, submission: Submission) -> bool:
+async def try_cancel(api: SpApi, submission: Submission, skus: list[str], detail: str) -> Result | None:
     """Cancel a feed if Amazon allows. An adopted feed is left alone, because it may be another app's."""
-    return bool(submission.feed_id and not submission.adopted and await cancel_feed(api, submission.feed_id))
-
-
-def cancelled_result(skus: Sequence[str], detail: str) -> Result:
-    """Every message is unsent. The submission itself is failed, because it still counts against the quota."""
+    if not submission.feed_id or submission.adopted or not await cancel_feed(api, submission.feed_id):
+        return None
+    # Every message is unsent. The submission itself is failed, because it still counts against the quota.
     return Result(MessageStatus.FAILED, detail, dict.fromkeys(skus, MessageStatus.UNSENT))
 
 
@@ -35,13 +31,12 @@ async def cancel_unfinished(api: SpApi, submissions: SubmissionStore) -> list[st
             continue
         feed = f"Feed {quote(submission.feed_id)}"
         try:
-            was_cancelled, cause = await try_cancel(api, submission), "it is past Amazon's queue"
-        except (Throttled, Unreachable, AnswerLost, Refused, AuthRejected) as error:
-            was_cancelled, cause = False, str(error)
-        if was_cancelled:
-            await submissions.store_result(
-                submission, cancelled_result(skus, f"{feed} was cancelled by a pause")
-            )
+            result = await try_cancel(api, submission, skus, f"{feed} was cancelled by a pause")
+            cause = "it is past Amazon's queue"
+        except (*CALL_ERRORS, AuthRejected) as error:
+            result, cause = None, str(error)
+        if result:
+            await submissions.store_result(submission, result)
             sentences.append(f"{feed} was cancelled, and its changes wait again ({what}).")
         else:
             cause = "it may be another app's" if submission.adopted else cause

@@ -9,17 +9,16 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from sellerflow.amazon.feeds import find_feeds, get_feed, read_report
-from sellerflow.amazon.sp_api import AccessDenied
+from sellerflow.amazon.sp_api import CALL_ERRORS
 from sellerflow.core.durations import format_duration
 from sellerflow.core.text import quote
-from sellerflow.errors import AnswerLost, MalformedReport, Refused, Throttled, Unreachable
+from sellerflow.errors import MalformedReport, Refused
 from sellerflow.feeds.model.outcome import StoredResult
 from sellerflow.feeds.model.results import MessageStatus, Result, read_result
-from sellerflow.feeds.send.cancel import cancelled_result, try_cancel
+from sellerflow.feeds.send.cancel import try_cancel
 from sellerflow.feeds.send.run import Run
 from sellerflow.feeds.store.submissions import Submission
 
-_AMAZON_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
 _CLOCK_SKEW = timedelta(seconds=30)
 _MAX_REPORT_ATTEMPTS = 3
 
@@ -55,10 +54,10 @@ class Collector:
         limit = format_duration(run.settings.feed_timeout)
         cause = f"Amazon did not finish feed {quote(str(submission.feed_id))} within {limit}"
         then = "and the current values go again"
-        with suppress(*_AMAZON_ERRORS):
-            if await try_cancel(run.api, submission):
-                skus = await run.submissions.skus(submission)
-                return cancelled_result(skus, f"{cause}. It was cancelled, {then}")
+        with suppress(*CALL_ERRORS):
+            skus = await run.submissions.skus(submission)
+            if result := await try_cancel(run.api, submission, skus, f"{cause}. It was cancelled, {then}"):
+                return result
         return Result(MessageStatus.LOST, f"{cause}. It could not be cancelled, {then}")
 
     async def _resolve_unanswered(self, submission: Submission) -> Result | None:
@@ -82,7 +81,7 @@ async def _find_feed_id(run: Run, submission: Submission, until: datetime) -> st
     since = submission.submitted_at - _CLOCK_SKEW
     try:
         feeds = await find_feeds(run.api, submission.marketplace, since)
-    except _AMAZON_ERRORS as error:
+    except CALL_ERRORS as error:
         run.outcome.warn(f"could not look for a feed whose answer was lost: {error}")
         return None
     candidates = [feed.feed_id for feed in feeds if since <= feed.created_time <= until]

@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 from sellerflow.errors import Throttled
 from sellerflow.feeds.model import pacing
 from sellerflow.feeds.model.outcome import name_skus
-from sellerflow.feeds.model.pacing import PendingBatch, goes_by_patch
+from sellerflow.feeds.model.pacing import NEVER, PendingBatch, goes_by_patch
 from sellerflow.feeds.send.ceiling import BurstCounter, claim_slot
-from sellerflow.feeds.send.run import NEVER, Run
+from sellerflow.feeds.send.run import Run
 from sellerflow.feeds.send.submit import may_be_sku_specific, submit_feed, submit_patches
 from sellerflow.feeds.store.queue import Queue
 

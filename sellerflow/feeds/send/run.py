@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import Refused, Throttled, Transient, WarehouseUnavailable
 from sellerflow.feeds.model.outcome import SendOutcome
+from sellerflow.feeds.model.pacing import NEVER
 from sellerflow.feeds.store.submissions import SubmissionStore
 from sellerflow.runtime import Runtime
-
-NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass

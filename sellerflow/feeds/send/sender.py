@@ -13,7 +13,7 @@ from typing import Any
 from sellerflow.errors import AuthRejected
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.outcome import SendOutcome, name_skus
-from sellerflow.feeds.model.pacing import PendingBatch, PendingRead, Wait, next_step
+from sellerflow.feeds.model.pacing import NEVER, PendingBatch, PendingRead, next_step
 from sellerflow.feeds.model.reasons import counts_as_pending
 from sellerflow.feeds.readback.audit import read_old_stock
 from sellerflow.feeds.readback.first_readings import FirstReadings
@@ -22,7 +22,7 @@ from sellerflow.feeds.send.ceiling import BurstCounter
 from sellerflow.feeds.send.collector import Collector
 from sellerflow.feeds.send.dispatcher import Dispatcher
 from sellerflow.feeds.send.lock import SenderLock, sender_lock
-from sellerflow.feeds.send.run import NEVER, Run
+from sellerflow.feeds.send.run import Run
 from sellerflow.feeds.send.shadow import add_previews
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.pause import is_paused
@@ -111,9 +111,8 @@ class _Sender:
                 break
             if run.outcome.mode != "live":
                 break
-            if not (wait := await self._step(deadline)):
+            if not (wake := await self._step(deadline)):
                 continue
-            wake = wait.until or NEVER
             if wake <= deadline or await run.submissions.unfinished():
                 wake = min(wake, next_poll)
             if wake > deadline:
@@ -121,8 +120,8 @@ class _Sender:
             await self._lock.unless_paused(clock.sleep(max(wake - clock.now(), timedelta())))
         await self._report_errors()
 
-    async def _step(self, deadline: datetime) -> Wait | None:
-        """Do the most urgent thing that can be done now, or else return how long to wait."""
+    async def _step(self, deadline: datetime) -> datetime | None:
+        """Do the most urgent thing that can be done now, or else return the time to wait for."""
         run, queue = self._run, self._queue
         unfinished = await run.submissions.unfinished()
         batches, unread = await queue.pending_work()
@@ -145,12 +144,12 @@ class _Sender:
                 await self._dispatcher.send(queue, step)
             case PendingRead():
                 await self._read_new_skus(step)
-            case Wait() if not self._unlisted_read:
+            case datetime() if not self._unlisted_read:
                 self._unlisted_read, name = True, "reading unlisted SKUs"
                 await self._try_reading(name, self._readings.read_unlisted_again(queue))
                 if error := run.errors.pop(name, None):
                     run.outcome.warn(f"{name}: {error}")
-            case Wait():
+            case datetime():
                 return step
         return None
 

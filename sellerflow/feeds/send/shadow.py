@@ -5,9 +5,9 @@ import random
 from dataclasses import replace
 
 from sellerflow.amazon.listings import preview_patch
-from sellerflow.amazon.sp_api import SpApi
+from sellerflow.amazon.sp_api import CALL_ERRORS, SpApi
 from sellerflow.core.text import quote
-from sellerflow.errors import AnswerLost, AuthRejected, Refused, Throttled, Unreachable
+from sellerflow.errors import AuthRejected
 from sellerflow.feeds.model.messages import Item, as_patch, build_documents, build_message, encode
 from sellerflow.feeds.model.outcome import Preview, SendOutcome
 from sellerflow.feeds.model.pacing import PendingBatch, goes_by_patch
@@ -38,7 +38,7 @@ async def add_previews(runtime: Runtime, api: SpApi, outcome: SendOutcome) -> No
         if validate:
             try:
                 built = await _validate_sample(api, built, _sample(items, runtime.clock.now().timestamp()))
-            except (Throttled, Unreachable, AnswerLost, Refused, AuthRejected) as error:
+            except (*CALL_ERRORS, AuthRejected) as error:
                 outcome.warn(f"Amazon could not check a sample of the messages: {error}")
                 validate = False
         outcome.previews.append(built)

@@ -5,10 +5,8 @@ that the values are still the newest, and leaves a row from which a later run ca
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import partial
-from typing import TypeVar
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from sellerflow.amazon.feeds import Issue, create_feed, upload
 from sellerflow.amazon.listings import PATCH, patch_listing
@@ -21,8 +19,6 @@ from sellerflow.feeds.send.run import Run
 from sellerflow.feeds.store.pause import is_paused
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.feeds.store.submissions import Submission
-
-T = TypeVar("T")
 
 _MAX_BUILDS = 4
 
@@ -47,8 +43,8 @@ async def submit_feed(run: Run, queue: Queue, batch: PendingBatch) -> Submission
     else:
         return None
     try:
-        call = partial(create_feed, run.api, document_id, batch.marketplace)
-        feed_id = await _within_answer_timeout(run, submission, call)
+        async with _answer_timeout(run, submission):
+            feed_id = await create_feed(run.api, document_id, batch.marketplace)
     except AnswerLost:
         raise  # The intent stays open, and the collector looks for the feed at Amazon.
     except SellerflowError as error:
@@ -78,8 +74,8 @@ async def submit_patches(
             all_may_fail = not all(map(may_be_sku_specific, errors.values()))
             if all_may_fail or await is_paused(run.runtime, run.account):
                 return
-            call = partial(patch_listing, run.api, batch.marketplace, item.sku, body)
-            found = await _within_answer_timeout(run, submission, call)
+            async with _answer_timeout(run, submission):
+                found = await patch_listing(run.api, batch.marketplace, item.sku, body)
         except Refused as refusal:
             found = [Issue("ERROR", refusal.detail, f"HTTP {refusal.status}")]
         except SellerflowError as error:
@@ -87,10 +83,8 @@ async def submit_patches(
             errors[item.sku] = error
             return
         if (status := status_from_issues(found)) is MessageStatus.FAILED:
-            statuses[item.sku], errors[item.sku] = (
-                MessageStatus.LOST,
-                AnswerLost(describe_internal_error([item.sku])),
-            )
+            statuses[item.sku] = MessageStatus.LOST
+            errors[item.sku] = AnswerLost(describe_internal_error([item.sku]))
         else:
             statuses[item.sku], issues[item.sku] = status, found
 
@@ -113,12 +107,14 @@ def may_be_sku_specific(error: SellerflowError) -> bool:
     return isinstance(error, AnswerLost | AccessDenied)
 
 
-async def _within_answer_timeout(run: Run, submission: Submission, call: Callable[[], Awaitable[T]]) -> T:
-    """Make the call within `answer_timeout` of its intent or not at all. Later senders assume that it is over."""
+@asynccontextmanager
+async def _answer_timeout(run: Run, submission: Submission) -> AsyncIterator[None]:
+    """Make a call within `answer_timeout` of its intent or not at all. Later senders assume that it is over."""
     left = submission.submitted_at + run.settings.answer_timeout - run.clock.now()
     if left.total_seconds() <= 0:
         raise Unreachable("a submission could not leave within feeds.answer_timeout")
-    with suppress(TimeoutError):
+    try:
         async with asyncio.timeout(left.total_seconds()):
-            return await call()
-    raise AnswerLost("Amazon did not answer a submission within feeds.answer_timeout")
+            yield
+    except TimeoutError:
+        raise AnswerLost("Amazon did not answer a submission within feeds.answer_timeout") from None

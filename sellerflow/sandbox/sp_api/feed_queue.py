@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from threading import RLock
 from typing import Any, Literal, get_args
@@ -37,6 +37,9 @@ class Feed:
     started_at: datetime | None = None
     ended_at: datetime | None = None
     report: dict[str, Any] | None = field(default=None, repr=False)
+    sequence: int = 0
+    fault: "FeedFault | None" = None
+    reject: Reject | None = None
 
     @property
     def messages(self) -> list[Message]:
@@ -47,19 +50,11 @@ class Feed:
 @dataclass(eq=False)
 class FeedFault:
     status: FaultStatus
-    times: int | None
-    applied: float
-    report: bool
-    when: Callable[[Feed], bool] | None
+    times: int | None = 1
+    applied: float = 0.5
+    report: bool = True
+    when: Callable[[Feed], bool] | None = None
     hits: int = 0
-
-
-@dataclass(frozen=True)
-class _QueuedFeed:
-    feed: Feed
-    sequence: int
-    fault: FeedFault | None
-    reject: Reject | None
 
 
 class Feeds:
@@ -68,8 +63,8 @@ class Feeds:
         self._lock = lock
         self._catalogue = catalogue
         self._feeds: dict[str, Feed] = {}
-        self._queues: defaultdict[str, deque[_QueuedFeed]] = defaultdict(deque)
-        self._stuck: dict[str, _QueuedFeed] = {}
+        self._queues: defaultdict[str, deque[Feed]] = defaultdict(deque)
+        self._stuck: set[Feed] = set()
         # A hook may read the catalogue, which calls `process_due`. This flag stops that recursion.
         self._processing = False
         # No feed may start or end before this time, so that shortening its wait does not change the past.
@@ -87,22 +82,15 @@ class Feeds:
             self.process_due()
             return [feed for feed in self._feeds.values() if account in (None, feed.account)]
 
-    def add_fault(
-        self,
-        status: FaultStatus,
-        times: int | None = 1,
-        applied: float = 0.5,
-        report: bool = True,
-        when: Callable[[Feed], bool] | None = None,
-    ) -> FeedFault:
-        """Make the next feeds fail with this status.
+    def add_fault(self, status: FaultStatus, **options: Any) -> FeedFault:
+        """Make the next feeds fail with this status. `options` are `FeedFault`'s fields.
 
         A FATAL feed applies the first `applied` share of its messages. One that is IN_QUEUE or IN_PROGRESS
         never finishes, and later feeds overtake it.
         """
         if status not in get_args(FaultStatus):
             raise ValueError(f"A feed cannot fail as {status!r}. Use one of {get_args(FaultStatus)}.")
-        self.feed_faults.append(FeedFault(status, times, applied, report, when))
+        self.feed_faults.append(FeedFault(status, **options))
         return self.feed_faults[-1]
 
     def unstick(self, feed: Feed) -> None:
@@ -110,7 +98,9 @@ class Feeds:
         with self._lock:
             self.process_due()
             if feed.status != "CANCELLED":
-                self._queues[feed.account].append(replace(self._stuck.pop(feed.id), fault=None))
+                self._stuck.remove(feed)
+                feed.fault = None
+                self._queues[feed.account].append(feed)
 
     def find(self, feed_id: str) -> Feed | None:
         return self._feeds.get(feed_id)
@@ -120,15 +110,14 @@ class Feeds:
         queue_time, processing_time = self.queue_time, self.processing_time
         feed.queue_time = queue_time(feed) if callable(queue_time) else queue_time
         feed.processing_time = processing_time(feed) if callable(processing_time) else processing_time
-        sequence, fault = next(self._catalogue.sequence_numbers), self._choose_fault(feed)
+        feed.sequence, feed.fault = next(self._catalogue.sequence_numbers), self._choose_fault(feed)
+        feed.reject = self._catalogue.reject
         self._feeds[feed.id] = feed
-        self._queues[feed.account].append(_QueuedFeed(feed, sequence, fault, self._catalogue.reject))
+        self._queues[feed.account].append(feed)
 
     def cancel(self, feed: Feed) -> None:
         feed.status, feed.ended_at = "CANCELLED", self._world.now()
-        self._queues[feed.account] = deque(
-            each for each in self._queues[feed.account] if each.feed is not feed
-        )
+        self._queues[feed.account] = deque(each for each in self._queues[feed.account] if each is not feed)
 
     def report_file(self, feed: Feed) -> bytes:
         content = gzip_json(feed.report)
@@ -153,9 +142,9 @@ class Feeds:
                 return each
         return None
 
-    def _process_queue(self, queue: deque[_QueuedFeed], free_at: datetime, now: datetime) -> None:
+    def _process_queue(self, queue: deque[Feed], free_at: datetime, now: datetime) -> None:
         while queue:
-            feed, fault = queue[0].feed, queue[0].fault
+            feed, fault = queue[0], queue[0].fault
             start = feed.started_at or max(free_at, feed.created_at + feed.queue_time)
             if start > now:
                 return
@@ -166,7 +155,7 @@ class Feeds:
             if fault and fault.status in ("IN_QUEUE", "IN_PROGRESS"):
                 feed.status = fault.status
                 feed.started_at = start if fault.status == "IN_PROGRESS" else None
-                self._stuck[feed.id] = queue.popleft()
+                self._stuck.add(queue.popleft())
                 continue
             feed.status, feed.started_at = "IN_PROGRESS", start
             free_at = max(free_at, start + feed.processing_time)
@@ -174,17 +163,16 @@ class Feeds:
                 return
             self._finish(queue.popleft(), free_at)
 
-    def _finish(self, queued: _QueuedFeed, at: datetime) -> None:
-        feed, fault = queued.feed, queued.fault
-        seller_id = self._world.accounts[feed.account].seller_id
+    def _finish(self, feed: Feed, at: datetime) -> None:
+        fault, seller_id = feed.fault, self._world.accounts[feed.account].seller_id
         batch, fatal = _read_document(feed, seller_id)
         if fault and not fatal:
             batch = batch[: int(len(batch) * fault.applied)]
             fatal = "Feed processing stopped because of an internal error."
         origin = Write(
-            feed.created_at, at, "feed", feed.account, feed.marketplace, "", {}, queued.sequence, feed.id
+            feed.created_at, at, "feed", feed.account, feed.marketplace, "", {}, feed.sequence, feed.id
         )
-        issues = self._apply_messages(batch, origin, queued.reject)
+        issues = self._apply_messages(batch, origin, feed.reject)
         invalid = sum(issue["severity"] == "ERROR" for issue in issues)
         if fatal:
             issues.append({"severity": "ERROR", "message": fatal})

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sellerflow.feeds.model.pacing import (
+    NEVER,
     PendingBatch,
     PendingRead,
-    Wait,
     bucket_full_after_feed,
     by_priority,
     next_quota_slot,
@@ -41,7 +41,7 @@ def test_failing_work_goes_last_unless_it_is_a_sell_out_and_alone_does_not_prolo
     assert step([prices], [reading]) == step([prices], [reading], past_max_wait=True) == prices
     assert step([prices, zeros], [zeros]) == step([prices, zeros], [zeros], past_max_wait=True) == zeros
     assert step([prices], [prices, reading]) == reading
-    assert step([prices], [prices, reading], past_max_wait=True) == Wait(None)
+    assert step([prices], [prices, reading], past_max_wait=True) == NEVER
 
 
 def test_overdue_work_goes_first_and_then_stock_prices_and_listings():

@@ -90,10 +90,6 @@ def _conversions(window: Window, purchases: str, sales: str, units: str) -> dict
     }
 
 
-def _same(reader: Reader, *names: str) -> dict[str, Reader]:
-    return dict.fromkeys(names, reader)
-
-
 _TRAFFIC: dict[str, Reader] = {name: attrgetter(name) for name in ("impressions", "clicks", "cost")}
 _SP_METRICS: dict[str, Reader] = {
     **_TRAFFIC,
@@ -133,12 +129,12 @@ DIMENSIONS: dict[str, Reader] = {
     "searchTerm": attrgetter("part.search_term"),
     "placementClassification": attrgetter("part.placement"),
     "attributionType": lambda _: "Brand Halo",
-    **_same(lambda _: "ENABLED", "campaignStatus", "adStatus", "adKeywordStatus"),
-    **_same(attrgetter("part.asin"), "advertisedAsin", "promotedAsin"),
-    **_same(attrgetter("part.sku"), "advertisedSku", "promotedSku"),
-    **_same(attrgetter("part.purchased_asin"), "purchasedAsin", "asinBrandHalo"),
-    **_same(attrgetter("part.target_id"), "keywordId", "targetingId"),
-    **_same(attrgetter("part.match_type"), "keywordType", "matchType", "targetingType"),
-    **_same(attrgetter("part.keyword"), "keyword", "keywordText"),
-    **_same(attrgetter("part.keyword"), "targeting", "targetingExpression", "targetingText"),
+    **dict.fromkeys(("campaignStatus", "adStatus", "adKeywordStatus"), lambda _: "ENABLED"),
+    **dict.fromkeys(("advertisedAsin", "promotedAsin"), attrgetter("part.asin")),
+    **dict.fromkeys(("advertisedSku", "promotedSku"), attrgetter("part.sku")),
+    **dict.fromkeys(("purchasedAsin", "asinBrandHalo"), attrgetter("part.purchased_asin")),
+    **dict.fromkeys(("keywordId", "targetingId"), attrgetter("part.target_id")),
+    **dict.fromkeys(("keywordType", "matchType", "targetingType"), attrgetter("part.match_type")),
+    **dict.fromkeys(("keyword", "keywordText"), attrgetter("part.keyword")),
+    **dict.fromkeys(("targeting", "targetingExpression", "targetingText"), attrgetter("part.keyword")),
 }
