@@ -13,8 +13,7 @@ from ...login import Credentials, Login
 from ...storage import Storage
 from ...wire import Answer, Operation, Request, Subject, json_answer, timestamp
 from ...world import MARKETPLACES, World
-from ..report import AdsReportV1
-from ..state import Ads
+from ..state import Ads, AdsReportV1
 from . import rows
 from .accounts import Accounts, AdvertiserAccount
 from .calls import V1_PATH, Body, Rejection, authenticate, error, numbered_error, parse_body, throttle_error

@@ -10,8 +10,7 @@ from math import ceil
 from ...wire import gzip_json
 from ..entities import make_campaign, parts
 from ..figures import Activity, Window
-from ..report import AdsReportV1
-from ..state import Ads, Row
+from ..state import Ads, AdsReportV1, Row
 from .accounts import AdvertiserAccount
 from .fields import DIMENSIONS, METRICS, PRODUCT, RowInput
 from .request import Query

@@ -12,8 +12,7 @@ from ...wire import Answer, Operation, Refusal, Request, Subject, gzip_json, jso
 from ...world import World
 from ..access import ADS_PATH, Access, bad_request, error
 from ..entities import Profile
-from ..report import AdsReport
-from ..state import Ads
+from ..state import Ads, AdsReport
 from .report_types import AD_PRODUCTS
 from .request import build_rows, check_dates, find_report_type, parse_request
 
