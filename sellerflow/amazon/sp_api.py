@@ -55,9 +55,7 @@ class SpApi:
         self._clock = clock
         self._rates, self._seller = rates, settings.seller_key
         self._endpoint = settings.sp_api.endpoint or HOSTS[settings.region].sp_api
-        self._tokens = TokenSource(
-            self.http, self._clock, settings.sp_api, default_url=_TOKEN_URL, key=self._key
-        )
+        self._tokens = TokenSource(http, clock, settings.sp_api, default_url=_TOKEN_URL, key=self._key)
 
     async def call(
         self, operation: Operation, action: str, method: str, path: str, shape: type[T], **options: Any

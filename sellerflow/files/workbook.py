@@ -147,6 +147,7 @@ def _value_with_currency(cell: Any) -> object:
 
 @lru_cache(maxsize=100)
 def _currency_in(pattern: str) -> str | None:
+    # Imported late, as in `_open`.
     from openpyxl.styles.numbers import is_builtin
 
     # A built-in format shows the currency of whoever opens the workbook.

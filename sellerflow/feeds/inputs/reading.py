@@ -32,6 +32,8 @@ from sellerflow.files.records import read_records
 from sellerflow.files.tables import read_table
 from sellerflow.settings import Account
 
+Input = str | PathLike[str] | Iterable[Mapping[str, object]]
+
 _LAYOUTS = {"inventory": inventory.LAYOUT, "price": prices.LAYOUT, "listing": listings.LAYOUT}
 # A named tuple's own constructor is a Python function, and takes twice as long.
 _new = tuple.__new__
@@ -39,7 +41,7 @@ _new = tuple.__new__
 
 def read_snapshot(
     kind: Kind,
-    data: str | PathLike[str] | Iterable[Mapping[str, object]],
+    data: Input,
     account: Account,
     *,
     now: datetime,

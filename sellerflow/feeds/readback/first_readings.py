@@ -103,8 +103,8 @@ class FirstReadings:
         found: Found = {}
         for group in search_groups(skus):
             self._calls += 1
-            reading = await read(self.runtime, self.api, store, group)
-            found |= {sku: (store, listing) for sku, listing in reading.listings.items() if listing}
+            _, listings = await read(self.runtime, self.api, store, group)
+            found |= {sku: (store, listing) for sku, listing in listings.items() if listing}
         return found
 
     async def _store_readings(self, kind: Kind, marketplace: str, skus: list[str], found: Found) -> None:

@@ -1,7 +1,6 @@
 """Ask Amazon what it shows for some SKUs, and turn the answers into rows for the database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, count
 
@@ -12,12 +11,7 @@ from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import CORE_FIELD, OPTIONAL_FIELDS, SALE, Json
 from sellerflow.runtime import Runtime
 
-
-@dataclass(frozen=True)
-class Reading:
-    asked_at: datetime
-    listings: dict[str, Listing | None]
-    """None for a SKU that the marketplace does not list."""
+RETRIES = 3
 
 
 def search_groups(skus: Sequence[str]) -> list[Sequence[str]]:
@@ -25,8 +19,9 @@ def search_groups(skus: Sequence[str]) -> list[Sequence[str]]:
 
 
 async def read(
-    runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str], retries: int = 3
-) -> Reading:
+    runtime: Runtime, api: SpApi, marketplace: str, skus: Sequence[str], retries: int = RETRIES
+) -> tuple[datetime, dict[str, Listing | None]]:
+    """When Amazon was asked, and each SKU's listing. That is None if the marketplace does not list it."""
     for attempt in count(1):
         asked_at = runtime.clock.now()
         try:
@@ -36,7 +31,7 @@ async def read(
             if attempt > retries:
                 raise
             await runtime.clock.sleep(runtime.settings.feeds.poll_interval * attempt / 10)
-    return Reading(asked_at, {sku: found.get(sku) for sku in skus})
+    return asked_at, {sku: found.get(sku) for sku in skus}
 
 
 def as_row(sku: str, listing: Listing | None) -> dict[str, object]:

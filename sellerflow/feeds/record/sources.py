@@ -6,13 +6,13 @@ Both read a `Snapshot` with `inputs/reading.py` and store it with `snapshot.py`.
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from os import PathLike
-from typing import get_args
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from sellerflow.core.deadline import with_deadline
 from sellerflow.core.threads import run_blocking
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
-from sellerflow.feeds.inputs.reading import read_snapshot
+from sellerflow.feeds.inputs.reading import Input, read_snapshot
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.outcome import Recorded
@@ -92,21 +92,12 @@ def enqueue(
 
 
 def read_input(
-    runtime: Runtime,
-    account: str,
-    kind: Kind,
-    data: str | PathLike[str] | Rows,
-    as_of: datetime | str | None = None,
-    *,
-    marketplace: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    runtime: Runtime, account: str, kind: Kind, data: Input, as_of: datetime | str | None = None, **names: Any
 ) -> Snapshot:
-    """`read_snapshot` with the account's settings and the runtime's clock."""
+    """`read_snapshot` with the account's settings and the clock. `names` are its `marketplace` and `columns`."""
     settings, now = feed_account(runtime.settings, account), runtime.clock.now()
     zone = ZoneInfo(runtime.settings.timezone)
-    return read_snapshot(
-        kind, data, settings, now=now, zone=zone, as_of=as_of, marketplace=marketplace, columns=columns
-    )
+    return read_snapshot(kind, data, settings, now=now, zone=zone, as_of=as_of, **names)
 
 
 def read_source(runtime: Runtime, account: str, kind: Kind, source: FeedSource, rows: Rows = ()) -> Snapshot:

@@ -1,7 +1,6 @@
 """Reporting v3's report types, and what each column holds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
@@ -10,28 +9,15 @@ from ..figures import Activity, Window
 AD_PRODUCTS = {"SPONSORED_PRODUCTS": "SP", "SPONSORED_BRANDS": "SB", "SPONSORED_DISPLAY": "SD"}
 
 
-@dataclass(frozen=True)
 class ReportType:
-    id: str
-    group_by: frozenset[str]
-    grain: str
-    retention_days: int
-    columns: tuple[str, ...]
-    filters: tuple[str, ...]
-    range_days: int
-
-    @property
-    def product(self) -> str:
-        return self.id[:2].upper()
-
-
-def _type(
-    id: str, group_by: str, grain: str, retention: int, columns: str, filters: str = "", range_days: int = 31
-) -> ReportType:
-    names = ("date", "startDate", "endDate", "campaignId", *columns.split())
-    return ReportType(
-        id, frozenset(group_by.split()), grain, retention, names, (*filters.split(),), range_days
-    )
+    def __init__(
+        self, id: str, group_by: str, grain: str, kept: int, columns: str, filters: str = "", span: int = 31
+    ) -> None:
+        """`group_by`, `columns` and `filters` are names with spaces between them. `kept` and `span` are days."""
+        self.id, self.product, self.grain = id, id[:2].upper(), grain
+        self.retention_days, self.range_days = kept, span
+        self.group_by, self.filters = frozenset(group_by.split()), tuple(filters.split())
+        self.columns = ("date", "startDate", "endDate", "campaignId", *columns.split())
 
 
 _CLICK_WINDOWS = {"1d": Window.CLICK_1, "7d": Window.CLICK_7, "14d": Window.CLICK_14, "30d": Window.CLICK_30}
@@ -50,32 +36,32 @@ _PROMOTED = "promotedAsin promotedSku"
 
 # fmt: off
 REPORT_TYPES = (
-    _type("spCampaigns", "campaign", "campaigns", 95,
-          f"{_SP} {_BUDGET} campaignBudgetType", "campaignStatus"),
-    _type("spCampaigns", "campaign adGroup", "ad_groups", 95, f"{_SP} {_GROUP} adStatus"),
-    _type("spCampaigns", "campaign campaignPlacement", "placements", 95, f"{_SP} placementClassification"),
-    _type("spAdvertisedProduct", "advertiser", "products", 95,
-          f"{_SP} {_GROUP} adId {_ADVERTISED} portfolioId campaignStatus"),
-    _type("spTargeting", "targeting", "targeting", 95,
-          f"{_SP_KEYWORD} keywordBid adKeywordStatus", "keywordType"),
-    _type("spSearchTerm", "searchTerm", "search_terms", 65, f"{_SP_KEYWORD} searchTerm", "keywordType"),
-    _type("spPurchasedProduct", "asin", "purchased_products", 95,
-          f"{_GROUP} {_SP_SALES} keywordId {_ADVERTISED} purchasedAsin salesOtherSku7d"),
-    _type("sbCampaigns", "campaign", "campaigns", 60,
-          f"{_SB_SD} {_BUDGET} costType campaignBudgetType", "campaignStatus"),
-    _type("sbAdGroup", "adGroup", "ad_groups", 60, f"{_SB_SD} {_GROUP} adStatus"),
-    _type("sbAds", "ads", "products", 60, f"{_SB_SD} {_GROUP} adId costType"),
-    _type("sbCampaignPlacement", "campaignPlacement", "placements", 60, f"{_SB_SD} placementClassification"),
-    _type("sbTargeting", "targeting", "targeting", 60, f"{_SB_KEYWORD} keywordType {_TARGET} targetingType"),
-    _type("sbSearchTerm", "searchTerm", "search_terms", 60, f"{_SB_KEYWORD} searchTerm"),
-    _type("sbPurchasedProduct", "purchasedAsin", "purchased_products", 731,
-          f"{_GROUP} purchasedAsin attributionType sales14d orders14d unitsSold14d", range_days=731),
-    _type("sdCampaigns", "campaign", "campaigns", 65, f"{_SB_SD} {_BUDGET} costType impressionsViews"),
-    _type("sdAdGroup", "adGroup", "ad_groups", 65, f"{_SB_SD} {_GROUP} bidOptimization"),
-    _type("sdAdvertisedProduct", "advertiser", "products", 65, f"{_SB_SD} {_GROUP} adId {_PROMOTED}"),
-    _type("sdTargeting", "targeting", "targeting", 65, f"{_SB_SD} {_GROUP} {_TARGET}"),
-    _type("sdPurchasedProduct", "asin", "purchased_products", 65,
-          f"{_GROUP} {_PROMOTED} asinBrandHalo salesBrandHalo conversionsBrandHalo unitsSoldBrandHalo"),
+    ReportType("spCampaigns", "campaign", "campaigns", 95,
+               f"{_SP} {_BUDGET} campaignBudgetType", "campaignStatus"),
+    ReportType("spCampaigns", "campaign adGroup", "ad_groups", 95, f"{_SP} {_GROUP} adStatus"),
+    ReportType("spCampaigns", "campaign campaignPlacement", "placements", 95, f"{_SP} placementClassification"),
+    ReportType("spAdvertisedProduct", "advertiser", "products", 95,
+               f"{_SP} {_GROUP} adId {_ADVERTISED} portfolioId campaignStatus"),
+    ReportType("spTargeting", "targeting", "targeting", 95,
+               f"{_SP_KEYWORD} keywordBid adKeywordStatus", "keywordType"),
+    ReportType("spSearchTerm", "searchTerm", "search_terms", 65, f"{_SP_KEYWORD} searchTerm", "keywordType"),
+    ReportType("spPurchasedProduct", "asin", "purchased_products", 95,
+               f"{_GROUP} {_SP_SALES} keywordId {_ADVERTISED} purchasedAsin salesOtherSku7d"),
+    ReportType("sbCampaigns", "campaign", "campaigns", 60,
+               f"{_SB_SD} {_BUDGET} costType campaignBudgetType", "campaignStatus"),
+    ReportType("sbAdGroup", "adGroup", "ad_groups", 60, f"{_SB_SD} {_GROUP} adStatus"),
+    ReportType("sbAds", "ads", "products", 60, f"{_SB_SD} {_GROUP} adId costType"),
+    ReportType("sbCampaignPlacement", "campaignPlacement", "placements", 60, f"{_SB_SD} placementClassification"),
+    ReportType("sbTargeting", "targeting", "targeting", 60, f"{_SB_KEYWORD} keywordType {_TARGET} targetingType"),
+    ReportType("sbSearchTerm", "searchTerm", "search_terms", 60, f"{_SB_KEYWORD} searchTerm"),
+    ReportType("sbPurchasedProduct", "purchasedAsin", "purchased_products", 731,
+               f"{_GROUP} purchasedAsin attributionType sales14d orders14d unitsSold14d", span=731),
+    ReportType("sdCampaigns", "campaign", "campaigns", 65, f"{_SB_SD} {_BUDGET} costType impressionsViews"),
+    ReportType("sdAdGroup", "adGroup", "ad_groups", 65, f"{_SB_SD} {_GROUP} bidOptimization"),
+    ReportType("sdAdvertisedProduct", "advertiser", "products", 65, f"{_SB_SD} {_GROUP} adId {_PROMOTED}"),
+    ReportType("sdTargeting", "targeting", "targeting", 65, f"{_SB_SD} {_GROUP} {_TARGET}"),
+    ReportType("sdPurchasedProduct", "asin", "purchased_products", 65,
+               f"{_GROUP} {_PROMOTED} asinBrandHalo salesBrandHalo conversionsBrandHalo unitsSoldBrandHalo"),
 )
 # fmt: on
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from ...login import Login
 from ...wire import Answer, Operation, Refusal, Request, Subject
@@ -53,28 +52,25 @@ class Access:
                 subject_of(request), account=self._login.account(request.headers.get(_TOKEN_HEADER, ""))
             )
 
-        answer = partial(self._answer, name, role, method != "GET", handler)
-        return Operation(name, method, SP_API_PATH + path, subject, answer, error)
+        def answer(request: Request) -> Answer:
+            state = self._state
+            with state.lock:
+                state.feeds.process_due()
+                try:
+                    account = self._account(request, role)
+                    if method != "GET" and account.name in state.read_only:
+                        raise denied()
+                    if not state.quotas.take_token(account.name, name):
+                        raise Refusal(error(429))
+                    result = handler(request, account)
+                except Refusal as refusal:
+                    result = refusal.answer
+                headers = {"x-amzn-RequestId": self._world.uuid(), **result.headers}
+            if (rate := state.quotas.rates[name]) and result.status not in (403, 429):
+                headers["x-amzn-RateLimit-Limit"] = str(rate[0])
+            return replace(result, headers=headers)
 
-    def _answer(
-        self, name: str, role: str | None, writes: bool, handler: Handler, request: Request
-    ) -> Answer:
-        quotas = self._state.quotas
-        with self._state.lock:
-            self._state.feeds.process_due()
-            try:
-                account = self._account(request, role)
-                if writes and account.name in self._state.read_only:
-                    raise denied()
-                if not quotas.take_token(account.name, name):
-                    raise Refusal(error(429))
-                answer = handler(request, account)
-            except Refusal as refusal:
-                answer = refusal.answer
-            headers = {"x-amzn-RequestId": self._world.uuid(), **answer.headers}
-        if (rate := quotas.rates[name]) and answer.status not in (403, 429):
-            headers["x-amzn-RateLimit-Limit"] = str(rate[0])
-        return replace(answer, headers=headers)
+        return Operation(name, method, SP_API_PATH + path, subject, answer, error)
 
     def _account(self, request: Request, role: str | None) -> Account:
         token = request.headers.get(_TOKEN_HEADER)

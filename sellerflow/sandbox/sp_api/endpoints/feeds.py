@@ -48,18 +48,17 @@ class _Document:
 
 
 class FeedsApi:
-    def __init__(self, world: World, state: SpApi, access: Access, storage: Storage) -> None:
+    def __init__(self, world: World, state: SpApi, storage: Storage) -> None:
         self._world = world
         self._feeds = state.feeds
         self._quotas = state.quotas
-        self._access = access
         self._storage = storage
         self._documents: dict[str, _Document] = {}
         self._pages: dict[tuple[str, str], tuple[list[Feed], int]] = {}
 
-    def operations(self) -> list[Operation]:
+    def operations(self, access: Access) -> list[Operation]:
         return [
-            self._access.operation(name, route, LISTING_ROLE, handler, self._subject)
+            access.operation(name, route, LISTING_ROLE, handler, self._subject)
             for name, route, handler in (
                 ("create_feed_document", f"POST {_DOCUMENTS}", self._create_document),
                 ("get_feed_document", f"GET {_DOCUMENTS}/{{id}}", self._get_document),

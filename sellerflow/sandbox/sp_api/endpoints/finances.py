@@ -31,14 +31,13 @@ class _Cursor:
 
 
 class FinancesApi:
-    def __init__(self, world: World, state: SpApi, access: Access) -> None:
+    def __init__(self, world: World, state: SpApi) -> None:
         self._world = world
         self._finances = state.finances
-        self._access = access
         self._cursors: dict[str, _Cursor] = {}
 
-    def operations(self) -> list[Operation]:
-        return [self._access.operation("list_transactions", _ROUTE, FINANCE_ROLE, self._list, _subject)]
+    def operations(self, access: Access) -> list[Operation]:
+        return [access.operation("list_transactions", _ROUTE, FINANCE_ROLE, self._list, _subject)]
 
     def _list(self, request: Request, account: Account) -> Answer:
         finances, now, arguments = self._finances, self._world.now(), dict(request.query)

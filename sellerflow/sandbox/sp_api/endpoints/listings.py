@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Any
 
 import msgspec
@@ -38,15 +39,14 @@ class _PatchRequest(msgspec.Struct, rename="camel"):
 
 
 class ListingsApi:
-    def __init__(self, world: World, state: SpApi, access: Access) -> None:
+    def __init__(self, world: World, state: SpApi) -> None:
         self._world = world
         self._catalogue = state.catalogue
-        self._access = access
         self._pages: dict[tuple[str, str], int] = {}
 
-    def operations(self) -> list[Operation]:
+    def operations(self, access: Access) -> list[Operation]:
         patch, *reads = (
-            self._access.operation(name, route, LISTING_ROLE, handler, _subject)
+            access.operation(name, route, LISTING_ROLE, handler, _subject)
             for name, route, handler in (
                 ("patch_listing", f"PATCH {_ITEMS}/{{sku:path}}", self._patch),
                 ("get_listing", f"GET {_ITEMS}/{{sku:path}}", self._get),
@@ -96,36 +96,27 @@ class ListingsApi:
         )
         if start is None:
             raise invalid("Invalid 'pageToken' provided.")
+        read = cache(lambda sku: self._read(account, sku, marketplace, sections))
         if skus:
-            found = [sku for sku in set(skus) if any(self._records(account, sku, marketplace))]
+            found = [sku for sku in set(skus) if read(sku)]
         else:
             where = account.name, marketplace.code
             found = self._catalogue.skus(*where) + self._catalogue.incomplete_skus(*where)
         found.sort(reverse=list_parameter(request, "sortOrder", 1, ("ASC", "DESC")) != ["ASC"])
         page = found[:_MAX_RESULTS][start : start + size]
-        answer = {
-            "numberOfResults": len(found),
-            "items": [self._read(account, sku, marketplace, sections) for sku in page],
-        }
+        answer = {"numberOfResults": len(found), "items": [read(sku) for sku in page]}
         if start + size < min(len(found), _MAX_RESULTS):
             token = self._world.unique_hex(40) + "+/=="
             self._pages[account.name, token] = start + size
             answer["pagination"] = {"nextToken": token}
         return json_answer(answer)
 
-    def _records(
-        self, account: Account, sku: str, store: Marketplace
-    ) -> tuple[Listing | None, Listing | None]:
-        place = account.name, sku, store.code
-        return self._catalogue.listing(*place), self._catalogue.incomplete(*place)
-
     def _read(
         self, account: Account, sku: str, store: Marketplace, sections: list[str]
     ) -> dict[str, Any] | None:
-        listed, incomplete = self._records(account, sku, store)
-        if listed:
+        if listed := self._catalogue.listing(account.name, sku, store.code):
             item = self._item(listed)
-        elif incomplete:
+        elif incomplete := self._catalogue.incomplete(account.name, sku, store.code):
             item = self._item(incomplete) | {"summaries": []}
         else:
             return None

@@ -16,9 +16,9 @@ def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi
     route = "GET /sellers/v1/marketplaceParticipations"
     return [
         access.operation("marketplace_participations", route, None, _list_participations),
-        *FeedsApi(world, state, access, storage).operations(),
-        *ListingsApi(world, state, access).operations(),
-        *FinancesApi(world, state, access).operations(),
+        *FeedsApi(world, state, storage).operations(access),
+        *ListingsApi(world, state).operations(access),
+        *FinancesApi(world, state).operations(access),
     ]
 
 
