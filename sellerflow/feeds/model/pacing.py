@@ -69,7 +69,9 @@ def next_step(
     past_max_wait: bool,
     settings: FeedSettings,
 ) -> PendingBatch | PendingRead | datetime:
-    """The most urgent thing that a sender can do now: send a batch, read SKUs, or wait until a time, maybe `NEVER`.
+    """The most urgent thing that a sender can do now: a batch to send, SKUs to read, or else a time to wait for.
+
+    That time is `NEVER` if nothing will become due by itself.
 
     Args:
         batches: In the order of `by_priority`.

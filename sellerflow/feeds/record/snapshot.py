@@ -45,7 +45,7 @@ async def record(
     from_source: bool = False,
     from_file: bool = False,
 ) -> Recorded:
-    """Only a price file is merged while it is read. A query can stall, and must not do so under the lock."""
+    """A price file is merged while it is read. Rows are all read first, as a query may stall and keep the lock."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
@@ -88,8 +88,7 @@ async def record(
             fresh_since=fresh_since,
         )
         if counts["changed"] + counts["resent"] > _ANALYZE_ABOVE:
-            # If Postgres still takes the table for small, it plans the sender's first query so badly that it can take
-            # hours.
+            # With statistics from when the table was small, the sender's first query can take hours.
             await session.execute(_SQL["refresh_statistics"])
         await guards.check(runtime, session, account, kind)
         if zero_missing:

@@ -186,8 +186,7 @@ WITH matched AS MATERIALIZED (
         LATERAL (
             SELECT
                 merged.wanted <> i.wanted AS changed,
-                -- Read a changed SKU again if it was unlisted, or if a stock field is cleared, which resends the
-                -- others.
+                -- Read a changed SKU again if it was unlisted or a stock field is cleared, which resends the others.
                 merged.wanted <> i.wanted AND (i.unlisted OR (i.kind = 'inventory' AND EXISTS (
                     SELECT FROM jsonb_each(merged.wanted) WHERE value = 'null' AND i.wanted -> key IS DISTINCT FROM 'null'
                 ))) AS read_again,
