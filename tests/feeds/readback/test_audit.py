@@ -4,7 +4,7 @@ from sellerflow.feeds.status import summary
 async def test_an_unknown_sku_is_accepted_and_only_the_audit_finds_it_out(merchant):
     merchant.set(patch_below=100)
     await merchant.prices("20", skus=["TYPO"])
-    said = f"{summary.of_sending(await merchant.send())} {await merchant.marketplace_status()}"
+    said = f"{summary.summarise_sending(await merchant.send())} {await merchant.marketplace_status()}"
     assert "1 accepted" in said and "live" not in said
     (finding,) = (await merchant.audit()).findings
     assert (finding.category, finding.sku, finding.marketplace) == ("unknown", "TYPO", "DE")
