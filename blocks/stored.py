@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from prefect.blocks.core import Block
 from prefect.blocks.notifications import SlackWebhook
@@ -13,13 +14,13 @@ from prefect.client.schemas.actions import BlockDocumentUpdate
 from prefect.client.schemas.objects import BlockDocument
 from prefect.exceptions import PrefectHTTPStatusError
 from prefect_sqlalchemy import SqlAlchemyConnector  # type: ignore[import-untyped]
+from psycopg.conninfo import conninfo_to_dict
 from pydantic import SecretStr
 
 from blocks import log
 from blocks.channels import check_channel_url
 from blocks.client import prefect_client
 from blocks.forms import ACCOUNT, SETTINGS
-from blocks.warehouse import warehouse_data, warehouse_url
 from sellerflow.errors import BadBlock, SettingsError
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.settings.origin import ANY_ACCOUNT, ChannelBlock, Origin, Unusable
@@ -46,6 +47,13 @@ _BLOCK_NAME_PATTERNS: dict[type[Block], str] = {
     SqlAlchemyConnector: WAREHOUSE_BLOCK.name,
     SlackWebhook: "sellerflow-alerts-.+",
 }
+_COMPONENTS = {
+    "username": "user",
+    "password": "password",
+    "database": "dbname",
+    "host": "host",
+    "port": "port",
+}
 
 
 def account_name(block_name: str) -> str:
@@ -58,10 +66,34 @@ def documents_of(settings: Settings) -> Documents:
     for name, account in settings.accounts.items():
         documents[account_block(name)] = ACCOUNT.data(account)
     if settings.database_url:
-        documents[WAREHOUSE_BLOCK] = warehouse_data(settings.database_url)
+        documents[WAREHOUSE_BLOCK] = _warehouse_data(settings.database_url)
     for number, url in enumerate(settings.alerts.urls, 1):
         documents[BlockAddress(SlackWebhook, f"sellerflow-alerts-{number}")] = {"url": url.get_secret_value()}
     return documents
+
+
+def _warehouse_data(url: SecretStr) -> dict[str, Any]:
+    """The warehouse's block, with the password in clear. It has components, since the UI does not mask a URL."""
+    rest = {name: str(value) for name, value in conninfo_to_dict(url.get_secret_value()).items()}
+    components: dict[str, Any] = {"driver": "postgresql+psycopg"}
+    # SQLAlchemy takes a list of hosts only in the query.
+    several = "," in rest.get("host", "") + rest.get("port", "")
+    for component, name in _COMPONENTS.items():
+        if name in rest and not (several and name in ("host", "port")):
+            value = rest.pop(name)
+            components[component] = int(value) if name == "port" and value.isdecimal() else value
+    return {"connection_info": components | ({"query": rest} if rest else {})}
+
+
+def _warehouse_url(data: Data) -> str:
+    info = data.get("connection_info")
+    if not (info.get("driver") if isinstance(info, Mapping) else info):
+        raise SettingsError("database_url: its block has been emptied, which `sellerflow deploy` undoes")
+    if not isinstance(info, Mapping):
+        return str(info)
+    parts = {name: info[component] for component, name in _COMPONENTS.items() if info.get(component)}
+    parts |= (info.get("query") or {}) | (data.get("connect_args") or {})
+    return f"{info.get('driver')}://?{urlencode(parts, quote_via=quote)}"
 
 
 def account_block(name: str) -> BlockAddress:
@@ -81,7 +113,7 @@ def usable_settings(documents: Documents) -> Settings:
         parse_settings(values := SETTINGS.values(documents[SETTINGS_BLOCK]))
     if WAREHOUSE_BLOCK in documents:
         with _errors_naming_block(WAREHOUSE_BLOCK):
-            parse_settings(values := values | {"database_url": warehouse_url(documents[WAREHOUSE_BLOCK])})
+            parse_settings(values := values | {"database_url": _warehouse_url(documents[WAREHOUSE_BLOCK])})
     blocks = {account_name(at.name): data for at, data in documents.items() if at.block is ACCOUNT.block}
     if not blocks:
         raise BadBlock("accounts: there is no Sellerflow Account block. Run `sellerflow deploy`")

@@ -11,7 +11,6 @@ import typer
 from deployments.cli.options import OneAccount, column_option, parse_columns, text_option, with_runtime
 from deployments.cli.pulls import run
 from deployments.output import terminal
-from deployments.output.summary import show_summary
 from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
 
@@ -82,7 +81,7 @@ def enqueue(
             full_resend=full_resend,
             zero_missing=zero_missing,
         )
-    show_summary(summarise_recording(recorded, dry_run=dry_run))
+    terminal.show_summary(summarise_recording(recorded, dry_run=dry_run))
 
 
 @app.command(epilog="Example: sellerflow feeds send --record price --account eu")
@@ -139,7 +138,7 @@ def status(
             terminal.show_json({"accounts": statuses})
             return
         for each in statuses:
-            show_summary(summarise_status(each, runtime.settings))
+            terminal.show_summary(summarise_status(each, runtime.settings))
 
     with_runtime(show)
 
@@ -162,7 +161,7 @@ def audit(account: OneAccount = "") -> None:
     with terminal.spinner("Reading listings, about 100 a second"):
         audits = with_runtime(read)
     for each in audits:
-        show_summary(summarise_audit(each))
+        terminal.show_summary(summarise_audit(each))
         for failure in each.failures:
             terminal.show_error(f"{each.account}: {failure}")
     raise typer.Exit(1 if any(each.failures for each in audits) else 0)
@@ -185,11 +184,11 @@ def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, ye
 
     async def review(runtime: "Runtime") -> None:
         proposal = await make(runtime)
-        show_summary(proposal.summary)
+        terminal.show_summary(proposal.summary)
         if proposal.apply:
             if not (yes or await run_in_daemon_thread(confirm)):
                 raise BadInput("nothing was changed. Answer y, or add --yes")
-            show_summary(await proposal.apply())
+            terminal.show_summary(await proposal.apply())
 
     with_runtime(review)
 
@@ -203,7 +202,7 @@ def pause(account: OneAccount = "") -> None:
     from sellerflow.feeds.controls import pausing
 
     for summary in with_runtime(lambda runtime: pausing.pause(runtime, account)):
-        show_summary(summary)
+        terminal.show_summary(summary)
 
 
 @app.command(epilog="Example: sellerflow feeds resume --account eu")
@@ -212,7 +211,7 @@ def resume(account: OneAccount = "") -> None:
     from sellerflow.feeds.controls import pausing
 
     for summary in with_runtime(lambda runtime: pausing.resume(runtime, account)):
-        show_summary(summary)
+        terminal.show_summary(summary)
 
 
 @app.command(epilog="Example: sellerflow feeds release --account eu --kind price --sku MAT-120")
@@ -238,7 +237,7 @@ def release(
             rejected=rejected,
         )
     )
-    show_summary(unsent.summarise_release(released))
+    terminal.show_summary(unsent.summarise_release(released))
 
 
 @app.command(epilog="Example: sellerflow feeds discard price --account eu --marketplace DE")
@@ -289,7 +288,7 @@ def explain(sku: Annotated[str, typer.Argument(help="The seller's SKU.")], accou
     from sellerflow.feeds.controls import explain as explaining
 
     for summary in with_runtime(lambda runtime: explaining.explain(runtime, sku, account)):
-        show_summary(summary)
+        terminal.show_summary(summary)
 
 
 @app.command(epilog="Example: sellerflow feeds forget MAT-090 --account eu")
@@ -299,4 +298,4 @@ def forget(
     """Stop managing SKUs, until a file or source names them again. Nothing changes on Amazon."""
     from sellerflow.feeds.controls import unsent
 
-    show_summary(with_runtime(lambda runtime: unsent.forget(runtime, account, sku)))
+    terminal.show_summary(with_runtime(lambda runtime: unsent.forget(runtime, account, sku)))

@@ -7,7 +7,7 @@ from deployments.local.stack import local_stack
 from deployments.output import terminal
 from deployments.server.watchdog import while_prefect_answers
 from sellerflow.settings import parse_settings
-from sellerflow.settings.server import LOOPBACK
+from sellerflow.settings.deployment import LOOPBACK
 
 
 def run_demo_ui(port: int) -> None:

@@ -13,7 +13,6 @@ from rich.progress import (
 
 from deployments.output import terminal
 from deployments.output.health import show_health
-from deployments.output.summary import show_summary
 from flows.context import ProgressListener
 from sellerflow.core.summary import Summary
 from sellerflow.health.verdict import Health
@@ -56,7 +55,7 @@ class TerminalProgress(ProgressListener):
 
     def show_summary(self, summary: Summary) -> None:
         self.close()
-        show_summary(summary)
+        terminal.show_summary(summary)
 
     def health_checked(self, health: Health) -> None:
         self.close()

@@ -4,8 +4,12 @@ from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 import typer
+from rich import box
 from rich.console import Console, RenderableType
+from rich.table import Table
 from rich.text import Text
+
+from sellerflow.core.summary import Summary
 
 verbose = False
 out = Console(markup=False, highlight=False, emoji=False)
@@ -23,6 +27,25 @@ def show(what: RenderableType = "", style: str = "") -> None:
         out.print(printable(what, style), soft_wrap=True)
     else:
         out.print(what)
+
+
+def show_summary(summary: Summary) -> None:
+    show(summary.headline, "bold")
+    for grid in summary.grids:
+        if grid.title:
+            show(f"{grid.title}:")
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for column, cells in zip(grid.columns, zip(*grid.rows, strict=True), strict=True):
+            numbers = column != "SKU" and all(cell.replace(",", "").isdigit() for cell in cells)
+            table.add_column(column, justify="right" if numbers else "left", overflow="fold")
+        for row in (rows := grid.rows[: grid.brief]):
+            table.add_row(*map(printable, row))
+        show(table)
+        if more := len(grid.rows) - len(rows):
+            show(f"and {more:,} more")
+        show()
+    for note in summary.notes:
+        show(note, "yellow")
 
 
 def show_json(document: object) -> None:

@@ -1,11 +1,14 @@
-"""The `[pool]` and `[automations]` tables, which `sellerflow deploy` reads."""
+"""The `[pool]`, `[automations]` and `[server]` tables, which `sellerflow deploy` and `sellerflow up` read."""
 
+import re
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, SecretStr
 
 from sellerflow.settings.fields import Duration, Table
+
+LOOPBACK = ["127.0.0.1", "localhost"]
 
 
 def _at_least_ten_seconds(duration: timedelta) -> timedelta:
@@ -53,3 +56,26 @@ class AutomationSettings(Table):
     """Crash a run after this long without its 3-minute heartbeat. Read by sellerflow deploy."""
     resend_after: AutomationDelay = timedelta(minutes=15)
     """The pause before an automation's refused alert is sent again. Read by sellerflow deploy."""
+
+
+def _password(secret: SecretStr) -> SecretStr:
+    # Prefect's server fails on any other character when it compares passwords.
+    if not re.fullmatch(r"[ -~]+", password := secret.get_secret_value().strip()):
+        raise ValueError("must be ASCII letters, digits or punctuation, and not empty")
+    return SecretStr(password)
+
+
+def _host(name: str) -> str:
+    if not re.fullmatch(r"\*|(\*\.)?[a-z0-9._-]+", name := name.lower()):
+        raise ValueError('must be names such as "localhost" or "*.example.com", with no http:// and no port')
+    return name
+
+
+class ServerSettings(Table):
+    # It concerns this machine alone, so no block holds it.
+    password: Annotated[SecretStr, AfterValidator(_password)] | None = None
+    """The password of the user admin on the server that sellerflow up starts. Absent: none is asked for."""
+    allowed_hosts: list[Annotated[str, AfterValidator(_host)]] | None = None
+    """The names under which that server answers, besides 127.0.0.1. Absent: any name."""
+    keep_days: int = Field(default=30, ge=1, le=36500)
+    """How long that server keeps a finished run, with its logs and artifacts."""

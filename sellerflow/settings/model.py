@@ -12,12 +12,11 @@ from sellerflow.errors import BadBlock, BadInput
 from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
-from sellerflow.settings.deployment import AutomationSettings, PoolSettings
+from sellerflow.settings.deployment import AutomationSettings, PoolSettings, ServerSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.origin import Origin
 from sellerflow.settings.schedules import Schedules
-from sellerflow.settings.server import ServerSettings
 from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
 
 

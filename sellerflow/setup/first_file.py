@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import tomlkit
 from sellerflow.core.marketplaces import MARKETPLACES, country_code
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings, parse_settings
+from sellerflow.settings.deployment import LOOPBACK
 from sellerflow.settings.feeds import FeedSettings
-from sellerflow.settings.server import new_server_table
 
 Answers = Mapping[str, str]
 """Keyed by the name of `init`'s option, such as `ads_client_id`. An empty answer leaves its setting out."""
@@ -140,7 +141,9 @@ def _text(answers: Answers) -> str:
         "[alerts]",
         _line("urls", [url] if (url := answers.get("alert_url")) else [], "Slack, Discord or Apprise URLs"),
         "",
-        *new_server_table(),
+        "[server]  # The Prefect server that `sellerflow up` starts",
+        _line("password", secrets.token_hex(16), "Log in to its UI with admin:PASSWORD"),
+        _line("allowed_hosts", LOOPBACK),
         *feeds_lines(answers),
     ]
     return "\n".join(lines) + "\n"
