@@ -1,7 +1,7 @@
 """The `sellerflow` command.
 
-Commands import the rest of the product only when they run. That keeps `--help` quick and Prefect out of `status`,
-and lets `prepare_prefect` set the environment that Prefect reads on import.
+Commands import asyncio and the rest of the product only when they run. That keeps `--help` quick and Prefect out
+of `status`, and lets `prepare_prefect` set the environment that Prefect reads on import.
 """
 
 import atexit

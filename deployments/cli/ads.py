@@ -1,20 +1,17 @@
 """The `sellerflow ads` commands."""
 
-import asyncio
+from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from deployments.cli.options import column_option, day_option, parse_columns, text_option
+from deployments.cli.pulls import run
 from deployments.output import terminal
 from sellerflow.core.days import requested_range
 from sellerflow.errors import BadInput
-
-if TYPE_CHECKING:
-    from sellerflow.settings import Settings
-    from sellerflow.sources.ads.history.reading import HistoryInput
 
 app = typer.Typer(
     help="Compare Amazon's two reporting APIs, or bring in older history.",
@@ -29,14 +26,10 @@ def compare(
     end: Annotated[date, day_option("The last day to compare.")],
 ) -> None:
     """Show how Reporting v1 differs from v3, by marketplace and product. Nothing stored changes."""
-    from deployments.local.runs import run_command
     from deployments.output.ads import show_differences
-    from sellerflow.settings import load_settings
 
     requested_range(start, end)
-    raise typer.Exit(
-        run_command("flows.compare.compare", load_settings(), show=show_differences, start=start, end=end)
-    )
+    run("flows.compare.compare", show=show_differences, start=start, end=end)
 
 
 @app.command("import", epilog='Example: sellerflow ads import --query "SELECT * FROM raw.ad_spend_daily_old"')
@@ -62,20 +55,40 @@ def import_(
     A row is a campaign and day: date, campaign_id or campaign_name, cost, marketplace and ad_product, and optionally
     impressions, clicks, purchases, sales and units. Days between rows count as days without spend.
     """
+    import asyncio
+
     from deployments.output.ads import show_import
     from deployments.server.environment import prepare_prefect
     from deployments.server.watchdog import while_prefect_answers
-    from sellerflow.runtime import open_runtime
+    from sellerflow.core.deadline import with_deadline
+    from sellerflow.runtime import database_url, open_runtime
     from sellerflow.settings import load_settings
+    from sellerflow.settings.sources import FeedSource
     from sellerflow.sources.ads.history.importing import import_history
+    from sellerflow.warehouse.connection import read_query
 
     given = {"account": account, "marketplace": marketplace, "profile_id": profile, "ad_product": product}
     defaults = {name: value for name, value in given.items() if value}
     columns = parse_columns(column)
     settings = load_settings()
+    if bool(file) == bool(query.strip()) or (url and block) or (file and (url or block)):
+        raise BadInput("give either a FILE, or --query with at most one of --url and --block")
+    data: Path | Iterator[Mapping[str, object]]
+    if file:
+        data = file
+    elif url or block:
+        try:
+            source = FeedSource.model_validate({"query": query, "url": url or None, "block": block or None})
+        except ValueError:
+            raise BadInput("--block takes a block's name, of lower-case letters, digits and dashes") from None
+        prepare_prefect(settings)
+        from blocks.source_database import query_rows
+
+        data = with_deadline(settings.feeds.source_timeout, query_rows(source, ""))
+    else:
+        data = with_deadline(settings.feeds.source_timeout, read_query(database_url(settings), query))
 
     async def main() -> None:
-        data = await _find_rows(settings, file, query, url, block)
         with terminal.spinner("Importing"):
             async with open_runtime(settings) as runtime:
                 imported = await import_history(
@@ -83,35 +96,7 @@ def import_(
                 )
         show_import(imported)
 
-    if block and query and not (file or url):
-        prepare_prefect(settings)
+    if block:
         while_prefect_answers(main)
     else:
         asyncio.run(main())
-
-
-async def _find_rows(
-    settings: "Settings", file: Path | None, query: str, url: str, block: str
-) -> "HistoryInput":
-    from deployments.server.environment import prepare_prefect
-    from sellerflow.core.deadline import with_deadline
-    from sellerflow.runtime import database_url
-    from sellerflow.settings.sources import FeedSource
-    from sellerflow.warehouse.connection import read_query
-
-    if bool(file) == bool(query.strip()) or (url and block) or (file and (url or block)):
-        raise BadInput("give either a FILE, or --query with at most one of --url and --block")
-    if file:
-        return file
-    if not (url or block):
-        rows = read_query(await asyncio.to_thread(database_url, settings), query)
-        return with_deadline(settings.feeds.source_timeout, rows)
-    try:
-        source = FeedSource.model_validate({"query": query, "url": url or None, "block": block or None})
-    except ValueError:
-        raise BadInput("--block takes a block's name, of lower-case letters, digits and dashes") from None
-    if url:  # For a block, the command has already prepared Prefect, to reach the server that holds it.
-        prepare_prefect(settings)
-    from blocks.source_database import query_rows
-
-    return with_deadline(settings.feeds.source_timeout, query_rows(source, ""))

@@ -1,11 +1,9 @@
 """The `sellerflow alerts` commands."""
 
-import asyncio
-
 import typer
 
 from deployments.output import terminal
-from sellerflow.errors import SettingsError, WarehouseError, WarehouseUnavailable
+from sellerflow.errors import SettingsError, WarehouseFailure
 
 app = typer.Typer(
     help="Prove that alerts arrive.", epilog="Example: sellerflow alerts test", no_args_is_help=True
@@ -15,6 +13,8 @@ app = typer.Typer(
 @app.command("test", epilog="Example: sellerflow alerts test")
 def test() -> None:
     """Send a message to every channel. Exits 1, naming any that refuses."""
+    import asyncio
+
     raise typer.Exit(0 if asyncio.run(_send_test_messages()) else 1)
 
 
@@ -49,6 +49,6 @@ async def _send_test_messages() -> bool:
         async with open_runtime(settings) as runtime:
             for channel, error in errors.items():
                 await record_delivery(runtime.warehouse, channel, error, runtime.clock.now())
-    except (WarehouseUnavailable, WarehouseError) as error:
+    except WarehouseFailure as error:
         terminal.warn(f"`status` will not show this result: {error}")
     return not any(errors.values())

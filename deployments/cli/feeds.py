@@ -1,6 +1,5 @@
 """The `sellerflow feeds` commands, for stock, prices and listings. Only `send` starts Prefect."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +10,6 @@ import typer
 from deployments.cli.options import OneAccount, column_option, parse_columns, text_option, with_runtime
 from deployments.cli.pulls import run
 from deployments.output import terminal
-from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.errors import BadInput
 
 if TYPE_CHECKING:
@@ -32,19 +30,14 @@ class KindChoice(StrEnum):
     PRICE = "price"
     LISTING = "listing"
 
-    @property
-    def kind(self) -> "Kind":
-        return self.value
-
 
 @app.command(epilog="Example: sellerflow feeds enqueue inventory stock.csv --account eu --dry-run")
 def enqueue(
     kind: Annotated[KindChoice, typer.Argument(case_sensitive=False, help="What the file holds.")],
     file: Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, xlsm or JSON.")],
-    account: Annotated[str, typer.Option(metavar="NAME", help="The account that the file is for.")],
+    account: Annotated[str, text_option("NAME", "The account that the file is for.")],
     marketplace: Annotated[
-        str | None,
-        typer.Option(metavar="CODE", help="For rows that name no marketplace, as in Amazon's reports."),
+        str | None, text_option("CODE", "For rows that name no marketplace, as in Amazon's reports.")
     ] = None,
     column: Annotated[list[str] | None, column_option("quantity=Available")] = None,
     as_of: Annotated[
@@ -71,7 +64,7 @@ def enqueue(
 
     with terminal.spinner(f"Reading {file}"):
         recorded = feeds.enqueue(
-            kind.kind,
+            kind.value,
             file,
             account=account,
             as_of=as_of,
@@ -103,16 +96,12 @@ def send(
     from sellerflow.settings import load_settings
 
     settings = load_settings()
+    kind: Kind | None = record.value if record else None
     names = require_feed_accounts(settings, account)
-    sources = sources_to_record(settings, names, record.kind if record else None, full_resend=full_resend)
+    sources = sources_to_record(settings, names, kind, full_resend=full_resend)
     if record and not any(sources.values()):
         raise BadInput(f"the settings name no {record} source. Add [accounts.{names[0]}.sources.{record}]")
-    run(
-        "flows.feeds.feeds",
-        record=record.value if record else "none",
-        account=account,
-        full_resend=full_resend,
-    )
+    run("flows.feeds.feeds", record=kind or "none", account=account, full_resend=full_resend)
 
 
 @app.command(epilog="Example: sellerflow feeds status --account eu")
@@ -150,6 +139,8 @@ def audit(account: OneAccount = "") -> None:
     This reports unknown SKUs, FBA SKUs and drift, and changes nothing on Amazon.
     The next sender resends a price that has drifted.
     """
+    import asyncio
+
     from sellerflow.feeds.model.accounts import require_feed_accounts
     from sellerflow.feeds.readback import audit as auditing
     from sellerflow.feeds.status.summary import summarise_audit
@@ -175,6 +166,8 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
 def _confirm_and_apply(make: Callable[["Runtime"], Awaitable["Proposal"]], *, yes: bool) -> None:
+    from sellerflow.core.threads import run_in_daemon_thread
+
     def confirm() -> bool:
         try:
             return typer.confirm("Go ahead?")
@@ -231,7 +224,7 @@ def release(
         lambda runtime: unsent.release(
             runtime,
             account,
-            kind=kind.kind if kind else None,
+            kind=kind.value if kind else None,
             marketplace=marketplace,
             skus=sku or (),
             rejected=rejected,
@@ -252,7 +245,7 @@ def discard(
     from sellerflow.feeds.controls import unsent
 
     _confirm_and_apply(
-        lambda runtime: unsent.discard(runtime, kind.kind, account, marketplace=marketplace, skus=sku or ()),
+        lambda runtime: unsent.discard(runtime, kind.value, account, marketplace=marketplace, skus=sku or ()),
         yes=yes,
     )
 
@@ -276,7 +269,7 @@ def undo(
 
     _confirm_and_apply(
         lambda runtime: undoing.undo(
-            runtime, kind.kind, account, to=to, marketplace=marketplace, skus=sku or ()
+            runtime, kind.value, account, to=to, marketplace=marketplace, skus=sku or ()
         ),
         yes=yes,
     )

@@ -1,6 +1,5 @@
 """What several commands share: option types, and opening the runtime."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -51,6 +50,8 @@ def parse_columns(texts: list[str] | None) -> dict[str, str]:
 
 
 def with_runtime(work: Callable[["Runtime"], Awaitable[T]]) -> T:
+    import asyncio
+
     from sellerflow.runtime import open_runtime
     from sellerflow.settings import load_settings
 

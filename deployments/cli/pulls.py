@@ -1,24 +1,18 @@
-"""The commands that run the nightly, backfill and freshness flows. Each imports late, to keep `--help` quick."""
+"""The commands that run the nightly, backfill and freshness flows."""
 
 from datetime import date
 from typing import Annotated, Any
 
 import typer
 
-from deployments.cli.options import OneAccount, day_option
+from deployments.cli.options import OneAccount, day_option, text_option
 from sellerflow.core.days import requested_range
 from sellerflow.sources import CONNECTORS
 
 app = typer.Typer()
 
-OneMarketplace = Annotated[
-    str,
-    typer.Option(metavar="CODE", help="Only this marketplace's ad reports, such as DE.", show_default=False),
-]
-OneSource = Annotated[
-    str,
-    typer.Option(metavar="NAME", help=f"Only this source: {' or '.join(CONNECTORS)}.", show_default=False),
-]
+OneMarketplace = Annotated[str, text_option("CODE", "Only what is pulled for this marketplace, such as DE.")]
+OneSource = Annotated[str, text_option("NAME", f"Only this source: {' or '.join(CONNECTORS)}.")]
 
 
 def run(entrypoint: str, **parameters: Any) -> None:

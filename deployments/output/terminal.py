@@ -4,9 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 import typer
-from rich import box
 from rich.console import Console, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from sellerflow.core.summary import Summary
@@ -30,17 +28,19 @@ def show(what: RenderableType = "", style: str = "") -> None:
 
 
 def show_summary(summary: Summary) -> None:
+    from rich import box, table  # Imported here to keep `--help` quick.
+
     show(summary.headline, "bold")
     for grid in summary.grids:
         if grid.title:
             show(f"{grid.title}:")
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column, cells in zip(grid.columns, zip(*grid.rows, strict=True), strict=True):
             numbers = column != "SKU" and all(cell.replace(",", "").isdigit() for cell in cells)
-            table.add_column(column, justify="right" if numbers else "left", overflow="fold")
+            drawn.add_column(column, justify="right" if numbers else "left", overflow="fold")
         for row in (rows := grid.rows[: grid.brief]):
-            table.add_row(*map(printable, row))
-        show(table)
+            drawn.add_row(*map(printable, row))
+        show(drawn)
         if more := len(grid.rows) - len(rows):
             show(f"and {more:,} more")
         show()

@@ -1,6 +1,7 @@
 """`sellerflow accounts rename`: the rows, then the Prefect server, then the settings file.
 
 Every check comes before the first change. Each step is idempotent, so an interrupted rename can be run again.
+Prefect, and the modules that import it, are imported only after `prepare_prefect` has set its environment.
 """
 
 import asyncio
