@@ -39,7 +39,7 @@ async def backfill(
         start: The first day to read again. Leave both dates empty to heal gaps.
         end: The last day to read again.
         account: Pull this account only. Leave empty for all of them.
-        marketplace: Pull the ad reports of this marketplace only, such as DE. Leave empty for all of them.
+        marketplace: Pull this marketplace only, such as DE. Leave empty for all of them.
         source: Pull this source only.
     """
     window = requested_range(parse_day("start", start), parse_day("end", end))

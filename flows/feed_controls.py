@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from prefect import State, flow
 
 from flows.context import current_runtime
 from flows.support.output import complete_with, log, store_artifact
+from flows.support.parameters import UPPER_CASE_LABELS
 from flows.support.runs import with_start_time
 from flows.support.states import errors_as_failed_state
 from sellerflow.core.summary import Summary
@@ -15,7 +16,7 @@ from sellerflow.errors import BadInput
 from sellerflow.feeds.controls import explain, pausing, undo, unsent
 from sellerflow.feeds.controls.proposal import Proposal
 
-FeedKind = Literal["price", "inventory", "listing"]
+FeedKind = Annotated[Literal["price", "inventory", "listing"], UPPER_CASE_LABELS]
 
 
 async def _finish(key: str, summaries: Sequence[Summary], name: str = "Completed") -> State[Any]:

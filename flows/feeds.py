@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from prefect import State, flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
@@ -16,6 +16,7 @@ from blocks.source_database import query_rows
 from flows.context import current_origin, current_runtime
 from flows.support.burst_limit import claim_burst_slot
 from flows.support.output import complete_with, log, show_note
+from flows.support.parameters import UPPER_CASE_LABELS
 from flows.support.runs import cancel_overdue_runs, with_start_time
 from flows.support.states import errors_as_failed_state
 from sellerflow.core.summary import Summary
@@ -114,7 +115,9 @@ def _run_name() -> str:
 @flow(name="feeds", flow_run_name=_run_name)
 @errors_as_failed_state
 async def feeds(
-    record: Literal["none", Kind] = "none", account: str = "", full_resend: bool = False
+    record: Annotated[Literal["none", Kind], UPPER_CASE_LABELS] = "none",
+    account: str = "",
+    full_resend: bool = False,
 ) -> State[Any]:
     """Record a source, then send what is due and collect Amazon's results. Deferred feeds are no failure.
 
@@ -152,7 +155,7 @@ async def feeds(
 @errors_as_failed_state
 async def feeds_release(
     account: str = "",
-    kind: Literal["all", Kind] = "all",
+    kind: Annotated[Literal["all", Kind], UPPER_CASE_LABELS] = "all",
     marketplace: str = "",
     skus: list[str] = [],  # noqa: B006
     rejected: bool = False,

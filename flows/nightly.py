@@ -33,7 +33,7 @@ async def nightly(
 
     Args:
         account: Pull this account only. Leave empty for all of them.
-        marketplace: Pull the ad reports of this marketplace only, such as DE. Leave empty for all of them.
+        marketplace: Pull this marketplace only, such as DE. Leave empty for all of them.
         source: Pull this source only.
     """
     scope = Scope.parse(account, marketplace, source)

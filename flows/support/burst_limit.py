@@ -57,7 +57,7 @@ async def provision_burst_limit(
 ) -> bool:
     """Create an account's limit, or update it after a change in the settings. Return whether it changed.
 
-    `say` is called with a warning for each edit in the UI that cannot be kept.
+    `warn` is called with a warning for each edit in the UI that cannot be kept.
     """
     name, wanted = limit_name(account), Ceiling.of(settings)
     found, record = await read_ceiling(client, account), await client.read_variable_by_name(name)
@@ -110,7 +110,7 @@ async def claim_burst_slot(settings: FeedSettings, account: str, *, marketplaces
     """Take a slot, and return whether one was free. It is never released: slot decay frees it.
 
     Raises:
-        CannotCount: if the server does not answer, or the limit has been switched off.
+        CounterUnavailable: if the server does not answer, or the limit has been switched off.
     """
     name = limit_name(account)
     try:

@@ -1,10 +1,10 @@
-"""The parameters of the nightly and backfill flows."""
+"""The types of the flows' parameters, which decide how Prefect's forms show them."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
 from prefect.runtime import flow_run
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import BeforeValidator, Field, GetPydanticSchema, TypeAdapter, ValidationError, WithJsonSchema
 
 from sellerflow.errors import BadInput
 from sellerflow.ingest.scope import ALL, Scope
@@ -19,6 +19,14 @@ OptionalDay = Annotated[
 OptionalText = Annotated[str, BeforeValidator(lambda text: "" if text is None else str(text))]
 SourceChoice = Annotated[OptionalText, WithJsonSchema({"type": "string", "enum": [ALL, *CONNECTORS]})]
 """A select in the form. An Enum would be case-sensitive, and would refuse a wrong name with Prefect's message."""
+
+
+def _with_labels(literal: Any, make_schema: Any) -> Any:
+    return make_schema(literal) | {"x-enum-varnames": [choice.upper() for choice in literal["expected"]]}
+
+
+UPPER_CASE_LABELS = GetPydanticSchema(get_pydantic_json_schema=_with_labels)
+"""Makes the V2 UI label a Literal's choices as it does an Enum's."""
 
 
 def scope_of_run() -> Scope:
