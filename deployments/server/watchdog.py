@@ -9,9 +9,9 @@ import os
 import secrets
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, wait
-from contextlib import suppress
-from typing import TYPE_CHECKING, Generic, TypeVar
+from concurrent.futures import wait
+from contextlib import closing, suppress
+from typing import Generic, TypeVar
 
 import httpx
 
@@ -24,11 +24,8 @@ from deployments.server.environment import (
 )
 from deployments.server.errors import server_failure, unavailable_error
 from deployments.server.process import start_temporary_server
-from sellerflow.core.threads import run_in_daemon_thread
+from sellerflow.core.threads import run_in_daemon_thread, start_daemon_thread
 from sellerflow.errors import BadInput
-
-if TYPE_CHECKING:
-    from prefect.client.orchestration import SyncPrefectClient
 
 T = TypeVar("T")
 
@@ -49,7 +46,7 @@ def while_prefect_answers(work: Callable[[], Awaitable[T]], max_silence: int = M
     if not has_server():
         with terminal.spinner("Starting a temporary Prefect server"):
             _use_temporary_server()
-    with _ReadinessProbe() as probe:
+    with closing(_ReadinessProbe()) as probe:
         running = _WorkThread(work)
         try:
             # Count the seconds in place of reading a clock, so that time spent suspended is not blamed on the server.
@@ -93,27 +90,24 @@ class _ReadinessProbe:
     """Sets `silent_seconds` back to zero each time that the server answers."""
 
     def __init__(self) -> None:
-        self.silent_seconds = 0
-        self._ended = threading.Event()
-
-    def __enter__(self) -> "_ReadinessProbe":
         # Import in the main thread, since importing Prefect from two threads at once can fail.
         from prefect import get_client
 
+        self.silent_seconds = 0
+        self._ended = threading.Event()
         try:
-            client = get_client(sync_client=True)
+            self._client = get_client(sync_client=True)
         except Exception as error:
             raise unavailable_error(error) from error
-        threading.Thread(target=self._poll, args=[client], daemon=True).start()
-        return self
+        threading.Thread(target=self._poll, daemon=True).start()
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._ended.set()
 
-    def _poll(self, client: "SyncPrefectClient") -> None:
+    def _poll(self) -> None:
         from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-        with client, temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}):
+        with self._client as client, temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}):
             while not self._ended.wait(_PROBE_PAUSE_SECONDS):
                 with suppress(Exception):
                     try:
@@ -127,11 +121,10 @@ class _ReadinessProbe:
 
 class _WorkThread(Generic[T]):
     def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
-        self.outcome: Future[T] = Future()
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
         self._task = self._loop.create_task(_run_with_server_checks(work))
-        threading.Thread(target=self._run, daemon=True).start()
+        self.outcome = start_daemon_thread(self._run)
 
     def ends_within(self, seconds: float) -> bool:
         return bool(wait([self.outcome], seconds).done)
@@ -142,17 +135,12 @@ class _WorkThread(Generic[T]):
             self._loop.call_soon_threadsafe(self._task.cancel)
         self.ends_within(seconds)
 
-    def _run(self) -> None:
-        try:
-            with self._runner:
-                try:
-                    result = self._loop.run_until_complete(self._task)
-                finally:
-                    _send_last_logs_and_events()
-        except BaseException as error:
-            self.outcome.set_exception(error)
-        else:
-            self.outcome.set_result(result)
+    def _run(self) -> T:
+        with self._runner:
+            try:
+                return self._loop.run_until_complete(self._task)
+            finally:
+                _send_last_logs_and_events()
 
 
 async def _run_with_server_checks(work: Callable[[], Awaitable[T]]) -> T:

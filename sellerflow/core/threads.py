@@ -10,19 +10,23 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-async def run_in_daemon_thread(work: Callable[[], T]) -> T:
-    """Run blocking work in a thread. Unlike `asyncio.to_thread`, one that hangs does not keep the process alive."""
+def start_daemon_thread(work: Callable[[], T]) -> Future[T]:
+    """Start blocking work in a thread. Unlike an executor's thread, one that hangs does not keep the process alive."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
             outcome.set_result(work())
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return outcome
+
+
+async def run_in_daemon_thread(work: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(start_daemon_thread(work))
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
