@@ -4,7 +4,7 @@ from blocks.channels import channel_block
 from blocks.client import prefect_client
 from deployments.provision.automations import provision_automations
 from deployments.provision.changes import Changes
-from deployments.provision.deployments import provision_deployments, read_deployments
+from deployments.provision.deployments import Deploy, provision_deployments, read_deployments
 from deployments.provision.documents import provision_blocks
 from deployments.provision.last_deploy import open_last_deploy
 from deployments.provision.limits import provision_limits
@@ -37,16 +37,11 @@ async def provision(settings: Settings, changes: Changes, *, overwrite: bool) ->
         await protect_source_connectors(client, settings, changes)
         await provision_pool(client, settings, changes)
         await provision_limits(client, settings, changes, overwrite=overwrite)
+        deploy = Deploy(client, settings, last_deploy, changes, overwrite)
         before = await read_deployments(client)
-        await record_legacy_schedules(client, before, last_deploy)
-        deployments = await provision_deployments(
-            client, settings, before, last_deploy, changes, overwrite=overwrite
-        )
-        schedules, stopped = await provision_schedules(
-            client, settings, before, deployments, last_deploy, changes, overwrite=overwrite
-        )
+        await record_legacy_schedules(deploy, before)
+        deployments = await provision_deployments(deploy, before)
+        schedules, stopped = await provision_schedules(deploy, before, deployments)
         limits = silence_limits(settings, schedules, changes, stopped)
-        await provision_automations(
-            client, settings, deployments, limits, channels, last_deploy, changes, overwrite=overwrite
-        )
+        await provision_automations(deploy, deployments, limits, channels)
     return settings

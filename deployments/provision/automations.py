@@ -9,14 +9,12 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.responses import DeploymentResponse
 from prefect.events import Event
 from prefect.events.clients import get_events_client
 from prefect.events.schemas.automations import AutomationCore
 
-from deployments.provision.changes import Changes
-from deployments.provision.last_deploy import LastDeploy, fingerprint
+from deployments.provision.deployments import Deploy, Deployments
+from deployments.provision.last_deploy import fingerprint
 from deployments.provision.silence_limits import SilenceLimit
 from flows.support.pulls import STILL_QUEUED
 from flows.support.states import FAILURE_AUTOMATION, QUIET_FOR, STILL_FAILING
@@ -24,6 +22,8 @@ from sellerflow.core.durations import format_duration
 from sellerflow.settings import Settings
 
 Automation = dict[str, Any]
+Channels = Mapping[str, UUID]
+"""The id of each alert channel's block, by its name."""
 
 _PREFIX = "sellerflow: "
 _TIMER_STARTED = "sellerflow.deployment.watched"
@@ -53,17 +53,10 @@ _AUTOMATION_LOAD_SECONDS = 2
 
 
 async def provision_automations(
-    client: PrefectClient,
-    settings: Settings,
-    deployments: Mapping[str, DeploymentResponse],
-    silences: Sequence[SilenceLimit],
-    channels: Mapping[str, UUID],
-    last_deploy: LastDeploy,
-    changes: Changes,
-    *,
-    overwrite: bool,
+    deploy: Deploy, deployments: Deployments, silences: Sequence[SilenceLimit], channels: Channels
 ) -> None:
-    written = last_deploy.setdefault("automations", {})
+    client, settings, changes = deploy.client, deploy.settings, deploy.changes
+    written = deploy.last_deploy.setdefault("automations", {})
     wanted = {spec["name"]: spec for spec in _automation_specs(settings, deployments, silences, channels)}
     # Remove first, to make room under a Prefect Cloud plan's limit.
     for name in [name for name in written if name not in wanted]:
@@ -74,7 +67,7 @@ async def provision_automations(
     saved = []
     for name, spec in wanted.items():
         found = next(iter(await client.read_automations_by_name(name)), None)
-        if not found or overwrite or written.get(name) != fingerprint(spec):
+        if not found or deploy.overwrite or written.get(name) != fingerprint(spec):
             # Until its timer starts, record it with no fingerprint: the next deploy then saves it again, or removes it.
             written[name] = ""
             automation = AutomationCore(**spec, enabled=found.enabled if found else True)
@@ -115,10 +108,7 @@ def _silence_name(deployment: str) -> str:
 
 
 def _automation_specs(
-    settings: Settings,
-    deployments: Mapping[str, DeploymentResponse],
-    silences: Sequence[SilenceLimit],
-    channels: Mapping[str, UUID],
+    settings: Settings, deployments: Deployments, silences: Sequence[SilenceLimit], channels: Channels
 ) -> Iterator[Automation]:
     """The automations that the settings call for, the most important first, in case the server refuses some."""
     yield _failure_automation(channels)
@@ -159,7 +149,7 @@ def _trigger(posture: str, within: timedelta, **fields: object) -> dict[str, obj
     return {"type": "event", "posture": posture, "threshold": 1, "within": within.total_seconds(), **fields}
 
 
-def _notify(blocks: Mapping[str, UUID], subject: str, body: str) -> list[dict[str, object]]:
+def _notify(blocks: Channels, subject: str, body: str) -> list[dict[str, object]]:
     message = {"type": "send-notification", "subject": f"{_PREFIX}{subject}", "body": body}
     return [{**message, "block_document_id": block} for block in blocks.values()] or [{"type": "do-nothing"}]
 
@@ -188,10 +178,7 @@ def _any_of(*triggers: dict[str, object]) -> dict[str, object]:
 
 
 def _silence_automation(
-    name: str,
-    silences: Sequence[SilenceLimit],
-    deployments: Mapping[str, DeploymentResponse],
-    channels: Mapping[str, UUID],
+    name: str, silences: Sequence[SilenceLimit], deployments: Deployments, channels: Channels
 ) -> Automation:
     triggers = []
     for each in silences:
@@ -217,7 +204,7 @@ def _silence_automation(
     }
 
 
-def _failure_automation(channels: Mapping[str, UUID]) -> Automation:
+def _failure_automation(channels: Channels) -> Automation:
     def once_a_day(
         states: list[str], message: str, *related: dict[str, str], by_text: bool
     ) -> dict[str, object]:
@@ -248,7 +235,7 @@ def _failure_automation(channels: Mapping[str, UUID]) -> Automation:
     }
 
 
-def _refusal_automation(channels: Mapping[str, UUID]) -> Automation:
+def _refusal_automation(channels: Channels) -> Automation:
     body = (
         "The block {{ (event.related | selectattr('role', 'eq', 'block') | first).name }} could not deliver "
         '"{{ event.resource.name }}". Check its URL under Blocks in the Prefect UI.'

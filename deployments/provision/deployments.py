@@ -1,6 +1,8 @@
 """The deployments of prefect.yaml, saved as `prefect deploy` would save them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -21,6 +23,18 @@ from deployments.provision.scheduled_jobs import scheduled_jobs
 from sellerflow.settings import Settings
 
 Entry = dict[str, Any]
+Deployments = Mapping[str, DeploymentResponse]
+
+
+@dataclass(frozen=True)
+class Deploy:
+    """What the deployments, their schedules and their automations are provisioned with."""
+
+    client: PrefectClient
+    settings: Settings
+    last_deploy: LastDeploy
+    changes: Changes
+    overwrite: bool
 
 
 @cache
@@ -31,34 +45,25 @@ def _definitions() -> list[tuple[Entry, Flow[..., object]]]:
     ]
 
 
-async def read_deployments(client: PrefectClient) -> dict[str, DeploymentResponse]:
+async def read_deployments(client: PrefectClient) -> Deployments:
     """Those of our deployments that the server has, by name."""
     found = {}
     for entry, flow in _definitions():
-        try:
+        with suppress(ObjectNotFound):
             found[entry["name"]] = await client.read_deployment_by_name(f"{flow.name}/{entry['name']}")
-        except ObjectNotFound:
-            continue
     return found
 
 
-async def provision_deployments(
-    client: PrefectClient,
-    settings: Settings,
-    before: dict[str, DeploymentResponse],
-    last_deploy: LastDeploy,
-    changes: Changes,
-    *,
-    overwrite: bool,
-) -> dict[str, DeploymentResponse]:
+async def provision_deployments(deploy: Deploy, before: Deployments) -> Deployments:
     """Returns every deployment by its name. `before` is what `read_deployments` gave."""
+    client, settings, changes = deploy.client, deploy.settings, deploy.changes
     # Only an older release's prefect.yaml reads the time zone, but a user may still deploy a copy of that file.
     for name, value in ("sellerflow_pool", settings.pool.name), ("sellerflow_timezone", settings.timezone):
         await set_variable(client, name, value)
 
     free = settings.pool.free_plan
     scheduled = {job.deployment for job in scheduled_jobs(settings)}
-    written = last_deploy.setdefault("deployments", {})
+    written = deploy.last_deploy.setdefault("deployments", {})
     deployments = {}
     # Removals come first, to make room under the free plan's limit.
     for entry, flow in sorted(_definitions(), key=lambda each: free and each[0]["name"] in scheduled):
@@ -74,8 +79,8 @@ async def provision_deployments(
             saved = await client.create_deployment(await client.create_flow(flow), name, **fields)
             changes.add("Created", "deployment", name)
             stored = await client.read_deployment(saved)
-        elif overwrite or written.get(key) != fingerprint(fields):
-            edits = {} if overwrite else _ui_edits(stored, fields)
+        elif deploy.overwrite or written.get(key) != fingerprint(fields):
+            edits = {} if deploy.overwrite else _ui_edits(stored, fields)
             await client.update_deployment(stored.id, DeploymentUpdate(**fields | edits))
             changes.add("Updated", "deployment", name)
         written[key], deployments[name] = fingerprint(fields), stored
