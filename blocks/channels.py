@@ -10,7 +10,7 @@ from prefect.blocks.abstract import NotificationError
 from prefect.blocks.notifications import SlackWebhook
 from pydantic import SecretStr
 
-from sellerflow.alerts.channels import Channel, label_of
+from sellerflow.alerts.channels import Channel
 from sellerflow.alerts.delivery import NotDelivered
 from sellerflow.alerts.messages import Message
 from sellerflow.errors import SettingsError
@@ -69,7 +69,7 @@ def channel_block(url: SecretStr) -> SlackWebhook:
     """
     if not _apprise_accepts(url):
         raise SettingsError(
-            f"alerts.urls: Apprise cannot use the URL of channel {label_of(url)}. "
+            f"alerts.urls: Apprise cannot use the URL of channel {Channel(url).label}. "
             "Check its service name and its parts against https://appriseit.com/services/"
         )
     return SlackWebhook(url=url)

@@ -182,14 +182,14 @@ class Form:
         )
 
     def to_block_data(self, filled: Mapping[str, Any]) -> dict[str, Any]:
-        """Turn the result of `filled` back into block data."""
+        """Turn the result of `filled_inputs` back into block data."""
         return {
             name: json.dumps(value) if isinstance(value, dict) else value for name, value in filled.items()
         }
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """The value that a missing key stands for. Keys of optional tables have none, since `filled` drops them."""
+        """The value that a missing key stands for. Keys of optional tables have none: `filled_inputs` drops them."""
         return self.filled_inputs({name: key.default for name, key in self._keys.items()})
 
     @property

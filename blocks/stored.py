@@ -1,8 +1,7 @@
 """Convert between the settings and the block documents on a Prefect server."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -109,11 +108,14 @@ def usable_settings(documents: Documents) -> Settings:
     """
     if SETTINGS_BLOCK not in documents:
         raise SettingsError(f"the Prefect server has no block {SETTINGS_BLOCK}. Run `sellerflow deploy`")
-    with _errors_naming_block(SETTINGS_BLOCK):
-        parse_settings(values := SETTINGS.values(documents[SETTINGS_BLOCK]))
-    if WAREHOUSE_BLOCK in documents:
-        with _errors_naming_block(WAREHOUSE_BLOCK):
-            parse_settings(values := values | {"database_url": _warehouse_url(documents[WAREHOUSE_BLOCK])})
+    reading = SETTINGS_BLOCK
+    try:
+        parse_settings(values := SETTINGS.values(documents[reading]))
+        if WAREHOUSE_BLOCK in documents:
+            reading = WAREHOUSE_BLOCK
+            parse_settings(values := values | {"database_url": _warehouse_url(documents[reading])})
+    except SettingsError as error:
+        raise BadBlock(f"{_describe_fault(reading, error)}. {_FIX}") from None
     blocks = {account_name(at.name): data for at, data in documents.items() if at.block is ACCOUNT.block}
     if not blocks:
         raise BadBlock("accounts: there is no Sellerflow Account block. Run `sellerflow deploy`")
@@ -182,14 +184,6 @@ def faults_of(settings: Settings) -> dict[str, str]:
 
 def _describe_fault(block: object, error: object) -> str:
     return f"the block {block} cannot be used: {error}"
-
-
-@contextmanager
-def _errors_naming_block(block: BlockAddress) -> Iterator[None]:
-    try:
-        yield
-    except SettingsError as error:
-        raise BadBlock(f"{_describe_fault(block, error)}. {_FIX}") from None
 
 
 def _blocks_by_key(documents: Documents, accounts: Collection[str]) -> dict[str, str]:

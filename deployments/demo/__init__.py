@@ -4,14 +4,13 @@ import os
 from pathlib import Path
 
 from deployments.demo.feeds import bad_price_file, shared_quota
-from deployments.demo.pulls import first_night, outage, settlements_add_up
+from deployments.demo.pulls import first_night, outage, settlements_add_up, spend_adds_up
 from deployments.demo.report import write_report
 from deployments.demo.scratch import Demo, scratch_demo
 from deployments.output import terminal
 from deployments.server.environment import prepare_prefect
 from deployments.server.watchdog import while_prefect_answers
 
-_STEPS = (first_night, outage, settlements_add_up, shared_quota, bad_price_file)
 # Nobody will open this Prefect server, so it need not prepare or store what only its UI shows.
 _NO_HISTORY = {
     "PREFECT_LOGGING_TO_API_ENABLED": "false",
@@ -35,6 +34,6 @@ def run_demo() -> None:
 
 
 async def _run_steps(demo: Demo, folder: Path) -> None:
-    for step in _STEPS:
+    for step in (first_night, outage, spend_adds_up, settlements_add_up, shared_quota, bad_price_file):
         await step(demo)
     await write_report(demo, folder)

@@ -29,21 +29,16 @@ async def shared_quota(demo: Demo) -> None:
     demo.announce("New prices for nine marketplaces, which share a quota of five feeds in five minutes")
     demo.amazon.sp_api.catalogue.size = _SKUS
     wanted = {key: price + 1 for key, price in demo.live_prices(_ACCOUNT).items()}
-    await _enqueue(demo, wanted)
+    rows = ({"sku": sku, "marketplace": code, "price": price} for (sku, code), price in wanted.items())
+    async with demo.runtime() as runtime:
+        recorded = await record(runtime, _ACCOUNT, "price", read_input(runtime, _ACCOUNT, "price", rows))
+    terminal.show(str(recorded))
     await demo.run("flows.feeds.feeds", account=_ACCOUNT)
     feeds = demo.amazon.sp_api.feeds.all(_ACCOUNT)
     waits = (f"{feed.marketplace} {_minutes(feed.created_at - feeds[0].created_at)}" for feed in feeds)
     terminal.show(f"Submitted at: {'  '.join(waits)}")
     expect(demo.live_prices(_ACCOUNT) == wanted and not demo.amazon.count("create_feed", 429))
     terminal.show("All nine marketplaces show the new prices, and Amazon refused no feed.", "green")
-
-
-async def _enqueue(demo: Demo, prices: Prices) -> None:
-    rows = ({"sku": sku, "marketplace": code, "price": price} for (sku, code), price in prices.items())
-    async with demo.runtime() as runtime:
-        terminal.show(
-            str(await record(runtime, _ACCOUNT, "price", read_input(runtime, _ACCOUNT, "price", rows)))
-        )
 
 
 def _minutes(wait: timedelta) -> str:

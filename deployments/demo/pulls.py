@@ -32,7 +32,6 @@ async def outage(demo: Demo) -> None:
     expect(not await demo.run("flows.freshness.freshness", _show_first_problem))
     demo.announce("The next night heals it, although a night reads only seven days back")
     expect(await demo.run("flows.nightly.nightly"))
-    await _check_spend(demo)
 
 
 def _show_first_problem(health: Health) -> None:
@@ -41,7 +40,7 @@ def _show_first_problem(health: Health) -> None:
         terminal.show(f"For example, {group.verdicts[0].name}: {group.reason}.")
 
 
-async def _check_spend(demo: Demo) -> None:
+async def spend_adds_up(demo: Demo) -> None:
     async with demo.runtime() as runtime:
         rows = await runtime.warehouse.fetch(_STORED_SPEND)
     stored = {(row.marketplace, row.ad_product, row.date): row.cost for row in rows}

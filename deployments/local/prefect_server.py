@@ -11,19 +11,15 @@ from prefect.server.api.server import create_app
 from prefect.settings import get_current_settings
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-
-def serve(port: int, allowed_hosts: list[str]) -> None:
+if __name__ == "__main__":
+    port, *allowed_hosts = sys.argv[1:]
     server = get_current_settings().server
     uvicorn.run(
         TrustedHostMiddleware(create_app(final=True), allowed_hosts, www_redirect=False),
         host="127.0.0.1",
-        port=port,
+        port=int(port),
         timeout_keep_alive=server.api.keepalive_timeout,
         ws_ping_interval=server.api.websocket_ping_interval,
         ws_ping_timeout=server.api.websocket_ping_timeout,
         log_level=server.logging_level.lower(),
     )
-
-
-if __name__ == "__main__":
-    serve(int(sys.argv[1]), sys.argv[2:])

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from pydantic import SecretStr
 
@@ -23,22 +24,10 @@ NO_CHANNEL = Verdict(
 )
 
 
-def _fingerprint(url: SecretStr) -> str:
-    return hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:12]
-
-
-def label_of(url: SecretStr) -> str:
-    """Such as `slack 3fa2c1`. The host is left out, because many Apprise URLs have a token there."""
-    service, _, rest = (url.get_secret_value() or "unusable").lower().partition("://")
-    if service == "https":
-        service = "discord" if rest.startswith("discord") else "slack"
-    return f"{service} {_fingerprint(url)[:6]}"
-
-
 @dataclass(frozen=True)
 class Channel:
     url: SecretStr
-    position: int
+    position: int = 1
     """Its place in `alerts.urls`, from 1."""
     block: str = ""
     """The block that it was read from, on a worker."""
@@ -51,11 +40,15 @@ class Channel:
 
     @property
     def fingerprint(self) -> str:
-        return _fingerprint(self.url)
+        return hashlib.sha256(self.url.get_secret_value().encode()).hexdigest()[:12]
 
     @property
     def label(self) -> str:
-        return label_of(self.url)
+        """Such as `slack 3fa2c1`. The host is left out, because many Apprise URLs have a token there."""
+        service, _, rest = (self.url.get_secret_value() or "unusable").lower().partition("://")
+        if service == "https":
+            service = "discord" if rest.startswith("discord") else "slack"
+        return f"{service} {self.fingerprint[:6]}"
 
     def __str__(self) -> str:
         return f"channel {self.label} ({self.place})"
@@ -71,36 +64,26 @@ class ChannelRecord:
 
     @property
     def verdict(self) -> Verdict:
-        working = Verdict(
-            kind=ALERTS,
-            subject=f"channel {self.channel.label}",
-            state=State.HEALTHY,
-            last_good=self.last_delivered_at,
+        channel = self.channel
+        verdict = partial(
+            Verdict, kind=ALERTS, subject=f"channel {channel.label}", last_good=self.last_delivered_at
         )
-        if self.channel.fault:
-            return replace(
-                working,
-                state=State.STALE,
-                reason=f"{self.channel.place} cannot be used: {self.channel.fault}",
-                fix="Correct it under Blocks in the Prefect UI.",
-            )
+        if channel.fault:
+            reason = f"{channel.place} cannot be used: {channel.fault}"
+            return verdict(state=State.STALE, reason=reason, fix="Correct it under Blocks in the Prefect UI.")
         if self.failing_since:
-            return replace(
-                working,
+            return verdict(
                 state=State.STALE,
                 reason="it does not deliver",
                 since=self.failing_since,
                 last_error=self.last_error,
-                fix=f"Correct {self.channel.place}"
-                + (" in the Prefect UI." if self.channel.block else ", and run `sellerflow alerts test`."),
+                fix=f"Correct {channel.place}"
+                + (" in the Prefect UI." if channel.block else ", and run `sellerflow alerts test`."),
             )
         if self.last_delivered_at:
-            return working
-        return replace(
-            working,
-            state=State.NOTICE,
-            reason="nothing was sent to it yet",
-            fix="Run `sellerflow alerts test`.",
+            return verdict(state=State.HEALTHY)
+        return verdict(
+            state=State.NOTICE, reason="nothing was sent to it yet", fix="Run `sellerflow alerts test`."
         )
 
 

@@ -11,9 +11,11 @@ from sellerflow.core.marketplaces import MARKETPLACES, Region, country_code
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
 from sellerflow.settings.sources import Sources
 
+NAME_PATTERN = r"[a-z0-9]+([-_][a-z0-9]+)*"
+
 
 def _account_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", name):
+    if not re.fullmatch(NAME_PATTERN, name):
         raise ValueError("an account's name takes lower-case letters, digits, - and _")
     return name
 

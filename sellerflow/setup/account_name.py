@@ -3,11 +3,9 @@
 import re
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings
-from sellerflow.settings.accounts import AccountName
+from sellerflow.settings.accounts import NAME_PATTERN
 from sellerflow.settings.loading import Values, account_variables, environment_values, merge_values
 from sellerflow.setup.account_rows import Rename
 from sellerflow.setup.settings_file import (
@@ -30,22 +28,19 @@ def plan_rename(path: Path, old: str, new: str) -> tuple[Settings, Rename]:
         BadInput: if the account cannot get this name, or the file cannot be changed.
     """
     for name in (old, new):
-        try:
-            TypeAdapter(AccountName).validate_python(name)
-        except ValidationError:
+        if not re.fullmatch(NAME_PATTERN, name):
             raise BadInput(
                 f"{name!r} is not an account's name. One takes lower-case letters and digits, with a single - or _ "
                 "between them"
-            ) from None
+            )
     if old == new:
         raise BadInput("OLD and NEW are the same name")
     text = read_text(path)
     in_file, in_environment = parse_toml(text) or {}, environment_values()
     accounts = accounts_in(merge_values(in_file, in_environment))
-    listed = [
-        name for name in (old, new) if name in accounts_in(in_file) or "seller_id" in accounts.get(name, ())
-    ]
-    if len(listed) == 2 and _are_two_accounts(accounts, in_file, old, new):
+    in_the_file = {old, new} & accounts_in(in_file).keys()
+    with_seller = {name for name in (old, new) if "seller_id" in accounts.get(name, ())}
+    if len(in_the_file) == 2 or len(with_seller) == 2:
         raise BadInput(f"there is an account {new} already. Choose another name")
     if "-" in new and any("__" in variable for variable in account_variables(old)):
         raise BadInput(
@@ -57,7 +52,8 @@ def plan_rename(path: Path, old: str, new: str) -> tuple[Settings, Rename]:
     settings = parse_before_consent(merge_values(*renamed))
     if not settings.accounts:
         raise SettingsError(f"accounts: no account is set, in {path} or in the environment")
-    return settings, Rename(old, new, listed[0] if listed else None)
+    listed = next((name for name in (old, new) if name in in_the_file | with_seller), None)
+    return settings, Rename(old, new, listed)
 
 
 def rename_in_file(path: Path, old: str, new: str) -> bool:
@@ -66,12 +62,6 @@ def rename_in_file(path: Path, old: str, new: str) -> bool:
     if (after := _rename_in_text(path, before, old, new)) != before:
         write_text(path, after, _BY_HAND)
     return after != before
-
-
-def _are_two_accounts(accounts: Values, in_file: Values, *names: str) -> bool:
-    return all(name in accounts_in(in_file) for name in names) or all(
-        "seller_id" in accounts[name] for name in names
-    )
 
 
 def _rename_in_values(values: Values, old: str, new: str) -> Values:

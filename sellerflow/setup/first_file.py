@@ -38,7 +38,9 @@ def check_answer(answers: Answers, name: str) -> None:
 
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
-        raise _exists_error(path)
+        raise BadInput(
+            f"{path} already exists, and is never overwritten. Edit it, or name another file in SELLERFLOW_CONFIG"
+        )
 
 
 def write_first_file(path: Path, answers: Answers) -> None:
@@ -54,17 +56,8 @@ def write_first_file(path: Path, answers: Answers) -> None:
             path.unlink()
             raise
     except OSError as error:
-        raise (
-            _exists_error(path)
-            if os.path.lexists(path)
-            else BadInput(f"cannot write {path}: {error.strerror}")
-        ) from None
-
-
-def _exists_error(path: Path) -> BadInput:
-    return BadInput(
-        f"{path} already exists, and is never overwritten. Edit it, or name another file in SELLERFLOW_CONFIG"
-    )
+        refuse_existing(path)
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
 
 
 def _marketplaces(answers: Answers) -> list[str]:

@@ -191,7 +191,8 @@ def translate(error: psycopg.Error, *, broken: bool = False) -> WarehouseFailure
             f"Postgres ends one when it stops, or when a process stands still for {STALL_TIMEOUT.seconds} s "
             "with a lock that sending needs. Run it again",
         )
-    if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) and _is_connection_error(error):
+    of_connection = not error.sqlstate or error.sqlstate.startswith(("08", "57P"))
+    if isinstance(error, psycopg.OperationalError | psycopg.InterfaceError) and of_connection:
         if re.search(r"\b(FATAL|ERROR):", cause):
             return DatabaseBusy(f"the database refused the connection ({cause})", "Read the server's log")
         return DatabaseDown(
@@ -201,10 +202,6 @@ def translate(error: psycopg.Error, *, broken: bool = False) -> WarehouseFailure
     if isinstance(error, psycopg.DataError | psycopg.errors.NotNullViolation):
         return BadValue(cause)
     return WarehouseError(f"the database refused a statement: {cause}")
-
-
-def _is_connection_error(error: psycopg.Error) -> bool:
-    return not error.sqlstate or error.sqlstate.startswith(("08", "57P"))
 
 
 def _match_refusal(sqlstate: str | None, lines: list[str]) -> WarehouseFailure | None:

@@ -19,11 +19,11 @@ from sellerflow.errors import WarehouseError
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.driver_errors import driver_errors
 from sellerflow.warehouse.locks import lock_transaction
+from sellerflow.warehouse.programs import MIN_POSTGRES
 from sellerflow.warehouse.statements import statements
 from sellerflow.warehouse.taken_names import fallback_name
 
 _SQL = statements(__file__)
-_MIN_POSTGRES = 15
 _MAX_MIGRATION_TIME = timedelta(hours=12)
 _RELATION = re.compile(
     r"^CREATE (?:OR REPLACE )?(TABLE|VIEW) ((?:raw|analytics|sellerflow)\.\w+)", re.MULTILINE
@@ -94,8 +94,8 @@ async def migrate(
 async def plan_upgrade(session: Session, known: Sequence[Migration]) -> Upgrade:
     """Work out what to migrate. Raises if this installation cannot use the database."""
     major = session.connection.info.server_version // 10000
-    if major < _MIN_POSTGRES:
-        raise WarehouseError(f"the database is Postgres {major}", "Use Postgres 15 or newer")
+    if major < MIN_POSTGRES:
+        raise WarehouseError(f"the database is Postgres {major}", f"Use Postgres {MIN_POSTGRES} or newer")
     applied: dict[str, datetime] = {}
     if (await session.fetch_one(_SQL["has_migrations_table"])).present:
         applied = dict(await session.fetch(_SQL["applied"]))

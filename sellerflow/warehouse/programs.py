@@ -16,7 +16,7 @@ from sellerflow.errors import WarehouseError
 PROGRAM_TIMEOUT = timedelta(minutes=6)
 """Longer than the five minutes that pg_ctl is given, so that its own message comes first."""
 
-_MIN_VERSION = 15
+MIN_POSTGRES = 15
 _PACKAGE_FOLDERS = (
     "usr/lib/postgresql/*/bin",
     "usr/pgsql-*/bin",
@@ -96,9 +96,9 @@ def find_programs(major: int | None = None) -> Programs:
                 f" Those in {folder} are closed to other users, and Postgres will not run as root."
             )
             continue
-        if found == major if major else found >= _MIN_VERSION:
+        if found == major if major else found >= MIN_POSTGRES:
             return Programs(folder)
-    wanted = f"{major}, which made the private database," if major else f"{_MIN_VERSION} or newer"
+    wanted = f"{major}, which made the private database," if major else f"{MIN_POSTGRES} or newer"
     apt, conda = (f"postgresql-{major}", f"postgresql={major}") if major else ("postgresql", "postgresql")
     raise WarehouseError(
         f"PostgreSQL {wanted} is not installed.{permission_note} Install it with `sudo apt-get install {apt}`, "
