@@ -1,8 +1,10 @@
 """Check one account's access to Amazon: its SP-API login, each marketplace, and each source."""
 
+from sellerflow.amazon.listings import no_op_patch, preview_patch
 from sellerflow.amazon.sellers import read_marketplaces
-from sellerflow.amazon.sp_api import AccessDenied
-from sellerflow.doctor.listings import check_listings
+from sellerflow.amazon.sp_api import AccessDenied, SpApi
+from sellerflow.core.text import quote
+from sellerflow.errors import Refused
 from sellerflow.ingest.connector import Connector, catch_fault
 from sellerflow.ingest.probes import (
     CREDENTIALS_FIX,
@@ -60,7 +62,7 @@ async def _check_sp_api(probe: Probe) -> Findings:
         if account.feed_mode == "off":
             return ok("the seller sells there") if stores else skipped("feed_mode is off")
         # Shadow mode needs the right to write too: it previews messages, and is the step before going live.
-        return await check_listings(probe.sp_api, code)
+        return await _check_listings(probe.sp_api, code)
 
     async def check_marketplace(code: str) -> Findings:
         fix = f"Check that accounts.{name}.seller_id is the merchant token. {role_fix('Product Listing')}"
@@ -72,3 +74,33 @@ async def _check_sp_api(probe: Probe) -> Findings:
         return findings | {f"{title} access": NEEDS_LOGIN}
     sources = (_check_source(each, probe) for each in connectors)
     return findings | await gather_findings(*map(check_marketplace, account.marketplaces), *sources)
+
+
+async def _check_listings(api: SpApi, marketplace: str) -> Finding:
+    """Whether the account may read and change its listings there. No listing is changed."""
+    if (trial := await no_op_patch(api, marketplace)) is None:
+        return Finding(
+            Result.WARNING,
+            "listings can be read, but the right to change them is not proved: "
+            "Amazon shows no listing with a condition to try a preview on",
+            "Run this again once a product is listed there.",
+        )
+    sku, body = trial
+    try:
+        issues = await preview_patch(api, marketplace, sku, body)
+    except AccessDenied as error:
+        return Finding(
+            Result.FAILED,
+            "listings can be read, but Amazon denies the right to change them",
+            f'{role_fix("Product Listing")} To send no feeds, set accounts.{api.account}.feed_mode = "off".',
+            type(error).__name__,
+        )
+    except Refused as error:
+        return Finding(Result.FAILED, str(error), REPORT_FIX, type(error).__name__)
+    if errors := [issue.message for issue in issues if issue.severity == "ERROR"]:
+        return Finding(
+            Result.WARNING,
+            f"the app may change listings, but Amazon would reject a change to {quote(sku)}: {quote(errors[0])}",
+            "Look at that listing, and at the account's health, in Seller Central.",
+        )
+    return ok("listings can be read and changed")

@@ -19,8 +19,7 @@ from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.record.sources import Rows, read_source
 from sellerflow.health.verdict import State
 from sellerflow.ingest.probes import Finding, Findings, Result, ok, run_check, skipped
-from sellerflow.jobs.judges.expiry import judge_expiry
-from sellerflow.jobs.judges.taken_names import judge_taken_names
+from sellerflow.jobs.judges.notices import judge_expiry, judge_taken_names
 from sellerflow.runtime import Runtime, database_url, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.settings.sources import FeedSource

@@ -15,7 +15,7 @@ from sellerflow.health.verdict import Verdict
 from sellerflow.ingest.probes import Findings, Probe
 from sellerflow.ingest.pulls import Plan, Pull
 from sellerflow.ingest.scope import Scope
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account
 

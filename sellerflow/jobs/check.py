@@ -11,10 +11,8 @@ from sellerflow.health.advice import put_action_first
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.ingest.connector import Judge, Measurement, catch_fault
 from sellerflow.ingest.probes import REPORT_FIX
-from sellerflow.jobs.judges.expiry import judge_expiry
-from sellerflow.jobs.judges.lost_tables import judge_lost_tables
-from sellerflow.jobs.judges.taken_names import judge_taken_names
-from sellerflow.jobs.judges.unusable import add_unusable_blocks
+from sellerflow.jobs.judges.lost_tables import add_unusable_blocks, judge_lost_tables
+from sellerflow.jobs.judges.notices import judge_expiry, judge_taken_names
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 from sellerflow.warehouse.coverage import record_lost_reported

@@ -2,8 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from xml.etree.ElementTree import Element, SubElement, tostring
+
+from sellerflow.core.summary import Summary
 
 WIDTH = 360
 LEFT, RIGHT = 12, WIDTH - 12
@@ -120,3 +123,17 @@ def date_labels(days: Sequence[date]) -> dict[int, str]:
     """At most five labels, evenly spaced and ending at the last day, by position."""
     step = 7 * ((len(days) - 1) // 35 + 1) if len(days) > 15 else 3
     return {index: short_date(days[index]) for index in range(len(days) - 1, -1, -step)}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of the report, before it becomes a piece of the page or an image."""
+
+    key: str
+    title: str
+    about: str
+    """How to read the section. If it has nothing to show, how to get data into it."""
+    pictures: tuple[Picture, ...] = ()
+    legend: tuple[tuple[str, str], ...] = ()
+    """The styles in its pictures, each with its meaning."""
+    summary: Summary | None = None

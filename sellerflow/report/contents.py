@@ -10,7 +10,7 @@ from sellerflow.core.summary import Grid, Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.connector import catch_fault
 from sellerflow.jobs.check import check_health
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import Section
 from sellerflow.report.feeds import feed_sections
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors

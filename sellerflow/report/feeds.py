@@ -10,8 +10,7 @@ from sellerflow.core.durations import format_duration, rough_duration
 from sellerflow.feeds.status.overview import AccountStatus, feed_status
 from sellerflow.feeds.status.summary import summarise_status
 from sellerflow.pictures.charts import Bar, Plot, draw_bars
-from sellerflow.pictures.drawing import Picture
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import Picture, Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.warehouse.statements import statements

@@ -9,8 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import ALERTS, State
-from sellerflow.pictures.drawing import WIDTH, Picture, swatch
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import WIDTH, Picture, Section, swatch
 from sellerflow.report.contents import HealthReport, format_moment
 from sellerflow.sources import CONNECTORS, load_connectors
 

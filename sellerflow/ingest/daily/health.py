@@ -7,7 +7,7 @@ from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.daily.source import DailySource
 from sellerflow.pictures.calendar import LEGEND, Calendar, DayState, calendar_window, draw_calendar
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import read_coverage
 

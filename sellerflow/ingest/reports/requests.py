@@ -16,7 +16,7 @@ _SQL = statements(__file__)
 RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "too large", "superseded"]
 
 
-class DailySource(Protocol):
+class ReportSource(Protocol):
     """A row of `sellerflow.sources`."""
 
     @property
@@ -26,7 +26,7 @@ class DailySource(Protocol):
         """The days that Amazon can give."""
 
 
-S = TypeVar("S", bound=DailySource)
+S = TypeVar("S", bound=ReportSource)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,23 @@
-"""Notice credentials or a feed source that were in use and are gone from an account's settings.
+"""Notice credentials or a feed source that are gone from an account's settings, and blocks that cannot be used.
 
-The other judges look only at what the settings contain, so they would stay silent.
+The other judges look only at what a run's settings contain, so they would stay silent.
 """
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from sellerflow.alerts.live import WORKERS, WORKERS_GONE_AFTER
+from sellerflow.alerts.live import UNUSABLE, WORKERS, WORKERS_GONE_AFTER
+from sellerflow.alerts.store import read_problems
 from sellerflow.errors import WarehouseError, WarehouseUnavailable
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import catch_fault
 from sellerflow.runtime import Runtime, database_url
 from sellerflow.settings import Settings
+from sellerflow.settings.origin import Unusable
 from sellerflow.sources import load_connectors
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.statements import statements
@@ -30,6 +33,11 @@ _EFFECTS = {
     "sources.listing": ("listing source is", "no change to a listing is read"),
 }
 """For each optional table of an account: what is gone without it, and what that means for feeds."""
+_REPORTED_BY_WORKERS = Unusable(
+    "the workers cannot use all of its block",
+    "Correct it under Blocks in the Prefect UI. `sellerflow deploy` names the key",
+)
+_SP_API_TABLES = ("sp_api", "sources.inventory", "sources.price", "sources.listing")
 
 
 async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -115,3 +123,44 @@ def _describe_loss(table: str, place: str) -> str:
     subject, *effects = _EFFECTS[table]
     effects += [f"no {each.noun} is pulled" for each in load_connectors() if each.credentials == table]
     return f"its {subject} gone from {place}, so {' and '.join(effects)}"
+
+
+async def add_unusable_blocks(
+    runtime: Runtime, now: datetime, verdicts: Sequence[Verdict]
+) -> tuple[Verdict, ...]:
+    """Add a verdict for each unusable block, and keep open the earlier problems of whatever was left out."""
+    left_out = runtime.settings.origin.unusable
+    blocks = dict(left_out)
+    for name in runtime.settings.accounts:
+        # `status` reads the settings file, so it learns of a bad block from the workers' latest run.
+        if (workers := await read_workers_settings(runtime, name, now)) and UNUSABLE in workers.absent_tables:
+            blocks.setdefault(name, _REPORTED_BY_WORKERS)
+    judged = [
+        Verdict(
+            kind="settings",
+            account=name,
+            subject=UNUSABLE,
+            state=State.STALE,
+            reason=unusable.cause,
+            fix=f"{unusable.fix}.",
+        )
+        for name, unusable in blocks.items()
+    ] + [_with_block_hints(runtime, verdict) for verdict in verdicts]
+    problems = await read_problems(runtime.warehouse) if left_out else {}
+    names = {verdict.name for verdict in judged}
+    unjudged = [problem.verdict for name, problem in problems.items() if name not in names]
+    ads_login = [each.name for each in load_connectors() if each.credentials == "ads"]
+    return *judged, *(
+        verdict
+        for verdict in unjudged
+        if (unusable := left_out.get(verdict.account))
+        and unusable.affects(("ads",) if verdict.kind in ads_login else _SP_API_TABLES)
+    )
+
+
+def _with_block_hints(runtime: Runtime, verdict: Verdict) -> Verdict:
+    """Say in the fix which block to edit. The last error stays as it is: its run may have used other settings."""
+    if verdict.state is State.HEALTHY:
+        return verdict
+    about = f"{verdict.account} {verdict.reason}"
+    return replace(verdict, fix=runtime.settings.origin.add_block_hints(verdict.fix, about=about))

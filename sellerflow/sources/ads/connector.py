@@ -11,7 +11,7 @@ from sellerflow.health.verdict import Verdict
 from sellerflow.ingest.connector import Connector, SourcePlanner
 from sellerflow.ingest.probes import Findings, Probe
 from sellerflow.ingest.scope import Scope
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account
 from sellerflow.sources.ads.early_warnings import judge_queue_times, judge_spend
@@ -46,7 +46,7 @@ async def _doctor(probe: Probe) -> Findings:
 
 
 async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
-    from sellerflow.sources.ads.page.sections import ads_sections
+    from sellerflow.sources.ads.page import ads_sections
 
     return await ads_sections(runtime, now)
 

@@ -18,8 +18,7 @@ from sellerflow.sources.ads.reporting.pull import ReportPull, RequestAhead
 from sellerflow.sources.ads.reporting.specs import AdsSpec, DaysById, new_spec, v1_specs, v3_specs
 from sellerflow.sources.ads.reporting.v1 import AdsV1
 from sellerflow.sources.ads.reporting.v3 import AdsV3
-from sellerflow.sources.ads.sources import AdsSource, active_sources
-from sellerflow.sources.ads.wanted_days import gap_days, nightly_days
+from sellerflow.sources.ads.sources import AdsSource, active_sources, gap_days, nightly_days
 from sellerflow.warehouse.coverage import read_request_times
 
 _ANY_TIME = datetime.min.replace(tzinfo=UTC)

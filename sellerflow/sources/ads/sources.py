@@ -1,20 +1,22 @@
-"""An ads source is one profile's report for one ad product. This says which exist, and which days they can have."""
+"""An ads source is one profile's report for one ad product. This says which exist, and which days each run reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from sellerflow.core.days import DAY, Window, last_days
+from sellerflow.core.days import DAY, Window, days_to_reread, last_days, start_of, weekly_reread_days
 from sellerflow.ingest.scope import EVERYTHING, Scope
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
+from sellerflow.settings.ads import AdsSettings
 from sellerflow.sources.ads.profiles import Profile, read_profiles
 from sellerflow.sources.ads.reports import REPORTS, ReportType
-from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
+from sellerflow.warehouse.coverage import IMPORTED_AT, Coverage, SourceKey, read_coverage, register
 
 _V1_RETENTION = timedelta(days=729)
 # Amazon's clock may be a little ahead of ours, and a request takes time to arrive.
 _MIDNIGHT_MARGIN = timedelta(minutes=5)
+_BACKFILL_MARGIN = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
@@ -101,3 +103,39 @@ async def active_sources(
     return [
         AdsSource(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage
     ]
+
+
+def nightly_days(
+    source: AdsSource, last_read: Mapping[date, datetime], ads: AdsSettings, now: datetime
+) -> set[date]:
+    """`last_read` gives, for each day that Amazon may have restated since, the time of its last report."""
+    zone, available = source.profile.zone, source.available(now)
+    read = {day: at for day, at in last_read.items() if day in available}
+    days = days_to_reread(last_days(ads.lookback_days, available.end), read, zone)
+    pulled = {day: at for day, at in read.items() if at != IMPORTED_AT}
+    days |= weekly_reread_days(pulled, ads.restatement_days, zone, now)
+    return (days & set(available)) | _days_since_suspect_empty(source, available)
+
+
+def gap_days(source: AdsSource, days_in_flight: Set[date], settings: Settings, now: datetime) -> set[date]:
+    """The missing days that are not in `days_in_flight`, and the days that must be read together with them."""
+    available, last_good = source.available(now), source.coverage.last_good_at
+    days = set(source.coverage.missing(source.backfill_window(settings, now))) - days_in_flight
+    # A report of yesterday alone, requested just after midnight, lacks late clicks but would count as a good pull.
+    # So leave yesterday to the nightly run, or, if that is overdue, read all the days that it would have read.
+    if available.end in days and last_good and last_good < start_of(available.end + DAY, source.profile.zone):
+        threshold = settings.freshness.ads.threshold(source.report.name)
+        if now - last_good < min(DAY, threshold - _BACKFILL_MARGIN):
+            days.remove(available.end)
+        else:
+            days.update(available & last_days(settings.ads.lookback_days, available.end))
+    return days and days | (_days_since_suspect_empty(source, available) - days_in_flight)
+
+
+def _days_since_suspect_empty(source: AdsSource, available: Window) -> set[date]:
+    """After a suspect empty report, request every day since then.
+
+    Only a report with rows clears the flag, and few requests are allowed while it is set.
+    """
+    start = source.coverage.doubted_from
+    return set(available & Window(start, available.end)) if start else set()

@@ -14,8 +14,7 @@ from sellerflow.ingest.daily.source import DailySource, DayLoader, Stream
 from sellerflow.ingest.probes import Findings, Probe, skipped
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements import days
-from sellerflow.sources.settlements.freshness import judge_data_age
-from sellerflow.sources.settlements.lag import lag_measurements, prune_lags
+from sellerflow.sources.settlements.lag import judge_data_age, lag_measurements, prune_lags
 from sellerflow.sources.settlements.page import lag_sections
 
 

@@ -5,17 +5,20 @@ Each load adds to counts by day and by hours of lag, so that measuring needs no 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from itertools import accumulate
 
 from sellerflow.core.days import Window, last_days
+from sellerflow.core.durations import rough_duration
 from sellerflow.core.summary import Grid
+from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import Measurement
 from sellerflow.ingest.pruning import run_pruning
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.days import is_on
 from sellerflow.warehouse.connection import Session, Warehouse
+from sellerflow.warehouse.coverage import Coverage
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -67,7 +70,7 @@ async def prune_lags(runtime: Runtime) -> None:
     await run_pruning(runtime, _SQL["prune"])
 
 
-async def newest_posted_at(warehouse: Warehouse, account: str) -> datetime | None:
+async def _newest_posted_at(warehouse: Warehouse, account: str) -> datetime | None:
     newest: datetime | None = (await warehouse.fetch_one(_SQL["newest"], account=account)).posted_at
     return newest
 
@@ -88,7 +91,7 @@ async def _measure(warehouse: Warehouse, account: str, days: Window) -> AccountL
         daily[row.seen_on][row.hours] = row.transactions
     return AccountLag(
         account,
-        await newest_posted_at(warehouse, account),
+        await _newest_posted_at(warehouse, account),
         _summarise(overall) if overall else None,
         {day: _summarise(counts) for day, counts in daily.items()},
     )
@@ -99,3 +102,29 @@ def _summarise(counts: Counter[int]) -> Lag:
     running = list(zip(hours, accumulate(counts[hour] for hour in hours), strict=True))
     median, p95 = (next(hour for hour, upto in running if upto * 100 >= total * share) for share in (50, 95))
     return Lag(total, median, p95, hours[-1])
+
+
+async def judge_data_age(runtime: Runtime, blank: Verdict, coverage: Coverage) -> list[Verdict]:
+    """Notice an account whose pulls succeed but bring no new transactions.
+
+    The newest one's age is measured at the last good pull. If it were measured now, two days of normal lag plus the
+    day between pulls would pass 72 hours before every night.
+    """
+    if not (last_good := coverage.last_good_at):
+        return []
+    limits = runtime.settings.freshness.settlements
+    limit = limits.accounts.get(blank.account, limits.stale_after)
+    newest = await _newest_posted_at(runtime.warehouse, blank.account)
+    verdict = replace(blank, subject="data age", last_good=last_good)
+    quiet_since = newest or coverage.first_seen_at
+    if last_good - quiet_since <= limit:
+        return [replace(verdict, state=State.HEALTHY)]
+    if newest:
+        reason = f"the newest transaction was {rough_duration(last_good - newest)} old at the last good pull"
+    else:
+        reason = "Amazon has listed no transaction at all"
+    fix = (
+        "Compare with Seller Central's Payments page. If the account is that quiet, give it longer in "
+        f"freshness.settlements.accounts.{blank.account}."
+    )
+    return [replace(verdict, reason=reason, since=quiet_since + limit, fix=fix)]

@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 from sellerflow.core.days import last_days
 from sellerflow.core.durations import format_duration
 from sellerflow.pictures.charts import SPREAD_LEGEND, Spread, days_to_plot, plot_waits
-from sellerflow.pictures.drawing import Picture
-from sellerflow.pictures.section import Section
+from sellerflow.pictures.drawing import Picture, Section
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.lag import measure_lag
 

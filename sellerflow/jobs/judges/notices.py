@@ -1,4 +1,4 @@
-"""Early warning of credentials that expire. Amazon's answers give no date, so it comes from the settings."""
+"""The notices that `doctor` shows too: credentials that expire, and names that a user's own tables had first."""
 
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -6,6 +6,7 @@ from datetime import date, datetime
 from sellerflow.core.days import DAY
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.runtime import Runtime
+from sellerflow.warehouse.taken_names import fallback_name
 
 _ADS_TOKEN_DAYS = 365
 _SP_API_SECRET_DAYS = 180
@@ -13,6 +14,7 @@ _WARN_AT_DAYS_LEFT = (0, 1, 7, 30)
 
 
 async def judge_expiry(runtime: Runtime, now: datetime) -> list[Verdict]:
+    """Amazon's answers give no date of expiry, so it comes from the settings."""
     verdicts: list[Verdict] = []
     for name, account in runtime.settings.accounts.items():
         if account.ads and (consent := account.ads.consent_date):
@@ -39,3 +41,18 @@ def _warn_of_expiry(
             fix=fix,
             dedup_key=f"{stages[0]} days before {expiry}",
         )
+
+
+async def judge_taken_names(runtime: Runtime, _now: datetime) -> list[Verdict]:
+    return [
+        Verdict(
+            kind="database",
+            subject=name,
+            state=State.NOTICE,
+            reason=f"your own {name} had this name first and is untouched, so sellerflow's is {fallback_name(name)}",
+            fix=f"Nothing needs doing. To give sellerflow the name, rename yours while no run is at work, "
+            f"then run `ALTER TABLE {fallback_name(name)} SET SCHEMA {name.partition('.')[0]}`.",
+            dedup_key="taken",
+        )
+        for name in sorted(runtime.warehouse.taken_names)
+    ]

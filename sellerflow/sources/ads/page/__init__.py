@@ -1,1 +1,0 @@
-"""The sections of the page that show ads."""
