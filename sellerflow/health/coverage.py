@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from sellerflow.core.days import DAY, Window, describe_days, start_of
 from sellerflow.core.durations import rough_duration
-from sellerflow.health.verdict import Loss, State, Verdict
+from sellerflow.health.verdict import State, Verdict
 from sellerflow.warehouse.coverage import Coverage
 
 _RUN_NIGHTLY = "Run `sellerflow nightly`."
@@ -54,7 +54,7 @@ def lost_days(blank: Verdict, coverage: Coverage, backfill_window: Window) -> li
         subject=f"{blank.subject} history",
         state=State.NOTICE,
         reason=f"lost for good: {describe_days(lost)}, now past Amazon's retention or history_days",
-        loss=Loss(coverage.source_id, lost[-1]),
+        loss=(coverage.source_id, lost[-1]),
         dedup_key=f"lost through {lost[-1]}",
     )
     return [notice]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 
@@ -16,11 +16,6 @@ class State(StrEnum):
     NOTICE = "notice"
     """Worth knowing, and no alarm: the exit status stays 0."""
     STALE = "stale"
-
-
-class Loss(NamedTuple):
-    source_id: int
-    through: date
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +37,8 @@ class Verdict:
     last_error: str = ""
     never_loaded: bool = False
     """The source has had no good pull yet. A scheduled check waits for the first night before it alerts."""
-    loss: Loss | None = None
-    """Set on a notice of days that can no longer be loaded. The notice ends once it has been reported."""
+    loss: tuple[int, date] | None = None
+    """For a notice of days that can no longer be loaded: the source's id and the last of them. Reporting it ends it."""
     dedup_key: str = ""
     """A notice with a key is sent as a warning, once for each key. Any other only goes with the weekly message."""
 

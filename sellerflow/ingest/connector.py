@@ -17,7 +17,7 @@ from sellerflow.ingest.pulls import Plan, Pull
 from sellerflow.ingest.scope import Scope
 from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
-from sellerflow.settings import Account
+from sellerflow.settings import Account, Settings
 
 Judge = Callable[[Runtime, datetime], Awaitable[list[Verdict]]]
 
@@ -81,6 +81,15 @@ class Connector:
     sections: Callable[[Runtime, datetime], Awaitable[list[Section]]]
     """Its part of the page."""
     measurements: Callable[[Runtime], Awaitable[list[Measurement]]] = nothing
+
+    def accounts_in(self, scope: Scope, settings: Settings) -> list[str]:
+        """The accounts for which a run pulls any part of this source."""
+        return [
+            name
+            for name, account in settings.accounts.items()
+            if self.is_on(account)
+            and any(scope.covers(self.name, name, code) for code in ("", *self.marketplaces(account)))
+        ]
 
 
 @contextmanager

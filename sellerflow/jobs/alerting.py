@@ -14,8 +14,9 @@ from sellerflow.alerts.messages import compose_message
 from sellerflow.alerts.pending import PendingAlerts, alert_key, expired_warnings, pending_alerts
 from sellerflow.alerts.store import Problem
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
-from sellerflow.jobs.check import check_health, mark_reported
+from sellerflow.jobs.check import check_health
 from sellerflow.runtime import Runtime
+from sellerflow.warehouse.coverage import record_lost_reported
 
 _LOCK = "sellerflow alerts"
 _FIRST_NIGHT_GRACE = timedelta(hours=26)
@@ -169,4 +170,5 @@ async def _mark_losses_reported(runtime: Runtime, records: Sequence[ChannelRecor
         losses = [verdict for verdict in losses if alert_key(verdict) in sent]
         for record in records:
             await store.store_alerts(runtime.warehouse, record.channel, losses, sent_at=None)
-    await mark_reported(runtime, losses)
+    for loss in filter(None, (verdict.loss for verdict in losses)):
+        await record_lost_reported(runtime.warehouse, *loss)

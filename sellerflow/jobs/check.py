@@ -1,6 +1,5 @@
 """Judge every source, the feeds and the settings."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
 from sellerflow.accounts.names import refuse_renamed_accounts
@@ -15,7 +14,6 @@ from sellerflow.jobs.judges.lost_tables import add_unusable_blocks, judge_lost_t
 from sellerflow.jobs.judges.notices import judge_expiry, judge_taken_names
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
-from sellerflow.warehouse.coverage import record_lost_reported
 
 _FRESHNESS, _EARLY_WARNINGS = "freshness check", "early warnings"
 
@@ -63,10 +61,3 @@ async def read_measurements(runtime: Runtime) -> list[Measurement]:
             grid = Grid(f"{each.title} could not be measured:", ("Cause",), (tuple(faults),))
             measurements.append(Measurement(f"{each.name}_errors", faults, grid))
     return measurements
-
-
-async def mark_reported(runtime: Runtime, verdicts: Iterable[Verdict]) -> None:
-    """Record that people have been told of these verdicts, so that lost days are not reported again."""
-    for verdict in verdicts:
-        if verdict.loss:
-            await record_lost_reported(runtime.warehouse, *verdict.loss)

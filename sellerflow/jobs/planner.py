@@ -11,7 +11,7 @@ from sellerflow.errors import BadInput, Permanent, ReportPending, SellerflowErro
 from sellerflow.ingest.connector import SourcePlanner, catch_fault
 from sellerflow.ingest.pulls import Outcome, Plan, Pull, PullResult, RetryPolicy
 from sellerflow.ingest.scope import EVERYTHING, Scope
-from sellerflow.jobs.scope import accounts_in_scope, check_scope
+from sellerflow.jobs.scope import check_scope
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 
@@ -38,7 +38,7 @@ class Planner:
         self._with_retention = {
             each.name
             for each in connectors
-            if each.has_retention and accounts_in_scope(scope, runtime.settings, each)
+            if each.has_retention and each.accounts_in(scope, runtime.settings)
         }
         self._source_of_pull: dict[str, str] = {}
         self._faults: list[Pull] = []

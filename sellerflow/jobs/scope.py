@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from sellerflow.errors import BadBlock, BadInput
 from sellerflow.health.verdict import State, Verdict
-from sellerflow.ingest.connector import Connector
 from sellerflow.ingest.scope import Scope
 from sellerflow.settings import Settings
 from sellerflow.sources import CONNECTORS, load_connectors
@@ -16,20 +15,10 @@ def needed_credentials(scope: Scope) -> list[str]:
     return [each.credentials for each in load_connectors() if scope.source in ("", each.name)]
 
 
-def accounts_in_scope(scope: Scope, settings: Settings, connector: Connector) -> list[str]:
-    """The accounts for which the run pulls any part of this source."""
-    return [
-        name
-        for name, account in settings.accounts.items()
-        if connector.is_on(account)
-        and any(scope.covers(connector.name, name, code) for code in ("", *connector.marketplaces(account)))
-    ]
-
-
 def is_in_scope(verdict: Verdict, scope: Scope, settings: Settings) -> bool:
     """Whether the verdict is on something that the run pulls."""
     connector = next((each for each in load_connectors() if each.name == verdict.kind), None)
-    accounts = accounts_in_scope(scope, settings, connector) if connector else []
+    accounts = connector.accounts_in(scope, settings) if connector else []
     if not verdict.account:
         return bool(accounts) and verdict.state is State.STALE
     return verdict.account in accounts and (
@@ -43,10 +32,10 @@ def left_out_notes(scope: Scope, settings: Settings) -> list[str]:
     return [
         f"Not read: {each.name}, which can only be read for a whole account. Leave the marketplace out for that."
         for each in load_connectors()
-        if not accounts_in_scope(scope, settings, each)
+        if not each.accounts_in(scope, settings)
         and any(
             scope.marketplace in account.marketplaces and not each.marketplaces(account)
-            for account in map(settings.account, accounts_in_scope(whole_accounts, settings, each))
+            for account in map(settings.account, each.accounts_in(whole_accounts, settings))
         )
     ]
 
@@ -56,7 +45,7 @@ def check_scope(scope: Scope, settings: Settings) -> None:
     if scope.source not in ("", *CONNECTORS):
         raise BadInput(f"there is no source {scope.source!r}. The sources are {_join(CONNECTORS)}")
     accounts = [settings.account(scope.account)] if scope.account else list(settings.accounts.values())
-    if not scope or any(accounts_in_scope(scope, settings, each) for each in load_connectors()):
+    if not scope or any(each.accounts_in(scope, settings) for each in load_connectors()):
         return
     if faults := settings.origin.failures(needed_credentials(scope), scope.account):
         raise BadBlock("\n".join(faults))

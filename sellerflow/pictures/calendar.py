@@ -12,7 +12,7 @@ from sellerflow.pictures.charts import label_columns
 from sellerflow.pictures.drawing import LEFT, RIGHT, Picture, date_labels
 from sellerflow.warehouse.coverage import Coverage
 
-ROW_LEFT, _ROW_HEIGHT = LEFT + 24, 14
+_ROW_LEFT, _ROW_HEIGHT = LEFT + 24, 14
 # The maximum is longer than Reporting v3 keeps any report, so that a day which was just lost is still in view.
 _MIN_DAYS, _MAX_DAYS = 14, 105
 
@@ -83,17 +83,28 @@ def calendar_window(streams: Iterable[Coverage], end: date) -> Window:
     return last_days(min(max(len(Window(start, end)), _MIN_DAYS), _MAX_DAYS), end)
 
 
-def draw_calendar(title: str, calendar: Calendar, window: Window) -> Picture:
-    picture = Picture(title)
-    for text, style in calendar.gap_lines or [("No gaps", "")]:
+def draw_calendars(
+    title: str, rows: Sequence[tuple[str, Calendar, str]], no_gaps: str = "No gaps"
+) -> Picture:
+    """Each row is a label, a calendar and a caption. A gap that all the rows have is named once, at the top."""
+    picture, gaps = Picture(title), [calendar.gap_lines for _, calendar, _ in rows]
+    shared_gaps = [gap for gap in gaps[0] if all(gap in others for others in gaps)]
+    for text, style in shared_gaps if any(gaps) else [(no_gaps, "")]:
         picture.paragraph(text, style)
-    draw_row(picture, "", calendar)
-    draw_dates(picture, window)
+    for label, calendar, caption in rows:
+        _draw_row(picture, label, calendar)
+        if caption:
+            picture.paragraph(caption, x=_ROW_LEFT)
+        for text, style in (gap for gap in calendar.gap_lines if gap not in shared_gaps):
+            picture.paragraph(text, style, _ROW_LEFT)
+    picture.bottom += 3
+    days = list(calendar.days)
+    label_columns(picture, date_labels(days), _ROW_LEFT, (RIGHT - _ROW_LEFT) / len(days))
     return picture
 
 
-def draw_row(picture: Picture, label: str, calendar: Calendar) -> None:
-    top, x, step = picture.bottom + 5, float(ROW_LEFT), (RIGHT - ROW_LEFT) / len(calendar.days)
+def _draw_row(picture: Picture, label: str, calendar: Calendar) -> None:
+    top, x, step = picture.bottom + 5, float(_ROW_LEFT), (RIGHT - _ROW_LEFT) / len(calendar.days)
     picture.text(label, LEFT, top + 11, "strong")
     for state, run in groupby(calendar.days, calendar.days.__getitem__):
         days = list(run)
@@ -102,11 +113,6 @@ def draw_row(picture: Picture, label: str, calendar: Calendar) -> None:
         x += step * len(days)
     # One dashed stroke cuts the whole row into days.
     middle, gap = top + _ROW_HEIGHT / 2, min(step / 8, 1)
-    cuts = picture.add("line", "cuts", x1=ROW_LEFT, y1=middle, x2=RIGHT, y2=middle)
+    cuts = picture.add("line", "cuts", x1=_ROW_LEFT, y1=middle, x2=RIGHT, y2=middle)
     cuts.set("stroke-dasharray", f"0 {step - gap:.4f} {gap:.4f} 0")
     picture.bottom = top + _ROW_HEIGHT
-
-
-def draw_dates(picture: Picture, window: Window) -> None:
-    picture.bottom += 3
-    label_columns(picture, date_labels(list(window)), ROW_LEFT, (RIGHT - ROW_LEFT) / len(window))

@@ -9,10 +9,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from sellerflow.accounts.names import StoredName, find_wrong_name, read_names
 from sellerflow.accounts.tables import AccountTable, account_tables, has_rows
-from sellerflow.alerts.live import WORKERS
 from sellerflow.errors import BadInput
 from sellerflow.feeds.store.local_marks import LocalMarks
 from sellerflow.health.verdict import Verdict
+from sellerflow.jobs.judges.lost_tables import read_workers_settings
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.locks import lock_transaction
@@ -52,8 +52,7 @@ async def rows_need_moving(runtime: Runtime, rename: Rename) -> bool:
 
 async def has_workers(runtime: Runtime, account: str) -> bool:
     """Whether runs are reading the account from blocks. The freshness check does so every hour."""
-    row = await runtime.warehouse.fetch_one(_SQL["workers_seen"], account=account, reader=WORKERS)
-    return bool(row.seen_at and runtime.clock.now() - row.seen_at < _WORKERS_ACTIVE_WITHIN)
+    return bool(await read_workers_settings(runtime, account, runtime.clock.now() - _WORKERS_ACTIVE_WITHIN))
 
 
 async def move_rows(runtime: Runtime, rename: Rename) -> Moved | None:

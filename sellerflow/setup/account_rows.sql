@@ -3,9 +3,6 @@
 CREATE OR REPLACE TRIGGER sellerflow_former_names AFTER INSERT OR UPDATE OF {column} ON {table}
 FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION sellerflow.refuse_former_name({column_name})
 
--- name: workers_seen
-SELECT max(seen_at) AS seen_at FROM sellerflow.account_settings WHERE account = %(account)s AND reader = %(reader)s
-
 -- name: record_rename
 WITH successor AS (
     INSERT INTO sellerflow.account_names (name, seller) VALUES (%(new)s, %(seller)s)

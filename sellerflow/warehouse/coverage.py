@@ -14,6 +14,7 @@ _SQL = statements(__file__)
 
 IMPORTED_AT = datetime(1970, 1, 1, tzinfo=UTC)
 """The request time that imported days get. Any report therefore replaces them, and so does a later import."""
+ANY_TIME = datetime.min.replace(tzinfo=UTC)
 
 
 class SourceKey(NamedTuple):

@@ -4,11 +4,11 @@ An empty answer for a day that has rows is suspect: the rows stay, and the strea
 empty answer is believed. An answer with rows clears the flag, and so does a re-read that a person asked for.
 """
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from sellerflow.core.days import Window
 from sellerflow.ingest.daily.source import Answer, DailySource, DayLoader, Rows, Stream
+from sellerflow.ingest.pulls import PullResult
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.coverage import claim_days, lock_source
 from sellerflow.warehouse.statements import statements
@@ -23,12 +23,6 @@ class SuspectEmpty(Enum):
     STREAM_IS_FLAGGED = auto()
 
 
-@dataclass(frozen=True)
-class LoadResult:
-    rows: int = 0
-    changed: int = 0
-
-
 async def load_day(
     warehouse: Warehouse,
     source: DailySource,
@@ -37,20 +31,20 @@ async def load_day(
     answer: Answer[Rows],
     *,
     accept_empty: bool,
-) -> LoadResult | SuspectEmpty:
+) -> PullResult | SuspectEmpty:
     day = answer.day
     async with warehouse.transaction() as session:
         await lock_source(session, stream.id)
         state = await session.fetch_one(_SQL["state"], source_id=stream.id, day=day)
         stored = await loader.read_stored(session, day)
         if (read_at := stored.read_at or state.requested_at) and read_at > answer.requested_at:
-            return LoadResult()
+            return PullResult()
         if answer.rows or accept_empty:
             if state.suspect_empty:
                 await session.execute(_SQL["set_suspect_empty"], source_id=stream.id, day=None)
         elif not state.suspect_empty and await source.keep_outdated(session, stream.account, day):
             # Amazon may have dropped so old a day. Flagging the stream would then fail every night.
-            return LoadResult()
+            return PullResult()
         elif stored.has_rows:
             await session.execute(_SQL["set_suspect_empty"], source_id=stream.id, day=day)
             return SuspectEmpty.DAY_HAS_ROWS
@@ -58,4 +52,4 @@ async def load_day(
             return SuspectEmpty.STREAM_IS_FLAGGED
         if answer.whole:
             await claim_days(session, stream.id, Window(day, day), answer.requested_at, source.origin)
-        return LoadResult(len(answer.rows), await loader.replace(session, answer))
+        return PullResult(len(answer.rows), changed=await loader.replace(session, answer))

@@ -6,7 +6,7 @@ for each other, and their page tokens would expire meanwhile.
 
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Any
 
 from sellerflow.core.days import Window, describe_days
@@ -26,9 +26,8 @@ from sellerflow.ingest.daily.source import Answer, DailySource, Stream
 from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
 from sellerflow.ingest.totals import describe_rows
 from sellerflow.runtime import Runtime
-from sellerflow.warehouse.coverage import days_read_since, read_request_times, record_error, record_good_pull
+from sellerflow.warehouse import coverage
 
-_ANY_TIME = datetime.min.replace(tzinfo=UTC)
 _MAX_FAILURES_IN_A_ROW = 5
 
 
@@ -73,7 +72,7 @@ class DailyPull:
             raise
         except SellerflowError as error:
             message = runtime.settings.origin.add_block_hints(str(error))
-            await record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
+            await coverage.record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
             raise
         finally:
             took = rough_duration(runtime.clock.now() - began)
@@ -126,7 +125,9 @@ class DailyPull:
     async def _is_due(self, day: date) -> bool:
         if day not in self._gaps:
             return True
-        if await days_read_since(self._runtime.warehouse, self._stream.id, Window(day, day), _ANY_TIME):
+        if await coverage.days_read_since(
+            self._runtime.warehouse, self._stream.id, Window(day, day), coverage.ANY_TIME
+        ):
             self._finish(day)
             return False
         return self._gaps_until is None or self._runtime.clock.now() < self._gaps_until
@@ -163,10 +164,12 @@ class DailyPull:
     async def _record_good_pull(self) -> None:
         """Date it by the oldest answer among the recent days. Reading only yesterday would miss late rows."""
         warehouse, source_id = self._runtime.warehouse, self._stream.id
-        stamps = (await read_request_times(warehouse, self._source.name, len(self._recent)))[source_id]
+        stamps = (await coverage.read_request_times(warehouse, self._source.name, len(self._recent)))[
+            source_id
+        ]
         if all(day in stamps for day in self._recent):
             async with warehouse.transaction() as session:
-                await record_good_pull(session, source_id, min(stamps[day] for day in self._recent))
+                await coverage.record_good_pull(session, source_id, min(stamps[day] for day in self._recent))
 
     def _raise_for_failed_days(self) -> None:
         if self._failed:

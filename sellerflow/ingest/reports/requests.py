@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
+import msgspec
+
 from sellerflow.core.days import DAY, Window
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
@@ -76,18 +78,9 @@ class Request:
 
 
 def _request(row: Any) -> Request:
-    return Request(
-        row.id,
-        row.api,
-        row.account,
-        row.report_id or "",
-        row.source_ids,
-        Window(row.start_date, row.end_date),
-        row.planned_at,
-        row.requested_at,
-        row.overrule,
-        row.replacements,
-    )
+    window = Window(row.start_date, row.end_date)
+    fields = row._asdict() | {"report_id": row.report_id or "", "window": window, "explicit": row.overrule}
+    return msgspec.convert(fields, Request)
 
 
 def _values(spec: ReportSpec[S], window: Window) -> dict[str, object]:

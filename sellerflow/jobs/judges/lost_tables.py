@@ -78,9 +78,8 @@ async def record_deploy(settings: Settings) -> None:
                 )
 
 
-async def read_workers_settings(runtime: Runtime, account: str, now: datetime) -> Any:
-    """Which of an account's tables the workers' latest run lacked. None if no worker has run recently."""
-    since = now - WORKERS_GONE_AFTER
+async def read_workers_settings(runtime: Runtime, account: str, since: datetime) -> Any:
+    """Which of an account's tables the workers' latest run lacked. None if no worker has run since then."""
     return await runtime.warehouse.fetch_one(_SQL["workers"], account=account, reader=WORKERS, since=since)
 
 
@@ -90,7 +89,7 @@ async def _judge_account(runtime: Runtime, name: str, now: datetime) -> list[Ver
     removed: set[str] = set(account.without)
     if unusable := runtime.settings.origin.unusable.get(name):
         gone_from = {table: place for table, place in gone_from.items() if table not in unusable.tables}
-    if workers := await read_workers_settings(runtime, name, now):
+    if workers := await read_workers_settings(runtime, name, now - WORKERS_GONE_AFTER):
         gone_from |= dict.fromkeys(workers.absent_tables, "its block in the Prefect UI")
         removed.update(workers.removed_tables)
     # Without SP-API credentials no feed is sent, so no feed source is missed.
@@ -133,7 +132,8 @@ async def add_unusable_blocks(
     blocks = dict(left_out)
     for name in runtime.settings.accounts:
         # `status` reads the settings file, so it learns of a bad block from the workers' latest run.
-        if (workers := await read_workers_settings(runtime, name, now)) and UNUSABLE in workers.absent_tables:
+        workers = await read_workers_settings(runtime, name, now - WORKERS_GONE_AFTER)
+        if workers and UNUSABLE in workers.absent_tables:
             blocks.setdefault(name, _REPORTED_BY_WORKERS)
     judged = [
         Verdict(

@@ -1,6 +1,6 @@
 """Ad reports as the rest of the product sees them.
 
-The planner, the doctor and the page are imported only when they are needed, to keep `status` quick.
+The planner and the doctor are imported only when they are needed, because they load httpx.
 """
 
 from datetime import datetime
@@ -11,11 +11,11 @@ from sellerflow.health.verdict import Verdict
 from sellerflow.ingest.connector import Connector, SourcePlanner
 from sellerflow.ingest.probes import Findings, Probe
 from sellerflow.ingest.scope import Scope
-from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account
 from sellerflow.sources.ads.early_warnings import judge_queue_times, judge_spend
 from sellerflow.sources.ads.freshness import judge_ads
+from sellerflow.sources.ads.page import ads_sections
 from sellerflow.sources.ads.pruning import close_abandoned_requests
 
 _PROFILES = SQL("SELECT FROM sellerflow.ad_profiles WHERE account = %(account)s")
@@ -28,7 +28,7 @@ def _marketplaces(account: Account) -> list[str]:
 def _planner(runtime: Runtime, scope: Scope) -> SourcePlanner:
     from sellerflow.sources.ads.planner import AdsPlanner
 
-    return AdsPlanner(runtime, scope)
+    return AdsPlanner(runtime, scope, CONNECTOR.accounts_in(scope, runtime.settings))
 
 
 async def _early_warnings(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -45,12 +45,6 @@ async def _doctor(probe: Probe) -> Findings:
     return await check_ads(probe)
 
 
-async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
-    from sellerflow.sources.ads.page import ads_sections
-
-    return await ads_sections(runtime, now)
-
-
 CONNECTOR = Connector(
     name="ads",
     title="Ads",
@@ -65,5 +59,5 @@ CONNECTOR = Connector(
     has_data=_has_profiles,
     doctor=_doctor,
     prune=close_abandoned_requests,
-    sections=_sections,
+    sections=ads_sections,
 )

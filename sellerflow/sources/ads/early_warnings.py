@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from statistics import median
+from typing import Any
 
 from sellerflow.core.days import DAY, last_days, start_of
 from sellerflow.core.durations import format_duration, rough_duration
@@ -29,13 +29,6 @@ _MIN_PAST_DAYS = 7
 _MIN_CLICKS = 20
 # This low because, with few campaigns, a normal day on which the largest is idle can cost under 20% of the median.
 _COLLAPSED_BELOW = Decimal("0.1")
-
-
-@dataclass(frozen=True)
-class _DaySpend:
-    cost: Decimal
-    clicks: Decimal
-    requested_at: datetime
 
 
 async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -70,10 +63,9 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
 
 async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
     start = now.date() - DAY * (_WATCHED_DAYS + _PAST_DAYS + 2)
-    history: dict[SourceKey, dict[date, _DaySpend]] = defaultdict(dict)
+    history: dict[SourceKey, dict[date, Any]] = defaultdict(dict)
     for row in await runtime.warehouse.fetch(_SQL["recent_spend"], start=start):
-        key = SourceKey(row.owner, row.product, "campaigns")
-        history[key][row.day] = _DaySpend(row.cost, row.clicks, row.requested_at)
+        history[SourceKey(row.owner, row.product, "campaigns")][row.day] = row
     profiles = await read_profiles(runtime.warehouse, runtime.settings)
     verdicts = []
     for key, (profile, product, _) in configured_sources(profiles, runtime.settings).items():
@@ -98,8 +90,8 @@ async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
     return verdicts
 
 
-def _usual_spend_if_collapsed(days: Mapping[date, _DaySpend], day: date, zone: tzinfo) -> Decimal | None:
-    """The median spend of the days before `day`, if that day's spend was far lower. Otherwise None."""
+def _usual_spend_if_collapsed(days: Mapping[date, Any], day: date, zone: tzinfo) -> Decimal | None:
+    """The median spend of the days before `day`, if that day's spend was far lower. `days` holds `recent_spend`."""
     if day not in days or days[day].requested_at < start_of(day + DAY, zone) + _SETTLED_AFTER:
         return None
     past = [days[earlier] for earlier in last_days(_PAST_DAYS, day - DAY) if earlier in days]

@@ -2,100 +2,75 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
 from sellerflow.core.days import Window, consecutive_runs, last_days, start_of
 from sellerflow.core.durations import format_duration, rough_duration
-from sellerflow.pictures.calendar import (
-    LEGEND,
-    ROW_LEFT,
-    Calendar,
-    DayState,
-    calendar_window,
-    draw_dates,
-    draw_row,
-)
+from sellerflow.pictures.calendar import LEGEND, Calendar, DayState, calendar_window, draw_calendars
 from sellerflow.pictures.charts import SPREAD_LEGEND, Plot, Spread, days_to_plot, plot_waits
 from sellerflow.pictures.drawing import Picture, Section, date_labels, short_date
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import Profile, read_profiles
-from sellerflow.sources.ads.sources import AdsSource, configured_sources
-from sellerflow.warehouse.coverage import SourceKey, read_coverage
+from sellerflow.sources.ads.sources import configured_sources, stored_sources
+from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-SPEND_REPORT = "campaigns"
+_SPEND_REPORT = "campaigns"
 _DAYS = 30
 
 
-@dataclass(frozen=True)
-class ReportCalendar:
+class ReportCalendar(NamedTuple):
     profile: Profile
     product: str
     report: str
     calendar: Calendar
 
 
-@dataclass(frozen=True)
-class Calendars:
-    window: Window
-    sources: list[ReportCalendar]
+class _Totals(NamedTuple):
+    cost: Decimal = Decimal()
+    sales: Decimal = Decimal()
 
 
-async def read_calendars(runtime: Runtime, now: datetime) -> Calendars | None:
-    """None until a night has found a source."""
+async def ads_sections(runtime: Runtime, now: datetime) -> list[Section]:
     settings = runtime.settings
-    coverage = await read_coverage(runtime.warehouse, "ads")
-    parts = configured_sources(await read_profiles(runtime.warehouse, settings), settings)
-    sources = [
-        AdsSource(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage
-    ]
-    if not sources:
-        return None
+    if not any(account.ads for account in settings.accounts.values()):
+        return []
+    configured = configured_sources(await read_profiles(runtime.warehouse, settings), settings)
+    if not (sources := await stored_sources(runtime, configured)):
+        return [
+            Section("coverage", "Ad coverage", "No ad report has been pulled yet. Run `sellerflow nightly`.")
+        ]
     end = max(source.profile.yesterday(now) for source in sources)
     window = calendar_window((source.coverage for source in sources), end)
-    ids = [source.id for source in sources if source.report.name == SPEND_REPORT]
-    rows = await runtime.warehouse.fetch(_SQL["no_spend"], ids=ids, start=window.start, end=window.end)
-    no_spend = {row.source_id: row.days for row in rows}
-    calendars = Calendars(window, [])
+    ids = [source.id for source in sources if source.report.name == _SPEND_REPORT]
+    no_spend = dict(await runtime.warehouse.fetch(_SQL["no_spend"], ids=ids, start=window.start, end=end))
+    calendars = []
     for source in sources:
         backfill_window, zone = source.backfill_window(settings, now), source.profile.zone
         grace, idle_days = settings.freshness.ads.threshold(source.report.name), no_spend.get(source.id, [])
         calendar = Calendar.of(source.coverage, window, backfill_window, zone, grace, now, idle_days)
-        calendars.sources.append(ReportCalendar(source.profile, source.product, source.report.name, calendar))
-    return calendars
-
-
-async def ads_sections(runtime: Runtime, now: datetime) -> list[Section]:
-    if not any(account.ads for account in runtime.settings.accounts.values()):
-        return []
-    if not (calendars := await read_calendars(runtime, now)):
-        return [coverage_section(None)]
+        calendars.append(ReportCalendar(source.profile, source.product, source.report.name, calendar))
     return [
-        coverage_section(calendars),
-        await spend_section(runtime, calendars),
-        await queue_section(runtime, now),
+        _coverage_section(calendars, window),
+        await _spend_section(runtime, calendars, last_days(_DAYS, end) & window),
+        await _queue_section(runtime, now),
     ]
 
 
-def coverage_section(calendars: Calendars | None) -> Section:
-    if not calendars:
-        return Section(
-            "coverage", "Ad coverage", "No ad report has been pulled yet. Run `sellerflow nightly`."
-        )
+def _coverage_section(calendars: Sequence[ReportCalendar], window: Window) -> Section:
+    """A picture for each profile, with a row of days for each ad product."""
     gaps_first = sorted(
-        _by_profile(calendars.sources).items(),
-        key=lambda item: not any(each.calendar.missing for each in item[1]),
+        _by_profile(calendars).items(), key=lambda item: not any(each.calendar.missing for each in item[1])
     )
     return Section(
         "coverage",
         "Ad coverage",
-        f"Each day from {calendars.window}, for Sponsored Products (SP), Brands (SB) and Display (SD). "
+        f"Each day from {window}, for Sponsored Products (SP), Brands (SB) and Display (SD). "
         "Missing days can still be healed with `sellerflow backfill`.",
-        tuple(_draw_profile(name, sources, calendars.window) for name, sources in gaps_first),
+        tuple(_draw_profile(name, sources) for name, sources in gaps_first),
         tuple(LEGEND.items()),
     )
 
@@ -111,37 +86,26 @@ def _by_profile(sources: Sequence[ReportCalendar]) -> dict[str, list[ReportCalen
     return groups
 
 
-def _draw_profile(name: str, sources: Sequence[ReportCalendar], window: Window) -> Picture:
+def _draw_profile(name: str, sources: Sequence[ReportCalendar]) -> Picture:
     """A product's reports share a row if they have the same gaps."""
     rows: dict[tuple[str, tuple[date, ...], tuple[date, ...]], list[ReportCalendar]] = defaultdict(list)
     products = list(dict.fromkeys(each.product for each in sources))
-    for each in sorted(sources, key=lambda each: (products.index(each.product), each.report != SPEND_REPORT)):
+    for each in sorted(
+        sources, key=lambda each: (products.index(each.product), each.report != _SPEND_REPORT)
+    ):
         rows[each.product, each.calendar.missing, each.calendar.lost].append(each)
-    reports, picture = {each.report for each in sources}, Picture(name)
-    gaps = [row[0].calendar.gap_lines for row in rows.values()]
-    shared_gaps = [gap for gap in gaps[0] if all(gap in others for others in gaps)]
-    if not any(gaps):
-        picture.paragraph(f"No gaps in {len(reports)} reports" if len(reports) > 1 else "No gaps")
-    for text, style in shared_gaps:
-        picture.paragraph(text, style)
-    for row, row_gaps in zip(rows.values(), gaps, strict=True):
-        draw_row(picture, row[0].product, row[0].calendar)
-        if len(row) < sum(each.product == row[0].product for each in sources):
-            picture.paragraph(", ".join(each.report for each in row), x=ROW_LEFT)
-        for text, style in (gap for gap in row_gaps if gap not in shared_gaps):
-            picture.paragraph(text, style, ROW_LEFT)
-    draw_dates(picture, window)
-    return picture
+    drawn = []
+    for (product, *_), row in rows.items():
+        is_whole_product = len(row) == sum(each.product == product for each in sources)
+        caption = "" if is_whole_product else ", ".join(each.report for each in row)
+        drawn.append((product, row[0].calendar, caption))
+    reports = len({each.report for each in sources})
+    return draw_calendars(name, drawn, f"No gaps in {reports} reports" if reports > 1 else "No gaps")
 
 
-class _Totals(NamedTuple):
-    cost: Decimal = Decimal()
-    sales: Decimal = Decimal()
-
-
-async def spend_section(runtime: Runtime, calendars: Calendars) -> Section:
-    window = last_days(_DAYS, calendars.window.end) & calendars.window
-    sources = [each for each in calendars.sources if each.report == SPEND_REPORT]
+async def _spend_section(runtime: Runtime, calendars: Sequence[ReportCalendar], window: Window) -> Section:
+    """Each currency has a picture of its own, since different currencies cannot be added."""
+    sources = [each for each in calendars if each.report == _SPEND_REPORT]
     totals: dict[str, dict[date, _Totals]] = defaultdict(dict)
     for row in await runtime.warehouse.fetch(
         _SQL["daily"],
@@ -153,10 +117,10 @@ async def spend_section(runtime: Runtime, calendars: Calendars) -> Section:
         totals[row.currency][row.date] = _Totals(row.cost, row.sales)
     if not totals:
         return Section("spend", "Ad spend and sales", f"No spend is stored for {window}.")
-    configured = configured_sources([each.profile for each in sources], runtime.settings, [SPEND_REPORT])
+    configured = configured_sources([each.profile for each in sources], runtime.settings, [_SPEND_REPORT])
     not_loaded: dict[str, set[date]] = defaultdict(set)
     for row in await runtime.warehouse.fetch(_SQL["not_loaded"], days=list(window)):
-        if part := configured.get(SourceKey(row.profile_id, row.product, SPEND_REPORT)):
+        if part := configured.get(SourceKey(row.profile_id, row.product, _SPEND_REPORT)):
             not_loaded[part[0].currency].update(row.days)
     pictures = (
         _draw_currency(
@@ -226,7 +190,8 @@ def _draw_currency(
     return picture
 
 
-async def queue_section(runtime: Runtime, now: datetime) -> Section:
+async def _queue_section(runtime: Runtime, now: datetime) -> Section:
+    """How long reports wait in Amazon's queue, against `ads.max_wait`."""
     days, limit = last_days(_DAYS, now.astimezone(UTC).date()), runtime.settings.ads.max_wait
     rows = await runtime.warehouse.fetch(
         _SQL["queue_times"], since=start_of(days.start, UTC), overdue=now - limit

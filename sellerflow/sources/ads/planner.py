@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from sellerflow.core.days import DAY, Window
 from sellerflow.core.text import name_some
@@ -19,26 +19,17 @@ from sellerflow.sources.ads.reporting.specs import AdsSpec, DaysById, new_spec, 
 from sellerflow.sources.ads.reporting.v1 import AdsV1
 from sellerflow.sources.ads.reporting.v3 import AdsV3
 from sellerflow.sources.ads.sources import AdsSource, active_sources, gap_days, nightly_days
-from sellerflow.warehouse.coverage import read_request_times
-
-_ANY_TIME = datetime.min.replace(tzinfo=UTC)
+from sellerflow.warehouse.coverage import ANY_TIME, read_request_times
 
 
 class AdsPlanner:
-    def __init__(self, runtime: Runtime, scope: Scope) -> None:
+    def __init__(self, runtime: Runtime, scope: Scope, accounts: list[str]) -> None:
         self._runtime = runtime
         self._scope = scope
         self._settings = runtime.settings.ads
         self._context = AdsContext(runtime)
         self._api = AdsV1(self._context) if self._settings.api == "v1" else AdsV3(self._context)
-        self._accounts = self._undiscovered = [
-            name
-            for name, account in runtime.settings.accounts.items()
-            if account.ads
-            and any(
-                scope.covers("ads", name, code) for code in {"", *account.marketplaces} - {*account.ads.skip}
-            )
-        ]
+        self._accounts = self._undiscovered = accounts
         self._tonight: list[ReportPull] = []
         """The pulls that `night` planned. The backfill of the same run takes them into account."""
 
@@ -129,7 +120,7 @@ class AdsPlanner:
 
 def _fresh_since(spec: AdsSpec) -> datetime | None:
     """A report of any age fills a gap. After a suspect empty report, request even the days that are loaded."""
-    return None if any(source.coverage.doubted_from for source in spec.sources) else _ANY_TIME
+    return None if any(source.coverage.doubted_from for source in spec.sources) else ANY_TIME
 
 
 def _days_in_open_requests(source: AdsSource, requests: Sequence[Request]) -> dict[date, datetime]:

@@ -18,6 +18,9 @@ _V1_RETENTION = timedelta(days=729)
 _MIDNIGHT_MARGIN = timedelta(minutes=5)
 _BACKFILL_MARGIN = timedelta(hours=2)
 
+Configured = dict[SourceKey, tuple[Profile, str, ReportType]]
+"""Each source's profile, ad product and report."""
+
 
 @dataclass(frozen=True)
 class AdsSource:
@@ -67,7 +70,7 @@ def _backfill_window(available: Window, settings: Settings) -> Window:
 
 def configured_sources(
     profiles: Sequence[Profile], settings: Settings, reports: Sequence[str] = ()
-) -> dict[SourceKey, tuple[Profile, str, ReportType]]:
+) -> Configured:
     """Every source that the settings ask for. `reports`, if given, replaces the setting `ads.reports`."""
     return {
         SourceKey(profile.profile_id, product, name): (profile, product, REPORTS[name])
@@ -90,19 +93,21 @@ async def active_sources(
     """The sources to pull. A source that is not yet stored is registered if `new` covers it, and otherwise left out."""
     settings, now = runtime.settings, runtime.clock.now()
     profiles = [p for p in await read_profiles(runtime.warehouse, settings) if not p.vanished_at]
-    parts = configured_sources(profiles, settings, reports)
+    configured = configured_sources(profiles, settings, reports)
     oldest = {
         key: first_tracked_day(
             _backfill_window(available_days(profile, product, report, settings.ads.api, now), settings)
         )
-        for key, (profile, product, report) in parts.items()
+        for key, (profile, product, report) in configured.items()
         if new.covers("ads", profile.account, profile.marketplace)
     }
     await register(runtime.warehouse, "ads", oldest, now)
-    coverage = await read_coverage(runtime.warehouse, "ads")
-    return [
-        AdsSource(*part, settings.ads.api, coverage[key]) for key, part in parts.items() if key in coverage
-    ]
+    return await stored_sources(runtime, configured)
+
+
+async def stored_sources(runtime: Runtime, configured: Configured) -> list[AdsSource]:
+    coverage, api = await read_coverage(runtime.warehouse, "ads"), runtime.settings.ads.api
+    return [AdsSource(*parts, api, coverage[key]) for key, parts in configured.items() if key in coverage]
 
 
 def nightly_days(

@@ -4,12 +4,9 @@ The loader and the API's client are imported only when they are needed, because 
 """
 
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
-from sellerflow.ingest.connector import Connector
-from sellerflow.ingest.daily.health import judge_streams
-from sellerflow.ingest.daily.planner import DailyPlanner
+from sellerflow.ingest.daily.connector import daily_connector
 from sellerflow.ingest.daily.source import DailySource, DayLoader, Stream
 from sellerflow.ingest.probes import Findings, Probe, skipped
 from sellerflow.runtime import Runtime
@@ -48,15 +45,10 @@ SOURCE = DailySource(
     keep_outdated=days.keep_outdated,
     extra_verdicts=judge_data_age,
 )
-CONNECTOR = Connector(
-    name=SOURCE.name,
+CONNECTOR = daily_connector(
+    SOURCE,
     title="Settlements",
     noun="settlement",
-    credentials="sp_api",
-    is_on=SOURCE.is_on,
-    planner=partial(DailyPlanner, SOURCE),
-    freshness=partial(judge_streams, SOURCE),
-    has_data=SOURCE.has_data,
     doctor=_doctor,
     prune=prune_lags,
     sections=lag_sections,

@@ -47,8 +47,15 @@ async def measure_lag(runtime: Runtime, days: Window | None = None) -> list[Acco
     """Each account's lag, over the transactions first seen in `days`: by default, the last two weeks."""
     if days is None:
         days = last_days(SUMMARY_DAYS, runtime.clock.now().astimezone(UTC).date())
-    accounts = [name for name, account in runtime.settings.accounts.items() if is_on(account)]
-    return [await _measure(runtime.warehouse, name, days) for name in accounts]
+    measured = []
+    for name in (name for name, account in runtime.settings.accounts.items() if is_on(account)):
+        daily: dict[date, Counter[int]] = defaultdict(Counter)
+        for row in await runtime.warehouse.fetch(_SQL["read"], account=name, start=days.start, end=days.end):
+            daily[row.seen_on][row.hours] = row.transactions
+        overall = _summarise(sum(daily.values(), Counter())) if daily else None
+        by_day = {day: _summarise(counts) for day, counts in daily.items()}
+        measured.append(AccountLag(name, await _newest_posted_at(runtime.warehouse, name), overall, by_day))
+    return measured
 
 
 async def lag_measurements(runtime: Runtime) -> list[Measurement]:
@@ -81,20 +88,6 @@ async def record_lags(session: Session, account: str, seen: datetime, lags: Iter
         await session.execute(
             _SQL["record"], account=account, day=day, hours=list(counts), counts=list(counts.values())
         )
-
-
-async def _measure(warehouse: Warehouse, account: str, days: Window) -> AccountLag:
-    overall: Counter[int] = Counter()
-    daily: dict[date, Counter[int]] = defaultdict(Counter)
-    for row in await warehouse.fetch(_SQL["read"], account=account, start=days.start, end=days.end):
-        overall[row.hours] += row.transactions
-        daily[row.seen_on][row.hours] = row.transactions
-    return AccountLag(
-        account,
-        await _newest_posted_at(warehouse, account),
-        _summarise(overall) if overall else None,
-        {day: _summarise(counts) for day, counts in daily.items()},
-    )
 
 
 def _summarise(counts: Counter[int]) -> Lag:

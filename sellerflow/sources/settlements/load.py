@@ -74,11 +74,7 @@ async def _write_differences(
 
 
 async def _insert(
-    session: Session,
-    account: str,
-    records: Mapping[str, Record],
-    first_seen: Mapping[str, datetime],
-    stamp: datetime,
+    session: Session, account: str, records: Records, first_seen: Mapping[str, datetime], stamp: datetime
 ) -> None:
     async def copy(table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         names = SQL(", ").join(map(Identifier, columns))

@@ -4,7 +4,7 @@ import pytest
 
 from sellerflow.core.days import Window
 from sellerflow.health.verdict import State
-from sellerflow.jobs.check import mark_reported
+from sellerflow.jobs.alerting import check_and_alert
 from tests.sources.ads.helpers import ONE_CAMPAIGN, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
@@ -153,7 +153,7 @@ async def test_days_lost_for_good_are_reported_once_and_do_not_alarm(open_shop):
     assert lost.name == "ads eu DE SB campaigns history"
     assert "3 days (2026-11-02 to 2026-11-04)" in lost.reason
     async with shop.runtime() as runtime:
-        await mark_reported(runtime, [lost])
+        await check_and_alert(runtime, None, lambda *_: None)
     assert not await notices(shop)
 
 

@@ -3,12 +3,9 @@
 `status` imports this module and must not load httpx, so `load` is imported only inside functions.
 """
 
-from functools import partial
 from typing import Any
 
-from sellerflow.ingest.connector import Connector
-from sellerflow.ingest.daily.health import calendar_sections, judge_streams
-from sellerflow.ingest.daily.planner import DailyPlanner
+from sellerflow.ingest.daily.connector import daily_connector
 from sellerflow.ingest.daily.source import DailyPolicy, DailySource, DayLoader, Stream
 from sellerflow.ingest.probes import Findings, Probe
 from sellerflow.ingest.pruning import run_pruning
@@ -43,16 +40,4 @@ SOURCE = DailySource(
     policy=lambda settings: DailyPolicy(lookback_days=3, history_days=7),
     loader=_loader,
 )
-CONNECTOR = Connector(
-    name=SOURCE.name,
-    title="Visits",
-    noun="visit",
-    credentials="sp_api",
-    is_on=SOURCE.is_on,
-    planner=partial(DailyPlanner, SOURCE),
-    freshness=partial(judge_streams, SOURCE),
-    has_data=SOURCE.has_data,
-    doctor=_doctor,
-    prune=_prune,
-    sections=partial(calendar_sections, SOURCE),
-)
+CONNECTOR = daily_connector(SOURCE, title="Visits", noun="visit", doctor=_doctor, prune=_prune)

@@ -51,7 +51,6 @@ class ImportResult:
     unused_defaults: list[str]
     """The columns whose default no row needed."""
     names_used_as_ids: bool
-    """Whether campaign names were used as ids."""
 
 
 async def import_history(

@@ -105,7 +105,6 @@ class History:
     defaulted_columns: set[str] = field(default_factory=set)
     """The columns in which a default filled an empty cell."""
     names_used_as_ids: bool = False
-    """Whether campaign names were used as ids."""
 
 
 def parse_product(cell: object) -> str:

@@ -15,13 +15,8 @@ from sellerflow.core.days import Window, plan_windows
 from sellerflow.core.marketplaces import country_code
 from sellerflow.errors import MalformedReport, Permanent, Refused
 from sellerflow.ingest.pulls import log
-from sellerflow.ingest.reports.requests import (
-    Request,
-    close_request,
-    record_sent,
-    resume_request,
-    store_request,
-)
+from sellerflow.ingest.reports import requests
+from sellerflow.ingest.reports.requests import Request, close_request
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.load import refuse_if_empty_twice
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
@@ -69,8 +64,8 @@ class AdsV1:
             raise Refused("Amazon lists this profile under no advertiser account, which Reporting v1 needs")
         async with self._warehouse.transaction() as session:
             await session.lock(f"sellerflow v1 order {spec.source_ids}")
-            stored = await resume_request(session, spec, window)
-            return stored or await store_request(session, spec, window, None, self._clock.now())
+            stored = await requests.resume_request(session, spec, window)
+            return stored or await requests.store_request(session, spec, window, None, self._clock.now())
 
     async def start(self, spec: AdsSpec, request: Request, deadline: datetime) -> Request | None:
         if not request.report_id:
@@ -90,7 +85,7 @@ class AdsV1:
             return None
         fields = amazon_fields(spec.sources[0].report)
         report_id = await self._apis[request.account].create(advertiser.id, window, fields)
-        return await record_sent(session, request, window.start, report_id, now)
+        return await requests.record_sent(session, request, window.start, report_id, now)
 
     async def state(self, spec: AdsSpec, request: Request) -> ReportState | None:
         """Raises if the report is too large, or if Amazon withholds a field without which it must not be loaded."""

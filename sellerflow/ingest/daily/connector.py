@@ -1,12 +1,16 @@
-"""Judge each stream of a daily source from its coverage, and draw that coverage as a calendar."""
+"""Make a daily source's `Connector`, which judges each stream from its coverage and draws that as a calendar."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
+from sellerflow.ingest.connector import Connector
+from sellerflow.ingest.daily.planner import DailyPlanner
 from sellerflow.ingest.daily.source import DailySource
-from sellerflow.pictures.calendar import LEGEND, Calendar, DayState, calendar_window, draw_calendar
+from sellerflow.pictures.calendar import LEGEND, Calendar, DayState, calendar_window, draw_calendars
 from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import read_coverage
@@ -14,7 +18,18 @@ from sellerflow.warehouse.coverage import read_coverage
 _REREAD_FIX = "Amazon may still have them: run `sellerflow backfill --start DATE --end DATE`."
 
 
-async def judge_streams(source: DailySource, runtime: Runtime, now: datetime) -> list[Verdict]:
+def daily_connector(source: DailySource, **fields: Any) -> Connector:
+    """`fields` are those of `Connector`. Give `title`, `noun` and `doctor`, and any other to replace its default."""
+    defaults: dict[str, Any] = {
+        "credentials": "sp_api",
+        "planner": partial(DailyPlanner, source),
+        "freshness": partial(_judge_streams, source),
+        "sections": partial(_calendar_sections, source),
+    }
+    return Connector(name=source.name, is_on=source.is_on, has_data=source.has_data, **defaults | fields)
+
+
+async def _judge_streams(source: DailySource, runtime: Runtime, now: datetime) -> list[Verdict]:
     limit = source.policy(runtime.settings).pull_stale_after
     window = source.backfill_window(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, source.name)
@@ -30,7 +45,7 @@ async def judge_streams(source: DailySource, runtime: Runtime, now: datetime) ->
     return verdicts
 
 
-async def calendar_sections(source: DailySource, runtime: Runtime, now: datetime) -> list[Section]:
+async def _calendar_sections(source: DailySource, runtime: Runtime, now: datetime) -> list[Section]:
     limit = source.policy(runtime.settings).pull_stale_after
     window = source.backfill_window(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, source.name)
@@ -39,7 +54,7 @@ async def calendar_sections(source: DailySource, runtime: Runtime, now: datetime
         return []
     days = calendar_window(streams.values(), window.end)
     pictures = tuple(
-        draw_calendar(account, Calendar.of(coverage, days, window, UTC, limit, now), days)
+        draw_calendars(account, [("", Calendar.of(coverage, days, window, UTC, limit, now), "")])
         for account, coverage in streams.items()
     )
     about = f"Each day from {days}. Missing days can still be healed with `sellerflow backfill`."
