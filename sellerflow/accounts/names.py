@@ -13,8 +13,6 @@ from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_KEYED_BY_NAME = ("feed_", "settlement_", "sources")
-"""Prefixes of the tables that a second name would fill again. Ad rows are safe: they are keyed by profile."""
 
 
 @dataclass(frozen=True)
@@ -95,14 +93,12 @@ async def find_wrong_name(
     others = [
         other
         for other in _other_names(stored, name, seller)
-        if await has_rows(session, other, _KEYED_BY_NAME)
+        if await has_rows(session, other, keyed_by_name=True)
     ]
     if not others:
         return None
     other, is_used = others[0], await has_rows(session, name)
-    if is_used and (
-        name not in stored or await session.fetch(_SQL["has_settlements"], name=name, seller=seller)
-    ):
+    if is_used and (name not in stored or await session.fetch(_SQL["has_source"], name=name, seller=seller)):
         # Version 0.1.0 let this seller run under both names. The rows exist already, so refusing would not help.
         return None
     cause = (

@@ -1,8 +1,8 @@
 -- name: names
 SELECT name, seller, renamed_to, renamed_at FROM sellerflow.account_names ORDER BY name
 
--- name: has_settlements
-SELECT FROM sellerflow.sources WHERE kind = 'settlements' AND owner = %(name)s AND product = %(seller)s
+-- name: has_source
+SELECT FROM sellerflow.sources WHERE owner = %(name)s AND product = %(seller)s
 
 -- name: register
 WITH unused AS (

@@ -22,6 +22,12 @@ class AccountTable:
     row_filter: str = "true"
     """An SQL condition on `{row}` that selects the rows in which the column is an account's name."""
 
+    @property
+    def is_keyed_by_name(self) -> bool:
+        """Whether a second name would fill it again. Rows that are keyed by Amazon's ids would only be relabelled."""
+        in_key = self.column in self.key and len(self.key) > 1 and self.name != "account_settings"
+        return in_key or self.name.startswith("feed_") or self is SOURCES
+
     def fill(self, statement: SQL, **parts: Composable) -> Composed:
         """Format a statement with this `{table}` and `{column}`, and any other parts."""
         table, column = Identifier(self.schema, self.name), Identifier(self.column)
@@ -33,18 +39,20 @@ class AccountTable:
         return self.fill(condition, row=SQL(row), names=SQL(", ").join(map(Literal, names)))
 
 
-_SOURCES = AccountTable("sellerflow", "sources", ["id"], "owner", "{row}.kind <> 'ads'")
+# An owner of digits alone is one of Amazon's ids, unless the product is a seller's key, such as `eu A1B2`.
+SOURCES = AccountTable(
+    "sellerflow", "sources", ["id"], "owner", r"({row}.owner ~ '\D' OR {row}.product ~ ' ')"
+)
 
 
 async def account_tables(session: Session) -> list[AccountTable]:
     ours = [relation.oid for relation in await our_relations(session)]
-    return [_SOURCES, *(AccountTable(*row) for row in await session.fetch(_SQL["account_tables"], ours=ours))]
+    return [SOURCES, *(AccountTable(*row) for row in await session.fetch(_SQL["account_tables"], ours=ours))]
 
 
-async def has_rows(session: Session, account: str, prefixes: tuple[str, ...] = ("",)) -> bool:
-    """Whether the account has a row in any table whose name begins with one of `prefixes`."""
+async def has_rows(session: Session, account: str, *, keyed_by_name: bool = False) -> bool:
     for table in await account_tables(session):
         statement = table.fill(_SQL["has_rows"], condition=table.belongs_to("t", account))
-        if table.name.startswith(prefixes) and await session.fetch(statement):
+        if (table.is_keyed_by_name or not keyed_by_name) and await session.fetch(statement):
             return True
     return False

@@ -2,9 +2,9 @@
 
 import platform
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from importlib.metadata import requires, version
 from typing import Any
 from urllib.parse import unquote
@@ -23,17 +23,7 @@ _PASSWORD = re.compile(r"://[^:/]*:(.+)@|password=([^&;]+)", re.IGNORECASE)
 _MIN_SECRET_LENGTH = 6
 
 
-@dataclass(frozen=True)
-class AmazonCall:
-    method: str
-    host: str
-    path: str
-    status: int
-    error_code: str | None
-    request_id: str | None
-
-
-class CallLog(list[AmazonCall]):
+class CallLog(list[Mapping[str, object]]):
     async def record(self, response: httpx.Response) -> None:
         """An httpx response hook. It keeps no query, header or body, any of which can hold a token."""
         code = None
@@ -45,10 +35,9 @@ class CallLog(list[AmazonCall]):
         request_id = next(
             (quote(response.headers[name]) for name in _REQUEST_IDS if name in response.headers), None
         )
-        url = response.request.url
-        self.append(
-            AmazonCall(response.request.method, url.host, url.path, response.status_code, code, request_id)
-        )
+        request = response.request
+        call = {"method": request.method, "host": request.url.host, "path": request.url.path}
+        self.append(call | {"status": response.status_code, "error_code": code, "request_id": request_id})
 
 
 def without_secrets(findings: Findings, settings: Settings) -> Findings:
@@ -63,7 +52,7 @@ def without_secrets(findings: Findings, settings: Settings) -> Findings:
     return {name: replace(finding, detail=hide_secrets(finding.detail)) for name, finding in findings.items()}
 
 
-def bug_report(settings: Settings | None, findings: Findings, calls: Sequence[AmazonCall]) -> dict[str, Any]:
+def bug_report(settings: Settings | None, findings: Findings, calls: CallLog) -> dict[str, Any]:
     needed = [re.split(r"[^\w-]", line)[0] for line in requires("sellerflow") or () if ";" not in line]
     return {
         "ok": all(finding.result is not Result.FAILED for finding in findings.values()),

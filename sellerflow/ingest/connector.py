@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any, Literal, Protocol
+
+from psycopg.sql import SQL
 
 from sellerflow.core.days import Window
 from sellerflow.core.summary import Grid
@@ -18,8 +20,10 @@ from sellerflow.ingest.scope import Scope
 from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, Settings
+from sellerflow.warehouse.locks import lock_transaction
 
 Judge = Callable[[Runtime, datetime], Awaitable[list[Verdict]]]
+_BOOKKEEPING_KEPT = timedelta(days=100)
 
 
 class SourcePlanner(Protocol):
@@ -27,6 +31,7 @@ class SourcePlanner(Protocol):
 
     def discoveries(self) -> list[Pull]:
         """Pulls that must end before anything can be planned. Only the first call returns them."""
+        return []
 
     async def night(self) -> Plan:
         """Read the recent days again, and start on known gaps."""
@@ -77,7 +82,7 @@ class Connector:
     doctor: Callable[[Probe], Awaitable[Findings]]
     """Checks one account. For a source that uses `sp_api`, it runs only once those credentials work."""
     prune: Callable[[Runtime], Awaitable[object]] = nothing
-    """Deletes its own old bookkeeping, and never a user's data."""
+    """Deletes its own old bookkeeping, and never a user's data, with `run_pruning`."""
     sections: Callable[[Runtime, datetime], Awaitable[list[Section]]]
     """Its part of the page."""
     measurements: Callable[[Runtime], Awaitable[list[Measurement]]] = nothing
@@ -108,3 +113,11 @@ def catch_fault() -> Iterator[list[str]]:
     except Exception as error:
         place = extract_tb(error.__traceback__)[-1]
         causes.append(f"{error_message(error)} at {Path(place.filename).name}:{place.lineno}")
+
+
+async def run_pruning(runtime: Runtime, statement: SQL, **values: object) -> None:
+    """Run a statement that also gets the values `now` and `history_from`. A lock keeps two runs from deadlocking."""
+    now = runtime.clock.now()
+    async with runtime.warehouse.transaction() as session:
+        await lock_transaction(session, "sellerflow pruning")
+        await session.execute(statement, now=now, history_from=now - _BOOKKEEPING_KEPT, **values)

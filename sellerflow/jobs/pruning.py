@@ -5,8 +5,7 @@ from datetime import timedelta
 from sellerflow.alerts.channels import configured_channels
 from sellerflow.errors import Permanent
 from sellerflow.feeds.store.submissions import HISTORY_RETENTION
-from sellerflow.ingest.connector import catch_fault
-from sellerflow.ingest.pruning import run_pruning
+from sellerflow.ingest.connector import catch_fault, run_pruning
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 from sellerflow.warehouse.statements import statements

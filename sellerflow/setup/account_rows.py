@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from sellerflow.accounts.names import StoredName, find_wrong_name, read_names
-from sellerflow.accounts.tables import AccountTable, account_tables, has_rows
+from sellerflow.accounts.tables import SOURCES, AccountTable, account_tables, has_rows
 from sellerflow.errors import BadInput
 from sellerflow.feeds.store.local_marks import LocalMarks
 from sellerflow.health.verdict import Verdict
@@ -156,7 +156,8 @@ async def _merge_duplicates(
             same_key = _equal_columns(column for column in table.key if column != table.column)
             rows = {"inactive": table.belongs_to("a", inactive), "active": table.belongs_to("b", active)}
             await session.execute(table.fill(_SQL["drop_duplicates"], same_key=same_key, **rows))
-    await session.execute(_SQL["drop_refused_sources"], **names)
+    owned = {row: SOURCES.belongs_to(row, active, inactive) for row in ("a", "b")}
+    await session.execute(_SQL["drop_refused_sources"].format(**owned))
     return await session.execute(_SQL["hold_unsent"], account=inactive, now=now)
 
 

@@ -22,8 +22,7 @@ DELETE FROM ONLY {table} a WHERE {inactive} AND EXISTS (SELECT FROM ONLY {table}
 -- name: drop_refused_sources
 -- Of two such sources only the older has data, because pulls under the second name were refused.
 DELETE FROM sellerflow.sources a USING sellerflow.sources b
-WHERE a.kind <> 'ads' AND a.owner IN (%(old)s, %(new)s) AND b.owner IN (%(old)s, %(new)s)
-    AND (a.kind, a.product, a.report) = (b.kind, b.product, b.report) AND a.id > b.id
+WHERE {a} AND {b} AND (a.kind, a.product, a.report) = (b.kind, b.product, b.report) AND a.id > b.id
 
 -- name: hold_unsent
 UPDATE sellerflow.feed_items

@@ -1,7 +1,7 @@
 """What every source promises. Each one in the registry needs a class `Adapter` in `tests/sources/NAME/adapter.py`:
 
 apis                  the credentials that the shop's account gets
-table                 the table of its rows
+table                 the table of its rows, which has a column `account`
 data_path             part of the URL of each answer that holds rows
 role                  what `doctor` must name after `remove_role()`
 __init__(shop, cleanup)   leaves only this source on, with a history of 7 days; `cleanup` is an ExitStack
@@ -14,14 +14,17 @@ remove_role()         takes away the right to read this source
 import asyncio
 import subprocess
 import sys
+from collections import Counter
+from contextlib import nullcontext
 from importlib import import_module
 
 import pytest
 
 from sellerflow.core.days import DAY, Window
 from sellerflow.doctor.amazon import check_account
-from sellerflow.errors import EmptyReport
+from sellerflow.errors import EmptyReport, SettingsError
 from sellerflow.ingest.probes import Probe
+from sellerflow.setup.account_rows import Rename, move_rows
 from sellerflow.sources import CONNECTORS
 from tests.support.paths import ROOT
 from tests.support.shop import failures
@@ -157,6 +160,37 @@ async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(so
     assert not failures(await shop.night())
     assert source.stored() == truth()
     assert not await shop.stale()
+
+
+async def rename_account(shop, old, new):
+    accounts = {new: shop.values["accounts"].popitem()[1]}
+    shop.values["accounts"] = {}
+    async with shop.runtime() as runtime:
+        shop.values["accounts"] = accounts
+        runtime.settings = shop.settings
+        await move_rows(runtime, Rename(old, new, listed=new))
+
+
+async def test_no_row_is_stored_under_a_second_name_and_a_rename_moves_them_all(source, shop):
+    def rows():
+        return Counter(row.account for row in shop.query(f"SELECT account FROM {source.table}"))
+
+    await shop.night()
+    count, covered = rows()["eu"], shop.query(COVERED)
+    keyed_by_profile = not shop.query("SELECT FROM sellerflow.sources WHERE owner = 'eu'")
+    shop.values["accounts"] = {"europe": shop.values["accounts"]["eu"]}
+
+    with (
+        nullcontext() if keyed_by_profile else pytest.raises(SettingsError, match="accounts rename eu europe")
+    ):
+        await shop.night()
+
+    assert rows().total() == count
+    await rename_account(shop, "eu", "europe")
+    assert rows() == {"europe": count}
+    assert not await shop.stale()
+    assert not failures(await shop.backfill())
+    assert (rows(), shop.query(COVERED)) == ({"europe": count}, covered)
 
 
 async def test_doctor_names_a_missing_role(source, shop):

@@ -4,9 +4,10 @@ from datetime import UTC, date, datetime
 from functools import partial
 
 from sellerflow.core.days import DAY, Window, days_to_reread
+from sellerflow.ingest.connector import SourcePlanner
 from sellerflow.ingest.daily.pull import DailyPull
 from sellerflow.ingest.daily.source import DailySource, Stream
-from sellerflow.ingest.pulls import Plan, Pull
+from sellerflow.ingest.pulls import Plan
 from sellerflow.ingest.scope import Scope
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import read_request_times
@@ -14,7 +15,7 @@ from sellerflow.warehouse.coverage import read_request_times
 _MAX_DAYS_BACK = 3650
 
 
-class DailyPlanner:
+class DailyPlanner(SourcePlanner):
     def __init__(self, source: DailySource, runtime: Runtime, scope: Scope) -> None:
         self._source = source
         self._runtime = runtime
@@ -22,9 +23,6 @@ class DailyPlanner:
         self._streams = partial(source.streams, runtime, scope=scope)
         self._pull = partial(DailyPull, runtime, source)
         self._night_planned = False
-
-    def discoveries(self) -> list[Pull]:
-        return []
 
     async def night(self) -> Plan:
         """The night reads gaps too, since it has to wait for other sources' reports anyway."""

@@ -1,12 +1,16 @@
-"""Read one stream's days, one after another.
+"""Read and store one stream's days, one after another.
 
 Amazon's rate limit is per account, so reading days in parallel would finish no sooner. The readers would only wait
 for each other, and their page tokens would expire meanwhile.
+
+An empty answer for a day that has rows is suspect: the rows stay, and the stream is flagged. While it is flagged, no
+empty answer is believed. An answer with rows clears the flag, and so does a re-read that a person asked for.
 """
 
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import date, datetime
+from enum import Enum, auto
 from typing import Any
 
 from sellerflow.core.days import Window, describe_days
@@ -21,14 +25,22 @@ from sellerflow.errors import (
     Transient,
     WarehouseUnavailable,
 )
-from sellerflow.ingest.daily.load import SuspectEmpty, load_day
 from sellerflow.ingest.daily.source import Answer, DailySource, Stream
 from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
 from sellerflow.ingest.totals import describe_rows
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse import coverage
+from sellerflow.warehouse.statements import statements
 
 _MAX_FAILURES_IN_A_ROW = 5
+_SQL = statements(__file__)
+
+
+class SuspectEmpty(Enum):
+    """Why an empty answer was not believed."""
+
+    DAY_HAS_ROWS = auto()
+    STREAM_IS_FLAGGED = auto()
 
 
 class DailyPull:
@@ -133,19 +145,16 @@ class DailyPull:
         return self._gaps_until is None or self._runtime.clock.now() < self._gaps_until
 
     async def _load(self, answer: Answer[Any]) -> SuspectEmpty | None:
-        runtime, source = self._runtime, self._source
-        loaded = await load_day(
-            runtime.warehouse, source, self._stream, self._loader, answer, accept_empty=self._accept_empty
-        )
+        loaded = await self._replace_day(answer)
         if isinstance(loaded, SuspectEmpty):
             self._failed[answer.day] = EmptyReport(
-                f"Amazon's answer is empty where the warehouse holds {source.report}, so the stored rows were "
-                "kept and no empty answer is believed. If they are really gone, run "
+                f"Amazon's answer is empty where the warehouse holds {self._source.report}, so the stored rows "
+                "were kept and no empty answer is believed. If they are really gone, run "
                 "`sellerflow backfill --start DATE --end DATE`"
             )
             return loaded
         self._finish(answer.day)
-        so_far, took = self.result, rough_duration(runtime.clock.now() - answer.requested_at)
+        so_far, took = self.result, rough_duration(self._runtime.clock.now() - answer.requested_at)
         self.result = PullResult(
             so_far.rows + loaded.rows, so_far.days + answer.whole, changed=so_far.changed + loaded.changed
         )
@@ -156,6 +165,30 @@ class DailyPull:
         if answer.day in self._recent and not any(day in self._recent for day in self._remaining):
             await self._record_good_pull()
         return None
+
+    async def _replace_day(self, answer: Answer[Any]) -> PullResult | SuspectEmpty:
+        """Store the answer in one transaction with its coverage, unless the stored day is newer."""
+        source, stream, day, requested_at = self._source, self._stream, answer.day, answer.requested_at
+        async with self._runtime.warehouse.transaction() as session:
+            await coverage.lock_source(session, stream.id)
+            state = await session.fetch_one(_SQL["state"], source_id=stream.id, day=day)
+            stored = await self._loader.read_stored(session, day)
+            if (read_at := stored.read_at or state.requested_at) and read_at > requested_at:
+                return PullResult()
+            if answer.rows or self._accept_empty:
+                if state.suspect_empty:
+                    await session.execute(_SQL["set_suspect_empty"], source_id=stream.id, day=None)
+            elif not state.suspect_empty and await source.keep_outdated(session, stream.account, day):
+                # Amazon may have dropped so old a day. Flagging the stream would then fail every night.
+                return PullResult()
+            elif stored.has_rows:
+                await session.execute(_SQL["set_suspect_empty"], source_id=stream.id, day=day)
+                return SuspectEmpty.DAY_HAS_ROWS
+            elif state.suspect_empty:
+                return SuspectEmpty.STREAM_IS_FLAGGED
+            if answer.whole:
+                await coverage.claim_days(session, stream.id, Window(day, day), requested_at, source.origin)
+            return PullResult(len(answer.rows), changed=await self._loader.replace(session, answer))
 
     def _finish(self, day: date) -> None:
         self._remaining.remove(day)

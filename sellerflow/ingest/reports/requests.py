@@ -70,6 +70,9 @@ class Request:
     explicit: bool
     replacements: int
     """How many stuck reports in a row came before this one."""
+    purpose: str
+    queue_time: timedelta | None
+    """None until Amazon is seen to have finished the report."""
 
     def is_stuck(self, stuck_after: timedelta, now: datetime) -> bool:
         """The limit doubles with each replacement, up to a day, so that a slow queue is waited out in the end."""
@@ -100,19 +103,8 @@ async def resume_request(db: Session | Warehouse, spec: ReportSpec[S], window: W
     return _request(row) if row else None
 
 
-async def open_requests(warehouse: Warehouse, api: str) -> list[Request]:
-    return [_request(row) for row in await warehouse.fetch(_SQL["open"], api=api)]
-
-
-async def running_requests(db: Session | Warehouse, api: str, accounts: list[str]) -> list[Request]:
-    """The requests of these accounts that were sent, and that Amazon is not known to have finished."""
-    return [_request(row) for row in await db.fetch(_SQL["running"], api=api, accounts=accounts)]
-
-
-async def reread_request(session: Session, request: Request) -> Request | None:
-    """The request as it is stored now. None if it has been closed."""
-    row = await session.fetch_one(_SQL["reread"], id=request.id)
-    return _request(row) if row else None
+async def open_requests(db: Session | Warehouse, *apis: str) -> list[Request]:
+    return [_request(row) for row in await db.fetch(_SQL["open"], apis=list(apis))]
 
 
 async def record_sent(db: Session, request: Request, start: date, report_id: str, now: datetime) -> Request:

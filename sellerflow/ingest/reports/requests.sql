@@ -1,14 +1,5 @@
 -- name: open
-SELECT * FROM sellerflow.report_requests
-WHERE closed_at IS NULL AND api = %(api)s AND purpose = 'load'
-ORDER BY end_date DESC, id
-
--- name: running
-SELECT * FROM sellerflow.report_requests
-WHERE closed_at IS NULL AND api = %(api)s AND account = ANY (%(accounts)s) AND report_id IS NOT NULL AND queue_time IS NULL
-
--- name: reread
-SELECT * FROM sellerflow.report_requests WHERE id = %(id)s AND closed_at IS NULL
+SELECT * FROM sellerflow.report_requests WHERE closed_at IS NULL AND api = ANY (%(apis)s) ORDER BY end_date DESC, id
 
 -- name: sent
 UPDATE sellerflow.report_requests SET report_id = %(report_id)s, start_date = %(start)s, requested_at = %(now)s

@@ -47,6 +47,7 @@ class ReportApi(Protocol[S]):
 
     async def start(self, spec: ReportSpec[S], request: Request, deadline: datetime) -> Request | None:
         """Send the request if `create` only stored it. Return it with its id, or None if it was closed first."""
+        return request
 
     async def state(self, spec: ReportSpec[S], request: Request) -> ReportState | None:
         """Poll once, for new links too. None if Amazon does not know the report."""

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from decimal import Decimal
-from typing import NamedTuple
 
 from sellerflow.core.days import Window
 from sellerflow.errors import BadInput
@@ -19,16 +17,12 @@ from sellerflow.sources.ads.reporting.specs import AdsSpec, v1_specs, v3_specs
 from sellerflow.sources.ads.reporting.staging import Rows, stage_rows
 from sellerflow.sources.ads.reporting.v1 import AdsV1
 from sellerflow.sources.ads.reporting.v3 import AdsV3
+from sellerflow.sources.ads.reports import Figures
 from sellerflow.sources.ads.sources import active_sources
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _REQUESTS_EXPIRE_AFTER = timedelta(days=1)
-
-
-class Figures(NamedTuple):
-    cost: Decimal = Decimal()
-    sales: Decimal = Decimal()
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,11 @@ _MIN_CLICKS = 20
 _COLLAPSED_BELOW = Decimal("0.1")
 
 
-async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
+async def early_warnings(runtime: Runtime, now: datetime) -> list[Verdict]:
+    return await _judge_queue_times(runtime, now) + await _judge_spend(runtime, now)
+
+
+async def _judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
     settings = runtime.settings
     max_wait = format_duration(settings.ads.max_wait)
     near = settings.ads.max_wait * _NEAR_MAX_WAIT
@@ -61,7 +65,7 @@ async def judge_queue_times(runtime: Runtime, now: datetime) -> list[Verdict]:
     return verdicts
 
 
-async def judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
+async def _judge_spend(runtime: Runtime, now: datetime) -> list[Verdict]:
     start = now.date() - DAY * (_WATCHED_DAYS + _PAST_DAYS + 2)
     history: dict[SourceKey, dict[date, Any]] = defaultdict(dict)
     for row in await runtime.warehouse.fetch(_SQL["recent_spend"], start=start):

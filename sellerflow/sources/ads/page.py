@@ -13,6 +13,7 @@ from sellerflow.pictures.charts import SPREAD_LEGEND, Plot, Spread, days_to_plot
 from sellerflow.pictures.drawing import Picture, Section, date_labels, short_date
 from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.profiles import Profile, read_profiles
+from sellerflow.sources.ads.reports import Figures
 from sellerflow.sources.ads.sources import configured_sources, stored_sources
 from sellerflow.warehouse.coverage import SourceKey
 from sellerflow.warehouse.statements import statements
@@ -27,11 +28,6 @@ class ReportCalendar(NamedTuple):
     product: str
     report: str
     calendar: Calendar
-
-
-class _Totals(NamedTuple):
-    cost: Decimal = Decimal()
-    sales: Decimal = Decimal()
 
 
 async def ads_sections(runtime: Runtime, now: datetime) -> list[Section]:
@@ -106,7 +102,7 @@ def _draw_profile(name: str, sources: Sequence[ReportCalendar]) -> Picture:
 async def _spend_section(runtime: Runtime, calendars: Sequence[ReportCalendar], window: Window) -> Section:
     """Each currency has a picture of its own, since different currencies cannot be added."""
     sources = [each for each in calendars if each.report == _SPEND_REPORT]
-    totals: dict[str, dict[date, _Totals]] = defaultdict(dict)
+    totals: dict[str, dict[date, Figures]] = defaultdict(dict)
     for row in await runtime.warehouse.fetch(
         _SQL["daily"],
         profiles=[each.profile.profile_id for each in sources],
@@ -114,7 +110,7 @@ async def _spend_section(runtime: Runtime, calendars: Sequence[ReportCalendar], 
         start=window.start,
         end=window.end,
     ):
-        totals[row.currency][row.date] = _Totals(row.cost, row.sales)
+        totals[row.currency][row.date] = Figures(row.cost, row.sales)
     if not totals:
         return Section("spend", "Ad spend and sales", f"No spend is stored for {window}.")
     configured = configured_sources([each.profile for each in sources], runtime.settings, [_SPEND_REPORT])
@@ -144,14 +140,14 @@ async def _spend_section(runtime: Runtime, calendars: Sequence[ReportCalendar], 
 
 def _draw_currency(
     currency: str,
-    totals: Mapping[date, _Totals],
+    totals: Mapping[date, Figures],
     not_loaded: Set[date],
     sources: Sequence[ReportCalendar],
     window: Window,
 ) -> Picture:
     states = {day: {each.calendar.days[day] for each in sources} for day in window}
     loaded = {
-        day: totals.get(day, _Totals())
+        day: totals.get(day, Figures())
         for day in window
         if day in totals or (day not in not_loaded and states[day] & {DayState.LOADED, DayState.NO_SPEND})
     }

@@ -83,7 +83,7 @@ class AdsPlanner:
     async def _open_requests(self) -> list[Request]:
         """Only those of the API in use, so that a switch to the other works even after Amazon shuts one off."""
         found = await open_requests(self._runtime.warehouse, self._settings.api)
-        return [request for request in found if request.account in self._context.clients]
+        return [each for each in found if each.purpose == "load" and each.account in self._context.clients]
 
     async def _specs(self, sources: Sequence[AdsSource], days: DaysById, now: datetime) -> list[AdsSpec]:
         if self._settings.api == "v3":

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from sellerflow.core.days import DAY
 from sellerflow.settings import Settings
 from sellerflow.settings.accounts import Account
@@ -141,23 +143,16 @@ def undecided_vendors(profiles: Sequence[Profile], settings: Settings) -> list[P
 
 
 async def read_all_profiles(db: Session | Warehouse, settings: Settings) -> list[Profile]:
-    return [
-        Profile(
-            row.profile_id,
-            row.account,
-            row.marketplace,
-            row.currency,
-            ZoneInfo(row.timezone),
-            row.advertiser_type,
-            row.vanished_at,
-            row.advertiser_id and Advertiser(row.advertiser_id, row.advertiser_scope, row.entity_id),
-            row.pulled_unlisted,
-        )
-        for row in await db.fetch(_SQL["profiles"])
-        if (account := settings.accounts.get(row.account))
-        and account.ads
-        and row.marketplace in account.marketplaces
-    ]
+    profiles = []
+    for row in await db.fetch(_SQL["profiles"]):
+        account = settings.accounts.get(row.account)
+        if account and account.ads and row.marketplace in account.marketplaces:
+            advertiser = row.advertiser_id and Advertiser(
+                row.advertiser_id, row.advertiser_scope, row.entity_id
+            )
+            fields = row._asdict() | {"zone": ZoneInfo(row.timezone), "advertiser": advertiser}
+            profiles.append(msgspec.convert(fields, Profile))
+    return profiles
 
 
 async def read_discoveries(warehouse: Warehouse) -> dict[str, Discovery]:

@@ -2,6 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+
+class Figures(NamedTuple):
+    cost: Decimal = Decimal()
+    sales: Decimal = Decimal()
 
 
 @dataclass(frozen=True)

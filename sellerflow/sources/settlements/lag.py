@@ -13,8 +13,7 @@ from sellerflow.core.days import Window, last_days
 from sellerflow.core.durations import rough_duration
 from sellerflow.core.summary import Grid
 from sellerflow.health.verdict import State, Verdict
-from sellerflow.ingest.connector import Measurement
-from sellerflow.ingest.pruning import run_pruning
+from sellerflow.ingest.connector import Measurement, run_pruning
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.days import is_on
 from sellerflow.warehouse.connection import Session, Warehouse

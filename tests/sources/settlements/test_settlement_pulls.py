@@ -1,10 +1,12 @@
+from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import AsyncMock
 
 import pytest
 
 from sellerflow.core.days import Window
 from sellerflow.errors import Throttled
-from sellerflow.ingest.daily.load import load_day
+from sellerflow.ingest.daily.pull import DailyPull
 from sellerflow.sources.settlements.connector import SOURCE
 from tests.support.settlements import (
     assert_settlements_match_sandbox,
@@ -209,7 +211,8 @@ async def test_an_older_answer_never_replaces_a_newer_one(shop, finances, clock,
         clock.advance(hours=10)
         await shop.night()
         newer = stored(shop)
-        await load_day(runtime.warehouse, SOURCE, stream, loader, older, accept_empty=False)
+        loader.fetch = AsyncMock(return_value=older)
+        await DailyPull(runtime, replace(SOURCE, loader=lambda *_: loader), stream, [older.day]).run()
     assert 0 < len(older.rows) < len(finances.transactions("eu", older.day, older.day))
     assert stored(shop) == newer
 

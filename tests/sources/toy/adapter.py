@@ -1,8 +1,10 @@
 """How `test_promises.py` steers this source's side of Amazon, and reads what was stored."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 from sellerflow.sandbox.server import Server
+from sellerflow.warehouse import migrate
 
 from .server import VisitsApi
 
@@ -16,7 +18,11 @@ class Adapter:
     def __init__(self, shop, cleanup):
         self.shop = shop
         # The toy brings its own tables and server. A real source's come with the migrations and the sandbox.
-        shop.query(Path(__file__).with_name("migration.sql").read_text())
+        shop.query(script := Path(__file__).with_name("migration.sql").read_text())
+        # Only tables that a migration creates count as ours, so the script joins the last one, which has run.
+        *earlier, last = migrate.migrations()
+        with_toy = (*earlier, migrate.Migration(last.name, f"{last.script}\n{script}"))
+        cleanup.enter_context(patch.object(migrate, "migrations", lambda: with_toy))
         self.api = VisitsApi(shop.clock, shop.values["accounts"]["eu"]["sp_api"]["endpoint"])
         server = Server(self.api.app, 0)
         cleanup.callback(server.stop)

@@ -5,10 +5,10 @@
 
 from typing import Any
 
+from sellerflow.ingest.connector import run_pruning
 from sellerflow.ingest.daily.connector import daily_connector
 from sellerflow.ingest.daily.source import DailyPolicy, DailySource, DayLoader, Stream
 from sellerflow.ingest.probes import Findings, Probe
-from sellerflow.ingest.pruning import run_pruning
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.statements import statements
 

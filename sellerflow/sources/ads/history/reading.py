@@ -142,6 +142,10 @@ def _read_rows(
     history = History()
     breakdowns: dict[int, int] = {}
     owners: dict[str, tuple[Profile, str] | None] = {}
+
+    def parse(column: str, parser: Callable[[object], Any]) -> Any:
+        return problems.parse(number, column, parser, cells[column])
+
     for number, row in rows:
         cells = dict(zip(LAYOUT.columns, row, strict=False))
         qualifiers: list[Qualifier] = row[-1] if len(row) > len(cells) else []
@@ -151,7 +155,6 @@ def _read_rows(
         cells |= defaulted
         history.defaulted_columns.update(defaulted)
         before = len(problems)
-        parse = partial(_parse_cell, problems, number, cells)
         day = parse("date", partial(_parse_day, calendar=calendar))
         if day and day not in options.within:
             history.left_out["outside --start and --end"] += 1
@@ -195,12 +198,6 @@ def _read_rows(
         reasons = "".join(f"; rows {why}: {count:,}" for why, count in history.left_out.items())
         problems.stop(None, f"it has no row to import{reasons}")
     return history
-
-
-def _parse_cell(
-    problems: Problems, row: int, cells: Mapping[str, object], column: str, parser: Callable[[object], Any]
-) -> Any:
-    return problems.parse(row, column, parser, cells[column])
 
 
 def _parse_day(cell: object, calendar: Calendar) -> date:
@@ -275,7 +272,7 @@ def _find_profile(
         "profile_id": parse_identifier,
     }
     given = {
-        column: _parse_cell(problems, row, cells, column, parser)
+        column: problems.parse(row, column, parser, cells[column])
         for column, parser in parsers.items()
         if not is_blank(cells[column])
     }

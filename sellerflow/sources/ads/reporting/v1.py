@@ -17,6 +17,7 @@ from sellerflow.errors import MalformedReport, Permanent, Refused
 from sellerflow.ingest.pulls import log
 from sellerflow.ingest.reports import requests
 from sellerflow.ingest.reports.requests import Request, close_request
+from sellerflow.ingest.reports.runner import ReportApi
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.load import refuse_if_empty_twice
 from sellerflow.sources.ads.reporting.parse import read_rows, row_decoder
@@ -44,9 +45,7 @@ class SplitInHalves(Exception):
     """A report was too large, and requests for its two halves have been stored."""
 
 
-class AdsV1:
-    """Implements `ReportApi`."""
-
+class AdsV1(ReportApi[AdsSource]):
     def __init__(self, context: AdsContext) -> None:
         self.context = context
         self._warehouse, self._clock = context.runtime.warehouse, context.runtime.clock

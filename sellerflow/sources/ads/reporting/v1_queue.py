@@ -68,20 +68,24 @@ class V1Queue:
         return current
 
     async def _send_if_free(self, request: Request, send: Send) -> Request | None:
-        accounts = list(self._apis)
         unpollable = {
             holder.id
-            for holder in await requests.running_requests(self._warehouse, "v1", accounts)
+            for holder in self._holders(await requests.open_requests(self._warehouse, "v1"))
             if holder.id not in (request.id, *self._polled_ids.values()) and not await self._poll(holder)
         }
         async with self._warehouse.transaction() as session:
             await session.lock(f"sellerflow v1 line {self._client_id}")
-            current = await requests.reread_request(session, request)
-            running = {holder.id for holder in await requests.running_requests(session, "v1", accounts)}
+            still_open = await requests.open_requests(session, "v1")
+            current = next((each for each in still_open if each.id == request.id), None)
+            running = {holder.id for holder in self._holders(still_open)}
             # A report that cannot be polled is taken to have ended. If it has not, Amazon answers 429.
             if not current or current.report_id or running - unpollable:
                 return current
             return await send(session, current)
+
+    def _holders(self, still_open: list[Request]) -> list[Request]:
+        sent = (each for each in still_open if each.report_id and each.account in self._apis)
+        return [each for each in sent if each.queue_time is None]
 
     async def _poll(self, holder: Request) -> bool:
         """Poll a report that another run left, and free the slot if it has ended or is stuck. False on an error."""

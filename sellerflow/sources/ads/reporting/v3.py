@@ -15,6 +15,7 @@ from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import Window
 from sellerflow.errors import AuthRejected, Refused
 from sellerflow.ingest.reports.requests import Request, store_request
+from sellerflow.ingest.reports.runner import ReportApi
 from sellerflow.sources.ads.eligibility import NotEligible, may_be_ineligible
 from sellerflow.sources.ads.reporting.context import AdsContext
 from sellerflow.sources.ads.reporting.load import refuse_if_empty_twice
@@ -48,9 +49,7 @@ def _describe_400_or_401(error: Exception) -> str | None:
     return f"400 ({error.detail})" if isinstance(error, Refused) and error.status == 400 else None
 
 
-class AdsV3:
-    """Implements `ReportApi`."""
-
+class AdsV3(ReportApi[AdsSource]):
     def __init__(self, context: AdsContext) -> None:
         self.context = context
         self._warehouse, self._clock = context.runtime.warehouse, context.runtime.clock
@@ -91,10 +90,6 @@ class AdsV3:
         columns = list(amazon_columns(source).values())
         id, earlier = await self._api(spec).create(window, source.product, kind.id, kind.group_by, columns)
         return await store_request(self._warehouse, spec, window, id, min(now, earlier or now))
-
-    async def start(self, spec: AdsSpec, request: Request, deadline: datetime) -> Request:
-        """v3 runs any number of reports at once, so `create` has already sent the request."""
-        return request
 
     async def state(self, spec: AdsSpec, request: Request) -> ReportState | None:
         return await self._api(spec).state(request.report_id)
