@@ -52,8 +52,8 @@ async def _run_pull(pull: Pull) -> Outcome:
     return outcome
 
 
-async def _request_ahead(pulls: Sequence[Pull]) -> None:
-    for result in await asyncio.gather(*(pull.run() for pull in pulls), return_exceptions=True):
+async def _request_ahead(plan: Plan) -> None:
+    for result in await asyncio.gather(*(send() for send in plan.early_requests), return_exceptions=True):
         if isinstance(result, BaseException):
             log(f"A gap is left for backfill to request: {error_message(result)}", logging.INFO)
 
@@ -63,9 +63,7 @@ async def fan_out(stage: str, plan: Plan) -> list[Outcome]:
     for note in plan.notes:
         show_note(note)
     current_listener().stage_started(stage, len(plan.pulls))
-    outcomes, _ = await asyncio.gather(
-        asyncio.gather(*map(_run_pull, plan.pulls)), _request_ahead(plan.early_requests)
-    )
+    outcomes, _ = await asyncio.gather(asyncio.gather(*map(_run_pull, plan.pulls)), _request_ahead(plan))
     if outcomes:
         get_run_logger().info("%s: %s", stage, describe_totals(outcomes))
     return list(outcomes)

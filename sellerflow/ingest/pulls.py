@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Protocol
@@ -57,7 +57,7 @@ class Pull(Protocol):
 @dataclass
 class Plan:
     pulls: list[Pull] = field(default_factory=list)
-    early_requests: list[Pull] = field(default_factory=list)
+    early_requests: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
     """Reports to request while the pulls run. The backfill loads them, and deals with any that failed."""
     notes: list[str] = field(default_factory=list)
 

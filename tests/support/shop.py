@@ -1,7 +1,7 @@
 """A seller's whole setup on the simulated clock, with nights that run the `sellerflow` package directly."""
 
 import asyncio
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 
 import pytest
@@ -98,8 +98,14 @@ class Shop:
 
     async def fan_out(self, plan):
         pulls = asyncio.gather(*map(self._attempts, plan.pulls))
-        outcomes, _ = await asyncio.gather(pulls, asyncio.gather(*map(self._attempts, plan.early_requests)))
+        outcomes, _ = await asyncio.gather(
+            pulls, asyncio.gather(*map(self._request_ahead, plan.early_requests))
+        )
         return list(outcomes)
+
+    async def _request_ahead(self, send):
+        with suppress(SellerflowError):
+            await send()
 
     async def _attempts(self, pull):
         for retries_left in range(pull.policy.retries, -1, -1):

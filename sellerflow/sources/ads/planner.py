@@ -14,7 +14,7 @@ from sellerflow.runtime import Runtime
 from sellerflow.sources.ads.discovery import DiscoverProfiles
 from sellerflow.sources.ads.profiles import read_discoveries
 from sellerflow.sources.ads.reporting.context import AdsContext
-from sellerflow.sources.ads.reporting.pull import ReportPull, RequestAhead
+from sellerflow.sources.ads.reporting.pull import ReportPull
 from sellerflow.sources.ads.reporting.specs import AdsSpec, DaysById, new_spec, v1_specs, v3_specs
 from sellerflow.sources.ads.reporting.v1 import AdsV1
 from sellerflow.sources.ads.reporting.v3 import AdsV3
@@ -50,7 +50,7 @@ class AdsPlanner:
         specs = await self._specs(sources, days, now)
         self._tonight = [ReportPull(self._api, spec).enqueue() for spec in specs]
         gaps = await self._gap_pulls(sources, requests, {}, now)
-        return Plan([*self._tonight], [RequestAhead(pull) for pull in gaps])
+        return Plan([*self._tonight], [pull.request_only for pull in gaps])
 
     async def backfill(self) -> Plan:
         # Requests are read before coverage. One that is loaded in between then shows as covered, not as a gap.

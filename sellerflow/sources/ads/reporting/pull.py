@@ -73,6 +73,7 @@ class ReportPull:
         return self.result
 
     async def request_only(self) -> None:
+        """Request the report now, for the backfill that follows to collect."""
         # The nightly pull of the same source meets the same refusal, and records it.
         with suppress(NotEligible):
             await self._runner.open_request(self._deadline())
@@ -108,17 +109,3 @@ class ReportPull:
             failed_ids = [id for id in self.spec.source_ids if id not in self._loaded_source_ids]
             message = runtime.settings.origin.add_block_hints(str(error))
             await record_error(runtime.warehouse, failed_ids, message, runtime.clock.now())
-
-
-class RequestAhead:
-    """Requests a report now, for the backfill that follows to collect."""
-
-    def __init__(self, pull: ReportPull) -> None:
-        self.name = f"request {pull.name}"
-        self.policy = replace(pull.policy, retries=0)
-        self.result = PullResult()
-        self._pull = pull
-
-    async def run(self) -> PullResult:
-        await self._pull.request_only()
-        return self.result
