@@ -47,6 +47,7 @@ async def released(database):
 
 
 @pytest.mark.parametrize("rights", ["SELECT", "SELECT, INSERT, UPDATE, DELETE"])
+@pytest.mark.unmigrated
 async def test_a_second_role_keeps_its_rights_through_the_upgrade(released, rights):
     role = f"second_{len(rights)}"
     query(
@@ -62,6 +63,7 @@ async def test_a_second_role_keeps_its_rights_through_the_upgrade(released, righ
     assert len(query(url, "TABLE sellerflow.account_names")) == ("INSERT" in rights)
 
 
+@pytest.mark.unmigrated
 async def test_an_account_that_went_on_under_a_second_name_without_settlements_goes_on(released):
     settle(released, ("eu", "A"))
     feed(released, "europe")
@@ -69,12 +71,14 @@ async def test_an_account_that_went_on_under_a_second_name_without_settlements_g
     await run(released, europe="A")
 
 
+@pytest.mark.unmigrated
 async def test_names_that_were_exchanged_and_put_back_before_the_upgrade_go_on(released):
     settle(released, ("a", "A"), ("b", "B"), ("a", "B"), ("b", "A"))
 
     await run(released, a="A", b="B")
 
 
+@pytest.mark.unmigrated
 async def test_a_mistyped_seller_id_can_be_corrected_though_the_seller_once_had_a_second_name(released):
     settle(released, ("eu", "A"), ("europe", "A"))
 
