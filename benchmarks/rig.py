@@ -21,7 +21,7 @@ from psycopg import sql
 from deployments.server.environment import NO_TELEMETRY
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
-from tests.support.ports import free_port
+from tests.support.servers.ports import free_port
 
 BIN = Path(sys.executable).parent
 

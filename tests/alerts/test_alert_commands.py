@@ -3,8 +3,8 @@ import json
 import httpx
 
 from tests.support.commands import wait_until
-from tests.support.ports import free_port
-from tests.support.webhooks import WEBHOOK_SECRET
+from tests.support.servers.ports import free_port
+from tests.support.servers.webhooks import WEBHOOK_SECRET
 
 
 def channel_states(sellerflow):

@@ -9,8 +9,8 @@ from sellerflow.alerts.channels import read_channels
 from sellerflow.alerts.database_down import alert_database_down
 from sellerflow.alerts.store import read_problems
 from sellerflow.errors import WarehouseUnavailable
-from tests.support.ports import free_port
-from tests.support.webhooks import WEBHOOK_SECRET
+from tests.support.servers.ports import free_port
+from tests.support.servers.webhooks import WEBHOOK_SECRET
 
 SOURCE = "ads eu DE SP campaigns"
 STALE, STILL, RECOVERED = "1 source is stale", "1 source is still stale", "1 source has recovered"

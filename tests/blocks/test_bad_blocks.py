@@ -18,7 +18,7 @@ from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.jobs.judges.lost_tables import describe_lost_tables
 from sellerflow.jobs.pruning import prune
 from sellerflow.settings import parse_settings
-from tests.support.full_settings import TWO
+from tests.support.prefect.full_settings import TWO
 
 
 def edited_settings(settings, edits):

@@ -14,9 +14,9 @@ from blocks.stored import settings_for_worker
 from sellerflow.errors import BadBlock
 from sellerflow.settings import parse_settings
 from tests.support.commands import wait_until
-from tests.support.full_settings import CREDENTIALS, FILE, TWO
+from tests.support.prefect.full_settings import CREDENTIALS, FILE, TWO
+from tests.support.prefect.workers import ROOT
 from tests.support.shop import merged
-from tests.support.workers import ROOT
 
 DISCORD = "https://discord.com/api/webhooks/1234/abcd"
 MISTYPED = "hooks.slack.com/services/T0/B0/mistypedsecret"

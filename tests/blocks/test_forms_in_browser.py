@@ -8,7 +8,7 @@ from prefect_sqlalchemy import SqlAlchemyConnector
 from blocks.forms import FORMS
 from blocks.stored import documents_of, settings_for_worker, strict_settings
 from sellerflow.settings import parse_settings
-from tests.support.full_settings import FILE
+from tests.support.prefect.full_settings import FILE
 
 ERP = {"connection_info": "sqlite:///erp.db", "connect_args": {"timeout": 3}, "fetch_size": 5}
 NAMES = ("eu", "sellerflow", "sellerflow-warehouse", "sellerflow-alerts-1", "erp")

@@ -13,7 +13,7 @@ from prefect import flow
 from sellerflow.errors import BadInput
 from sellerflow.feeds import enqueue
 from tests.support import forking
-from tests.support.full_settings import CREDENTIALS, NA
+from tests.support.prefect.full_settings import CREDENTIALS, NA
 from tests.support.services import query
 
 EU = {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"], "sp_api": CREDENTIALS}

@@ -14,7 +14,7 @@ from tests.campaign.faults.servers import Servers
 from tests.campaign.feeds import seller_events
 from tests.campaign.harness import Harness, accounts_of
 from tests.campaign.plugin import seeds
-from tests.support.prefect_servers import PrefectServer
+from tests.support.prefect.servers import PrefectServer
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ import pytest
 from sellerflow.doctor.amazon import check_account
 from sellerflow.ingest.probes import Probe
 from sellerflow.sandbox import Issue
-from tests.support.ports import free_port
+from tests.support.servers.ports import free_port
 
 READS = {"token", "profiles", "marketplace_participations", "search_listings", "list_transactions"}
 

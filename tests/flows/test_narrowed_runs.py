@@ -11,7 +11,7 @@ from flows.context import current_context
 from flows.nightly import nightly
 from sellerflow.core.clock import Clock
 from tests.support.commands import wait_until
-from tests.support.workers import Server
+from tests.support.prefect.workers import Server
 
 
 @pytest.fixture

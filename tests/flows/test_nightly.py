@@ -11,8 +11,8 @@ import pytest
 
 from sellerflow.core.clock import Clock
 from tests.support.commands import converse, wait_until
-from tests.support.ports import free_port
-from tests.support.workers import Server
+from tests.support.prefect.workers import Server
+from tests.support.servers.ports import free_port
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from sellerflow.sandbox import Sandbox
 from sellerflow.settings.schedules import Schedules
 from tests.support import forking
 from tests.support.commands import wait_until
-from tests.support.provisioning import provisioned
+from tests.support.prefect.provisioning import provisioned
+from tests.support.prefect.workers import ENDED, Worker, process_tree
 from tests.support.services import create_database
-from tests.support.workers import ENDED, Worker, process_tree
 
 DAYS_AGO = count(5)
 

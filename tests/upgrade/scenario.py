@@ -15,9 +15,9 @@ from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.sp_api.messages import Issue
 from tests.support import forking
 from tests.support.commands import wait_until
+from tests.support.prefect.workers import ENDED, Server, Worker
+from tests.support.servers.webhooks import serve_webhook
 from tests.support.services import create_database, query
-from tests.support.webhooks import serve_webhook
-from tests.support.workers import ENDED, Server, Worker
 from tests.upgrade.installations import TODAY
 from tests.upgrade.names import json_fields
 

@@ -14,8 +14,8 @@ import httpx
 import pytest
 
 from sellerflow.sandbox import Sandbox
-from tests.support.ports import free_port
-from tests.support.workers import SKIP_BLOCK_TYPES, Server, process_tree, still_running
+from tests.support.prefect.workers import SKIP_BLOCK_TYPES, Server, process_tree, still_running
+from tests.support.servers.ports import free_port
 from tests.upgrade.installations import FIRST, RELEASES, TODAY, install
 
 QUICK = {"PREFECT_WORKER_QUERY_SECONDS": "2", **SKIP_BLOCK_TYPES}

@@ -22,8 +22,8 @@ from sellerflow.warehouse.locks import lock_transaction
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.server import LOCK_WAIT, MAX_SILENCE
 from tests.support.commands import wait_until
-from tests.support.pgbouncer import pgbouncer
-from tests.support.proxy import Proxy
+from tests.support.servers.pgbouncer import pgbouncer
+from tests.support.servers.proxy import Proxy
 from tests.support.services import query
 
 ONE = SQL("SELECT 1")

@@ -10,7 +10,7 @@ from psycopg.sql import SQL
 from sellerflow.errors import WarehouseError
 from sellerflow.runtime import open_runtime
 from sellerflow.warehouse.connection import Warehouse
-from tests.support.pgbouncer import pgbouncer
+from tests.support.servers.pgbouncer import pgbouncer
 from tests.support.services import query
 from tests.support.shop import failures
 

@@ -14,7 +14,7 @@ from sellerflow.errors import Transient, WarehouseFailure
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.commands import wait_until
-from tests.support.ports import free_port
+from tests.support.servers.ports import free_port
 from tests.support.services import query
 
 ROLES = """

@@ -14,7 +14,7 @@ from redis.retry import Retry
 
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.commands import wait_until
-from tests.support.redis import RedisServer
+from tests.support.servers.redis import RedisServer
 from tests.support.services import open_database
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from sellerflow.warehouse.private import PrivatePostgres
-from tests.support.ports import free_port
+from tests.support.servers.ports import free_port
 
 
 @pytest.fixture(autouse=True)

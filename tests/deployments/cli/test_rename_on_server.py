@@ -11,8 +11,8 @@ from deployments.provision.renames import finish_renames, rename_on_server
 from flows.support.burst_limit import provision_burst_limit
 from sellerflow.alerts.live import SettingsReader, record_settings
 from sellerflow.errors import SettingsError
-from tests.support.ports import free_port
-from tests.support.provisioning import using_server
+from tests.support.prefect.provisioning import using_server
+from tests.support.servers.ports import free_port
 
 LIMIT = "sellerflow-feeds-{}"
 

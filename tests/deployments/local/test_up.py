@@ -22,9 +22,9 @@ from sellerflow.sandbox import Sandbox
 from sellerflow.settings.schedules import Schedules
 from sellerflow.warehouse.private import PrivatePostgres
 from tests.support.commands import Command, wait_until
-from tests.support.ports import free_port
+from tests.support.prefect.workers import SKIP_BLOCK_TYPES, Server, process_tree, still_running
+from tests.support.servers.ports import free_port
 from tests.support.services import query
-from tests.support.workers import SKIP_BLOCK_TYPES, Server, process_tree, still_running
 
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}
 QUICK = {"PREFECT_SERVER_SERVICES_DB_VACUUM_LOOP_SECONDS": "2", "PREFECT_WORKER_QUERY_SECONDS": "2"}

@@ -5,9 +5,9 @@ import pytest
 
 from sellerflow.sandbox import Sandbox
 from tests.support.commands import Command
-from tests.support.provisioning import DATABASE_PASSWORD, provisioned
+from tests.support.prefect.provisioning import DATABASE_PASSWORD, provisioned
+from tests.support.servers.webhooks import serve_webhook
 from tests.support.services import create_database
-from tests.support.webhooks import serve_webhook
 
 
 class Installation:

@@ -17,7 +17,7 @@ from sellerflow.ingest.pulls import Outcome, PullResult
 from sellerflow.ingest.totals import summarise_pulls
 from sellerflow.settings import parse_settings
 from tests.support.paths import ROOT
-from tests.support.provisioning import CREDENTIALS
+from tests.support.prefect.provisioning import CREDENTIALS
 
 DEPLOYMENTS = {
     each["name"]: each for each in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]

@@ -14,9 +14,9 @@ import pytest
 
 from tests.support import forking
 from tests.support.commands import wait_until
-from tests.support.provisioning import alerts_titled
+from tests.support.prefect.provisioning import alerts_titled
+from tests.support.prefect.workers import SCHEDULED, Worker, install_wheel
 from tests.support.services import query
-from tests.support.workers import SCHEDULED, Worker, install_wheel
 
 SPEND = "SELECT marketplace, ad_product, date, sum(cost) FROM raw.ad_spend_daily WHERE date <= %s GROUP BY 1, 2, 3"
 MAKE_OVERDUE = "UPDATE flow_run SET expected_start_time = now() WHERE id = %s"

@@ -7,10 +7,10 @@ import pytest
 
 from sellerflow.sandbox import Sandbox
 from tests.support.commands import wait_until
-from tests.support.ports import free_port
-from tests.support.provisioning import backdate, provisioned
+from tests.support.prefect.provisioning import backdate, provisioned
+from tests.support.servers.ports import free_port
+from tests.support.servers.webhooks import serve_webhook
 from tests.support.services import create_database
-from tests.support.webhooks import serve_webhook
 
 AUTOMATION = "sellerflow: a run failed"
 

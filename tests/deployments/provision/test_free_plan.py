@@ -9,9 +9,9 @@ import pytest
 from sellerflow.errors import Permanent
 from sellerflow.sandbox import Sandbox
 from tests.support.commands import wait_until
-from tests.support.free_plan import free_plan
-from tests.support.provisioning import provisioned, seller
-from tests.support.webhooks import serve_webhook
+from tests.support.prefect.free_plan import free_plan
+from tests.support.prefect.provisioning import provisioned, seller
+from tests.support.servers.webhooks import serve_webhook
 
 FREE = {"free_plan": True}
 

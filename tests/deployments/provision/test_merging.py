@@ -8,7 +8,7 @@ from deployments.provision.last_deploy import fingerprint
 from deployments.provision.merging import block_data, flatten, merge
 from sellerflow.errors import SettingsError
 from sellerflow.settings import parse_settings
-from tests.support.full_settings import FILE
+from tests.support.prefect.full_settings import FILE
 from tests.support.shop import merged
 
 EU = BlockAddress(ACCOUNT.block, "eu")

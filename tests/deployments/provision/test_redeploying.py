@@ -14,7 +14,7 @@ import pytest
 from tests.support import forking
 from tests.support.commands import wait_until
 from tests.support.paths import ROOT
-from tests.support.provisioning import alerts_titled
+from tests.support.prefect.provisioning import alerts_titled
 
 DEFINITION = (
     "entrypoint",

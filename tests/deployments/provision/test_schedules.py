@@ -15,7 +15,7 @@ from deployments.provision.scheduled_jobs import JOBS, scheduled_jobs
 from deployments.provision.silence_limits import silence_limits
 from sellerflow.errors import SettingsError
 from sellerflow.settings import parse_settings
-from tests.support.provisioning import provisioned, seller
+from tests.support.prefect.provisioning import provisioned, seller
 
 BERLIN, LONDON = "Europe/Berlin", "Europe/London"
 CLOCK_CHANGES = [datetime(2027, 3, 28, 1, tzinfo=UTC), datetime(2027, 10, 31, 1, tzinfo=UTC)]

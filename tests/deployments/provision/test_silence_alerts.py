@@ -8,8 +8,8 @@ import pytest
 
 from sellerflow.settings.schedules import Schedules
 from tests.support.commands import wait_until
-from tests.support.provisioning import alerts_titled, provisioned, seller
-from tests.support.webhooks import WEBHOOK_SECRET, serve_webhook
+from tests.support.prefect.provisioning import alerts_titled, provisioned, seller
+from tests.support.servers.webhooks import WEBHOOK_SECRET, serve_webhook
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ import pytest
 import tomlkit
 
 from deployments.server.folder import is_local_server, lock_server_folder, running_server
-from tests.support.ports import free_port
-from tests.support.workers import SKIP_BLOCK_TYPES
+from tests.support.prefect.workers import SKIP_BLOCK_TYPES
+from tests.support.servers.ports import free_port
 
 ACCOUNT = {"accounts": {"eu": {"region": "eu", "seller_id": "A1", "marketplaces": ["DE"]}}}
 

@@ -12,12 +12,12 @@ from sellerflow.core.clock import Clock
 from sellerflow.errors import Unreachable
 from sellerflow.sandbox import Sandbox
 from tests.support.commands import Command, wait_until
-from tests.support.free_plan import free_plan
-from tests.support.ports import free_port
-from tests.support.provisioning import using_server
+from tests.support.prefect.free_plan import free_plan
+from tests.support.prefect.provisioning import using_server
+from tests.support.prefect.workers import Server
+from tests.support.servers.ports import free_port
+from tests.support.servers.webhooks import serve_webhook
 from tests.support.services import create_database
-from tests.support.webhooks import serve_webhook
-from tests.support.workers import Server
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from deployments.provision.changes import Changes
 from deployments.provision.limits import provision_limits
 from flows.support.burst_limit import claim_burst_slot
 from sellerflow.settings import parse_settings
-from tests.support.full_settings import FILE
+from tests.support.prefect.full_settings import FILE
 
 
 class Limit:

@@ -11,7 +11,7 @@ from deployments.provision.documents import provision_blocks
 from deployments.provision.last_deploy import open_last_deploy
 from deployments.provision.schemas import protect_source_connectors
 from sellerflow.settings import parse_settings
-from tests.support.workers import Server
+from tests.support.prefect.workers import Server
 
 
 class Blocks(Server):

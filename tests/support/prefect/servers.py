@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.support.commands import BIN, answers, wait_until
-from tests.support.ports import free_port
+from tests.support.servers.ports import free_port
 from tests.support.services import create_database
 
 _PROMPT = {

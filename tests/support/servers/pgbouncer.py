@@ -12,8 +12,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from sellerflow.warehouse.programs import server_user
 from tests.support.commands import wait_until
-from tests.support.ports import free_port
-from tests.support.proxy import Proxy
+from tests.support.servers.ports import free_port
+from tests.support.servers.proxy import Proxy
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 
 from tests.support.paths import ROOT
-from tests.support.ports import _reservations, free_port
+from tests.support.servers.ports import _reservations, free_port
 
 
 def test_the_system_gives_other_sockets_only_higher_ports():
@@ -18,7 +18,7 @@ def test_the_system_gives_other_sockets_only_higher_ports():
 
 def test_no_port_is_chosen_twice_even_by_another_process():
     ours = [free_port(), free_port()]
-    program = "from tests.support.ports import free_port; print(free_port())"
+    program = "from tests.support.servers.ports import free_port; print(free_port())"
     theirs = int(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT))
     assert len({*ours, theirs}) == 3
 

@@ -18,9 +18,9 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from deployments.provision import provision
 from deployments.provision.changes import Changes
 from sellerflow.settings import parse_settings
+from tests.support.prefect.workers import Server
+from tests.support.servers.webhooks import WEBHOOK_SECRET
 from tests.support.services import query
-from tests.support.webhooks import WEBHOOK_SECRET
-from tests.support.workers import Server
 
 CREDENTIALS = {"client_id": "id", "client_secret": "secret", "refresh_token": "token"}
 DATABASE_PASSWORD = "warehousePassw0rd"

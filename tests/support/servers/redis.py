@@ -8,7 +8,7 @@ import time
 import pytest
 import redis
 
-from tests.support.ports import free_port
+from tests.support.servers.ports import free_port
 
 
 class RedisServer:
