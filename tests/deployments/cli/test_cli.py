@@ -53,6 +53,8 @@ def test_quick_commands_do_not_import_prefect(sellerflow, command):
     assert "| deployments.cli" in imported
     for module in ("prefect", "httpx", "bs4", "redis"):
         assert f" {module}\n" not in imported
+    if command == "--help":
+        assert " asyncio\n" not in imported and " rich.table\n" not in imported
 
 
 def test_a_name_that_the_locale_cannot_encode_ends_no_command(sellerflow):

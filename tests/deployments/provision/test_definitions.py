@@ -38,6 +38,8 @@ def test_a_deployment_has_a_form_with_help_and_no_tabs(name):
     inputs = parameter_schema(load_flow_from_entrypoint(DEPLOYMENTS[name]["entrypoint"])).properties
     assert set(DEPLOYMENTS[name].get("parameters", {})) <= set(inputs)
     assert [key for key, each in inputs.items() if "anyOf" in each or not each.get("description")] == []
+    for each in (inputs[key] for key in ("record", "kind") if key in inputs):
+        assert each["x-enum-varnames"] == [choice.upper() for choice in each["enum"]]
 
 
 def test_no_overlap_cancels_a_run_that_may_have_other_parameters():
