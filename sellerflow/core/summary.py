@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 
+class ErrorText(str):
+    """A cell that reports an error. The page shows it in red."""
+
+
 @dataclass(frozen=True)
 class Grid:
     title: str

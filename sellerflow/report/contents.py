@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.alerts.channels import ChannelRecord, read_channels, with_channels
 from sellerflow.core.durations import rough_duration
-from sellerflow.core.summary import Grid, Summary
+from sellerflow.core.summary import ErrorText, Grid, Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.connector import catch_fault
 from sellerflow.jobs.check import check_health
@@ -65,6 +65,6 @@ def _channel_row(record: ChannelRecord, zone: ZoneInfo, now: datetime) -> tuple[
     last = record.last_delivered_at
     state = "Working" if last else "Not tried yet"
     if record.failing_since:
-        state = f"FAILING since {format_moment(record.failing_since, zone)}: {record.last_error}"
+        state = ErrorText(f"FAILING since {format_moment(record.failing_since, zone)}: {record.last_error}")
     delivered = f"{rough_duration(now - last)} ago, {format_moment(last, zone)}" if last else "never"
     return record.channel.label, delivered, state

@@ -7,6 +7,7 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sellerflow.core.summary import ErrorText
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import ALERTS, State
 from sellerflow.pictures.drawing import WIDTH, Picture, Section, swatch
@@ -20,6 +21,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.tests["error_text"] = lambda cell: isinstance(cell, ErrorText)
 _COLUMNS, _GAP = 2, 12
 _CODE = re.compile(
     rf"`((?:sellerflow |feeds |feed_mode |(?:accounts|alerts|{'|'.join(CONNECTORS)})\.)[^`]+)`"

@@ -2,10 +2,13 @@
 
 from datetime import date, timedelta
 
+from bs4 import BeautifulSoup
+
 from blocks.channels import send
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
+from sellerflow.sandbox import Issue
 
 
 def words(page, selector):
@@ -138,3 +141,15 @@ async def test_each_channel_shows_its_last_delivery(open_shop, page_of, webhook,
     assert working == ["5 h ago, 2026-11-02 07:00 CET", "Working"]
     assert failing[0] == "never" and failing[1].startswith("FAILING since") and "401" in failing[1]
     assert webhook.url.rpartition("/")[2] not in str(page)
+    assert [cell.text for cell in page.select("td.bad")] == [failing[1]]
+
+
+async def test_a_rejection_is_red_and_a_sku_that_looks_like_one_is_not(merchant):
+    merchant.catalogue.add_listing("eu", "ERROR-1", price=20, quantity=1)
+    merchant.catalogue.reject = lambda *_: Issue("19037", "No.")
+    await merchant.prices("21", skus=["ERROR-1"])
+    await merchant.send()
+
+    page = BeautifulSoup(render_page(await read_report(merchant.runtime)), "html.parser")
+
+    assert [cell.text for cell in page.select("td.bad")] == ["ERROR 19037: No."]

@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from sellerflow.core.durations import format_duration
-from sellerflow.core.summary import Grid, Summary
+from sellerflow.core.summary import ErrorText, Grid, Summary
 from sellerflow.core.text import counted
 from sellerflow.feeds.model.listings import BASE, PRODUCT_TYPE
 from sellerflow.feeds.model.messages import Json, changed_fields
@@ -114,10 +114,10 @@ def summarise_status(status: AccountStatus, settings: Settings) -> Summary:
         )
         for each in status.marketplaces
     ]
-    issues = [
-        (each.sku, feed_name(each), f"{each.severity} {each.code}".strip() + f": {each.message}")
-        for each in status.issues
-    ]
+    issues = []
+    for each in status.issues:
+        text = f"{each.severity} {each.code}".strip() + f": {each.message}"
+        issues.append((each.sku, feed_name(each), ErrorText(text) if each.severity == "ERROR" else text))
     mode, notes = status.mode, []
     if status.paused_at:
         mode += f", PAUSED since {when(status.paused_at)}"
@@ -187,6 +187,8 @@ def feed_name(of: Finding | Hold | MarketplaceStatus | Preview | SkuIssue) -> st
 
 
 def _cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
     return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
 
 
