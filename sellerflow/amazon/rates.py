@@ -26,6 +26,8 @@ class Operation:
     name: str
     per_second: float
     burst: int
+    role: str = ""
+    """The role that the app needs for it. A refusal names it, or else the roles for feeds and settlements."""
 
     @property
     def rate(self) -> Rate:

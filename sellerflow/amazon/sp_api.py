@@ -23,6 +23,8 @@ class AccessDenied(AuthRejected):
     """The token is valid, but does not allow this call. Other operations or marketplaces may still work."""
 
 
+_USUAL_ROLES = "Product Listing for feeds, Finance and Accounting for settlements"
+
 CALL_ERRORS = (Throttled, Unreachable, AnswerLost, Refused, AccessDenied)
 """The errors of one call, after which other calls may still work."""
 
@@ -62,14 +64,16 @@ class SpApi:
     ) -> T:
         """Wait for the operation's rate, call it and decode the answer. `options` are httpx's."""
         await self.wait_for_rate(operation)
-        return decode(await self.request(action, method, path, **options), shape, action)
+        return decode(await self.request(action, method, path, role=operation.role, **options), shape, action)
 
     async def wait_for_rate(self, operation: Operation) -> None:
         """Get a token and wait for the operation's rate, so that the next `request` is sent without delay."""
         await self._tokens.get()
         await self._rates.take(self._seller, operation)
 
-    async def request(self, action: str, method: str, path: str, **options: Any) -> httpx.Response:
+    async def request(
+        self, action: str, method: str, path: str, *, role: str = "", **options: Any
+    ) -> httpx.Response:
         """Make one call without waiting for a rate, and return a 2xx answer. A refused token is renewed once.
 
         Raises:
@@ -98,7 +102,7 @@ class SpApi:
             if status == 403 and "access token" not in detail.lower():
                 raise AccessDenied(
                     f"Amazon denied access {action} ({detail}). Check that the app has the role for it "
-                    "(Product Listing for feeds, Finance and Accounting for settlements), and that "
+                    f"({role or _USUAL_ROLES}), and that "
                     f"accounts.{self.account}.region and seller_id are this seller's"
                 )
             self._tokens.discard(token)

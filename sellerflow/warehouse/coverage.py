@@ -19,7 +19,9 @@ ANY_TIME = datetime.min.replace(tzinfo=UTC)
 
 class SourceKey(NamedTuple):
     owner: str
+    """An ad profile's id, or the account's name for a daily source."""
     product: str
+    """An ad product, or the seller's region and id for a daily source."""
     report: str
 
 

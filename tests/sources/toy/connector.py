@@ -36,6 +36,7 @@ SOURCE = DailySource(
     name="toy",
     report="visits",
     origin="toy",
+    # A real source also has a setting that is off by default: `account.sp_api and account.visits`.
     is_on=lambda account: bool(account.sp_api),
     policy=lambda settings: DailyPolicy(lookback_days=3, history_days=7),
     loader=_loader,

@@ -10,7 +10,7 @@ from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_LIST_VISITS = Operation("listVisits", per_second=10, burst=50)
+_LIST_VISITS = Operation("listVisits", per_second=10, burst=50, role="Brand Analytics")
 
 Visits = dict[str, int]
 """By SKU."""

@@ -46,6 +46,8 @@ class Access:
     ) -> Operation:
         """Wrap a handler in the token, role and rate checks. `route` is a method and a path."""
         method, path = route.split()
+        if name not in self._state.quotas.rates:
+            raise ValueError(f"the operation {name} has no rate. Give it one in quotas.py")
 
         def subject(request: Request) -> Subject:
             return replace(
