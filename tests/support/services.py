@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import shutil
 from contextlib import aclosing, contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import hypothesis
 import psycopg
@@ -23,6 +25,7 @@ from tests.support.simclock import SimClock
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
+_MEMORY = Path("/dev/shm")
 _numbers = itertools.count()
 
 
@@ -42,13 +45,22 @@ def create_database(server_url, template="template1"):
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def postgres_folder():
+    """In memory where there is room, since each test's database would write 15 MB to disk."""
+    roomy = _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 8 * 2**30
+    with TemporaryDirectory(prefix="sellerflow-pg-", dir=_MEMORY if roomy else None) as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_folder):
     """The URL of a throwaway Postgres."""
-    server = PrivatePostgres(tmp_path_factory.mktemp("pg"))
+    server = PrivatePostgres(postgres_folder)
     url = server.start()
     with psycopg.connect(url, autocommit=True) as connection:
         for setting in ("fsync", "full_page_writes"):
             connection.execute(f"ALTER SYSTEM SET {setting} = off")
+        connection.execute("ALTER SYSTEM SET max_wal_size = '256MB'")
         connection.execute("SELECT pg_reload_conf()")
     yield url
     server.stop()

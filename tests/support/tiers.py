@@ -5,7 +5,7 @@ import pytest
 _SLOW_FIXTURES = {"sellerflow", "shared_prefect", "prefect_database", "open_browser"}
 # These files take longest. They start first, so that no process is still on one when the others have finished.
 _FIRST = (
-    *("test_releases", "test_one_machine", "test_deployed", "test_damage", "test_campaign"),
+    *("test_releases", "test_one_machine", "test_deployed", "test_campaign"),
     *(
         "test_rename_on_server",
         "test_failure_alerts",

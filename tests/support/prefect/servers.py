@@ -16,7 +16,8 @@ from tests.support.services import create_database
 _PROMPT = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT1S",
-    "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
+    # Or every deploy would make runs that nobody executes. A test that wants them calls `scheduled_runs`.
+    "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": "false",
 }
 
 

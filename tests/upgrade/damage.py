@@ -1,4 +1,4 @@
-"""The checks of an upgrade can fail."""
+"""The checks of an upgrade can fail. This tests the tests, so `scripts/mutations` runs it, and a plain run does not."""
 
 import pytest
 from psycopg.errors import InsufficientPrivilege
