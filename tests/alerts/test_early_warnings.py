@@ -4,6 +4,8 @@ import pytest
 
 from sellerflow.health.verdict import State
 
+pytestmark = pytest.mark.slow
+
 
 async def notices(shop):
     return {verdict.name: verdict.reason for verdict in (await shop.health()).with_state(State.NOTICE)}

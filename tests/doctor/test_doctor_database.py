@@ -13,6 +13,8 @@ from sellerflow.warehouse.migrate import migrate, migrations
 from tests.support.services import query
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def role(shop, database):

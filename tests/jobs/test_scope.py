@@ -13,6 +13,8 @@ from sellerflow.jobs.scope import check_scope, left_out_notes
 from sellerflow.sources import CONNECTORS
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 
 

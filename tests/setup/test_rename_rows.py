@@ -26,6 +26,8 @@ from sellerflow.settings.origin import Origin
 from sellerflow.setup.account_rows import Rename, move_rows
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "olden", "newer"
 """Words that nothing else in the database spells."""
 WORKERS = SettingsReader.of_blocks({})
@@ -132,7 +134,6 @@ async def cut_a_rename_short(shop):
         assert "Warehouse" in type((await asyncio.gather(renaming, return_exceptions=True))[0]).__name__
 
 
-@pytest.mark.slow
 async def test_a_rename_that_is_cut_short_moves_nothing_and_the_next_changes_only_the_name(
     shop, redis_server
 ):
@@ -177,7 +178,6 @@ async def test_every_column_that_looks_like_an_accounts_name_is_moved_or_listed_
     }
 
 
-@pytest.mark.slow
 async def test_afterwards_nothing_is_read_or_sent_again_and_nobody_is_alerted(shop, webhook):
     shop.configure(accounts={"na": {"settlements": True}})
     await fill_every_table(shop)
@@ -383,7 +383,6 @@ async def test_an_account_with_ad_rows_alone_can_be_renamed_by_hand(shop):
     assert shop.query("SELECT DISTINCT account FROM raw.ad_spend_daily ORDER BY 1") == [("na",), (NEW,)]
 
 
-@pytest.mark.slow
 async def test_a_former_name_can_be_taken_back_or_given_to_another_seller(shop):
     shop.configure(accounts={"na": {"settlements": True}})
     await shop.night()

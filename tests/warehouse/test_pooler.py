@@ -14,6 +14,8 @@ from tests.support.servers.pgbouncer import pgbouncer
 from tests.support.services import query
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 SET_BY_A_SESSION = "SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'"
 
 

@@ -14,6 +14,8 @@ from tests.support.services import query
 from tests.support.shop import failures
 from tests.warehouse.old_schemas import FIRST_RELEASE, reset_to
 
+pytestmark = pytest.mark.slow
+
 OURS = """
     SELECT relnamespace::regnamespace || '.' || relname AS name FROM pg_class
     WHERE relnamespace::regnamespace::text IN ('raw', 'analytics', 'sellerflow') AND relkind IN ('r', 'p', 'v', 'm')
@@ -58,7 +60,6 @@ def users_objects(database, name="none"):
 
 
 @pytest.mark.unmigrated
-@pytest.mark.slow
 async def test_their_tables_views_and_grants_survive_each_migration(database):
     for count in range(1, len(migrations())):
         await migrate_to(database, migrations()[:count])

@@ -77,7 +77,7 @@ class Operator:
     async def retry_failed(self):
         """Release the changes that are out of attempts, as the alert advises. By this time, nothing may be held."""
         for status in await feed_status(self._runtime):
-            waiting = sum((Counter(standing.blocked_by) for standing in status.marketplaces), Counter())
+            waiting = sum((Counter(marketplace.blocked_by) for marketplace in status.marketplaces), Counter())
             assert not waiting["held"], f"a harmless change is held: {status.marketplaces}"
             assert not waiting["restored"], f"a confirmed change waits as restored: {status.marketplaces}"
             if waiting["failed"]:

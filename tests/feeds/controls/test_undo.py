@@ -11,7 +11,7 @@ from sellerflow.feeds.controls.undo import undo
 from sellerflow.feeds.controls.unsent import discard
 from tests.support.merchant import text
 
-pytestmark = pytest.mark.usefixtures("default_settings")
+pytestmark = [pytest.mark.usefixtures("default_settings"), pytest.mark.slow]
 SALE = {"sale_start": "2026-11-01", "sale_end": "2026-12-01"}
 
 

@@ -8,7 +8,7 @@ import pytest
 from sellerflow.errors import BadInput
 from sellerflow.feeds.status.freshness import judge_feeds
 
-pytestmark = pytest.mark.usefixtures("default_settings")
+pytestmark = [pytest.mark.usefixtures("default_settings"), pytest.mark.slow]
 SECOND_TWO_O_CLOCK = datetime(2027, 10, 31, 1, tzinfo=UTC)
 """When Berlin's clocks go back from 03:00."""
 
@@ -141,7 +141,6 @@ async def test_small_daily_changes_pass(merchant, fifty_skus):
     assert sold_out(merchant) == fifty_skus[36:]
 
 
-@pytest.mark.slow
 async def test_a_first_snapshots_few_zeros_do_not_wait_for_the_rest_to_be_read(merchant):
     merchant.catalogue.size = 2100
     skus = merchant.catalogue.skus("eu")

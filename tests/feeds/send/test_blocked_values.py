@@ -12,6 +12,8 @@ from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, run_sender
 from tests.support.merchant import EUROPE
 from tests.support.seller import amount, offer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def defaults(merchant):

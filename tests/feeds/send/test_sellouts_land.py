@@ -8,6 +8,8 @@ import pytest
 from sellerflow.sandbox import Issue
 from tests.support.feed_runs import alarm_text, by_patch_and_by_feed, run_senders, status_text
 
+pytestmark = pytest.mark.slow
+
 RESTOCK = date(2099, 1, 15)
 
 

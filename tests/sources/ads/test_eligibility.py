@@ -14,6 +14,8 @@ from sellerflow.sources.ads.compare import Comparison
 from tests.sources.ads.helpers import shared_runtime, with_short_queue
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 SB = "ads eu DE SB campaigns"
 
@@ -36,7 +38,6 @@ def ad_costs(shop):
     return {row[0]: row[1] for row in shop.query("SELECT date, ad_cost FROM analytics.tacos_daily")}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["400", "401"])
 async def test_refusals_are_one_notice_however_long_they_last(open_shop, webhook, answer):
     shop = with_short_queue(open_shop({"eu": ["DE", "FR"]}, alerts={"urls": [webhook.url]}))

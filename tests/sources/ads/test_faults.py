@@ -13,6 +13,8 @@ from sellerflow.errors import EmptyReport, MalformedReport, Refused, Throttled
 from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, USUAL_QUEUE, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 
 

@@ -17,6 +17,8 @@ from tests.sources.ads.helpers import shared_runtime, with_short_queue
 from tests.support.paths import SAMPLES
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 HEADER = "date,marketplace,ad_product,campaign_id,cost\n"
 CONSOLE = SAMPLES / "ads-console-campaigns.csv"
 YESTERDAY = date(2026, 11, 1)

@@ -13,6 +13,8 @@ from sellerflow.sources.ads.compare import Comparison
 from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, USUAL_QUEUE, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 WEEK = (date(2026, 10, 26), date(2026, 11, 1))
 
 
@@ -95,7 +97,6 @@ async def test_a_silently_absent_country_is_treated_as_an_empty_report(global_sh
     assert shop.amazon.count("create_report_v1") == 1 + 2
 
 
-@pytest.mark.slow
 async def test_two_years_queue_newest_first_and_waiting_is_no_failure(open_shop):
     shop = open_shop(sandbox=ONE_CAMPAIGN, ads={"api": "v1", "history_days": 730, "retries": 1})
     shop.configure(accounts=ONLY_SP, ads={"reports": ["campaigns", "placements"]})
@@ -236,7 +237,6 @@ async def test_one_revoked_account_does_not_stop_a_shared_report(global_shop):
     assert ("US", "SP", date(2026, 11, 2)) in shop.stored()
 
 
-@pytest.mark.slow
 async def test_compare_shows_the_difference_and_changes_nothing(open_shop):
     shop = with_short_queue(open_shop({"na": ["US"], "eu": ["FR"]}, ONE_CAMPAIGN))
     shop.skip_to(9, days=0)

@@ -12,6 +12,8 @@ from sellerflow.sources.ads.history.importing import import_history
 from tests.support.settlements import days_ago
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(open_shop, request):
@@ -166,7 +168,6 @@ async def test_a_product_that_the_seller_may_not_use_costs_no_total_but_its_5xx_
     assert incomplete(shop) == lacking(shop, 1, 1, "SB")
 
 
-@pytest.mark.slow
 @with_sales
 async def test_one_day_reads_only_the_rows_around_it(shop):
     await shop.night()

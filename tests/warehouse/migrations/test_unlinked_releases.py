@@ -8,6 +8,8 @@ from sellerflow.core.days import Window
 from tests.support.settlements import days_ago, days_asked, money, serve, stored
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 DEFERRED_ON, RELEASED_ON, BETWEEN = date(2025, 2, 3), date(2025, 2, 12), date(2025, 2, 5)
 STATUS = {"held": "DEFERRED", "was": "DEFERRED_RELEASED", "paid": "RELEASED"}
 

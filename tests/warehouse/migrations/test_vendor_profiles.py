@@ -7,6 +7,8 @@ from sellerflow.ingest.probes import Probe
 from sellerflow.sources.ads.doctor import check_ads
 from tests.support.shop import failures
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(open_shop):
