@@ -85,8 +85,8 @@ async def test_feed_records_are_pruned_down_to_what_status_shows_and_what_is_unf
     assert await left_after(2) == [2, 4, 0, 0]
     assert await left_after(10) == [2, 1, 0, 0]
     assert await merchant.query("SELECT * FROM sellerflow.feed_items") == wanted
-    standing = await merchant.marketplace_status()
-    assert (standing.last_accepted, standing.in_flight) == (accepted, 1)
+    status = await merchant.marketplace_status()
+    assert (status.last_accepted, status.in_flight) == (accepted, 1)
 
 
 async def test_amazons_message_stays_as_long_as_its_value_is_wanted(merchant):

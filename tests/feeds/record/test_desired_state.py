@@ -29,8 +29,8 @@ async def test_a_price_only_row_keeps_a_pending_minimum_and_the_wait(merchant):
     began = merchant.clock.now()
     merchant.clock.advance(minutes=20)
     assert (await merchant.prices("21")).superseded == 1
-    standing = await merchant.marketplace_status()
-    assert (standing.pending, standing.superseded, standing.waiting_since) == (1, 1, began)
+    status = await merchant.marketplace_status()
+    assert (status.pending, status.superseded, status.waiting_since) == (1, 1, began)
     await merchant.send()
     assert (merchant.applied("price"), merchant.live().min_price) == ([21], 15)
 

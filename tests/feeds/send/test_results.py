@@ -15,8 +15,8 @@ async def test_a_result_is_collected_by_a_later_run(merchant):
     assert (await merchant.send()).in_flight == 1
     merchant.clock.advance(hours=1)
     assert (await merchant.send()).total("accepted") == 1
-    standing = await merchant.marketplace_status()
-    assert (standing.in_flight, standing.waiting_since, standing.last_accepted) == (
+    status = await merchant.marketplace_status()
+    assert (status.in_flight, status.waiting_since, status.last_accepted) == (
         0,
         None,
         merchant.clock.now(),

@@ -80,5 +80,5 @@ async def test_a_price_that_is_itself_rejected_takes_four_tries_and_then_stops(m
     for _ in range(3):
         await merchant.prices("21", min_price="15", sale_price="18", **RUNNING)
         await merchant.send()
-    standing = await merchant.marketplace_status()
-    assert (merchant.amazon.count("patch_listing"), standing.rejected, standing.refused) == (4, 1, 0)
+    status = await merchant.marketplace_status()
+    assert (merchant.amazon.count("patch_listing"), status.rejected, status.refused) == (4, 1, 0)
