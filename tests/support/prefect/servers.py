@@ -54,11 +54,11 @@ class PrefectServer:
 
 
 @contextmanager
-def prefect_server(home, **env):
-    server = PrefectServer(home, **env)
+def prefect_server(home, **options):
+    server = PrefectServer(home, **options)
     try:
         server.start()
-        yield server.url
+        yield server
     finally:
         server.stop()
 
@@ -85,13 +85,9 @@ def shared_prefect(tmp_path_factory, postgres):
     """It keeps its state in Postgres, as in compose.yaml. On SQLite, a busy server answers 503."""
     database = create_database(postgres)
     options = _PROMPT | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": database.replace("://", "+asyncpg://")}
-    server = PrefectServer(tmp_path_factory.mktemp("prefect"), ui=True, **options)
-    server.database = database
-    try:
-        server.start()
+    with prefect_server(tmp_path_factory.mktemp("prefect"), ui=True, **options) as server:
+        server.database = database
         yield server
-    finally:
-        server.stop()
 
 
 @pytest.fixture(scope="session")
