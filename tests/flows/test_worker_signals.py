@@ -1,10 +1,8 @@
 """Stopping a deployment's run, in the process that a worker starts for it."""
 
-import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -12,10 +10,9 @@ import pytest
 
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings.schedules import Schedules
-from tests.support import forking
 from tests.support.commands import wait_until
 from tests.support.prefect.provisioning import provisioned
-from tests.support.prefect.workers import ENDED, Worker, process_tree
+from tests.support.prefect.workers import ENDED, Worker, flow_process, process_tree
 from tests.support.services import create_database
 
 DAYS_AGO = count(5)
@@ -37,19 +34,6 @@ def site(prefect_api, amazon, postgres):
         site.deploy(site.values)
         site.deploy_faulty_flow("waiting")
         yield site
-
-
-@contextmanager
-def flow_process(site, run, folder):
-    """The process in which a worker would execute the run."""
-    env = os.environ | {"PREFECT_API_URL": site.api_url, "PREFECT__FLOW_RUN_ID": run}
-    with (folder / "run.log").open("w") as log:
-        process = forking.start(["-m", "prefect.engine"], env=env, cwd=folder, stdout=log, stderr=log)
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
 
 
 def start_backfill(site):
@@ -79,7 +63,7 @@ def wait_for_exit(pids):
 @pytest.mark.parametrize("place", ["callback", "task"])
 def test_a_sigterm_that_asyncio_swallows_still_ends_the_run(site, tmp_path, place):
     run = site.start("waiting", place=place)
-    with flow_process(site, run, tmp_path) as process:
+    with flow_process(site.api_url, run, tmp_path / "run.log") as process:
         process.wait(90)
     state = final_state(site, run)
     assert state["name"] == "Crashed" and "termination signal" in state["message"]
@@ -87,7 +71,7 @@ def test_a_sigterm_that_asyncio_swallows_still_ends_the_run(site, tmp_path, plac
 
 def test_sigterm_to_the_flows_process_crashes_the_run(site, amazon, tmp_path):
     before, run = amazon.count("create_report"), start_backfill(site)
-    with flow_process(site, run, tmp_path) as process:
+    with flow_process(site.api_url, run, tmp_path / "run.log") as process:
         wait_for_request(amazon, before)
         process.send_signal(signal.SIGTERM)
         process.wait(90)

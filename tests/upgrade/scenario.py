@@ -13,9 +13,8 @@ from zoneinfo import ZoneInfo
 from deployments.server.environment import NO_TELEMETRY
 from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.sp_api.messages import Issue
-from tests.support import forking
 from tests.support.commands import wait_until
-from tests.support.prefect.workers import ENDED, Server, Worker
+from tests.support.prefect.workers import ENDED, Server, Worker, flow_process
 from tests.support.servers.webhooks import serve_webhook
 from tests.support.services import create_database, query
 from tests.upgrade.installations import TODAY
@@ -131,17 +130,8 @@ class Site:
         )
         self.server.post(f"/flow_runs/{run}/set_state", json={"state": {"type": "PENDING"}})
         (home := self.folder / run).mkdir()
-        env = {
-            "HOME": str(home),
-            "PREFECT_API_URL": self.api_url,
-            "PREFECT__FLOW_RUN_ID": run,
-            **NO_TELEMETRY,
-        }
-        env["SSL_CERT_FILE"] = os.environ["SSL_CERT_FILE"]
-        log = self.stack.enter_context((home / "run.log").open("w"))
-        self.stack.callback(
-            forking.start(["-m", "prefect.engine"], env=env, cwd=home, stdout=log, stderr=log).kill
-        )
+        env = {"HOME": str(home), "SSL_CERT_FILE": os.environ["SSL_CERT_FILE"], **NO_TELEMETRY}
+        self.stack.enter_context(flow_process(self.api_url, run, home / "run.log", env=env))
 
     def run(self, deployment):
         self.execute(run := self.start(deployment))

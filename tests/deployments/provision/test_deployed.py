@@ -4,7 +4,6 @@ Each fixture carries on from the one that it takes, and returns a copy of what i
 copies, so they pass alone and in any order.
 """
 
-import os
 import subprocess
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -12,10 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import forking
 from tests.support.commands import wait_until
 from tests.support.prefect.provisioning import alerts_titled
-from tests.support.prefect.workers import SCHEDULED, Worker, install_wheel
+from tests.support.prefect.workers import SCHEDULED, Worker, flow_process, install_wheel
 from tests.support.services import query
 
 SPEND = "SELECT marketplace, ad_product, date, sum(cost) FROM raw.ad_spend_daily WHERE date <= %s GROUP BY 1, 2, 3"
@@ -32,15 +30,8 @@ def start_elsewhere(installation, python, deployment, **options):
     """Start a run in the process that a second worker would give it. Returns the run's id, and the process."""
     server = installation.server
     run = server.start(deployment, "nobody", **options)
-    env = os.environ | {"PREFECT_API_URL": server.api_url, "PREFECT__FLOW_RUN_ID": run}
-    with (installation.folder / "elsewhere.log").open("a") as log:
-        arguments = ["-m", "prefect.engine"]
-        process = forking.start(
-            arguments, python=python, env=env, cwd=installation.folder, stdout=log, stderr=log
-        )
-    installation.stack.enter_context(process)
-    installation.stack.callback(process.kill)
-    return run, process
+    process = flow_process(server.api_url, run, installation.folder / "elsewhere.log", python=python)
+    return run, installation.stack.enter_context(process)
 
 
 @pytest.fixture(scope="module")

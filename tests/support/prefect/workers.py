@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import time
 import venv
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -61,6 +61,21 @@ def still_running(pids):
     return subprocess.run(
         ["ps", "-o", "pid=", "-p", ",".join(map(str, pids))], capture_output=True
     ).stdout.split()
+
+
+@contextmanager
+def flow_process(api_url, run, log, *, python=sys.executable, env=os.environ):
+    """The process in which a worker would execute the run. It works in the log's folder, and dies with the block."""
+    env = env | {"PREFECT_API_URL": api_url, "PREFECT__FLOW_RUN_ID": run}
+    with log.open("a") as file:
+        process = forking.start(
+            ["-m", "prefect.engine"], python=python, env=env, cwd=log.parent, stdout=file, stderr=file
+        )
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 class Worker:
