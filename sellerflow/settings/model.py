@@ -10,14 +10,14 @@ from pydantic import Field, PrivateAttr, SecretStr, field_validator, model_valid
 
 from sellerflow.errors import BadBlock, BadInput
 from sellerflow.settings.accounts import Account, AccountName
-from sellerflow.settings.ads import AdsSettings, ReportName
 from sellerflow.settings.alerts import AlertsSettings
 from sellerflow.settings.deployment import AutomationSettings, PoolSettings, ServerSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.origin import Origin
+from sellerflow.settings.pulls.ads import AdsSettings, ReportName
+from sellerflow.settings.pulls.settlements import SettlementSettings, SettlementsFreshness
 from sellerflow.settings.schedules import Schedules
-from sellerflow.settings.settlements import SettlementSettings, SettlementsFreshness
 
 
 class AdsFreshness(Table):

@@ -8,7 +8,7 @@ from sellerflow.core.days import DAY, Window, days_to_reread, last_days, start_o
 from sellerflow.ingest.scope import EVERYTHING, Scope
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
-from sellerflow.settings.ads import AdsSettings
+from sellerflow.settings.pulls.ads import AdsSettings
 from sellerflow.sources.ads.profiles import Profile, read_profiles
 from sellerflow.sources.ads.reports import REPORTS, ReportType
 from sellerflow.warehouse.coverage import IMPORTED_AT, Coverage, SourceKey, read_coverage, register

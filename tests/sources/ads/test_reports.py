@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from sellerflow.settings.ads import ReportName
+from sellerflow.settings.pulls.ads import ReportName
 from sellerflow.sources.ads.reports import REPORTS
 from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, shared_runtime, with_short_queue
 from tests.support.shop import failures

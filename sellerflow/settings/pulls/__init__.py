@@ -1,0 +1,1 @@
+"""The tables that tune the pulls, a module for each source."""
