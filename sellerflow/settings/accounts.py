@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from sellerflow.core.marketplaces import MARKETPLACES, Region, country_code
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
+from sellerflow.settings.profit import AccountProfit
 from sellerflow.settings.sources import Sources
 
 NAME_PATTERN = r"[a-z0-9]+([-_][a-z0-9]+)*"
@@ -30,6 +31,7 @@ def _skip_rule(text: str) -> str:
 
 
 AccountName = Annotated[str, AfterValidator(_account_name)]
+OptionalSource = Literal["orders", "fba_stock", "payouts"]
 OptionalTable = Literal["ads", "sp_api", "sources.inventory", "sources.price", "sources.listing"]
 
 
@@ -83,6 +85,10 @@ class Account(Table):
     """Credentials for the Selling Partner API. Absent: no feeds or settlements."""
     settlements: bool = True
     """false neither pulls nor judges settlements, for an app without the Finance and Accounting role."""
+    pull: list[OptionalSource] = Field(default=[])
+    """Further sources to pull with the sp_api credentials. Each needs its role."""
+    profit: AccountProfit = AccountProfit()
+    """How VAT and refunded goods count in this account's profit."""
     without: list[OptionalTable] = Field(default=[])
     """Credentials and sources that were removed on purpose. Losing any other that was in use is an alarm."""
 
@@ -99,6 +105,9 @@ class Account(Table):
     @property
     def absent_tables(self) -> list[OptionalTable]:
         return [table for table in get_args(OptionalTable) if attrgetter(table)(self) is None]
+
+    def pulls(self, source: OptionalSource) -> bool:
+        return bool(self.sp_api) and source in self.pull
 
     @model_validator(mode="after")
     def _without_only_what_is_absent(self) -> Self:

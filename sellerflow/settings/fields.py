@@ -47,6 +47,12 @@ def _marketplace(text: str) -> str:
     return code
 
 
+def _currency(text: str) -> str:
+    if not re.fullmatch("[A-Z]{3}", code := text.strip().upper()):
+        raise ValueError(f"{text!r} is not a currency's code, such as EUR or USD")
+    return code
+
+
 def _one_word(text: str) -> str:
     if not (text and text.isascii() and text.isprintable()) or " " in text:
         raise ValueError("must be one word of plain characters, as Amazon shows it")
@@ -88,6 +94,7 @@ Duration = Annotated[
 ]
 Interval = Annotated[Duration, AfterValidator(_positive)]
 MarketplaceCode = Annotated[str, AfterValidator(_marketplace)]
+CurrencyCode = Annotated[str, AfterValidator(_currency)]
 Word = Annotated[str, AfterValidator(_one_word)]
 SecretWord = Annotated[SecretStr, AfterValidator(_secret_word)]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]

@@ -13,7 +13,7 @@ from sellerflow.settings.accounts import Account, AccountName
 from sellerflow.settings.alerts import AlertsSettings
 from sellerflow.settings.deployment import AutomationSettings, PoolSettings, ServerSettings
 from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
-from sellerflow.settings.fields import Interval, RedisUrl, Table, ZoneName
+from sellerflow.settings.fields import CurrencyCode, Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.origin import Origin
 from sellerflow.settings.pulls.ads import AdsSettings, ReportName
 from sellerflow.settings.pulls.settlements import SettlementSettings, SettlementsFreshness
@@ -45,6 +45,8 @@ class Settings(Table):
     """The folder for the private Postgres and the local Prefect server. Usually set as SELLERFLOW_HOME."""
     timezone: ZoneName = "UTC"
     """The time zone of the schedules that name an hour or a day. Read by sellerflow deploy."""
+    reporting_currency: CurrencyCode | None = None
+    """The currency in which stores are added up, such as EUR. Absent: no exchange rates are pulled."""
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
     settlements: SettlementSettings = SettlementSettings()
