@@ -1,4 +1,4 @@
-"""Check one account's access to Amazon: its SP-API login, each marketplace, and each source."""
+"""Check an account's SP-API login, each of its marketplaces, and each source."""
 
 from sellerflow.amazon.listings import no_op_patch, preview_patch
 from sellerflow.amazon.sellers import read_marketplaces
@@ -19,18 +19,29 @@ from sellerflow.ingest.probes import (
     role_fix,
     skipped,
 )
+from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 
 
 async def check_account(probe: Probe) -> Findings:
-    own_login = [each for each in load_connectors() if each.credentials != "sp_api"]
+    own_login = [
+        each for each in load_connectors() if each.credentials != "sp_api" and not each.is_on_for_all
+    ]
     return await gather_findings(*(_check_source(each, probe) for each in own_login), _check_sp_api(probe))
+
+
+async def check_shared_sources(runtime: Runtime, seconds: float) -> Findings:
+    """Check the sources that belong to no account."""
+    probe = Probe(runtime, "", seconds)
+    return await gather_findings(
+        *(_check_source(each, probe) for each in load_connectors() if each.is_on_for_all)
+    )
 
 
 async def _check_source(connector: Connector, probe: Probe) -> Findings:
     with catch_fault() as faults:
         return await connector.doctor(probe)
-    return {f"{probe.account} {connector.name}": Finding(Result.FAILED, faults[0], REPORT_FIX)}
+    return {f"{probe.account} {connector.name}".strip(): Finding(Result.FAILED, faults[0], REPORT_FIX)}
 
 
 async def _check_sp_api(probe: Probe) -> Findings:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from traceback import extract_tb
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from psycopg.sql import SQL
 
@@ -20,6 +20,7 @@ from sellerflow.ingest.scope import Scope
 from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, Settings
+from sellerflow.settings.accounts import OptionalTable
 from sellerflow.warehouse.locks import lock_transaction
 
 Judge = Callable[[Runtime, datetime], Awaitable[list[Verdict]]]
@@ -67,9 +68,11 @@ class Connector:
     """Its name on the page."""
     noun: str
     """Completes the sentence "no ... is pulled"."""
-    credentials: Literal["ads", "sp_api"]
-    """The table of an account's settings that it logs in with."""
-    is_on: Callable[[Account], bool]
+    credentials: OptionalTable | None = None
+    """The table of an account's settings that gives it access, if it needs one. That need not be a login to Amazon."""
+    is_on: Callable[[Account], bool] = lambda _: False
+    is_on_for_all: Callable[[Settings], bool] | None = None
+    """In place of `is_on`, for a source that belongs to no account. It serves them all, so a run for any pulls it."""
     marketplaces: Callable[[Account], list[str]] = lambda _: []
     """Those that `--marketplace` can pull alone."""
     has_retention: bool = False
@@ -77,10 +80,13 @@ class Connector:
     planner: Callable[[Runtime, Scope], SourcePlanner]
     freshness: Judge
     early_warnings: Judge = nothing
-    has_data: Callable[[Runtime, str], Awaitable[bool]]
-    """Whether it has ever pulled for this account. If so, losing the credentials is an alarm."""
+    has_data: Callable[[Runtime, str], Awaitable[object]] = nothing
+    """Whether it has ever pulled for this account. If so, losing its `credentials` is an alarm."""
     doctor: Callable[[Probe], Awaitable[Findings]]
-    """Checks one account. For a source that uses `sp_api`, it runs only once those credentials work."""
+    """Checks one account. For a source that uses `sp_api`, it runs only once those credentials work.
+
+    For a source that belongs to no account it runs once, and the probe's account is empty.
+    """
     prune: Callable[[Runtime], Awaitable[object]] = nothing
     """Deletes its own old bookkeeping, and never a user's data, with `run_pruning`."""
     sections: Callable[[Runtime, datetime], Awaitable[list[Section]]]
@@ -89,10 +95,11 @@ class Connector:
 
     def accounts_in(self, scope: Scope, settings: Settings) -> list[str]:
         """The accounts for which a run pulls any part of this source."""
+        for_all = self.is_on_for_all and self.is_on_for_all(settings)
         return [
             name
             for name, account in settings.accounts.items()
-            if self.is_on(account)
+            if (for_all or self.is_on(account))
             and any(scope.covers(self.name, name, code) for code in ("", *self.marketplaces(account)))
         ]
 

@@ -52,7 +52,7 @@ NEEDS_LOGIN = skipped("not checked until the credentials work")
 async def run_check(check: Awaitable[Finding], seconds: float, fix: str, *, remote: bool = False) -> Finding:
     """The check's finding. If it raises or times out, a failure with `fix`, unless the error suggests a better one.
 
-    `remote` says that the check calls Amazon, so a temporary error gets advice on the network instead.
+    `remote` says that the check calls a server, so a temporary error gets advice on the network instead.
     """
     try:
         async with asyncio.timeout(seconds):
@@ -79,11 +79,12 @@ async def gather_findings(*groups: Awaitable[Findings]) -> Findings:
 
 @dataclass(frozen=True)
 class Probe:
-    """What the checks of one account's access to Amazon work with."""
+    """What the checks of a source, and of an account's access to Amazon, work with."""
 
     runtime: Runtime
     """It has no database, because the database may be what is broken."""
     account: str
+    """Empty for a source that belongs to no account."""
     seconds: float
     """The time limit for each check."""
     has_token: bool = True

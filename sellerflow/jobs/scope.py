@@ -11,8 +11,10 @@ from sellerflow.sources import CONNECTORS, load_connectors
 
 
 def needed_credentials(scope: Scope) -> list[str]:
-    """The tables of an account's settings that the run logs in with."""
-    return [each.credentials for each in load_connectors() if scope.source in ("", each.name)]
+    """The tables of an account's settings that give the run access."""
+    return [
+        each.credentials for each in load_connectors() if each.credentials and scope.source in ("", each.name)
+    ]
 
 
 def is_in_scope(verdict: Verdict, scope: Scope, settings: Settings) -> bool:
@@ -59,7 +61,7 @@ def check_scope(scope: Scope, settings: Settings) -> None:
         f"{name} {each.name} ({_join(each.marketplaces(account)) or 'only as a whole, with no marketplace'})"
         for name, account in settings.accounts.items()
         for each in load_connectors()
-        if each.is_on(account)
+        if each.accounts_in(Scope(name), settings)
     ]
     raise BadInput(
         f"nothing is pulled for {str(scope)!r}. The settings pull {'; '.join(choices) or 'nothing'}"

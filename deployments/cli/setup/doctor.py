@@ -73,6 +73,7 @@ async def _run_checks(
         local.check_database_and_alerts(settings, seconds, _check_url),
         local.check_redis(settings, seconds),
         _check_prefect(settings, seconds),
+        amazon.check_shared_sources(runtime, seconds),
     ]
     for name in settings.accounts:
         groups += [

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from sellerflow.alerts.live import UNUSABLE, WORKERS, WORKERS_GONE_AFTER
 from sellerflow.alerts.store import read_problems
@@ -17,6 +17,7 @@ from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import catch_fault
 from sellerflow.runtime import Runtime, database_url
 from sellerflow.settings import Settings
+from sellerflow.settings.accounts import OptionalTable
 from sellerflow.settings.origin import Unusable
 from sellerflow.sources import load_connectors
 from sellerflow.warehouse.connection import Warehouse
@@ -32,12 +33,12 @@ _EFFECTS = {
     "sources.price": ("price source is", "no new price is read"),
     "sources.listing": ("listing source is", "no change to a listing is read"),
 }
-"""For each optional table of an account: what is gone without it, and what that means for feeds."""
+"""For an optional table of an account: what is gone without it, and what that means for feeds."""
 _REPORTED_BY_WORKERS = Unusable(
     "the workers cannot use all of its block",
     "Correct it under Blocks in the Prefect UI. `sellerflow deploy` names the key",
 )
-_SP_API_TABLES = ("sp_api", "sources.inventory", "sources.price", "sources.listing")
+_FEED_TABLES = ("sp_api", "sources.inventory", "sources.price", "sources.listing")
 
 
 async def judge_lost_tables(runtime: Runtime, now: datetime) -> list[Verdict]:
@@ -113,13 +114,13 @@ async def _judge_account(runtime: Runtime, name: str, now: datetime) -> list[Ver
             fix=f"Put [accounts.{name}.{table}] back; `sellerflow deploy` does so for a block, from the "
             f'settings file. If it is meant, add "{table}" to accounts.{name}.without.',
         )
-        for table in _EFFECTS
+        for table in get_args(OptionalTable)
         if table in used - removed and table in gone_from
     ]
 
 
 def _describe_loss(table: str, place: str) -> str:
-    subject, *effects = _EFFECTS[table]
+    subject, *effects = _EFFECTS.get(table, (f"table {table} is",))
     effects += [f"no {each.noun} is pulled" for each in load_connectors() if each.credentials == table]
     return f"its {subject} gone from {place}, so {' and '.join(effects)}"
 
@@ -149,12 +150,12 @@ async def add_unusable_blocks(
     problems = await read_problems(runtime.warehouse) if left_out else {}
     names = {verdict.name for verdict in judged}
     unjudged = [problem.verdict for name, problem in problems.items() if name not in names]
-    ads_login = [each.name for each in load_connectors() if each.credentials == "ads"]
+    needs = {each.name: [each.credentials] if each.credentials else [] for each in load_connectors()}
     return *judged, *(
         verdict
         for verdict in unjudged
         if (unusable := left_out.get(verdict.account))
-        and unusable.affects(("ads",) if verdict.kind in ads_login else _SP_API_TABLES)
+        and unusable.affects(needs.get(verdict.kind, _FEED_TABLES))
     )
 
 
