@@ -71,6 +71,12 @@ class Sources(Table):
     inventory: StockSource | None = None
     price: FeedSource | None = None
     listing: FeedSource | None = None
+    costs: FeedSource | None = None
+
+    @property
+    def feed_kinds(self) -> list[str]:
+        """The kinds of feed that have a source."""
+        return [kind for kind in ("inventory", "price", "listing") if self.of(kind)]
 
     def of(self, kind: str) -> FeedSource | None:
         return {"inventory": self.inventory, "price": self.price, "listing": self.listing}[kind]

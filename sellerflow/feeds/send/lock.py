@@ -53,7 +53,7 @@ async def sender_lock(runtime: Runtime, account: str) -> AsyncIterator[SenderLoc
         paused, ended = asyncio.Event(), asyncio.Event()
         heartbeat = asyncio.create_task(_watch_for_pause(runtime, connection, account, paused, ended))
         try:
-            sources = [kind for kind, source in runtime.settings.accounts[account].sources if source]
+            sources = runtime.settings.accounts[account].sources.feed_kinds
             async with account_transaction(runtime, account) as session:
                 await store_settings(runtime, session, account)
                 row = await session.fetch_one(

@@ -115,7 +115,7 @@ async def _status(runtime: Runtime, account: str, limit: int) -> AccountStatus:
         "now": now,
         "since": now - _RECENT,
         "window_start": now - runtime.settings.feeds.quota_period,
-        "sources": [kind for kind, source in settings.sources if source],
+        "sources": settings.sources.feed_kinds,
         "marketplaces": settings.marketplaces,
         "limit": limit,
     }
