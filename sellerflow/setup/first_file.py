@@ -5,13 +5,14 @@ import re
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import tomlkit
 
 from sellerflow.core.marketplaces import MARKETPLACES, country_code
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings, parse_settings
+from sellerflow.settings.accounts import OptionalSource
 from sellerflow.settings.deployment import LOOPBACK
 from sellerflow.settings.feeds import FeedSettings
 
@@ -107,6 +108,7 @@ def account_lines(answers: Answers) -> list[str]:
         _line("seller_id", account.seller_id, "The merchant token"),
         _line("marketplaces", account.marketplaces),
         _line("feed_mode", "shadow", 'Builds feeds and sends nothing; "live" sends them'),
+        _line("pull", list(get_args(OptionalSource)), "Besides ads and settlements, through the SP-API"),
         *credentials("ads", "Ad spend. `sellerflow auth ads` stores the refresh token"),
         *credentials("sp_api", "Settlements, stock, prices and listings"),
     ]
@@ -125,11 +127,15 @@ def _text(answers: Answers) -> str:
         "# docs/reference/settings.md lists every key, and `sellerflow doctor` checks them.",
         "",
         _line("timezone", _settings(answers).timezone, "Of the schedules"),
+        '# reporting_currency = "EUR"  # Adds up stores of different currencies, at the rates of the ECB',
         _line("database_url", url)
         if (url := answers.get("database_url"))
         else '# database_url = "postgresql://USER:PASSWORD@HOST/DATABASE"  # Absent: a private Postgres',
         "",
         *account_lines(answers),
+        "",
+        "[ads]",
+        _line("reports", ["campaigns", "products"], "products gives ad spend by SKU"),
         "",
         "[alerts]",
         _line("urls", [url] if (url := answers.get("alert_url")) else [], "Slack, Discord or Apprise URLs"),

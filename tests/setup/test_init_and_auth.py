@@ -42,7 +42,10 @@ def test_init_writes_a_private_file_in_shadow_mode_that_then_asks_for_consent(se
     result = sellerflow("init", *FLAGS, **config)
 
     path = sellerflow.folder / "conf/mine.toml"
-    account = tomllib.loads(path.read_text())["accounts"]["eu"]
+    values = tomllib.loads(path.read_text())
+    account = values["accounts"]["eu"]
+    assert account["pull"] == ["orders", "fba_stock", "payouts"]
+    assert values["ads"]["reports"] == ["campaigns", "products"]
     assert (result.returncode, mode(path)) == (0, 0o600)
     assert (account["feed_mode"], account["marketplaces"]) == ("shadow", ["GB", "DE"])
     assert "sellerflow auth ads" in result.stdout
