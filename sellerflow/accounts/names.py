@@ -103,7 +103,7 @@ async def find_wrong_name(
         return None
     cause = (
         f"account {name} is stored under the name {other}, and a second name would send its feeds again "
-        "and count its settlements twice"
+        "and count its sales and money twice"
     )
     if is_used or other in in_settings:
         fix = (

@@ -16,6 +16,7 @@ from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import CurrencyCode, Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.origin import Origin
 from sellerflow.settings.pulls.ads import AdsSettings, ReportName
+from sellerflow.settings.pulls.payouts import PayoutSettings, PayoutsFreshness
 from sellerflow.settings.pulls.settlements import SettlementSettings, SettlementsFreshness
 from sellerflow.settings.schedules import Schedules
 
@@ -33,6 +34,7 @@ class AdsFreshness(Table):
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
     settlements: SettlementsFreshness = SettlementsFreshness()
+    payouts: PayoutsFreshness = PayoutsFreshness()
     feeds: FeedsFreshness = FeedsFreshness()
 
 
@@ -50,6 +52,7 @@ class Settings(Table):
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
     settlements: SettlementSettings = SettlementSettings()
+    payouts: PayoutSettings = PayoutSettings()
     feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()
