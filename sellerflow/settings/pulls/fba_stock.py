@@ -1,0 +1,47 @@
+"""The `[fba_stock]`, `[freshness.fba_stock]` and `[stock_cover]` tables, and an account's `fba_pools`."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sellerflow.core.marketplaces import MARKETPLACES, country_code
+from sellerflow.settings.fields import Duration, Interval, Table
+
+
+def _pools(texts: list[str]) -> list[str]:
+    # Prefect's block form sends an empty item if the user added one and left it blank.
+    pools = [sorted(map(country_code, text.split("+"))) for text in texts if text]
+    codes = [code for pool in pools for code in pool]
+    for code in codes:
+        if code not in MARKETPLACES:
+            raise ValueError(f'{code!r} is not a marketplace. Write each pool as "CA" or "US+MX"')
+        if codes.count(code) > 1:
+            raise ValueError(f"{code} is named twice, but a marketplace is in one pool")
+    return ["+".join(pool) for pool in pools]
+
+
+FbaPools = Annotated[list[str], AfterValidator(_pools)]
+
+
+class FbaStockSettings(Table):
+    timeout: Interval = timedelta(hours=1)
+    """How long one attempt to read a pool may take."""
+    retries: int = Field(default=2, ge=0, le=50)
+    """Further attempts after the first. Permanent errors get none."""
+    retry_delay: Duration = timedelta(minutes=1)
+    """The pause before a further attempt."""
+
+
+class FbaStockFreshness(Table):
+    stale_after: Interval = timedelta(hours=26)
+    """How old the last good pull may be."""
+
+
+class StockCoverSettings(Table):
+    warn: bool = True
+    """Warn when ads spend on a SKU that has no stock, or will soon have none."""
+    warn_days: int = Field(default=7, ge=0, le=365)
+    """Warn when the stock lasts this many days or fewer. 0 warns only when there is none."""
+    max_age: Interval = timedelta(hours=26)
+    """Stock that was read longer ago counts as unknown, and raises no warning."""
