@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from sellerflow.core.marketplaces import MARKETPLACES, Region, country_code
 from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
 from sellerflow.settings.profit import AccountProfit
+from sellerflow.settings.pulls.fba_stock import FbaPools
 from sellerflow.settings.sources import Sources
 
 NAME_PATTERN = r"[a-z0-9]+([-_][a-z0-9]+)*"
@@ -87,6 +88,8 @@ class Account(Table):
     """false neither pulls nor judges settlements, for an app without the Finance and Accounting role."""
     pull: list[OptionalSource] = Field(default=[])
     """Further sources to pull with the sp_api credentials. Each needs its role."""
+    fba_pools: FbaPools = Field(default=[])
+    """Marketplaces with FBA stock of their own (CA), or that share it (US+MX). Others are in their default pool."""
     profit: AccountProfit = AccountProfit()
     """How VAT and refunded goods count in this account's profit."""
     without: list[OptionalTable] = Field(default=[])

@@ -16,6 +16,7 @@ from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import CurrencyCode, Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.origin import Origin
 from sellerflow.settings.pulls.ads import AdsSettings, ReportName
+from sellerflow.settings.pulls.fba_stock import FbaStockFreshness, FbaStockSettings, StockCoverSettings
 from sellerflow.settings.pulls.payouts import PayoutSettings, PayoutsFreshness
 from sellerflow.settings.pulls.settlements import SettlementSettings, SettlementsFreshness
 from sellerflow.settings.schedules import Schedules
@@ -35,6 +36,7 @@ class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
     settlements: SettlementsFreshness = SettlementsFreshness()
     payouts: PayoutsFreshness = PayoutsFreshness()
+    fba_stock: FbaStockFreshness = FbaStockFreshness()
     feeds: FeedsFreshness = FeedsFreshness()
 
 
@@ -53,6 +55,8 @@ class Settings(Table):
     ads: AdsSettings = AdsSettings()
     settlements: SettlementSettings = SettlementSettings()
     payouts: PayoutSettings = PayoutSettings()
+    fba_stock: FbaStockSettings = FbaStockSettings()
+    stock_cover: StockCoverSettings = StockCoverSettings()
     feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()
