@@ -9,6 +9,15 @@ stored()              the stored figures, as a dict with a key for each day or f
 truth(days)           the same for what Amazon would answer now; a day's figures must change by the next day
 answer_empty(empty)   makes Amazon's answers empty, or whole again
 remove_role()         takes away the right to read this source
+
+These differ for some sources:
+
+kind = "snapshot"     for one that is read whole at each pull. `truth()` then takes no days, and gives what a pull
+                      would store now. Some figure or key must differ by the next day.
+has_account = False   for one that belongs to no account
+role = None           for one that needs no role
+data_path = None      for one that is not read over HTTP, so that a test cannot hold its answer
+outage(down), outage_cause    for one that does not log in to Amazon: break or mend it, and give part of the error
 """
 
 import asyncio
@@ -16,6 +25,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import nullcontext
+from functools import partial
 from importlib import import_module
 
 import pytest
@@ -30,9 +40,20 @@ from tests.support.paths import ROOT
 from tests.support.shop import failures
 
 COVERED = "SELECT source_id, day FROM sellerflow.coverage ORDER BY 1, 2"
+NAMES = [*CONNECTORS, "toy"]
+DEFAULTS = {"kind": "daily", "has_account": True, "outage_cause": "503"}
 
 
-@pytest.fixture(params=[*CONNECTORS, "toy"])
+def trait(name, key):
+    return getattr(import_module(f"tests.sources.{name}.adapter").Adapter, key, DEFAULTS.get(key))
+
+
+def sources_where(applies):
+    """Limits a test to the sources to which its promise applies."""
+    return pytest.mark.parametrize("name", [name for name in NAMES if applies(partial(trait, name))])
+
+
+@pytest.fixture(params=NAMES)
 def name(request):
     return request.param
 
@@ -48,23 +69,29 @@ def shop(source):
 
 
 @pytest.fixture
-def truth(source, clock):
-    """What the warehouse should hold: Amazon's figures, from a week before the test began."""
+def truth(source, name, clock):
+    """What the warehouse should hold: Amazon's figures, from a week before the test began.
+
+    A snapshot source may also keep what earlier pulls stored.
+    """
     first_day = clock.now().date() - DAY * 7
 
     def truth_():
-        figures = source.truth(Window(first_day, clock.now().date() - DAY))
-        assert figures
+        if trait(name, "kind") == "snapshot":
+            figures = source.stored() | (current := source.truth())
+        else:
+            figures = current = source.truth(Window(first_day, clock.now().date() - DAY))
+        assert current
         return figures
 
     return truth_
 
 
-async def test_a_second_night_rewrites_no_row(source, shop, clock, truth):
+async def test_a_second_night_rewrites_no_row(source, name, shop, clock, truth):
     versions = f"SELECT xmin::text, t::text FROM {source.table} t ORDER BY 2"
     assert not failures(await shop.night())
     before = shop.query(versions)
-    assert source.stored() == truth()
+    assert source.stored() == (source.truth() if trait(name, "kind") == "snapshot" else truth())
     clock.advance(minutes=1)
 
     assert not failures(await shop.night())
@@ -79,6 +106,7 @@ async def test_two_workers_at_once_double_nothing(source, shop, truth):
     assert source.stored() == truth()
 
 
+@sources_where(lambda has: has("kind") == "daily")
 async def test_a_night_killed_midway_leaves_only_whole_days_and_a_backfill_finishes_it(source, shop, truth):
     async def kill_once_some_rows_are_stored(response):
         if source.data_path in response.url.path and source.stored():
@@ -94,27 +122,54 @@ async def test_a_night_killed_midway_leaves_only_whole_days_and_a_backfill_finis
     assert not await shop.stale()
 
 
+@sources_where(lambda has: has("kind") == "snapshot" and has("data_path"))
+async def test_a_snapshot_killed_midway_stores_nothing_and_a_backfill_finishes_it(source, shop):
+    async def kill_at_the_first_rows(response):
+        if source.data_path in response.url.path:
+            night.cancel()
+
+    night = asyncio.create_task(shop.night(kill_at_the_first_rows))
+    await asyncio.wait([night])
+
+    assert night.cancelled()
+    assert not source.stored() and await shop.stale()
+    assert not failures(await shop.backfill())
+    assert source.stored() == source.truth()
+    assert not await shop.stale()
+
+
+def set_outage(source, down):
+    if hasattr(source, "outage"):
+        source.outage(down)
+    elif down:
+        source.shop.amazon.faults.add("token", "error", status=503)
+    else:
+        source.shop.amazon.faults.clear()
+
+
 async def test_an_outage_is_stale_with_its_cause_and_the_next_night_heals_every_day(
     source, shop, name, truth
 ):
     assert {verdict.reason for verdict in (await shop.stale()).values()} == {"never loaded"}
     await shop.night()
     assert not await shop.stale()
-    shop.amazon.faults.add("token", "error", status=503)
+    set_outage(source, True)
     shop.skip_to(6, days=5)
 
     assert failures(await shop.night())
 
     stale = (await shop.stale()).values()
     assert {verdict.kind for verdict in stale} == {name}
-    assert all("503" in verdict.last_error and "missing" in verdict.reason for verdict in stale)
-    shop.amazon.faults.clear()
+    assert all(trait(name, "outage_cause") in verdict.last_error for verdict in stale)
+    assert {"missing" in verdict.reason for verdict in stale} == {trait(name, "kind") == "daily"}
+    set_outage(source, False)
     assert not failures(await shop.night())
     assert source.stored() == truth()
     assert not await shop.stale()
 
 
-async def test_an_older_answer_that_arrives_late_loses(source, shop, clock, truth):
+@sources_where(lambda has: has("data_path"))
+async def test_an_older_answer_that_arrives_late_loses(source, name, shop, clock, truth):
     held, released = asyncio.Event(), asyncio.Event()
 
     async def hold(response):
@@ -136,7 +191,10 @@ async def test_an_older_answer_that_arrives_late_loses(source, shop, clock, trut
 
     assert not failures(await slow_night)
 
-    assert any(newer[key] != older[key] for key in newer.keys() & older.keys())
+    if trait(name, "kind") == "snapshot":
+        assert older != newer == source.stored()
+    else:
+        assert any(newer[key] != older[key] for key in newer.keys() & older.keys())
     assert newer.items() <= source.stored().items()
 
 
@@ -171,6 +229,7 @@ async def rename_account(shop, old, new):
         await move_rows(runtime, Rename(old, new, listed=new))
 
 
+@sources_where(lambda has: has("has_account"))
 async def test_no_row_is_stored_under_a_second_name_and_a_rename_moves_them_all(source, shop):
     def rows():
         return Counter(row.account for row in shop.query(f"SELECT account FROM {source.table}"))
@@ -193,6 +252,7 @@ async def test_no_row_is_stored_under_a_second_name_and_a_rename_moves_them_all(
     assert (rows(), shop.query(COVERED)) == ({"europe": count}, covered)
 
 
+@sources_where(lambda has: has("role"))
 async def test_doctor_names_a_missing_role(source, shop):
     async def fixes():
         async with shop.runtime() as runtime:

@@ -18,6 +18,13 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 
 
+def suspect_empty(source: str, answer: str = "the answer") -> EmptyReport:
+    return EmptyReport(
+        f"{answer} is empty where the warehouse holds rows, so they were kept. If they are really gone, "
+        f"run `sellerflow backfill --start DATE --end DATE --source {source}`"
+    )
+
+
 class SnapshotPlanner(SourcePlanner):
     def __init__(self, source: SnapshotSource, runtime: Runtime, scope: Scope) -> None:
         self._source = source
@@ -103,10 +110,7 @@ class SnapshotPull:
             if await session.fetch(_SQL["has_newer"], source_id=stream.id, requested_at=requested_at):
                 return PullResult()
             if not len(rows) and not self._asked and await self._loader.has_rows(session):
-                raise EmptyReport(
-                    "the answer is empty where the warehouse holds rows, so they were kept. If they are really "
-                    f"gone, run `sellerflow backfill --start DATE --end DATE --source {source.name}`"
-                )
+                raise suspect_empty(source.name)
             changed = await self._loader.replace(session, rows, requested_at)
             await coverage.claim_days(session, stream.id, Window(day, day), requested_at, source.origin)
             await session.execute(_SQL["stored"], source_id=stream.id, requested_at=requested_at)

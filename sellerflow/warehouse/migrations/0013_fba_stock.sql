@@ -11,7 +11,7 @@ CREATE TABLE raw.amazon_fba_stock_daily (
     unfulfillable bigint,
     total bigint,
     fulfillable_by_marketplace jsonb NOT NULL,
-    CONSTRAINT sellerflow_amazon_fba_stock_daily_key PRIMARY KEY (account, pool, date, sku)
+    CONSTRAINT sellerflow_amazon_fba_stock_daily_key PRIMARY KEY (account, date, pool, sku)
 );
 COMMENT ON TABLE raw.amazon_fba_stock_daily IS 'Stock in Amazon''s warehouses. One row for each pool, SKU and day on which it was read, so one day''s rows can be added up. A missing row or a null is unknown, not zero.';
 COMMENT ON COLUMN raw.amazon_fba_stock_daily.account IS 'The account''s name in the settings.';
