@@ -16,6 +16,7 @@ kind = "snapshot"     for one that is read whole at each pull. `truth()` then ta
                       would store now. Some figure or key must differ by the next day.
 has_account = False   for one that belongs to no account
 role = None           for one that needs no role
+empty_fix             part of the advice on an empty answer, if that is not a backfill
 data_path = None      for one that is not read over HTTP, so that a test cannot hold its answer
 outage(down), outage_cause    for one that does not log in to Amazon: break or mend it, and give part of the error
 """
@@ -41,7 +42,7 @@ from tests.support.shop import failures
 
 COVERED = "SELECT source_id, day FROM sellerflow.coverage ORDER BY 1, 2"
 NAMES = [*CONNECTORS, "toy"]
-DEFAULTS = {"kind": "daily", "has_account": True, "outage_cause": "503"}
+DEFAULTS = {"kind": "daily", "has_account": True, "outage_cause": "503", "empty_fix": "backfill --start"}
 
 
 def trait(name, key):
@@ -198,7 +199,7 @@ async def test_an_older_answer_that_arrives_late_loses(source, name, shop, clock
     assert newer.items() <= source.stored().items()
 
 
-async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(source, shop, truth):
+async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(source, name, shop, truth):
     await shop.night()
     before, covered = source.stored(), []
     source.answer_empty(True)
@@ -207,7 +208,7 @@ async def test_an_empty_answer_removes_nothing_and_is_stale_until_rows_return(so
         shop.skip_to(6)
         failed = failures(await shop.night())
         assert failed and all(isinstance(each.error, EmptyReport) for each in failed)
-        assert all("backfill --start" in each.cause for each in failed)
+        assert all(trait(name, "empty_fix") in each.cause for each in failed)
         covered.append(shop.query(COVERED))
 
     assert source.stored() == before
