@@ -34,10 +34,13 @@ class Scope:
         return " ".join(filter(None, (self.account, self.marketplace, self.source)))
 
     def covers(self, source: str, account: str, marketplace: str = "") -> bool:
-        """Pass no marketplace for data of the whole account. A run that names a marketplace leaves that out."""
+        """Pass no marketplace for data of the whole account. A run that names a marketplace leaves that out.
+
+        Pass no account for data that serves them all. A run for any account covers that.
+        """
         return (
             self.source in ("", source)
-            and self.account in ("", account)
+            and (not account or self.account in ("", account))
             and self.marketplace in ("", marketplace)
         )
 
