@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
-from datetime import date, time
+from collections.abc import Callable
+from datetime import date, datetime, time
 from decimal import Decimal
+from typing import TypeVar
 from uuid import UUID
+
+T = TypeVar("T")
 
 UNCALCULATED = object()
 """Stands for a formula that was saved without its result."""
@@ -16,6 +20,10 @@ _SCIENTIFIC = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')
 _PUNCTUATION = re.compile(r"[\W_]+")
 _SPREADSHEET_DIGITS = 15
+_MAX_SKU_LENGTH = 40
+_MAX_CACHED = 200_000
+_CLEAR = ("clear", "delete")
+_TOTALS = ("total", "totals", "grand total", "subtotal", "summe", "gesamtergebnis")
 
 
 def quote_cell(cell: object, limit: int = 60) -> str:
@@ -88,3 +96,39 @@ def parse_identifier(cell: object) -> str:
     if "\ufffd" in text or not (text.isprintable() or text.replace("\xa0", " ").isprintable()):
         raise ValueError(f"{quote_cell(text)} holds a line break, or a control or damaged character")
     return text
+
+
+def parse_sku(cell: object) -> str:
+    sku = parse_identifier(cell)
+    if len(sku) > _MAX_SKU_LENGTH:
+        raise ValueError(f"{quote_cell(sku)} has {len(sku)} characters, and Amazon allows {_MAX_SKU_LENGTH}")
+    if sku.lower() in _TOTALS and not sku.isupper():
+        raise ValueError(f"{quote_cell(sku)} looks like a row of totals; remove it")
+    return sku
+
+
+def is_clear_word(cell: object) -> bool:
+    return isinstance(cell, str) and cell.strip().lower() in _CLEAR
+
+
+class _ParseCache(dict[object, T]):
+    def __init__(self, parser: Callable[[object], T]) -> None:
+        self._parser = parser
+
+    def __missing__(self, cell: object) -> T:
+        value = self._parser(cell)
+        # Numbers are not cached, because True, 1 and 1.0 are the same key.
+        cacheable = (cell is None or isinstance(cell, str | date)) and not _is_ambiguous_time(cell)
+        if cacheable and len(self) < _MAX_CACHED:
+            self[cell] = value
+        return value
+
+
+def _is_ambiguous_time(cell: object) -> bool:
+    """Whether it is in the hour that repeats when clocks go back. Python takes both occurrences for one key."""
+    return isinstance(cell, datetime) and cell.replace(fold=0).utcoffset() != cell.replace(fold=1).utcoffset()
+
+
+def cached_parser(parser: Callable[[object], T]) -> Callable[[object], T]:
+    """Parse each distinct cell once. Large files repeat their SKUs, prices and dates many times."""
+    return _ParseCache(parser).__getitem__

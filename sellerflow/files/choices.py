@@ -5,6 +5,9 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from sellerflow.core.marketplaces import MARKETPLACES, country_code
 from sellerflow.files.cells import is_blank, normalize_name, parse_text, quote_cell
 
+MARKETPLACE_NAMES = ("marketplace_id", "country", "country_code")
+"""Other names of the column `marketplace`."""
+
 _DOMAINS = {"com": "US", "co.uk": "GB"}
 # As Amazon's consoles write them.
 _COUNTRIES = {

@@ -42,7 +42,7 @@ _PARTS = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d\d?)?)(?:[.,]-)? *(?P<after>(?:[^\d.,+ -]+\.?)?)",
     re.ASCII,
 )
-_AMBIGUOUS = re.compile(r"([1-9]\d{0,2})[.,](\d{3})")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _UNGROUPED = re.compile(r"\d*[.,]?\d+(?:e[-+]?\d+)?")
 # Groups of two are India's lakhs and crores.
 _GROUPED = re.compile(
@@ -59,6 +59,16 @@ class CurrencyAmount(float):
     """A workbook's number whose format shows a currency."""
 
     currency: str
+
+
+class AmbiguousNumber(ValueError):
+    """A number such as 1.234, whose mark may set off thousands or decimal places."""
+
+    def __init__(self, text: str, mark: str, decimal: Decimal) -> None:
+        self.mark, self.decimal = mark, decimal
+        """Its mark, and its value if that is a decimal mark."""
+        self.doubt = f"{quote_cell(text)} could be {decimal * 1000:.0f} or {decimal.normalize():f}"
+        super().__init__(f"{self.doubt}; write it with no thousands separator and at most two decimal places")
 
 
 def split_currency(name: str) -> tuple[str, str] | None:
@@ -107,28 +117,37 @@ def is_currency_sign(text: str, currency: str) -> bool:
     return text.translate(_TYPOGRAPHY).lower() in _CURRENCIES.get(currency, {currency.lower()})
 
 
+def parse_currency(cell: object) -> str:
+    """A currency's code, from any code of three letters or from a sign that only one currency has."""
+    text = parse_text(cell, "a currency")
+    known = [code for code in _CURRENCIES if is_currency_sign(text, code)]
+    # The yuan shares the sign of the yen.
+    if len(known) == 1 and not text.translate(_TYPOGRAPHY).startswith("¥"):
+        return known[0]
+    if not re.fullmatch("[A-Za-z]{3}", text):
+        raise ValueError(f"{quote_cell(text)} does not name one currency; write its code, such as USD")
+    return "CNY" if text.upper() == "RMB" else text.upper()
+
+
 def _parse_number_text(text: str, currency: str | None) -> Decimal:
     plain = " ".join(text[:100].translate(_TYPOGRAPHY).lower().split())
     if bracketed := plain.startswith("(") and plain.endswith(")"):
         plain = plain[1:-1]
     parts = _PARTS.fullmatch(plain) if len(text) <= 100 else None
     signs = {parts["before"], parts["after"]} - {""} if parts else set()
-    if not parts or not signs <= (_ANY_CURRENCY if currency else set()):
+    if not parts or not signs <= ({*_ANY_CURRENCY, currency.lower()} if currency else set()):
         raise ValueError(f"{quote_cell(text)} is not a number")
     if currency and not all(is_currency_sign(sign, currency) for sign in signs):
         raise ValueError(f"{quote_cell(text)} is not in {currency}, the marketplace's currency")
 
     digits = parts["digits"]
-    if both := _AMBIGUOUS.fullmatch(digits):
-        small = Decimal(f"{both[1]}.{both[2]}").normalize()
-        raise ValueError(
-            f"{quote_cell(text)} could be {both[1]}{both[2]} or {small:f}; "
-            "write it with no thousands separator and at most two decimal places"
-        )
+    sign = "-" if bracketed or "-" in (parts["minus"], parts["inner_minus"]) else ""
+    if _AMBIGUOUS.fullmatch(digits):
+        raise AmbiguousNumber(text, digits[-4], Decimal(sign + digits.replace(",", ".")))
     if _UNGROUPED.fullmatch(digits):
         number = Decimal(digits.replace(",", "."))
     elif grouped := _GROUPED.fullmatch(digits):
         number = Decimal(re.sub(r"\D", "", grouped["whole"]) + "." + (grouped["fraction"] or ""))
     else:
         raise ValueError(f"{quote_cell(text)} is not a number")
-    return number.copy_negate() if bracketed or "-" in (parts["minus"], parts["inner_minus"]) else number
+    return number.copy_negate() if sign else number

@@ -1,9 +1,15 @@
-"""Seller Central's templates, in which labels, attribute paths and an example stand above the data."""
+"""Seller Central's names for a SKU, and its templates, in which labels, paths and an example stand above the data."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 SKU_PATH = "contribution_sku#1.value"
+SKU_NAMES = ("seller-sku", "item_sku", "merchant-sku", "msku")
+# The listing reports' names in German, French, Italian, Spanish, Polish, Turkish, Japanese, Chinese and Arabic.
+SKU_FALLBACKS = (
+    *("Händler-SKU", "sku-vendeur", "SKU venditore", "SKU del vendedor", "sku-sprzedawcy"),
+    *("seller-sku (satıcı sku)", "出品者SKU", "卖家 SKU", "sku-البائع", SKU_PATH),  # noqa: RUF001
+)
 
 _EXAMPLE_SKU = "ABC123"
 _SELECTOR = re.compile(r"\[(marketplace_id=\w+|audience=ALL)\]")

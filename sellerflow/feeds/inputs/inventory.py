@@ -8,17 +8,16 @@ from typing import Any
 from sellerflow.core.marketplaces import Region
 from sellerflow.feeds.inputs.fields import (
     KEY_COLUMNS,
-    SKU_FALLBACKS,
-    cached_parser,
     clearable,
     not_clearable,
     parse_cells,
 )
 from sellerflow.feeds.inputs.qualifiers import STOCK_QUALIFIERS
-from sellerflow.files.cells import normalize_name, parse_text, quote_cell
+from sellerflow.files.cells import cached_parser, normalize_name, parse_text, quote_cell
 from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout
 from sellerflow.files.numbers import parse_whole
+from sellerflow.files.templates import SKU_FALLBACKS
 
 LAYOUT = Layout(
     {

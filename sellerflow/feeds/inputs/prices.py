@@ -8,20 +8,19 @@ from typing import Any
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.inputs.fields import (
     KEY_COLUMNS,
-    SKU_FALLBACKS,
     BadCells,
     Parser,
-    cached_parser,
     clearable,
     not_clearable,
     parse_cells,
 )
 from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
 from sellerflow.feeds.model.messages import SALE
-from sellerflow.files.cells import parse_text, quote_cell
+from sellerflow.files.cells import cached_parser, parse_text, quote_cell
 from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout
 from sellerflow.files.numbers import is_currency_sign, parse_money
+from sellerflow.files.templates import SKU_FALLBACKS
 
 _OFFER = "purchasable_offer#1.{}#1.schedule#1.{}".format
 

@@ -17,13 +17,13 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds.inputs import inventory, listings, prices
-from sellerflow.feeds.inputs.fields import BadCells, cached_parser, parse_sku
+from sellerflow.feeds.inputs.fields import BadCells
 from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
 from sellerflow.feeds.inputs.repeats import ROW_BITS, check_repeated_price, merchant_stock
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import AsOf, AsOfResolver
 from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Snapshot
-from sellerflow.files.cells import is_blank, parse_text
+from sellerflow.files.cells import cached_parser, is_blank, parse_sku, parse_text
 from sellerflow.files.choices import parse_marketplace
 from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout, Row
