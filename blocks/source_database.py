@@ -1,4 +1,4 @@
-"""The user's own stock and price database, reached through a SQLAlchemy Connector block."""
+"""The user's own database of stock, prices or costs, reached through a SQLAlchemy Connector block."""
 
 import re
 from collections.abc import Iterator, Mapping

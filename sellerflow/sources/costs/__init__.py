@@ -1,0 +1,1 @@
+"""The cost of goods, from a seller's own file or query."""
