@@ -3,7 +3,7 @@
 Prefect stores flow parameters in clear, so none of these is passed as one. Code that calls a flow in its own process
 wraps the call in `use_context`. A run that a worker starts builds its context from the blocks.
 
-Prefect and the modules that use it are imported inside a function, because commands import this module before they
+Prefect and the modules that use it are imported inside functions, because commands import this module before they
 have set the environment variables that Prefect reads on import.
 """
 
@@ -102,7 +102,10 @@ async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
     if context.runtime:
         yield context.runtime
         return
+    from blocks.source_database import query_rows
+
     async with open_runtime(context.settings, context.clock) as runtime:
+        runtime.query_rows = query_rows
         await record_settings(runtime, context.reader, sending=sending)
         with use_context(replace(context, runtime=runtime)):
             yield runtime

@@ -4,7 +4,7 @@ The HTTP and Redis clients are imported and made on first use, because they woul
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from sellerflow.accounts.names import check_names
 from sellerflow.core.clock import Clock
 from sellerflow.settings import Settings
+from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import migrate
 from sellerflow.warehouse.private import PrivatePostgres
@@ -25,11 +26,17 @@ if TYPE_CHECKING:
     from sellerflow.core.counters import SharedCounters
 
 
+QueryRows = Callable[[FeedSource, str], Iterable[Mapping[str, object]]]
+"""Runs a source's query, and blocks meanwhile. The second argument is the source's table in the settings."""
+
+
 @dataclass
 class Runtime:
     settings: Settings
     clock: Clock
     warehouse: Warehouse
+    query_rows: QueryRows | None = None
+    """Given by the flows and by `doctor`, because a query may need a block, which this package cannot read."""
 
     @cached_property
     def http(self) -> "httpx.AsyncClient":

@@ -15,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli import ads, alerts, database, deploy, feeds, health, pulls, trial
+from deployments.cli import ads, alerts, costs, database, deploy, feeds, health, pulls, trial
 from deployments.cli.setup import commands as setup
 from deployments.output import terminal
 from deployments.server.process import exit_without_shutdown
@@ -37,6 +37,7 @@ app.add_typer(setup.auth, name="auth")
 app.add_typer(setup.accounts, name="accounts")
 app.add_typer(feeds.app, name="feeds")
 app.add_typer(ads.app, name="ads")
+app.add_typer(costs.app, name="costs")
 app.add_typer(alerts.app, name="alerts")
 app.add_typer(database.app, name="db")
 

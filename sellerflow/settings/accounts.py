@@ -33,7 +33,9 @@ def _skip_rule(text: str) -> str:
 
 AccountName = Annotated[str, AfterValidator(_account_name)]
 OptionalSource = Literal["orders", "fba_stock", "payouts"]
-OptionalTable = Literal["ads", "sp_api", "sources.inventory", "sources.price", "sources.listing"]
+OptionalTable = Literal[
+    "ads", "sp_api", "sources.inventory", "sources.price", "sources.listing", "sources.costs"
+]
 
 
 class Credentials(Table):
@@ -79,7 +81,7 @@ class Account(Table):
     pilot_skus: list[str] = Field(default=[])
     """If any are listed, only these SKUs are sent, and the others stay in shadow."""
     sources: Sources = Sources()
-    """Where the scheduled runs read stock, prices and listings."""
+    """Where the scheduled runs read stock, prices, listings and costs."""
     ads: AdsAccess | None = None
     """Credentials for the Ads API. Absent: no ad pulls."""
     sp_api: SpApiAccess | None = None
