@@ -40,10 +40,20 @@ class Coverage:
     doubted_from: date | None = None
     """The first day of a suspiciously empty report. It stays set until a report with rows clears it."""
     retention_days: int | None = None
-    """How many days Amazon has said that it keeps, if fewer than it documents."""
+    """How many days Amazon has said or shown that it keeps, if fewer than it documents."""
     last_error_at: datetime | None = None
     refused_at: datetime | None = None
     """When Amazon last refused a product that had never had rows. Earlier days count as having no spend."""
+
+    @property
+    def first_day(self) -> date:
+        """The oldest day that is tracked or loaded."""
+        return min([self.tracked_from, *(run.start for run in self.covered)])
+
+    @property
+    def first_unreported_day(self) -> date:
+        """The oldest tracked day that has never been reported as lost."""
+        return max(self.tracked_from, (self.lost_reported_through or date.min) + DAY)
 
     def missing(self, window: Window) -> list[date]:
         """The days of `window` that were never loaded, oldest first."""
@@ -56,8 +66,7 @@ class Coverage:
 
     def newly_lost(self, backfill_window: Window) -> list[date]:
         """The days that became older than `backfill_window` without being loaded, and have not been reported."""
-        start = self.lost_reported_through + DAY if self.lost_reported_through else self.tracked_from
-        return self.missing(Window(max(start, self.tracked_from), backfill_window.start - DAY))
+        return self.missing(Window(self.first_unreported_day, backfill_window.start - DAY))
 
 
 async def register(warehouse: Warehouse, kind: str, oldest: dict[SourceKey, date], now: datetime) -> None:
@@ -130,7 +139,7 @@ async def record_error(warehouse: Warehouse, source_ids: Sequence[int], error: s
         await warehouse.execute(_SQL["error"], source_id=source_id, error=error, now=now)
 
 
-async def record_retention(warehouse: Warehouse, source_id: int, days: int) -> None:
+async def record_retention(warehouse: Warehouse, source_id: int, days: int | None) -> None:
     await warehouse.execute(_SQL["retention"], source_id=source_id, days=days)
 
 

@@ -1,10 +1,11 @@
 """Make a daily source's `Connector`, which judges each stream from its coverage and draws that as a calendar."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import Any
 
+from sellerflow.core.days import DAY, Window, describe_days
 from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import Connector
@@ -13,9 +14,10 @@ from sellerflow.ingest.daily.source import DailySource
 from sellerflow.pictures.calendar import LEGEND, Calendar, DayState, calendar_window, draw_calendars
 from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
-from sellerflow.warehouse.coverage import read_coverage
+from sellerflow.settings import Settings
+from sellerflow.warehouse.coverage import Coverage, read_coverage
 
-_REREAD_FIX = "Amazon may still have them: run `sellerflow backfill --start DATE --end DATE`."
+_LOST_FIX = "Each nightly run asks for them again. Until Amazon gives them, totals over those days read low."
 
 
 def daily_connector(source: DailySource, **fields: Any) -> Connector:
@@ -24,14 +26,12 @@ def daily_connector(source: DailySource, **fields: Any) -> Connector:
         "credentials": "sp_api",
         "planner": partial(DailyPlanner, source),
         "freshness": partial(_judge_streams, source),
-        "sections": partial(_calendar_sections, source),
+        "sections": partial(calendar_sections, source),
     }
     return Connector(name=source.name, is_on=source.is_on, has_data=source.has_data, **defaults | fields)
 
 
 async def _judge_streams(source: DailySource, runtime: Runtime, now: datetime) -> list[Verdict]:
-    limit = source.policy(runtime.settings).pull_stale_after
-    window = source.backfill_window(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, source.name)
     verdicts: list[Verdict] = []
     for account, key in source.keys(runtime.settings).items():
@@ -39,24 +39,48 @@ async def _judge_streams(source: DailySource, runtime: Runtime, now: datetime) -
         if not (coverage := known.get(key)):
             verdicts.append(never_loaded(blank))
             continue
-        verdicts.append(judge_coverage(blank, coverage, window, UTC, limit, now))
-        verdicts += [replace(notice, fix=_REREAD_FIX) for notice in lost_days(blank, coverage, window)]
+        verdicts += _judge_days(source, runtime.settings, blank, coverage, now)
         verdicts += await source.extra_verdicts(runtime, blank, coverage)
     return verdicts
 
 
-async def _calendar_sections(source: DailySource, runtime: Runtime, now: datetime) -> list[Section]:
+def _judge_days(
+    source: DailySource, settings: Settings, blank: Verdict, coverage: Coverage, now: datetime
+) -> list[Verdict]:
+    """Every gap that can be healed is stale, unless no pull missed it or it has already been reported as lost.
+
+    Otherwise an upgrade, or a person who reads some old days, would set off an alarm.
+    """
+    healable = source.healable_window(settings, now, coverage)
+    first_due = min(source.history(settings, now).start, coverage.first_unreported_day)
+    due = healable & Window(first_due, date.max)
+    verdicts = [judge_coverage(blank, coverage, due, UTC, source.policy(settings).pull_stale_after, now)]
+    if older := coverage.missing(Window(healable.start, due.start - DAY)):
+        reason = f"missing {describe_days(older)}, which the next nightly runs will read"
+        subject, fix = f"{blank.subject} backlog", "To read them sooner, run `sellerflow backfill`."
+        verdicts.append(replace(blank, subject=subject, state=State.NOTICE, reason=reason, fix=fix))
+    return verdicts + [replace(notice, fix=_LOST_FIX) for notice in lost_days(blank, coverage, healable)]
+
+
+async def calendar_sections(
+    source: DailySource, runtime: Runtime, now: datetime, *, only_gaps: bool = False
+) -> list[Section]:
+    """With `only_gaps`, a stream that lacks no day is left out."""
     limit = source.policy(runtime.settings).pull_stale_after
-    window = source.backfill_window(runtime.settings, now)
     known = await read_coverage(runtime.warehouse, source.name)
     streams = {account: known[key] for account, key in source.keys(runtime.settings).items() if key in known}
     if not streams:
         return []
-    days = calendar_window(streams.values(), window.end)
-    pictures = tuple(
-        draw_calendars(account, [("", Calendar.of(coverage, days, window, UTC, limit, now), "")])
-        for account, coverage in streams.items()
-    )
+    days, pictures = calendar_window(streams.values(), source.today(now) - DAY), []
+    for account, coverage in streams.items():
+        healable = source.healable_window(runtime.settings, now, coverage)
+        calendar = Calendar.of(coverage, days, healable, UTC, limit, now)
+        if calendar.gap_lines or not only_gaps:
+            pictures.append(draw_calendars(account, [("", calendar, "")]))
     about = f"Each day from {days}. Missing days can still be healed with `sellerflow backfill`."
     legend = tuple(entry for entry in LEGEND.items() if entry[0] is not DayState.NO_SPEND)
-    return [Section(source.name, f"Coverage of {source.report}", about, pictures, legend)]
+    return (
+        [Section(source.name, f"Coverage of {source.report}", about, tuple(pictures), legend)]
+        if pictures
+        else []
+    )

@@ -76,4 +76,6 @@ class DailyPlanner(SourcePlanner):
         return set(await self._source.outdated_days(self._runtime.warehouse, stream.account))
 
     def _gaps(self, stream: Stream, now: datetime) -> list[date]:
-        return stream.coverage.missing(self._source.backfill_window(self._runtime.settings, now))
+        """Days that Amazon seems to have dropped are included, because it also refuses by mistake."""
+        window = self._source.backfill_window(self._runtime.settings, now, stream.coverage)
+        return stream.coverage.missing(window)

@@ -5,6 +5,9 @@ for each other, and their page tokens would expire meanwhile.
 
 An empty answer for a day that has rows is suspect: the rows stay, and the stream is flagged. While it is flagged, no
 empty answer is believed. An answer with rows clears the flag, and so does a re-read that a person asked for.
+
+Amazon does not say how long it keeps a day. Days before the history are read newest first, and those at the end for
+which it gives nothing count as dropped: they fail no pull, and they stay gaps.
 """
 
 from collections.abc import Collection
@@ -57,8 +60,10 @@ class DailyPull:
     ) -> None:
         """Reads `days`, and then those `gaps` that are still missing. It starts no gap after `gaps_until`."""
         policy = source.policy(runtime.settings)
+        self._history = source.history(runtime.settings, runtime.clock.now())
         self._gaps = set(gaps) - set(days)
-        self._remaining = [*sorted(days, reverse=True), *sorted(self._gaps, reverse=True)]
+        first = {day for day in days if day >= self._history.start}
+        self._remaining = [*sorted(first, reverse=True), *sorted({*days, *gaps} - first, reverse=True)]
         self.name = f"{stream.account} {source.name}"
         self.policy = RetryPolicy(
             policy.retries, policy.retry_delay, policy.day_timeout * len(self._remaining)
@@ -73,6 +78,8 @@ class DailyPull:
         self._accept_empty = accept_empty
         self._failed: dict[date, SellerflowError] = {}
         self._removed = 0
+        self._empty_after_days = policy.empty_after_days
+        self._oldest_given = date.max
 
     async def run(self) -> PullResult:
         runtime, began = self._runtime, self._runtime.clock.now()
@@ -107,32 +114,70 @@ class DailyPull:
 
     async def _read_days(self) -> None:
         postponed: list[Answer[Any]] = []
+        not_given: set[date] = set()
         failures_in_a_row = 0
         # Days that failed in an earlier attempt go last, so that they cannot keep the others from being read.
         for day in sorted(self._remaining, key=lambda day: day in self._failed):
+            if failures_in_a_row == _MAX_FAILURES_IN_A_ROW:
+                break
             if not await self._is_due(day):
                 continue
             try:
                 answer = await self._loader.fetch(day)
             except (AnswerLost, MalformedReport, Refused) as error:
-                # Amazon may refuse an outdated day because it is too old, and that must not fail every night.
                 only_refusal = isinstance(error, Refused) and not (self._failed or self._accept_empty)
-                account = self._stream.account
-                if only_refusal and await self._source.keep_outdated(self._runtime.warehouse, account, day):
-                    self._finish(day)
+                if only_refusal and await self._keep_outdated(day):
                     continue
+                if isinstance(error, Refused) and error.status == 400 and self._is_old(day):
+                    not_given.add(day)
                 self._failed[day] = error
                 log.warning("%s: %s was not read: %s", self.name, day, error)
-                if (failures_in_a_row := failures_in_a_row + 1) == _MAX_FAILURES_IN_A_ROW:
-                    break
-            else:
-                failures_in_a_row = 0
-                if await self._load(answer) is SuspectEmpty.STREAM_IS_FLAGGED:
+                failures_in_a_row += 1
+                continue
+            if not answer.rows and self._may_be_listed_empty(day):
+                if not await self._keep_outdated(day):
+                    not_given.add(day)
                     postponed.append(answer)
-        # The newest days are read first and are often empty. An older day with rows may have cleared the flag since.
+                    failures_in_a_row += 1
+                continue
+            failures_in_a_row, self._oldest_given = 0, min(self._oldest_given, day)
+            if await self._load(answer) is SuspectEmpty.STREAM_IS_FLAGGED:
+                postponed.append(answer)
+        dropped = {day for day in not_given if day < self._oldest_given}
+        # The newest days are read first and are often empty. An older day with rows may have removed the doubt since.
         for answer in postponed:
-            await self._load(answer)
+            if answer.day not in dropped:
+                await self._load(answer)
+        if self._failed.keys() <= dropped:
+            await self._record_dropped(dropped, failures_in_a_row == _MAX_FAILURES_IN_A_ROW)
         self._raise_for_failed_days()
+
+    async def _keep_outdated(self, day: date) -> bool:
+        """Give up on the day if it is outdated. Amazon may have dropped it, and that must not fail every night."""
+        if kept := await self._source.keep_outdated(self._runtime.warehouse, self._stream.account, day):
+            self._finish(day)
+        return bool(kept)
+
+    def _is_old(self, day: date) -> bool:
+        return day < self._history.start and not self._accept_empty
+
+    def _may_be_listed_empty(self, day: date) -> bool:
+        limit = self._empty_after_days
+        return self._is_old(day) and limit is not None and self._newer_days(day) >= limit
+
+    def _newer_days(self, day: date) -> int:
+        return (self._history.end - day).days
+
+    async def _record_dropped(self, dropped: set[date], gave_up: bool) -> None:
+        """Store how many days Amazon keeps, or forget that once it has given an older day."""
+        warehouse, stream = self._runtime.warehouse, self._stream
+        self._failed.clear()
+        # If the time for gaps ran out first, an older day might still have been given.
+        if dropped and (gave_up or min(self._remaining) in dropped):
+            self._remaining = [day for day in self._remaining if day > max(dropped)]
+            await coverage.record_retention(warehouse, stream.id, self._newer_days(max(dropped)))
+        elif (kept := stream.coverage.retention_days) and self._newer_days(self._oldest_given) >= kept:
+            await coverage.record_retention(warehouse, stream.id, None)
 
     async def _is_due(self, day: date) -> bool:
         if day not in self._gaps:

@@ -24,7 +24,9 @@ class DailyPolicy:
     lookback_days: int
     """How many finished days every night reads again."""
     history_days: int
-    """How far back a missing day counts as a gap."""
+    """How far back the first pull reads. A day that is missed after that is a gap however old it is."""
+    empty_after_days: int | None = None
+    """The age from which Amazon may answer with nothing for a day that it has dropped."""
     pull_stale_after: timedelta = timedelta(hours=26)
     gap_time: timedelta = timedelta(minutes=30)
     """How long into a night gaps are still read. The rest is left for a backfill."""
@@ -106,9 +108,23 @@ class DailySource:
         """The finished days that every night reads."""
         return last_days(self.policy(settings).lookback_days, self.today(now) - DAY)
 
-    def backfill_window(self, settings: Settings, now: datetime) -> Window:
-        """The days that count as gaps while they are missing."""
+    def history(self, settings: Settings, now: datetime) -> Window:
+        """The days that the settings ask for. A refusal of one of them is an error."""
         return last_days(self.policy(settings).history_days, self.today(now) - DAY)
+
+    def backfill_window(self, settings: Settings, now: datetime, coverage: Coverage) -> Window:
+        """The days that count as gaps while they are missing: the history, and all since the first known day."""
+        history = self.history(settings, now)
+        return Window(min(history.start, coverage.first_day), history.end)
+
+    def healable_window(self, settings: Settings, now: datetime, coverage: Coverage) -> Window:
+        """The same, without the days before the history that Amazon was found to have dropped."""
+        window = self.backfill_window(settings, now, coverage)
+        if coverage.retention_days is None:
+            return window
+        return window & last_days(
+            max(coverage.retention_days, self.policy(settings).history_days), window.end
+        )
 
     def keys(self, settings: Settings) -> dict[str, SourceKey]:
         """The key of each stream that the settings ask for, by account."""
@@ -125,7 +141,7 @@ class DailySource:
         }
         if not keys:
             return []
-        oldest = self.backfill_window(runtime.settings, now).start
+        oldest = self.history(runtime.settings, now).start
         await register(runtime.warehouse, self.name, dict.fromkeys(keys.values(), oldest), now)
         coverage = await read_coverage(runtime.warehouse, self.name)
         newest_first = sorted(coverage, key=lambda key: -coverage[key].source_id)

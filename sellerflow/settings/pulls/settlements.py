@@ -12,7 +12,7 @@ class SettlementSettings(Table):
     lookback_days: int = Field(default=7, ge=1, le=3650)
     """How many finished days every night reads again. Amazon's lag makes it three at the least."""
     history_days: int = Field(default=90, ge=1, le=3650)
-    """How far back a missing day counts as a gap."""
+    """How far back the first pull reads. A day that is missed after that is a gap however old it is."""
     gap_time: Interval = timedelta(minutes=30)
     """How long into a night gaps are still read. The rest is left for a backfill."""
     max_wait: Interval = timedelta(minutes=8)

@@ -3,12 +3,14 @@
 The loader and the API's client are imported only when they are needed, because they load httpx.
 """
 
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
-from sellerflow.ingest.daily.connector import daily_connector
+from sellerflow.ingest.daily.connector import calendar_sections, daily_connector
 from sellerflow.ingest.daily.source import DailySource, DayLoader, Stream
 from sellerflow.ingest.probes import Findings, Probe, skipped
+from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements import days
 from sellerflow.sources.settlements.lag import judge_data_age, lag_measurements, prune_lags
@@ -31,6 +33,11 @@ async def _doctor(probe: Probe) -> Findings:
     return await probe.check_role("settlements", "Finance and Accounting", call, "transactions can be read")
 
 
+async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
+    gaps = await calendar_sections(SOURCE, runtime, now, only_gaps=True)
+    return [*(replace(each, key="settlement-gaps") for each in gaps), *await lag_sections(runtime, now)]
+
+
 SOURCE = DailySource(
     name="settlements",
     report="transactions",
@@ -40,7 +47,7 @@ SOURCE = DailySource(
     loader=_loader,
     delay=days.MIN_AGE,
     reads_today=True,
-    unsettled_days=days.deferred_days,
+    unsettled_days=days.unsettled_days,
     outdated_days=days.outdated_days,
     keep_outdated=days.keep_outdated,
     extra_verdicts=judge_data_age,
@@ -51,6 +58,6 @@ CONNECTOR = daily_connector(
     noun="settlement",
     doctor=_doctor,
     prune=prune_lags,
-    sections=lag_sections,
+    sections=_sections,
     measurements=lag_measurements,
 )

@@ -12,6 +12,8 @@ _SQL = statements(__file__)
 MIN_AGE = timedelta(minutes=5)
 # Transactions may take 48 hours to appear, so a day is first complete on the third day after it.
 _DAYS_UNTIL_FINAL = 3
+# Amazon once documented 18 months, and has been seen to list nothing after two years. sellerflow.payout_days agrees.
+_EMPTY_AFTER_DAYS = 540
 
 
 def is_on(account: Account) -> bool:
@@ -23,6 +25,7 @@ def policy(settings: Settings) -> DailyPolicy:
         lookback_days=max(settings.settlements.lookback_days, _DAYS_UNTIL_FINAL),
         history_days=settings.settlements.history_days,
         pull_stale_after=settings.freshness.settlements.pull_stale_after,
+        empty_after_days=_EMPTY_AFTER_DAYS,
         gap_time=settings.settlements.gap_time,
         day_timeout=settings.settlements.day_timeout,
         retries=settings.settlements.retries,
@@ -30,9 +33,9 @@ def policy(settings: Settings) -> DailyPolicy:
     )
 
 
-async def deferred_days(warehouse: Warehouse, account: str) -> list[date]:
-    """The days that hold a transaction whose money Amazon has not released yet."""
-    return [row.day for row in await warehouse.fetch(_SQL["deferred_days"], account=account)]
+async def unsettled_days(warehouse: Warehouse, account: str) -> list[date]:
+    """The days that hold money which Amazon has not released, or that may explain why a payout does not tie."""
+    return [row.day for row in await warehouse.fetch(_SQL["unsettled_days"], account=account)]
 
 
 async def outdated_days(warehouse: Warehouse, account: str) -> list[date]:

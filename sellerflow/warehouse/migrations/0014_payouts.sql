@@ -121,3 +121,5 @@ COMMENT ON COLUMN analytics.payouts.account_tail IS 'The last digits of the bank
 
 -- Amazon puts a backslash before a quotation mark in a transaction's SKU, and nowhere else.
 UPDATE raw.settlement_items SET sku = replace(sku, E'\\"', '"') WHERE strpos(sku, E'\\"') > 0;
+
+COMMENT ON COLUMN sellerflow.sources.retention_days IS 'Set once Amazon has said or shown that it keeps fewer days than are asked for.';

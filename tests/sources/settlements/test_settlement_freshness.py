@@ -78,16 +78,6 @@ async def test_an_account_that_never_had_a_transaction_alarms_after_three_days(s
     assert (await shop.stale())[AGE].reason == "Amazon has listed no transaction at all"
 
 
-async def test_days_that_slid_out_of_the_history_are_a_notice_that_says_how_to_get_them(shop):
-    await shop.night()
-    shop.skip_to(6, days=10)
-    await shop.night()
-    health = await shop.health()
-    (notice,) = health.with_state(State.NOTICE)
-    assert health.healthy
-    assert "3 days (2026-11-02 to 2026-11-04)" in notice.reason and "backfill --start" in notice.fix
-
-
 async def test_lag_is_measured_from_arrivals_and_not_from_a_first_pull_or_an_outage(shop):
     listed = {}
 
