@@ -105,9 +105,11 @@ async def list_transactions(api: SpApi, after: datetime, before: datetime, token
             f"{error}. To go without settlements, set accounts.{api.account}.settlements = false"
         ) from None
     except Refused as error:
-        if token and error.status == 400 and "token" in error.detail.lower():
-            raise PageTokenExpired(
-                f"Amazon's page token ran out before the last page ({error.detail})"
-            ) from None
+        raise_if_token_expired(error, token)
         raise
     return answer.payload
+
+
+def raise_if_token_expired(error: Refused, token: str | None) -> None:
+    if token and error.status == 400 and "token" in error.detail.lower():
+        raise PageTokenExpired(f"Amazon's page token ran out before the last page ({error.detail})") from None

@@ -1,0 +1,1 @@
+"""Each account's payouts, read from Amazon's financial event groups and checked against their transactions."""
