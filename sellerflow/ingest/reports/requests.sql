@@ -47,6 +47,12 @@ RETURNING *
 UPDATE sellerflow.report_requests SET outcome = %(outcome)s, closed_at = %(now)s
 WHERE id = %(id)s AND (closed_at IS NULL OR %(outcome)s = 'loaded')
 
+-- name: cancelled_before
+SELECT FROM sellerflow.report_requests this
+JOIN sellerflow.report_requests other USING (source_ids, end_date)
+WHERE this.id = %(id)s AND other.id <> this.id AND other.start_date <= this.start_date
+  AND other.outcome = 'cancelled' AND other.closed_at > %(since)s
+
 -- name: still_queued
 UPDATE sellerflow.report_requests SET seen_queued_at = %(now)s WHERE id = %(id)s
 
