@@ -16,6 +16,7 @@ class Storage:
         self._world = world
         self._subjects: dict[str, Subject] = {}
         self._readers: dict[str, Callable[[], bytes | None]] = {}
+        self._content_types: dict[str, str] = {}
         self._receivers: dict[str, Callable[[Request], None]] = {}
         self._upload_types: dict[str, str] = {}
         # Each link is signed for the current session. Starting a new session makes all earlier links expire.
@@ -33,9 +34,15 @@ class Storage:
         """Make the links to this key accept an upload, which must have exactly this content type."""
         self._subjects[key], self._upload_types[key], self._receivers[key] = subject, content_type, receive
 
-    def put(self, key: str, subject: Subject, read: Callable[[], bytes | None]) -> None:
+    def put(
+        self,
+        key: str,
+        subject: Subject,
+        read: Callable[[], bytes | None],
+        content_type: str = "application/octet-stream",
+    ) -> None:
         """Make a file downloadable. `read` is called at each download, and returns None once the file is gone."""
-        self._subjects[key], self._readers[key] = subject, read
+        self._subjects[key], self._readers[key], self._content_types[key] = subject, read, content_type
 
     def link(self, request: Request, key: str, life: timedelta) -> tuple[str, datetime]:
         """Sign a new link on the host that `request` came to. Returns the link and its expiry."""
@@ -89,11 +96,11 @@ class Storage:
         return Answer(200, b"", "text/plain")
 
     def _get(self, request: Request) -> Answer:
-        read = self._readers.get(self._verified_key(request, None))
+        read = self._readers.get(key := self._verified_key(request, None))
         content = read() if read else None
         if content is None:
             raise Refusal(_error(404, "NoSuchKey", "The specified key does not exist."))
-        return Answer(200, content, "application/octet-stream")
+        return Answer(200, content, headers={"content-type": self._content_types[key]})
 
 
 def _error(status: int, code: str, message: str) -> Answer:
