@@ -7,7 +7,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ReportState:
-    status: Literal["queued", "done", "failed", "too large"]
+    status: Literal["queued", "done", "failed", "cancelled", "too large"]
+    """`cancelled` can mean that there is no data, and also that the request was withdrawn."""
     created_at: datetime
     finished_at: datetime | None = None
     links: tuple[str, ...] = field(default=(), repr=False)

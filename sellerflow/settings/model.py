@@ -17,6 +17,7 @@ from sellerflow.settings.fields import CurrencyCode, Interval, RedisUrl, Table, 
 from sellerflow.settings.origin import Origin
 from sellerflow.settings.pulls.ads import AdsSettings, ReportName
 from sellerflow.settings.pulls.fba_stock import FbaStockFreshness, FbaStockSettings, StockCoverSettings
+from sellerflow.settings.pulls.orders import OrderSettings, OrdersFreshness
 from sellerflow.settings.pulls.payouts import PayoutSettings, PayoutsFreshness
 from sellerflow.settings.pulls.settlements import SettlementSettings, SettlementsFreshness
 from sellerflow.settings.schedules import Schedules
@@ -35,6 +36,7 @@ class AdsFreshness(Table):
 class Freshness(Table):
     ads: AdsFreshness = AdsFreshness()
     settlements: SettlementsFreshness = SettlementsFreshness()
+    orders: OrdersFreshness = OrdersFreshness()
     payouts: PayoutsFreshness = PayoutsFreshness()
     fba_stock: FbaStockFreshness = FbaStockFreshness()
     feeds: FeedsFreshness = FeedsFreshness()
@@ -54,6 +56,7 @@ class Settings(Table):
     accounts: dict[AccountName, Account] = Field(default={})
     ads: AdsSettings = AdsSettings()
     settlements: SettlementSettings = SettlementSettings()
+    orders: OrderSettings = OrderSettings()
     payouts: PayoutSettings = PayoutSettings()
     fba_stock: FbaStockSettings = FbaStockSettings()
     stock_cover: StockCoverSettings = StockCoverSettings()
