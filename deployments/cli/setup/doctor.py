@@ -67,7 +67,7 @@ async def _run_checks(
     settings: Settings, awaiting_token: set[str], seconds: float, calls: CallLog
 ) -> Findings:
     # Amazon and the sources are checked without the database or Redis, either of which may be what is broken.
-    runtime = Runtime(settings.model_copy(update={"redis_url": None}), Clock(), Warehouse(""))
+    runtime = Runtime(settings.model_copy(update={"redis_url": None}), Clock(), Warehouse(""), _query_rows)
     runtime.http.event_hooks["response"].append(calls.record)
     groups = [
         local.check_database_and_alerts(settings, seconds, _check_url),
