@@ -15,6 +15,7 @@ from .sp_api.endpoints.access import SP_API_PATH
 from .sp_api.endpoints.operations import sp_api_operations
 from .sp_api.state import SpApi
 from .storage import Storage
+from .trade import Trade
 from .world import DEFAULT_ACCOUNTS, Account, World
 
 
@@ -37,11 +38,12 @@ class Sandbox:
         )
         self._storage = Storage(world)
         self.login = Login(world)
-        self.ads = Ads(world, campaigns)
+        self.trade: Trade = Trade(world, lambda *where: self.ads.invoiced(*where))
+        self.ads: Ads = Ads(world, self.trade, campaigns)
         access = Access(self.login, self.ads)
         v1 = ReportingV1(world, self.ads, self.login, self._storage)
         apis = (self.login, self._storage, access, v1, ReportingV3(world, self.ads, access, self._storage))
-        self.sp_api = SpApi(world)
+        self.sp_api = SpApi(world, self.trade)
         operations = sp_api_operations(world, self.login, self._storage, self.sp_api)
         self._gateway = Gateway(world, operations + [each for api in apis for each in api.operations()])
         self.calls = self._gateway.calls

@@ -1,28 +1,24 @@
 """Each campaign's daily figures, as Amazon would report them at a given time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from enum import IntEnum
 from typing import NamedTuple
 
 from ..world import Marketplace, seeded_numbers
+from .attribution import Conversion
+from .attribution import Window as Window
 from .entities import Campaign, Part, Profile
 
 # A day's age is 1 while it is the profile's yesterday.
-_TRAFFIC_FINAL_AT_AGE = 4
-_LATE_ORDER_AGES = (2, 8, 15, 29, 42)
+TRAFFIC_FINAL_AT_AGE = 4
 _IDLE_ONE_DAY_IN = 7
 
 
-class Window(IntEnum):
-    """How long after an ad was clicked, or seen, an order is credited to it."""
-
-    CLICK_1 = 0
-    CLICK_7 = 1
-    CLICK_14 = 2
-    CLICK_30 = 3
-    CLICK_OR_VIEW_14 = 4
+class Traffic(NamedTuple):
+    impressions: int
+    clicks: int
+    spent: int
 
 
 class Totals(NamedTuple):
@@ -41,21 +37,20 @@ class Activity(NamedTuple):
     impressions: int
     clicks: int
     spent: int
-    orders: tuple[int, ...]
-    """The number of orders in each attribution `Window`."""
+    conversions: Sequence[Conversion]
 
     @property
     def cost(self) -> Decimal:
         return self.store.money(self.spent)
 
     def purchases(self, window: Window) -> int:
-        return self.orders[window]
+        return sum(window in each.windows for each in self.conversions)
 
     def units(self, window: Window) -> int:
-        return self.orders[window] * 5 // 4
+        return sum(each.units for each in self.conversions if window in each.windows)
 
     def sales(self, window: Window) -> Decimal:
-        return self.store.money(self.units(window) * self.part.campaign.price)
+        return self.store.money(sum(each.sales for each in self.conversions if window in each.windows))
 
 
 def console_window(profile: Profile, product: str) -> Window:
@@ -64,34 +59,34 @@ def console_window(profile: Profile, product: str) -> Window:
     return Window.CLICK_14 if profile.type == "vendor" else Window.CLICK_7
 
 
-def campaign_figures(campaign: Campaign, day: date, age: int, restated_days: int) -> tuple[int, ...] | None:
-    """Impressions, clicks, cost, then the orders in each `Window`. None if the campaign was idle that day."""
-    idle, demand, reach, rate, invalid, conversion, late, slow = seeded_numbers(campaign.id, day.toordinal())
+def campaign_traffic(campaign: Campaign, day: date, age: int) -> Traffic | None:
+    """None if the campaign was idle that day."""
+    idle, demand, reach, rate, *_ = seeded_numbers(campaign.id, day.toordinal())
     if idle % _IDLE_ONE_DAY_IN == 0 and not campaign.always_on:
         return None
     clicks = campaign.clicks * (70 + demand % 60 + 15 * (day.weekday() >= 5)) // 100
-    orders = 1 + clicks * (4 + conversion % 8) // 100
-    restated_age = min(age, restated_days)
-    orders += sum(late >> bit & 1 for bit, due in enumerate(_LATE_ORDER_AGES) if due <= restated_age)
     # A recent day includes invalid clicks, which Amazon removes and refunds over the next few days.
-    clicks += max(0, _TRAFFIC_FINAL_AT_AGE - age) * (1 + invalid % 2)
-    orders_14d = orders + 1 + slow % 2
-    figures = (
-        clicks * (90 + reach % 200) + reach % 89,
-        clicks,
-        clicks * campaign.bid * (700 + rate % 300) // 1000,
-        *(orders * 2 // 3, orders, orders_14d, orders_14d + 1, orders_14d + 2 + slow % 3),
-    )
-    return figures if age > 0 else tuple(figure // 2 for figure in figures)
+    clicks += max(0, TRAFFIC_FINAL_AT_AGE - age)
+    wanted = clicks * campaign.bid * (700 + rate % 300) // 1000
+    if wanted > campaign.budget:
+        clicks = max(1, clicks * campaign.budget // wanted)
+    traffic = Traffic(clicks * (90 + reach % 200) + reach % 89, clicks, min(wanted, campaign.budget))
+    return traffic if age > 0 else Traffic(*(figure // 2 for figure in traffic))
 
 
 def split_among_parts(
-    figures: tuple[int, ...], shares: tuple[Part, ...], grain: str, day: date, store: Marketplace
+    traffic: Traffic,
+    credited: Sequence[Conversion],
+    shares: tuple[Part, ...],
+    grain: str,
+    day: date,
+    store: Marketplace,
 ) -> Iterator[Activity]:
     for part in shares:
-        impressions, clicks, spent, *orders = [figure * part.percent // 100 for figure in figures]
+        impressions, clicks, spent = (figure * part.percent // 100 for figure in traffic)
+        own = [each for each in credited if each.ad % len(shares) == part.index]
         if grain == "purchased_products":
-            if any(orders):
-                yield Activity(day, part, store, 0, 0, 0, tuple(orders))
+            if others := [each for each in own if each.other_product]:
+                yield Activity(day, part, store, 0, 0, 0, others)
         elif clicks or (impressions and grain != "search_terms"):
-            yield Activity(day, part, store, impressions, clicks, spent, tuple(orders))
+            yield Activity(day, part, store, impressions, clicks, spent, own)

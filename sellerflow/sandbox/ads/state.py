@@ -6,9 +6,19 @@ from datetime import date, datetime, timedelta
 from operator import add
 from typing import Any, Literal
 
+from ..trade import Trade
+from ..trade.stores import Store, each_day
 from ..world import MARKETPLACES, World, seeded_numbers
-from .entities import GRAINS, PRODUCTS, Profile, make_campaign, parts
-from .figures import Activity, Totals, campaign_figures, console_window, split_among_parts
+from .attribution import Conversion, conversions
+from .entities import GRAINS, PRODUCTS, Campaign, Profile, make_campaign, parts
+from .figures import (
+    TRAFFIC_FINAL_AT_AGE,
+    Activity,
+    Totals,
+    campaign_traffic,
+    console_window,
+    split_among_parts,
+)
 
 Row = dict[str, Any]
 _MAX_PROCESSING_TIME = timedelta(seconds=20)
@@ -85,8 +95,9 @@ class V1Options:
 
 
 class Ads:
-    def __init__(self, world: World, campaigns: int) -> None:
+    def __init__(self, world: World, trade: Trade, campaigns: int) -> None:
         self._world = world
+        self._trade = trade
         self._profiles_made: list[tuple[str, str]] = []
         self.campaigns = campaigns
         self.restated_days = 42
@@ -98,9 +109,11 @@ class Ads:
         self.edit_file: Callable[[AdsReport, bytes], bytes] | None = None
         self.fail_report: Callable[[AdsReport], bool] | None = None
         self.v1 = V1Options()
-        for account in world.accounts.values():
-            for marketplace in account.marketplaces:
-                self.add_profile(account.name, marketplace)
+        self._first_profiles = {
+            (account.name, marketplace): self.add_profile(account.name, marketplace)
+            for account in world.accounts.values()
+            for marketplace in account.marketplaces
+        }
 
     def add_profile(
         self, account: str, marketplace: str, type: str = "seller", seller_id: str | None = None
@@ -133,19 +146,44 @@ class Ads:
         self, profile: Profile, product: str, grain: str, start: date, end: date, at: datetime
     ) -> Iterator[Activity]:
         """The rows of a report requested at `at`. A part with no activity on a day has no row."""
-        ineligible = profile.type == "agency" or (profile.marketplace, product) in self.ineligible
-        if ineligible or product not in GRAINS[grain].products:
+        if product not in GRAINS[grain].products:
             return
-        store, today = profile.store, profile.store.day(at)
-        days = [start + timedelta(offset) for offset in range((min(end, today) - start).days + 1)]
-        for index in range(self.campaigns):
-            campaign = make_campaign(
-                self._world.seed, profile.profile_id, store.units_per_dollar, product, index
-            )
+        store, today = self._store(profile), profile.store.day(at)
+        days = each_day(start, min(end, today))
+        for index, campaign in enumerate(self._campaigns(profile, product)):
             shares = parts(campaign, grain)
             for day in days:
-                if figures := campaign_figures(campaign, day, (today - day).days, self.restated_days):
-                    yield from split_among_parts(figures, shares, grain, day, store)
+                age = (today - day).days
+                if traffic := campaign_traffic(campaign, day, age):
+                    found = conversions(store, day).get((product, index), ()) if age else ()
+                    known = [each for each in found if each.late_by <= min(age, self.restated_days)]
+                    yield from split_among_parts(traffic, known, shares, grain, day, profile.store)
+
+    def dsp_activity(self, profile: Profile, grain: str, day: date) -> Activity:
+        """A row of Amazon DSP, which is no part of the trade and is in no total."""
+        campaign = make_campaign(self._store(profile), profile.profile_id, "DSP", 0)
+        traffic = (0, 0, 0) if grain == "purchased_products" else (9000, campaign.clicks, campaign.budget)
+        return Activity(
+            day, parts(campaign, grain)[0], profile.store, *traffic, [Conversion(3, campaign.budget)]
+        )
+
+    def invoiced(self, account: str, marketplace: str, day: date) -> int:
+        """A day's final cost in the account's first profile. Any further profile pays by card."""
+        profile = self._first_profiles[account, marketplace]
+        campaigns = (each for product in PRODUCTS for each in self._campaigns(profile, product))
+        traffic = (campaign_traffic(each, day, TRAFFIC_FINAL_AT_AGE) for each in campaigns)
+        return sum(each.spent for each in traffic if each)
+
+    def _campaigns(self, profile: Profile, product: str) -> list[Campaign]:
+        if profile.type == "agency" or (profile.marketplace, product) in self.ineligible:
+            return []
+        store = self._store(profile)
+        return [make_campaign(store, profile.profile_id, product, index) for index in range(self.campaigns)]
+
+    def _store(self, profile: Profile) -> Store:
+        """A further profile has a trade of its own, so that no order is credited twice."""
+        is_first = self._first_profiles.get((profile.account, profile.marketplace)) is profile
+        return self._trade.store(profile.account if is_first else profile.profile_id, profile.marketplace)
 
     def totals(
         self, start: date, end: date, report: str = "campaigns", at: datetime | None = None
@@ -160,7 +198,7 @@ class Ads:
                 window = console_window(profile, product)
                 for row in self.activity(profile, product, report, start, end, at):
                     key = (profile.marketplace, product, row.day)
-                    conversions = row.purchases(window), row.sales(window), row.units(window)
-                    figures = Totals(row.impressions, row.clicks, row.cost, *conversions)
+                    credited = row.purchases(window), row.sales(window), row.units(window)
+                    figures = Totals(row.impressions, row.clicks, row.cost, *credited)
                     totals[key] = Totals(*map(add, totals[key], figures)) if key in totals else figures
         return totals

@@ -10,8 +10,9 @@ from decimal import Decimal
 from threading import RLock
 from typing import Any, Literal
 
+from .. import products
 from ..world import MARKETPLACES, World
-from . import messages, products
+from . import messages
 from .messages import FIELDS, OFFER, STOCK_FIELDS, Assumptions, Change, Issue, Reject, Rejection, Values
 
 Channel = Literal["feed", "patch", "seller"]

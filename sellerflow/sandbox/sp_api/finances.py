@@ -7,11 +7,12 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-from ..world import MARKETPLACES, World
-from .transactions import SalesSettings, Transaction, posted_on
+from ..trade import Trade
+from ..trade.stores import each_day
+from ..trade.transactions import Transaction
+from ..world import World
 
 Page = dict[str, Any]
-_NEVER = datetime.max.replace(tzinfo=UTC)
 _VIEWS: dict[str, Callable[[Transaction], bool]] = {
     "all": lambda row: True,
     "cash": lambda row: row.status == "RELEASED",
@@ -20,11 +21,11 @@ _VIEWS: dict[str, Callable[[Transaction], bool]] = {
 
 
 class Finances:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, trade: Trade) -> None:
         self._world = world
-        self.orders_per_day = 4
-        self.daily_sales = 5000
-        self.deferred_share = 0.25
+        self._trade = trade
+        self.stop_posting = trade.stop_posting
+        self.posting_stops = trade.posting_stops
         self.links = True
         self.lag = timedelta(hours=48)
         self.other_lag = timedelta(hours=1)
@@ -32,27 +33,30 @@ class Finances:
         self.empty_pages = 0
         self.token_life = timedelta(minutes=5)
         self.edit_page: Callable[[str, Page], Page] | None = None
-        self.posting_stops: dict[tuple[str, str | None], datetime] = {}
         self.queries: list[tuple[str, Mapping[str, str]]] = []
 
-    def stop_posting(
-        self, account: str, marketplace: str | None = None, since: datetime | None = None
-    ) -> None:
-        """Post no transactions from `since`, or none at all. Sales due for release after that stay deferred."""
-        if marketplace not in (None, *self._world.accounts[account].marketplaces):
-            raise ValueError(
-                f"Account {account} does not sell in {marketplace!r}. Use one of its country codes."
-            )
-        earlier = self.posting_stops.get((account, marketplace), _NEVER)
-        self.posting_stops[account, marketplace] = min(earlier, since or datetime.min.replace(tzinfo=UTC))
+    @property
+    def orders_per_day(self) -> int:
+        return self._trade.orders_per_day
+
+    @orders_per_day.setter
+    def orders_per_day(self, count: int) -> None:
+        self._trade.orders_per_day = count
+
+    @property
+    def deferred_share(self) -> float:
+        return self._trade.deferred_share
+
+    @deferred_share.setter
+    def deferred_share(self, share: float) -> None:
+        self._trade.deferred_share = share
 
     def transactions(
         self, account: str, start: date, end: date, at: datetime | None = None
     ) -> list[Transaction]:
         """The rows posted on these UTC days, both included, as Amazon shows them at `at`."""
         at = at or self._world.now()
-        last = min(end, at.astimezone(UTC).date())
-        days = [start + timedelta(offset) for offset in range((last - start).days + 1)]
+        days = each_day(start, min(end, at.astimezone(UTC).date()))
         codes = self._world.accounts[account].marketplaces
         rows = (row for code in codes for row in self._visible_rows(account, code, days, at))
         return sorted(rows, key=lambda row: row.posted_at)
@@ -76,12 +80,9 @@ class Finances:
         return dict(totals)
 
     def _visible_rows(self, account: str, code: str, days: list[date], at: datetime) -> Iterator[Transaction]:
-        volume = self.orders_per_day, self.daily_sales, self.deferred_share
-        settings = SalesSettings(self._world.seed, account, MARKETPLACES[code], *volume)
-        quiet_from = min(self.posting_stops.get((account, scope), _NEVER) for scope in (code, None))
-        for row in (row for day in days for row in posted_on(settings, day)):
-            lag = self.lag if row.order_id else self.other_lag
-            if row.posted_at >= quiet_from or at < row.posted_at + lag:
+        ledger = self._trade.ledger(account, code)
+        for row in (row for day in days for row in ledger.posted_on(day)):
+            if at < row.posted_at + (self.lag if row.items else self.other_lag):
                 continue
-            released = row.matures_at and row.matures_at <= at and row.matures_at < quiet_from
+            released = row.matures_at and row.matures_at <= at and row.matures_at < ledger.quiet_from
             yield replace(row, status="DEFERRED_RELEASED", release_id=row.release().id) if released else row

@@ -2,6 +2,7 @@
 
 from threading import RLock
 
+from ..trade import Trade
 from ..world import World
 from .catalogue import Catalogue
 from .feed_queue import Feeds
@@ -13,13 +14,14 @@ FINANCE_ROLE = "Finance and Accounting"
 
 
 class SpApi:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, trade: Trade) -> None:
         # A test that reads the state also processes the feeds that are due, so its thread writes too.
         self.lock = RLock()
         self.expired_secrets: set[str] = set()
         self.read_only: set[str] = set()
         self.roles = {account: {LISTING_ROLE, FINANCE_ROLE} for account in world.accounts}
         self.quotas = Quotas(world)
-        self.finances = Finances(world)
+        self.trade = trade
+        self.finances = Finances(world, trade)
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)

@@ -102,6 +102,7 @@ def v1(caller):
 @pytest.mark.parametrize("start", [date(2026, 9, 2), date(2024, 9, 11)])
 @pytest.mark.parametrize("grain", GRAINS)
 def test_rows_of_every_country_add_up_to_the_true_totals(v1, grain, start):
+    v1.amazon.trade.orders_per_day = 20
     end = start + timedelta(9)
     truth = v1.ads.totals(start, end, grain)
     metrics = [each for each in METRICS if (grain, each) != ("purchased_products", COST)]

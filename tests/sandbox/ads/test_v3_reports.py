@@ -6,6 +6,8 @@ import pytest
 from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.ads.v3.report_types import REPORT_TYPES
 
+# Attributed sales are real orders, so only a busy shop has each kind of them on every day.
+BUSY = 400
 CONSOLE_COLUMNS = {
     "SP": ("purchases7d", "sales7d", "unitsSoldClicks7d"),
     "SB": ("purchases", "sales", "unitsSold"),
@@ -17,6 +19,8 @@ CONSOLE_COLUMNS = {
 
 @pytest.mark.parametrize("kind", REPORT_TYPES, ids=lambda kind: f"{kind.product}-{kind.grain}")
 def test_every_report_adds_up_to_the_truth_and_to_no_more_than_its_campaigns(caller, kind):
+    if kind.grain == "purchased_products":
+        caller.amazon.trade.orders_per_day = BUSY
     columns = [name for name in kind.columns if name not in ("startDate", "endDate")]
     rows = caller.rows(caller.link(reportTypeId=kind.id, groupBy=list(kind.group_by), columns=columns))
     metrics = ("impressions", "clicks", "cost", *CONSOLE_COLUMNS.get(kind.id, CONSOLE_COLUMNS[kind.product]))
@@ -106,6 +110,8 @@ def test_a_slow_report_holds_the_figures_of_the_day_it_was_requested(caller):
 
 
 def test_cost_settles_in_three_days_and_conversions_in_six_weeks(caller):
+    caller.amazon.trade.orders_per_day = BUSY
+
     def total(field, days_later):
         totals = caller.amazon.ads.totals(caller.end, caller.end, at=caller.now + timedelta(days_later))
         return sum(getattr(each, field) for each in totals.values())
@@ -115,6 +121,7 @@ def test_cost_settles_in_three_days_and_conversions_in_six_weeks(caller):
 
 
 def test_rows_have_long_ids_idle_days_and_windows_that_differ(caller):
+    caller.amazon.trade.orders_per_day = 2 * BUSY
     rows = caller.rows(caller.link(start="2026-08-12", columns=["campaignId", "sales7d", "sales14d"]))
     assert 60 < len(rows) < 90
     assert any(int(float(row["campaignId"])) != row["campaignId"] for row in rows)

@@ -73,6 +73,8 @@ def test_every_breakdown_and_item_adds_up_to_its_parent(seller):
         "ServiceFee",
         "ProductAdsPayment",
         "Transfer",
+        "Adjustment",
+        "FBAInventoryReimbursement",
     }
     assert len({row["transactionId"] for row in served}) == len(served)
     for row in served:

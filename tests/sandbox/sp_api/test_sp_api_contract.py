@@ -1,38 +1,8 @@
 import json
 
 import jsonschema
-import pytest
 
 from tests.support.seller import FEEDS, TRANSACTIONS, amount, offer, stock
-
-
-@pytest.fixture
-def checker(specs):
-    """Checks an answer against the schema that Amazon gives its operation and status, and refuses other fields."""
-
-    def load(name):
-        spec = json.loads((specs / "sp-api" / name).read_bytes())
-        definitions = spec["definitions"]
-        for key, schema in definitions.items():
-            # The kinds of context are joined by allOf, so each must allow the others' fields.
-            if "properties" in schema and not key.endswith("Context"):
-                schema.setdefault("additionalProperties", False)
-        operations = {
-            each["operationId"]: each
-            for path in spec["paths"].values()
-            for each in path.values()
-            if "operationId" in each
-        }
-
-        def check(operation, answer, status=200):
-            assert answer.status_code == status
-            schema = operations[operation]["responses"][str(status)]["schema"]
-            jsonschema.Draft4Validator({**schema, "definitions": definitions}).validate(answer.json())
-            return answer
-
-        return check
-
-    return load
 
 
 def test_feed_answers_and_reports_match_amazons_schemas(specs, checker, seller):

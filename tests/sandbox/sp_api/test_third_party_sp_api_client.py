@@ -4,42 +4,11 @@ import io
 import json
 from datetime import date
 
-import pytest
 from sp_api.api.feeds.feeds_2021_06_30 import FeedsV20210630
 from sp_api.api.finances.finances_2024_06_19 import FinancesV20240619
 from sp_api.api.listings_items.listings_items_2021_08_01 import ListingsItemsV20210801
-from sp_api.auth import AccessTokenClient, access_token_client
-from sp_api.base import Marketplaces
 
 from tests.support.seller import DE, JSON, amount, offer, stock
-
-
-@pytest.fixture
-def connect(seller):
-    class Tokens(AccessTokenClient):
-        scheme, host = "http://", seller.amazon.url.removeprefix("http://")
-
-    def connect(api):
-        class Client(api):
-            # Its own User-Agent is not in the form that Amazon's guide asks for.
-            user_agent = "outside/1.0 (Language=Python/3)"
-
-            @property
-            def headers(self):
-                # It cuts the Host header from the endpoint as if that began with https://.
-                return super().headers | {"host": Tokens.host}
-
-        credentials = {
-            "lwa_app_id": seller.api["client_id"],
-            "lwa_client_secret": seller.api["client_secret"],
-            "refresh_token": seller.api["refresh_token"],
-        }
-        client = Client(Marketplaces.DE, credentials=credentials, auth_token_client_class=Tokens)
-        client.endpoint = seller.api["endpoint"]
-        return client
-
-    access_token_client.cache.clear()
-    return connect
 
 
 def test_a_feed_is_sent_followed_and_its_report_read(seller, connect):

@@ -137,7 +137,7 @@ class ReportingV1:
         ads, options = self._ads, self._ads.v1
         report.warnings = options.warn(report) if options.warn else {}
         redacted = [name for name, codes in report.warnings.items() if "NO_PERMISSION" in codes]
-        table = rows.sum_by_dimensions(query, rows.row_inputs(ads, report, accounts, self._world.seed))
+        table = rows.sum_by_dimensions(query, rows.row_inputs(ads, report, accounts))
         table = rows.blank_missing_values(rows.split_rows(table, options.split_every), redacted)
         if ads.edit_rows:
             table = ads.edit_rows(report, table)

@@ -8,8 +8,6 @@ from itertools import cycle
 from math import ceil
 
 from ...wire import gzip_json
-from ..entities import make_campaign, parts
-from ..figures import Activity, Window
 from ..state import Ads, AdsReportV1, Row
 from .accounts import AdvertiserAccount
 from .fields import DIMENSIONS, METRICS, PRODUCT, RowInput
@@ -18,9 +16,7 @@ from .request import Query
 _MAX_PARTS = 100
 
 
-def row_inputs(
-    ads: Ads, report: AdsReportV1, accounts: Iterable[AdvertiserAccount], seed: int
-) -> Iterator[RowInput]:
+def row_inputs(ads: Ads, report: AdsReportV1, accounts: Iterable[AdvertiserAccount]) -> Iterator[RowInput]:
     profiles = [
         (account.id, profile)
         for account in accounts
@@ -34,11 +30,7 @@ def row_inputs(
                 yield RowInput(account_id, profile, product, row)
     if "DSP" in report.products:
         for account_id, profile in profiles[: ads.v1.dsp_rows]:
-            campaign = make_campaign(seed, profile.profile_id, profile.store.units_per_dollar, "DSP", 0)
-            traffic = (0, 0, 0) if grain == "purchased_products" else (9000, campaign.clicks, campaign.budget)
-            part = parts(campaign, grain)[0]
-            row = Activity(report.start, part, profile.store, *traffic, (3,) * len(Window))
-            yield RowInput(account_id, profile, "DSP", row)
+            yield RowInput(account_id, profile, "DSP", ads.dsp_activity(profile, grain, report.start))
 
 
 def sum_by_dimensions(query: Query, found: Iterable[RowInput]) -> list[Row]:

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from ...trade.transactions import Breakdown, Item, Transaction
 from ...wire import Answer, Operation, Request, Subject, json_answer
 from ...world import MARKETPLACES, Account, Marketplace, World, digest
-from .. import products
 from ..finances import Page
 from ..state import FINANCE_ROLE, SpApi
-from ..transactions import Breakdown, Item, Transaction
 from .access import Access, marketplace_code, seller_marketplace
 from .errors import invalid, list_parameter, time_parameter
 
@@ -109,7 +108,7 @@ class FinancesApi:
             "transactionStatus": row.status,
             "description": row.description,
             "postedDate": row.posted_at,
-            "totalAmount": _money(marketplace, sum(part.amount for part in row.parts)),
+            "totalAmount": {"currencyCode": row.currency, "currencyAmount": row.amount},
             "marketplaceDetails": {
                 "marketplaceId": marketplace.id,
                 "marketplaceName": marketplace.name,
@@ -125,21 +124,22 @@ class FinancesApi:
         }
 
     def _item(self, row: Transaction, item: Item) -> dict[str, Any]:
-        marketplace, sku, parts = MARKETPLACES[row.marketplace], products.sku(item.product), item.parts()
+        marketplace, parts = MARKETPLACES[row.marketplace], item.parts
         identifier = {
             "itemRelatedIdentifierName": "ORDER_ADJUSTMENT_ITEM_ID",
-            "itemRelatedIdentifierValue": str(int(self._world.seeded_hex(11, row.order_id, item), 16)),
+            "itemRelatedIdentifierValue": item.line_id,
         }
         product = {
             "contextType": "ProductContext",
-            "sku": sku,
-            "asin": products.asin(self._world.seed, sku),
+            # Amazon escapes a quotation mark twice, so the backslash is still there after the JSON is read.
+            "sku": item.product.sku.replace('"', '\\"'),
+            "asin": item.product.asin,
             "quantityShipped": item.units,
-            "fulfillmentNetwork": "AFN" if row.fba else "MFN",
+            "fulfillmentNetwork": "AFN" if item.product.fba else "MFN",
         }
         return {
-            "description": products.title(item.product),
-            "relatedIdentifiers": [identifier],
+            "description": item.product.title,
+            "relatedIdentifiers": [identifier] if item.line_id else [],
             "totalAmount": _money(marketplace, sum(part.amount for part in parts)),
             "breakdowns": _breakdowns(marketplace, parts),
             "contexts": [product],
@@ -166,17 +166,16 @@ def _span(request: Request, now: datetime, by_identifier: bool) -> tuple[datetim
 
 def _missed_by_marketplace_filter(row: Transaction) -> bool:
     """Amazon's marketplace filter misses merchant-fulfilled orders in the US."""
-    return row.marketplace == "US" and row.order_id is not None and not row.fba
+    return row.marketplace == "US" and any(not item.product.fba for item in row.items)
 
 
 def _identifiers(row: Transaction) -> dict[str, str]:
-    fortnight = (row.posted_at.toordinal() - 1) // 14
-    group = digest(row.account, row.marketplace, fortnight).hex()[:43]
     identifiers = {
         "ORDER_ID": row.order_id,
         "REFUND_ID" if row.type == "Refund" else "SHIPMENT_ID": row.order_id
         and digest(row.type, row.order_id).hex()[:12],
-        "FINANCIAL_EVENT_GROUP_ID": group if row.status == "RELEASED" else None,
+        "FINANCIAL_EVENT_GROUP_ID": row.group_id,
+        "SETTLEMENT_ID": row.settlement_id,
         "DEFERRED_TRANSACTION_ID": row.deferred_id,
         "RELEASE_TRANSACTION_ID": row.release_id,
     }

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from ... import products
 from ...wire import Answer, Operation, Refusal, Request, Subject, json_answer, timestamp
 from ...world import MARKETPLACES, Account, Marketplace, World
-from .. import products
 from ..catalogue import Listing
 from ..messages import MISSING, OFFER, PRICES, SALE_DATES, STOCK, Issue, Patch, decode
 from ..state import LISTING_ROLE, SpApi

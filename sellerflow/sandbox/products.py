@@ -4,14 +4,17 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from ..world import GOODS, Marketplace, seeded_numbers
+from .world import GOODS, Marketplace, seeded_numbers
 
 _COLOURS = (("BK", "black"), ("RD", "red"), ("GR", "grey"))
-_NUMBERED = re.compile(r"[A-Z]{3}-([0-9]{5,9})-[A-Z]{2}")
+_NUMBERED = re.compile(r"[A-Z]{3}-([0-9]{5,9})-.+")
+QUOTED = 49
+"""The index of the one product whose SKU holds a quotation mark."""
 
 
 def sku(index: int) -> str:
-    return f"{GOODS[index % len(GOODS)][0]}-{index + 1:05}-{_COLOURS[index % len(_COLOURS)][0]}"
+    variant = '12"' if index == QUOTED else _COLOURS[index % len(_COLOURS)][0]
+    return f"{GOODS[index % len(GOODS)][0]}-{index + 1:05}-{variant}"
 
 
 def index_of(text: str, size: int) -> int | None:
