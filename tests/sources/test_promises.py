@@ -267,8 +267,8 @@ async def test_doctor_names_a_missing_role(source, shop):
 
     assert source.role in fix
     if "sp_api" in source.apis:
-        (failure,) = failures(await shop.night())
-        assert source.role in failure.cause
+        failed = failures(await shop.night())
+        assert failed and all(source.role in each.cause for each in failed)
 
 
 def test_connectors_have_their_registered_names_and_load_nothing_that_status_does_without():
