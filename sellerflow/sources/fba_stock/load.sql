@@ -1,0 +1,45 @@
+-- name: last_reading
+-- It goes by marketplace, so that it finds the reading after a change of fba_pools too.
+SELECT s.sku, s.fulfillable_by_marketplace AS marketplaces
+FROM raw.amazon_fba_stock_daily s
+WHERE s.account = %(account)s AND s.fulfillable_by_marketplace ?| %(codes)s::text[] AND (s.pool, s.date) IN (
+    SELECT pool, (read_at AT TIME ZONE 'UTC')::date FROM sellerflow.fba_pools
+    WHERE account = %(account)s AND marketplace = ANY (%(codes)s)
+)
+
+-- name: record_pool
+INSERT INTO sellerflow.fba_pools (account, marketplace, pool, read_at)
+SELECT %(account)s, unnest(%(codes)s::text[]), %(pool)s, %(read_at)s
+ON CONFLICT (account, marketplace) DO UPDATE SET pool = excluded.pool, read_at = excluded.read_at
+
+-- name: replace
+WITH new AS (
+    SELECT * FROM jsonb_populate_recordset(NULL::raw.amazon_fba_stock_daily, %(rows)s::jsonb)
+), removed AS (
+    -- If fba_pools changed today, the day's rows under the earlier name would count these marketplaces twice.
+    DELETE FROM raw.amazon_fba_stock_daily s
+    WHERE account = %(account)s AND date = %(day)s AND CASE
+        WHEN pool = %(pool)s THEN sku <> ALL (%(skus)s::text[])
+        ELSE fulfillable_by_marketplace ?| %(codes)s::text[]
+    END
+    RETURNING 1
+), written AS (
+    INSERT INTO raw.amazon_fba_stock_daily AS s (
+        account, pool, date, sku, asin, fnsku, fulfillable, inbound, reserved, unfulfillable, total,
+        fulfillable_by_marketplace
+    )
+    SELECT %(account)s, %(pool)s, %(day)s, sku, asin, fnsku, fulfillable, inbound, reserved, unfulfillable, total,
+           fulfillable_by_marketplace
+    FROM new
+    ON CONFLICT (account, date, pool, sku) DO UPDATE
+    SET asin = excluded.asin, fnsku = excluded.fnsku, fulfillable = excluded.fulfillable, inbound = excluded.inbound,
+        reserved = excluded.reserved, unfulfillable = excluded.unfulfillable, total = excluded.total,
+        fulfillable_by_marketplace = excluded.fulfillable_by_marketplace
+    WHERE (s.asin, s.fnsku, s.fulfillable, s.inbound, s.reserved, s.unfulfillable, s.total, s.fulfillable_by_marketplace)
+        IS DISTINCT FROM (
+            excluded.asin, excluded.fnsku, excluded.fulfillable, excluded.inbound, excluded.reserved,
+            excluded.unfulfillable, excluded.total, excluded.fulfillable_by_marketplace
+        )
+    RETURNING 1
+)
+SELECT (SELECT count(*) FROM removed) + (SELECT count(*) FROM written) AS changed
