@@ -14,6 +14,7 @@ _RATES = {
     "cancel_feed": (2.0, 15),
     "get_feed_document": (0.0222, 10),
     "patch_listing": (5.0, 5),
+    "get_inventory_summaries": (2.0, 2),
     "get_listing": (5.0, 5),
     "search_listings": (5.0, 5),
     "list_transactions": (0.5, 10),

@@ -5,11 +5,13 @@ from threading import RLock
 from ..trade import Trade
 from ..world import World
 from .catalogue import Catalogue
+from .fba_stock import FbaInventory
 from .feed_queue import Feeds
 from .finances import Finances
 from .quotas import Quotas
 
 LISTING_ROLE = "Product Listing"
+FULFILLMENT_ROLE = "Amazon Fulfillment"
 FINANCE_ROLE = "Finance and Accounting"
 
 
@@ -23,5 +25,6 @@ class SpApi:
         self.quotas = Quotas(world)
         self.trade = trade
         self.finances = Finances(world, trade)
+        self.fba_inventory = FbaInventory()
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)

@@ -6,6 +6,7 @@ from ...wire import Answer, Operation, Request, json_answer
 from ...world import MARKETPLACES, SHOP_NAME, Account, World
 from ..state import SpApi
 from .access import Access
+from .fba_stock import FbaInventoryApi
 from .feeds import FeedsApi
 from .finances import FinancesApi
 from .listings import ListingsApi
@@ -17,6 +18,7 @@ def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi
     return [
         access.operation("marketplace_participations", route, None, _list_participations),
         *FeedsApi(world, state, storage).operations(access),
+        *FbaInventoryApi(world, state).operations(access),
         *ListingsApi(world, state).operations(access),
         *FinancesApi(world, state).operations(access),
     ]
