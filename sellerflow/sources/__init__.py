@@ -13,6 +13,7 @@ CONNECTORS = {
     "ads": "sellerflow.sources.ads.connector",
     "settlements": "sellerflow.sources.settlements.connector",
     "fba_stock": "sellerflow.sources.fba_stock.connector",
+    "orders": "sellerflow.sources.orders.connector",
     "costs": "sellerflow.sources.costs.connector",
 }
 """Each source's name, and the module that holds its `CONNECTOR`. Sources are shown in this order."""

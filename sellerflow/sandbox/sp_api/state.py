@@ -9,6 +9,7 @@ from .fba_stock import FbaInventory
 from .feed_queue import Feeds
 from .finances import Finances
 from .quotas import Quotas
+from .reports import ORDERS_ROLE, Reports
 
 LISTING_ROLE = "Product Listing"
 FULFILLMENT_ROLE = "Amazon Fulfillment"
@@ -21,10 +22,14 @@ class SpApi:
         self.lock = RLock()
         self.expired_secrets: set[str] = set()
         self.read_only: set[str] = set()
-        self.roles = {account: {LISTING_ROLE, FINANCE_ROLE} for account in world.accounts}
+        self.roles = {account: {LISTING_ROLE, FINANCE_ROLE, ORDERS_ROLE} for account in world.accounts}
         self.quotas = Quotas(world)
         self.trade = trade
         self.finances = Finances(world, trade)
+<<<<<<< Updated upstream
         self.fba_inventory = FbaInventory()
+=======
+        self.reports = Reports(trade)
+>>>>>>> Stashed changes
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)

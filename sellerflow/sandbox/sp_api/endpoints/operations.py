@@ -10,6 +10,7 @@ from .fba_stock import FbaInventoryApi
 from .feeds import FeedsApi
 from .finances import FinancesApi
 from .listings import ListingsApi
+from .reports import ReportsApi
 
 
 def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi) -> list[Operation]:
@@ -18,7 +19,11 @@ def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi
     return [
         access.operation("marketplace_participations", route, None, _list_participations),
         *FeedsApi(world, state, storage).operations(access),
+<<<<<<< Updated upstream
         *FbaInventoryApi(world, state).operations(access),
+=======
+        *ReportsApi(world, state, storage).operations(access),
+>>>>>>> Stashed changes
         *ListingsApi(world, state).operations(access),
         *FinancesApi(world, state).operations(access),
     ]
