@@ -26,10 +26,7 @@ class SpApi:
         self.quotas = Quotas(world)
         self.trade = trade
         self.finances = Finances(world, trade)
-<<<<<<< Updated upstream
         self.fba_inventory = FbaInventory()
-=======
         self.reports = Reports(trade)
->>>>>>> Stashed changes
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)

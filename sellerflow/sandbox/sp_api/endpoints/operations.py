@@ -19,11 +19,8 @@ def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi
     return [
         access.operation("marketplace_participations", route, None, _list_participations),
         *FeedsApi(world, state, storage).operations(access),
-<<<<<<< Updated upstream
         *FbaInventoryApi(world, state).operations(access),
-=======
         *ReportsApi(world, state, storage).operations(access),
->>>>>>> Stashed changes
         *ListingsApi(world, state).operations(access),
         *FinancesApi(world, state).operations(access),
     ]
