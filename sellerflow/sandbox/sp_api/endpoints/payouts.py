@@ -1,7 +1,7 @@
 """Finances v0: listFinancialEventGroups."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
