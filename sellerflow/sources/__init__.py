@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 CONNECTORS = {
     "ads": "sellerflow.sources.ads.connector",
     "settlements": "sellerflow.sources.settlements.connector",
+    "payouts": "sellerflow.sources.payouts.connector",
     "fba_stock": "sellerflow.sources.fba_stock.connector",
     "orders": "sellerflow.sources.orders.connector",
     "costs": "sellerflow.sources.costs.connector",

@@ -23,6 +23,7 @@ _RATES = {
     "get_listing": (5.0, 5),
     "search_listings": (5.0, 5),
     "list_transactions": (0.5, 10),
+    "list_payouts": (0.5, 30),
 }
 # A clock counts whole microseconds, so a caller that waits exactly long enough may be just short of a token.
 _ROUNDING = 1e-5

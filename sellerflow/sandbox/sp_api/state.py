@@ -8,6 +8,7 @@ from .catalogue import Catalogue
 from .fba_stock import FbaInventory
 from .feed_queue import Feeds
 from .finances import Finances
+from .payouts import Payouts
 from .quotas import Quotas
 from .reports import ORDERS_ROLE, Reports
 
@@ -28,5 +29,6 @@ class SpApi:
         self.finances = Finances(world, trade)
         self.fba_inventory = FbaInventory()
         self.reports = Reports(trade)
+        self.payouts = Payouts()
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)

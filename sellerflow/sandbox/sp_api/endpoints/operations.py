@@ -10,6 +10,7 @@ from .fba_stock import FbaInventoryApi
 from .feeds import FeedsApi
 from .finances import FinancesApi
 from .listings import ListingsApi
+from .payouts import PayoutsApi
 from .reports import ReportsApi
 
 
@@ -23,6 +24,7 @@ def sp_api_operations(world: World, login: Login, storage: Storage, state: SpApi
         *ReportsApi(world, state, storage).operations(access),
         *ListingsApi(world, state).operations(access),
         *FinancesApi(world, state).operations(access),
+        *PayoutsApi(world, state).operations(access),
     ]
 
 
