@@ -24,7 +24,6 @@ from sellerflow.errors import (
     MalformedReport,
     Refused,
     SellerflowError,
-    SettingsError,
     Transient,
     WarehouseUnavailable,
 )
@@ -85,7 +84,7 @@ class DailyPull:
         runtime, began = self._runtime, self._runtime.clock.now()
         log.info("%s: reading %s", self.name, describe_days(self._remaining))
         try:
-            self._refuse_second_name()
+            self._stream.refuse_second_name(self._source.report)
             await self._read_days()
         except WarehouseUnavailable:
             raise
@@ -103,14 +102,6 @@ class DailyPull:
             and f"`sellerflow backfill` will read the remaining {describe_days(self._remaining)}",
         ]
         return replace(self.result, note="; ".join(f"{self.name}: {note}" for note in notes if note))
-
-    def _refuse_second_name(self) -> None:
-        if (first := self._stream.first_name) != (name := self._stream.account):
-            raise SettingsError(
-                f"accounts.{name}: this seller's {self._source.report} are stored under the name {first}, "
-                f"and a second name would count them twice. Run `sellerflow accounts rename {first} {name}`, "
-                f"or call the account {first} again"
-            )
 
     async def _read_days(self) -> None:
         postponed: list[Answer[Any]] = []

@@ -9,10 +9,12 @@ from sellerflow.core.days import DAY, Window, last_days
 from sellerflow.health.verdict import Verdict
 from sellerflow.ingest.connector import nothing
 from sellerflow.ingest.scope import EVERYTHING, Scope
+from sellerflow.ingest.streams import Stream as Stream
+from sellerflow.ingest.streams import open_streams
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, Settings
 from sellerflow.warehouse.connection import Session, Warehouse
-from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
+from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage
 
 Rows = TypeVar("Rows", bound=Sized)
 
@@ -33,20 +35,6 @@ class DailyPolicy:
     day_timeout: timedelta = timedelta(hours=1)
     retries: int = 2
     retry_delay: timedelta = timedelta(minutes=1)
-
-
-@dataclass(frozen=True)
-class Stream:
-    """One account's days."""
-
-    account: str
-    coverage: Coverage
-    first_name: str
-    """The account name under which this seller's days were first stored."""
-
-    @property
-    def id(self) -> int:
-        return self.coverage.source_id
 
 
 @dataclass(frozen=True)
@@ -136,17 +124,9 @@ class DailySource:
 
     async def streams(self, runtime: Runtime, now: datetime, scope: Scope = EVERYTHING) -> list[Stream]:
         """The streams to pull. New ones are registered."""
-        keys = {
-            name: key for name, key in self.keys(runtime.settings).items() if scope.covers(self.name, name)
-        }
-        if not keys:
-            return []
+        keys = [key for name, key in self.keys(runtime.settings).items() if scope.covers(self.name, name)]
         oldest = self.history(runtime.settings, now).start
-        await register(runtime.warehouse, self.name, dict.fromkeys(keys.values(), oldest), now)
-        coverage = await read_coverage(runtime.warehouse, self.name)
-        newest_first = sorted(coverage, key=lambda key: -coverage[key].source_id)
-        first_names = {key.product: key.owner for key in newest_first}
-        return [Stream(name, coverage[key], first_names[key.product]) for name, key in keys.items()]
+        return await open_streams(runtime.warehouse, self.name, keys, oldest, now)
 
     async def has_data(self, runtime: Runtime, account: str) -> bool:
         coverage = await read_coverage(runtime.warehouse, self.name)

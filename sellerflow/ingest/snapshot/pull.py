@@ -5,7 +5,7 @@ from typing import Any
 
 from sellerflow.core.days import Window
 from sellerflow.core.durations import rough_duration
-from sellerflow.errors import EmptyReport, SellerflowError, SettingsError, WarehouseUnavailable
+from sellerflow.errors import EmptyReport, SellerflowError, WarehouseUnavailable
 from sellerflow.ingest.connector import SourcePlanner
 from sellerflow.ingest.pulls import Plan, PullResult, RetryPolicy, log
 from sellerflow.ingest.scope import Scope
@@ -82,7 +82,7 @@ class SnapshotPull:
         runtime, requested_at = self._runtime, self._runtime.clock.now()
         log.info("%s: reading", self.name)
         try:
-            self._refuse_second_name()
+            self._stream.refuse_second_name(f"{self._source.name} rows")
             self.result = await self._store(await self._loader.fetch(self._asked), requested_at)
         except WarehouseUnavailable:
             raise
@@ -93,14 +93,6 @@ class SnapshotPull:
         took = rough_duration(runtime.clock.now() - requested_at)
         log.info("%s: took %s: %s", self.name, took, describe_rows(self.result.rows, self.result.changed))
         return self.result
-
-    def _refuse_second_name(self) -> None:
-        if (first := self._stream.first_name) != (name := self._stream.account):
-            raise SettingsError(
-                f"accounts.{name}: this seller's {self._source.name} rows are stored under the name {first}, "
-                f"and a second name would count them twice. Run `sellerflow accounts rename {first} {name}`, "
-                f"or call the account {first} again"
-            )
 
     async def _store(self, rows: Any, requested_at: datetime) -> PullResult:
         """Store the answer in one transaction with its time, unless a newer one is stored."""

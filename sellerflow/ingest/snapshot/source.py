@@ -9,10 +9,12 @@ from sellerflow.core.days import Window
 from sellerflow.health.verdict import Verdict
 from sellerflow.ingest.connector import nothing
 from sellerflow.ingest.scope import Scope
+from sellerflow.ingest.streams import Stream as Stream
+from sellerflow.ingest.streams import open_streams
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, Settings
 from sellerflow.warehouse.connection import Session
-from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage, register
+from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage
 
 Rows = TypeVar("Rows", bound=Sized)
 
@@ -25,22 +27,6 @@ class SnapshotPolicy:
     timeout: timedelta = timedelta(minutes=30)
     retries: int = 2
     retry_delay: timedelta = timedelta(minutes=1)
-
-
-@dataclass(frozen=True)
-class Stream:
-    """What one pull reads."""
-
-    account: str
-    """Empty for a source that belongs to no account."""
-    report: str
-    coverage: Coverage
-    first_name: str
-    """The account name under which this seller's rows were first stored."""
-
-    @property
-    def id(self) -> int:
-        return self.coverage.source_id
 
 
 class SnapshotLoader(Protocol[Rows]):
@@ -79,12 +65,8 @@ class SnapshotSource:
 
     async def streams(self, runtime: Runtime, now: datetime, scope: Scope) -> list[Stream]:
         """The streams to pull. New ones are registered."""
-        if not (keys := [key for key in self.keys(runtime.settings) if scope.covers(self.name, key.owner)]):
-            return []
-        await register(runtime.warehouse, self.name, dict.fromkeys(keys, now.astimezone(UTC).date()), now)
-        known = await read_coverage(runtime.warehouse, self.name)
-        first_names = {key.product: key.owner for key in sorted(known, key=lambda k: -known[k].source_id)}
-        return [Stream(key.owner, key.report, known[key], first_names[key.product]) for key in keys]
+        keys = [key for key in self.keys(runtime.settings) if scope.covers(self.name, key.owner)]
+        return await open_streams(runtime.warehouse, self.name, keys, now.astimezone(UTC).date(), now)
 
     async def has_data(self, runtime: Runtime, account: str) -> bool:
         known = await read_coverage(runtime.warehouse, self.name)
