@@ -8,9 +8,8 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from sellerflow.core.marketplaces import MARKETPLACES, Region, country_code
-from sellerflow.settings.fields import Endpoint, MarketplaceCode, SecretWord, Table, Word
+from sellerflow.settings.fields import Endpoint, FbaPools, MarketplaceCode, SecretWord, Table, Word
 from sellerflow.settings.profit import AccountProfit
-from sellerflow.settings.pulls.fba_stock import FbaPools
 from sellerflow.settings.sources import Sources
 
 NAME_PATTERN = r"[a-z0-9]+([-_][a-z0-9]+)*"

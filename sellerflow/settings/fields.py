@@ -47,6 +47,18 @@ def _marketplace(text: str) -> str:
     return code
 
 
+def _pools(texts: list[str]) -> list[str]:
+    # Prefect's block form sends an empty item if the user added one and left it blank.
+    pools = [sorted(map(country_code, text.split("+"))) for text in texts if text]
+    codes = [code for pool in pools for code in pool]
+    for code in codes:
+        if code not in MARKETPLACES:
+            raise ValueError(f'{code!r} is not a marketplace. Write each pool as "CA" or "US+MX"')
+        if codes.count(code) > 1:
+            raise ValueError(f"{code} is named twice, but a marketplace is in one pool")
+    return ["+".join(pool) for pool in pools]
+
+
 def _currency(text: str) -> str:
     if not re.fullmatch("[A-Z]{3}", code := text.strip().upper()):
         raise ValueError(f"{text!r} is not a currency's code, such as EUR or USD")
@@ -94,6 +106,7 @@ Duration = Annotated[
 ]
 Interval = Annotated[Duration, AfterValidator(_positive)]
 MarketplaceCode = Annotated[str, AfterValidator(_marketplace)]
+FbaPools = Annotated[list[str], AfterValidator(_pools)]
 CurrencyCode = Annotated[str, AfterValidator(_currency)]
 Word = Annotated[str, AfterValidator(_one_word)]
 SecretWord = Annotated[SecretStr, AfterValidator(_secret_word)]
