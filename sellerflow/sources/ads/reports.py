@@ -32,11 +32,18 @@ class ReportType:
     v3: Mapping[str, V3Type]
     """By ad product. A product that is absent has no such report, on v1 either."""
     metrics: tuple[str, ...] = ("impressions", "clicks", "cost", "purchases", "sales", "units")
+    budget: tuple[str, ...] = ()
+    """The columns of the campaign's budget, in the one report that has it."""
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns of a downloaded row."""
-        return ("date", "currency", *self.keys, *self.labels, *self.metrics)
+        return ("date", "currency", *self.keys, *self.labels, *self.metrics, *self.budget)
+
+    @property
+    def numbers(self) -> set[str]:
+        """The columns that may hold a decimal number."""
+        return {*self.metrics, "budget"}
 
     @property
     def main_metric(self) -> str:
@@ -66,6 +73,8 @@ V1_FIELDS = {
     "purchases": "metric.purchases",
     "sales": "metric.sales",
     "units": "metric.unitsSold",
+    "budget": "campaign.budgetAmount",
+    "budget_type": "campaign.budgetType",
 }
 """Our column to v1's field, which is the same in every report and product."""
 
@@ -86,6 +95,8 @@ _TRAFFIC = _DAY | {
 _SP_SALES = {"purchases": "purchases{days}d", "sales": "sales{days}d", "units": "unitsSoldClicks{days}d"}
 _SP = _TRAFFIC | _SP_SALES
 _SB = _SD = _TRAFFIC | {"purchases": "purchases", "sales": "sales", "units": "unitsSold"}
+_BUDGET = {"budget": "campaignBudgetAmount"}
+_TYPED_BUDGET = _BUDGET | {"budget_type": "campaignBudgetType"}
 _GROUP = {"ad_group_id": "adGroupId", "ad_group_name": "adGroupName"}
 _AD = _GROUP | {"ad_id": "adId"}
 _KEYWORD = _GROUP | {"target_id": "keywordId", "match_type": "matchType"}
@@ -107,10 +118,11 @@ REPORTS = {report.name: report for report in (
         "campaigns", "ad_spend_daily",
         keys=("campaign_id",),
         labels=("campaign_name",),
+        budget=("budget", "budget_type"),
         v3={
-            "SP": V3Type("spCampaigns", ("campaign",), 95, _SP),
-            "SB": V3Type("sbCampaigns", ("campaign",), 60, _SB),
-            "SD": V3Type("sdCampaigns", ("campaign",), 65, _SD),
+            "SP": V3Type("spCampaigns", ("campaign",), 95, _SP | _TYPED_BUDGET),
+            "SB": V3Type("sbCampaigns", ("campaign",), 60, _SB | _TYPED_BUDGET),
+            "SD": V3Type("sdCampaigns", ("campaign",), 65, _SD | _BUDGET),
         },
     ),
     ReportType(

@@ -97,7 +97,7 @@ async def import_history(
             rows = entries[source.id]
             window = Window(start or min(rows)[0], min(end or max(rows)[0], source.profile.yesterday(now)))
             if days := await claim_days(session, source.id, window, IMPORTED_AT, "import"):
-                await replace_days(session, source, days)
+                await replace_days(session, source, days, now)
             claimed = set(days)
             costs = [row[_COST] for (day, _), row in rows.items() if day in claimed]
             cost = sum(costs, Decimal())

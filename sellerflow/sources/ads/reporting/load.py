@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from psycopg.sql import Identifier
+from psycopg.sql import SQL, Identifier
 
 from sellerflow.core.days import DAY, Window
 from sellerflow.core.text import quote
@@ -26,6 +26,9 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 # A key column may be null, and a search term may be too long for an index entry.
 _KEY = "left(coalesce(staged.{0}, ''), 500)"
+_POSITIVE = r"^(?=.*[1-9])[0-9]{1,20}(\.[0-9]{1,20})?(E[0-9])?$"
+# A report may give today's budget for a past day, so the first one that is stored for a day stays.
+_FIRST_BUDGET = "CASE WHEN old.budget IS NULL THEN new.{0} ELSE old.{0} END"
 
 
 @dataclass
@@ -69,7 +72,7 @@ async def _load_source(
         return
     loaded.rows += count
     if days := await claim_days(session, source.id, window, requested_at, request.api):
-        changed = await replace_days(session, source, days)
+        changed = await replace_days(session, source, days, requested_at)
         await session.execute(_SQL["clear_suspect_empty"], source_id=source.id, end=days[-1])
         await drop_unconfirmed_refusals(session, source, request.planned_at)
         loaded.changed += changed
@@ -107,10 +110,11 @@ def empty_report_error(named: Sequence[AdsSource]) -> EmptyReport:
     )
 
 
-async def replace_days(session: Session, source: AdsSource, days: list[date]) -> int:
+async def replace_days(session: Session, source: AdsSource, days: list[date], read_at: datetime) -> int:
     """Make a source's stored rows for `days` equal its staged ones. Return how many were added, changed or removed."""
     report = source.report
-    values = (*report.labels, *report.metrics)
+    kept = (*report.budget, "budget_read_on") if report.budget else ()
+    values = (*report.labels, *report.metrics, *kept)
     parts = {
         "table": Identifier("raw", report.table),
         "keys": sql_for_columns("{0}", report.keys),
@@ -119,12 +123,20 @@ async def replace_days(session: Session, source: AdsSource, days: list[date]) ->
         "same_keys": sql_for_columns("old.{0} = new.{0}", report.keys, " AND "),
         "labels": sql_for_columns("max({0}) AS {0}", report.labels),
         "metrics": sql_for_columns("sum({0}) AS {0}", report.metrics),
+        "budget": _SQL["budget"] if kept else SQL(""),
         "values": sql_for_columns("{0}", values),
         "old_values": sql_for_columns("old.{0}", values),
         "new_values": sql_for_columns("new.{0}", values),
+        "updated_values": SQL(", ").join(
+            SQL(_FIRST_BUDGET if column in kept else "new.{0}").format(Identifier(column))
+            for column in values
+        ),
         "new_keys": sql_for_columns("new.{0}", report.keys),
     }
-    bound = vars(source.profile) | source.sql_values | {"days": days}
+    read_on = source.profile.yesterday(read_at) + DAY
+    bound = (
+        vars(source.profile) | source.sql_values | {"days": days, "read_on": read_on, "positive": _POSITIVE}
+    )
     await session.execute(_SQL["plan_for_bulk"])
     removed = await session.execute(_SQL["delete_vanished"].format(**parts), **bound)
     written = await session.execute(_SQL["merge"].format(**parts), **bound)

@@ -38,19 +38,28 @@ WHERE old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.d
       WHERE new.date = old.date AND {same_keys}
   )
 
+-- name: budget
+-- A budget that is no positive number counts as not given, so that it cannot keep the spend from loading.
+-- Only Sponsored Brands has lifetime budgets, and Sponsored Display's reports name no type.
+, max(budget::numeric) FILTER (WHERE budget ~ %(positive)s) AS budget,
+max(coalesce(substring(lower(budget_type) FROM '^(daily|lifetime)'), CASE WHEN %(product)s <> 'SB' THEN 'daily' END))
+    FILTER (WHERE budget ~ %(positive)s) AS budget_type,
+max(%(read_on)s::date) FILTER (WHERE budget ~ %(positive)s) AS budget_read_on
+
 -- name: merge
 -- Only changed rows are written, because most rows of a nightly re-read are unchanged.
 MERGE INTO {table} old
 USING (
     SELECT date, {staged_keys}, coalesce(max(currency), %(currency)s) AS currency, {labels}, {metrics}
+           {budget}
     FROM staged
     WHERE source_id = %(source_id)s AND date = ANY (%(days)s)
     GROUP BY date, {grouped_keys}
 ) new
 ON old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
    AND old.date = new.date AND {same_keys}
-WHEN MATCHED AND (old.account, old.currency, {old_values}) IS DISTINCT FROM (%(account)s, new.currency, {new_values})
-    THEN UPDATE SET (account, currency, {values}) = (%(account)s, new.currency, {new_values})
+WHEN MATCHED AND (old.account, old.currency, {old_values}) IS DISTINCT FROM (%(account)s, new.currency, {updated_values})
+    THEN UPDATE SET (account, currency, {values}) = (%(account)s, new.currency, {updated_values})
 WHEN NOT MATCHED
     THEN INSERT (account, profile_id, marketplace, ad_product, date, currency, {keys}, {values})
     VALUES (%(account)s, %(profile_id)s, %(marketplace)s, %(product)s, new.date, new.currency, {new_keys}, {new_values})

@@ -39,7 +39,7 @@ async def stage_rows(session: Session, report: ReportType, rows: Rows, window: W
     """Fill the table `staged`, which lasts until the transaction ends. Return each source's number of rows."""
     await session.execute(
         _SQL["create"].format(
-            texts=sql_for_columns("{0} text", (*report.keys, *report.labels)),
+            texts=sql_for_columns("{0} text", (*report.keys, *report.labels, *report.budget)),
             metrics=sql_for_columns("{0} numeric", report.metrics),
         )
     )

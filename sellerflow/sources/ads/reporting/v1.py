@@ -119,7 +119,7 @@ class AdsV1(ReportApi[AdsSource]):
 def _batches(spec: AdsSpec, files: Sequence[IO[bytes]]) -> Iterator[Batch]:
     report = spec.sources[0].report
     fields = {column: V1_FIELDS[column] for column in report.columns} | _ROUTING
-    decoder = row_decoder(fields, set(fields) - set(report.metrics), required={"date", report.main_metric})
+    decoder = row_decoder(fields, set(fields) - report.numbers, required={"date", report.main_metric})
     width = len(report.columns)
     for file in files:
         for rows in read_rows(file, decoder):

@@ -36,7 +36,7 @@ def amazon_columns(source: AdsSource) -> dict[str, str]:
 
 def v3_rows(source: AdsSource, files: Sequence[IO[bytes]]) -> Rows:
     report, columns = source.report, amazon_columns(source)
-    text = set(columns) - set(report.metrics)
+    text = set(columns) - report.numbers
     decoder = row_decoder(columns, text, required={"date", report.keys[0], report.main_metric})
     batches = ((source.id, map(astuple, rows)) for file in files for rows in read_rows(file, decoder))
     return Rows(list(columns), batches)
