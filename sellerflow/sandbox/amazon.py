@@ -8,6 +8,7 @@ from .ads.access import ADS_PATH, Access
 from .ads.state import Ads
 from .ads.v1.reporting import ReportingV1
 from .ads.v3.reporting import ReportingV3
+from .ecb import ECB_PATH, Ecb
 from .gateway import Gateway
 from .login import TOKEN_PATH, Api, Login
 from .server import Server
@@ -45,6 +46,8 @@ class Sandbox:
         apis = (self.login, self._storage, access, v1, ReportingV3(world, self.ads, access, self._storage))
         self.sp_api = SpApi(world, self.trade)
         operations = sp_api_operations(world, self.login, self._storage, self.sp_api)
+        self.ecb = Ecb(world)
+        operations += self.ecb.operations()
         self._gateway = Gateway(world, operations + [each for api in apis for each in api.operations()])
         self.calls = self._gateway.calls
         self.faults = self._gateway.faults
@@ -70,7 +73,7 @@ class Sandbox:
         return self._server.url
 
     def settings(self, *, ads: bool = True, sp_api: bool = False) -> dict[str, Any]:
-        """The accounts of a sellerflow.toml that points at this sandbox, with credentials for the chosen APIs."""
+        """The tables of a sellerflow.toml that point at this sandbox, with credentials for the chosen APIs."""
         accounts: dict[str, dict[str, Any]] = {}
         for name, account in self._world.accounts.items():
             accounts[name] = {
@@ -82,7 +85,7 @@ class Sandbox:
                 accounts[name]["ads"] = self._credentials(account, "ads", ADS_PATH)
             if sp_api:
                 accounts[name]["sp_api"] = self._credentials(account, "sp_api", SP_API_PATH)
-        return {"accounts": accounts}
+        return {"exchange_rates": {"endpoint": self.url + ECB_PATH}, "accounts": accounts}
 
     def _credentials(self, account: Account, api: Api, path: str) -> dict[str, str]:
         credentials = self.login.credentials[account.name, api]

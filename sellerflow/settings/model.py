@@ -16,6 +16,7 @@ from sellerflow.settings.feeds import FeedSettings, FeedsFreshness
 from sellerflow.settings.fields import CurrencyCode, Interval, RedisUrl, Table, ZoneName
 from sellerflow.settings.origin import Origin
 from sellerflow.settings.pulls.ads import AdsSettings, ReportName
+from sellerflow.settings.pulls.exchange_rates import ExchangeRateSettings, ExchangeRatesFreshness
 from sellerflow.settings.pulls.fba_stock import FbaStockFreshness, FbaStockSettings, StockCoverSettings
 from sellerflow.settings.pulls.orders import OrderSettings, OrdersFreshness
 from sellerflow.settings.pulls.payouts import PayoutSettings, PayoutsFreshness
@@ -39,6 +40,7 @@ class Freshness(Table):
     orders: OrdersFreshness = OrdersFreshness()
     payouts: PayoutsFreshness = PayoutsFreshness()
     fba_stock: FbaStockFreshness = FbaStockFreshness()
+    exchange_rates: ExchangeRatesFreshness = ExchangeRatesFreshness()
     feeds: FeedsFreshness = FeedsFreshness()
 
 
@@ -60,6 +62,7 @@ class Settings(Table):
     payouts: PayoutSettings = PayoutSettings()
     fba_stock: FbaStockSettings = FbaStockSettings()
     stock_cover: StockCoverSettings = StockCoverSettings()
+    exchange_rates: ExchangeRateSettings = ExchangeRateSettings()
     feeds: FeedSettings = FeedSettings()
     freshness: Freshness = Freshness()
     alerts: AlertsSettings = AlertsSettings()

@@ -16,6 +16,7 @@ CONNECTORS = {
     "fba_stock": "sellerflow.sources.fba_stock.connector",
     "orders": "sellerflow.sources.orders.connector",
     "costs": "sellerflow.sources.costs.connector",
+    "exchange_rates": "sellerflow.sources.exchange_rates.connector",
 }
 """Each source's name, and the module that holds its `CONNECTOR`. Sources are shown in this order."""
 

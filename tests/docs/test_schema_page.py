@@ -39,6 +39,8 @@ def test_the_page_has_a_section_for_each_table_and_view_that_names_its_columns(c
             r"^\| (`.*?) \|", text + "".join(sections[name] for name in borrowed), re.MULTILINE
         )
         named = set(re.findall(r"`(\w+)`", " ".join(cells)))
+        if "except those of the budget" in text:
+            named = {name for name in named if not name.startswith("budget")}
         assert named == {column.name for column in public if column.relation == relation}, relation
 
 

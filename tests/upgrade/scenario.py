@@ -87,7 +87,7 @@ class Site:
         self.catalogue.reject = self._reject
         self.old.write_settings(
             {
-                **self.amazon.settings(sp_api=True),
+                "accounts": self.amazon.settings(sp_api=True)["accounts"],
                 "database_url": self.database,
                 "timezone": self.zone,
                 "ads": {"lookback_days": 5, "history_days": HISTORY_DAYS, "restatement_days": 0}

@@ -46,7 +46,7 @@ def seen(tmp_path_factory, prefect_database):
         stack.callback(new, "db", "stop")
         catalogue = amazon.sp_api.catalogue
         catalogue.add_listing("eu", "MAT", price=20, quantity=10)
-        old.write_settings(amazon.settings(ads=False, sp_api=True))
+        old.write_settings({"accounts": amazon.settings(ads=False, sp_api=True)["accounts"]})
         (folder / "prices.csv").write_text("sku,price\nMAT,21\n")
         # This release sets Prefect's address only through the environment, so Prefect must not be imported yet.
         with up(old.cold, seen.port) as (_, server):
