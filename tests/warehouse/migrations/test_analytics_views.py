@@ -34,7 +34,7 @@ async def test_tacos_cuts_sales_into_the_profiles_days_and_says_what_is_not_know
     zone, sales, cost = ZoneInfo("America/Los_Angeles"), defaultdict(Decimal), defaultdict(Decimal)
     for row in shop.amazon.sp_api.finances.transactions("na", days_ago(shop, 9), days_ago(shop, 0)):
         if row.type == "Shipment" and not row.deferred_id:
-            goods = Decimal(sum(item.principal for item in row.items)) / 100
+            goods = Decimal(sum(item.parts[0].amount for item in row.items)) / 100
             sales[row.marketplace, row.posted_at.astimezone(zone).date()] += goods
     for (marketplace, _, day), figures in shop.truth(days_ago(shop, 8), days_ago(shop, 2)).items():
         cost[marketplace, day] += figures[2]
