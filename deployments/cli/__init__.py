@@ -15,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli import ads, alerts, costs, database, deploy, feeds, health, pulls, trial
+from deployments.cli import ads, alerts, costs, database, deploy, feeds, health, profit, pulls, trial
 from deployments.cli.setup import commands as setup
 from deployments.output import terminal
 from deployments.server.process import exit_without_shutdown
@@ -23,7 +23,7 @@ from sellerflow.errors import BadInput, SellerflowError
 
 app = typer.Typer(
     name="sellerflow",
-    help="Keep a seller's ad spend and settlements in Postgres, and their stock, prices and listings on Amazon.",
+    help="Keep a seller's sales, ad spend and profit in Postgres, and their stock, prices and listings on Amazon.",
     epilog="Example: sellerflow demo\n\nExit status: 0 done or healthy, 1 failed or stale, 2 bad settings or input.",
     no_args_is_help=True,
     add_completion=False,
@@ -31,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (trial, setup, pulls, health, deploy):
+for commands in (trial, setup, pulls, health, profit, deploy):
     app.add_typer(commands.app)
 app.add_typer(setup.auth, name="auth")
 app.add_typer(setup.accounts, name="accounts")

@@ -1,5 +1,6 @@
 """Writing to the terminal. Text is never read as markup, since much of it comes from Amazon or the user."""
 
+import re
 from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
@@ -7,7 +8,10 @@ import typer
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from sellerflow.core.money import UNKNOWN
 from sellerflow.core.summary import Summary
+
+_FIGURE = re.compile(rf"-?[\d,.]+%?|-|{UNKNOWN}")
 
 verbose = False
 out = Console(markup=False, highlight=False, emoji=False)
@@ -36,7 +40,7 @@ def show_summary(summary: Summary) -> None:
             show(f"{grid.title}:")
         drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column, cells in zip(grid.columns, zip(*grid.rows, strict=True), strict=True):
-            numbers = column != "SKU" and all(cell.replace(",", "").isdigit() for cell in cells)
+            numbers = column != "SKU" and all(map(_FIGURE.fullmatch, cells))
             drawn.add_column(column, justify="right" if numbers else "left", overflow="fold")
         for row in (rows := grid.rows[: grid.brief]):
             drawn.add_row(*map(printable, row))
