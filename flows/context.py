@@ -20,6 +20,7 @@ from sellerflow.health.verdict import Health
 from sellerflow.ingest.pulls import Outcome
 from sellerflow.ingest.scope import Scope
 from sellerflow.jobs.planner import Planner
+from sellerflow.profit.settings import store_profit_settings
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
 from sellerflow.settings.origin import Origin
@@ -107,6 +108,7 @@ async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
     async with open_runtime(context.settings, context.clock) as runtime:
         runtime.query_rows = query_rows
         await record_settings(runtime, context.reader, sending=sending)
+        await store_profit_settings(runtime)
         with use_context(replace(context, runtime=runtime)):
             yield runtime
 

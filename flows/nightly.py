@@ -9,7 +9,7 @@ from prefect.states import Failed, aget_state_exception
 from flows.backfill import backfill
 from flows.context import current_listener, current_stages
 from flows.freshness import freshness
-from flows.support.output import store_artifact
+from flows.support.output import publish_profit, store_artifact
 from flows.support.parameters import OptionalText, SourceChoice, scope_of_run
 from flows.support.pulls import failed_outcome, run_discovery, run_stage, state_of_pulls
 from flows.support.runs import cancel_overdue_runs, with_start_time
@@ -56,6 +56,7 @@ async def nightly(
             lost = await describe_lost_tables(stages.runtime, needed_credentials(scope), scope.account)
             outcomes += [failed_outcome("nightly", Permanent(line)) for line in lost]
             await prune(stages.runtime)
+            await publish_profit(stages.runtime)
         except SellerflowError as error:
             if isinstance(error, BadInput) and not isinstance(error, SettingsError):
                 raise

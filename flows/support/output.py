@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from textwrap import shorten
 from typing import Any
 
@@ -16,6 +17,8 @@ import blocks
 from flows.context import current_listener, current_origin
 from sellerflow.core.summary import Summary
 from sellerflow.ingest import pulls
+from sellerflow.profit.statement import read_statement, usual_window
+from sellerflow.profit.tables import lines_grid, summarise
 from sellerflow.report.contents import read_sections
 from sellerflow.report.rendering import render_image
 from sellerflow.runtime import Runtime
@@ -23,6 +26,7 @@ from sellerflow.runtime import Runtime
 _MAX_DESCRIPTION_LENGTH = 200
 _SUMMARY_TIMEOUT_SECONDS = 30
 _PICTURES_TIMEOUT_SECONDS = 20
+_PROFIT_TIMEOUT_SECONDS = 60
 
 
 def log(text: str, level: int = logging.WARNING) -> None:
@@ -85,6 +89,20 @@ async def publish_pictures(runtime: Runtime) -> None:
                 await store_artifact("report-tables", tables)
     except Exception as error:
         log(f"The pictures could not be published ({type(error).__name__})")
+
+
+async def publish_profit(runtime: Runtime) -> None:
+    """Store the last 30 days' profit as an artifact. A failure is only logged."""
+    try:
+        async with asyncio.timeout(_PROFIT_TIMEOUT_SECONDS):
+            statement = await read_statement(runtime, "marketplace", usual_window(runtime))
+    except Exception as error:
+        log(f"The profit could not be worked out ({type(error).__name__})")
+        return
+    if any(part.total.sales for part in statement.parts):
+        summary = summarise(statement)
+        stores = (lines_grid(statement, part) for part in statement.parts)
+        await store_artifact("profit", [replace(summary, grids=(*stores, *summary.grids))])
 
 
 def markdown(summary: Summary) -> str:

@@ -19,7 +19,7 @@ from sellerflow.warehouse.statements import statements
 _SQL = statements(__file__)
 _ALL_TIME = Window(date.min, date.max)
 _MAX_NAMES = 4
-_UNCOSTED_ON_TERMINAL = 10
+_UNCOSTED_ON_TERMINAL = 200
 
 
 class Note(NamedTuple):
@@ -74,8 +74,19 @@ async def read_gaps(runtime: Runtime, window: Window) -> list[Gap]:
 
 
 async def read_missing_days(runtime: Runtime, window: Window) -> frozenset[date]:
-    """The days on which the settlements or the ad spend of some store are not loaded."""
-    return frozenset(gap.date for gap in await read_gaps(runtime, window) if gap.is_missing)
+    """The days on which the settlements or the ad spend of some store are pulled, and not loaded."""
+    unpulled = _without_settlements(runtime.settings)
+    return frozenset(
+        gap.date
+        for gap in await read_gaps(runtime, window)
+        if gap.ads_missing or (gap.settlements_missing and gap.account not in unpulled)
+    )
+
+
+def _without_settlements(settings: Settings) -> list[str]:
+    return [
+        name for name, account in settings.accounts.items() if not (account.sp_api and account.settlements)
+    ]
 
 
 async def read_uncosted_skus(runtime: Runtime, window: Window | None = None) -> tuple[UncostedSku, ...]:
@@ -133,8 +144,7 @@ def _describe(gaps: Sequence[Gap], settings: Settings) -> str:
 
 def _source_notes(settings: Settings, gaps: Sequence[Gap]) -> Iterator[Note]:
     accounts = settings.accounts
-    unpulled = [name for name, account in accounts.items() if not (account.sp_api and account.settlements)]
-    if unpulled:
+    if unpulled := _without_settlements(settings):
         yield Note(
             f"No sales or fees are pulled for {name_some(unpulled, _MAX_NAMES)}.",
             "They need `accounts.NAME.sp_api`, with `accounts.NAME.settlements` left on.",

@@ -9,13 +9,14 @@ from sellerflow.profit.statement_notes import uncosted_grid
 
 DETAIL_COLUMNS = ("Units", "Amazon", "Ads", "Goods")
 """A narrow terminal leaves these out of `lines_grid`."""
+_MAX_UNCOSTED = 10
 _KEY_TITLES = {"sku": "SKU", "marketplace": "Store", "month": "Month", "week": "Week of"}
 
 
 def summarise(statement: Statement) -> Summary:
     """The headline, the totals, and what is missing or not final."""
     grids = [_totals_grid(part.total) for part in statement.parts]
-    grids += [uncosted_grid(statement.uncosted)] if statement.uncosted else []
+    grids += [uncosted_grid(statement.uncosted[:_MAX_UNCOSTED])] if statement.uncosted else []
     notes = tuple(f"{note.text} {note.fix}".strip() for note in statement.notes)
     results = "; ".join(_result(part.total) for part in statement.parts) or "no money is stored"
     return Summary(f"{statement.window}: {results}", tuple(grids), notes)
