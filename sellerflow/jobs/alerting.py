@@ -15,6 +15,7 @@ from sellerflow.alerts.pending import PendingAlerts, alert_key, expired_warnings
 from sellerflow.alerts.store import Problem
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 from sellerflow.jobs.check import check_health
+from sellerflow.jobs.judges.empty_shelf import record_shelves
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import record_lost_reported
 
@@ -49,6 +50,7 @@ async def check_and_alert(
     # The lock covers the judging too. Otherwise a slow check could reopen a problem that a later one has closed.
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         await session.lock(_LOCK)
+        await record_shelves(runtime)
         check = Check(await check_health(runtime))
         health = await channels.with_channels(runtime, check.health)
         problems = await _track_problems(runtime, health, emit, scheduled)

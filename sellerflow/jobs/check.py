@@ -10,6 +10,7 @@ from sellerflow.health.advice import put_action_first
 from sellerflow.health.verdict import Health, State, Verdict
 from sellerflow.ingest.connector import Judge, Measurement, catch_fault
 from sellerflow.ingest.probes import REPORT_FIX
+from sellerflow.jobs.judges import empty_shelf
 from sellerflow.jobs.judges.lost_tables import add_unusable_blocks, judge_lost_tables
 from sellerflow.jobs.judges.notices import judge_expiry, judge_taken_names
 from sellerflow.runtime import Runtime
@@ -28,6 +29,9 @@ async def check_health(runtime: Runtime) -> Health:
     verdicts += await judge_feeds(runtime, now)
     for each in connectors:
         verdicts += await _judge_source(runtime, now, each.name, _EARLY_WARNINGS, each.early_warnings)
+    verdicts += await _judge_source(
+        runtime, now, empty_shelf.KIND, _EARLY_WARNINGS, empty_shelf.judge_shelves
+    )
     verdicts += await judge_expiry(runtime, now) + await judge_taken_names(runtime, now)
     return Health(now, await add_unusable_blocks(runtime, now, [put_action_first(each) for each in verdicts]))
 

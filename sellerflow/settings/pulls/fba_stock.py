@@ -1,27 +1,10 @@
-"""The `[fba_stock]`, `[freshness.fba_stock]` and `[stock_cover]` tables, and an account's `fba_pools`."""
+"""The `[fba_stock]`, `[freshness.fba_stock]` and `[stock_cover]` tables."""
 
 from datetime import timedelta
-from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from sellerflow.core.marketplaces import MARKETPLACES, country_code
 from sellerflow.settings.fields import Duration, Interval, Table
-
-
-def _pools(texts: list[str]) -> list[str]:
-    # Prefect's block form sends an empty item if the user added one and left it blank.
-    pools = [sorted(map(country_code, text.split("+"))) for text in texts if text]
-    codes = [code for pool in pools for code in pool]
-    for code in codes:
-        if code not in MARKETPLACES:
-            raise ValueError(f'{code!r} is not a marketplace. Write each pool as "CA" or "US+MX"')
-        if codes.count(code) > 1:
-            raise ValueError(f"{code} is named twice, but a marketplace is in one pool")
-    return ["+".join(pool) for pool in pools]
-
-
-FbaPools = Annotated[list[str], AfterValidator(_pools)]
 
 
 class FbaStockSettings(Table):
