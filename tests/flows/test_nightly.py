@@ -192,3 +192,25 @@ def test_an_unreachable_database_is_a_clear_error_and_freshness_still_runs(
     assert "the database is not available" in result.stderr
     assert "hunter2" not in result.stdout + result.stderr
     assert list(runs_since(prefect_api, began)) == ["nightly", "freshness"]
+
+
+def test_a_night_pulls_every_source_and_leaves_the_profit_as_an_artifact(open_shop, sellerflow, prefect_api):
+    shop = open_shop(
+        apis=("sp_api",),
+        reporting_currency="GBP",
+        orders={"poll_interval": 0.2, "history_days": 7},
+    )
+    shop.configure(accounts={"eu": {"pull": ["orders", "fba_stock", "payouts"]}})
+    shop.amazon.sp_api.reports.queue_time = timedelta(seconds=0.5)
+    sellerflow.write_settings(shop.values)
+
+    night = sellerflow("nightly", PREFECT_API_URL=prefect_api)
+
+    assert night.returncode == 0, night.stdout + night.stderr
+    pulls = httpx.get(f"{prefect_api}/artifacts/nightly/latest").json()["data"].replace("\\", "")
+    assert all(name in pulls for name in ("settlements", "orders", "fba_stock", "payouts", "exchange_rates"))
+    ((sales,),) = shop.query(
+        "SELECT round(sum(sales * exchange_rate), 2) FROM analytics.profit_by_sku_daily WHERE date < current_date"
+    )
+    artifact = httpx.get(f"{prefect_api}/artifacts/profit/latest").json()
+    assert f"profit unknown without costs, on sales of {sales:,} GBP" in artifact["description"]
