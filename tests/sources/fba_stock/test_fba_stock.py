@@ -194,3 +194,18 @@ async def test_answers_that_are_not_stock_change_nothing_and_absent_figures_are_
         (failure,) = failures(await shop.night())
         assert isinstance(failure.error, error)
     assert stored(shop) == before
+
+
+async def test_the_settings_decide_the_attempts_and_when_it_is_stale(open_stock):
+    shop = open_stock("DE")
+    shop.configure(fba_stock={"retries": 1, "timeout": "5m"}, freshness={"fba_stock": {"stale_after": "2h"}})
+    shop.amazon.faults.add("get_inventory_summaries", "error", times=3)
+    assert failures(await shop.night()) and shop.amazon.count("get_inventory_summaries") == 2
+    assert not failures(await shop.backfill()) and not await shop.stale()
+
+    shop.clock.advance(hours=3)
+
+    assert list(await shop.stale()) == ["fba_stock eu EU"]
+    async with shop.runtime() as runtime:
+        (pull,) = (await Planner(runtime).backfill()).pulls
+    assert pull.policy.timeout == timedelta(minutes=5)
