@@ -29,6 +29,8 @@ class Finances:
         self.links = True
         self.lag = timedelta(hours=48)
         self.other_lag = timedelta(hours=1)
+        self.kept_days: int | None = None
+        self.empty_after_days: int | None = None
         self.page_size = 500
         self.empty_pages = 0
         self.token_life = timedelta(minutes=5)

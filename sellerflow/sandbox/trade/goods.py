@@ -79,7 +79,7 @@ def usual_sales(store: Store, product: Product) -> float:
 
 def fulfilment_fee(store: Store, product: Product) -> int:
     if product.rank == BULKY:
-        return store.without_tax(price(store, product)) // 2
+        return store.without_tax(price(store, product)) * 3 // 5
     return store.cents(_FULFILMENT_CENTS)
 
 

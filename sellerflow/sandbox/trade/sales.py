@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from functools import lru_cache
 
 from ..world import seeded_numbers
-from .goods import COMMISSION_PERCENT, fulfilment_fee
-from .purchases import Charge, Line, Order, placed_on
+from .goods import COMMISSION_PERCENT, Product, fulfilment_fee
+from .purchases import Charge, Line, placed_on
 from .stores import Store, time_on
 from .transactions import Breakdown, Item, Transaction, new_id, present, total
 
@@ -45,7 +45,7 @@ def _shipments(store: Store, deferred_share: float, day: date) -> tuple[Transact
                     "Shipment",
                     "Order Payment",
                     order.ships_at,
-                    items=tuple(_sold(store, order, line) for line in order.shipped_lines),
+                    items=tuple(_sold(store, line) for line in order.shipped_lines),
                     status="DEFERRED" if deferred else "RELEASED",
                     order_id=order.id,
                     matures_at=order.ships_at + timedelta(_DAYS_HELD[held % 3]) if deferred else None,
@@ -65,21 +65,26 @@ def _refunds(store: Store, day: date) -> Iterator[Transaction]:
             yield replace(row, items=tuple(items), order_id=order.id)
 
 
-def _sold(store: Store, order: Order, line: Line) -> Item:
-    commission = _commission(line.goods, line.delivery)
-    fees = [_fee(store, "Commission", -commission)]
-    if order.fba:
-        fulfilment = line.quantity * fulfilment_fee(store, line.product)
-        waived = fulfilment // 10 if int(line.id) % 13 == 0 else 0
-        fees.append(_fee(store, "FBAPerUnitFulfillmentFee", -fulfilment, waived))
-        fees.append(_fee(store, "ShippingChargeback", line.delivery.discount - line.delivery.net))
-    fees.append(
-        _fee(store, "DigitalServicesFee", -(commission * _DIGITAL_SERVICES_PERCENT.get(store.code, 0) // 100))
-    )
-    if int(line.id) % 17 == 0:
-        fees.append(Breakdown(_UNKNOWN_FEE, -store.cents(35)))
-    parts = (*_paid(store, line.goods, line.delivery), total("AmazonFees", *fees))
+def _sold(store: Store, line: Line) -> Item:
+    waived, levied = int(line.id) % 13 == 0, int(line.id) % 17 == 0
+    parts = _sold_parts(store, line.product, line.quantity, line.goods, line.delivery, waived, levied)
     return Item(line.product, line.quantity, parts, line.id)
+
+
+@lru_cache(maxsize=4096)
+def _sold_parts(
+    store: Store, product: Product, units: int, goods: Charge, delivery: Charge, waived: bool, levied: bool
+) -> tuple[Breakdown, ...]:
+    commission = _commission(goods, delivery)
+    digital = commission * _DIGITAL_SERVICES_PERCENT.get(store.code, 0) // 100
+    fees = [_fee(store, "Commission", -commission), _fee(store, "DigitalServicesFee", -digital)]
+    if product.fba:
+        fulfilment = units * fulfilment_fee(store, product)
+        fees.append(_fee(store, "FBAPerUnitFulfillmentFee", -fulfilment, fulfilment // 10 if waived else 0))
+        fees.append(_fee(store, "ShippingChargeback", delivery.discount - delivery.net))
+    if levied:
+        fees.append(Breakdown(_UNKNOWN_FEE, -store.cents(35)))
+    return (*_paid(store, goods, delivery), total("AmazonFees", *fees))
 
 
 def _refunded(store: Store, line: Line) -> Item:

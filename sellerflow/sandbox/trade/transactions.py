@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..world import MARKETPLACES, digest
@@ -23,7 +24,7 @@ class Breakdown(NamedTuple):
 
 
 def total(name: str, *parts: Breakdown) -> Breakdown:
-    return Breakdown(name, sum(part.amount for part in parts), present(parts))
+    return Breakdown(name, sum([part.amount for part in parts]), present(parts))
 
 
 def path(names: str, amount: int) -> Breakdown:
@@ -33,7 +34,7 @@ def path(names: str, amount: int) -> Breakdown:
 
 
 def present(parts: Iterable[Breakdown]) -> tuple[Breakdown, ...]:
-    return tuple(part for part in parts if part.amount or part.parts)
+    return tuple([part for part in parts if part.amount or part.parts])
 
 
 def _merged(parts: Iterable[Breakdown]) -> list[Breakdown]:
@@ -84,11 +85,16 @@ class Transaction:
     @property
     def parts(self) -> tuple[Breakdown, ...]:
         """The transaction's own tree, which repeats the money of its items a level lower."""
-        merged = _merged(part for item in self.items for part in item.parts)
+        if self.own_parts:
+            return self.own_parts
+        parts = [part for item in self.items for part in item.parts]
+        # How deep Amazon's go is not known, so those of most shipments end at the items' first level.
+        shallow = self.type == "Shipment" and self.posted_at.second % 8
+        merged = _merged([Breakdown(part.name, part.amount) for part in parts] if shallow else parts)
         prefix = "Refunded " if self.type == "Refund" else ""
         sales = total(f"{prefix}Sales", *(part for part in merged if part.name not in _EXPENSES))
         expenses = total(f"{prefix}Expenses", *(part for part in merged if part.name in _EXPENSES))
-        return self.own_parts or present((sales, expenses))
+        return present((sales, expenses))
 
     @property
     def group_id(self) -> str:
@@ -119,6 +125,7 @@ def group_of(day: date) -> int:
     return day.toordinal() // GROUP_DAYS
 
 
+@lru_cache(maxsize=1024)
 def group_ids(account: str, marketplace: str, group: int) -> tuple[str, str]:
     """A group's own id, and the id of its settlement."""
     group_id = new_id(account, marketplace, group)

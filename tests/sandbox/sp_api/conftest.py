@@ -21,7 +21,7 @@ def checker(specs):
             each["operationId"]: each
             for path in spec["paths"].values()
             for each in path.values()
-            if "operationId" in each
+            if isinstance(each, dict) and "operationId" in each
         }
 
         def check(operation, answer, status=200):

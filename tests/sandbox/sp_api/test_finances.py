@@ -140,6 +140,27 @@ def test_the_start_is_inclusive_the_end_exclusive_and_a_span_over_180_days_empty
     assert list(pages(seller, **AUGUST | {"postedAfter": "2026-03-04T23:59:59Z"})) == [[]]
 
 
+def test_days_past_the_retention_can_be_refused_or_empty(seller):
+    finances, first_kept = seller.state.finances, "2026-08-22T12:00:00Z"
+    recent = rows(seller, **AUGUST | {"postedAfter": first_kept})
+    finances.empty_after_days = 20
+    assert rows(seller, **AUGUST) == recent != []
+    finances.kept_days = 20
+    refused = seller.send("GET", TRANSACTIONS, params=AUGUST)
+    assert (refused.status_code, refused.json()["errors"][0]["message"]) == (
+        400,
+        "Start date: Sat Aug 01 00:00:00 UTC 2026 is not valid, given the retention period: 20",
+    )
+
+
+def test_rows_name_their_group_and_a_quotation_mark_in_a_sku_is_escaped_twice(seller):
+    served = rows(seller, **AUGUST)
+    groups = {(each.id, each.settlement_id) for each in seller.amazon.trade.payouts("eu")}
+    assert {(links(row)["FINANCIAL_EVENT_GROUP_ID"], links(row)["SETTLEMENT_ID"]) for row in served} <= groups
+    skus = {item["contexts"][0]["sku"] for row in served for item in row["items"]}
+    assert skus - set(seller.catalogue.skus("eu")) == {'SKL-00050-12\\"'}
+
+
 def test_a_token_needs_the_same_arguments_and_lasts_five_minutes(seller):
     seller.state.finances.page_size = 1
     token = {"nextToken": seller.send("GET", TRANSACTIONS, params=AUGUST).json()["payload"]["nextToken"]}

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from ...trade.transactions import Breakdown, Item, Transaction
 from ...wire import Answer, Operation, Request, Subject, json_answer
-from ...world import MARKETPLACES, Account, Marketplace, World, digest
+from ...world import MARKETPLACES, Account, World, digest
 from ..finances import Page
 from ..state import FINANCE_ROLE, SpApi
 from .access import Access, marketplace_code, seller_marketplace
@@ -74,9 +75,15 @@ class FinancesApi:
             raise invalid("'relatedIdentifierName' and 'relatedIdentifierValue' must be provided together.")
         marketplace_ids = list_parameter(request, "marketplaceId", 1)
         codes = [seller_marketplace(account, each).code for each in marketplace_ids]
-        after, before = _span(request, self._world.now(), by_identifier=bool(name))
+        now, kept, listed = self._world.now(), self._finances.kept_days, self._finances.empty_after_days
+        after, before = _span(request, now, by_identifier=bool(name))
+        if kept is not None and "postedAfter" in request.query and after < now - timedelta(kept):
+            start = f"{after:%a %b %d %H:%M:%S UTC %Y}"
+            raise invalid(f"Start date: {start} is not valid, given the retention period: {kept}")
         if before - after > _MAX_SPAN:
             return []
+        if listed is not None:
+            after = max(after, now - timedelta(listed))
         rows = [
             row
             for row in self._finances.transactions(
@@ -120,11 +127,12 @@ class FinancesApi:
             ],
             "items": [self._item(row, item) for item in row.items],
             "contexts": contexts,
-            "breakdowns": _breakdowns(marketplace, row.parts),
+            "breakdowns": _breakdowns(marketplace.currency, marketplace.money(1), row.parts),
         }
 
     def _item(self, row: Transaction, item: Item) -> dict[str, Any]:
         marketplace, parts = MARKETPLACES[row.marketplace], item.parts
+        amount = marketplace.money(sum(part.amount for part in parts))
         identifier = {
             "itemRelatedIdentifierName": "ORDER_ADJUSTMENT_ITEM_ID",
             "itemRelatedIdentifierValue": item.line_id,
@@ -140,8 +148,8 @@ class FinancesApi:
         return {
             "description": item.product.title,
             "relatedIdentifiers": [identifier] if item.line_id else [],
-            "totalAmount": _money(marketplace, sum(part.amount for part in parts)),
-            "breakdowns": _breakdowns(marketplace, parts),
+            "totalAmount": {"currencyCode": row.currency, "currencyAmount": amount},
+            "breakdowns": _breakdowns(marketplace.currency, marketplace.money(1), parts),
             "contexts": [product],
         }
 
@@ -182,16 +190,12 @@ def _identifiers(row: Transaction) -> dict[str, str]:
     return {name: value for name, value in identifiers.items() if value}
 
 
-def _money(marketplace: Marketplace, amount: int) -> dict[str, Any]:
-    return {"currencyCode": marketplace.currency, "currencyAmount": marketplace.money(amount)}
-
-
-def _breakdowns(marketplace: Marketplace, parts: tuple[Breakdown, ...]) -> list[dict[str, Any]]:
+def _breakdowns(currency: str, unit: Decimal, parts: tuple[Breakdown, ...]) -> list[dict[str, Any]]:
     return [
         {
-            "breakdownType": part.name,
-            "breakdownAmount": _money(marketplace, part.amount),
-            "breakdowns": _breakdowns(marketplace, part.parts),
+            "breakdownType": name,
+            "breakdownAmount": {"currencyCode": currency, "currencyAmount": amount * unit},
+            "breakdowns": _breakdowns(currency, unit, below) if below else [],
         }
-        for part in parts
+        for name, amount, below in parts
     ]
