@@ -61,7 +61,7 @@ CREATE TABLE sellerflow.posted_sums (
     marketplace text NOT NULL,
     date date NOT NULL,
     currency text NOT NULL,
-    sku text NOT NULL,
+    sku text COLLATE "C" NOT NULL,
     kind text NOT NULL,
     taxed boolean NOT NULL,
     timezone text NOT NULL,
@@ -408,35 +408,47 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION sellerflow.profit_gaps IS 'One row: whether a marketplace''s day is complete and why not, as in the view of profit. It answers for a day without rows too.';
 
+-- The view looks up a cost for each of its rows. In this order the first match is the answer, which halves that time.
+CREATE INDEX sellerflow_seller_sku_costs_lookup ON raw.seller_sku_costs (sku, precedence DESC, valid_from DESC)
+INCLUDE (account, marketplace, unit_cost, currency);
+
 -- The outer level finds each store's days, so that what holds for a whole day is looked up once and not for each SKU.
 CREATE VIEW analytics.profit_by_sku_daily AS
+WITH cost_currencies AS MATERIALIZED (SELECT DISTINCT currency FROM raw.seller_sku_costs)
 SELECT days.account, nullif(days.marketplace, '') AS marketplace, days.date, nullif(days.currency, '') AS currency,
-       nullif(sku, '') AS sku, units, units_refunded,
+       nullif(sku, '') COLLATE "default" AS sku, units, units_refunded,
        sales, promotions, refunds, fees, storage, reimbursements, other, advertising, cost_of_goods,
        sales + promotions + refunds + fees + storage + reimbursements + other + advertising + cost_of_goods AS profit,
        tax, reporting_currency, exchange_rate, gaps.*
 FROM (
-    SELECT account, marketplace, date, currency FROM sellerflow.posted_sums GROUP BY date, account, marketplace, currency
-    UNION
-    SELECT spend.* FROM sellerflow.ad_profiles p, unnest(ARRAY['SP', 'SB', 'SD']) product, LATERAL (
-        SELECT account, marketplace, date, currency FROM raw.ad_spend_daily
-        WHERE profile_id = p.profile_id AND ad_product = product
-        GROUP BY date, account, marketplace, currency
-    ) spend
-    WHERE p.advertiser_type = 'seller'
+    -- With DISTINCT, the planner expects twenty times too many days, and spends seconds on compiling the query.
+    SELECT *, row_number() OVER (PARTITION BY date, account, marketplace, currency) AS place
+    FROM (
+        SELECT account, marketplace, date, currency FROM sellerflow.posted_sums GROUP BY date, account, marketplace, currency
+        UNION ALL
+        SELECT spend.* FROM sellerflow.ad_profiles p, unnest(ARRAY['SP', 'SB', 'SD']) product, LATERAL (
+            SELECT account, marketplace, date, currency FROM raw.ad_spend_daily
+            WHERE profile_id = p.profile_id AND ad_product = product
+            GROUP BY date, account, marketplace, currency
+        ) spend
+        WHERE p.advertiser_type = 'seller'
+    ) found
 ) days,
 LATERAL (
     SELECT coalesce((s.vat_rates ->> days.marketplace)::numeric, 0) AS vat_rate,
-           coalesce(s.reclaims_fee_vat::integer, 0) AS reclaimed,
+           coalesce(s.reclaims_fee_vat, false) AS reclaims_fee_vat,
            coalesce(s.resellable_share, 0) AS resellable_share,
            ARRAY(
                SELECT profile_id FROM sellerflow.ad_profiles WHERE marketplace = days.marketplace AND advertiser_type = 'seller'
            ) AS profiles,
-           reporting_currency,
-           (SELECT rate FROM sellerflow.exchange_rate(nullif(days.currency, ''), reporting_currency, days.date)) AS exchange_rate
-    FROM (SELECT (SELECT currency FROM sellerflow.reporting) AS reporting_currency) reporting
-    LEFT JOIN sellerflow.profit_settings s ON s.account = days.account
-    OFFSET 0
+           (
+               SELECT jsonb_object_agg(c.currency, rate)
+               FROM cost_currencies c, sellerflow.exchange_rate(c.currency, days.currency, days.date)
+           ) AS cost_rates,
+           (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
+           (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(days.currency, r.currency, days.date) LIMIT 1) AS exchange_rate
+    FROM (SELECT) always LEFT JOIN sellerflow.profit_settings s ON s.account = days.account
+    LIMIT 1
 ) store,
 LATERAL sellerflow.profit_gaps(days.account, days.marketplace, days.date) gaps,
 LATERAL (
@@ -457,8 +469,9 @@ LATERAL (
         FROM sellerflow.posted_sums sums, LATERAL (
             SELECT CASE WHEN taxed OR vat_rate = 0 THEN 0 ELSE round(sales * vat_rate / (1 + vat_rate), 2) END AS on_sales,
                    CASE WHEN taxed OR vat_rate = 0 THEN 0 ELSE round(promotions * vat_rate / (1 + vat_rate), 2) END AS on_promotions,
-                   (commission_vat + chargebacks_vat + other_fees_vat) * reclaimed AS on_fees,
-                   storage_vat * reclaimed AS on_storage, other_vat * reclaimed AS on_other
+                   CASE WHEN reclaims_fee_vat THEN commission_vat + chargebacks_vat + other_fees_vat ELSE 0 END AS on_fees,
+                   CASE WHEN reclaims_fee_vat THEN storage_vat ELSE 0 END AS on_storage,
+                   CASE WHEN reclaims_fee_vat THEN other_vat ELSE 0 END AS on_other
         ) vat
         WHERE (sums.date, sums.account, sums.marketplace, sums.currency) = (days.date, days.account, days.marketplace, days.currency)
         UNION ALL
@@ -484,9 +497,7 @@ LATERAL (
 LATERAL (
     -- This is sellerflow.unit_cost written out, because a function would read the costs with the reader's rights.
     SELECT CASE WHEN units = units_refunded * resellable_share THEN 0 ELSE (
-        SELECT round((units_refunded * resellable_share - units) * unit_cost * (
-            SELECT rate FROM sellerflow.exchange_rate(c.currency, days.currency, days.date)
-        ), 2)
+        SELECT round((units_refunded * resellable_share - units) * unit_cost * (cost_rates ->> c.currency)::numeric, 2)
         FROM raw.seller_sku_costs c
         WHERE c.sku = skus.sku AND (c.account = days.account OR c.account = '')
           AND (c.marketplace = days.marketplace OR c.marketplace = '') AND c.valid_from <= days.date
@@ -494,7 +505,8 @@ LATERAL (
         LIMIT 1
     ) END AS cost_of_goods
     OFFSET 0
-) goods;
+) goods
+WHERE days.place = 1;
 COMMENT ON VIEW analytics.profit_by_sku_daily IS 'What each SKU earned on each day: Amazon''s posted money on the accrual basis, less ad spend and the cost of goods. Nothing is estimated or spread.';
 COMMENT ON COLUMN analytics.profit_by_sku_daily.account IS 'The account''s name in the settings.';
 COMMENT ON COLUMN analytics.profit_by_sku_daily.marketplace IS 'The country code; GB, never UK. Null for transactions that name no known store.';
@@ -522,20 +534,24 @@ COMMENT ON COLUMN analytics.profit_by_sku_daily.ads_not_final IS 'Whether the sp
 COMMENT ON COLUMN analytics.profit_by_sku_daily.ads_not_split IS 'Whether spend is on the row without a SKU because the products report is not loaded for this day.';
 
 -- The older views of daily money gain the rate. It is a subquery, so a query that does not use it does not look it up.
+-- The LIMIT tells the planner that the table of one row has one row, which it would otherwise guess at hundreds.
 
 CREATE OR REPLACE VIEW analytics.settlements_cash AS
-SELECT *, (SELECT rate FROM sellerflow.exchange_rate(currency, reporting_currency, day)) AS exchange_rate
-FROM raw.settlement_events, (SELECT (SELECT currency FROM sellerflow.reporting) AS reporting_currency) reporting
+SELECT *, (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
+       (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(event.currency, r.currency, day) LIMIT 1) AS exchange_rate
+FROM raw.settlement_events event
 WHERE coalesce(status, 'RELEASED') = 'RELEASED' AND NOT is_payout;
 
 CREATE OR REPLACE VIEW analytics.settlements_accrual AS
-SELECT *, (SELECT rate FROM sellerflow.exchange_rate(currency, reporting_currency, day)) AS exchange_rate
-FROM sellerflow.accrued_events, (SELECT (SELECT currency FROM sellerflow.reporting) AS reporting_currency) reporting;
+SELECT *, (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
+       (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(event.currency, r.currency, day) LIMIT 1) AS exchange_rate
+FROM sellerflow.accrued_events event;
 
 CREATE OR REPLACE VIEW analytics.ad_performance_daily AS
 WITH expected AS MATERIALIZED (SELECT * FROM sellerflow.expected_ad_days)
 SELECT days.*, loaded.complete,
-       reporting_currency, (SELECT rate FROM sellerflow.exchange_rate(currency, reporting_currency, date)) AS exchange_rate
+       (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
+       (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(days.currency, r.currency, date) LIMIT 1) AS exchange_rate
 FROM (
     SELECT account, marketplace, ad_product, date, currency,
            sum(impressions)::bigint AS impressions, sum(clicks)::bigint AS clicks, sum(cost) AS cost,
@@ -554,8 +570,7 @@ LEFT JOIN LATERAL (
     ), false) AS complete
     FROM expected e
     WHERE e.account = days.account AND e.marketplace = days.marketplace
-) loaded ON true,
-(SELECT (SELECT currency FROM sellerflow.reporting) AS reporting_currency) reporting;
+) loaded ON true;
 
 CREATE OR REPLACE VIEW analytics.campaign_performance_daily AS
 WITH expected AS MATERIALIZED (SELECT * FROM sellerflow.expected_ad_days)
@@ -568,7 +583,8 @@ SELECT account, marketplace, ad_product, date, profile_id, campaign_id, campaign
        loaded.complete,
        budget, budget_type, budget_read_on,
        CASE WHEN budget_type = 'daily' THEN round(cost / nullif(budget, 0), 6) END AS budget_used,
-       reporting_currency, (SELECT rate FROM sellerflow.exchange_rate(currency, reporting_currency, date)) AS exchange_rate
+       (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
+       (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(days.currency, r.currency, date) LIMIT 1) AS exchange_rate
 FROM raw.ad_spend_daily days
 LEFT JOIN LATERAL (
     SELECT coalesce(bool_and(
@@ -577,8 +593,7 @@ LEFT JOIN LATERAL (
     ), false) AS complete
     FROM expected e
     WHERE e.account = days.account AND e.marketplace = days.marketplace
-) loaded ON true,
-(SELECT (SELECT currency FROM sellerflow.reporting) AS reporting_currency) reporting;
+) loaded ON true;
 
 -- Ad spend comes in whole days of the profile's zone, and a transaction has a time, so sales are cut to match.
 -- No index can hold that local day. So each UTC day is listed under the three that it can touch, and a condition on
@@ -618,7 +633,8 @@ SELECT account, marketplace, date, zone.name AS timezone, currency,
        CASE WHEN ledger.read AND ads.complete THEN round(coalesce(ad_cost, 0) / nullif(sales, 0), 6) END AS tacos,
        ledger.final AS sales_final,
        ads.missing AS missing_products,
-       reporting_currency, (SELECT rate FROM sellerflow.exchange_rate(currency, reporting_currency, date)) AS exchange_rate
+       (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
+       (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(days.currency, r.currency, date) LIMIT 1) AS exchange_rate
 FROM days
 LEFT JOIN zones USING (account, marketplace),
 LATERAL (SELECT coalesce(zones.timezone, 'UTC') AS name) zone,
@@ -639,8 +655,7 @@ LATERAL (
     FROM expected e
     LEFT JOIN LATERAL (SELECT day FROM sellerflow.coverage WHERE source_id = e.source_id AND day = days.date LIMIT 1) c ON true
     WHERE e.account = days.account AND e.marketplace = days.marketplace AND e.advertiser_type = 'seller'
-) ads,
-(SELECT (SELECT currency FROM sellerflow.reporting) AS reporting_currency) reporting;
+) ads;
 
 -- A column means the same in every view, so it has one comment.
 DO $$
