@@ -34,6 +34,9 @@ def import_(
     The columns are sku, unit_cost and currency, and optionally valid_from and marketplace. Without a date, a SKU's
     first cost holds for all the past, and a changed cost from today.
     """
+    from sellerflow.core.summary import Summary
+    from sellerflow.core.text import counted
+    from sellerflow.profit.statement_notes import read_uncosted_skus, uncosted_grid
     from sellerflow.sources.costs.importing import import_costs
 
     columns = parse_columns(column)
@@ -50,5 +53,12 @@ def import_(
                 dry_run=dry_run,
             )
         terminal.show_summary(summary)
+        if dry_run:
+            return
+        if skus := await read_uncosted_skus(runtime):
+            headline = f"{counted(len({each.sku for each in skus}), 'SKU')} sold without a cost"
+            terminal.show_summary(Summary(headline, (uncosted_grid(skus),)))
+        else:
+            terminal.show("No stored sale lacks a cost.")
 
     with_runtime(work)

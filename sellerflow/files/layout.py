@@ -235,4 +235,4 @@ def _quote_name(name: object) -> str:
 
 
 def _mapping_advice(column: str) -> str:
-    return f"name it with --column {column}=NAME (in a feed source, columns)"
+    return f"name it with --column {column}=NAME (in a scheduled source, columns)"

@@ -64,7 +64,7 @@ async def store_costs(
             await copy.write_row(cost)
     await session.execute(_SQL["analyze"])
     await lock_transaction(session, "sellerflow costs")
-    for step in ("date_whole_histories", "remove", "date_the_rest", "remember_undated"):
+    for step in ("date_whole_histories", "remove", "date_the_rest", "remember_undated", "find_changes"):
         await session.execute(_SQL[step], **values)
     await session.execute(_SQL["store"], **values, origin=quote(costs.origin), now=now)
     counts = await session.fetch_one(_SQL["count"])

@@ -80,25 +80,24 @@ EXCEPT
 SELECT account, marketplace, sku, unit_cost, currency FROM sellerflow.undated_costs
 ON CONFLICT (sku, account, marketplace) DO UPDATE SET unit_cost = excluded.unit_cost, currency = excluded.currency
 
+-- name: find_changes
+INSERT INTO changes
+SELECT CASE WHEN old.valid_from IS NULL THEN 'added' ELSE 'changed' END,
+    g.sku, g.marketplace, day, g.unit_cost, g.currency, old.unit_cost, old.currency, old.valid_from
+FROM given g
+CROSS JOIN coalesce(g.valid_from, g.starts) AS day
+LEFT JOIN LATERAL (
+    SELECT * FROM raw.seller_sku_costs c
+    WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace) AND c.valid_from <= day
+    ORDER BY c.valid_from DESC
+    LIMIT 1
+) old ON true
+WHERE day IS NOT NULL AND g.unit_cost IS NOT NULL
+    AND (old.valid_from, old.unit_cost, old.currency) IS DISTINCT FROM (day, g.unit_cost, g.currency)
+
 -- name: store
-WITH new AS (
-    INSERT INTO changes
-    SELECT CASE WHEN old.valid_from IS NULL THEN 'added' ELSE 'changed' END,
-        g.sku, g.marketplace, day, g.unit_cost, g.currency, old.unit_cost, old.currency, old.valid_from
-    FROM given g
-    CROSS JOIN coalesce(g.valid_from, g.starts) AS day
-    LEFT JOIN LATERAL (
-        SELECT * FROM raw.seller_sku_costs c
-        WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace) AND c.valid_from <= day
-        ORDER BY c.valid_from DESC
-        LIMIT 1
-    ) old ON true
-    WHERE day IS NOT NULL AND g.unit_cost IS NOT NULL
-        AND (old.valid_from, old.unit_cost, old.currency) IS DISTINCT FROM (day, g.unit_cost, g.currency)
-    RETURNING *
-)
 INSERT INTO raw.seller_sku_costs (account, marketplace, sku, valid_from, unit_cost, currency, origin, changed_at)
-SELECT %(account)s, marketplace, sku, starts, unit_cost, currency, %(origin)s, %(now)s FROM new
+SELECT %(account)s, marketplace, sku, starts, unit_cost, currency, %(origin)s, %(now)s FROM changes WHERE unit_cost IS NOT NULL
 ON CONFLICT (sku, account, marketplace, valid_from) DO UPDATE
 SET unit_cost = excluded.unit_cost, currency = excluded.currency, origin = excluded.origin, changed_at = excluded.changed_at
 
