@@ -90,7 +90,7 @@ async def record(
         if counts["changed"] + counts["resent"] > _ANALYZE_ABOVE:
             # With statistics from when the table was small, the sender's first query can take hours.
             await session.execute(_SQL["refresh_statistics"])
-        await guards.check(runtime, session, account, kind)
+        await guards.check(runtime, session, account, kind, dry_run=dry_run)
         if zero_missing:
             await guards.hold_missing(runtime, session, account, load.id)
         closed = await session.fetch_one(

@@ -2,12 +2,13 @@
 
 They run when a snapshot is recorded, and again when new SKUs have been read from Amazon. A held row has the reason in
 its column `held`, and is not sent until a person releases it or a sane value replaces it. The rules are in
-`guards.sql`. A function that takes a session needs the account's lock to be held in it.
+`guards.sql` and `price_floor.sql`. A function that takes a session needs the account's lock to be held in it.
 """
 
 from decimal import Decimal
 
 from sellerflow.feeds.model.change import Kind
+from sellerflow.feeds.store.price_floor import mark_prices_below_floor
 from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
@@ -17,11 +18,21 @@ _SQL = statements(__file__)
 
 
 async def check(
-    runtime: Runtime, session: Session, account: str, kind: Kind, marketplace: str | None = None
+    runtime: Runtime,
+    session: Session,
+    account: str,
+    kind: Kind,
+    marketplace: str | None = None,
+    *,
+    dry_run: bool = False,
 ) -> None:
     """Hold those of the account's pending rows of one kind that break a rule."""
     statement = _SQL["mass_zeros"] + _SQL["hold_zeros"] if kind == "inventory" else _SQL[kind]
-    await session.execute(statement, **_values(runtime, account), marketplace=marketplace, just_read=False)
+    has_costs = kind == "price" and await mark_prices_below_floor(
+        runtime, session, account, marketplace, dry_run=dry_run
+    )
+    values = _values(runtime, account) | {"marketplace": marketplace, "has_costs": has_costs}
+    await session.execute(statement, **values, just_read=False)
     if kind == "listing":
         await cancel_deleted_prices(session, account)
 

@@ -1,9 +1,11 @@
 -- name: price
 -- `checked` tests each pending price against its own bounds, its reference price and the last week's prices. It also
 -- marks large moves, and `moves` counts those in each marketplace. If there are too many, all of them are held.
+-- `below_floor` comes from `price_floor.sql`.
 WITH checked AS MATERIALIZED (
     SELECT
         i.marketplace, i.sku, i.load_id, i.held AS old_hold, i.held_at IS NOT NULL AND i.held_among IS NOT NULL AS was_mass,
+        CASE WHEN %(has_costs)s THEN i.below_floor END AS below_floor,
         CASE
             WHEN i.released THEN NULL
             WHEN low > high THEN format('its minimum %%s is above its maximum %%s', low, high)
@@ -71,7 +73,7 @@ WITH checked AS MATERIALIZED (
         ) p
     WHERE i.account = %(account)s AND i.kind = 'price' AND i.pending AND NOT i.unlisted
         AND (%(marketplace)s::text IS NULL OR i.marketplace = %(marketplace)s)
-        AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}')
+        AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}' OR i.below_floor IS NOT NULL)
 ), moved AS MATERIALIZED (
     -- Count all unsent moves with the latest snapshot's, so that a mass move cannot slip through in parts.
     SELECT marketplace, sku, was_mass, CASE WHEN was_mass THEN load_id ELSE max(load_id) OVER (PARTITION BY marketplace) END AS load_id
@@ -87,7 +89,8 @@ WITH checked AS MATERIALIZED (
     GROUP BY 1, 2
     HAVING count(*) >= %(hold_moved_skus)s OR bool_or(was_mass)
 ), holds AS (
-    SELECT j.marketplace, j.sku, j.old_hold, m.priced, coalesce(j.held, j.move || m.words) AS held
+    SELECT j.marketplace, j.sku, j.old_hold, m.priced,
+        nullif(concat_ws(', and ', coalesce(j.held, j.move || m.words), j.below_floor), '') AS held
     FROM checked j
     LEFT JOIN moved d USING (marketplace, sku)
     LEFT JOIN (
