@@ -17,6 +17,7 @@ SCHEMA_PAGE = "docs/reference/schema.md"
 READERS_OWN = """
     CREATE ROLE analyst;
     CREATE TABLE stock (sku text, on_hand integer, exported_at timestamptz);
+    CREATE TABLE products (sku text, landed_cost numeric);
     CREATE TABLE ads (day date, country text, ad_type text, campaign_id text, spend numeric);
     CREATE TABLE raw.ad_spend_daily_old (LIKE raw.ad_spend_daily);
 """
