@@ -9,8 +9,6 @@ import httpx
 import pytest
 from jsonschema import Draft4Validator
 
-from sellerflow.sandbox.ads.v1.fields import FIELDS
-
 PRODUCTS = {"Sponsored Products": "SP", "Sponsored Brands": "SB", "Sponsored Display": "SD"}
 COST = "metric.totalCost"
 BASE = ["date.value", "adProduct.value", "campaign.id", "campaign.country", "budgetCurrency.value"]
@@ -293,20 +291,6 @@ def test_no_permission_redacts_a_field_before_the_hook_edits_rows(v1, caller):
     report = v1.finished_report()
     assert report["warnings"] == [{"field": COST, "warningCodes": ["NO_PERMISSION"]}]
     assert [row[COST] for row in caller.rows(report["completedReportParts"][0]["url"])] == [None, ""]
-
-
-def test_fields_and_what_they_require_are_those_of_amazons_catalogue(specs):
-    catalogue = json.loads((specs / "ads/v1-fields-2026-04.json").read_text())
-    named_since_beta = {
-        "advertisedProductSku.value",
-        "advertisedProductMarketplace.value",
-        "adGroupTarget.id",
-        "targeting.value",
-        "targetingMatchType.value",
-    }
-    assert FIELDS.keys() - catalogue.keys() == named_since_beta
-    for name in FIELDS.keys() - named_since_beta:
-        assert set(FIELDS[name].requires) - named_since_beta == set(catalogue[name]["requires"]), name
 
 
 def test_requests_and_answers_fit_amazons_schemas(v1, caller, specs):

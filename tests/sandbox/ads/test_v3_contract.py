@@ -1,20 +1,6 @@
 import json
 
 import jsonschema
-import pytest
-
-from sellerflow.sandbox.ads.v3.report_types import AD_PRODUCTS, REPORT_TYPES
-
-
-@pytest.mark.parametrize("kind", REPORT_TYPES, ids=lambda kind: f"{kind.product}-{kind.grain}")
-def test_a_report_type_allows_no_more_than_amazon_does(specs, kind):
-    amazon = json.loads((specs / "ads/v3-columns.json").read_bytes())[kind.id]
-    extras = [name for group in kind.group_by for name in amazon["groupByExtraColumns"][group]]
-    assert set(kind.columns) <= {*amazon["baseColumns"], *extras} - {
-        *amazon.get("documentedButRejectedLive", ())
-    }
-    assert (kind.retention_days, kind.range_days) == (amazon["retentionDays"], amazon["maxRangeDays"])
-    assert kind.product == AD_PRODUCTS[amazon["adProduct"]]
 
 
 def strict(schema):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import product
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ...world import SHOP_NAME
 from ..entities import GRAINS, Profile
-from ..figures import Activity, Window, console_window
+from ..figures import Activity
 from .accounts import entity_id
 
 PRODUCT = "adProduct.value"
@@ -44,21 +45,12 @@ def _part(name: str) -> Callable[[RowInput], str]:
     return lambda row: str(read(row))
 
 
-def _conversion(
-    measure: Callable[[Activity, Window], object], clicks_only: bool
-) -> Callable[[RowInput], Any]:
-    def read(row: RowInput) -> object:
-        window = console_window(row.profile, row.product)
-        return measure(row.activity, min(window, Window.CLICK_14) if clicks_only else window)
-
-    return read
-
-
 _CURRENCY = ("budgetCurrency.value",)
 _ACCOUNT = ("advertiserAccount.id",)
 _CAMPAIGN = ("campaign.id",)
 _GROUP = ("adGroup.id",)
 _ADVERTISED_IN = ("advertisedProductMarketplace.value",)
+_CONVERTED = ("convertedProduct.id",)
 _CONVERTED_IN = ("convertedProductMarketplace.value",)
 _country = attrgetter("profile.marketplace")
 _currency = attrgetter("activity.store.currency")
@@ -70,6 +62,7 @@ DIMENSIONS = {
     PRODUCT: Field(lambda row: PRODUCT_NAMES[row.product]),
     "advertiserAccount.id": Field(attrgetter("account_id")),
     "advertiserAccount.name": Field(lambda _: SHOP_NAME, _ACCOUNT),
+    "advertiserAccount.timeZone": Field(attrgetter("activity.store.timezone"), _ACCOUNT),
     "advertiserAccount.entityId": Field(lambda row: entity_id(row.profile), _ACCOUNT),
     "campaign.id": Field(_part("campaign.id")),
     "campaign.name": Field(_part("campaign.name"), _CAMPAIGN),
@@ -82,9 +75,11 @@ DIMENSIONS = {
         lambda row: row.activity.store.money(row.activity.part.campaign.budget),
         _CURRENCY + _CAMPAIGN,
     ),
+    "campaign.ruleAmount": Field(lambda _: None, _CAMPAIGN),
     "adGroup.id": Field(_part("ad_group_id"), (), "ad_groups"),
     "adGroup.name": Field(_part("ad_group_name"), _GROUP, "ad_groups"),
     "adGroup.deliveryStatus": Field(lambda _: "ENABLED", _GROUP, "ad_groups"),
+    "adGroup.endDate": Field(lambda _: None, _GROUP, "ad_groups"),
     "ad.id": Field(_part("ad_id"), (), "products"),
     "advertisedProduct.id": Field(_part("asin"), _ADVERTISED_IN, "products", ("SB",)),
     "advertisedProductSku.value": Field(_part("sku"), _ADVERTISED_IN, "products", ("SB",)),
@@ -92,29 +87,62 @@ DIMENSIONS = {
     "adGroupTarget.id": Field(_part("target_id"), (), "targeting"),
     "targeting.value": Field(_part("keyword"), (), "targeting"),
     "targetingMatchType.value": Field(_part("match_type"), (), "targeting", ("SD",)),
+    "matchedTarget.value": Field(_part("purchased_asin"), (), "targeting", ("SP", "SB")),
     "searchTerm.value": Field(_part("search_term"), (), "search_terms"),
     "placementClassification.value": Field(_part("placement"), (), "placements"),
     "convertedProduct.id": Field(_part("purchased_asin"), _CONVERTED_IN, "purchased_products"),
+    "convertedProduct.parentProductId": Field(_part("purchased_asin"), _CONVERTED, "purchased_products"),
+    "convertedProduct.name": Field(_part("campaign.goods"), _CONVERTED, "purchased_products"),
+    **{
+        f"convertedProduct.{name}": Field(lambda _: "Kitchen", _CONVERTED, "purchased_products")
+        for name in ("productGroup", "category", "subcategory")
+    },
     "convertedProductMarketplace.value": Field(_country, (), "purchased_products"),
 }
-METRICS = {
-    "metric.impressions": Field(attrgetter("activity.impressions")),
-    "metric.clicks": Field(attrgetter("activity.clicks")),
-    "metric.totalCost": Field(attrgetter("activity.cost"), _CURRENCY),
-    **{
-        f"metric.{name}{suffix}": Field(_conversion(measure, clicks_only=bool(suffix)), requires)
-        for name, measure, requires in (
-            ("purchases", Activity.purchases, ()),
-            ("sales", Activity.sales, _CURRENCY),
-            ("unitsSold", Activity.units, ()),
-        )
-        for suffix in ("", "FromClicks")
-    },
-}
-FIELDS = DIMENSIONS | METRICS
+_SOURCES, _PRODUCTS = ("", "FromClicks", "FromViews"), ("", "Promoted", "Halo")
+
+
+def _every_form(names: str) -> list[str]:
+    return ["".join(words) for words in product(names.split(), _SOURCES, _PRODUCTS)]
+
+
+_PLAIN = [
+    *_every_form(
+        "purchases unitsSold addToCart addToList detailPageViews newToBrandPurchases newToBrandAddToCart"
+    ),
+    *_every_form("newToBrandDetailPageViews newToBrandUnitsSold kindleEditionNormalizedPagesRead"),
+    *_every_form("kindleUnlimitedQualifiedBorrows"),
+    *(f"brandedSearches{source}" for source in _SOURCES),
+    *("impressions", "viewableImpressions", "clicks", "grossClicks", "invalidClicks", "invalidImpressions"),
+    *("ctr", "vctr", "viewableDistribution", "invalidClickRate", "invalidImpressionRate", "addToCartRate"),
+    *(
+        "brandedSearchRate",
+        "newToBrandAddToCartRate",
+        "newToBrandDetailPageViewRate",
+        "userReach",
+        "householdReach",
+    ),
+    *(
+        "averageUserImpressionFrequency",
+        "averageHouseholdImpressionFrequency",
+        "roas",
+        "roasFromClicks",
+        "longTermRoas",
+    ),
+]
+_IN_CURRENCY = [
+    *_every_form(
+        "sales newToBrandSales estimatedKindleEditionNormalizedRoyalties estimatedKindleUnlimitedRoyalties"
+    ),
+    *("totalCost", "cpc", "longTermSales", "costPerNewToBrandDetailPageView"),
+    *("percentOfPurchasesNewToBrand", "percentOfSalesNewToBrand"),
+]
+METRICS = {f"metric.{name}": _CURRENCY if name in _IN_CURRENCY else () for name in _PLAIN + _IN_CURRENCY}
+REQUIRES = {name: field.requires for name, field in DIMENSIONS.items()} | METRICS
+"""Every field, and the fields that a request for it must also have."""
 LEVELS_OF_DETAIL = DIMENSIONS.keys() - {"date.value", "timeZone.value", "budgetCurrency.value"}
 
 
 def grain(fields: Collection[str]) -> str:
     """v1 has no report types, so the finest field decides which of the seven reports this is."""
-    return max((FIELDS[name].grain for name in fields), key=list(GRAINS).index)
+    return max((DIMENSIONS[name].grain for name in fields if name in DIMENSIONS), key=list(GRAINS).index)

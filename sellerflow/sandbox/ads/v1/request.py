@@ -10,7 +10,7 @@ from dateutil.relativedelta import relativedelta
 from msgspec import Meta, field
 
 from .calls import MALFORMED, Body, numbered_error
-from .fields import DIMENSIONS, FIELDS, LEVELS_OF_DETAIL, METRICS, PRODUCT, PRODUCT_NAMES
+from .fields import DIMENSIONS, LEVELS_OF_DETAIL, METRICS, PRODUCT, PRODUCT_NAMES, REQUIRES
 
 FORMATS = ("CSV", "GZIP_JSON", "PARTITIONED_CSV", "PARTITIONED_GZIP_JSON")
 EXACTLY_ONE = Meta(min_length=1, max_length=1)
@@ -122,9 +122,9 @@ def _field_problems(fields: list[str]) -> Iterator[Problem]:
             yield 400011, f"field {name} is repeated"
         if not _FIELD_ID.fullmatch(name):
             yield 400013, f"field {name} is not in a valid format"
-        elif name not in FIELDS:
+        elif name not in REQUIRES:
             yield 400005, f"field {name} is unknown"
-        elif absent := ", ".join(each for each in FIELDS[name].requires if each not in fields):
+        elif absent := ", ".join(each for each in REQUIRES[name] if each not in fields):
             yield 400006, f"field {name} cannot be used without also including fields: ({absent})"
     if "metric.totalCost" in fields and "convertedProduct.id" in fields:
         yield 400004, "fields metric.totalCost and convertedProduct.id cannot be used together"
@@ -138,7 +138,7 @@ def _field_problems(fields: list[str]) -> Iterator[Problem]:
 
 def _filter_problems(query: Query) -> Iterator[Problem]:
     for comparison in query.comparisons():
-        if comparison.field not in FIELDS:
+        if comparison.field not in REQUIRES:
             yield 400020, f"filter field {comparison.field} is unknown"
         elif comparison.field not in DIMENSIONS:
             yield 400021, f"field {comparison.field} cannot be filtered on"

@@ -8,12 +8,15 @@ from itertools import cycle
 from math import ceil
 
 from ...wire import gzip_json
+from ..figures import Activity, Window, console_window
 from ..state import Ads, AdsReportV1, Row
+from ..v3.metrics import RATIOS, metric
 from .accounts import AdvertiserAccount
 from .fields import DIMENSIONS, METRICS, PRODUCT, RowInput
 from .request import Query
 
 _MAX_PARTS = 100
+_ADDITIVE = METRICS.keys() - {f"metric.{name}" for name in RATIOS}
 
 
 def row_inputs(ads: Ads, report: AdsReportV1, accounts: Iterable[AdvertiserAccount]) -> Iterator[RowInput]:
@@ -36,16 +39,19 @@ def row_inputs(ads: Ads, report: AdsReportV1, accounts: Iterable[AdvertiserAccou
 def sum_by_dimensions(query: Query, found: Iterable[RowInput]) -> list[Row]:
     """One row for each combination of the dimensions asked for."""
     dimensions = {name: DIMENSIONS[name] for name in query.fields if name in DIMENSIONS}
-    metrics = {name: METRICS[name] for name in query.fields if name in METRICS}
+    metrics = {name: name.removeprefix("metric.") for name in query.fields if name in METRICS}
     rules = [rule for rule in query.comparisons() if rule.field != PRODUCT]
-    rows: dict[tuple[object, ...], Row] = {}
+    groups: dict[tuple[object, ...], list[tuple[Activity, Window]]] = {}
     for row_input in found:
         if all(rule.passes(DIMENSIONS[rule.field].value(row_input)) for rule in rules):
             key = tuple(field.value(row_input) for field in dimensions.values())
-            row = rows.setdefault(key, dict(zip(dimensions, key, strict=True)))
-            for name, field in metrics.items():
-                row[name] = row.get(name, 0) + field.read(row_input)
-    return list(rows.values())
+            window = console_window(row_input.profile, row_input.product)
+            groups.setdefault(key, []).append((row_input.activity, window))
+    return [
+        dict(zip(dimensions, key, strict=True))
+        | {name: metric(stem, group) for name, stem in metrics.items()}
+        for key, group in groups.items()
+    ]
 
 
 def split_rows(rows: list[Row], every: int | None) -> list[Row]:
@@ -53,7 +59,7 @@ def split_rows(rows: list[Row], every: int | None) -> list[Row]:
     remainders = []
     for row in rows[::every] if every else ():
         remainder = dict(row)
-        for name in row.keys() & METRICS.keys():
+        for name in row.keys() & _ADDITIVE:
             total = row[name]
             row[name] = (total / 3).quantize(total) if isinstance(total, Decimal) else total // 3
             remainder[name] = total - row[name]

@@ -1,6 +1,7 @@
 """Validates a request for a v3 report, and builds the rows that it asks for."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
 from typing import Annotated, Literal
 
@@ -8,9 +9,10 @@ import msgspec
 
 from ...world import Marketplace
 from ..access import bad_request
-from ..figures import Activity
+from ..figures import Activity, Window
 from ..state import Row
-from .report_types import AD_PRODUCTS, DIMENSIONS, METRICS, REPORT_TYPES, Reader, ReportType
+from .metrics import metric
+from .report_types import AD_PRODUCTS, DIMENSIONS, OTHER_GROUPINGS, REPORT_TYPES, ReportType
 
 _Names = Annotated[list[str], msgspec.Meta(min_length=1)]
 
@@ -59,7 +61,9 @@ def _check_names(field: str, given: Iterable[str], allowed: Iterable[str]) -> No
 
 def find_report_type(config: Configuration) -> ReportType:
     _check_names("adProduct", [config.ad_product], AD_PRODUCTS)
-    kinds = [kind for kind in REPORT_TYPES if kind.product == AD_PRODUCTS[config.ad_product]]
+    kinds = [
+        kind for kind in (*REPORT_TYPES, *OTHER_GROUPINGS) if kind.product == AD_PRODUCTS[config.ad_product]
+    ]
     _check_names("reportTypeId", [config.report_type_id], (kind.id for kind in kinds))
     groupings = {", ".join(sorted(kind.group_by)): kind for kind in kinds if kind.id == config.report_type_id}
     grouping = ", ".join(sorted(config.group_by))
@@ -85,14 +89,16 @@ def check_dates(spec: ReportRequest, kind: ReportType, store: Marketplace, now: 
     start, end = spec.start_date, spec.end_date
     if start > end:
         raise bad_request(f"startDate ({start}) must be equal to or before endDate ({end})")
-    if end > store.day(now):
+    # Amazon does not say whether today is the day in UTC or the profile's. The later is the stricter for retention,
+    # and Airbyte's connector ends every report on the day in UTC, also for a profile that has not reached it.
+    today = max(now.date(), store.day(now))
+    if end > today:
         raise bad_request(f"endDate ({end}) must not be in the future")
     if (days := (end - start).days) > kind.range_days:
         raise bad_request(
             f"startDate to endDate range ({days} days) must not exceed maximum range ({kind.range_days} days)"
         )
-    # Amazon does not say whether retention counts from today in UTC or for the profile. We use the stricter.
-    oldest = max(now.date(), store.day(now)) - timedelta(kind.retention_days)
+    oldest = today - timedelta(kind.retention_days)
     if start < oldest:
         raise bad_request(
             f"startDate ({start}) must be equal to or after report type data retention start date ({oldest})"
@@ -100,21 +106,20 @@ def check_dates(spec: ReportRequest, kind: ReportType, store: Marketplace, now: 
 
 
 def build_rows(spec: ReportRequest, kind: ReportType, activity: Iterable[Activity]) -> list[Row]:
-    config, metrics = spec.configuration, METRICS[kind.product]
-    readers: dict[str, Reader] = {
-        **DIMENSIONS,
-        **metrics,
-        "startDate": lambda _: spec.start_date.isoformat(),
-        "endDate": lambda _: spec.end_date.isoformat(),
-    }
-    columns = [(name, readers[name]) for name in config.columns]
-    summed = metrics.keys() & set(config.columns)
-    found: dict[object, Row] = {}
+    config = spec.configuration
+    groups: dict[object, list[Activity]] = {}
     for each in activity:
-        if config.filters and any(readers[rule.field](each) not in rule.values for rule in config.filters):
-            continue
-        row: Row = {name: read(each) for name, read in columns}
-        first = found.setdefault(each.part if config.time_unit == "SUMMARY" else len(found), row)
-        if first is not row:
-            first.update({name: first[name] + row[name] for name in summed})
-    return list(found.values())
+        if all(DIMENSIONS[rule.field](each) in rule.values for rule in config.filters or ()):
+            groups.setdefault(each.part if config.time_unit == "SUMMARY" else len(groups), []).append(each)
+    columns = {name: _column(name, spec, kind) for name in config.columns}
+    return [{name: read(group) for name, read in columns.items()} for group in groups.values()]
+
+
+def _column(name: str, spec: ReportRequest, kind: ReportType) -> Callable[[list[Activity]], object]:
+    if day := {"startDate": spec.start_date, "endDate": spec.end_date}.get(name):
+        return lambda _: day.isoformat()
+    if dimension := DIMENSIONS.get(name):
+        return lambda group: dimension(group[0])
+    stem, *days = re.split(r"(\d+)d$", name)
+    window = Window[f"CLICK_{days[0]}"] if days and kind.product == "SP" else Window.CLICK_OR_VIEW_14
+    return lambda group: metric(stem, [(each, window) for each in group])
