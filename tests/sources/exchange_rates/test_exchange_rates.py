@@ -8,6 +8,7 @@ from decimal import Decimal
 from xml.etree import ElementTree
 
 import httpx
+import psycopg
 import pytest
 
 from sellerflow.core.days import DAY, Window
@@ -83,6 +84,22 @@ async def test_rates_are_crossed_through_the_euro_and_a_missing_one_is_null(shop
     for key in [("EGP", "EUR", monday), ("EUR", "CYP", monday), ("RUB", "EUR", monday)]:
         assert rate(shop, *key) is None
     assert rate(shop, "EUR", "USD", date(1999, 1, 12)) is None
+
+
+async def test_the_look_up_is_inlined_and_works_for_a_role_that_may_read_only_the_view(shop):
+    await shop.night()
+
+    with psycopg.connect(shop.database) as connection, connection.transaction(force_rollback=True):
+        connection.execute(
+            "CREATE VIEW analytics.pound AS SELECT * FROM sellerflow.exchange_rate('GBP', 'EUR', '2027-03-25');"
+            "CREATE ROLE reader_of_rates; GRANT USAGE ON SCHEMA analytics TO reader_of_rates;"
+            "GRANT SELECT ON analytics.pound TO reader_of_rates; SET ROLE reader_of_rates"
+        )
+        (found,) = connection.execute("TABLE analytics.pound").fetchone()
+        plan = str(connection.execute("EXPLAIN TABLE analytics.pound").fetchall())
+
+    assert found and found == rate(shop, "GBP", "EUR", THURSDAY)
+    assert "ecb_exchange_rates" in plan and "Function Scan" not in plan
 
 
 async def test_easter_is_carried_without_an_alarm_and_a_carried_day_gives_way_to_its_own_rate(shop):
