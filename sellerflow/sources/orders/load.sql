@@ -64,6 +64,10 @@ WHERE NOT EXISTS (
 )
 
 -- name: delete_unlisted
-DELETE FROM raw.amazon_order_lines stored
-WHERE account = %(account)s AND purchased_at >= %(start)s AND purchased_at < %(end)s AND changed_at <= %(requested_at)s
-  AND NOT EXISTS (SELECT FROM staged WHERE order_id = stored.order_id)
+-- Unlike a join, EXCEPT never compares each row with every other, whatever the table's statistics say.
+DELETE FROM raw.amazon_order_lines WHERE account = %(account)s AND order_id = ANY (ARRAY(
+    SELECT order_id FROM raw.amazon_order_lines
+    WHERE account = %(account)s AND purchased_at >= %(start)s AND purchased_at < %(end)s AND changed_at <= %(requested_at)s
+    EXCEPT
+    SELECT order_id FROM staged
+))

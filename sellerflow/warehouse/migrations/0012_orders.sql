@@ -33,7 +33,8 @@ CREATE TABLE raw.amazon_order_lines (
     changed_at timestamptz NOT NULL,
     CONSTRAINT sellerflow_amazon_order_lines_key PRIMARY KEY (account, order_id, line_number)
 );
-CREATE INDEX ON raw.amazon_order_lines (account, purchased_at);
+-- If it began with the account, Postgres could choose it to look up an order while the table has no statistics.
+CREATE INDEX ON raw.amazon_order_lines (purchased_at);
 COMMENT ON TABLE raw.amazon_order_lines IS 'One row for each line of an order, as it last stood. It holds no fees or refunds. Filter on is_sale before adding up sales.';
 COMMENT ON COLUMN raw.amazon_order_lines.account IS 'The account''s name in the settings.';
 COMMENT ON COLUMN raw.amazon_order_lines.order_id IS 'Amazon''s id of the order.';
