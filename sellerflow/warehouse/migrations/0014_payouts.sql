@@ -43,42 +43,34 @@ WHERE coalesce(status, 'RELEASED') = 'RELEASED' AND NOT is_payout;
 -- A transaction can appear 48 hours late, so it may count in a period that opened up to two days after it.
 -- It can also get its group's id later than that, so a day with a transaction that has none is given a week.
 CREATE VIEW sellerflow.payout_days AS
-SELECT p.account, p.group_id, needed.day,
-       needed.day >= span.first_day AS in_period,
-       coalesce(stored.newest_posted_at IS NOT NULL OR stored.read_at < needed.day + 540, false) AS loaded,
-       coalesce(stored.read_at >= span.ended_at + CASE
-           WHEN EXISTS (
-               SELECT FROM raw.settlement_events e
-               WHERE e.financial_event_group_id IS NULL AND e.account = p.account AND e.day = needed.day
+SELECT p.account, p.group_id, stored.day,
+       stored.read_at >= coalesce(p.ended_at, p.changed_at) + CASE
+           WHEN (
+               SELECT true FROM raw.settlement_events e
+               WHERE e.financial_event_group_id IS NULL AND e.account = p.account AND e.day = stored.day
                  AND coalesce(e.status, 'RELEASED') = 'RELEASED' AND NOT e.is_payout AND e.currency = p.currency
+               LIMIT 1
            ) THEN interval '168 hours' ELSE interval '48 hours'
-       END, false) AS final
+       END AS final
 FROM raw.amazon_payouts p
-CROSS JOIN LATERAL (
-    SELECT (p.started_at AT TIME ZONE 'UTC')::date AS first_day, coalesce(p.ended_at, p.changed_at) AS ended_at
-) span
-CROSS JOIN LATERAL (
-    SELECT span.first_day + n AS day
-    FROM generate_series(-2, (span.ended_at AT TIME ZONE 'UTC')::date - span.first_day) n
-) needed
-LEFT JOIN sellerflow.settlement_days stored ON stored.account = p.account AND stored.day = needed.day;
-COMMENT ON VIEW sellerflow.payout_days IS 'The days of settlements that can hold a payout''s transactions, and how far each has been read.';
+JOIN sellerflow.settlement_days stored ON stored.account = p.account AND stored.day
+    BETWEEN (p.started_at AT TIME ZONE 'UTC')::date - 2 AND (coalesce(p.ended_at, p.changed_at) AT TIME ZONE 'UTC')::date
+WHERE stored.newest_posted_at IS NOT NULL OR stored.read_at < stored.day + 540;
+COMMENT ON VIEW sellerflow.payout_days IS 'The loaded days of settlements that can hold a payout''s transactions. An empty answer after 540 days does not count, since Amazon may have dropped the day.';
 COMMENT ON COLUMN sellerflow.payout_days.account IS 'The account''s name in the settings.';
 COMMENT ON COLUMN sellerflow.payout_days.group_id IS 'The payout in raw.amazon_payouts.';
 COMMENT ON COLUMN sellerflow.payout_days.day IS 'The UTC day.';
-COMMENT ON COLUMN sellerflow.payout_days.in_period IS 'False for the two days before the period opened.';
-COMMENT ON COLUMN sellerflow.payout_days.loaded IS 'Whether it was read. An empty answer after 540 days does not count, since Amazon may have dropped the day.';
 COMMENT ON COLUMN sellerflow.payout_days.final IS 'Whether it was read so long after the period closed that a new reading would add nothing.';
 
 CREATE VIEW analytics.payouts AS
 SELECT p.account, p.group_id, held.marketplace, (p.ended_at AT TIME ZONE 'UTC')::date AS date, p.status,
        p.started_at, p.ended_at, p.currency, p.opening_balance, p.amount,
-       CASE WHEN days.loaded OR rest.amount = 0 THEN held.total END AS transactions_total,
-       CASE WHEN days.loaded OR rest.amount = 0 THEN rest.amount END AS difference,
+       CASE WHEN days.period_loaded OR rest.amount = 0 THEN held.total END AS transactions_total,
+       CASE WHEN days.period_loaded OR rest.amount = 0 THEN rest.amount END AS difference,
        CASE
            WHEN lower(p.status) IS DISTINCT FROM 'closed' THEN 'open'
            WHEN rest.amount = 0 THEN 'ties'
-           WHEN rest.amount IS NULL OR days.loaded IS NOT TRUE THEN 'unchecked'
+           WHEN rest.amount IS NULL OR days.all_loaded IS NOT TRUE THEN 'unchecked'
            WHEN days.final THEN 'differs'
            ELSE 'waiting'
        END AS state,
@@ -94,7 +86,13 @@ LATERAL (
 ) held,
 LATERAL (SELECT p.amount - coalesce(p.opening_balance, 0) - held.total AS amount) rest,
 LATERAL (
-    SELECT bool_and(d.loaded) FILTER (WHERE d.in_period) AS loaded, bool_and(d.final) AS final
+    SELECT (p.started_at AT TIME ZONE 'UTC')::date AS first_day,
+           (coalesce(p.ended_at, p.changed_at) AT TIME ZONE 'UTC')::date AS last_day
+) span,
+LATERAL (
+    SELECT count(*) FILTER (WHERE d.day >= span.first_day) > span.last_day - span.first_day AS period_loaded,
+           count(*) > span.last_day - span.first_day + 2 AS all_loaded,
+           bool_and(d.final) AS final
     FROM sellerflow.payout_days d
     WHERE d.account = p.account AND d.group_id = p.group_id AND rest.amount <> 0
 ) days;
@@ -111,7 +109,7 @@ COMMENT ON COLUMN analytics.payouts.opening_balance IS 'What the period before c
 COMMENT ON COLUMN analytics.payouts.amount IS 'The payout, or the balance so far while the period is open. A negative one is charged or carried over.';
 COMMENT ON COLUMN analytics.payouts.transactions_total IS 'The sum of its released transactions, without transfers to the bank; null if it does not tie and a day of its period is not loaded.';
 COMMENT ON COLUMN analytics.payouts.difference IS 'amount - opening_balance - transactions_total. It can still change while state is open or waiting.';
-COMMENT ON COLUMN analytics.payouts.state IS 'open; ties; differs; waiting, while late transactions may explain the difference; or unchecked, when a day of its period is not loaded.';
+COMMENT ON COLUMN analytics.payouts.state IS 'open; ties; differs; waiting, while late transactions may explain the difference; or unchecked, when a day of its period or of the two days before is not loaded.';
 COMMENT ON COLUMN analytics.payouts.bank_currency IS 'The currency of bank_amount.';
 COMMENT ON COLUMN analytics.payouts.bank_amount IS 'The payout as Amazon converted it for the bank account; null if it was not converted.';
 COMMENT ON COLUMN analytics.payouts.transfer_status IS 'Amazon''s word for the bank transfer, such as Succeeded.';

@@ -21,7 +21,7 @@ def payout(shop):
     """A payout that closed less than a day ago. The history of settlements reaches just before its period."""
     opened = shop.amazon.trade.payouts("eu")[-1].opened_at
     shop.clock.advance_to(opened + DAY * 14 + timedelta(hours=6))
-    shop.configure(settlements={"history_days": 17, "lookback_days": 3})
+    shop.configure(settlements={"history_days": 19, "lookback_days": 3})
     return shop.amazon.trade.payouts("eu")[-2]
 
 
