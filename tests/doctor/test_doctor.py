@@ -38,17 +38,19 @@ def failed(checks):
 def test_a_working_setup_passes_and_nothing_is_changed(sellerflow, shop, redis_server):
     (sellerflow.folder / "stock.csv").write_text("sku,quantity\nA,1\nB,2\n")
     shop.configure(
-        redis_url=redis_server.url, accounts={"eu": {"sources": {"inventory": {"file": "stock.csv"}}}}
+        redis_url=redis_server.url,
+        reporting_currency="EUR",
+        accounts={"eu": {"sources": {"inventory": {"file": "stock.csv"}}}},
     )
 
     result, checks = run_doctor(sellerflow, shop)
 
     assert (result.returncode, failed(checks)) == (0, set())
-    for name in ("database", "Redis", "eu Ads FR", "na SP-API US", "eu SP-API settlements"):
+    for name in ("database", "Redis", "eu Ads FR", "na SP-API US", "eu SP-API settlements", "exchange rates"):
         assert checks[name]["result"] == "ok"
     assert checks["eu inventory source"]["detail"] == "2 rows can be read"
     assert checks["Prefect"]["result"] == checks["worker"]["result"] == "skipped"
-    assert {call.operation for call in shop.amazon.calls} == READS | {"preview_patch"}
+    assert {call.operation for call in shop.amazon.calls} == READS | {"preview_patch", "ecb_history"}
     assert shop.amazon.sp_api.catalogue.history == []
     assert shop.query("SELECT FROM sellerflow.feed_sources") == []
 

@@ -109,8 +109,8 @@ def test_a_marketplace_says_that_it_leaves_settlements_out(shop):
 
 def test_the_help_names_every_source(sellerflow):
     for command in ("nightly", "backfill"):
-        line = next(line for line in sellerflow(command, "--help").stdout.splitlines() if "--source" in line)
-        assert all(name in line for name in CONNECTORS)
+        about = sellerflow(command, "--help").stdout.partition("--source")[2].partition("--help")[0]
+        assert all(name in about for name in CONNECTORS)
 
 
 async def test_rows_read_are_told_from_rows_changed_even_in_a_pull_that_fails(shop):
@@ -118,6 +118,7 @@ async def test_rows_read_are_told_from_rows_changed_even_in_a_pull_that_fails(sh
         return sum(each.result.rows for each in outcomes), sum(each.result.changed for each in outcomes)
 
     shop.configure(settlements={"history_days": 7})
+    shop.amazon.trade.orders_per_day = 8
     del shop.values["accounts"]["na"]
     first = added_up(await shop.night())
     ((stored,),) = shop.query(
