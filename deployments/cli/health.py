@@ -36,13 +36,13 @@ def status(json: Annotated[bool, typer.Option("--json", help="Print every source
     raise typer.Exit(0 if with_runtime(show) else 1)
 
 
-@app.command(epilog="Example: sellerflow report --out health.html")
+@app.command(epilog="Example: sellerflow report --out shop.html")
 def report(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path(
         "sellerflow-report.html"
     ),
 ) -> None:
-    """Write health, with pictures, as one HTML file that works offline. Exits as `status` does."""
+    """Write profit, stock, payouts and health as one HTML file that works offline. Exits as `status` does."""
     from sellerflow.report.contents import read_report
     from sellerflow.report.rendering import render_page
 

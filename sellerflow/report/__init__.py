@@ -1,1 +1,1 @@
-"""Health with pictures, as one page and as images. Each section reads a fixed span of recent days."""
+"""The business page and the health page as one file, and health as images. Each reads a fixed span of recent days."""

@@ -9,30 +9,40 @@ from sellerflow.core.durations import rough_duration
 from sellerflow.core.summary import ErrorText, Grid, Summary
 from sellerflow.health.verdict import Health
 from sellerflow.ingest.connector import catch_fault
+from sellerflow.ingest.probes import REPORT_FIX
 from sellerflow.jobs.check import check_health
 from sellerflow.pictures.drawing import Section
+from sellerflow.profit.statement_notes import Note
+from sellerflow.report.business.contents import Business, read_business
 from sellerflow.report.feeds import feed_sections
 from sellerflow.runtime import Runtime
 from sellerflow.sources import load_connectors
 
 
 @dataclass(frozen=True)
-class HealthReport:
+class Report:
     health: Health
     zone: ZoneInfo
     sections: tuple[Section, ...]
+    business: Business
 
 
 def format_moment(moment: datetime, zone: ZoneInfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
-async def read_report(runtime: Runtime) -> HealthReport:
+async def read_report(runtime: Runtime) -> Report:
     """This only reads the warehouse, and makes no call to Amazon."""
     health = await with_channels(runtime, await check_health(runtime))
-    return HealthReport(
-        health, ZoneInfo(runtime.settings.timezone), await read_sections(runtime, health.checked_at)
-    )
+    sections = await read_sections(runtime, health.checked_at)
+    return Report(health, ZoneInfo(runtime.settings.timezone), sections, await _read_business(runtime))
+
+
+async def _read_business(runtime: Runtime) -> Business:
+    """If it raises, the page gives the cause, and the health page is still written."""
+    with catch_fault() as faults:
+        return await read_business(runtime)
+    return Business(notes=(Note(f"This could not be drawn: {faults[0]}.", REPORT_FIX),))
 
 
 async def read_sections(runtime: Runtime, now: datetime) -> tuple[Section, ...]:

@@ -11,7 +11,7 @@ from sellerflow.core.summary import ErrorText
 from sellerflow.health.groups import group_problems
 from sellerflow.health.verdict import ALERTS, State
 from sellerflow.pictures.drawing import WIDTH, Picture, Section, swatch
-from sellerflow.report.contents import HealthReport, format_moment
+from sellerflow.report.contents import Report, format_moment
 from sellerflow.sources import CONNECTORS, load_connectors
 
 _TEMPLATES = Environment(
@@ -24,12 +24,12 @@ _TEMPLATES = Environment(
 _TEMPLATES.tests["error_text"] = lambda cell: isinstance(cell, ErrorText)
 _COLUMNS, _GAP = 2, 12
 _CODE = re.compile(
-    rf"`((?:sellerflow |feeds |feed_mode |(?:accounts|alerts|{'|'.join(CONNECTORS)})\.)[^`]+)`"
+    rf"`((?:sellerflow |feeds |feed_mode |reporting_currency|(?:accounts|alerts|{'|'.join(CONNECTORS)})\.)[^`]*)`"
 )
 """Matches a command or a setting in backticks. Other backticks may come from a SKU or from Amazon, so they stay."""
 
 
-def render_page(report: HealthReport, *, simulated: bool = False) -> str:
+def render_page(report: Report, *, simulated: bool = False) -> str:
     verdicts = report.health.verdicts
     titles = {each.name: each.title for each in load_connectors()} | {
         "feeds": "Feeds",
@@ -41,7 +41,13 @@ def render_page(report: HealthReport, *, simulated: bool = False) -> str:
         for kind, title in titles.items()
         if (total := states[kind, State.STALE] + states[kind, State.HEALTHY])
     ]
+    stale_kinds = dict.fromkeys(
+        each.kind for each in report.health.with_state(State.STALE) if each.kind != ALERTS
+    )
     return _TEMPLATES.get_template("page.html").render(
+        business=report.business,
+        stale_titles=[titles.get(kind, kind.capitalize()) for kind in stale_kinds],
+        figures_are_stale=any(kind != "feeds" for kind in stale_kinds),
         health=report.health,
         sections=report.sections,
         groups=group_problems(verdicts),

@@ -7,10 +7,10 @@ from sellerflow.report.rendering import render_page
 
 @pytest.fixture
 def page_of():
-    """The parsed page of a shop."""
+    """The parsed health page of a shop."""
 
     async def page_of_(shop):
         async with shop.runtime() as runtime:
-            return BeautifulSoup(render_page(await read_report(runtime)), "html.parser")
+            return BeautifulSoup(render_page(await read_report(runtime)), "html.parser").find(id="health")
 
     return page_of_

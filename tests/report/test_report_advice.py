@@ -34,7 +34,7 @@ async def test_a_revoked_token_leads_with_getting_a_new_one(open_shop, page_of, 
         ("settlements", f"Authorise the app again and put the new token in accounts.eu.sp_api{again}"),
     }
     assert page.select_one(".fix code").text == "sellerflow auth ads"
-    assert "`" not in page.body.text and "Amazon refused the refresh token" in page.header.text
+    assert "`" not in page.text and "Amazon refused the refresh token" in page.header.text
 
 
 async def test_a_wrong_secret_leads_with_its_key_and_an_outage_with_trying_again(open_shop, page_of):

@@ -1,5 +1,7 @@
 """The page and the artifacts' images, in headless Chromium."""
 
+from dataclasses import replace
+
 from deployments.demo.report import write_report
 from deployments.demo.scratch import Demo
 from sellerflow.feeds.record.snapshot import record
@@ -8,8 +10,8 @@ from sellerflow.feeds.send.sender import send
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_image, render_page
 from sellerflow.sandbox import Issue
+from tests.report.samples import HOSTILE, awkward_result
 
-HOSTILE = "</svg></td>\"'><img src=x id=planted><script>document.title='ran'</script>{{7*7}}&amp;"
 DECODE = (
     "async url => { const image = new Image(); image.src = url; await image.decode(); return image.width }"
 )
@@ -17,6 +19,9 @@ CLIPPED = """[...document.querySelectorAll('svg text')].filter(text => {
     const box = text.getBBox(), frame = text.ownerSVGElement.viewBox.baseVal
     return box.x < 0 || box.x + box.width > frame.width || box.y + box.height > frame.height
 }).map(text => text.textContent)"""
+SPILLED = """[...document.querySelectorAll('#business .card')].filter(card => card.scrollWidth > card.clientWidth)
+    .map(card => card.querySelector('h2').textContent)"""
+WIDTHS = (320, 390, 720, 910, 1020, 1280)
 
 
 async def troubled_report(shop):
@@ -41,6 +46,12 @@ async def test_the_page_is_offline_fits_a_phone_has_two_schemes_and_keeps_text_a
     open_shop, open_browser, tmp_path
 ):
     report = await troubled_report(open_shop(apis=("ads", "sp_api"), settlements={"history_days": 3}))
+    results = (
+        awkward_result("EUR", 9000),
+        awkward_result("JPY", 7e11, ads=3),
+        awkward_result("PLN", 4e6, ads=3),
+    )
+    report = replace(report, business=replace(report.business, results=results, reporting_currency="EUR"))
     file = tmp_path / "report.html"
     file.write_text(render_page(report), encoding="utf-8")
     requests, complaints, colours = [], [], {}
@@ -51,9 +62,18 @@ async def test_the_page_is_offline_fits_a_phone_has_two_schemes_and_keeps_text_a
         page.on("console", lambda message: complaints.append(message.text))
         await page.goto(file.as_uri())
         await page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        for width in (320, 390, 720, 910, 1280):
-            await page.set_viewport_size({"width": width, "height": 800})
-            assert await page.evaluate("document.documentElement.scrollWidth") <= width
+        for shown, hidden, link in (
+            ("#business", "#health", "Pipeline health"),
+            ("#health", "#business", "Ad coverage"),
+        ):
+            assert await page.is_visible(shown) and await page.is_hidden(hidden)
+            assert HOSTILE in await page.inner_text(shown)
+            for width in WIDTHS:
+                await page.set_viewport_size({"width": width, "height": 800})
+                assert await page.evaluate("document.documentElement.scrollWidth") <= width
+                assert await page.evaluate(SPILLED) == [], width
+            await page.locator(shown).get_by_role("link", name=link).click()
+        assert await page.is_visible("#coverage") and await page.is_hidden("#business")
         assert await page.evaluate(CLIPPED) == []
         for scheme in ("light", "dark"):
             await page.emulate_media(color_scheme=scheme)
@@ -69,6 +89,8 @@ async def test_the_page_is_offline_fits_a_phone_has_two_schemes_and_keeps_text_a
         feeds = await page.inner_text("#feeds-eu")
         assert HOSTILE in feeds and "<b id=planted>A&B</b>" in feeds
         assert "</svg></td>" in await page.text_content("#spend")
+        await page.get_by_role("link", name="Business").click()
+        assert await page.is_visible("#business") and await page.is_hidden("#health")
 
         await page.goto("about:blank")
         drawn = [
