@@ -7,7 +7,7 @@ shifted cell can hold a buyer's address.
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import IO, NamedTuple
 
@@ -21,8 +21,8 @@ _BATCH = 2000
 
 def _time(cell: str) -> str:
     with suppress(ValueError):
-        if (at := datetime.fromisoformat(cell)).tzinfo and at.year > 1970:
-            return at.isoformat()
+        if (at := datetime.fromisoformat(cell)).tzinfo and 1970 < at.year < 9999:
+            return at.astimezone(UTC).isoformat()
     raise ValueError("is not a time with a zone")
 
 
@@ -103,6 +103,9 @@ def copy_text(file: IO[bytes], charset: str | None) -> Iterator[str]:
         lacks = f"has no column {', '.join(missing)}, and " if len(missing) < len(needed) else ""
         found = f"{lacks}begins {quote_file(file, charset)}" if first else "is empty"
         raise MalformedReport(f"the download is not an order report: it {found}")
+    if "\r" in first.strip():
+        # The whole file would pass for a header, and so for a report without orders.
+        raise _damaged(1, "it ends without a line feed")
     # A column that the file lacks is read from a blank cell after the last.
     places = [(header.index(each.header) if each.header in header else -1, each) for each in _COLUMNS]
     fewest = max(map(header.index, needed)) + 1
