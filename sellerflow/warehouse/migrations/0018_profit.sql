@@ -84,6 +84,7 @@ CREATE TABLE sellerflow.posted_sums (
     PRIMARY KEY (account, day, marketplace, date, currency, sku, kind, taxed)
 );
 CREATE INDEX ON sellerflow.posted_sums (date, account, marketplace, currency);
+CREATE STATISTICS sellerflow.posted_sums_days (ndistinct) ON date, account, marketplace, currency FROM sellerflow.posted_sums;
 COMMENT ON TABLE sellerflow.posted_sums IS 'The accrued transactions without ProductAdsPayment, added up. The signed columns from sales to other add up to their amounts. Triggers keep it current.';
 COMMENT ON COLUMN sellerflow.posted_sums.account IS 'The account''s name in the settings.';
 COMMENT ON COLUMN sellerflow.posted_sums.day IS 'The UTC day whose listing holds the transactions. A day is rebuilt whole.';
@@ -438,9 +439,6 @@ LATERAL (
     SELECT coalesce((s.vat_rates ->> days.marketplace)::numeric, 0) AS vat_rate,
            coalesce(s.reclaims_fee_vat, false) AS reclaims_fee_vat,
            coalesce(s.resellable_share, 0) AS resellable_share,
-           ARRAY(
-               SELECT profile_id FROM sellerflow.ad_profiles WHERE marketplace = days.marketplace AND advertiser_type = 'seller'
-           ) AS profiles,
            (
                SELECT jsonb_object_agg(c.currency, rate)
                FROM cost_currencies c, sellerflow.exchange_rate(c.currency, days.currency, days.date)
@@ -477,15 +475,15 @@ LATERAL (
         UNION ALL
         -- All spend starts on the row without a SKU, and the products report moves what it can from there.
         SELECT '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, -cost
-        FROM raw.ad_spend_daily spend
-        WHERE profile_id = ANY (profiles) AND ad_product IN ('SP', 'SB', 'SD')
+        FROM sellerflow.ad_profiles p JOIN raw.ad_spend_daily spend USING (profile_id)
+        WHERE p.marketplace = days.marketplace AND p.advertiser_type = 'seller' AND ad_product IN ('SP', 'SB', 'SD')
           AND (spend.date, spend.account, spend.currency) = (days.date, days.account, days.currency)
         UNION ALL
         SELECT moved.sku, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, moved.amount
         FROM (
             -- An ad that shows one cost for several products repeats its spend, which then belongs to none of them.
-            SELECT min(sku) AS sku, cost FROM raw.ad_products_daily ad
-            WHERE profile_id = ANY (profiles) AND ad_product IN ('SP', 'SD') AND cost <> 0
+            SELECT min(sku) AS sku, cost FROM sellerflow.ad_profiles p JOIN raw.ad_products_daily ad USING (profile_id)
+            WHERE p.marketplace = days.marketplace AND p.advertiser_type = 'seller' AND ad_product IN ('SP', 'SD') AND cost <> 0
               AND (ad.date, ad.account, ad.currency) = (days.date, days.account, days.currency)
             GROUP BY profile_id, ad_product, campaign_id, ad_group_id, ad_id, cost
             HAVING count(*) = 1
