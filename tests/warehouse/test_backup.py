@@ -10,6 +10,7 @@ from sellerflow.errors import BadInput
 from sellerflow.warehouse.backup import restore
 from sellerflow.warehouse.private import PrivatePostgres
 from sellerflow.warehouse.programs import find_programs
+from tests.profit.profit_data import assert_identities, sale_sql
 from tests.support.services import create_database
 from tests.support.shop import failures
 
@@ -18,6 +19,8 @@ async def assert_works_on(shop, url, stored):
     shop.database = shop.values["database_url"] = url
     assert shop.stored() == stored != {}
     assert not await shop.stale()
+    shop.query(sale_sql("after"))
+    assert_identities(url)
     shop.skip_to(6)
     assert not failures(await shop.night())
 
@@ -55,6 +58,7 @@ async def test_the_private_database_is_restored_elsewhere_without_programs_on_pa
 
 async def test_a_server_of_ones_own_is_restored_with_pg_dump_and_pg_restore(shop, postgres, tmp_path):
     await shop.night()
+    shop.query(sale_sql("before", "2026-10-01 12:00Z"))
     programs, target, dump = find_programs().folder, create_database(postgres), tmp_path / "sellerflow.dump"
     schemas = ("-n", "raw", "-n", "analytics", "-n", "sellerflow")
 
