@@ -48,6 +48,13 @@ def test_each_kind_of_write_changes_the_sums(database):
     assert sales(database) == {}
 
 
+def test_a_sku_that_is_too_long_for_an_index_is_cut_and_stops_no_load(database):
+    long = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 300) n)"
+    query(database, LATE.replace("'MUG'", long))
+
+    assert query(database, "SELECT length(sku), sales FROM analytics.profit_by_sku_daily") == [(500, 10)]
+
+
 def test_days_are_cut_again_when_the_stores_zone_appears_changes_or_goes(database):
     query(database, LATE)
     add_profile(database, "0", type="vendor")

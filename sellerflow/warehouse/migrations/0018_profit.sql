@@ -192,8 +192,8 @@ BEGIN
         FROM (SELECT DISTINCT path FROM parts) found, sellerflow.line_name(path) name
     ), items AS (
         SELECT marketplace, currency, posted_at, timezone, type, max(abs(quantity)) AS quantity, count(path) > 0 AS has_lines,
-               -- Amazon puts a backslash before a quotation mark here, and not in the SKUs of its reports.
-               replace(max(sku), '\"', '"') AS sku,
+               -- No real SKU is this long, and one that does not fit in an index must not make the whole day fail.
+               left(max(sku), 500) AS sku,
                sum(amount) FILTER (WHERE line = 'goods') AS goods,
                sum(amount) FILTER (WHERE line IN ('goods', 'delivery')) AS sales,
                sum(amount) FILTER (WHERE line = 'promotions') AS promotions,
