@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from datetime import timedelta
 from functools import partial
 
 from sellerflow.runtime import Runtime
@@ -50,6 +51,16 @@ class Harness:
     def configure(self, **changes):
         self.shop.configure(**changes)
         self.runtime.settings = self.shop.settings
+
+    def pull_every_source(self):
+        """Only the nightly runs need the optional sources, so a scenario of feeds leaves them off."""
+        self.amazon.ecb.first_day = self.started_at.date() - timedelta(7)
+        self.amazon.sp_api.fba_inventory.page_size = 25
+        self.amazon.sp_api.fba_inventory.shows = {"CA": "US"}
+        self.configure(
+            accounts={name: {"pull": ["orders", "fba_stock", "payouts"]} for name in self.accounts},
+            reporting_currency="EUR",
+        )
 
     def tick(self):
         """Return a time later than any returned before, advancing the injected clock if there is one."""
@@ -111,6 +122,8 @@ class Harness:
         now = self.clock.now()
         for report in self.amazon.ads.reports.values():
             report.ready_at = min(report.ready_at or now, now)
+        for report in self.amazon.sp_api.reports.all.values():
+            report.ends_at = min(report.ends_at, now)
 
     async def _kill_run(self):
         self.counts["killed run"] += self._runs[0].kill()

@@ -64,6 +64,18 @@ MUTATIONS = [
         [Edit("sellerflow/warehouse/coverage.sql", "WHERE c.requested_at <= excluded.requested_at\n", "")],
     ),
     Mutation(
+        "An order is never replaced by an older state of it",
+        _NIGHTS,
+        "an order went back to an older state",
+        [
+            Edit(
+                "sellerflow/sources/orders/load.sql",
+                "      AND (stored.updated_at, stored.changed_at) <= (listed.updated_at, %(requested_at)s)\n",
+                "",
+            )
+        ],
+    ),
+    Mutation(
         "Nothing stale goes out",
         _FEEDS,
         "a stale value went out",

@@ -6,13 +6,18 @@ import re
 import signal
 from datetime import timedelta
 
-from tests.campaign import pull_invariants
+from tests.campaign import business_invariants, pull_invariants
 from tests.campaign.feeds import seller_events, shop_events, stall_events
 from tests.campaign.feeds.scenario import LARGE, SMALL, FeedScenario, events_for_seed
 
+_QUICK_RETRY = {"retries": 1, "retry_delay": 0.5}
 SETTINGS = {
-    "ads": {"poll_interval": 0.5, "max_wait": 4, "retries": 1, "retry_delay": 0.5, "stuck_after": 20},
-    "settlements": {"history_days": 4, "max_wait": 5, "retries": 1, "retry_delay": 0.5},
+    "ads": {"poll_interval": 0.5, "max_wait": 4, "stuck_after": 20, **_QUICK_RETRY},
+    "settlements": {"history_days": 4, "max_wait": 5, **_QUICK_RETRY},
+    "orders": {"history_days": 4, "poll_interval": 0.5, "max_wait": 4, "stuck_after": 20, **_QUICK_RETRY},
+    "fba_stock": _QUICK_RETRY,
+    "payouts": {"history_days": 28, "max_wait": 5, **_QUICK_RETRY},
+    "exchange_rates": _QUICK_RETRY,
     "feeds": {
         "poll_interval": 1,
         "max_wait": 4,
@@ -103,7 +108,8 @@ async def run_seed(harness, seed, prefect):
     rng, amazon, shop = harness.rng, harness.amazon, harness.shop
     sandbox_rng = random.Random(rng.random())
     amazon.sp_api.finances.orders_per_day = 3
-    pull_invariants.freeze_settlements(shop, harness.clock.now() - timedelta(hours=1))
+    harness.pull_every_source()
+    pull_invariants.freeze_trade(shop, harness.clock.now() - timedelta(hours=1))
     # Amazon's token buckets take minutes to refill, which is too slow here. Only the feed window stays, scaled down.
     amazon.sp_api.quotas.lift()
     amazon.sp_api.quotas.feed_limit, amazon.sp_api.quotas.feed_period = 5, 5 * _SECOND
@@ -114,15 +120,16 @@ async def run_seed(harness, seed, prefect):
         return seconds * _SECOND
 
     driver = FeedDriver(harness, prefect)
-    amazon.ads.queue_time = queue_time
+    amazon.ads.queue_time = amazon.sp_api.reports.queue_time = queue_time
     await driver.run_with_faults(job="nightly")
 
-    shop.configure(ads={"max_wait": 120}, settlements={"max_wait": 120})
-    amazon.ads.queue_time = timedelta()
+    shop.configure(**{name: {"max_wait": 120} for name in ("ads", "settlements", "orders", "payouts")})
+    amazon.ads.queue_time = amazon.sp_api.reports.queue_time = timedelta()
     harness.finish_queued_reports()
     assert not await harness.run_without_faults("nightly")
     pull_invariants.check_consistent(shop)
     pull_invariants.check_complete(shop)
+    business_invariants.check_complete(shop, harness.started_at)
 
     # Every third seed has a stalled process.
     events = (

@@ -4,8 +4,8 @@ from datetime import timedelta
 from functools import cache
 
 from sellerflow.sandbox.world import MARKETPLACES
+from tests.campaign import business_invariants
 from tests.support.settlements import assert_settlements_match_sandbox
-from tests.support.settlements import covered as covered_settlement_days
 
 _COVERAGE = """
 SELECT p.marketplace, s.product, c.day, s.report, c.requested_at, (
@@ -42,6 +42,7 @@ def check_consistent(shop):
                 f"an older report replaced a newer one: {row}"
             )
         assert not stored, f"coverage and rows disagree: no coverage for {list(stored)}"
+    business_invariants.check_consistent(shop)
 
 
 def check_complete(shop):
@@ -58,14 +59,16 @@ def check_complete(shop):
             or 1 <= (MARKETPLACES[key[0]].day(now) - key[2]).days <= settings.ads.history_days
         }
         assert stored == due, f"the warehouse differs from Amazon: {sorted(stored.items() ^ due.items())}"
-    oldest = min(covered_settlement_days(shop))
-    assert_settlements_match_sandbox(
-        shop, min(oldest, now.date() - timedelta(settings.settlements.history_days))
+    # The scenario lasts longer than `history_days`, and a day that the first night missed must be healed all the same.
+    (first,) = shop.query(
+        "SELECT min(tracked_from) AS day FROM sellerflow.sources WHERE kind = 'settlements'"
     )
+    assert_settlements_match_sandbox(shop, first.day)
 
 
-def freeze_settlements(shop, since):
-    """Stop new and late transactions, so that the true totals cannot change between a pull and the comparison."""
+def freeze_trade(shop, since):
+    """Stop transactions and changes of orders, so that the truth cannot change between a pull and the comparison."""
+    shop.amazon.sp_api.reports.as_of = lambda at: min(at, since)
     finances = shop.amazon.sp_api.finances
     finances.lag = finances.other_lag = timedelta()
     for account in shop.settings.accounts:

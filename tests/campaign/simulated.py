@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sellerflow.errors import ReportPending, SellerflowError
 from sellerflow.feeds.send.sender import send
-from tests.campaign import pull_invariants
+from tests.campaign import business_invariants, pull_invariants
 from tests.campaign.feeds import seller_events, shop_events
 from tests.campaign.feeds.scenario import LARGE, SMALL, FeedScenario, events_for_seed
 from tests.support.simclock import SimClock
@@ -14,10 +14,15 @@ from tests.support.simclock import SimClock
 SETTINGS = {
     "ads": {"poll_interval": "5m", "max_wait": "15m", "retries": 1},
     "settlements": {"history_days": 4},
+    "orders": {"history_days": 4, "poll_interval": "5m", "max_wait": "15m", "retries": 1},
+    "payouts": {"history_days": 28},
     "timezone": "Europe/Berlin",
 }
 _CHANCES = {"kill": 0.4, "postgres": 0.15, "redis": 0.15, "two_workers": 0.25}
+# A night's triggers are spread over many operations, and some wait for a call that never comes.
+_NIGHT_CHANCES = _CHANCES | {"postgres": 0.25, "redis": 0.3}
 _MINUTE = timedelta(minutes=1)
+_LONGEST_HISTORY = 19
 
 
 class CampaignClock(SimClock):
@@ -105,8 +110,13 @@ async def run_nights(harness):
     finances.page_size, finances.orders_per_day = 6, 2
     skipped = rng.choice([[], ["SB"], ["SD"], ["SB", "SD"]])
     shop.configure(accounts={name: {"ads": {"skip": skipped}} for name in harness.accounts})
-    if rng.random() < 0.1:
-        shop.configure(ads={"reports": ["campaigns", "search_terms"]})
+    if rng.random() < 0.2:
+        shop.configure(ads={"reports": ["campaigns", rng.choice(["search_terms", "products"])]})
+    harness.pull_every_source()
+    # A payout can be checked only if settlements reach back to before its period, which is too slow for every seed.
+    last_closed = amazon.trade.payouts(next(iter(harness.accounts)), since=clock.now() - timedelta(28))[0]
+    if (days := (clock.now() - last_closed.opened_at).days + 2) <= _LONGEST_HISTORY:
+        shop.configure(settlements={"history_days": days})
 
     def queue_time(_report):
         wait = sandbox_rng.choices(
@@ -117,29 +127,31 @@ async def run_nights(harness):
 
     amazon.ads.queue_time = queue_time
     amazon.ads.fail_report = lambda _: sandbox_rng.random() < 0.05
+    amazon.sp_api.reports.queue_time = lambda report: queue_time(report) or timedelta(days=30)
+    amazon.sp_api.reports.ending = lambda _: "FATAL" if sandbox_rng.random() < 0.05 else None
     if rng.random() < 0.3:
         harness.publish_all_tables()
 
     for day in range(rng.choice([2, 2, 2, 3])):
         if day:
             shop.skip_to(6, days=rng.choice([1, 1, 1, 2]))
-        await harness.run_with_faults("nightly", _CHANCES)
+        await harness.run_with_faults("nightly", _NIGHT_CHANCES)
         if rng.random() < 0.25:
             clock.advance_to(clock.now() + rng.choice([1, 60, 240]) * _MINUTE)
-            await harness.run_with_faults(rng.choice(["nightly", "backfill"]), _CHANCES)
+            await harness.run_with_faults(rng.choice(["nightly", "backfill"]), _NIGHT_CHANCES)
     clock.advance_to(clock.now() + rng.choice([2, 3, 5]) * 60 * _MINUTE)
 
     amazon.ads.queue_time, amazon.ads.fail_report = 2 * _MINUTE, None
+    amazon.sp_api.reports.queue_time, amazon.sp_api.reports.ending = 2 * _MINUTE, lambda _: None
     harness.finish_queued_reports()
-    pull_invariants.freeze_settlements(shop, clock.now())
+    pull_invariants.freeze_trade(shop, clock.now())
     # The true figures change at each marketplace's midnight, so compare at a time far from all of them.
     shop.skip_to(12)
-    # The scenario lasts longer than `history_days`. Extend that, or an old gap would escape the comparison.
-    days_elapsed = (clock.now().date() - harness.started_at.date()).days
-    shop.configure(settlements={"history_days": SETTINGS["settlements"]["history_days"] + days_elapsed})
+    recovery_began = clock.now()
     await catch_up(harness)
     pull_invariants.check_consistent(shop)
     pull_invariants.check_complete(shop)
+    harness.counts["payout that ties"] += business_invariants.check_complete(shop, recovery_began)
 
 
 async def catch_up(harness):

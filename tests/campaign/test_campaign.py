@@ -22,6 +22,7 @@ INJECTED_FAULTS = {
     *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
     *("expired token", "expired link", "slow report", "change during a submission", "two workers at once"),
     *("killed run", "Postgres restart", "Redis restart"),
+    *("fault in orders", "fault in FBA stock", "fault in payouts", "fault in exchange rates"),
 }
 FEED_EVENTS = {
     *("refused field", "cleared field", "SKU with DEFAULT and FBA", "SKU with FBA only", "code 4000000"),
@@ -36,7 +37,12 @@ FEED_EVENTS = {
     *("marketplace that left and returned", "order during a run", "pause during a run", "discard", "undo"),
     *("hold released", "restore", "inventory feed", "price feed", "listing feed"),
 }
-ONLY_ON_THE_INJECTED_CLOCK = {"repeated hour", "feed never finished", "frozen file dated in the future"}
+ONLY_ON_THE_INJECTED_CLOCK = {
+    "payout that ties",
+    "repeated hour",
+    "feed never finished",
+    "frozen file dated in the future",
+}
 ONLY_IN_REAL_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"}
 
 

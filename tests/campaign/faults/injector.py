@@ -7,8 +7,20 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
-PULL_CALLS = ["create_report", "get_report", "download", "download", "list_transactions", "*"]
+PULL_CALLS = [
+    *["create_report", "get_report", "download", "download", "list_transactions", "*"] * 2,
+    *("create_order_report", "get_order_document", "get_inventory_summaries", "list_payouts", "ecb_history"),
+]
 FEED_CALLS = ["upload", "create_feed", "create_feed", "get_feed", "download", *["patch_listing", "*"] * 3]
+_V1_CALLS = ("create_report", "get_report")
+_SOURCE_CALLS = {
+    "create_order_report": "orders",
+    "get_order_report": "orders",
+    "get_order_document": "orders",
+    "get_inventory_summaries": "FBA stock",
+    "list_payouts": "payouts",
+    "ecb_history": "exchange rates",
+}
 _FAULT_NAMES = {
     "throttle": "429",
     "error": "5xx",
@@ -48,9 +60,11 @@ class FaultInjector:
         for kind in ("throttle", "error", "drop", "lose_answer", "truncate"):
             status = rng.choice([500, 502, 503, 504]) if kind == "error" else None
             faults.add("*", kind, probability=chance, status=status)
-        faults.add("download", rng.choice(["truncate", "corrupt"]), probability=0.15)
+        damage = rng.choice(["truncate", "corrupt"])
+        for name in ("download", "ecb_history"):
+            faults.add(name, damage, probability=0.15)
         operation = rng.choice(operations)
-        for name in sorted({operation, operation.replace("report", "report_v1")}):
+        for name in sorted({operation, f"{operation}_v1" if operation in _V1_CALLS else operation}):
             kind = rng.choice(["throttle", "error", "drop", "lose_answer", "lose_answer"])
             faults.add(
                 name, kind, times=rng.randint(1, 6), retry_after=rng.choice([None, timedelta(seconds=1)])
@@ -81,6 +95,8 @@ class FaultInjector:
         """The counts of triggered actions and events, plus the HTTP faults in the sandbox's call log."""
         counts = self.counts.copy()
         for call in self._amazon.calls:
+            if call.fault and call.operation in _SOURCE_CALLS:
+                counts[f"fault in {_SOURCE_CALLS[call.operation]}"] += 1
             if call.fault == "truncate" and call.operation == "download":
                 counts["cut-off download"] += 1
             elif call.fault:
