@@ -7,7 +7,7 @@ An empty answer for a day that has rows is suspect: the rows stay, and the strea
 empty answer is believed. An answer with rows clears the flag, and so does a re-read that a person asked for.
 
 Amazon does not say how long it keeps a day. Days before the history are read newest first, and those at the end for
-which it gives nothing count as dropped: they fail no pull, and they stay gaps.
+which it gives nothing count as dropped, unless they are recent: they fail no pull, and they stay gaps.
 """
 
 from collections.abc import Collection
@@ -35,6 +35,7 @@ from sellerflow.warehouse import coverage
 from sellerflow.warehouse.statements import statements
 
 _MAX_FAILURES_IN_A_ROW = 5
+_DAYS_SURELY_KEPT = 90
 _SQL = statements(__file__)
 
 
@@ -129,7 +130,9 @@ class DailyPull:
                 if not await self._keep_outdated(day):
                     not_given.add(day)
                     postponed.append(answer)
-                    failures_in_a_row += 1
+                    # A quiet week must not hide older rows, so only days that were already found lost end the search.
+                    kept = self._stream.coverage.retention_days
+                    failures_in_a_row += kept is not None and self._newer_days(day) >= kept
                 continue
             failures_in_a_row, self._oldest_given = 0, min(self._oldest_given, day)
             if await self._load(answer) is SuspectEmpty.STREAM_IS_FLAGGED:
@@ -150,7 +153,11 @@ class DailyPull:
         return bool(kept)
 
     def _is_old(self, day: date) -> bool:
-        return day < self._history.start and not self._accept_empty
+        return (
+            day < self._history.start
+            and self._newer_days(day) >= _DAYS_SURELY_KEPT
+            and not self._accept_empty
+        )
 
     def _may_be_listed_empty(self, day: date) -> bool:
         limit = self._empty_after_days

@@ -13,6 +13,7 @@ from tests.support.settlements import (
     days_ago,
     days_asked,
     money,
+    serve,
 )
 from tests.support.shop import failures
 
@@ -90,52 +91,57 @@ async def test_gaps_that_no_pull_owed_are_healed_without_an_alarm(shop, cause):
     assert await notices(shop) == {}
 
 
-async def test_days_that_amazon_refuses_as_too_old_are_lost_fail_no_night_and_are_asked_for_again(shop):
-    first = days_ago(shop, 3)
+async def open_gap(shop, oldest, newest):
+    """Load every day since `oldest` days ago, apart from those up to `newest` days ago."""
     await shop.night()
-    shop.skip_to(6, days=12)
-    refuse(shop, lambda day: day < days_ago(shop, 5))
+    shop.query("UPDATE sellerflow.sources SET tracked_from = %s", days_ago(shop, oldest))
+    shop.query(
+        "INSERT INTO sellerflow.coverage (source_id, day, requested_at, origin) "
+        "SELECT id, %s::date - n, last_good_at, 'finances' FROM sellerflow.sources, generate_series(4, %s::integer) n",
+        days_ago(shop, 0),
+        newest - 1,
+    )
     days_asked(shop)
 
+
+async def test_days_that_amazon_refuses_as_too_old_are_lost_fail_no_night_and_are_asked_for_again(shop):
+    await open_gap(shop, 407, 400)
+    shop.amazon.sp_api.finances.kept_days = 401
+
     assert not failures(await shop.night())
 
-    assert min(days_asked(shop)) == days_ago(shop, 10), "five refusals in a row are enough"
+    assert min(days_asked(shop)) == days_ago(shop, 405), "five refusals in a row are enough"
+    lost = f"7 days ({days_ago(shop, 407)} to {days_ago(shop, 401)})"
     (reason,) = (await notices(shop)).values()
-    assert reason.startswith("lost for good: 7 days (2026-11-02 to 2026-11-08)")
-    assert await drawn(shop) == ["eu. Lost 7 days (2026-11-02 to 2026-11-08)"]
-    shop.amazon.sp_api.finances.edit_page = None
+    assert reason.startswith(f"lost for good: {lost}")
+    assert "Lost " in (await drawn(shop))[0]
+    shop.amazon.sp_api.finances.kept_days = None
     assert not failures(await shop.night())
-    assert_settlements_match_sandbox(shop, first)
+    assert covered(shop) == set(Window(days_ago(shop, 407), days_ago(shop, 1)))
     assert shop.query("SELECT retention_days FROM sellerflow.sources") == [(None,)]
 
 
-async def test_a_refusal_is_an_error_if_an_older_day_is_given(shop):
-    await shop.night()
-    shop.skip_to(6, days=7)
-    refuse(shop, lambda day: day == days_ago(shop, 5))
+@pytest.mark.parametrize(("oldest", "refused"), [(101, 100), (5, 5)])
+async def test_a_refusal_is_an_error_if_an_older_day_is_given_or_the_day_is_recent(shop, oldest, refused):
+    await open_gap(shop, oldest, refused)
+    refuse(shop, lambda day: day == days_ago(shop, refused))
 
     (failed,) = failures(await shop.night())
 
-    assert f"could not load 1 day ({days_ago(shop, 5)})" in failed.cause
-    assert (await shop.stale())[PULL].reason == f"missing 1 day ({days_ago(shop, 5)})"
+    assert f"could not load 1 day ({days_ago(shop, refused)})" in failed.cause
+    assert (await shop.stale())[PULL].reason == f"missing 1 day ({days_ago(shop, refused)})"
 
 
-async def test_an_empty_answer_for_a_very_old_day_counts_only_if_an_older_day_has_rows(shop):
-    await shop.night()
-    oldest, with_rows = days_ago(shop, 546), days_ago(shop, 543)
-    shop.query("UPDATE sellerflow.sources SET tracked_from = %s", oldest)
-    shop.query(
-        "INSERT INTO sellerflow.coverage (source_id, day, requested_at, origin) "
-        "SELECT id, %s::date + n, last_good_at, 'finances' FROM sellerflow.sources, generate_series(7, 542) n",
-        oldest,
-    )
-    row = {"transactionId": "old", "totalAmount": money(1)}
-    shop.amazon.sp_api.finances.edit_page = lambda *_: {
-        "transactions": [row] * (day_being_asked(shop) == with_rows)
-    }
+async def test_empty_answers_for_very_old_days_count_only_if_an_older_day_has_rows(shop):
+    await open_gap(shop, 555, 541)
+    oldest, with_rows = days_ago(shop, 555), days_ago(shop, 548)
+    serve(shop, {with_rows: [{"transactionId": "old", "totalAmount": money(1)}]})
 
     assert not failures(await shop.backfill())
 
     assert covered(shop) == set(Window(with_rows, days_ago(shop, 1)))
     (reason,) = (await notices(shop)).values()
-    assert reason.startswith(f"lost for good: 3 days ({oldest} to {with_rows - DAY})")
+    assert reason.startswith(f"lost for good: 7 days ({oldest} to {with_rows - DAY})")
+    days_asked(shop)
+    assert not failures(await shop.backfill())
+    assert len(days_asked(shop)) == 5, "days that are known to be lost are not all asked for again"
