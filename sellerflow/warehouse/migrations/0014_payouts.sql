@@ -84,7 +84,8 @@ LATERAL (
       AND coalesce(e.status, 'RELEASED') = 'RELEASED' AND NOT e.is_payout
       AND coalesce(e.currency = p.currency, true)
 ) held,
-LATERAL (SELECT p.amount - coalesce(p.opening_balance, 0) - held.total AS amount) rest,
+-- Amazon's amounts are JSON numbers, which can carry a binary fraction's error.
+LATERAL (SELECT round(p.amount - coalesce(p.opening_balance, 0) - held.total, 2) AS amount) rest,
 LATERAL (
     SELECT (p.started_at AT TIME ZONE 'UTC')::date AS first_day,
            (coalesce(p.ended_at, p.changed_at) AT TIME ZONE 'UTC')::date AS last_day
@@ -108,7 +109,7 @@ COMMENT ON COLUMN analytics.payouts.currency IS 'The store''s currency, that of 
 COMMENT ON COLUMN analytics.payouts.opening_balance IS 'What the period before carried over.';
 COMMENT ON COLUMN analytics.payouts.amount IS 'The payout, or the balance so far while the period is open. A negative one is charged or carried over.';
 COMMENT ON COLUMN analytics.payouts.transactions_total IS 'The sum of its released transactions, without transfers to the bank; null if it does not tie and a day of its period is not loaded.';
-COMMENT ON COLUMN analytics.payouts.difference IS 'amount - opening_balance - transactions_total. It can still change while state is open or waiting.';
+COMMENT ON COLUMN analytics.payouts.difference IS 'amount - opening_balance - transactions_total, to the cent. It can still change while state is open or waiting.';
 COMMENT ON COLUMN analytics.payouts.state IS 'open; ties; differs; waiting, while late transactions may explain the difference; or unchecked, when a day of its period or of the two days before is not loaded.';
 COMMENT ON COLUMN analytics.payouts.bank_currency IS 'The currency of bank_amount.';
 COMMENT ON COLUMN analytics.payouts.bank_amount IS 'The payout as Amazon converted it for the bank account; null if it was not converted.';

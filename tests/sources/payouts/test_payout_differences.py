@@ -63,7 +63,10 @@ async def test_payouts_tie_through_debt_deferrals_and_adjustments_unless_their_d
     )
     assert {("Adjustment", "Disbursement"), ("Transfer", "Disbursement")} <= {row[:2] for row in kinds}
     assert "DEFERRED_RELEASED" in {row.status for row in kinds}
-    assert not (await shop.health()).with_state(State.NOTICE)
+    shop.query("UPDATE raw.amazon_payouts SET amount = amount + 2e-13")
+    assert not (await shop.health()).with_state(State.NOTICE), (
+        "the error of a binary fraction is no difference"
+    )
 
 
 async def test_a_difference_warns_once_and_only_when_no_late_transaction_can_explain_it(
