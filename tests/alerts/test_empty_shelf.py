@@ -78,12 +78,13 @@ async def test_each_shortage_is_sent_once(rows, sent):
 
     await rows.merchant({"A": 50, "B": 0})
     rows.orders([1], ("DE", "A", 2, "Merchant", 1))
-    rows.ads("DE", {"A": 1, "B": 9})
+    rows.ads("DE", {"A": 9, "B": 1})
     assert await sent()
     (body,) = await stock(A=14)
     assert (
         "1 SKU with stock for 7 days or less" in body and "(7.0 days left)" in body and "Newest: A." in body
     )
+    assert "B 1.00 EUR (none left), A 9.00 EUR" in body
     rows.orders([2])
     assert not await stock(A=13), "slower sales hide it for now"
     assert not await stock(A=3), "it was not restocked, so this is the same shortage"
@@ -115,6 +116,15 @@ async def test_no_warning_for_stock_in_the_other_channel_or_for_old_figures(shop
     assert await warning(shop)
     shop.skip_to(6)
     assert not await warning(shop), "the ads have not spent for three days"
+
+
+async def test_a_quantity_holds_for_as_long_as_a_feed_of_changes_goes_on(shop, rows):
+    await rows.merchant({"A": 0})
+    shop.skip_to(6, days=5)
+    await rows.merchant({"B": 1})
+    rows.ads("DE", {"A": 1})
+
+    assert "A 1.00 EUR (none left)" in (await warning(shop)).reason
 
 
 async def test_the_number_of_days_is_a_setting(shop, rows):

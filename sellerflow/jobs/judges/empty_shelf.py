@@ -58,7 +58,7 @@ def _advertisers(settings: Settings) -> Iterator[tuple[str, Account]]:
 
 
 async def _read_short(runtime: Runtime, name: str, account: Account, now: datetime) -> list[Any]:
-    """The advertised SKUs that are short, largest spend first."""
+    """The advertised SKUs that are short: those without stock first, and then by spend."""
     limits = runtime.settings.stock_cover
     values = {"account": name, "spent_since": (now - _STILL_SPENDING).astimezone(UTC).date()}
     if not (skus := (await runtime.warehouse.fetch_one(_SQL["advertised"], **values)).skus):
@@ -73,7 +73,7 @@ async def _read_short(runtime: Runtime, name: str, account: Account, now: dateti
     )
     # Amounts in different currencies cannot be compared, so clicks stand in for them.
     comparable = len({row.currency for row in rows}) == 1 and rows[0].currency
-    return sorted(rows, key=lambda row: row.ad_cost if comparable else row.ad_clicks, reverse=True)
+    return sorted(rows, key=lambda row: (row.stock > 0, -(row.ad_cost if comparable else row.ad_clicks)))
 
 
 def _warning(blank: Verdict, rows: Sequence[Any], newest: datetime | None, days: int) -> Verdict:

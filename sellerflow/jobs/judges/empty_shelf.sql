@@ -17,7 +17,12 @@ FROM analytics.stock_cover c
 LEFT JOIN sellerflow.empty_shelves e USING (account, pool, sku)
 WHERE c.account = %(account)s AND c.sku = ANY (%(skus)s::text[]) AND last_ad_date >= %(spent_since)s
     AND days_of_cover <= %(days)s AND (c.stock <= 0 OR %(days)s > 0)
-    AND (merchant_stock IS NULL OR merchant_stock_at >= %(read_since)s)
+    -- A stock feed may hold only changes, so a quantity stays current for as long as the feed goes on.
+    AND (merchant_stock IS NULL OR merchant_stock_at >= %(read_since)s OR EXISTS (
+        SELECT FROM sellerflow.feed_loads
+        WHERE account = %(account)s AND kind = 'inventory' AND loaded_at >= %(read_since)s
+            AND newest_as_of >= %(read_since)s
+    ))
     AND (fba_stock_at >= %(read_since)s OR (fba_stock IS NULL AND NOT %(pulls_fba)s))
 ORDER BY sku, pool
 
