@@ -4,7 +4,6 @@ from typing import Annotated
 
 import msgspec
 
-from sellerflow.amazon.finances import PageTokenExpired
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.core.marketplaces import MARKETPLACES
@@ -64,12 +63,14 @@ class _Answer(_Part, frozen=True):
 
 
 async def get_summaries(
-    api: SpApi, marketplace: str, query: dict[str, str]
+    api: SpApi, marketplace: str, query: dict[str, str], token: str | None = None
 ) -> tuple[list[Summary], str | None]:
     """One page of a marketplace's stock, and the token of the next. `query` holds further parameters."""
     place = MARKETPLACES[marketplace].id
     # No startDateTime is sent: with one, Amazon misses changes to inbound stock.
     params = {"granularityType": "Marketplace", "granularityId": place, "marketplaceIds": place}
+    if token:
+        params["nextToken"] = token
     action = f"while reading the FBA stock of {marketplace}"
     try:
         answer = await api.call(
@@ -80,10 +81,8 @@ async def get_summaries(
             f"{error}. To go without FBA stock, remove fba_stock from accounts.{api.account}.pull"
         ) from None
     except Refused as error:
-        if error.status == 400 and "nextToken" in query:
-            raise PageTokenExpired(f"Amazon's page token ran out {action} ({error.detail})") from None
         # This is how Amazon answers a seller who has no FBA there.
-        if error.status == 400 and "InvalidInput" in error.detail:
+        if not token and error.status == 400 and "InvalidInput" in error.detail:
             return [], None
         raise
     return answer.payload.inventory_summaries, answer.pagination.next_token if answer.pagination else None

@@ -8,14 +8,9 @@ import msgspec
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.amazon.transport import format_time
-from sellerflow.errors import Refused, Transient
 
 LIST_TRANSACTIONS = Operation("listTransactions", per_second=0.5, burst=10)
 _PATH = "/finances/2024-06-19/transactions"
-
-
-class PageTokenExpired(Transient):
-    """The listing can only be read again from its first page."""
 
 
 class _Part(msgspec.Struct, frozen=True, rename="camel"):
@@ -104,12 +99,4 @@ async def list_transactions(api: SpApi, after: datetime, before: datetime, token
         raise AccessDenied(
             f"{error}. To go without settlements, set accounts.{api.account}.settlements = false"
         ) from None
-    except Refused as error:
-        raise_if_token_expired(error, token)
-        raise
     return answer.payload
-
-
-def raise_if_token_expired(error: Refused, token: str | None) -> None:
-    if token and error.status == 400 and "token" in error.detail.lower():
-        raise PageTokenExpired(f"Amazon's page token ran out before the last page ({error.detail})") from None

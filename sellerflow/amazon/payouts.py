@@ -5,11 +5,10 @@ from decimal import Decimal
 
 import msgspec
 
-from sellerflow.amazon.finances import Money, raise_if_token_expired
+from sellerflow.amazon.finances import Money
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.amazon.transport import AwareDatetime, format_time
-from sellerflow.errors import Refused
 
 LIST_GROUPS = Operation("listFinancialEventGroups", per_second=0.5, burst=30, role="Finance and Accounting")
 _PATH = "/finances/v0/financialEventGroups"
@@ -37,18 +36,20 @@ class Group(msgspec.Struct, frozen=True, rename="pascal"):
     account_tail: str | None = None
 
 
-class Page(msgspec.Struct, frozen=True, rename="pascal"):
+class _Page(msgspec.Struct, frozen=True, rename="pascal"):
     next_token: str | None = None
     financial_event_group_list: list[Group] | None = None
 
 
 class _Answer(msgspec.Struct, frozen=True):
     # Required, so that an unrelated document with status 200 is not read as a time without payouts.
-    payload: Page
+    payload: _Page
 
 
-async def list_groups(api: SpApi, after: datetime, before: datetime, token: str | None = None) -> Page:
-    """One page of the groups that opened from `after`, included, to `before`, excluded."""
+async def list_groups(
+    api: SpApi, after: datetime, before: datetime, token: str | None = None
+) -> tuple[list[Group], str | None]:
+    """One page of the groups that opened from `after`, included, to `before`, excluded, and the next token."""
     query = {
         "FinancialEventGroupStartedAfter": format_time(after),
         "FinancialEventGroupStartedBefore": format_time(before),
@@ -62,7 +63,4 @@ async def list_groups(api: SpApi, after: datetime, before: datetime, token: str 
         raise AccessDenied(
             f"{error}. To go without payouts, remove them from accounts.{api.account}.pull"
         ) from None
-    except Refused as error:
-        raise_if_token_expired(error, token)
-        raise
-    return answer.payload
+    return answer.payload.financial_event_group_list or [], answer.payload.next_token

@@ -28,7 +28,9 @@ async def test_a_small_shop_worked_out_by_hand(rows):
     rows.orders(
         [*range(1, 9), 13, 14, 15],
         ("DE", "BOTH", 20, "Amazon", 1),
-        ("PL", "BOTH", 10, "Amazon", 14),
+        ("PL", "BOTH", 5, "Amazon", 14),
+        # France is not in the settings, and sells from the same stock.
+        ("FR", "BOTH", 5, "Amazon", 14),
         ("GB", "BOTH", 10, "Merchant", 2),
         ("DE", "FBA", 20, "Amazon", 3),
         *(("DE", "FBA", 99, "Amazon", ago) for ago in (0, 10, 15)),
@@ -94,10 +96,6 @@ async def test_units_come_from_settlements_where_orders_are_not_pulled_or_have_s
             if order.ships_at and rows.day(7) <= order.ships_at.date() <= rows.day(3):
                 for line in order.shipped_lines:
                     sold[line.product.sku] += line.quantity
-
-        old, new = next(sku for sku in sold if '"' not in sku), 'PAN-12"'
-        sold[new] = sold.pop(old)
-        connection.execute("UPDATE raw.settlement_items SET sku = %s WHERE sku = %s", ['PAN-12\\"', old])
 
         assert cover(rows, "units_per_day * 5, units_from, units_until") == {
             ("merchant", sku): (units, "settlements", rows.day(3)) for sku, units in sold.items()

@@ -13,12 +13,11 @@ from sellerflow.ingest.snapshot.connector import snapshot_connector
 from sellerflow.ingest.snapshot.source import SnapshotLoader, SnapshotPolicy, SnapshotSource, Stream
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
-from sellerflow.sources.fba_stock.pools import pools_of
+from sellerflow.sources.fba_stock.pools import pool_names
 from sellerflow.warehouse.coverage import Coverage, SourceKey
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_MIN_SKUS_COMPARED = 3
 
 
 def _keys(settings: Settings) -> list[SourceKey]:
@@ -26,7 +25,7 @@ def _keys(settings: Settings) -> list[SourceKey]:
         SourceKey(name, account.stored_seller_key, pool)
         for name, account in settings.accounts.items()
         if account.pulls("fba_stock")
-        for pool in pools_of(account)
+        for pool in dict.fromkeys(pool_names(account).values())
     ]
 
 
@@ -41,23 +40,18 @@ def _loader(runtime: Runtime, stream: Stream) -> SnapshotLoader[Any]:
 
 
 async def _judge_pool(runtime: Runtime, blank: Verdict, coverage: Coverage) -> list[Verdict]:
-    """Say so if a pool has no stock at all, or if its marketplaces seem not to share theirs."""
+    """Say so if a pool has no stock at all."""
     if not coverage.last_good_at:
         return []
-    name, pool, day = blank.account, blank.subject, coverage.last_good_at.astimezone(UTC).date()
-    found = await runtime.warehouse.fetch_one(_SQL["compare"], account=name, pool=pool, day=day)
-    notice = replace(blank, subject=f"pool {pool}", state=State.NOTICE)
-    if not found.listed:
-        fix = f"If the account uses no FBA anywhere, remove fba_stock from accounts.{name}.pull."
-        return [replace(notice, reason="Amazon lists no FBA stock there", fix=fix)]
-    if found.differing * 2 <= found.compared or found.compared < _MIN_SKUS_COMPARED:
+    name, day = blank.account, coverage.last_good_at.astimezone(UTC).date()
+    codes = [
+        code for code, pool in pool_names(runtime.settings.accounts[name]).items() if pool == blank.subject
+    ]
+    if await runtime.warehouse.fetch(_SQL["listed"], account=name, codes=codes, day=day):
         return []
-    codes = pools_of(runtime.settings.accounts[name])[pool]
-    reason = (
-        f"{', '.join(codes)} report different stock for most SKUs, and only the largest figure is counted"
-    )
-    fix = f'List each that has its own stock in accounts.{name}.fba_pools, such as ["{codes[-1]}"].'
-    return [replace(notice, reason=reason, fix=fix, dedup_key="not shared")]
+    reason = "Amazon lists no FBA stock there"
+    fix = f"If the account uses no FBA anywhere, remove fba_stock from accounts.{name}.pull."
+    return [replace(blank, subject=f"pool {blank.subject}", state=State.NOTICE, reason=reason, fix=fix)]
 
 
 async def _doctor(probe: Probe) -> Findings:

@@ -1,20 +1,40 @@
 """Which marketplaces share their FBA stock. Amazon reports the whole pool in each of them, and does not name it."""
 
-from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 from sellerflow.settings import Account
 
-# Only some sellers share stock within North America. To assume that they do can miss units, but counts none twice.
+NORTH_AMERICA = "NA"
+"""Only some sellers share stock there. Its marketplaces are read together, and their figures decide the pools."""
 _DEFAULT_POOLS = {
     **dict.fromkeys(("DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE", "IE"), "EU"),
-    **dict.fromkeys(("US", "CA", "MX"), "NA"),
+    **dict.fromkeys(("US", "CA", "MX"), NORTH_AMERICA),
 }
+_SKUS_TO_REJOIN = 3
+"""Fewer figures can be alike by chance."""
 
 
-def pools_of(account: Account) -> dict[str, list[str]]:
-    """Each pool's name, and the account's marketplaces in it."""
+def pool_names(account: Account) -> dict[str, str]:
+    """The pool of each of the account's marketplaces, and of any other whose sales draw on the same stock."""
     names = _DEFAULT_POOLS | {code: pool for pool in account.fba_pools for code in pool.split("+")}
-    pools = defaultdict(list)
-    for code in account.marketplaces:
-        pools[names.get(code, code)].append(code)
-    return dict(pools)
+    own = {code: names.get(code, code) for code in account.marketplaces}
+    return own | {
+        code: pool for code, pool in names.items() if pool in own.values() and pool != NORTH_AMERICA
+    }
+
+
+def north_american_pools(units: Mapping[str, Mapping[str, int]], apart: Collection[str]) -> dict[str, str]:
+    """Each marketplace's pool, given its units by SKU. `apart` were pools of their own at the last reading."""
+    if "US" not in units:
+        return {code: code for code in units}
+    return {code: "US" if _shares(units[code], units["US"], code in apart) else code for code in units}
+
+
+def _shares(units: Mapping[str, int], in_us: Mapping[str, int], was_apart: bool) -> bool:
+    # A zero shows nothing: the SKU may be sold out there, or be shipped from the US.
+    if not (stocked := [sku for sku, count in units.items() if count > 0]):
+        return not was_apart
+    pairs = [sorted((units[sku], in_us[sku])) for sku in stocked if sku in in_us]
+    # Sales move a figure a little between two calls.
+    alike = sum(fewer > 0 and more <= fewer * 1.1 + 2 for fewer, more in pairs)
+    return alike * 2 > len(pairs) and (not was_apart or alike >= _SKUS_TO_REJOIN)

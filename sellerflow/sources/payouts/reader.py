@@ -8,9 +8,9 @@ from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
 from sellerflow.amazon.payouts import Group, list_groups
-from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import DAY, plan_windows, start_of
 from sellerflow.errors import MalformedReport
+from sellerflow.ingest.pages import Pager
 from sellerflow.runtime import Runtime
 
 # Amazon lists nothing for a span of over 180 days.
@@ -26,8 +26,8 @@ class Reader:
     def __init__(self, runtime: Runtime, account: str) -> None:
         self._api = runtime.sp_api(account)
         self._clock = runtime.clock
-        self._max_wait = runtime.settings.payouts.max_wait
-        self._backoff = Backoff(runtime.clock, _FIRST_PAUSE)
+        max_wait = runtime.settings.payouts.max_wait
+        self._pager = Pager(runtime.clock, first_pause=_FIRST_PAUSE, max_wait=max_wait, max_pages=_MAX_PAGES)
 
     def spans(self, days: Iterable[date]) -> list[tuple[datetime, datetime]]:
         """The fewest spans that Amazon accepts and that cover `days`, newest first."""
@@ -36,25 +36,12 @@ class Reader:
         return [(start_of(each.start, UTC), min(start_of(each.end + DAY, UTC), latest)) for each in windows]
 
     async def read(self, after: datetime, before: datetime) -> list[Group]:
-        if (groups := await self._read_only_page(after, before)) is not None:
-            return groups
+        pages = await self._pager.read(partial(list_groups, self._api, after, before))
+        if sum(map(bool, pages)) <= 1:
+            return [group for page in pages for group in page]
         if not (half := (before - after) // 2 // _SECOND * _SECOND):
             raise MalformedReport(
                 f"the payouts that opened at {after:%Y-%m-%d %H:%M:%S} UTC do not fit on one of Amazon's pages, "
                 "and the totals on a later page cannot be trusted"
             )
         return await self.read(after + half, before) + await self.read(after, after + half)
-
-    async def _read_only_page(self, after: datetime, before: datetime) -> list[Group] | None:
-        """None if several pages hold groups. A token alone does not show that, because pages can be empty."""
-        groups: list[Group] = []
-        token = None
-        for _ in range(_MAX_PAGES):
-            call = partial(list_groups, self._api, after, before, token)
-            page = await self._backoff.call(call, self._clock.now() + self._max_wait)
-            if groups and page.financial_event_group_list:
-                return None
-            groups += page.financial_event_group_list or []
-            if not (token := page.next_token):
-                return groups
-        raise MalformedReport(f"Amazon's list of payouts had not ended after {_MAX_PAGES} pages")

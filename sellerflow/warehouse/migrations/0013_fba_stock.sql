@@ -15,7 +15,7 @@ CREATE TABLE raw.amazon_fba_stock_daily (
 );
 COMMENT ON TABLE raw.amazon_fba_stock_daily IS 'Stock in Amazon''s warehouses. One row for each pool, SKU and day on which it was read, so one day''s rows can be added up. A missing row or a null is unknown, not zero.';
 COMMENT ON COLUMN raw.amazon_fba_stock_daily.account IS 'The account''s name in the settings.';
-COMMENT ON COLUMN raw.amazon_fba_stock_daily.pool IS 'The marketplaces that share this stock: EU, NA, a country code, or an entry of fba_pools.';
+COMMENT ON COLUMN raw.amazon_fba_stock_daily.pool IS 'The marketplaces that share this stock: EU, a country code, or an entry of fba_pools.';
 COMMENT ON COLUMN raw.amazon_fba_stock_daily.date IS 'The UTC day. The row holds that day''s last reading.';
 COMMENT ON COLUMN raw.amazon_fba_stock_daily.sku IS 'The seller''s SKU.';
 COMMENT ON COLUMN raw.amazon_fba_stock_daily.asin IS 'Amazon''s id of the product.';

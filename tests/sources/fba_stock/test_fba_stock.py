@@ -83,23 +83,30 @@ async def test_missed_days_are_no_gap_and_the_page_shows_which_were_read(open_st
     assert [tip.split(":")[0] for tip in tips if "loaded" in tip] == ["2026-11-02", "2026-11-06"]
 
 
-async def test_north_america_counts_once_until_the_settings_part_it(open_stock):
-    shop = open_stock("US", "CA")
-    shop.inventory.shows = {"CA": "US"}
-    await shop.night()
-    assert stored(shop) == truth(shop, "NA", "US") and not await notices(shop)
+async def test_north_america_is_one_pool_only_where_its_figures_or_the_settings_say_so(open_stock):
+    async def pools(**places):
+        serve(shop, **places)
+        shop.clock.advance(minutes=1)
+        assert not failures(await shop.night())
+        covered = shop.query("SELECT pool, sku, fba_stock FROM analytics.stock_cover WHERE fba_stock >= 0")
+        assert {row[:2]: row[2] for row in covered} == today(shop)
+        return {f"{pool} {sku}": units for (pool, sku), units in today(shop).items()}
 
-    serve(shop, US={"A": 50, "B": 60, "C": 70}, CA={"A": 5, "B": 6, "C": 7})
-    await shop.backfill(Window(*[shop.clock.now().date()] * 2))
-    assert today(shop) == {("NA", "A"): 50, ("NA", "B"): 60, ("NA", "C"): 70}
-    notice = (await notices(shop))["fba_stock eu pool NA"]
-    assert notice.dedup_key and 'accounts.eu.fba_pools, such as ["CA"]' in notice.fix
+    shop = open_stock("US", "CA", "MX")
+    us, shared = {"A": 50, "B": 60, "C": 3}, {"US A": 50, "US B": 60, "US C": 3}
+    assert await pools(US=us, CA=us | {"A": 48}, MX={"A": 0}) == shared
+    assert await pools(US=us, CA={"A": 0, "B": 6}, MX=us) == shared | {"CA A": 0, "CA B": 6}
+    assert await pools(US=us, CA={"B": 0}, MX=us) == shared | {"CA B": 0}, "sold out is not shared"
+    assert await pools(US=us, CA={"C": 3}, MX=us) == shared | {"CA C": 3}, "one figure is alike by chance"
+    assert await pools(US=us, CA=us, MX=us) == shared
+    own_sku = await pools(US=us, CA=dict.fromkeys(us, 0) | {"D": 2}, MX=us)
+    assert own_sku == shared | {"CA A": 0, "CA B": 0, "CA C": 0, "CA D": 2}
 
-    shop.configure(accounts={"eu": {"fba_pools": ["us", "CA"]}})
-    shop.clock.advance(minutes=1)
-    assert not failures(await shop.night())
-    assert (len(today(shop)), sum(today(shop).values())) == (6, 198)
-    assert {pool for pool, _ in today(shop)} == {"US", "CA"} and not await notices(shop)
+    shop.configure(accounts={"eu": {"fba_pools": ["us+CA"], "marketplaces": ["US", "CA"]}})
+    assert await pools(US=us, CA={"A": 5, "D": 0}) == {
+        f"CA+US {sku}": n for sku, n in (us | {"D": 0}).items()
+    }
+    assert not await notices(shop)
 
 
 @pytest.mark.parametrize(
@@ -124,12 +131,12 @@ async def test_skipped_skus_are_asked_for_by_name_and_one_that_stays_away_is_not
         shop.skip_to(6)
         assert not failures(await shop.night())
         expected = {"A": 1, "B,2 +&": 5, "HIDDEN": None} | many
-        assert today(shop) == {("NA", sku): units for sku, units in expected.items()}
+        assert today(shop) == {("US", sku): units for sku, units in expected.items()}
 
 
 async def test_a_marketplace_without_fba_is_no_failure_unless_it_had_stock(open_stock):
     shop = open_stock("US", "CA", "BR")
-    serve(shop, US={"A": 9}, CA={"A": 0, "B": 1})
+    serve(shop, US={"A": 9}, CA={"A": 0, "B": 0})
     shop.inventory.without_fba = {"BR"}
     assert not failures(await shop.night()) and not await shop.stale()
     (notice,) = (await notices(shop)).values()
@@ -142,7 +149,7 @@ async def test_a_marketplace_without_fba_is_no_failure_unless_it_had_stock(open_
     shop.inventory.without_fba.add("US")
     (failure,) = failures(await shop.night())
     assert isinstance(failure.error, EmptyReport) and "answer for US" in failure.cause
-    assert today(shop) == {("NA", "A"): 9, ("NA", "B"): 1}
+    assert today(shop) == {("US", "A"): 9, ("US", "B"): 0}
 
     shop.inventory.without_fba.add("CA")
     async with shop.runtime() as runtime:

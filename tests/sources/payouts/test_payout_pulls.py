@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import pytest
 
 from sellerflow.core.days import Window
@@ -92,10 +94,17 @@ async def test_an_answer_that_cannot_be_trusted_stores_nothing_and_names_the_cau
     assert (await failure())[0] is Throttled
     assert shop.clock.now() - began == shop.settings.payouts.max_wait
 
-    endless = {"NextToken": "more", "FinancialEventGroupList": [{"FinancialEventGroupId": "1"}]}
-    shop.amazon.faults.add("list_payouts", "error", status=200, body={"payload": endless})
+    listed = {"FinancialEventGroupList": [{"FinancialEventGroupId": "1"}]}
+
+    def two_pages_for_any_span(operation, _):
+        if operation == "list_payouts":
+            page = listed | {"NextToken": next(tokens)}
+            shop.amazon.faults.add(operation, "error", status=200, body={"payload": page}, times=1)
+
+    tokens, shop.amazon.faults.on_call = cycle(("more", None)), two_pages_for_any_span
     kind, cause = await failure()
     assert kind is MalformedReport and "do not fit on one of Amazon's pages" in cause
 
-    groups.empty_pages = 100
-    assert await failure() == (MalformedReport, "Amazon's list of payouts had not ended after 100 pages")
+    groups.empty_pages, shop.amazon.faults.on_call = 100, None
+    kind, cause = await failure()
+    assert kind is MalformedReport and "limit of 100 pages" in cause
