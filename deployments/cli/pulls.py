@@ -12,7 +12,7 @@ from sellerflow.sources import CONNECTORS
 app = typer.Typer()
 
 OneMarketplace = Annotated[str, text_option("CODE", "Only what is pulled for this marketplace, such as DE.")]
-OneSource = Annotated[str, text_option("NAME", f"Only this source: {' or '.join(CONNECTORS)}.")]
+OneSource = Annotated[str, text_option("NAME", f"Only this source: {', '.join(CONNECTORS)}.")]
 
 
 def run(entrypoint: str, **parameters: Any) -> None:

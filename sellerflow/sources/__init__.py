@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 CONNECTORS = {
     "ads": "sellerflow.sources.ads.connector",
     "settlements": "sellerflow.sources.settlements.connector",
-    "payouts": "sellerflow.sources.payouts.connector",
-    "fba_stock": "sellerflow.sources.fba_stock.connector",
     "orders": "sellerflow.sources.orders.connector",
-    "costs": "sellerflow.sources.costs.connector",
+    "fba_stock": "sellerflow.sources.fba_stock.connector",
+    "payouts": "sellerflow.sources.payouts.connector",
     "exchange_rates": "sellerflow.sources.exchange_rates.connector",
+    "costs": "sellerflow.sources.costs.connector",
 }
 """Each source's name, and the module that holds its `CONNECTOR`. Sources are shown in this order."""
 
