@@ -1,4 +1,4 @@
-"""The European Central Bank's three files of reference rates. The rates are invented."""
+"""The European Central Bank's history of reference rates. The rates are invented."""
 
 import io
 import math
@@ -23,16 +23,6 @@ _PER_DOLLAR = {each.currency: float(each.money(each.units_per_dollar)) for each 
 _LISTED = [code for code in _PER_DOLLAR if code not in ("EUR", "AED", "SAR", "EGP")]
 # A currency that the euro replaced keeps its column.
 _COLUMNS = [*_LISTED, "CYP"]
-_ENVELOPE = """<?xml version="1.0" encoding="UTF-8"?>
-<gesmes:Envelope xmlns:gesmes="http://www.gesmes.org/xml/2002-08-01" \
-xmlns="http://www.ecb.int/vocabulary/2002-08-01/eurofxref">
-\t<gesmes:subject>Reference rates</gesmes:subject>
-\t<gesmes:Sender>
-\t\t<gesmes:name>European Central Bank</gesmes:name>
-\t</gesmes:Sender>
-\t<Cube>
-{}\t</Cube>
-</gesmes:Envelope>"""
 
 
 class Ecb:
@@ -58,27 +48,13 @@ class Ecb:
         }
 
     def operations(self) -> list[Operation]:
-        files: dict[str, tuple[str, Callable[[Request], Answer]]] = {
-            "ecb_daily": ("eurofxref-daily.xml", self._daily),
-            "ecb_90_days": ("eurofxref-hist-90d.xml", self._recent),
-            "ecb_history": ("eurofxref-hist.zip", self._history),
-        }
-        return [
-            Operation(name, "GET", f"{ECB_PATH}/{file}", lambda _: Subject(), answer, _error_page)
-            for name, (file, answer) in files.items()
-        ]
+        path = f"{ECB_PATH}/eurofxref-hist.zip"
+        return [Operation("ecb_history", "GET", path, lambda _: Subject(), self._history, _error_page)]
 
     def _rate(self, currency: str, day: date) -> Decimal:
         angle = day.toordinal() + self._world.seed + 7 * _LISTED.index(currency)
         drift = 1 + 0.03 * math.sin(angle / 40) + 0.004 * math.sin(angle * 1.3)
         return Decimal(f"{_PER_DOLLAR[currency] / _PER_DOLLAR['EUR'] * drift:.5g}")
-
-    def _daily(self, _: Request) -> Answer:
-        return _xml(dict(list(self.published().items())[:1]), "'")
-
-    def _recent(self, _: Request) -> Answer:
-        today = self._world.now().date()
-        return _xml({day: rates for day, rates in self.published().items() if (today - day).days < 90}, '"')
 
     def _history(self, _: Request) -> Answer:
         rows = [["Date", *_COLUMNS]] + [
@@ -95,16 +71,6 @@ class Ecb:
 def _is_working_day(day: date) -> bool:
     is_holiday = (day.month, day.day) in ((1, 1), (5, 1), (12, 25), (12, 26))
     return day.weekday() < 5 and not is_holiday and (day - easter(day.year)).days not in (-2, 1)
-
-
-def _xml(published: dict[date, dict[str, Decimal]], quote_mark: str) -> Answer:
-    cubes = "".join(
-        f"\t\t<Cube time='{day}'>\n"
-        + "".join(f"\t\t\t<Cube currency='{code}' rate='{rate}'/>\n" for code, rate in rates.items())
-        + "\t\t</Cube>\n"
-        for day, rates in published.items()
-    )
-    return Answer(200, _ENVELOPE.format(cubes.replace("'", quote_mark)).encode(), "text/xml")
 
 
 def _error_page(status: int, reason: str) -> Answer:

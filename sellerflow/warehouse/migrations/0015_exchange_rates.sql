@@ -11,18 +11,13 @@ COMMENT ON COLUMN raw.ecb_exchange_rates.date IS 'The day for which the rate is 
 COMMENT ON COLUMN raw.ecb_exchange_rates.per_euro IS 'How many units of the currency one euro buys.';
 COMMENT ON COLUMN raw.ecb_exchange_rates.rate_date IS 'The day on which the rate was published: date itself, or up to seven days earlier if date has no rate of its own.';
 
--- A function reads with the rights of whoever queries the view that calls it. Without this grant, a role that may read
--- only the views would lose them. The rates are public, and naming the table still takes the right to use its schema.
-GRANT SELECT ON raw.ecb_exchange_rates TO PUBLIC;
-
--- The planner inlines this. OFFSET 0 keeps it from repeating the look-ups for each use of the rate.
+-- It runs with its owner's rights, so that a role that may read only the views can call it through them.
 CREATE FUNCTION sellerflow.exchange_rate(from_currency text, to_currency text, day date)
-RETURNS TABLE (rate numeric) LANGUAGE sql STABLE PARALLEL SAFE
+RETURNS TABLE (rate numeric) LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER ROWS 1
 BEGIN ATOMIC
     SELECT CASE WHEN from_currency = to_currency THEN 1 ELSE trim_scale(round(
         (SELECT per_euro FROM raw.ecb_exchange_rates WHERE currency = to_currency AND date = day)
         / (SELECT per_euro FROM raw.ecb_exchange_rates WHERE currency = from_currency AND date = day), 12
-    )) END
-    OFFSET 0;
+    )) END;
 END;
 COMMENT ON FUNCTION sellerflow.exchange_rate IS 'One row: what an amount of that day is multiplied by. It is 1 for equal currencies, and null if either has no rate.';

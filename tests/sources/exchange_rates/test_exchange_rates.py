@@ -5,7 +5,6 @@ import io
 import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from xml.etree import ElementTree
 
 import httpx
 import psycopg
@@ -86,7 +85,7 @@ async def test_rates_are_crossed_through_the_euro_and_a_missing_one_is_null(shop
     assert rate(shop, "EUR", "USD", date(1999, 1, 12)) is None
 
 
-async def test_the_look_up_is_inlined_and_works_for_a_role_that_may_read_only_the_view(shop):
+async def test_the_look_up_works_for_a_role_that_may_read_only_the_view(shop):
     await shop.night()
 
     with psycopg.connect(shop.database) as connection, connection.transaction(force_rollback=True):
@@ -96,10 +95,8 @@ async def test_the_look_up_is_inlined_and_works_for_a_role_that_may_read_only_th
             "GRANT SELECT ON analytics.pound TO reader_of_rates; SET ROLE reader_of_rates"
         )
         (found,) = connection.execute("TABLE analytics.pound").fetchone()
-        plan = str(connection.execute("EXPLAIN TABLE analytics.pound").fetchall())
 
     assert found and found == rate(shop, "GBP", "EUR", THURSDAY)
-    assert "ecb_exchange_rates" in plan and "Function Scan" not in plan
 
 
 async def test_easter_is_carried_without_an_alarm_and_a_carried_day_gives_way_to_its_own_rate(shop):
@@ -227,27 +224,15 @@ async def test_a_run_for_any_account_pulls_the_rates_and_one_for_a_marketplace_d
     assert "exchange_rates" in left_out_notes(Scope(marketplace="DE"), shop.settings)[0]
 
 
-def test_the_sandbox_serves_the_same_rates_in_all_three_files_once_they_are_published(shop):
-    def get(name):
-        return httpx.get(f"{shop.settings.exchange_rates.endpoint}/eurofxref-{name}").content
-
-    def cubes(name):
-        days = ElementTree.fromstring(get(name)).find(
-            "{http://www.ecb.int/vocabulary/2002-08-01/eurofxref}Cube"
-        )
-        return {day.get("time"): {each.get("currency"): each.get("rate") for each in day} for day in days}
-
+def test_the_sandbox_serves_each_working_day_once_it_is_published(shop):
     shop.amazon.ecb.first_day = date(2026, 12, 23)
     shop.skip_to(13, days=5)
-    assert list(cubes("daily.xml")) == [str(THURSDAY)]
+    assert max(shop.amazon.ecb.published()) == THURSDAY
     shop.skip_to(14, days=0)
 
-    text = zipfile.ZipFile(io.BytesIO(get("hist.zip"))).read("eurofxref-hist.csv").decode()
+    content = httpx.get(f"{shop.settings.exchange_rates.endpoint}/eurofxref-hist.zip").content
+    text = zipfile.ZipFile(io.BytesIO(content)).read("eurofxref-hist.csv").decode()
     rows = {row.pop("Date"): row for row in csv.DictReader(io.StringIO(text))}
-    listed = {
-        day: {code: cell for code, cell in row.items() if cell not in ("", "N/A")}
-        for day, row in rows.items()
-    }
     assert all(line.endswith(",N/A,") for line in text.splitlines()[1:])
     assert list(rows)[:2] + list(rows)[-3:] == [
         "2027-03-30",
@@ -256,7 +241,5 @@ def test_the_sandbox_serves_the_same_rates_in_all_three_files_once_they_are_publ
         "2026-12-24",
         "2026-12-23",
     ]
-    assert cubes("daily.xml") == {str(TUESDAY): listed[str(TUESDAY)]}
-    assert cubes("hist-90d.xml") == {day: rates for day, rates in listed.items() if day > "2026-12-30"}
     assert {"EUR", "AED", "SAR", "EGP"}.isdisjoint(rows[str(TUESDAY)])
     assert 1 < Decimal(rows[str(TUESDAY)]["USD"]) < 1.25
