@@ -90,7 +90,7 @@ def check_dates(spec: ReportRequest, kind: ReportType, store: Marketplace, now: 
     if start > end:
         raise bad_request(f"startDate ({start}) must be equal to or before endDate ({end})")
     # Amazon does not say whether today is the day in UTC or the profile's. The later is the stricter for retention,
-    # and Airbyte's connector ends every report on the day in UTC, also for a profile that has not reached it.
+    # and Airbyte's connector ends most reports on the day in UTC, also for a profile that has not reached it.
     today = max(now.date(), store.day(now))
     if end > today:
         raise bad_request(f"endDate ({end}) must not be in the future")
