@@ -15,9 +15,7 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 
-RequestOutcome = Literal[
-    "loaded", "failed", "cancelled", "gone", "stuck", "damaged", "too large", "superseded"
-]
+RequestOutcome = Literal["loaded", "failed", "gone", "stuck", "damaged", "too large", "superseded"]
 
 
 class ReportSource(Protocol):
@@ -124,11 +122,6 @@ async def record_queue_time(warehouse: Warehouse, request: Request, queue_time: 
 
 async def count_bad_download(warehouse: Warehouse, request: Request) -> int:
     return int((await warehouse.fetch_one(_SQL["bad_download"], id=request.id)).bad_downloads)
-
-
-async def was_cancelled_before(warehouse: Warehouse, request: Request, now: datetime) -> bool:
-    """Whether Amazon cancelled another request for the same days within the last day."""
-    return bool(await warehouse.execute(_SQL["cancelled_before"], id=request.id, since=now - DAY))
 
 
 async def close_request(

@@ -47,12 +47,6 @@ RETURNING *
 UPDATE sellerflow.report_requests SET outcome = %(outcome)s, closed_at = %(now)s
 WHERE id = %(id)s AND (closed_at IS NULL OR %(outcome)s = 'loaded')
 
--- name: cancelled_before
-SELECT FROM sellerflow.report_requests this
-JOIN sellerflow.report_requests other USING (source_ids, end_date)
-WHERE this.id = %(id)s AND other.id <> this.id AND other.start_date <= this.start_date
-  AND other.outcome = 'cancelled' AND other.closed_at > %(since)s
-
 -- name: still_queued
 UPDATE sellerflow.report_requests SET seen_queued_at = %(now)s WHERE id = %(id)s
 
@@ -71,5 +65,7 @@ FROM (
     GROUP BY 1, 2
     HAVING count(*) >= 6
 ) failing
-WHERE NOT EXISTS (SELECT FROM sellerflow.coverage c WHERE c.source_id = failing.source_id AND c.day = failing.day)
+WHERE NOT EXISTS (
+    SELECT FROM sellerflow.coverage c WHERE c.source_id = failing.source_id AND c.day = failing.day AND c.origin <> 'cancelled'
+)
 GROUP BY source_id

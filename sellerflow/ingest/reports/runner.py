@@ -34,7 +34,6 @@ _MAX_MISSED_POLLS = 5
 _MAX_BAD_DOWNLOADS = 2
 _ABANDONED = {
     "gone": "is unknown to Amazon, so it is requested again",
-    "cancelled": "was cancelled, which may mean that there is no data, so it is requested once more",
     "stuck": "was stuck in Amazon's queue, so it was cancelled and is requested again",
     "superseded": "was stuck in Amazon's queue, and another run has loaded its days",
 }
@@ -80,7 +79,7 @@ class ReportRunner(Generic[S]):
     load: Callable[[Request, Sequence[Download]], Awaitable[PullResult]]
     """Stores the report's parts and closes the request, in one transaction. It may raise `MalformedReport`.
 
-    A report that Amazon has cancelled twice has no data, and so no parts.
+    A report that Amazon has cancelled has no parts.
     """
     fresh_since: datetime | None = None
     """No report is requested if every day was loaded from one requested at this time or later."""
@@ -187,8 +186,7 @@ class ReportRunner(Generic[S]):
                 message = f"{error}. Nothing stored was changed, and it will be fetched again"
                 raise MalformedReport(message) from None
         if state.status == "cancelled":
-            twice = await requests.was_cancelled_before(self._warehouse, request, now)
-            return await self.load(request, ()) if twice else "cancelled"
+            return await self.load(request, ())
         if state.status != "queued":
             await self._close(request, "failed")
             raise ReportFailed(f"Amazon could not produce the report: {state.failure}")

@@ -3,9 +3,10 @@
 The planner and the API's client are imported only when they are needed, because they load httpx.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from sellerflow.core.days import Window
+from sellerflow.core.days import describe_days
 from sellerflow.health.coverage import judge_coverage, lost_days, never_loaded
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import Connector, SourcePlanner, run_pruning
@@ -14,7 +15,17 @@ from sellerflow.ingest.scope import Scope
 from sellerflow.pictures.calendar import LEGEND, Calendar, DayState, calendar_window, draw_calendars
 from sellerflow.pictures.drawing import Section
 from sellerflow.runtime import Runtime
-from sellerflow.sources.orders.streams import API, BY_DATE, NAME, ROLE, is_on, read_streams, wanted_keys
+from sellerflow.settings import Settings
+from sellerflow.sources.orders.streams import (
+    API,
+    BY_DATE,
+    NAME,
+    ROLE,
+    Stream,
+    is_on,
+    read_streams,
+    wanted_keys,
+)
 from sellerflow.warehouse.coverage import read_coverage
 from sellerflow.warehouse.statements import statements
 
@@ -36,20 +47,28 @@ async def _freshness(runtime: Runtime, now: datetime) -> list[Verdict]:
             due, limit = stream.due(settings, now), settings.freshness.orders.stale_after
             verdicts.append(judge_coverage(blank, stream.coverage, due, UTC, limit, now))
             verdicts += lost_days(blank, stream.coverage, due)
+            verdicts += _waiting_days(blank, stream, settings, now)
         else:
             verdicts.append(never_loaded(blank))
     return verdicts
 
 
+def _waiting_days(blank: Verdict, stream: Stream, settings: Settings, now: datetime) -> list[Verdict]:
+    missing, due = stream.coverage.missing(stream.history(settings, now)), stream.due(settings, now)
+    if not (days := [day for day in missing if day not in due]):
+        return []
+    reason = f"{describe_days(days)} not read yet, as Amazon limits reports"
+    fix = "Each run of `sellerflow backfill` reads up to a year more."
+    return [replace(blank, subject="older orders", state=State.NOTICE, reason=reason, fix=fix)]
+
+
 async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
     settings, pictures = runtime.settings, []
     for stream in (await read_streams(runtime)).values():
-        due, history = stream.due(settings, now), stream.history(settings, now)
+        due = stream.due(settings, now)
         days, limit = calendar_window([stream.coverage], due.end), settings.freshness.orders.stale_after
         calendar = Calendar.of(stream.coverage, days, due, UTC, limit, now)
-        waiting = [day for day in stream.coverage.missing(history) if day not in due]
-        caption = f"Later runs will read {Window(waiting[0], waiting[-1])}" if waiting else ""
-        pictures.append(draw_calendars(f"{stream.account} {stream.report.name}", [("", calendar, caption)]))
+        pictures.append(draw_calendars(f"{stream.account} {stream.report.name}", [("", calendar, "")]))
     about = "Each UTC day on which orders were placed or changed. `sellerflow backfill` heals missing days."
     legend = tuple(entry for entry in LEGEND.items() if entry[0] is not DayState.NO_SPEND)
     return [Section(NAME, "Coverage of orders", about, tuple(pictures), legend)] if pictures else []

@@ -3,6 +3,9 @@
 An empty report is suspect if earlier reports gave orders that it should hold. Nothing is then stored, and the stream
 is flagged. While it is flagged, no empty report is believed. One with rows clears the flag, and so does a re-read
 that a person asked for.
+
+Amazon cancels a report that has no data, and also one that it withdraws. Asking again at once would make a young
+shop's night wait twice. So a cancelled report counts as empty, and its days are marked for a later run to confirm.
 """
 
 import asyncio
@@ -18,7 +21,7 @@ from sellerflow.ingest.reports.requests import Request, close_request
 from sellerflow.ingest.reports.runner import Download
 from sellerflow.runtime import Runtime
 from sellerflow.sources.orders.parse import COLUMNS, copy_text
-from sellerflow.sources.orders.streams import API, Stream, utc_day
+from sellerflow.sources.orders.streams import API, CANCELLED, Stream, utc_day
 from sellerflow.warehouse import coverage
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -76,7 +79,9 @@ async def _store(session: Session, stream: Stream, request: Request, *, cancelle
         await session.execute(_SQL["clear_flag"], **values)
     elif await session.execute(_SQL["flag_if_suspect"], **values):
         return None
-    days = await coverage.claim_days(session, stream.id, window, request.requested_at, API)
+    read_before = await coverage.days_read_since(session, stream.id, window, coverage.ANY_TIME)
+    origin = CANCELLED if cancelled and len(read_before) < len(window) else API
+    days = await coverage.claim_days(session, stream.id, window, request.requested_at, origin)
     replaced = await session.fetch_one(_SQL["delete_replaced"], **values)
     changed = replaced.lines_lost + await session.execute(_SQL["insert_new"], **values)
     removed = 0

@@ -1,6 +1,6 @@
 """Which order reports a night, a backfill or a re-read pulls."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from sellerflow.runtime import Runtime
 from sellerflow.sources.orders.pull import OrderPull, OrderReports
 from sellerflow.sources.orders.streams import (
     API,
+    CANCELLED,
     MAX_REPORT_DAYS,
     NAME,
     Stream,
@@ -21,7 +22,9 @@ from sellerflow.sources.orders.streams import (
     wanted_keys,
 )
 from sellerflow.warehouse.coverage import read_request_times, register
+from sellerflow.warehouse.statements import statements
 
+_SQL = statements(__file__)
 _REPORTS_PER_RUN = 12
 """For each account. Amazon allows 15 at once and then one a minute, so this leaves three for further attempts."""
 
@@ -91,37 +94,30 @@ class OrdersPlanner(SourcePlanner):
                         f"{stream.report.name} of {describe_days(skipped)}."
                     )
                 wanted += [_Wanted(each, stream) for each in plan_windows(days - skipped, MAX_REPORT_DAYS)]
+            wanted.sort(key=lambda each: each.window.end, reverse=True)
             # A resumed report counts, because Amazon limits downloads as it does requests.
-            plan += Plan([*resumed]) + await self._newest(
-                wanted, max(_REPORTS_PER_RUN - len(resumed), 2), now
-            )
+            count = max(_REPORTS_PER_RUN - len(resumed), 2)
+            plan.pulls += resumed
+            plan.pulls += [OrderPull(self._reports, each.stream, each.window) for each in wanted[:count]]
+            if left := [day for each in wanted[count:] for day in each.window]:
+                plan.notes.append(
+                    f"Left for later runs, as Amazon limits reports: {account} orders of {describe_days(left)}."
+                )
         return plan
 
     async def _days(
         self, stream: Stream, requests: Sequence[Request], now: datetime, *, nightly: bool
     ) -> set[date]:
         """The gaps, and the days that can still change. A backfill reads the latter only if nights were missed."""
+        warehouse, history = self._runtime.warehouse, stream.history(self._settings, now)
         recent, newest = self._recent(now), stream.available(now).end
-        gaps = set(stream.coverage.missing(stream.history(self._settings, now))) - set(recent)
+        unconfirmed = await warehouse.fetch(_SQL["days_of_origin"], source_id=stream.id, origin=CANCELLED)
+        gaps = set(stream.coverage.missing(history)) - set(recent)
+        gaps |= {day for (day,) in unconfirmed if day in history}
         days = gaps.difference(*(each.window for each in requests))
         last_good = stream.coverage.last_good_at
         if nightly or not last_good or now - last_good > self._settings.freshness.orders.stale_after:
-            read_at = await read_request_times(self._runtime.warehouse, NAME, len(recent))
+            read_at = await read_request_times(warehouse, NAME, len(recent))
             days |= {newest, *days_to_reread(recent, read_at[stream.id], UTC)}
         days = days.difference(*(each.window for each in requests if each.window.end == newest))
         return {day for day in days if day in stream.available(now)}
-
-    async def _newest(self, wanted: Collection[_Wanted], count: int, now: datetime) -> Plan:
-        """Pull the newest `count` windows. Their days are due from here on, and the others wait for later runs."""
-        ranked = sorted(wanted, key=lambda each: each.window.end, reverse=True)
-        chosen, rest = ranked[:count], ranked[count:]
-        if chosen:
-            oldest = {each.stream.key: each.window.start for each in chosen}
-            await register(self._runtime.warehouse, NAME, oldest, now)
-        plan = Plan([OrderPull(self._reports, each.stream, each.window) for each in chosen])
-        if rest:
-            days = describe_days(day for each in rest for day in each.window)
-            plan.notes.append(
-                f"Left for later runs, as Amazon limits reports: {rest[0].stream.account} orders of {days}."
-            )
-        return plan

@@ -9,15 +9,15 @@ from sellerflow.amazon.report_state import ReportState
 from sellerflow.amazon.reports import MAX_FILE_BYTES, ReportsClient
 from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import DAY, Window, start_of
-from sellerflow.errors import SellerflowError, WarehouseUnavailable
+from sellerflow.errors import EmptyReport, ReportFailed, ReportPending, SellerflowError, WarehouseUnavailable
 from sellerflow.ingest.pulls import PullResult, RetryPolicy
 from sellerflow.ingest.reports.requests import ReportSpec, Request, store_request
 from sellerflow.ingest.reports.runner import Download, Limits, ReportApi, ReportRunner
 from sellerflow.ingest.totals import describe_rows
 from sellerflow.runtime import Runtime
 from sellerflow.sources.orders.load import load_report
-from sellerflow.sources.orders.streams import API, ROLE, Stream
-from sellerflow.warehouse.coverage import record_error
+from sellerflow.sources.orders.streams import API, NAME, ROLE, Stream
+from sellerflow.warehouse.coverage import record_error, register
 
 Spec = ReportSpec[Stream]
 
@@ -78,6 +78,7 @@ class OrderPull:
         )
         self.result = PullResult()
         self._stream, self._load_slots = stream, reports.load_slots
+        self._asked_again = False
         explicit = resume.explicit if resume else explicit
         spec = ReportSpec(self.name, API, stream.account, (stream,), window, runtime.clock.now(), explicit)
         self._runner = ReportRunner(runtime, reports, spec, reports.limits, self._load, resume=resume)
@@ -91,11 +92,21 @@ class OrderPull:
         except SellerflowError as error:
             message = runtime.settings.origin.add_block_hints(str(error))
             await record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
+            if not isinstance(error, ReportPending) and not self._runner.spec.explicit:
+                # Old days become due only now. A check would otherwise alert while their report is in the queue.
+                oldest = {self._stream.key: self._runner.spec.window.start}
+                await register(runtime.warehouse, NAME, oldest, runtime.clock.now())
             raise
         return self.result
 
     async def _load(self, request: Request, parts: Sequence[Download]) -> PullResult:
-        async with self._load_slots:
-            result = await load_report(self._runtime, self._stream, request, parts)
+        try:
+            async with self._load_slots:
+                result = await load_report(self._runtime, self._stream, request, parts)
+        except EmptyReport:
+            if parts or self._asked_again:
+                raise
+            self._asked_again = True
+            raise ReportFailed("Amazon cancelled the report, although the warehouse holds orders") from None
         self._runner.log(f"is loaded: {describe_rows(result.rows, result.changed)}", request)
         return result

@@ -11,6 +11,8 @@ from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage
 NAME = "orders"
 API = "sp_api"
 """The column `api` of these reports' requests."""
+CANCELLED = "cancelled"
+"""The origin of days that count as empty only because Amazon cancelled their first report."""
 ROLE = "Inventory and Order Tracking"
 MAX_REPORT_DAYS = 30
 _RETENTION = DAY * 729
@@ -62,7 +64,7 @@ class Stream:
         return last_days(settings.orders.history_days, yesterday) & self.available(now)
 
     def due(self, settings: Settings, now: datetime) -> Window:
-        """The part of the history that runs have reached. The rest waits for its turn, and so is not missing."""
+        """The days since the first run, and back to the oldest failed pull. Older ones wait for their turn."""
         return self.history(settings, now) & Window(self.coverage.tracked_from, date.max)
 
 

@@ -66,4 +66,4 @@ COMMENT ON COLUMN raw.amazon_order_lines.is_business_order IS 'Whether the buyer
 COMMENT ON COLUMN raw.amazon_order_lines.changed_at IS 'When the report that first gave the order as it is now was requested.';
 
 COMMENT ON TABLE sellerflow.report_requests IS 'Every report asked of Amazon. One that is not closed is picked up by the next attempt or run.';
-COMMENT ON COLUMN sellerflow.report_requests.outcome IS 'loaded, failed, cancelled, gone, stuck, damaged, too large or superseded; null while open.';
+COMMENT ON COLUMN sellerflow.coverage.origin IS 'Where the day came from, such as v3 or import. cancelled marks a day that counts as empty until a second report confirms it.';

@@ -208,6 +208,22 @@ def test_a_bad_file_is_refused_with_its_cause_and_without_a_buyers_details(messa
     assert not [detail for detail in BUYER.values() if detail in str(refusal.value)]
 
 
+async def test_a_report_of_over_2_gib_is_refused_packed_or_unpacked(orders):
+    async def announce(response):
+        if orders.data_path in response.url.path:
+            response.headers["Content-Length"] = str(2**31 + 1)
+
+    class EndOfLongFile(io.BytesIO):
+        def tell(self):
+            return 2**31 - len(text()) + super().tell()
+
+    orders.shop.configure(orders={"retries": 0})
+    assert ["limit of 2,048 MiB" in each.cause for each in await orders.shop.night(announce)] == [True] * 2
+    assert list(copy_text(EndOfLongFile(text().encode()), None)) == [""]
+    with pytest.raises(MalformedReport, match="limit of 2 GiB"):
+        list(copy_text(EndOfLongFile(text(line()).encode()), None))
+
+
 def test_an_unknown_charset_is_named():
     with pytest.raises(MalformedReport, match="unknown charset ebcdic-x"):
         parsed(text(line()), "ebcdic-x")

@@ -1,5 +1,6 @@
 """Which order reports are requested, and what follows when Amazon is slow, fails or has nothing."""
 
+from collections import Counter
 from datetime import UTC, timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from sellerflow.core.days import DAY, Window, last_days, start_of
 from sellerflow.errors import EmptyReport, ReportFailed
 from sellerflow.jobs.pruning import prune
 from sellerflow.sandbox.sp_api.reports import BY_LAST_UPDATE, BY_ORDER_DATE
+from sellerflow.sources.ads.connector import CONNECTOR as ADS
 from sellerflow.sources.orders.connector import CONNECTOR
 from tests.support.shop import failures
 
@@ -26,10 +28,14 @@ def holds_the_last(orders, days):
     return orders.stored(window.start) == orders.truth(window) != {}
 
 
-async def page_text(shop):
+async def problems(shop):
+    return [verdict for verdict in (await shop.health()).verdicts if verdict.state != "healthy"]
+
+
+async def page_text(shop, connector=CONNECTOR):
     async with shop.runtime() as runtime:
-        (section,) = await CONNECTOR.sections(runtime, shop.clock.now())
-    return " ".join(picture.description for picture in section.pictures)
+        sections = await connector.sections(runtime, shop.clock.now())
+    return " ".join(picture.description for section in sections for picture in section.pictures)
 
 
 async def test_an_account_that_does_not_list_orders_is_neither_pulled_nor_judged(orders):
@@ -55,11 +61,9 @@ async def test_two_years_come_newest_first_in_one_wait_a_run_and_the_rest_raises
     months = [(midnight - DAY * 30 * (n + 1), midnight - DAY * 30 * n) for n in range(11)]
     assert requested(orders, BY_ORDER_DATE) == months
     assert requested(orders, BY_LAST_UPDATE) == [(midnight - DAY * 3, began)]
-    assert {verdict.state for verdict in (await shop.health()).verdicts} == {"healthy"}
-    assert (
-        f"Later runs will read {Window(began.date() - DAY * 729, began.date() - DAY * 331)}"
-        in await page_text(shop)
-    )
+    (notice,) = await problems(shop)
+    assert (notice.state, notice.dedup_key) == ("notice", "")
+    assert str(Window(began.date() - DAY * 729, began.date() - DAY * 331)) in notice.reason
     orders.reports.queue_time = timedelta()
     for left in ("orders of 39 days", ""):
         clock.advance(hours=1)
@@ -67,7 +71,39 @@ async def test_two_years_come_newest_first_in_one_wait_a_run_and_the_rest_raises
         assert left in "".join(shop.notes) and bool(left) == bool(shop.notes)
     assert holds_the_last(orders, 729)
     assert len(orders.reports.all) == 26 and shop.amazon.count("*", 429) == 0
-    assert "Later runs" not in await page_text(shop)
+    assert not await problems(shop)
+
+
+@pytest.mark.slow
+async def test_a_young_shops_night_is_one_wait_and_later_runs_confirm_its_cancelled_months(
+    open_orders, clock
+):
+    orders = open_orders(history_days=730)
+    shop, began = orders.shop, clock.now()
+    shop.amazon.trade.orders_per_day = 0
+    orders.reports.queue_time = timedelta(minutes=14)
+
+    assert not failures(await shop.night())
+
+    assert clock.now() - began < timedelta(minutes=16) and not await shop.stale()
+    orders.reports.queue_time = timedelta()
+    for _ in range(5):
+        clock.advance(hours=1)
+        assert not failures(await shop.backfill())
+    assert await shop.backfill() == [] and not await problems(shop)
+    assert set(Counter(requested(orders, BY_ORDER_DATE)).values()) == {2}
+    assert shop.amazon.count("*", 429) == 0
+
+
+async def test_old_days_raise_no_alarm_while_their_report_is_queued(orders):
+    shop = orders.shop
+    await shop.night()
+    shop.configure(orders={"history_days": 40, "retries": 0, "poll_interval": "30m"})
+    orders.reports.queue_time = timedelta(hours=1)
+
+    assert [each.queued for each in await shop.backfill()] == [True, True]
+
+    assert [verdict.subject for verdict in await problems(shop)] == ["older orders"]
 
 
 async def test_updates_are_followed_with_an_overlap_and_across_an_outage_of_over_a_month(orders, clock):
@@ -92,17 +128,24 @@ async def test_updates_are_followed_with_an_overlap_and_across_an_outage_of_over
     assert await shop.backfill() == []
 
 
-async def test_a_report_that_outlasts_the_night_is_collected_by_its_id(orders, clock):
-    shop = orders.shop
-    shop.configure(orders={"retries": 0, "poll_interval": "30m"})
-    orders.reports.queue_time = timedelta(hours=1)
+async def test_a_report_that_outlasts_the_night_is_no_ad_report_and_is_collected_by_its_id(
+    open_orders, clock
+):
+    orders = open_orders(apis=("ads", "sp_api"), retries=0, max_wait="2h", poll_interval="1h")
+    shop, orders.reports.queue_time = orders.shop, timedelta(minutes=150)
+    shop.configure(accounts={"eu": {"ads": {"skip": ["SB", "SD"]}}})
 
-    assert [each.queued for each in await shop.night()] == [True, True]
-    clock.advance(hours=1)
+    assert [each.queued for each in failures(await shop.night())] == [True, True]
 
+    async with shop.runtime() as runtime:
+        await prune(runtime)
+    ads_before = await page_text(shop, ADS)
+    assert {verdict.kind for verdict in await problems(shop)} == {"orders"}
+    clock.advance(minutes=40)
     assert not failures(await shop.backfill())
     assert len(orders.reports.all) == 2 and holds_the_last(orders, 7)
-    assert {verdict.state for verdict in (await shop.health()).verdicts} == {"healthy"}
+    assert not await problems(shop)
+    assert await page_text(shop, ADS) == ads_before and "14 min" in ads_before
 
 
 @pytest.mark.parametrize(("away", "outcome"), [(timedelta(hours=4), "stuck"), (DAY * 31, "gone")])
@@ -171,18 +214,22 @@ async def test_a_shop_that_stops_selling_stays_healthy(orders, clock):
         shop.skip_to(6, days=4)
         assert not failures(await shop.night())
 
-    assert dict(shop.query(OUTCOMES))["cancelled"] == 2
+    assert [each.ending for each in orders.reports.all.values()][-2:] == ["CANCELLED"] * 2
     assert shop.query(ROWS) == before and not await shop.stale()
 
 
-async def test_a_report_that_is_cancelled_once_is_not_taken_for_days_without_orders(orders):
-    reports = orders.reports
-    reports.ending = lambda new: (
-        None if new.type in {each.type for each in reports.all.values()} else "CANCELLED"
-    )
+async def test_a_withdrawn_report_is_asked_for_again_by_the_next_run_or_at_once_if_it_is_suspect(orders):
+    shop, reports = orders.shop, orders.reports
+    reports.ending = lambda _: "CANCELLED" if len(reports.all) < 2 else None
+    assert not failures(await shop.night())
+    assert len(reports.all) == 2 and not orders.stored()
 
-    assert not failures(await orders.shop.night())
+    assert not failures(await shop.backfill())
 
+    assert holds_the_last(orders, 7) and await shop.backfill() == []
+    reports.all.clear()
+    shop.skip_to(6)
+    assert not failures(await shop.night())
     assert len(reports.all) == 4 and holds_the_last(orders, 7)
 
 
