@@ -67,16 +67,19 @@ class StockLoader:
                 each.best = max(each.best, summary, key=_size)
                 each.by_marketplace[code] = _fulfillable(summary)
         for code in () if asked else self._codes:
-            left_out = {row.sku for row in last if row.marketplaces.get(code, 0) != 0} - answers[code].keys()
-            # If the marketplace that had a SKU's stock leaves it out, another's zero does not show that it is gone.
-            for sku in left_out:
-                if (other := stock.get((self._pools[code], sku))) and _fulfillable(other.best):
-                    continue
-                if not answers[code]:
-                    raise suspect_empty("fba_stock", f"the answer for {code}")
-                if other:
-                    other.best, other.by_marketplace[code] = Summary(), None
+            had_stock = {row.sku for row in last if row.marketplaces.get(code, 0) != 0}
+            self._distrust_losses(stock, code, had_stock - answers[code].keys(), not answers[code])
         return stock
+
+    def _distrust_losses(self, stock: Stock, code: str, left_out: set[str], is_empty: bool) -> None:
+        """If the marketplace that had a SKU's stock leaves it out, another's zero does not show that it is gone."""
+        for sku in left_out:
+            if (other := stock.get((self._pools[code], sku))) and _fulfillable(other.best):
+                continue
+            if is_empty:
+                raise suspect_empty("fba_stock", f"the answer for {code}")
+            if other:
+                other.best, other.by_marketplace[code] = Summary(), None
 
     async def _read(self, code: str, expected: list[str]) -> dict[str, Summary]:
         """One marketplace's stock by SKU. Pages sometimes skip a SKU, so an expected one is then asked for by name."""
