@@ -63,6 +63,16 @@ async def test_payouts_tie_through_debt_deferrals_and_adjustments_unless_their_d
     )
     assert {("Adjustment", "Disbursement"), ("Transfer", "Disbursement")} <= {row[:2] for row in kinds}
     assert "DEFERRED_RELEASED" in {row.status for row in kinds}
+    pounds = next(row for row in tied if row.currency == "GBP")
+    shop.query("INSERT INTO sellerflow.reporting VALUES ('EUR')")
+    shop.query(
+        "INSERT INTO raw.ecb_exchange_rates (currency, per_euro, date, rate_date) "
+        "SELECT *, %s, %s FROM (VALUES ('EUR', 1), ('GBP', 0.8)) rates",
+        *[pounds.date] * 2,
+    )
+    rates = shop.query("SELECT group_id, reporting_currency, exchange_rate FROM analytics.payouts")
+    assert {row.exchange_rate for row in rates} == {1, Decimal("1.25"), None}
+    assert (pounds.group_id, "EUR", Decimal("1.25")) in rates
     shop.query("UPDATE raw.amazon_payouts SET amount = amount + 2e-13")
     assert not (await shop.health()).with_state(State.NOTICE), (
         "the error of a binary fraction is no difference"
