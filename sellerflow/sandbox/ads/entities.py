@@ -106,6 +106,12 @@ def advertiser_of(product: str, rank: int) -> tuple[int, int]:
     return (trio - _FIRST_TRIO.get(product, 0)) % _TRIOS, place
 
 
+def _usual_spend(store: Store, product: str, advertised: Product) -> float:
+    """At least the smallest unit, so that a shop with no orders still has shares to divide."""
+    share = _OVERSPEND if (product, advertised.rank) == ("SP", OVER_ADVERTISED) else _SPEND[product]
+    return 1 + usual_sales(store, advertised) * share
+
+
 @lru_cache(maxsize=8192)
 def make_campaign(store: Store, profile_id: str, product: str, index: int) -> Campaign:
     number, _, strategy, _, cents, *_ = seeded_numbers(store.seed, profile_id, product, index)
@@ -113,12 +119,7 @@ def make_campaign(store: Store, profile_id: str, product: str, index: int) -> Ca
     advertised = tuple(
         goods[(trio * ADS_PER_CAMPAIGN + each) % len(goods)] for each in range(ADS_PER_CAMPAIGN)
     )
-    spends = [
-        1
-        + usual_sales(store, each)
-        * (_OVERSPEND if (product, each.rank) == ("SP", OVER_ADVERTISED) else _SPEND[product])
-        for each in advertised
-    ]
+    spends = [_usual_spend(store, product, each) for each in advertised]
     spend, whole = sum(spends), int(1 / store.marketplace.money(1))
     # One campaign in three has a budget so close to its usual cost that it runs out on busy days.
     budget = max(1, round(spend / whole)) * whole
