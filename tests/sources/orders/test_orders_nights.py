@@ -268,3 +268,14 @@ async def test_a_failed_reports_file_is_quoted_and_never_loaded_and_backfills_pa
     assert [verdict.last_error for verdict in (await shop.stale()).values()] == [failure.cause]
     assert "Missing 2 days" in await page_text(shop)
     assert await shop.backfill() == [] and "after six failed reports" in shop.notes[0]
+
+
+async def test_backfills_also_pause_when_a_cancelled_report_cannot_be_confirmed(open_orders):
+    orders = open_orders(retries=5)
+    orders.answer_empty(True)
+    await orders.shop.night()
+    orders.reports.ending = lambda report: "FATAL" if report.type == BY_ORDER_DATE else None
+
+    assert len(failures(await orders.shop.backfill())) == 1
+
+    assert await orders.shop.backfill() == []
