@@ -274,6 +274,7 @@ async def test_backfills_also_pause_when_a_cancelled_report_cannot_be_confirmed(
     orders = open_orders(retries=5)
     orders.answer_empty(True)
     await orders.shop.night()
+    orders.shop.clock.advance(hours=1)
     orders.reports.ending = lambda report: "FATAL" if report.type == BY_ORDER_DATE else None
 
     assert len(failures(await orders.shop.backfill())) == 1
