@@ -41,6 +41,17 @@ def test_spend_that_belongs_to_no_one_sku_stays_on_the_row_without_one(database)
     assert all(row.profit == row.advertising for row in rows)
 
 
+def test_a_sku_with_a_quotation_mark_meets_its_cost_and_its_ad_spend(database):
+    add_profile(database)
+    add_spend(database, "2026-10-20", "SP", 1, [("a", 'PAN-12"', 1)])
+    query(database, sale_sql("a").replace("MUG", 'PAN-12\\"'))
+    query(database, "INSERT INTO raw.seller_sku_costs VALUES ('', '', %s, '1970-01-01', 4, 'EUR')", 'PAN-12"')
+
+    assert query(database, "SELECT sku, profit FROM analytics.profit_by_sku_daily") == [
+        ('PAN-12"', 10 - 1 - 4)
+    ]
+
+
 def test_the_view_takes_the_cost_that_unit_cost_gives(database):
     query(database, "".join(sale_sql(day, f"2026-10-0{day} 12:00Z") for day in range(1, 7)))
     query(

@@ -192,8 +192,9 @@ BEGIN
         FROM (SELECT DISTINCT path FROM parts) found, sellerflow.line_name(path) name
     ), items AS (
         SELECT marketplace, currency, posted_at, timezone, type, max(abs(quantity)) AS quantity, count(path) > 0 AS has_lines,
-               -- No real SKU is this long, and one that does not fit in an index must not make the whole day fail.
-               left(max(sku), 500) AS sku,
+               -- Amazon puts a backslash before a quotation mark in a transaction's SKU, and nowhere else. No real SKU
+               -- has 500 characters, and one that does not fit in an index must not make the whole day fail.
+               left(replace(max(sku), E'\\"', '"'), 500) AS sku,
                sum(amount) FILTER (WHERE line = 'goods') AS goods,
                sum(amount) FILTER (WHERE line IN ('goods', 'delivery')) AS sales,
                sum(amount) FILTER (WHERE line = 'promotions') AS promotions,
@@ -592,6 +593,10 @@ LEFT JOIN LATERAL (
     FROM expected e
     WHERE e.account = days.account AND e.marketplace = days.marketplace
 ) loaded ON true;
+COMMENT ON COLUMN analytics.campaign_performance_daily.budget IS 'The campaign''s budget in the first report that gave one for this day.';
+COMMENT ON COLUMN analytics.campaign_performance_daily.budget_type IS 'daily, or lifetime for a budget that covers the whole campaign; null if Amazon does not say.';
+COMMENT ON COLUMN analytics.campaign_performance_daily.budget_read_on IS 'The day on which that report was requested. Amazon may have given the budget of that day.';
+COMMENT ON COLUMN analytics.campaign_performance_daily.budget_used IS 'cost / budget, as a fraction; null unless the budget is a daily one.';
 
 -- Ad spend comes in whole days of the profile's zone, and a transaction has a time, so sales are cut to match.
 -- No index can hold that local day. So each UTC day is listed under the three that it can touch, and a condition on
