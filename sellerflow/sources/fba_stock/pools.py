@@ -10,8 +10,9 @@ _DEFAULT_POOLS = {
     **dict.fromkeys(("DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE", "IE"), "EU"),
     **dict.fromkeys(("US", "CA", "MX"), NORTH_AMERICA),
 }
-_SKUS_TO_REJOIN = 3
-"""Fewer figures can be alike by chance."""
+# Sales between two calls move a few figures of shared stock, and small figures of separate stock are often equal.
+_SHARE_EQUAL = 0.75
+_UNITS_TO_REJOIN = 20
 
 
 def pool_names(account: Account) -> dict[str, str]:
@@ -34,7 +35,6 @@ def _shares(units: Mapping[str, int], in_us: Mapping[str, int], was_apart: bool)
     # A zero shows nothing: the SKU may be sold out there, or be shipped from the US.
     if not (stocked := [sku for sku, count in units.items() if count > 0]):
         return not was_apart
-    pairs = [sorted((units[sku], in_us[sku])) for sku in stocked if sku in in_us]
-    # Sales move a figure a little between two calls.
-    alike = sum(fewer > 0 and more <= fewer * 1.1 + 2 for fewer, more in pairs)
-    return alike * 2 > len(pairs) and (not was_apart or alike >= _SKUS_TO_REJOIN)
+    compared = [sku for sku in stocked if sku in in_us]
+    equal = [units[sku] for sku in compared if units[sku] == in_us[sku]]
+    return len(equal) > len(compared) * _SHARE_EQUAL and (not was_apart or sum(equal) >= _UNITS_TO_REJOIN)

@@ -93,14 +93,18 @@ async def test_north_america_is_one_pool_only_where_its_figures_or_the_settings_
         return {f"{pool} {sku}": units for (pool, sku), units in today(shop).items()}
 
     shop = open_stock("US", "CA", "MX")
-    us, shared = {"A": 50, "B": 60, "C": 3}, {"US A": 50, "US B": 60, "US C": 3}
-    assert await pools(US=us, CA=us | {"A": 48}, MX={"A": 0}) == shared
+    assert not failures(await shop.night())
+    separate = truth(shop, "US", "US") | truth(shop, "CA", "CA") | truth(shop, "MX", "MX")
+    assert stored(shop) == separate, "the sandbox's three stocks are much alike"
+    us = {"A": 50, "B": 60, "C": 3, "E": 1, "F": 1}
+    shared = {f"US {sku}": units for sku, units in us.items()}
+    assert await pools(US=us, CA=us | {"A": 48}, MX=us) == shared
     assert await pools(US=us, CA={"A": 0, "B": 6}, MX=us) == shared | {"CA A": 0, "CA B": 6}
     assert await pools(US=us, CA={"B": 0}, MX=us) == shared | {"CA B": 0}, "sold out is not shared"
     assert await pools(US=us, CA={"C": 3}, MX=us) == shared | {"CA C": 3}, "one figure is alike by chance"
     assert await pools(US=us, CA=us, MX=us) == shared
     own_sku = await pools(US=us, CA=dict.fromkeys(us, 0) | {"D": 2}, MX=us)
-    assert own_sku == shared | {"CA A": 0, "CA B": 0, "CA C": 0, "CA D": 2}
+    assert own_sku == shared | {f"CA {sku}": 0 for sku in us} | {"CA D": 2}
 
     shop.configure(accounts={"eu": {"fba_pools": ["us+CA"], "marketplaces": ["US", "CA"]}})
     assert await pools(US=us, CA={"A": 5, "D": 0}) == {
