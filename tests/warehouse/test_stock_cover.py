@@ -97,6 +97,10 @@ async def test_units_come_from_settlements_where_orders_are_not_pulled_or_have_s
                 for line in order.shipped_lines:
                     sold[line.product.sku] += line.quantity
 
+        old, new = next(sku for sku in sold if '"' not in sku), 'PAN-12"'
+        sold[new] = sold.pop(old)
+        connection.execute("UPDATE raw.settlement_items SET sku = %s WHERE sku = %s", ['PAN-12\\"', old])
+
         assert cover(rows, "units_per_day * 5, units_from, units_until") == {
             ("merchant", sku): (units, "settlements", rows.day(3)) for sku, units in sold.items()
         }

@@ -97,7 +97,7 @@ async def _insert(
     await copy(
         "settlement_items",
         ItemRow._fields,
-        ((key, *_with_true_sku(item)) for key, record in each for item, _ in record.items),
+        ((key, *item) for key, record in each for item, _ in record.items),
     )
     await copy(
         "settlement_item_breakdowns",
@@ -109,11 +109,6 @@ async def _insert(
             for number, line in enumerate(lines, 1)
         ),
     )
-
-
-def _with_true_sku(item: ItemRow) -> ItemRow:
-    """Amazon puts a backslash before a quotation mark. The record keeps it, so that stored fingerprints still match."""
-    return item._replace(sku=item.sku.replace('\\"', '"')) if item.sku and '"' in item.sku else item
 
 
 def _without_nul(value: object) -> object:

@@ -62,7 +62,4 @@ COMMENT ON COLUMN sellerflow.payout_days.group_id IS 'The payout in raw.amazon_p
 COMMENT ON COLUMN sellerflow.payout_days.day IS 'The UTC day.';
 COMMENT ON COLUMN sellerflow.payout_days.final IS 'Whether it was read so long after the period closed that a new reading would add nothing.';
 
--- Amazon puts a backslash before a quotation mark in a transaction's SKU, and nowhere else.
-UPDATE raw.settlement_items SET sku = replace(sku, E'\\"', '"') WHERE strpos(sku, E'\\"') > 0;
-
 COMMENT ON COLUMN sellerflow.sources.retention_days IS 'Set once Amazon has said or shown that it keeps fewer days than are asked for.';

@@ -28,7 +28,8 @@ WITH pools AS (
         AND o.purchased_at < (w.last_day + 1)::timestamp AT TIME ZONE 'UTC'
     WHERE w.kind = 'orders' AND o.is_sale AND (o.purchased_at AT TIME ZONE 'UTC')::date = ANY (w.days)
     UNION ALL
-    SELECT w.account, e.marketplace, i.sku, i.quantity,
+    -- Amazon puts a backslash before a quotation mark in a transaction's SKU.
+    SELECT w.account, e.marketplace, replace(i.sku, '\"', '"'), i.quantity,
            i.fulfillment_network ILIKE 'AFN', i.fulfillment_network ILIKE 'MFN'
     FROM sales_windows w
     JOIN analytics.settlements_accrual e ON e.account = w.account AND e.day = ANY (w.days)

@@ -7,7 +7,6 @@ import pytest
 from sellerflow.core.days import Window
 from tests.support.settlements import money, serve, stored
 from tests.support.shop import failures
-from tests.warehouse.old_schemas import FIRST_RELEASE, reset_to
 
 DAY = date(2026, 10, 30)
 NEXT = date(2026, 10, 31)
@@ -48,37 +47,6 @@ async def test_amazons_own_examples_load(shop, specs):
     assert shop.query("SELECT breakdown_type, amount FROM raw.settlement_item_breakdowns") == [
         ("Principle", 10)
     ]
-
-
-async def test_a_quotation_mark_in_a_sku_loses_its_backslash_also_in_rows_that_are_already_stored(shop):
-    skus = ['12\\" pan', 'a\\b\\\\"']
-    sale = {"totalAmount": money(1), "items": [{"contexts": [{"sku": sku}]} for sku in skus]}
-    rows = (
-        "SELECT transaction_id, fingerprint, changed_at, sku "
-        "FROM raw.settlement_events JOIN raw.settlement_items USING (account, transaction_id) ORDER BY item_number"
-    )
-    await load(shop, sale)
-    fresh = shop.query(rows)
-    assert [row.sku for row in fresh] == ['12" pan', 'a\\b\\"']
-    # Version 0.3.0 gives this transaction the same fingerprint, and so the same id.
-    assert fresh[0].transaction_id == "sellerflow-c886f3f7845e38b7699d2290-1"
-
-    reset_to(shop.database, FIRST_RELEASE)
-    shop.query(
-        "INSERT INTO raw.settlement_events (account, transaction_id, fingerprint, changed_at, first_seen_at, posted_at,"
-        " day, is_payout) VALUES ('eu', %s, %s, %s, now(), now(), %s, false)",
-        *fresh[0][:3],
-        DAY,
-    )
-    shop.query(
-        "INSERT INTO raw.settlement_items (account, transaction_id, item_number, sku) "
-        "SELECT 'eu', %s, number, sku FROM unnest(%s::text[]) WITH ORDINALITY AS item (sku, number)",
-        fresh[0].transaction_id,
-        skus,
-    )
-    await load(shop, sale)
-
-    assert shop.query(rows) == fresh
 
 
 async def test_every_breakdown_table_adds_up_to_its_transactions(shop):
