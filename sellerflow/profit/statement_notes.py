@@ -73,12 +73,12 @@ async def read_gaps(runtime: Runtime, window: Window) -> list[Gap]:
     return [Gap(*row) for row in rows]
 
 
-async def read_missing_days(runtime: Runtime, window: Window) -> frozenset[date]:
+def missing_days(gaps: Sequence[Gap], settings: Settings) -> frozenset[date]:
     """The days on which the settlements or the ad spend of some store are pulled, and not loaded."""
-    unpulled = _without_settlements(runtime.settings)
+    unpulled = _without_settlements(settings)
     return frozenset(
         gap.date
-        for gap in await read_gaps(runtime, window)
+        for gap in gaps
         if gap.ads_missing or (gap.settlements_missing and gap.account not in unpulled)
     )
 

@@ -10,7 +10,7 @@ from sellerflow.core.days import DAY, Window
 from sellerflow.errors import BadInput
 from sellerflow.profit.spreadsheet import write_csv
 from sellerflow.profit.statement import choose_window, read_statement, usual_window
-from sellerflow.profit.statement_notes import read_missing_days
+from sellerflow.profit.statement_notes import missing_days, read_gaps
 from sellerflow.profit.tables import summarise
 from tests.support.shop import failures
 
@@ -169,7 +169,7 @@ async def test_days_that_are_missing_not_final_or_not_split_by_sku_are_named(ope
     assert f"--source settlements --start {recent.start}" in notes_of(longer)
     assert "Not final: Amazon may still change" in notes_of(longer)
     async with shop.runtime() as runtime:
-        assert max(await read_missing_days(runtime, recent)) == today - DAY * 7
+        assert max(missing_days(await read_gaps(runtime, recent), shop.settings)) == today - DAY * 7
         assert (await choose_window(runtime, "month", None, None)).start == today - DAY * 7
 
 

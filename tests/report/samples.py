@@ -56,10 +56,9 @@ def awkward_result(currency, scale, ads=1):
         *(trade(name, index) for index, name in enumerate(names)), trade("NEW", 1, cost_of_goods=None)
     )
     stores = [trade(code, index) for index, code in enumerate(list(MARKETPLACES)[:20])]
-    stores.sort(key=lambda each: -each.profit)
     before = part(*(trade(each.key, index + 3) for index, each in enumerate(stores)))
     weeks = part(*(trade(monday(age), age, complete=age > 1) for age in range(12, -1, -1)))
-    return build_result(skus, part(*stores), before, weeks, LAST_DAY, frozenset())
+    return build_result(skus, part(*stores), (part(*stores), before), weeks, LAST_DAY, frozenset())
 
 
 def render(*results, verdicts=(), **business):

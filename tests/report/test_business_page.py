@@ -8,7 +8,8 @@ from sellerflow.report.rendering import render_page
 from sellerflow.sources.costs.importing import import_costs
 from tests.support.shop import failures
 
-RECENT, EARLIER = ("2026-10-03", "2026-11-01"), ("2026-09-03", "2026-10-02")
+RECENT = ("2026-10-03", "2026-11-01")
+COMPARED = (("2026-10-03", "2026-10-29"), ("2026-09-05", "2026-10-01"))
 TOTALS = """SELECT sum(sales * exchange_rate) AS sales, sum(profit * exchange_rate) AS profit,
     -sum(advertising * exchange_rate) AS ads FROM analytics.profit_by_sku_daily WHERE date BETWEEN %s AND %s"""
 
@@ -72,13 +73,15 @@ async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lac
     shop.query("UPDATE raw.amazon_payouts SET amount = amount + 12.5 WHERE group_id = %s", oldest_tie(shop))
     page = await file_of(shop)
 
-    (now,), (before,) = shop.query(TOTALS, *RECENT), shop.query(TOTALS, *EARLIER)
+    now, final, before = (shop.query(TOTALS, *days)[0] for days in (RECENT, *COMPARED))
     shares = [f"{each / now.sales:.1%}" for each in (now.profit, now.ads)]
     assert page.h1.text == f"You made €{now.profit:,.0f}" and not page.select("#business .warning")
     assert texts(page, ".tiles .figure") == [f"€{now.profit:,.0f}", f"€{now.sales:,.0f}", *shares]
-    assert texts(page, ".tiles .change span")[:2] == [
-        f"was €{each:,.0f}" for each in (before.profit, before.sales)
-    ]
+    assert "3 Oct to 29 Oct with 5 Sep to 1 Oct" in texts(page, ".comparison")[0]
+    assert (
+        texts(page, ".change")[1]
+        == f"{'▲' if final.sales > before.sales else '▼'} {abs(final.sales / before.sales - 1):.1%}"
+    )
     assert texts(page, ".waterfall .result b") == [f"€{now.profit:,.2f}"]
     assert texts(page, ".weeks .partial small") == ["has gaps", "not final"]
     assert "Not final" in texts(page, ".caveats")[0]
@@ -87,7 +90,9 @@ async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lac
     stock = card(page, "Stock cover").select_one("tbody tr")
     assert (stock.bdi.text in empty.skus, texts(stock, ".figure")) == (True, ["Sold out"])
     first, *rest = texts(card(page, "Payouts"), "tbody tr")
-    assert first.endswith("12.50 too much") and any(row.endswith("Adds up") for row in rest)
+    assert first.endswith("12.50 above its transactions") and any(
+        row.endswith("Matches its transactions") for row in rest
+    )
     (paid,) = shop.query(
         "SELECT sum(amount) FROM analytics.payouts WHERE currency = 'GBP' AND amount > 0 AND date BETWEEN %s AND %s",
         *RECENT,
@@ -103,7 +108,7 @@ async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lac
     for each in page.select(".currency"):
         assert {"EUR": "£", "GBP": "€"}[each.b.text] not in each.text
     assert "reporting_currency" in texts(page, ".caveats code")
-    assert not page.select(".change") and "There is no comparison" in texts(page, ".caveats")[0]
+    assert "8 Oct to 29 Oct with 10 Sep to 1 Oct" in texts(page, ".comparison")[0]
     assert "may be out of date" in texts(page, "#business .warning")[0]
     assert "last read 2 Nov" in card(page, "Stock cover").text
     assert "The transfer failed" in card(page, "Payouts").text and "£" not in card(page, "Payouts").p.text

@@ -8,8 +8,10 @@ from decimal import Decimal
 import pytest
 from bs4 import BeautifulSoup
 
+from sellerflow.core.days import DAY, last_days
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.report.business.charts import waterfall, weekly
+from sellerflow.report.business.contents import periods_to_compare
 from sellerflow.report.business.figures import rounded, shortened
 from sellerflow.report.business.headline import headline, tiles
 from sellerflow.report.business.rankings import best_and_worst, stores
@@ -40,19 +42,39 @@ def test_the_four_figures_say_whether_they_got_better_or_worse():
     now = line(sales=1200, fees=-300, advertising=-240, cost_of_goods=-480)
     before = line(sales=1000, fees=-300, advertising=-100, cost_of_goods=-400)
 
-    found = [(each.name, each.figure, each.change, each.tone, each.before) for each in tiles(now, before)]
+    found = [(each.name, each.figure, each.change, each.tone) for each in tiles(now, (now, before))]
 
     assert headline(now) == "You made €180"
     assert found == [
-        ("Profit", "€180", "▼\xa010.0%", "worse", "€200"),
-        ("Sales", "€1,200", "▲\xa020.0%", "better", "€1,000"),
-        ("Margin", "15.0%", "▼\xa05.0 points", "worse", "20.0%"),
-        ("TACoS", "20.0%", "▲\xa010.0 points", "worse", "10.0%"),
+        ("Profit", "€180", "▼\xa010.0%", "worse"),
+        ("Sales", "€1,200", "▲\xa020.0%", "better"),
+        ("Margin", "15.0%", "▼\xa05.0 points", "worse"),
+        ("TACoS", "20.0%", "▲\xa010.0 points", "worse"),
     ]
 
 
+@pytest.mark.parametrize(
+    ("missing", "not_final", "compared"),
+    [
+        ([], range(3), ["2026-09-30 to 2026-10-26", "2026-09-02 to 2026-09-28"]),
+        ([], [], ["2026-10-02 to 2026-10-29", "2026-09-04 to 2026-10-01"]),
+        (range(5), range(5, 8), ["2026-09-30 to 2026-10-21", "2026-09-02 to 2026-09-23"]),
+        ([10], range(3), []),
+        ([57], range(3), []),
+        (range(20), [], []),
+        (range(30), [], []),
+    ],
+)
+def test_only_final_days_are_compared_with_the_same_weekdays_and_only_if_all_are_loaded(
+    missing, not_final, compared
+):
+    days = [{LAST_DAY - DAY * age for age in ages} for ages in (missing, not_final)]
+
+    assert list(map(str, periods_to_compare(last_days(30, LAST_DAY), *days) or ())) == compared
+
+
 def test_a_change_from_a_loss_is_an_amount_and_no_sales_give_no_margin():
-    profit, _, margin, _ = tiles(line(fees=-50), line(fees=-200))
+    profit, _, margin, _ = tiles(line(fees=-50), (line(fees=-50), line(fees=-200)))
 
     assert (profit.change, profit.tone, margin.figure) == ("▲\xa0€150", "better", "–")
     assert headline(line(fees=-50)) == "You lost €50"
@@ -61,7 +83,7 @@ def test_a_change_from_a_loss_is_an_amount_and_no_sales_give_no_margin():
 def test_a_total_that_leaves_out_a_cost_says_so_and_is_not_compared_with_one_that_has_it():
     some, none = line(sales=100, cost_of_goods=-20, lacks_cost=True), line(sales=100, cost_of_goods=None)
 
-    profit, _, margin, _ = tiles(none, line(sales=100, cost_of_goods=-40))
+    profit, _, margin, _ = tiles(none, (none, line(sales=100, cost_of_goods=-40)))
 
     assert headline(some) == "You made €80 before some unknown costs"
     assert shown(waterfall(some))[-1] == ("Profit", "€80.00*") and "unknown" in waterfall(some).notes[0]
@@ -131,13 +153,13 @@ def test_with_no_costs_at_all_skus_are_ranked_before_them_and_marked():
     assert shown(best) == [("30", "€30*"), ("20", "€20*")] and "unknown" in best.notes[0]
 
 
-def test_stores_are_named_and_set_beside_their_earlier_profit():
-    now = part(line("DE", sales=200, advertising=-20), line("SE", sales=100), line(None, fees=-39))
+def test_stores_are_named_and_ranked_with_the_change_in_their_profit():
+    now = part(line("SE", sales=100), line("DE", sales=200, advertising=-20), line(None, fees=-39))
 
-    card = stores(now, part(line("DE", sales=150)))
+    card = stores(now, (now, part(line("DE", sales=150))))
 
     assert [(row.label, row.figure, *row.cells) for row in card.rows] == [
-        ("Germany", "€180", "€200", "90.0%", "10.0%", "€150"),
+        ("Germany", "€180", "€200", "90.0%", "10.0%", "▲\xa0€30"),
         ("Sweden", "€100", "€100", "100.0%", "0.0%", ""),
         ("No store", "−€39", "€0", "–", "–", ""),
     ]

@@ -1,11 +1,12 @@
 """Read the contents of the business page."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import date
 
 from sellerflow.core.days import DAY, Window, last_days
 from sellerflow.profit.statement import Grouping, Line, Part, read_parts, read_statement, usual_window
-from sellerflow.profit.statement_notes import Note, read_missing_days
+from sellerflow.profit.statement_notes import Note, missing_days, read_gaps
 from sellerflow.report.business.bars import Card
 from sellerflow.report.business.charts import has_amazon_money, waterfall, weekly
 from sellerflow.report.business.figures import period
@@ -18,7 +19,9 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _WEEKS = 13
-_LAG = DAY * 2
+_SHIFT = DAY * 28
+"""Periods are compared with the same weekdays, four weeks earlier."""
+_MIN_COMPARED_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Business:
     cards: tuple[Card, ...] = ()
     """What belongs to no one currency."""
     reporting_currency: str | None = None
+    comparison: str = ""
+    """Which days the changes compare, or why there are none."""
 
     @property
     def main(self) -> Result | None:
@@ -59,73 +64,81 @@ class Business:
 
 
 def build_result(
-    skus: Part, by_store: Part, before: Part | None, weeks: Part, last_day: date, missing: frozenset[date]
+    skus: Part,
+    by_store: Part,
+    compared: tuple[Part, Part] | None,
+    weeks: Part,
+    last_day: date,
+    missing: frozenset[date],
 ) -> Result:
     total = skus.total
     return Result(
         total,
         headline(total),
-        tiles(total, before.total if before else None),
+        tiles(total, (compared[0].total, compared[1].total) if compared else None),
         waterfall(total),
         weekly(weeks.lines, last_day, missing),
         best_and_worst(skus),
-        stores(by_store, before),
+        stores(by_store, compared),
     )
 
 
 async def read_business(runtime: Runtime) -> Business:
     window = usual_window(runtime)
-    earlier = last_days(len(window), window.start - DAY)
+    title = f"The last {len(window)} days, {period(window)}"
     weeks = last_days(7 * (_WEEKS - 1) + window.end.isoweekday(), window.end)
     statement = await read_statement(runtime, "sku", window)
     cards = await _read_stock_and_payouts(runtime, window, weeks)
     if not any(has_amazon_money(part.total) for part in statement.parts):
-        return Business(
-            f"The last {len(window)} days, {period(window)}", (), (_why_no_money(runtime),), cards
-        )
+        return Business(title, (), (_why_no_money(runtime),), cards)
+    gaps = await read_gaps(runtime, weeks)
+    missing = missing_days(gaps, runtime.settings)
 
     async def by_currency(by: Grouping, days: Window) -> dict[str, Part]:
-        return {part.currency: part for part in await read_parts(runtime, by, days)}
+        parts = await read_parts(runtime, by, days, [gap for gap in gaps if gap.date in days])
+        return {part.currency: part for part in parts}
 
-    missing = await read_missing_days(runtime, weeks)
-    # Amazon has not listed all of the newest days in any case, so a night that is yet to run stops no comparison.
-    comparable = missing.isdisjoint(Window(earlier.start, window.end - _LAG))
-    before = await by_currency("marketplace", earlier) if comparable else {}
+    compared: dict[str, tuple[Part, Part]] = {}
+    comparison = "No changes are shown, because some days of the last two months are not loaded."
+    if periods := periods_to_compare(window, missing, {gap.date for gap in gaps if gap.is_not_final}):
+        now, before = [await by_currency("marketplace", days) for days in periods]
+        compared = {currency: (now[currency], before[currency]) for currency in now.keys() & before.keys()}
+        comparison = (
+            f"▲▼ compare {' with '.join(map(period, periods))}, and leave out days that are not final."
+        )
     by_store, by_week = await by_currency("marketplace", window), await by_currency("week", weeks)
     results = (
         build_result(
             part,
             by_store[part.currency],
-            before.get(part.currency),
+            compared.get(part.currency),
             by_week[part.currency],
             window.end,
             missing,
         )
         for part in statement.parts
     )
-    notes = statement.notes
-    if not comparable:
-        notes += (
-            Note(
-                f"There is no comparison with {period(earlier)}, because not every day since then is loaded."
-            ),
-        )
-    elif before and not statement.parts[0].total.complete:
-        notes += (
-            Note(
-                "Amazon lists sales up to two days late, so these days read a little low against the earlier ones."
-            ),
-        )
+    cards += (uncosted(statement.uncosted),) if statement.uncosted else ()
     return Business(
-        f"The last {len(window)} days, {period(window)}" + (f", against {period(earlier)}" if before else ""),
-        tuple(results),
-        notes,
-        (*cards, uncosted(statement.uncosted)) if statement.uncosted else cards,
-        runtime.settings.reporting_currency,
+        title, tuple(results), statement.notes, cards, runtime.settings.reporting_currency, comparison
     )
 
 
-async def _read_stock_and_payouts(runtime: Runtime, window: Window, weeks: Window) -> tuple[Card, Card]:
+def periods_to_compare(
+    window: Window, missing: Set[date], not_final: Set[date]
+) -> tuple[Window, Window] | None:
+    """Amazon lists sales up to two days after ad spend, so the newest days would make a steady shop seem to fall."""
+    end = max(set(window) - missing - not_final, default=window.start)
+    recent = window & last_days(_SHIFT.days, end)
+    earlier = last_days(len(recent), end - _SHIFT)
+    return (
+        (recent, earlier)
+        if len(recent) >= _MIN_COMPARED_DAYS and missing.isdisjoint([*recent, *earlier])
+        else None
+    )
+
+
+async def _read_stock_and_payouts(runtime: Runtime, window: Window, weeks: Window) -> tuple[Card, ...]:
     settings, fetch = runtime.settings, runtime.warehouse.fetch
     accounts, fresh_from = list(settings.accounts), runtime.clock.now() - settings.stock_cover.max_age
     stock = await fetch(_SQL["stock"], accounts=accounts, fresh_from=fresh_from, zone=settings.timezone)

@@ -1,7 +1,9 @@
-"""The answer at the top of the page: four figures, each against the period before."""
+"""The answer at the top of the page: four figures, each with its change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import attrgetter
 
 from sellerflow.core.money import UNKNOWN
 from sellerflow.core.text import counted
@@ -17,7 +19,6 @@ class Tile:
     change: str = ""
     tone: str = ""
     """Whether the change is `better` or `worse`."""
-    before: str = ""
 
 
 def earned(line: Line) -> Decimal:
@@ -37,49 +38,65 @@ def headline(total: Line) -> str:
     return f"{result} before some unknown costs" if total.lacks_cost else result
 
 
-def tiles(total: Line, before: Line | None) -> tuple[Tile, ...]:
-    """`before` is None if the earlier period cannot be compared."""
-    alike = before if before and (before.profit is None) == (total.profit is None) else None
-    caveat = "Leaves out unknown costs" if total.lacks_cost else ""
+def tiles(total: Line, compared: tuple[Line, Line] | None) -> tuple[Tile, ...]:
+    """`compared` has the totals of two equally long periods, the later one first."""
+    caveat, unknown = "Leaves out unknown costs" if total.lacks_cost else "", total.profit is None
+    profits = compared if compared and are_alike(*compared) else None
     return (
-        _amount_tile(
-            "Profit before cost of goods" if total.profit is None else "Profit",
+        Tile(
+            "Profit before cost of goods" if unknown else "Profit",
+            rounded(earned(total), total.currency),
             caveat or "After fees, ads and cost of goods",
-            total.currency,
-            earned(total),
-            alike and earned(alike),
+            *_amount_change(profits, earned),
         ),
-        _amount_tile(
+        Tile(
             "Sales",
+            rounded(total.sales, total.currency),
             f"{counted(total.units, 'unit')}, without tax",
-            total.currency,
-            total.sales,
-            before and before.sales,
+            *_amount_change(compared, attrgetter("sales")),
         ),
-        Tile("Margin", UNKNOWN, "Needs the cost of goods")
-        if total.profit is None
-        else _share_tile(
-            "Margin", caveat or "Profit as a share of sales", total.margin, alike and alike.margin
+        Tile(
+            "Margin",
+            UNKNOWN if unknown else percent(total.margin),
+            caveat or "Profit as a share of sales",
+            *_share_change(profits, attrgetter("margin"), good=1),
         ),
-        _share_tile("TACoS", "Ad spend as a share of sales", total.tacos, before and before.tacos, good=-1),
+        Tile(
+            "TACoS",
+            percent(total.tacos),
+            "Ad spend as a share of sales",
+            *_share_change(compared, attrgetter("tacos"), good=-1),
+        ),
     )
 
 
-def _amount_tile(name: str, about: str, currency: str, now: Decimal, before: Decimal | None) -> Tile:
-    if before is None:
-        return Tile(name, rounded(now, currency), about)
+def are_alike(now: Line, before: Line) -> bool:
+    """A profit before the cost of goods cannot be compared with one after it."""
+    return (now.profit is None) == (before.profit is None)
+
+
+def difference(change: Decimal, currency: str) -> str:
+    return _with_arrow(change, rounded(abs(change), currency))
+
+
+def _amount_change(lines: tuple[Line, Line] | None, amount: Callable[[Line], Decimal]) -> tuple[str, str]:
+    if lines is None:
+        return "", ""
+    now, before = map(amount, lines)
     # A percentage of a loss, or of next to nothing, would mislead, so such a change is given as an amount.
-    size = percent(abs(now / before - 1)) if 0 <= now < before * 10 else rounded(abs(now - before), currency)
-    change = _with_arrow(now - before, size)
-    return Tile(name, rounded(now, currency), about, change, _tone(now - before), rounded(before, currency))
+    if 0 <= now < before * 10:
+        return _with_arrow(now - before, percent(abs(now / before - 1))), _tone(now - before)
+    return difference(now - before, lines[0].currency), _tone(now - before)
 
 
-def _share_tile(name: str, about: str, now: Decimal | None, before: Decimal | None, good: int = 1) -> Tile:
+def _share_change(
+    lines: tuple[Line, Line] | None, share: Callable[[Line], Decimal | None], *, good: int
+) -> tuple[str, str]:
+    now, before = map(share, lines) if lines else (None, None)
     if now is None or before is None:
-        return Tile(name, percent(now), about)
-    points = (round(now, 3) - round(before, 3)) * 100
-    change = _with_arrow(points, f"{abs(points):,.1f} points")
-    return Tile(name, percent(now), about, change, _tone(points * good), percent(before))
+        return "", ""
+    points = round((now - before) * 100, 1)
+    return _with_arrow(points, f"{abs(points):,} points"), _tone(points * good)
 
 
 def _with_arrow(change: Decimal, size: str) -> str:

@@ -13,7 +13,11 @@ from sellerflow.report.business.figures import exact, rounded, store_name
 from sellerflow.settings import Settings
 
 _SHOWN = 8
-_CHECKS = {"ties": "✓ Adds up", "waiting": "Transactions still due", "unchecked": "Not checked"}
+_CHECKS = {
+    "ties": "✓ Matches its transactions",
+    "waiting": "Waits for late transactions",
+    "unchecked": "Its days are not loaded",
+}
 TURN_ON = 'To see payouts, add "payouts" to `accounts.{}.pull`.'
 
 
@@ -39,7 +43,7 @@ def payouts_card(rows: Sequence[Any], window: Window, settings: Settings) -> Car
     return Card(
         title="Payouts",
         about=f"Paid out in these {len(window)} days: {paid or 'nothing'}.",
-        columns=("Closed", "Amount", "Against its transactions"),
+        columns=("Closed", "Amount", "Check"),
         rows=tuple(map(_row, closed[:_SHOWN])),
         notes=tuple(notes),
     )
@@ -59,7 +63,7 @@ def _totals(rows: Iterable[Any]) -> str:
 def _row(row: Any) -> Row:
     check = (
         _CHECKS.get(row.state)
-        or f"✕ {exact(abs(row.difference), row.currency)} too {'much' if row.difference > 0 else 'little'}"
+        or f"✕ {exact(abs(row.difference), row.currency)} {'above' if row.difference > 0 else 'below'} its transactions"
     )
     return Row(
         label=f"{short_date(row.date)} · {store_name(row.marketplace) if row.marketplace else row.account}",

@@ -9,7 +9,7 @@ from sellerflow.profit.statement_notes import UncostedSku
 from sellerflow.report.business.bars import Card, Row, Span, place_from_zero
 from sellerflow.report.business.charts import LACKS_COST, mark, result_style
 from sellerflow.report.business.figures import percent, rounded, store_name
-from sellerflow.report.business.headline import earned
+from sellerflow.report.business.headline import are_alike, difference, earned
 
 _RANKED, _UNCOSTED = 5, 10
 
@@ -35,7 +35,7 @@ def best_and_worst(skus: Part) -> tuple[Card, ...]:
         for each in skus.lines
         if each.key is None
     ]
-    losses = "None lost money. These earned least."
+    losses = "These earned least." if skus.total.lacks_cost else "None lost money. These earned least."
     if losing:
         lost = rounded(-sum(map(earned, losing[1:]), earned(losing[0])), skus.currency)
         losses = f"{counted(len(losing), 'SKU')} lost money: {lost} in all."
@@ -71,22 +71,28 @@ def _sku_card(title: str, about: str, lines: Sequence[Line], spans: Sequence[Spa
     )
 
 
-def stores(now: Part, before: Part | None) -> Card:
-    """`before` is None if the earlier period cannot be compared."""
-    earlier = {line.key: line for line in before.lines} if before else {}
+def stores(part: Part, compared: tuple[Part, Part] | None) -> Card:
+    """`compared` has the stores in two equally long periods, the later one first."""
+    lines = sorted(part.lines, key=lambda line: (line.key is None, -earned(line)))
     rows = []
-    for line, span in zip(now.lines, place_from_zero([earned(each) for each in now.lines]), strict=True):
+    for line, span in zip(lines, place_from_zero([earned(each) for each in lines]), strict=True):
         cells = [rounded(line.sales, line.currency), percent(line.margin), percent(line.tacos)]
-        if before:
-            was = earlier.get(line.key)
-            cells.append(mark(rounded(earned(was), was.currency), was) if was else "")
+        if compared:
+            now, before = (
+                next((each for each in period.lines if each.key == line.key), None) for period in compared
+            )
+            cells.append(
+                difference(earned(now) - earned(before), part.currency)
+                if now and before and are_alike(now, before)
+                else ""
+            )
         rows.append(_row(store_name(line.key) if line.key else "No store", line, span, tuple(cells)))
     return Card(
         title="Stores side by side",
-        about=f"In {now.currency}, the most profitable first.",
-        columns=("Store", "Profit", "Sales", "Margin", "TACoS", *(["Profit was"] if before else [])),
+        about=f"In {part.currency}, the most profitable first.",
+        columns=("Store", "Profit", "Sales", "Margin", "TACoS", *(["Profit change"] if compared else [])),
         rows=tuple(rows),
-        notes=_footnote([*now.lines, *earlier.values()]),
+        notes=_footnote(lines),
     )
 
 

@@ -35,7 +35,7 @@ def stock_card(rows: Sequence[Any], settings: Settings) -> Card:
     return Card(
         title="Stock cover",
         about=f"At today's rate of sale: {empty:,} sold out, and {low:,} more within {counted(limit, 'day')}.",
-        columns=("SKU", "Lasts", "In stock", "Inbound", "Sold a day", "Ads, 7 days"),
+        columns=("SKU", "Lasts", "In stock", "Inbound", "Sold a day", "Ads last week"),
         rows=tuple(_row(row, span, settings) for row, span in zip(shown, spans, strict=True)),
         notes=tuple(notes),
     )
