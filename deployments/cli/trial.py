@@ -39,7 +39,7 @@ def sandbox(
     queue_time: Annotated[str, typer.Option(metavar="DURATION", help="How long a report is queued.")] = "3s",
     seed: Annotated[int, typer.Option(help="Another seed gives other data.")] = 1,
 ) -> None:
-    """Serve a local Amazon, and write a settings file that points at it."""
+    """Serve a local Amazon, and write a settings file that points at it and a file of its costs."""
     from deployments.local.sandbox import serve_sandbox
 
     serve_sandbox(out, port=port, queue_time=queue_time, seed=seed)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from deployments.demo.business import empty_shelf, price_below_cost, profit_statement
 from deployments.demo.feeds import bad_price_file, shared_quota
 from deployments.demo.pulls import first_night, outage, settlements_add_up, spend_adds_up
 from deployments.demo.report import write_report
@@ -34,6 +35,7 @@ def run_demo() -> None:
 
 
 async def _run_steps(demo: Demo, folder: Path) -> None:
-    for step in (first_night, outage, spend_adds_up, settlements_add_up, shared_quota, bad_price_file):
+    pulls = (first_night, outage, spend_adds_up, settlements_add_up)
+    for step in (*pulls, shared_quota, bad_price_file, profit_statement, price_below_cost, empty_shelf):
         await step(demo)
     await write_report(demo, folder)

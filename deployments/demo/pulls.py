@@ -22,7 +22,9 @@ _STORED_SETTLEMENTS = SQL(
 
 
 async def first_night(demo: Demo) -> None:
-    demo.announce("The first night: twelve marketplaces, three ad products, every report queued 14 minutes")
+    demo.announce(
+        "The first night: settlements, orders, stock and payouts of nine stores, and the ads of three"
+    )
     expect(await demo.run("flows.nightly.nightly"))
 
 

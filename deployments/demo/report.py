@@ -12,7 +12,7 @@ from sellerflow.report.rendering import render_page
 
 
 async def write_report(demo: Demo, folder: Path) -> Path:
-    demo.announce("All of it as one page, as `sellerflow report` writes it")
+    demo.announce("The business page, with pipeline health behind it, as `sellerflow report` writes it")
     async with demo.runtime() as runtime:
         page = render_page(await read_report(runtime), simulated=True)
     if not os.access(folder, os.W_OK):

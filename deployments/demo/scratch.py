@@ -2,15 +2,22 @@
 
 import asyncio
 import os
+import shlex
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, ExitStack, chdir, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import tomlkit
 
 from deployments.local.runs import run_flow
+from deployments.local.sandbox import shop_settings
 from deployments.output import terminal
 from deployments.output.health import show_health
 from deployments.output.progress import TerminalProgress
@@ -22,9 +29,15 @@ from sellerflow.errors import Permanent
 from sellerflow.health.verdict import Health
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.sandbox import Sandbox
+from sellerflow.sandbox.world import DEFAULT_ACCOUNTS
 from sellerflow.settings import Settings, parse_settings
 from sellerflow.warehouse.private import PrivatePostgres
 
+ACCOUNT = "eu"
+_ADVERTISED = ("DE", "GB", "FR")
+_ORDERS_PER_DAY = 8
+_HISTORY_DAYS = 53
+"""With the ten days that follow the first night, it gives nine weeks, so that the page can show changes."""
 Prices = dict[tuple[str, str], Decimal]
 """By SKU and marketplace."""
 
@@ -34,7 +47,7 @@ class SkippingClock(Clock):
 
     async def sleep(self, duration: timedelta) -> None:
         until = self.now() + duration
-        await asyncio.sleep(min(duration.total_seconds(), 0.5))
+        await asyncio.sleep(min(duration.total_seconds() / 20, 0.5))
         self.offset += max(until - self.now(), timedelta())
 
 
@@ -51,12 +64,41 @@ def expect(condition: object, problem: str = "") -> None:
         raise Permanent("the demo did not go as it should; --verbose shows the logs")
 
 
+def _show_headline(health: Health) -> None:
+    """Notices are left to the steps that are about them."""
+    if health.healthy:
+        terminal.show(f"{health.headline}.", "green")
+    else:
+        show_health(health)
+
+
+async def run_command(*arguments: str, lines: int | None = None) -> None:
+    """Run `sellerflow ...` as a process of its own, on the real clock. It must succeed. `lines` cuts its output."""
+    terminal.show(f"$ sellerflow {shlex.join(arguments)}", "cyan")
+    program = (sys.executable, "-c", "from deployments.cli import main; main()")
+    process = await asyncio.create_subprocess_exec(
+        *program, *arguments, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
+    )
+    output, _ = await process.communicate()
+    terminal.show("\n".join(output.decode(errors="replace").rstrip().splitlines()[:lines]))
+    expect(process.returncode == 0)
+
+
 @dataclass
 class Demo:
     amazon: Sandbox
     clock: Clock
-    settings: Settings
+    values: dict[str, Any]
+    """The tables of its settings file."""
     steps: int = 0
+
+    @cached_property
+    def settings(self) -> Settings:
+        return parse_settings(self.values)
+
+    def write_settings(self) -> None:
+        """Write the file that `run_command` then uses."""
+        Path("sellerflow.toml").write_text(tomlkit.dumps(self.values), encoding="utf-8")
 
     def announce(self, title: str) -> None:
         self.steps += 1
@@ -76,7 +118,7 @@ class Demo:
         return open_runtime(self.settings, self.clock)
 
     async def run(
-        self, entrypoint: str, show_verdict: Callable[[Health], None] = show_health, **parameters: object
+        self, entrypoint: str, show_verdict: Callable[[Health], None] = _show_headline, **parameters: object
     ) -> bool:
         """Run a flow, which must complete. Returns False if it found a source stale."""
         with closing(TerminalProgress(show_verdict)) as progress:
@@ -99,8 +141,12 @@ def scratch_demo() -> Iterator[Demo]:
         stack.callback(stop_temporary_server)
         now = Clock().now()
         clock = SkippingClock(start_time(now) - now)
-        amazon = stack.enter_context(Sandbox(now=clock.now))
-        ads = {"lookback_days": 7, "history_days": 31, "poll_interval": "5m"}
+        amazon = stack.enter_context(Sandbox(now=clock.now, accounts={ACCOUNT: DEFAULT_ACCOUNTS[ACCOUNT]}))
+        amazon.trade.orders_per_day = _ORDERS_PER_DAY
+        # Each store with ads costs thirty reports, so this seller advertises only in its largest stores.
+        amazon.ads.profiles[:] = [each for each in amazon.ads.profiles if each.marketplace in _ADVERTISED]
+        values = shop_settings(amazon, home, _HISTORY_DAYS, poll_interval="5m")
+        values["ads"]["lookback_days"] = 7
         # On a slow machine, the skipping clock would use up the default gap_time before the gaps are pulled.
-        values = {"home": home, "ads": ads, "settlements": {"history_days": 14, "gap_time": "24h"}}
-        yield Demo(amazon, clock, parse_settings(values | amazon.settings(sp_api=True)))
+        values["settlements"]["gap_time"] = "24h"
+        yield Demo(amazon, clock, values)

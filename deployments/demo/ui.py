@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from deployments.demo.scratch import scratch_demo
+from deployments.local.sandbox import TRIAL_DAYS, shop_settings, write_costs
 from deployments.local.stack import local_stack
 from deployments.output import terminal
 from deployments.server.watchdog import while_prefect_answers
@@ -17,22 +18,16 @@ def run_demo_ui(port: int) -> None:
         # A worker's runs use the real clock, so the sandbox must too.
         demo.clock.offset = timedelta()
         demo.amazon.ads.queue_time = timedelta(seconds=5)
-        accounts = demo.amazon.settings(sp_api=True)["accounts"]
-        for name, account in accounts.items():
+        values = shop_settings(demo.amazon, demo.settings.home, TRIAL_DAYS, poll_interval="3s")
+        write_costs(demo.amazon, costs := demo.settings.home / "costs.csv")
+        for name, account in values["accounts"].items():
             stock = demo.settings.home / f"{name}-stock.csv"
-            skus = demo.amazon.sp_api.catalogue.skus(name)
+            by_amazon = {each.product.sku for each in demo.amazon.trade.fba_stock(name, "DE")}
+            skus = [sku for sku in demo.amazon.sp_api.catalogue.skus(name) if sku not in by_amazon]
             rows = (f"{sku},{quantity}\n" for quantity, sku in enumerate(skus, 20))
             stock.write_text("sku,quantity\n" + "".join(rows), encoding="utf-8")
-            account["sources"] = {"inventory": {"file": stock}}
-        values = {
-            "home": demo.settings.home,
-            "server": {"allowed_hosts": LOOPBACK},
-            "feeds": {"poll_interval": "3s"},
-            "ads": {"lookback_days": 7, "history_days": 31, "poll_interval": "3s"},
-            # The sandbox enforces Amazon's rate limit, at which the default history would take three minutes.
-            "settlements": {"history_days": 9},
-            "accounts": accounts,
-        }
+            account["sources"] = {"inventory": {"file": stock}, "costs": {"file": costs}}
+        values |= {"server": {"allowed_hosts": LOOPBACK}, "feeds": {"poll_interval": "3s"}}
         with local_stack(parse_settings(values), port) as stack:
             while_prefect_answers(_start_first_runs)
             stack.serve("A night and a stock feed are starting: see Runs. To start more, see Deployments.")

@@ -104,7 +104,7 @@ async def test_the_page_is_offline_fits_a_phone_has_two_schemes_and_keeps_text_a
 async def test_the_demo_leaves_its_page_beside_a_file_of_the_same_name(shop, tmp_path):
     (mine := tmp_path / "sellerflow-demo.html").write_text("mine")
 
-    path = await write_report(Demo(shop.amazon, shop.clock, shop.settings), tmp_path)
+    path = await write_report(Demo(shop.amazon, shop.clock, shop.values), tmp_path)
 
     assert (path.name, mine.read_text()) == ("sellerflow-demo-2.html", "mine")
     assert "simulated data" in path.read_text(encoding="utf-8")
