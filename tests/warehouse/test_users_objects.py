@@ -103,8 +103,7 @@ async def test_a_table_under_a_name_that_an_upgrade_wants_is_untouched(database,
     for _ in range(2):
         await migrate_to(database, migrations())
 
-    # Everyone may read the exchange rates, so that a role which may read only the views keeps them.
-    after = {row for row in users_objects(database, name) if row[1] != "ecb_exchange_rates"}
+    after = users_objects(database, name)
     assert before == after and query(database, f"TABLE {name}") == [(7,)]
     assert query(database, f"TABLE sellerflow.{name.partition('.')[2]}") == []
 
