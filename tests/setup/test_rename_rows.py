@@ -173,6 +173,8 @@ async def test_every_column_that_looks_like_an_accounts_name_is_moved_or_listed_
 
     assert {name for (name,) in suspects} - moved == {
         "raw.settlement_events.account_type",  # Amazon's own word.
+        "raw.amazon_payouts.account_tail",  # Of the bank account.
+        "sellerflow.touched_days.owner",  # Empty outside a transaction.
         "sellerflow.alerts.verdict",  # These two are rewritten.
         "sellerflow.problems.verdict",
     }
