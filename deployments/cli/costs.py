@@ -22,9 +22,6 @@ def import_(
     account: Annotated[str, text_option("NAME", "For this account only. The default is every account.")] = "",
     marketplace: Annotated[str, text_option("CODE", "For rows that name no marketplace.")] = "",
     column: Annotated[list[str] | None, column_option("unit_cost=EK")] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Drop the earlier costs of the file's SKUs, for the past too.")
-    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")
     ] = False,
@@ -49,7 +46,6 @@ def import_(
                 account.strip().lower(),
                 marketplace=marketplace,
                 columns=columns,
-                replace=replace,
                 dry_run=dry_run,
             )
         terminal.show_summary(summary)

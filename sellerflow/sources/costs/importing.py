@@ -9,12 +9,12 @@ from psycopg import Rollback
 
 from sellerflow.core.summary import Grid, Summary
 from sellerflow.runtime import Runtime
-from sellerflow.sources.costs.load import ALL_THE_PAST, Stored, marketplaces_of, store_costs
+from sellerflow.sources.costs.load import ALL_THE_PAST, Stored, store_costs, stores_of
 from sellerflow.sources.costs.reading import Input, read_costs
 
 _HOW_TO_CORRECT = (
     "Earlier days keep the earlier cost. If that was a mistake, give the right cost the earlier one's date as "
-    f"valid_from ({ALL_THE_PAST} for all the past), or import with --replace."
+    f"valid_from ({ALL_THE_PAST} for all the past)."
 )
 
 
@@ -25,14 +25,13 @@ async def import_costs(
     *,
     marketplace: str | None = None,
     columns: Mapping[str, str] | None = None,
-    replace: bool = False,
     dry_run: bool = False,
 ) -> Summary:
     """With no `account`, the costs hold for every account, those that are added later included."""
-    stores = marketplaces_of(runtime, account)
-    costs = await asyncio.to_thread(read_costs, data, stores, marketplace=marketplace, columns=columns)
+    codes = list(dict.fromkeys(code for _, code in stores_of(runtime, account)))
+    costs = await asyncio.to_thread(read_costs, data, codes, marketplace=marketplace, columns=columns)
     async with runtime.warehouse.transaction() as session:
-        stored = await store_costs(runtime, session, account, costs, replace=replace)
+        stored = await store_costs(runtime, session, account, costs)
         if dry_run:
             raise Rollback
     headline = (
@@ -40,7 +39,7 @@ async def import_costs(
         f"{stored.changed:,} changed, {stored.removed:,} removed, {stored.unchanged:,} left as they were"
     )
     notes = list(stored.notes)
-    if any(row.old_from and row.old_from < row.starts for row in stored.examples):
+    if any(row.outcome == "changed" and row.old_from < row.starts for row in stored.examples):
         notes.append(_HOW_TO_CORRECT)
     if dry_run:
         notes.append("This was a dry run, so nothing was stored.")

@@ -20,8 +20,8 @@ _SQL = statements(__file__)
 _MAX_EXAMPLES = 20
 _MAX_NAMED = 10
 _WARNINGS = {
-    "overtaken": "A cost with a date holds today in place of the one without, for {skus}: {names}. "
-    "To go back to that one, give it a valid_from.",
+    "overtaken": "The cost without a date was not stored, because a dated one follows it, for {skus}: {names}. "
+    f"Give it a valid_from: today, or {ALL_THE_PAST} to correct a first cost.",
     "outranked": "An account's own cost wins over this one, for {skus}: {names}. To change it, use --account.",
     "unconverted": "No exchange rate is stored for {names}, so such a cost counts only in a store that sells in its "
     "currency. Check the code, set reporting_currency and run `sellerflow nightly`.",
@@ -40,23 +40,22 @@ class Stored:
     notes: list[str]
 
 
-def marketplaces_of(runtime: Runtime, account: str) -> list[str]:
-    """Those of one account, or of all if `account` is empty."""
-    accounts = [runtime.settings.account(account)] if account else runtime.settings.accounts.values()
-    return list(dict.fromkeys(code for each in accounts for code in each.marketplaces))
+def stores_of(runtime: Runtime, account: str) -> list[tuple[str, str]]:
+    """Each account and marketplace that a cost for `account` can reach. An empty one stands for every account."""
+    settings = runtime.settings
+    names = [account] if account else settings.accounts
+    return [(name, code) for name in names for code in settings.account(name).marketplaces]
 
 
-async def store_costs(
-    runtime: Runtime, session: Session, account: str, costs: Costs, *, replace: bool = False
-) -> Stored:
-    """An empty `account` stands for every account. `replace` drops the other costs of the SKUs that are named."""
-    now = runtime.clock.now()
+async def store_costs(runtime: Runtime, session: Session, account: str, costs: Costs) -> Stored:
+    """An empty `account` stands for every account."""
+    now, stores = runtime.clock.now(), stores_of(runtime, account)
     values = {
         "account": account,
         "today": now.astimezone(ZoneInfo(runtime.settings.timezone)).date(),
         "past": ALL_THE_PAST,
-        "replace": replace,
-        "store_currencies": [MARKETPLACES[code].currency for code in marketplaces_of(runtime, account)],
+        "stores": [f"{name} {code}" for name, code in stores],
+        "store_currencies": [MARKETPLACES[code].currency for _, code in stores],
     }
     await session.execute(_SQL["create"])
     async with session.connection.cursor().copy(_SQL["copy"]) as copy:
@@ -64,7 +63,7 @@ async def store_costs(
             await copy.write_row(cost)
     await session.execute(_SQL["analyze"])
     await lock_transaction(session, "sellerflow costs")
-    for step in ("date_whole_histories", "remove", "date_the_rest", "remember_undated", "find_changes"):
+    for step in ("remove", "date_the_undated", "remember_undated", "find_changes"):
         await session.execute(_SQL[step], **values)
     await session.execute(_SQL["store"], **values, origin=quote(costs.origin), now=now)
     counts = await session.fetch_one(_SQL["count"])

@@ -1,7 +1,9 @@
 -- name: create
 -- `valid_from` is the date as it was given, and `starts` the one to store. It stays null if there is nothing to store.
+-- `until` is the last day that a row without a date speaks of: today, or the day before the input's first dated cost.
 CREATE TEMPORARY TABLE given (
-    sku text COLLATE "C", marketplace text COLLATE "C", valid_from date, unit_cost numeric, currency text, starts date
+    sku text COLLATE "C", marketplace text COLLATE "C", valid_from date, unit_cost numeric, currency text,
+    starts date, until date
 ) ON COMMIT DROP;
 CREATE TEMPORARY TABLE changes (
     outcome text, sku text COLLATE "C", marketplace text, starts date, unit_cost numeric, currency text,
@@ -15,63 +17,56 @@ COPY given (sku, marketplace, valid_from, unit_cost, currency) FROM STDIN
 CREATE INDEX ON given (sku);
 ANALYZE given
 
--- name: date_whole_histories
-UPDATE given g
-SET starts = %(past)s
-WHERE %(replace)s AND valid_from IS NULL AND unit_cost IS NOT NULL
-    AND NOT EXISTS (SELECT FROM given d WHERE (d.sku, d.marketplace, d.valid_from) = (g.sku, g.marketplace, %(past)s))
-
 -- name: remove
 WITH removed AS (
     DELETE FROM raw.seller_sku_costs c
     USING given g
     WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace)
-        AND (%(replace)s OR (g.unit_cost IS NULL AND c.valid_from = coalesce(g.valid_from, c.valid_from)))
+        AND g.unit_cost IS NULL AND c.valid_from = coalesce(g.valid_from, c.valid_from)
         AND NOT EXISTS (
             SELECT FROM given k
-            WHERE (k.sku, k.marketplace, coalesce(k.valid_from, k.starts)) = (c.sku, c.marketplace, c.valid_from)
-                AND k.unit_cost IS NOT NULL
+            WHERE (k.sku, k.marketplace, k.valid_from) = (c.sku, c.marketplace, c.valid_from) AND k.unit_cost IS NOT NULL
         )
-    RETURNING c.*
+    RETURNING c.*, g.valid_from IS NULL AS all_dates
 ), forgotten AS (
-    DELETE FROM sellerflow.undated_costs u USING removed r WHERE (u.account, u.sku, u.marketplace) = (r.account, r.sku, r.marketplace)
+    DELETE FROM sellerflow.undated_costs u
+    USING removed r
+    WHERE (u.account, u.sku, u.marketplace) = (r.account, r.sku, r.marketplace) AND (all_dates OR u.unit_cost = r.unit_cost)
 )
 INSERT INTO changes SELECT 'removed', sku, marketplace, valid_from, NULL, NULL, unit_cost, currency, valid_from FROM removed
 
--- name: date_the_rest
--- Beside dated rows, the undated one is the cost before them, so `eve` is the last day that it can be about.
+-- name: date_the_undated
 UPDATE given g
-SET starts = (
-    SELECT CASE
-        WHEN eve >= %(past)s AND NOT EXISTS (
+SET (until, starts) = (
+    SELECT last_day, CASE
+        WHEN last_day >= %(past)s AND NOT EXISTS (
             -- A cost is not the first if it would take the place of any other, as a marketplace's does of an account's.
             SELECT FROM raw.seller_sku_costs c
-            WHERE c.sku = g.sku AND c.valid_from <= eve AND c.marketplace IN (g.marketplace, '')
-                AND (c.account IN (%(account)s, '') OR (%(account)s = '' AND c.marketplace <> g.marketplace))
+            WHERE c.sku = g.sku AND c.valid_from <= last_day AND c.marketplace IN (g.marketplace, '')
+                AND (c.account IN (%(account)s, '') OR (c.marketplace = '' AND c.account || ' ' || g.marketplace = ANY (%(stores)s::text[])))
         ) THEN %(past)s
-        WHEN EXISTS (
-            SELECT FROM sellerflow.undated_costs u
-            WHERE (u.account, u.sku, u.marketplace, u.unit_cost, u.currency) = (%(account)s, g.sku, g.marketplace, g.unit_cost, g.currency)
-        ) THEN NULL
-        WHEN EXISTS (
-            SELECT FROM unnest(ARRAY[eve, %(today)s]) AS day, LATERAL (
-                SELECT * FROM raw.seller_sku_costs c
-                WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace) AND c.valid_from <= day
-                ORDER BY c.valid_from DESC
-                LIMIT 1
-            ) own
-            WHERE (own.unit_cost, own.currency) = (g.unit_cost, g.currency)
-        ) THEN NULL
-        WHEN NOT names_today THEN %(today)s
+        WHEN last_day = %(today)s AND NOT EXISTS (
+            SELECT FROM (
+                (
+                    SELECT unit_cost, currency FROM raw.seller_sku_costs c
+                    WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace) AND c.valid_from <= %(today)s
+                    ORDER BY c.valid_from DESC
+                    LIMIT 1
+                )
+                UNION ALL
+                SELECT unit_cost, currency FROM sellerflow.undated_costs u
+                WHERE (u.account, u.sku, u.marketplace) = (%(account)s, g.sku, g.marketplace)
+            ) known
+            WHERE (known.unit_cost, known.currency) = (g.unit_cost, g.currency)
+        ) THEN %(today)s
     END
     FROM (
-        SELECT least(%(today)s, min(d.valid_from) FILTER (WHERE d.unit_cost IS NOT NULL) - 1) AS eve,
-            count(*) FILTER (WHERE d.valid_from = %(today)s) > 0 AS names_today
+        SELECT least(%(today)s, min(d.valid_from) - 1) AS last_day
         FROM given d
-        WHERE (d.sku, d.marketplace) = (g.sku, g.marketplace)
+        WHERE (d.sku, d.marketplace) = (g.sku, g.marketplace) AND d.unit_cost IS NOT NULL
     ) dated
 )
-WHERE g.valid_from IS NULL AND g.starts IS NULL AND g.unit_cost IS NOT NULL
+WHERE g.valid_from IS NULL AND g.unit_cost IS NOT NULL
 
 -- name: remember_undated
 INSERT INTO sellerflow.undated_costs AS u (account, marketplace, sku, unit_cost, currency)
@@ -81,19 +76,21 @@ SELECT account, marketplace, sku, unit_cost, currency FROM sellerflow.undated_co
 ON CONFLICT (sku, account, marketplace) DO UPDATE SET unit_cost = excluded.unit_cost, currency = excluded.currency
 
 -- name: find_changes
+-- `old` is the cost that held on that day, which may be a more general one.
 INSERT INTO changes
-SELECT CASE WHEN old.valid_from IS NULL THEN 'added' ELSE 'changed' END,
+SELECT CASE WHEN (old.unit_cost, old.currency) <> (g.unit_cost, g.currency) THEN 'changed' ELSE 'added' END,
     g.sku, g.marketplace, day, g.unit_cost, g.currency, old.unit_cost, old.currency, old.valid_from
 FROM given g
 CROSS JOIN coalesce(g.valid_from, g.starts) AS day
 LEFT JOIN LATERAL (
     SELECT * FROM raw.seller_sku_costs c
-    WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace) AND c.valid_from <= day
-    ORDER BY c.valid_from DESC
+    WHERE c.sku = g.sku AND c.account IN (%(account)s, '') AND c.marketplace IN (g.marketplace, '') AND c.valid_from <= day
+    ORDER BY c.precedence DESC, c.valid_from DESC
     LIMIT 1
 ) old ON true
 WHERE day IS NOT NULL AND g.unit_cost IS NOT NULL
-    AND (old.valid_from, old.unit_cost, old.currency) IS DISTINCT FROM (day, g.unit_cost, g.currency)
+    AND (old.account, old.marketplace, old.valid_from, old.unit_cost, old.currency)
+        IS DISTINCT FROM (%(account)s, g.marketplace, day, g.unit_cost, g.currency)
 
 -- name: store
 INSERT INTO raw.seller_sku_costs (account, marketplace, sku, valid_from, unit_cost, currency, origin, changed_at)
@@ -112,15 +109,8 @@ SELECT * FROM changes ORDER BY outcome DESC, sku, marketplace, starts LIMIT %(li
 
 -- name: overtaken
 SELECT g.sku AS name, count(*) OVER () AS total
-FROM given g, LATERAL (
-    SELECT * FROM raw.seller_sku_costs c
-    WHERE (c.account, c.sku, c.marketplace) = (%(account)s, g.sku, g.marketplace) AND c.valid_from <= %(today)s
-    ORDER BY c.valid_from DESC
-    LIMIT 1
-) own
-WHERE g.valid_from IS NULL AND g.starts IS NULL AND (own.unit_cost, own.currency) <> (g.unit_cost, g.currency)
-    AND g.unit_cost IS NOT NULL
-    AND NOT EXISTS (SELECT FROM given d WHERE (d.sku, d.marketplace, d.valid_from) = (g.sku, g.marketplace, own.valid_from))
+FROM given g, sellerflow.unit_cost(%(account)s, g.marketplace, g.sku, g.until) stored
+WHERE g.starts IS NULL AND (stored.unit_cost, stored.currency) <> (g.unit_cost, g.currency)
 GROUP BY 1
 ORDER BY 1
 LIMIT %(limit)s

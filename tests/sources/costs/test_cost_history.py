@@ -15,7 +15,7 @@ async def test_a_first_cost_holds_for_all_the_past_and_a_changed_one_from_today(
     assert "2 added, 0 changed, 0 removed, 0 left" in await books.load("A,5,EUR", "B,1,EUR")
     books.clock.advance(days=10)
     said = await books.load("A,6,GBP", "B,1.00,EUR", "C,2,EUR")
-    assert "1 added, 1 changed, 0 removed, 1 left" in said and "--replace" in said
+    assert "1 added, 1 changed, 0 removed, 1 left" in said and "(1970-01-01 for all the past)" in said
     assert f"A | all | changed | 6 GBP from {books.day()} | 5 EUR for all the past" in said
     assert [books.cost(days) for days in (-900, -1, 0, 900)] == ["5 EUR", "5 EUR", "6 GBP", "6 GBP"]
     assert books.cost(-900, sku="C") == "2 EUR" and books.cost(sku="D") is None
@@ -31,7 +31,7 @@ async def test_a_first_cost_holds_for_all_the_past_and_a_changed_one_from_today(
 
 
 async def test_importing_twice_changes_nothing_on_any_later_day(books):
-    await books.load("OLD,1,EUR", "TODAY,1,EUR")
+    await books.load("OLD,1,EUR", "TODAY,2,EUR")
     file = [
         *("A,5,EUR", f"A,6,EUR,{books.day(-30)}", f"A,7,EUR,{books.day(5)}"),
         *("OLD,2,EUR", f"OLD,3,EUR,{books.day(2)}", "TODAY,2,EUR", f"TODAY,3,EUR,{books.day()}"),
@@ -54,22 +54,37 @@ async def test_a_repeated_undated_cost_does_not_undo_a_dated_one_and_says_so(boo
     await books.load(f"A,6,EUR,{books.day(3)}", f"B,6,EUR,{books.day(-3)}")
     books.clock.advance(days=4)
     said = await books.load("A,5,EUR", "B,6,EUR")
-    assert NOTHING in said and "in place of the one without, for 1 SKU: 'A'" in said
+    assert NOTHING in said and "a dated one follows it, for 1 SKU: 'A'" in said
+    await books.load(f"A,9,EUR,{books.day()}")
+    await books.load(f"A,clear,,{books.day()}")
+    assert NOTHING in await books.load("A,5,EUR")
     assert NOTHING in await books.load("A,6,EUR")
     await books.load("A,5,EUR", "B,4,EUR", f"B,6,EUR,{books.day(-7)}")
     assert [books.cost(days) for days in (-1, 0)] == ["6 EUR", "5 EUR"]
     assert [books.cost(days, sku="B") for days in (-900, 0)] == ["4 EUR", "6 EUR"]
 
 
+async def test_a_cost_without_a_date_never_takes_over_from_a_dated_one_in_its_file(books):
+    dated = f"A,6,EUR,{books.day(-30)}"
+    await books.load("A,5,EUR", dated)
+    assert "not stored" not in await books.load("A,5,EUR", dated, account="eu")
+    assert "a dated one follows it, for 1 SKU: 'A'" in await books.load("A,4,EUR", dated)
+    for store in (("eu", "DE"), ("us", "US")):
+        assert [books.cost(days, *store) for days in (-31, -30, 0)] == ["5 EUR", "6 EUR", "6 EUR"]
+
+
 async def test_the_most_specific_cost_wins_and_does_not_rewrite_the_past(books):
     await books.load("A,1,EUR", "B,1,EUR")
-    await books.load("A,2,EUR", "C,2,EUR", account="eu")
+    said = await books.load("A,2,EUR", "C,2,EUR", account="eu")
+    assert f"A | all | changed | 2 EUR from {books.day()} | 1 EUR for all the past" in said
     assert (books.cost(-1), books.cost(), books.cost(account="us", marketplace="US")) == (
         "1 EUR",
         "2 EUR",
         "1 EUR",
     )
-    await books.load("A,3,GBP", "C,3,GBP", marketplace="uk")
+    await books.load("D,2,USD", account="us")
+    await books.load("A,3,GBP", "C,3,GBP", "D,3,GBP", marketplace="uk")
+    assert books.cost(-900, marketplace="GB", sku="D") == "3 GBP"
     assert (books.cost(), books.cost(marketplace="GB")) == ("2 EUR", "3 GBP")
     assert books.cost(-1, marketplace="GB", sku="C") == "2 EUR"
     await books.load("A,4,GBP,,amazon.co.uk", account="eu")
@@ -103,11 +118,9 @@ async def test_a_typo_can_be_corrected_for_the_past(books):
     assert [books.cost(days, marketplace="GB") for days in (-900, -20, 0)] == ["5 EUR", "6 EUR", "6 EUR"]
     assert NOTHING in await books.load(*fixes)
 
-    assert "0 added, 1 changed, 1 removed" in await books.load("A,4,EUR", replace=True)
-    assert (books.cost(-900), books.cost(), books.cost(sku="B")) == ("4 EUR", "4 EUR", "1 EUR")
-    assert NOTHING in await books.load("A,4,EUR", replace=True)
     await books.load("A,clear,")
-    assert books.cost() is None and "1 added" in await books.load("A,4,EUR")
+    assert (books.cost(), books.cost(sku="B")) == (None, "1 EUR")
+    assert "1 added" in await books.load("A,4,EUR")
 
 
 async def test_two_imports_at_once_store_one_first_cost(books):

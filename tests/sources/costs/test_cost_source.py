@@ -1,5 +1,4 @@
-import sqlite3
-from contextlib import closing
+import re
 
 from prefect_sqlalchemy import SqlAlchemyConnector
 
@@ -15,18 +14,16 @@ from tests.support.shop import failures
 HEADER = "sku,unit_cost,currency\n"
 
 
-def erp(folder, script):
-    with closing(sqlite3.connect(folder / "erp.db")) as connection:
-        connection.executescript(script)
-    return f"sqlite:///{folder}/erp.db"
-
-
-async def test_a_worker_reads_a_query_through_a_block_in_the_nightly_run(books, blocks, tmp_path):
-    url = erp(tmp_path, "CREATE TABLE goods (sku, ek); INSERT INTO goods VALUES ('A', 4.125)")
-    source = {"query": "SELECT *, 'GBP' AS currency FROM goods", "block": "erp-costs"}
+async def test_a_worker_reads_a_query_through_a_block_in_the_nightly_run(books, blocks):
+    goods = (
+        "SELECT 'A'::char(5) AS sku, 4.125::real AS ek, 'GBP' AS currency, date '2020-01-01' AS valid_from"
+    )
+    source = {"query": goods, "block": "erp-costs"}
     source |= {"columns": {"unit_cost": "ek"}, "marketplace": "GB"}
     async with blocks.client():
-        await SqlAlchemyConnector(connection_info=url).save("erp-costs")
+        await SqlAlchemyConnector(connection_info=re.sub(r"^\w+", "postgresql+psycopg", books.database)).save(
+            "erp-costs"
+        )
         account = books.values["accounts"]["eu"] | {"sources": {"costs": source}}
         await blocks.deploy(books.values | {"accounts": {"eu": account}})
         with use_context(RunContext(await settings_for_worker(), books.clock)):
@@ -52,16 +49,17 @@ async def test_a_changed_source_holds_from_that_night_and_a_lost_one_is_an_alarm
     assert not await shop.stale() and books.cost() == "7 EUR"
 
 
-async def test_doctor_reads_the_source_and_stores_nothing(books, tmp_path):
-    url = erp(tmp_path, "CREATE TABLE goods AS SELECT 'A' AS sku, 4 AS unit_cost, 'EUR' AS currency")
+async def test_doctor_reads_the_source_and_stores_nothing(books):
+    goods = "WITH goods AS (SELECT 'A' AS sku, 4.50 AS unit_cost, 'EUR' AS currency) "
     books.runtime.query_rows = query_rows
     for query, result, detail in (
         ("SELECT * FROM goods", "ok", "1 cost can be read"),
         ("SELECT * FROM goods WHERE false", "warning", "it has no rows"),
         ("SELECT *, 'US' AS marketplace FROM goods", "failed", "'US' is not one of"),
-        ("SELECT * FROM gods", "failed", "the query of accounts.eu.sources.costs failed: no such table"),
+        ("SELECT * FROM gods", "failed", 'the query of accounts.eu.sources.costs failed: relation "gods"'),
     ):
-        account = books.values["accounts"]["eu"] | {"sources": {"costs": {"query": query, "url": url}}}
+        source = {"query": goods + query, "url": books.database}
+        account = books.values["accounts"]["eu"] | {"sources": {"costs": source}}
         books.runtime.settings = parse_settings(books.values | {"accounts": {"eu": account}})
         finding = (await check_account(Probe(books.runtime, "eu", 30)))["eu costs source"]
         assert finding.result == result and detail in finding.detail
