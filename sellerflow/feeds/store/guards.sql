@@ -73,7 +73,8 @@ WITH checked AS MATERIALIZED (
         ) p
     WHERE i.account = %(account)s AND i.kind = 'price' AND i.pending AND NOT i.unlisted
         AND (%(marketplace)s::text IS NULL OR i.marketplace = %(marketplace)s)
-        AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}' OR i.below_floor IS NOT NULL)
+        AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}'
+            OR i.below_floor IS NOT NULL OR i.held IS NOT NULL)
 ), moved AS MATERIALIZED (
     -- Count all unsent moves with the latest snapshot's, so that a mass move cannot slip through in parts.
     SELECT marketplace, sku, was_mass, CASE WHEN was_mass THEN load_id ELSE max(load_id) OVER (PARTITION BY marketplace) END AS load_id

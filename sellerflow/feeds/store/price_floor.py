@@ -53,6 +53,6 @@ async def mark_prices_below_floor(
     }
     await session.execute(_SQL["unmark"], **values)
     if await session.execute(_SQL["new_prices"], **values):
-        for step in ("stores", "recent_sales", "dearest_costs", "analyze", "mark"):
+        for step in ("stores", "recent_sales", "analyze", "mark"):
             await session.execute(_SQL[step], **values)
     return True

@@ -24,9 +24,8 @@ WHERE i.account = %(account)s AND i.kind = 'price' AND i.pending AND i.marketpla
     AND NOT (released OR unlisted) AND (%(dry_run)s OR NOT unread) AND coalesce(price, sale) IS NOT NULL
 
 -- name: stores
--- `margin` is more than rounding can add to a floor.
 CREATE TEMPORARY TABLE stores ON COMMIT DROP AS
-SELECT *, vat_rate / (1 + vat_rate) AS set_vat_share, 2 * 0.1 ^ places AS margin, (
+SELECT *, vat_rate / (1 + vat_rate) AS set_vat_share, CASE currency WHEN 'JPY' THEN 0 ELSE 2 END AS places, (
     -- The newest rate will do, so that a late pull does not turn the guard off.
     SELECT jsonb_object_agg(cost_currency, (
         SELECT rate FROM generate_series(0, 30) AS age, sellerflow.exchange_rate(cost_currency, s.currency, %(today)s - age)
@@ -36,11 +35,10 @@ SELECT *, vat_rate / (1 + vat_rate) AS set_vat_share, 2 * 0.1 ^ places AS margin
     ))
     FROM unnest(%(cost_currencies)s::text[]) AS cost_currency
 ) AS rates
-FROM jsonb_to_recordset(%(stores)s::jsonb) AS s (marketplace text, currency text, includes_tax boolean, vat_rate numeric),
-    LATERAL (SELECT CASE currency WHEN 'JPY' THEN 0 ELSE 2 END AS places) decimals
+FROM jsonb_to_recordset(%(stores)s::jsonb) AS s (marketplace text, currency text, includes_tax boolean, vat_rate numeric)
 
 -- name: recent_sales
--- VAT and commission are shares of what buyers paid. The row with no SKU is for the whole marketplace.
+-- VAT and commission are shares of what buyers paid.
 CREATE TEMPORARY TABLE recent_sales ON COMMIT DROP AS
 SELECT marketplace, sku,
     sum(CASE WHEN taxed THEN vat ELSE paid * coalesce(set_vat_share, 0) END) / sum(paid) AS vat_share,
@@ -52,46 +50,49 @@ JOIN stores USING (marketplace, currency),
     LATERAL (SELECT CASE WHEN includes_tax THEN sales_tax ELSE 0 END AS vat, %(reclaims_fee_vat)s::integer AS reclaimed) t,
     LATERAL (SELECT sales + promotions + vat AS paid) p
 WHERE account = %(account)s AND day >= %(since)s AND kind = 'sale' AND sku <> ''
-GROUP BY marketplace, ROLLUP (sku)
-HAVING sum(paid) > 0 AND sum(units) > 0
-
--- name: dearest_costs
-CREATE TEMPORARY TABLE dearest_costs ON COMMIT DROP AS
-SELECT sku, currency, max(unit_cost) AS unit_cost FROM raw.seller_sku_costs WHERE account IN (%(account)s, '') GROUP BY 1, 2
+GROUP BY marketplace, sku
+HAVING sum(paid) > 0 AND sum(sales + promotions) > 0 AND sum(units) > 0
 
 -- name: analyze
 -- Without statistics, the next statement could compare every price with every SKU.
-ANALYZE new_prices (marketplace, sku), stores (marketplace), recent_sales (marketplace, sku), dearest_costs (sku)
+ANALYZE new_prices (marketplace, sku), stores (marketplace), recent_sales (marketplace, sku)
 
 -- name: mark
-WITH suspects AS MATERIALIZED (
-    -- Most prices clear the highest cost that their SKU has ever had, and need no look-up of today's.
-    SELECT o.*, s.currency, s.places, s.rates, own.sku IS NOT NULL AS has_sold, terms.*, kept
+WITH usual AS MATERIALIZED (
+    -- For a SKU that has not sold. Its category is unknown, so it gets the lowest commission, and no sound price is held.
+    SELECT marketplace, min(nullif(commission_share, 0)) AS commission_share,
+        percentile_disc(0.5) WITHIN GROUP (ORDER BY vat_share) AS vat_share
+    FROM recent_sales
+    GROUP BY marketplace
+), losses AS MATERIALIZED (
+    SELECT o.*, s.currency, includes_tax, c.unit_cost, c.currency AS cost_currency, terms.*, parts.*, floor
     FROM new_prices o
     JOIN stores s USING (marketplace)
-    LEFT JOIN recent_sales own ON (own.marketplace, own.sku) = (o.marketplace, o.sku)
-    LEFT JOIN recent_sales store ON store.marketplace = s.marketplace AND store.sku IS NULL,
+    LEFT JOIN usual USING (marketplace)
+    LEFT JOIN recent_sales own USING (marketplace, sku),
+        sellerflow.unit_cost(%(account)s, o.marketplace, o.sku, %(today)s) c,
         LATERAL (
-            SELECT coalesce(own.unit_fees, 0) AS unit_fees, coalesce(own.vat_share, s.set_vat_share, store.vat_share, 0) AS vat_share,
-                coalesce(own.commission_share, store.commission_share, 0) AS commission_share
+            SELECT round(c.unit_cost * (rates ->> c.currency)::numeric, places) AS cost, round(own.unit_fees, places) AS fees,
+                coalesce(own.vat_share, set_vat_share, usual.vat_share, 0) AS vat_share,
+                coalesce(own.commission_share, usual.commission_share, 0) AS commission_share
+            OFFSET 0
         ) terms,
         -- A minimum commission on a tiny price could make the shares add up to 1.
-        LATERAL (SELECT greatest(1 - terms.vat_share - terms.commission_share, 0.1) AS kept) rest
-    WHERE EXISTS (
-        SELECT FROM dearest_costs c
-        WHERE c.sku = o.sku AND least(price, sale) * kept - terms.unit_fees - s.margin < c.unit_cost * (s.rates ->> c.currency)::numeric
-    )
+        LATERAL (SELECT (cost + coalesce(fees, 0)) / greatest(1 - terms.vat_share - terms.commission_share, 0.1) AS exact OFFSET 0) break_even,
+        LATERAL (SELECT round(exact * terms.commission_share, places) AS commission, round(exact * terms.vat_share, places) AS vat) parts,
+        LATERAL (SELECT cost + commission + coalesce(fees, 0) + vat AS floor) total
+    WHERE least(price, sale) < floor
 )
 UPDATE sellerflow.feed_items i
 SET below_floor = concat(
-    CASE WHEN price < cost + fees + vat THEN concat('price ', price, ' with sale price ' || sale) ELSE 'sale price ' || sale END,
-    format(' is below its floor of %%s %%s = cost %%s + fees %%s + VAT %%s', cost + fees + vat, o.currency, cost, fees, vat),
-    CASE WHEN NOT has_sold THEN ' (no recent sale shows its own fees)' END,
+    CASE WHEN price < floor THEN concat('price ', price, ' with sale price ' || sale) ELSE 'sale price ' || sale END,
+    format(' is below its floor of %%s %%s = cost %%s', floor, currency, cost),
+    CASE WHEN cost_currency <> currency THEN format(' (%%s %%s)', unit_cost, cost_currency) END,
+    format(' + commission %%s (%%s%%%%)', commission, trim_scale(round(100 * commission_share, 1))),
+    ' + other fees ' || fees,
+    CASE WHEN includes_tax OR vat > 0 THEN format(' + VAT %%s (%%s%%%%)', vat, trim_scale(round(100 * vat_share / (1 - vat_share), 1))) END,
+    CASE WHEN fees IS NULL THEN ', with no recent sale to show its own fees' END,
     CASE WHEN unread THEN ', unless Amazon has that price already' END
 )
-FROM suspects o, sellerflow.unit_cost(%(account)s, o.marketplace, o.sku, %(today)s) c,
-    LATERAL (SELECT round(c.unit_cost * (rates ->> c.currency)::numeric, places) AS cost OFFSET 0) goods,
-    -- VAT and commission are those at the floor itself.
-    LATERAL (SELECT (cost + unit_fees) / kept AS exact) break_even,
-    LATERAL (SELECT round(exact * vat_share, places) AS vat, round(exact * (1 - vat_share) - cost, places) AS fees) parts
-WHERE i.ctid = o.row_id AND least(price, sale) < cost + fees + vat
+FROM losses
+WHERE i.ctid = row_id

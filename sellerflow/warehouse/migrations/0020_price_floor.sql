@@ -12,6 +12,9 @@ RETURN EXISTS (
         AND (p.wanted ? 'price' OR NOT sellerflow.feed_sale_ended(p.wanted, moment))
         -- Prices that never stop changing must not keep a restock back for ever.
         AND (p.held IS NULL AND waiting_since < moment - interval '1 hour' AND p.answered_at >= waiting_since) IS NOT TRUE
-        -- If only the floor holds a cut, the price on Amazon is the better one, so the SKU can go on sale at that.
-        AND (p.held = p.below_floor AND p.sending IS NULL AND coalesce((p.wanted ->> 'price')::numeric, 0) <= p.baseline) IS NOT TRUE
+        -- If only the floor holds a cut, buyers pay more at the price on Amazon, so the SKU can go on sale at that.
+        AND (
+            p.held = p.below_floor AND p.sending IS NULL AND coalesce((p.wanted ->> 'price')::numeric, 0) <= least(p.baseline, p.live)
+            AND sellerflow.feed_without_ended_sale(sellerflow.feed_on_amazon(p), moment) ->> 'sale_price' IS NULL
+        ) IS NOT TRUE
 );

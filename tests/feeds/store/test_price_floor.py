@@ -21,7 +21,7 @@ GOODS, TAX = "ProductCharges>OurPricePrincipal", "Tax>OurPriceTax"
 COMMISSION, FULFILMENT = "AmazonFees>Commission", "AmazonFees>FBAPerUnitFulfillmentFee"
 TAXED = {GOODS: 40, TAX: 8, COMMISSION: "-7.20", FULFILMENT: -6}
 UNTAXED = {GOODS: 48, COMMISSION: "-7.20", FULFILMENT: -6}
-FLOOR = "floor of 15.00 EUR = cost 7.25 + fees 5.25 + VAT 2.50"
+FLOOR = "floor of 15.00 EUR = cost 7.25 + commission 2.25 (15%) + other fees 3.00 + VAT 2.50 (20%)"
 
 
 async def set_costs(merchant, skus, amount="7.25", currency="EUR", account="", **more):
@@ -115,6 +115,25 @@ async def test_a_held_cut_delays_no_stock_but_a_restock_waits_for_a_held_raise(p
     assert priced.quantity() == 0
 
 
+async def test_a_restock_waits_for_a_held_price_that_would_end_a_deeper_sale(priced):
+    await priced.stock({priced.sku: 0})
+    await priced.prices("20", sale_price="15", **SALE)
+    await priced.send()
+    await set_costs(priced, [priced.sku], "14")
+    await priced.stock({priced.sku: 9})
+    for price, sale in (("20", {"sale_price": "18", **SALE}), ("19", {"sale_price": "clear"})):
+        assert (await priced.prices(price, **sale)).held
+        await priced.send()
+        assert priced.quantity() == 0
+
+
+async def test_a_corrected_cost_frees_a_first_price_with_any_later_snapshot(merchant):
+    for cost, sku, held in (("500", merchant.sku, 1), ("5", merchant.skus[1], 0)):
+        await set_costs(merchant, [merchant.sku], cost)
+        await merchant.prices("20", skus=[sku])
+        assert len((await merchant.status()).holds) == held
+
+
 async def test_a_first_price_is_judged_once_it_is_read_and_a_live_one_is_never_held(
     merchant, default_settings
 ):
@@ -134,7 +153,7 @@ async def test_the_floor_follows_each_skus_fees_and_vat(merchant):
     skus = taxed, untaxed, fee_vat, unknown_fee, unsold = merchant.skus[:5]
     await set_costs(merchant, skus)
     await set_costs(merchant, skus, "99", valid_from="2030-01-01")
-    alone = "floor of 7.25 EUR = cost 7.25 + fees 0.00 + VAT 0.00 (no recent sale shows its own fees)"
+    alone = "7.25 EUR = cost 7.25 + commission 0.00 (0%) + VAT 0.00 (0%), with no recent sale to show its own fees"
     assert (await holds(merchant, "5", [unsold]))[unsold].endswith(alone)
 
     post(merchant, taxed, TAXED | {"Shipping>ShippingPrincipal": 0, "AmazonFees>ShippingChargeback": -9})
@@ -142,22 +161,26 @@ async def test_the_floor_follows_each_skus_fees_and_vat(merchant):
     post(merchant, taxed, TAXED | {FULFILMENT: -30}, marketplace="FR")
     post(merchant, taxed, {GOODS: -40, "AmazonFees>RefundCommission": -5}, kind="Refund")
     post(merchant, unknown_fee, TAXED | {FULFILMENT: -4, "AmazonFees>NewLevy": -2})
-    by_store = "floor of 10.61 EUR = cost 7.25 + fees 1.59 + VAT 1.77 (no recent"
+    post(merchant, "BOOK", {GOODS: 100, TAX: 7, COMMISSION: "-8.56"})
+    by_store = "9.62 EUR = cost 7.25 + commission 0.77 (8%) + VAT 1.60 (20%), with no recent"
     assert by_store in (await holds(merchant, "5", [unsold]))[unsold]
 
     post(merchant, untaxed, UNTAXED)
     post(merchant, fee_vat, TAXED | {f"{COMMISSION}>Tax": "-1.44", f"{FULFILMENT}>Tax": "-1.20"})
     held = await holds(merchant, "5", skus)
     assert held[taxed].endswith(FLOOR) and held[unknown_fee].endswith(FLOOR)
-    assert held[untaxed].endswith("12.06 EUR = cost 7.25 + fees 4.81 + VAT 0.00")
-    assert held[fee_vat].endswith("16.61 EUR = cost 7.25 + fees 6.59 + VAT 2.77")
+    assert held[untaxed].endswith(
+        "12.06 EUR = cost 7.25 + commission 1.81 (15%) + other fees 3.00 + VAT 0.00 (0%)"
+    )
+    assert held[fee_vat].endswith(
+        "16.61 EUR = cost 7.25 + commission 2.99 (18%) + other fees 3.60 + VAT 2.77 (20%)"
+    )
 
     merchant.set_account(profit={"vat_rates": {"DE": 0.2, "IT": 0.21}, "reclaims_fee_vat": True})
     held = await holds(merchant, "5", skus)
     assert all(held[sku].endswith(FLOOR) for sku in skus[:4]) and by_store in held[unsold]
-    assert (
-        "8.77 EUR = cost 7.25 + fees 0.00 + VAT 1.52" in (await holds(merchant, "5", [unsold], "IT"))[unsold]
-    )
+    held = await holds(merchant, "5", [unsold], "IT")
+    assert "8.77 EUR = cost 7.25 + commission 0.00 (0%) + VAT 1.52 (21%)" in held[unsold]
 
 
 async def test_a_cost_is_converted_and_tax_on_top_is_no_part_of_a_price(merchant):
@@ -173,7 +196,9 @@ async def test_a_cost_is_converted_and_tax_on_top_is_no_part_of_a_price(merchant
     rates = "INSERT INTO raw.ecb_exchange_rates VALUES ('EUR', %s, 1, %s), ('USD', %s, 1.1, %s)"
     query(merchant.values["database_url"], rates, *[day] * 4)
     held = await holds(merchant, "9.99", [sku], "US", "us")
-    assert held[sku].endswith("floor of 10.00 USD = cost 5.50 + fees 4.50 + VAT 0.00")
+    assert held[sku].endswith(
+        "floor of 10.00 USD = cost 5.50 (5 EUR) + commission 1.50 (15%) + other fees 3.00"
+    )
     await set_costs(merchant, [sku], "4", "USD", account="us")
     assert not await holds(merchant, "9.99", [sku], "US", "us")
 
