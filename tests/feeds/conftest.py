@@ -12,7 +12,8 @@ DO $$ DECLARE name regclass; BEGIN
         WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('sellerflow', 'raw') AND relname <> 'migrations'
             AND pg_relation_size(oid) > 0
     LOOP
-        EXECUTE CASE WHEN pg_relation_size(name) > 1e5 THEN 'TRUNCATE ' ELSE 'DELETE FROM ' END || name;
+        EXECUTE format(CASE WHEN pg_relation_size(name) > 1e5 THEN 'TRUNCATE %s CASCADE' ELSE 'DELETE FROM %s' END,
+            name);
     END LOOP;
 END $$
 """
