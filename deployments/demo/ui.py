@@ -17,7 +17,7 @@ def run_demo_ui(port: int) -> None:
     with scratch_demo() as demo:
         # A worker's runs use the real clock, so the sandbox must too.
         demo.clock.offset = timedelta()
-        demo.amazon.ads.queue_time = timedelta(seconds=5)
+        demo.amazon.ads.queue_time = demo.amazon.sp_api.reports.queue_time = timedelta(seconds=5)
         values = shop_settings(demo.amazon, demo.settings.home, TRIAL_DAYS, poll_interval="3s")
         write_costs(demo.amazon, costs := demo.settings.home / "costs.csv")
         for name, account in values["accounts"].items():

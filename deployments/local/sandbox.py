@@ -63,7 +63,7 @@ def serve_sandbox(out: Path, *, port: int, queue_time: str, seed: int) -> None:
             if out.exists() and not out.read_bytes().startswith(SANDBOX_HEADER.encode()):
                 raise BadInput(f"{out} exists and is not the sandbox's. Name another file with --out")
             amazon = stack.enter_context(Sandbox(port=port, seed=seed))
-            amazon.ads.queue_time = queued_for
+            amazon.ads.queue_time = amazon.sp_api.reports.queue_time = queued_for
             # A home of its own keeps simulated spend out of the user's private warehouse.
             # Each seed simulates a different seller, so each seed gets its own home too.
             home = out.absolute().with_name(f"{out.stem}-home") / f"seed-{seed}"

@@ -94,10 +94,10 @@ async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lac
         row.endswith("Matches its transactions") for row in rest
     )
     (paid,) = shop.query(
-        "SELECT sum(amount) FROM analytics.payouts WHERE currency = 'GBP' AND amount > 0 AND date BETWEEN %s AND %s",
+        "SELECT sum(amount * exchange_rate) FROM analytics.payouts WHERE amount > 0 AND date BETWEEN %s AND %s",
         *RECENT,
     )
-    assert f"£{paid.sum:,.0f}." in card(page, "Payouts").p.text
+    assert f": €{paid.sum:,.0f}." in card(page, "Payouts").p.text
 
     del shop.values["reporting_currency"]
     shop.skip_to(6, days=5)

@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from sellerflow.core.days import DAY, last_days
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.report.business.charts import waterfall, weekly
-from sellerflow.report.business.contents import periods_to_compare
+from sellerflow.report.business.contents import build_result, periods_to_compare
 from sellerflow.report.business.figures import rounded, shortened
 from sellerflow.report.business.headline import headline, tiles
 from sellerflow.report.business.rankings import best_and_worst, stores
@@ -162,6 +162,19 @@ def test_stores_are_named_and_ranked_with_the_change_in_their_profit():
         ("Germany", "€180", "€200", "90.0%", "10.0%", "▲\xa0€30"),
         ("Sweden", "€100", "€100", "100.0%", "0.0%", ""),
         ("No store", "−€39", "€0", "–", "–", ""),
+    ]
+
+
+def test_one_store_with_one_sku_gets_no_table_that_compares_it_with_nothing():
+    only = [part(line(key, "JPY", sales=5000)) for key in ("MAT", "JP", monday(0))]
+
+    page = BeautifulSoup(render(build_result(*only[:2], None, only[2], LAST_DAY, frozenset())), "html.parser")
+
+    assert page.h1.text == "You made ¥5,000"
+    assert [each.text for each in page.select(".pairs h2")] == [
+        "From sales to profit",
+        "Profit by week",
+        "Best SKUs",
     ]
 
 

@@ -6,7 +6,7 @@ WHERE (units_per_day > 0 OR ad_clicks > 0) AND account = ANY(%(accounts)s)
 ORDER BY days_of_cover, units_per_day DESC NULLS LAST, sku, account, pool;
 
 -- name: payouts
-SELECT account, marketplace, date, currency, amount, difference, state,
+SELECT account, marketplace, date, currency, amount, difference, state, reporting_currency, exchange_rate,
        coalesce(transfer_status ILIKE 'failed', false) AS failed
 FROM analytics.payouts
 WHERE (date >= %(start)s OR state = 'open') AND amount IS NOT NULL AND currency IS NOT NULL

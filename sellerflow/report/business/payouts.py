@@ -1,4 +1,4 @@
-"""Payouts, from the rows of `analytics.payouts`. They stay in their own currencies, as on Amazon's statements."""
+"""Payouts, from the rows of `analytics.payouts`. Each keeps its own currency, and only totals are converted."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,14 +18,12 @@ _CHECKS = {
     "waiting": "Waits for late transactions",
     "unchecked": "Its days are not loaded",
 }
-TURN_ON = 'To see payouts, add "payouts" to `accounts.{}.pull`.'
 
 
 def payouts_card(rows: Sequence[Any], window: Window, settings: Settings) -> Card:
     """`rows` come newest first. One that needs attention is moved to the top."""
-    notes = [TURN_ON.format(name) for name, each in settings.accounts.items() if not each.pulls("payouts")][
-        :1
-    ]
+    without = [name for name, each in settings.accounts.items() if not each.pulls("payouts")]
+    notes = [f'To see payouts, add "payouts" to `accounts.{without[0]}.pull`.'] if without else []
     if not rows:
         return Card(
             title="Payouts", about=notes[0] if notes else "None is loaded yet. Run `sellerflow nightly`."
@@ -56,7 +54,9 @@ def _needs_attention(row: Any) -> bool:
 def _totals(rows: Iterable[Any]) -> str:
     totals: dict[str, Decimal] = defaultdict(Decimal)
     for row in rows:
-        totals[row.currency] += row.amount
+        totals[row.reporting_currency if row.exchange_rate else row.currency] += row.amount * (
+            row.exchange_rate or 1
+        )
     return ", ".join(rounded(amount, currency) for currency, amount in sorted(totals.items()))
 
 

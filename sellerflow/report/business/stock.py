@@ -13,13 +13,12 @@ from sellerflow.settings import Settings
 _SHOWN = 8
 _SCALE_DAYS = Decimal(60)
 """Longer cover fills the bar, so that one slow seller does not shrink the urgent ones."""
-TURN_ON = 'To see FBA stock, add "fba_stock" to `accounts.{}.pull`.'
 
 
 def stock_card(rows: Sequence[Any], settings: Settings) -> Card:
     """`rows` are those that sell or are advertised, the shortest cover first."""
-    accounts = settings.accounts
-    notes = [TURN_ON.format(name) for name, each in accounts.items() if not each.pulls("fba_stock")][:1]
+    without = [name for name, each in settings.accounts.items() if not each.pulls("fba_stock")]
+    notes = [f'To see FBA stock, add "fba_stock" to `accounts.{without[0]}.pull`.'] if without else []
     known = [row for row in rows if row.days_of_cover is not None]
     if not known:
         about = notes[0] if notes else "No stock of a SKU that sells is loaded yet. Run `sellerflow nightly`."
@@ -34,7 +33,7 @@ def stock_card(rows: Sequence[Any], settings: Settings) -> Card:
     *spans, _ = place_from_zero([*(min(row.days_of_cover, _SCALE_DAYS) for row in shown), _SCALE_DAYS])
     return Card(
         title="Stock cover",
-        about=f"At today's rate of sale: {empty:,} sold out, and {low:,} more within {counted(limit, 'day')}.",
+        about=f"Sold out: {empty:,}. Running out within {counted(limit, 'day')}, at the recent rate of sale: {low:,}.",
         columns=("SKU", "Lasts", "In stock", "Inbound", "Sold a day", "Ads last week"),
         rows=tuple(_row(row, span, settings) for row, span in zip(shown, spans, strict=True)),
         notes=tuple(notes),
