@@ -139,13 +139,13 @@ def _check_stock(shop):
     ):
         stored[tuple(key)].add((sku, fulfillable, reserved, unfulfillable))
     for row in shop.query(_COVERAGE, "fba_stock"):
-        code = (
-            row.report if row.report in MARKETPLACES else shop.settings.accounts[row.account].marketplaces[0]
-        )
+        # North America is read together. Canada shows the stock of the US here, so that is its only pool.
+        pool = "US" if row.report == "NA" else row.report
+        code = shop.settings.accounts[row.account].marketplaces[0] if pool == "EU" else pool
         times = _times_asked(shop, "get_inventory_summaries", row.account, row.requested_at)
         # A pull takes at most an hour, so later calls belong to other pulls.
         given = [truth(row.account, code, at) for at in times if at <= row.requested_at + timedelta(hours=1)]
-        rows = stored.pop((row.account, row.report, row.day), set())
+        rows = stored.pop((row.account, pool, row.day), set())
         assert given and len(rows) == len(given[0]) and rows <= set().union(*given), (
             f"a day of stock is not a whole, latest reading: {row}"
         )
