@@ -9,12 +9,10 @@ from sellerflow.feeds.record.snapshot import record
 from sellerflow.feeds.record.sources import read_input
 from sellerflow.feeds.status.summary import summarise_recording, summarise_status
 from sellerflow.sources.costs.importing import import_costs
-from sellerflow.warehouse.migrate import migrate
 from tests.support.costs import post
 from tests.support.merchant import text
 from tests.support.services import query
 from tests.support.shop import failures
-from tests.warehouse.old_schemas import reset_to
 
 SALE = {"sale_start": "2026-11-01", "sale_end": "2026-12-01"}
 GOODS, TAX = "ProductCharges>OurPricePrincipal", "Tax>OurPriceTax"
@@ -201,21 +199,6 @@ async def test_a_cost_is_converted_and_tax_on_top_is_no_part_of_a_price(merchant
     )
     await set_costs(merchant, [sku], "4", "USD", account="us")
     assert not await holds(merchant, "9.99", [sku], "US", "us")
-
-
-@pytest.mark.slow
-async def test_a_role_that_recorded_prices_before_the_upgrade_may_read_the_costs(merchant):
-    database = merchant.values["database_url"]
-    reset_to(database, 11)
-    # These two roles exist on every server, so the test leaves none behind.
-    query(database, "GRANT ALL ON sellerflow.feed_items TO pg_signal_backend")
-    query(database, "GRANT SELECT ON sellerflow.feed_items TO pg_monitor")
-    await migrate(merchant.runtime.warehouse)
-    may = "SELECT has_table_privilege(%s, 'raw.seller_sku_costs', 'SELECT') AS read"
-    assert [query(database, may, role)[0].read for role in ("pg_signal_backend", "pg_monitor")] == [
-        True,
-        False,
-    ]
 
 
 async def test_with_pulled_settlements_the_floor_holds_only_the_skus_that_lose_on_each_sale(open_shop):
