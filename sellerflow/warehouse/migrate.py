@@ -4,7 +4,7 @@ import os
 import pwd
 import re
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -83,9 +83,11 @@ async def migrate(
         session.taken_names = upgrade.taken_names
         if upgrade.is_first:
             await session.execute(_SQL["create_migrations_table"])
-        for migration in upgrade.pending:
-            await _apply(session, migration)
         if upgrade.pending:
+            older = await our_relations(session)
+            for migration in upgrade.pending:
+                await _apply(session, migration)
+            await _grant_added(session, {row.oid for row in older})
             await session.execute(_SQL["delete_signature"], prefix=_SIGNATURE)
             await session.execute(_SQL["record"], name=_signature())
     warehouse.taken_names = upgrade.taken_names
@@ -130,6 +132,13 @@ async def _apply(session: Session, migration: Migration) -> None:
     finally:
         connection.limit = usual
     await session.execute(_SQL["record"], name=migration.name)
+
+
+async def _grant_added(session: Session, older: Collection[int]) -> None:
+    """A role that runs sellerflow without owning its tables must be able to go on after an upgrade."""
+    added = [row.oid for row in await our_relations(session) if row.oid not in older]
+    for grant in await session.fetch(_SQL["grants"], added=added):
+        await session.execute(SQL(grant.statement))
 
 
 def _signature() -> str:

@@ -46,3 +46,13 @@ SELECT n.nspname || '.' || t.typname, t.oid, 'c', false, NULL
 FROM pg_type t
 JOIN pg_namespace n ON n.oid = t.typnamespace
 WHERE n.nspname IN ('raw', 'analytics') AND t.typtype IN ('d', 'e', 'm', 'r')
+
+-- name: grants
+-- Only a role that runs sellerflow has a use for sellerflow.sources. Its owner's rights are not listed until some are granted.
+SELECT format(
+    'GRANT %%s ON %%s TO %%s', string_agg(privilege_type, ', '), added::regclass,
+    CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+) AS statement
+FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))), unnest(%(added)s::oid[]) added
+WHERE oid = to_regclass('sellerflow.sources') AND grantee::regrole <> quote_ident(current_user)::regrole
+GROUP BY added, grantee

@@ -47,16 +47,3 @@ COMMENT ON COLUMN sellerflow.undated_costs.marketplace IS 'As in raw.seller_sku_
 COMMENT ON COLUMN sellerflow.undated_costs.sku IS 'The seller''s SKU.';
 COMMENT ON COLUMN sellerflow.undated_costs.unit_cost IS 'The cost of one unit.';
 COMMENT ON COLUMN sellerflow.undated_costs.currency IS 'The currency of unit_cost.';
-
--- Recording a price reads the costs, so a role that may do that must get them. One that only reads feeds does not.
-DO $$
-DECLARE
-    writer text;
-BEGIN
-    FOR writer IN
-        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl) WHERE oid = 'sellerflow.feed_items'::regclass AND privilege_type = 'INSERT'
-    LOOP
-        EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON raw.seller_sku_costs, sellerflow.undated_costs TO %s', writer);
-    END LOOP;
-END $$;

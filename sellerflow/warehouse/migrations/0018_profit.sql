@@ -349,22 +349,6 @@ FOR EACH ROW EXECUTE FUNCTION sellerflow.note_changed_zone();
 CREATE TRIGGER sellerflow_updated AFTER UPDATE ON sellerflow.ad_profiles
 FOR EACH ROW WHEN (OLD IS DISTINCT FROM NEW) EXECUTE FUNCTION sellerflow.note_changed_zone();
 
--- Every run writes the settings and a rename moves the sums, so a role that was granted the transactions must get these.
-DO $$
-DECLARE
-    held record;
-BEGIN
-    FOR held IN
-        SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS grantee
-        FROM pg_class, aclexplode(relacl) WHERE oid = 'raw.settlement_events'::regclass
-    LOOP
-        EXECUTE format(
-            'GRANT %s ON sellerflow.reporting, sellerflow.profit_settings, sellerflow.posted_sums, sellerflow.touched_days TO %s',
-            held.privilege_type, held.grantee
-        );
-    END LOOP;
-END $$;
-
 -- Profit.
 
 -- It has its owner's rights, so that a role which may read only the view can call it. It gives away no figure.
