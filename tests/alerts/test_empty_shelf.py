@@ -118,6 +118,14 @@ async def test_no_warning_for_stock_in_the_other_channel_or_for_old_figures(shop
     assert not await warning(shop), "the ads have not spent for three days"
 
 
+async def test_a_sku_that_is_short_in_two_pools_is_said_to_count_twice(shop, rows):
+    shop.configure(accounts={"eu": {"pull": ["fba_stock"]}})
+    rows.ads("DE", {"A": 3})
+    rows.ads("GB", {"A": 4})
+    await rows.fba(DE={"A": 0}, GB={"A": 0})
+    assert "2 SKUs with no stock, counting a SKU once for each pool." in (await warning(shop)).reason
+
+
 async def test_a_quantity_holds_for_as_long_as_a_feed_of_changes_goes_on(shop, rows):
     await rows.merchant({"A": 0})
     shop.skip_to(6, days=5)

@@ -23,7 +23,7 @@ def snapshot_connector(source: SnapshotSource, **fields: Any) -> Connector:
         "planner": partial(SnapshotPlanner, source),
         "freshness": partial(_judge_streams, source),
         "has_data": source.has_data,
-        "sections": partial(pull_sections, source),
+        "sections": partial(pull_sections, source, fields["title"]),
     }
     return Connector(name=source.name, **defaults | fields)
 
@@ -45,7 +45,7 @@ async def _judge_streams(source: SnapshotSource, runtime: Runtime, now: datetime
     return verdicts
 
 
-async def pull_sections(source: SnapshotSource, runtime: Runtime, now: datetime) -> list[Section]:
+async def pull_sections(source: SnapshotSource, title: str, runtime: Runtime, now: datetime) -> list[Section]:
     """A calendar of the days on which each stream was read."""
     known = await read_coverage(runtime.warehouse, source.name)
     if not (streams := {key: known[key] for key in source.keys(runtime.settings) if key in known}):
@@ -61,4 +61,4 @@ async def pull_sections(source: SnapshotSource, runtime: Runtime, now: datetime)
         pictures.append(draw_calendars(f"{key.owner} {key.report}".strip(), rows, caption))
     about = f"Each day from {days}. Every pull reads the source whole, so a day without one is no gap."
     legend = ((DayState.LOADED, "read"), (DayState.NOT_DUE, "not read"))
-    return [Section(source.name, f"Pulls of {source.name}", about, tuple(pictures), legend)]
+    return [Section(source.name, f"{title}: days read", about, tuple(pictures), legend)]

@@ -86,13 +86,14 @@ def _warning(blank: Verdict, rows: Sequence[Any], newest: datetime | None, days:
         )
         if count
     ]
+    by_pool = ", counting a SKU once for each pool" if len({row.sku for row in rows}) < len(rows) else ""
     listed = name_some([_describe(row) for row in rows[:_MAX_NAMED]], _MAX_NAMED, len(rows))
     # A new shortage with little spend would otherwise not be named in the message that it causes.
     new = [quote(row.sku) for row in rows if row.began_at == newest]
     latest = f" Newest: {name_some(new, _MAX_NAMED)}." if 0 < len(new) < len(rows) else ""
     return replace(
         blank,
-        reason=f"ads spend on {' and '.join(counts)}. Last week's cost: {listed}",
+        reason=f"ads spend on {' and '.join(counts)}{by_pool}. Last week's cost: {listed}",
         fix=f"Restock them or pause their ads. analytics.stock_cover lists them all.{latest}",
         dedup_key=f"short since {newest.astimezone(UTC).isoformat()}" if newest else "",
     )

@@ -51,7 +51,7 @@ async def _doctor(probe: Probe) -> Findings:
 
 
 async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
-    return await payout_sections(runtime, now) + await pull_sections(SOURCE, runtime, now)
+    return await payout_sections(runtime, now) + await pull_sections(SOURCE, CONNECTOR.title, runtime, now)
 
 
 SOURCE = SnapshotSource(
