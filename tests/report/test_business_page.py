@@ -1,5 +1,7 @@
 """The business page of a simulated shop, against the views that it is made from."""
 
+import re
+
 import pytest
 from bs4 import BeautifulSoup
 
@@ -46,6 +48,19 @@ async def test_with_no_money_health_comes_first_and_each_absent_source_says_how_
     assert '"fba_stock"' in card(page, "Stock cover").text and '"payouts"' in card(page, "Payouts").text
 
 
+async def test_a_fault_in_the_business_page_is_named_and_the_health_page_is_still_written(shop):
+    shop.query(
+        "INSERT INTO raw.amazon_payouts (account, group_id, status, ended_at, currency, amount, first_seen_at, "
+        "changed_at) VALUES ('eu', 'G', 'Closed', %s, 'EUR', 'NaN', %s, %s)",
+        *[RECENT[1]] * 3,
+    )
+
+    page = await file_of(shop)
+
+    assert texts(page, ".caveats")[0].startswith("This could not be drawn: unexpected InvalidOperation")
+    assert "Alert channels" in texts(page, "#health h2")
+
+
 @pytest.mark.slow
 async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lack(open_shop):
     shop = open_shop(
@@ -89,6 +104,7 @@ async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lac
     (empty, *_) = shop.query("SELECT array_agg(sku) AS skus FROM analytics.stock_cover WHERE stock = 0")
     stock = card(page, "Stock cover").select_one("tbody tr")
     assert (stock.bdi.text in empty.skus, texts(stock, ".figure")) == (True, ["Sold out"])
+    assert "once for each pool" in card(page, "Stock cover").text
     first, *rest = texts(card(page, "Payouts"), "tbody tr")
     assert first.endswith("12.50 above its transactions") and any(
         row.endswith("Matches its transactions") for row in rest
@@ -111,7 +127,8 @@ async def test_a_shop_with_every_source_gets_its_figures_and_hears_what_they_lac
     assert "8 Oct to 29 Oct with 10 Sep to 1 Oct" in texts(page, ".comparison")[0]
     assert "may be out of date" in texts(page, "#business .warning")[0]
     assert "last read 2 Nov" in card(page, "Stock cover").text
-    assert "The transfer failed" in card(page, "Payouts").text and "£" not in card(page, "Payouts").p.text
+    assert "The transfer failed" in card(page, "Payouts").text
+    assert re.fullmatch(r".*: €[\d,]+, without £[\d,]+ whose transfer failed\.", card(page, "Payouts").p.text)
 
 
 def oldest_tie(shop):

@@ -80,6 +80,15 @@ def test_a_change_from_a_loss_is_an_amount_and_no_sales_give_no_margin():
     assert headline(line(fees=-50)) == "You lost €50"
 
 
+def test_a_profit_is_not_compared_with_an_earlier_one_that_lacks_a_cost():
+    now, before = line(sales=100, cost_of_goods=-40), line(sales=100, cost_of_goods=-5, lacks_cost=True)
+
+    profit, sales, margin, _ = tiles(now, (now, before))
+
+    assert (profit.change, sales.change, margin.change) == ("", "No change", "")
+    assert "an earlier cost is unknown" in profit.about
+
+
 def test_a_total_that_leaves_out_a_cost_says_so_and_is_not_compared_with_one_that_has_it():
     some, none = line(sales=100, cost_of_goods=-20, lacks_cost=True), line(sales=100, cost_of_goods=None)
 

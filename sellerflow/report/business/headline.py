@@ -42,6 +42,8 @@ def tiles(total: Line, compared: tuple[Line, Line] | None) -> tuple[Tile, ...]:
     """`compared` has the totals of two equally long periods, the later one first."""
     caveat, unknown = "Leaves out unknown costs" if total.lacks_cost else "", total.profit is None
     profits = compared if compared and are_alike(*compared) else None
+    if compared and not profits:
+        caveat = caveat or "Not compared: an earlier cost is unknown"
     return (
         Tile(
             "Profit before cost of goods" if unknown else "Profit",
@@ -71,8 +73,8 @@ def tiles(total: Line, compared: tuple[Line, Line] | None) -> tuple[Tile, ...]:
 
 
 def are_alike(now: Line, before: Line) -> bool:
-    """A profit before the cost of goods cannot be compared with one after it."""
-    return (now.profit is None) == (before.profit is None)
+    """A profit that leaves out some or all costs cannot be compared with one that leaves out fewer."""
+    return (now.profit is None, now.lacks_cost) == (before.profit is None, before.lacks_cost)
 
 
 def difference(change: Decimal, currency: str) -> str:

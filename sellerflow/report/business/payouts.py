@@ -23,13 +23,16 @@ _CHECKS = {
 def payouts_card(rows: Sequence[Any], window: Window, settings: Settings) -> Card:
     """`rows` come newest first. One that needs attention is moved to the top."""
     without = [name for name, each in settings.accounts.items() if not each.pulls("payouts")]
-    notes = [f'To see payouts, add "payouts" to `accounts.{without[0]}.pull`.'] if without else []
+    notes = [f'To see the payouts of {name}, add "payouts" to `accounts.{name}.pull`.' for name in without]
     if not rows:
         return Card(
             title="Payouts", about=notes[0] if notes else "None is loaded yet. Run `sellerflow nightly`."
         )
     closed = sorted((row for row in rows if row.state != "open"), key=lambda row: not _needs_attention(row))
-    paid = _totals(row for row in closed if row.date in window and row.amount > 0 and not row.failed)
+    sent = [row for row in closed if row.date in window and row.amount > 0]
+    paid = _totals(row for row in sent if not row.failed) or "nothing"
+    if failed := _totals(row for row in sent if row.failed):
+        paid += f", without {failed} whose transfer failed"
     if more := len(closed[_SHOWN:]):
         notes.insert(0, f"Not shown: {counted(more, 'more payout')}.")
     if balance := _totals(row for row in rows if row.state == "open"):
@@ -40,7 +43,7 @@ def payouts_card(rows: Sequence[Any], window: Window, settings: Settings) -> Car
         )
     return Card(
         title="Payouts",
-        about=f"Paid out in these {len(window)} days: {paid or 'nothing'}.",
+        about=f"Paid out in these {len(window)} days: {paid}.",
         columns=("Closed", "Amount", "Check"),
         rows=tuple(map(_row, closed[:_SHOWN])),
         notes=tuple(notes),

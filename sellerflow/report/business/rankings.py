@@ -6,7 +6,7 @@ from dataclasses import replace
 from sellerflow.core.text import counted
 from sellerflow.profit.statement import Line, Part
 from sellerflow.profit.statement_notes import UncostedSku
-from sellerflow.report.business.bars import Card, Row, Span, place_from_zero
+from sellerflow.report.business.bars import ZERO, Card, Row, Span, place_from_zero
 from sellerflow.report.business.charts import LACKS_COST, mark, result_style
 from sellerflow.report.business.figures import percent, rounded, store_name
 from sellerflow.report.business.headline import are_alike, difference, earned
@@ -37,7 +37,7 @@ def best_and_worst(skus: Part) -> tuple[Card, ...]:
     ]
     losses = "These earned least." if skus.total.lacks_cost else "None lost money. These earned least."
     if losing:
-        lost = rounded(-sum(map(earned, losing[1:]), earned(losing[0])), skus.currency)
+        lost = rounded(-sum(map(earned, losing), ZERO), skus.currency)
         losses = f"{counted(len(losing), 'SKU')} lost money: {lost} in all."
     cards = (
         _sku_card(

@@ -18,7 +18,9 @@ _SCALE_DAYS = Decimal(60)
 def stock_card(rows: Sequence[Any], settings: Settings) -> Card:
     """`rows` are those that sell or are advertised, the shortest cover first."""
     without = [name for name, each in settings.accounts.items() if not each.pulls("fba_stock")]
-    notes = [f'To see FBA stock, add "fba_stock" to `accounts.{without[0]}.pull`.'] if without else []
+    notes = [
+        f'To see the FBA stock of {name}, add "fba_stock" to `accounts.{name}.pull`.' for name in without
+    ]
     known = [row for row in rows if row.days_of_cover is not None]
     if not known:
         about = notes[0] if notes else "No stock of a SKU that sells is loaded yet. Run `sellerflow nightly`."
@@ -29,11 +31,14 @@ def stock_card(rows: Sequence[Any], settings: Settings) -> Card:
     if more := len(known) - len(shown):
         notes.insert(0, f"The other {more:,} last at least as long.")
     if unknown := len(rows) - len(known):
-        notes.append(f"Left out: {counted(unknown, 'SKU')} whose stock or rate of sale is unknown.")
+        notes.append(f"Left out: {counted(unknown, 'SKU')} with unknown stock, or with no recent sale.")
+    if len({row.sku for row in rows}) < len(rows):
+        notes.append("A SKU counts once for each pool of stock, such as EU and GB.")
     *spans, _ = place_from_zero([*(min(row.days_of_cover, _SCALE_DAYS) for row in shown), _SCALE_DAYS])
     return Card(
         title="Stock cover",
-        about=f"Sold out: {empty:,}. Running out within {counted(limit, 'day')}, at the recent rate of sale: {low:,}.",
+        about=f"Of the SKUs with recent sales or ads, sold out: {empty:,}. "
+        f"Running out within {counted(limit, 'day')}: {low:,}.",
         columns=("SKU", "Lasts", "In stock", "Inbound", "Sold a day", "Ads last week"),
         rows=tuple(_row(row, span, settings) for row, span in zip(shown, spans, strict=True)),
         notes=tuple(notes),
@@ -57,6 +62,13 @@ def _row(row: Any, span: Span, settings: Settings) -> Row:
             f"{row.stock:,}",
             "" if row.fba_inbound is None else f"{row.fba_inbound:,}",
             "" if row.units_per_day is None else f"{row.units_per_day:,.1f}",
-            rounded(row.ad_cost, row.currency) if row.ad_cost and row.currency else "",
+            _ad_cost(row),
         ),
     )
+
+
+def _ad_cost(row: Any) -> str:
+    if row.currency:
+        return rounded(row.ad_cost, row.currency)
+    # A blank would read as no spend.
+    return f"in {len(row.ad_cost_by_currency)} currencies" if row.ad_cost_by_currency else ""
