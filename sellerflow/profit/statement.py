@@ -112,6 +112,8 @@ class Statement:
     uncosted: tuple[UncostedSku, ...]
     notes: tuple[Note, ...]
     """What is missing or not final."""
+    lacks_days: bool
+    """The sales or the ad spend of some day are not loaded."""
 
 
 def usual_window(runtime: Runtime) -> Window:
@@ -143,7 +145,7 @@ async def read_statement(runtime: Runtime, by: Grouping, window: Window) -> Stat
     lacks_cost = any(part.total.lacks_cost for part in parts)
     uncosted = await read_uncosted_skus(runtime, window) if lacks_cost else ()
     notes = await read_notes(runtime, window, [part.currency for part in parts], uncosted, gaps)
-    return Statement(by, window, parts, uncosted, notes)
+    return Statement(by, window, parts, uncosted, notes, any(gap.is_missing for gap in gaps))
 
 
 async def read_parts(

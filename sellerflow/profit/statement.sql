@@ -21,6 +21,7 @@ WHERE date BETWEEN %(start)s AND %(end)s
 GROUP BY GROUPING SETS ((shown_in), (shown_in, key))
 
 -- name: first_day
-SELECT least((SELECT min(date) FROM sellerflow.posted_sums), (
+-- The first UTC day of settlements may hold only a part of a store's day.
+SELECT coalesce((SELECT min(day) + 1 FROM sellerflow.settlement_days), (
     SELECT min(day) FROM sellerflow.coverage JOIN sellerflow.sources ON id = source_id WHERE kind = 'ads'
 )) AS day

@@ -102,6 +102,8 @@ async def read_uncosted_skus(runtime: Runtime, window: Window | None = None) -> 
 
 
 def uncosted_grid(skus: Sequence[UncostedSku]) -> Grid:
+    columns = ("SKU", "Units", "Sales", "Currency", "Why")
+    shown = len(columns) if any(each.cost_currency for each in skus) else -1
     rows = tuple(
         (
             each.sku or "(no SKU)",
@@ -109,11 +111,10 @@ def uncosted_grid(skus: Sequence[UncostedSku]) -> Grid:
             format_money(each.sales, each.currency),
             each.currency,
             f"No rate for its cost in {each.cost_currency}" if each.cost_currency else "No cost",
-        )
+        )[:shown]
         for each in skus
     )
-    columns = ("SKU", "Units", "Sales", "Currency", "Why")
-    return Grid("Sold without a cost, largest sales first", columns, rows, _UNCOSTED_ON_TERMINAL)
+    return Grid("Sold without a cost, largest sales first", columns[:shown], rows, _UNCOSTED_ON_TERMINAL)
 
 
 async def read_notes(
@@ -123,14 +124,15 @@ async def read_notes(
     uncosted: Sequence[UncostedSku],
     gaps: Sequence[Gap],
 ) -> tuple[Note, ...]:
-    settings = runtime.settings
-    untaxed = await runtime.warehouse.fetch(_SQL["untaxed_stores"], start=window.start, end=window.end)
+    settings, days = runtime.settings, {"start": window.start, "end": window.end}
+    untaxed = await runtime.warehouse.fetch(_SQL["untaxed_stores"], **days)
+    early_rates = await runtime.warehouse.fetch(_SQL["days_before_their_rate"], **days)
     return (
-        *_source_notes(settings, gaps),
+        *_source_notes(settings, gaps, runtime.clock.now().date()),
         *_cost_notes(settings, uncosted),
         *_currency_notes(settings, currencies),
         *_vat_notes(settings, untaxed),
-        *_provisional_notes(settings, gaps),
+        *_provisional_notes(settings, gaps, [row.date for row in early_rates]),
     )
 
 
@@ -142,7 +144,7 @@ def _describe(gaps: Sequence[Gap], settings: Settings) -> str:
     return describe_days(gap.date for gap in gaps) + where
 
 
-def _source_notes(settings: Settings, gaps: Sequence[Gap]) -> Iterator[Note]:
+def _source_notes(settings: Settings, gaps: Sequence[Gap], today: date) -> Iterator[Note]:
     accounts = settings.accounts
     if unpulled := _without_settlements(settings):
         yield Note(
@@ -156,26 +158,32 @@ def _source_notes(settings: Settings, gaps: Sequence[Gap]) -> Iterator[Note]:
         )
     if days := [gap for gap in gaps if gap.settlements_missing and gap.account not in unpulled]:
         yield Note(
-            f"Sales and fees are missing for {_describe(days, settings)}.", _backfill_fix(days, "settlements")
+            f"Sales and fees are missing for {_describe(days, settings)}.",
+            _pull_fix(days, today, "settlements", settings.settlements.history_days),
         )
     if days := [gap for gap in gaps if gap.ads_missing]:
         yield Note(
             f"Ad spend is missing for {_describe(days, settings)}, so profit is too high.",
-            f"{_backfill_fix(days, 'ads')} Days that Amazon has dropped need `sellerflow ads import`.",
+            f"{_pull_fix(days, today, 'ads', settings.ads.history_days)} "
+            "Days that Amazon has dropped need `sellerflow ads import`.",
         )
     if days := [gap for gap in gaps if gap.ads_not_split]:
         yield Note(
             f"Ad spend is not split by SKU for {_describe(days, settings)}, because the products report is "
             "missing. The totals include it, but a SKU's profit is too high.",
-            _backfill_fix(days, "ads")
+            _pull_fix(days, today, "ads", settings.ads.history_days)
             if "products" in settings.ads.reports
-            else 'Add "products" to `ads.reports`, and run `sellerflow backfill`.',
+            else 'Add "products" to `ads.reports`, and run `sellerflow nightly`.',
         )
 
 
-def _backfill_fix(gaps: Sequence[Gap], source: str) -> str:
-    days = [gap.date for gap in gaps]
-    return f"Run `sellerflow backfill --source {source} --start {min(days)} --end {max(days)}`."
+def _pull_fix(gaps: Sequence[Gap], today: date, source: str, history_days: int) -> str:
+    """A backfill with dates is not advised, because it would also replace the stored days between the gaps."""
+    # A store's day can begin on the UTC day before, and its today can be the UTC day after.
+    needed = (today - min(gap.date for gap in gaps)).days + 2
+    if needed > history_days:
+        return f"Set `{source}.history_days` to {needed}, and run `sellerflow nightly`."
+    return "Run `sellerflow nightly`."
 
 
 def _cost_notes(settings: Settings, uncosted: Sequence[UncostedSku]) -> Iterator[Note]:
@@ -219,11 +227,19 @@ def _vat_notes(settings: Settings, untaxed: Sequence[tuple[str, str]]) -> Iterat
     ]
     if codes:
         yield Note(
-            f"Amazon calculated no VAT in {name_some(codes, _MAX_NAMES)}, so any VAT that you owe counts as profit.",
+            f"Amazon calculated no VAT on sales in {name_some(codes, _MAX_NAMES)}, "
+            "so any VAT that you owe on them counts as profit.",
             "Give each rate in `accounts.NAME.profit.vat_rates`, or 0 if you owe none.",
         )
 
 
-def _provisional_notes(settings: Settings, gaps: Sequence[Gap]) -> Iterator[Note]:
+def _provisional_notes(
+    settings: Settings, gaps: Sequence[Gap], early_rates: Sequence[date]
+) -> Iterator[Note]:
     if days := [gap for gap in gaps if gap.is_not_final]:
         yield Note(f"Not final: Amazon may still change {_describe(days, settings)}.")
+    if early_rates:
+        yield Note(
+            f"Not final: an earlier day's exchange rate is used for {describe_days(early_rates)}.",
+            "The next `sellerflow nightly` after the ECB has published brings the right one.",
+        )

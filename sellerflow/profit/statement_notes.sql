@@ -15,10 +15,21 @@ WHERE date BETWEEN %(start)s AND %(end)s AND cost_of_goods IS NULL
 GROUP BY 1, 4, 5
 
 -- name: untaxed_stores
--- Stores in which Amazon calculated no tax on any sale.
+-- Stores in which some sales have no tax, and Amazon calculated none that it left for the seller to pay.
 SELECT account, marketplace
 FROM sellerflow.posted_sums
 WHERE date BETWEEN %(start)s AND %(end)s AND kind = 'sale' AND sales > 0
 GROUP BY account, marketplace
-HAVING NOT bool_or(taxed)
+HAVING NOT bool_and(taxed) AND NOT bool_or(sales_tax > 0 AND withheld_tax = 0)
 ORDER BY account, marketplace
+
+-- name: days_before_their_rate
+-- Working days after the newest published rate, if any money or cost has to be converted. A weekend never gets its own.
+SELECT date
+FROM raw.ecb_exchange_rates rates, sellerflow.reporting
+WHERE rates.currency = 'EUR' AND date BETWEEN %(start)s AND %(end)s AND extract(isodow FROM date) < 6
+  AND rate_date < date AND rate_date = (SELECT max(rate_date) FROM raw.ecb_exchange_rates WHERE currency = 'EUR')
+  AND EXISTS (
+      SELECT currency FROM sellerflow.posted_sums WHERE date = rates.date AND currency <> reporting.currency
+      UNION ALL SELECT currency FROM raw.seller_sku_costs WHERE currency <> reporting.currency
+  )

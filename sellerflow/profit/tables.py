@@ -18,8 +18,8 @@ def summarise(statement: Statement) -> Summary:
     grids = [_totals_grid(part.total) for part in statement.parts]
     grids += [uncosted_grid(statement.uncosted[:_MAX_UNCOSTED])] if statement.uncosted else []
     notes = tuple(f"{note.text} {note.fix}".strip() for note in statement.notes)
-    results = "; ".join(_result(part.total) for part in statement.parts) or "no money is stored"
-    return Summary(f"{statement.window}: {results}", tuple(grids), notes)
+    results = "; ".join(_result(each.total, statement.lacks_days) for each in statement.parts)
+    return Summary(f"{statement.window}: {results or 'no money is stored'}", tuple(grids), notes)
 
 
 def lines_grid(statement: Statement, part: Part) -> Grid:
@@ -47,15 +47,16 @@ def lines_grid(statement: Statement, part: Part) -> Grid:
     )
 
 
-def _result(total: Line) -> str:
+def _result(total: Line, lacks_days: bool) -> str:
+    profit, flags = "profit unknown without costs,", []
+    if total.profit is not None:
+        amount = format_money(abs(total.profit), total.currency)
+        profit = f"{'loss' if total.profit < 0 else 'profit'} of {amount} {total.currency}"
+        flags += ["some costs are missing"] * total.lacks_cost
+    if not total.complete:
+        flags.append("some days are missing" if lacks_days else "not final")
     sales = f"sales of {format_money(total.sales, total.currency)} {total.currency}"
-    if total.profit is None:
-        return f"profit unknown without costs, on {sales}"
-    flags = ["some costs are missing"] * total.lacks_cost + ["not final"] * (not total.complete)
-    amount = f"{format_money(abs(total.profit), total.currency)} {total.currency}"
-    return f"{'loss' if total.profit < 0 else 'profit'} of {amount} on {sales}" + (
-        f" ({', '.join(flags)})" if flags else ""
-    )
+    return f"{profit} on {sales}" + (f" ({', '.join(flags)})" if flags else "")
 
 
 def _totals_grid(total: Line) -> Grid:

@@ -29,7 +29,6 @@ ONE_MUG_BACK = {
     "AmazonFees>Commission": "3.00",
     "AmazonFees>RefundCommission": "-0.60",
 }
-# Amazon calculates no VAT on the pan, so its price includes it.
 PAN = {"Product Charges>Principal": "59.50", "PromoRebates": "-11.90", "Amazon Fees>Commission": "-7.14"}
 STORAGE = "Expenses>FBAFees>StorageBillingFee>FBAStorageFee"
 LISTINGS = {
@@ -119,15 +118,8 @@ async def test_a_day_worked_out_by_hand_and_then_restated_by_each_setting(open_s
     plain = {"MUG": mug, 'PAN-12"': pan, None: no_sku}
     assert figures(shop) == plain
 
-    assert await restate(shop, vat_rates={"DE": 0.19, "FR": 0.2}) == plain | {
-        'PAN-12"': pan
-        | {
-            "sales": D("50.00"),  # 59.50 / 1.19
-            "promotions": D("-10.00"),  # -11.90 / 1.19
-            "tax": D("7.60"),  # 9.50 - 1.90
-            "profit": D("9.36"),  # 16.96 - 7.60
-        }
-    }
+    # Amazon calculates the VAT on mugs, so the pan was sold free of it.
+    assert await restate(shop, vat_rates={"DE": 0.19}) == plain
     assert await restate(shop, reclaims_fee_vat=True) == plain | {
         "MUG": mug
         | {
@@ -142,6 +134,20 @@ async def test_a_day_worked_out_by_hand_and_then_restated_by_each_setting(open_s
         "MUG": mug | {"cost_of_goods": D("-5.00"), "profit": D("12.07")}  # (2 - 0.75 x 1) x 4.00
     }
     assert await restate(shop) == plain
+
+    # VAT that Amazon withholds, as on an import, does not show that it calculates the seller's own.
+    rename = "UPDATE raw.settlement_item_breakdowns SET path[2] = %s WHERE path[2] = %s"
+    shop.query(rename, "MarketplaceFacilitatorVAT", "OurPriceTaxDiscount")
+    assert await restate(shop, vat_rates={"DE": 0.19, "FR": 0.2}) == plain | {
+        'PAN-12"': pan
+        | {
+            "sales": D("50.00"),  # 59.50 / 1.19
+            "promotions": D("-10.00"),  # -11.90 / 1.19
+            "tax": D("7.60"),  # 9.50 - 1.90
+            "profit": D("9.36"),  # 16.96 - 7.60
+        }
+    }
+    await restate(shop)
 
     shop.query("DELETE FROM raw.ecb_exchange_rates; DELETE FROM raw.seller_sku_costs WHERE unit_cost = 4")
     unknown = {"cost_of_goods": None, "profit": None}

@@ -52,6 +52,13 @@ def test_a_sku_with_a_quotation_mark_meets_its_cost_and_its_ad_spend(database):
     ]
 
 
+def test_yen_have_no_fractions(database):
+    query(database, sale_sql("a", price=1000).replace("'DE', 'EUR'", "'JP', 'EUR'").replace("EUR", "JPY"))
+    query(database, """INSERT INTO sellerflow.profit_settings VALUES ('eu', '{"JP": 0.1}', false, 0)""")
+
+    assert query(database, "SELECT sales, tax FROM analytics.profit_by_sku_daily") == [(909, 91)]
+
+
 def test_the_view_takes_the_cost_that_unit_cost_gives(database):
     query(database, "".join(sale_sql(day, f"2026-10-0{day} 12:00Z") for day in range(1, 7)))
     query(

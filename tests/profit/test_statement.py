@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -10,7 +11,7 @@ from sellerflow.core.days import DAY, Window
 from sellerflow.errors import BadInput
 from sellerflow.profit.spreadsheet import write_csv
 from sellerflow.profit.statement import choose_window, read_statement, usual_window
-from sellerflow.profit.statement_notes import missing_days, read_gaps
+from sellerflow.profit.statement_notes import missing_days, read_gaps, uncosted_grid
 from sellerflow.profit.tables import summarise
 from tests.support.shop import failures
 
@@ -101,18 +102,29 @@ async def test_lines_are_converted_and_what_is_unknown_is_named_and_never_zero(t
         ("LID", None),
         ("PAN", "EUR"),
     ]
-    assert (
-        "profit of 132.00 EUR on sales of 250.00 EUR (some costs are missing" in summarise(statement).headline
+    assert summarise(statement).headline.endswith(
+        "profit of 132.00 EUR on sales of 250.00 EUR (some costs are missing, some days are missing); "
+        "profit unknown without costs, on sales of 2,000.00 EGP (some days are missing)"
     )
+    assert [uncosted_grid(statement.uncosted[:count]).columns[-1] for count in (2, 3)] == ["Currency", "Why"]
     for words in (
         "cost of 2 units of 2 SKUs, for which no cost is known",
         "cost of 1 unit of 1 SKU, for want of an exchange rate",
         "figures in EUR leave out money in EGP",
         "Sales and fees are missing for 4 days (2026-03-30 to 2026-04-02)",
         "No ad spend is pulled for eu",
-        "Amazon calculated no VAT in DE, EG, GB",
+        "Amazon calculated no VAT on sales in DE, EG, GB",
     ):
         assert words in notes_of(statement)
+
+
+async def test_a_working_day_that_waits_for_its_own_rate_is_not_final(traded):
+    carry = "UPDATE raw.ecb_exchange_rates SET rate_date = '2026-03-31' WHERE date = ANY (%s::date[])"
+    traded.query(carry, ["2026-04-01"])
+    assert "earlier day's exchange rate" not in notes_of(await statement_of(traded))  # It was a holiday.
+
+    traded.query(carry, ["2026-04-02"])
+    assert "exchange rate is used for 2 days (2026-04-01 to" in notes_of(await statement_of(traded))
 
 
 async def test_every_grouping_has_the_same_total(traded):
@@ -166,16 +178,23 @@ async def test_days_that_are_missing_not_final_or_not_split_by_sku_are_named(ope
     assert 'Add "products" to `ads.reports`' in notes_of(by_sku) and "missing for" not in notes_of(by_sku)
     assert not longer.parts[0].total.complete
     assert f"Ad spend is missing for 2 days ({recent.start} to" in notes_of(longer)
-    assert f"--source settlements --start {recent.start}" in notes_of(longer)
     assert "Not final: Amazon may still change" in notes_of(longer)
     async with shop.runtime() as runtime:
         assert max(missing_days(await read_gaps(runtime, recent), shop.settings)) == today - DAY * 7
-        assert (await choose_window(runtime, "month", None, None)).start == today - DAY * 7
+        assert (await choose_window(runtime, "month", None, None)).start == today - DAY * 6
+
+    advice = re.findall(r"Set `(\w+).history_days` to (\d+), and run `sellerflow nightly`", notes_of(longer))
+    shop.configure(**{source: {"history_days": int(days)} for source, days in advice})
+    assert not failures(await shop.night())
+    assert "missing for" not in notes_of(
+        await statement_of(shop, "marketplace", Window(recent.start, final.end))
+    )
 
 
 async def test_dates_that_are_left_out_or_make_no_sense(shop, clock):
     today = clock.now().date()
-    sell(shop, "PAN", "DE", "EUR", "03-31", 100)
+    assert "run `sellerflow nightly`" in notes_of(await statement_of(shop))
+    shop.query("INSERT INTO sellerflow.settlement_days VALUES ('eu', '2026-03-30', now())")
     async with shop.runtime() as runtime:
         assert usual_window(runtime) == Window(today - DAY * 30, today - DAY)
         for by, start, end, window in [

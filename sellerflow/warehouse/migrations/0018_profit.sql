@@ -92,7 +92,7 @@ COMMENT ON COLUMN sellerflow.posted_sums.marketplace IS 'The country code; empty
 COMMENT ON COLUMN sellerflow.posted_sums.date IS 'The day on which they were posted, in timezone.';
 COMMENT ON COLUMN sellerflow.posted_sums.currency IS 'The currency of the amounts in this row; empty if it is not known.';
 COMMENT ON COLUMN sellerflow.posted_sums.sku IS 'The seller''s SKU; empty for money that names none.';
-COMMENT ON COLUMN sellerflow.posted_sums.kind IS 'sale, refund, reimbursement or other, by the type of the transactions.';
+COMMENT ON COLUMN sellerflow.posted_sums.kind IS 'sale, refund, reimbursement, tax or other, by the type of the transactions.';
 COMMENT ON COLUMN sellerflow.posted_sums.taxed IS 'Whether Amazon calculated tax on these items.';
 COMMENT ON COLUMN sellerflow.posted_sums.timezone IS 'The zone that date was worked out in.';
 COMMENT ON COLUMN sellerflow.posted_sums.units IS 'Goods sold, or on a refund the goods refunded. Never negative.';
@@ -188,7 +188,7 @@ BEGIN
         ) part
         WHERE e.type <> 'productadspayment'
     ), paths AS MATERIALIZED (
-        SELECT path, sellerflow.line_kind(name) AS line, name LIKE '%>tax>' AS is_vat
+        SELECT path AS known_path, sellerflow.line_kind(name) AS line, name LIKE '%>tax>' AS is_vat
         FROM (SELECT DISTINCT path FROM parts) found, sellerflow.line_name(path) name
     ), items AS (
         SELECT marketplace, currency, posted_at, timezone, type, max(abs(quantity)) AS quantity, count(path) > 0 AS has_lines,
@@ -212,7 +212,8 @@ BEGIN
                sum(amount) FILTER (WHERE is_vat AND line = 'other_fees') AS other_fees_vat,
                sum(amount) FILTER (WHERE is_vat AND line = 'storage') AS storage_vat,
                sum(amount) FILTER (WHERE is_vat AND line = 'unknown_fees') AS other_vat
-        FROM parts LEFT JOIN paths USING (path)
+        -- A retrocharge is tax on an earlier order, whatever its lines are called.
+        FROM parts LEFT JOIN paths ON known_path = path AND type NOT LIKE '%retrocharge%'
         GROUP BY transaction_id, item_number, marketplace, currency, posted_at, timezone, type
     )
     INSERT INTO sellerflow.posted_sums
@@ -225,15 +226,16 @@ BEGIN
                WHEN '' THEN goods > 0
            END), 0),
            coalesce(sum(sales), 0), coalesce(sum(promotions), 0),
-           coalesce(sum(sales_tax), 0), coalesce(sum(withheld_tax), 0),
+           coalesce(sum(sales_tax), 0) + coalesce(sum(unexplained) FILTER (WHERE kind = 'tax'), 0), coalesce(sum(withheld_tax), 0),
            coalesce(sum(commission), 0), coalesce(sum(chargebacks), 0), coalesce(sum(other_fees), 0), coalesce(sum(storage), 0),
            coalesce(sum(reimbursements), 0) + coalesce(sum(unexplained) FILTER (WHERE kind = 'reimbursement'), 0),
-           coalesce(sum(unknown_fees), 0) + coalesce(sum(unexplained) FILTER (WHERE kind <> 'reimbursement'), 0),
+           coalesce(sum(unknown_fees), 0) + coalesce(sum(unexplained) FILTER (WHERE kind NOT IN ('reimbursement', 'tax')), 0),
            coalesce(sum(commission_vat), 0), coalesce(sum(chargebacks_vat), 0), coalesce(sum(other_fees_vat), 0),
            coalesce(sum(storage_vat), 0), coalesce(sum(other_vat), 0)
     FROM items, LATERAL (
         SELECT CASE
             WHEN type IN ('shipment', '') THEN 'sale'
+            WHEN type ~ 'retrocharge' THEN 'tax'
             WHEN type ~ 'refund|chargeback|guaranteeclaim' THEN 'refund'
             WHEN type ~ 'reimbursement' THEN 'reimbursement'
             ELSE 'other'
@@ -398,6 +400,12 @@ COMMENT ON FUNCTION sellerflow.profit_gaps IS 'One row: whether a marketplace''s
 CREATE INDEX sellerflow_seller_sku_costs_lookup ON raw.seller_sku_costs (sku, precedence DESC, valid_from DESC)
 INCLUDE (account, marketplace, unit_cost, currency);
 
+-- The view asks for each store's day whether Amazon calculates the VAT that the seller owes there.
+CREATE INDEX ON sellerflow.posted_sums (account, marketplace, date) WHERE kind = 'sale' AND sales_tax > 0 AND withheld_tax = 0;
+
+CREATE AGGREGATE sellerflow.short_sum(numeric) (SFUNC = numeric_add, STYPE = numeric);
+COMMENT ON AGGREGATE sellerflow.short_sum(numeric) IS 'The same as sum, and quicker for groups of a few rows, because it sets up no state.';
+
 -- The outer level finds each store's days, so that what holds for a whole day is looked up once and not for each SKU.
 CREATE VIEW analytics.profit_by_sku_daily AS
 WITH cost_currencies AS MATERIALIZED (SELECT DISTINCT currency FROM raw.seller_sku_costs)
@@ -421,12 +429,19 @@ FROM (
     ) found
 ) days,
 LATERAL (
-    SELECT coalesce((s.vat_rates ->> days.marketplace)::numeric, 0) AS vat_rate,
+    -- Where Amazon calculates the VAT that the seller owes, a sale without any is zero-rated, as an export is.
+    SELECT CASE WHEN s.vat_rates ? days.marketplace AND NOT EXISTS (
+               SELECT FROM sellerflow.posted_sums
+               WHERE account = days.account AND marketplace = days.marketplace AND date BETWEEN days.date - 30 AND days.date
+                 AND kind = 'sale' AND sales_tax > 0 AND withheld_tax = 0
+           ) THEN 1 + (s.vat_rates ->> days.marketplace)::numeric END AS gross_per_net,
+           CASE days.currency WHEN 'JPY' THEN 0 ELSE 2 END AS decimals,
            coalesce(s.reclaims_fee_vat, false) AS reclaims_fee_vat,
            coalesce(s.resellable_share, 0) AS resellable_share,
            (
                SELECT jsonb_object_agg(c.currency, rate)
                FROM cost_currencies c, sellerflow.exchange_rate(c.currency, days.currency, days.date)
+               WHERE rate IS NOT NULL
            ) AS cost_rates,
            (SELECT currency FROM sellerflow.reporting) AS reporting_currency,
            (SELECT rate FROM sellerflow.reporting r, sellerflow.exchange_rate(days.currency, r.currency, days.date) LIMIT 1) AS exchange_rate
@@ -435,36 +450,39 @@ LATERAL (
 ) store,
 LATERAL sellerflow.profit_gaps(days.account, days.marketplace, days.date) gaps,
 LATERAL (
-    SELECT sku, coalesce(sum(units) FILTER (WHERE kind <> 'refund'), 0)::bigint AS units,
-           coalesce(sum(units) FILTER (WHERE kind = 'refund'), 0)::bigint AS units_refunded,
-           coalesce(sum(sales) FILTER (WHERE kind <> 'refund'), 0) AS sales,
-           coalesce(sum(promotions) FILTER (WHERE kind <> 'refund'), 0) AS promotions,
-           coalesce(sum(sales + promotions) FILTER (WHERE kind = 'refund'), 0) AS refunds,
-           coalesce(sum(fees), 0) AS fees, coalesce(sum(storage), 0) AS storage,
-           coalesce(sum(reimbursements), 0) AS reimbursements, coalesce(sum(other), 0) AS other,
-           coalesce(sum(tax), 0) AS tax, coalesce(sum(advertising), 0) AS advertising
+    SELECT sku, coalesce(sum(units) FILTER (WHERE NOT is_refund), 0) AS units,
+           coalesce(sum(units) FILTER (WHERE is_refund), 0) AS units_refunded,
+           coalesce(sellerflow.short_sum(sales) FILTER (WHERE NOT is_refund), 0) AS sales,
+           coalesce(sellerflow.short_sum(promotions) FILTER (WHERE NOT is_refund), 0) AS promotions,
+           coalesce(sellerflow.short_sum(sales + promotions) FILTER (WHERE is_refund), 0) AS refunds,
+           coalesce(sellerflow.short_sum(fees), 0) AS fees, coalesce(sellerflow.short_sum(storage), 0) AS storage,
+           coalesce(sellerflow.short_sum(reimbursements), 0) AS reimbursements, coalesce(sellerflow.short_sum(other), 0) AS other,
+           coalesce(sellerflow.short_sum(tax), 0) AS tax, coalesce(sellerflow.short_sum(advertising), 0) AS advertising,
+           sellerflow.short_sum(stock_change) AS stock_change
     FROM (
-        SELECT sku, kind, units, sales - vat.on_sales AS sales, promotions - vat.on_promotions AS promotions,
-               commission + chargebacks + other_fees - vat.on_fees AS fees, storage - vat.on_storage AS storage,
-               reimbursements, other - vat.on_other AS other,
-               sales_tax + withheld_tax + vat.on_sales + vat.on_promotions + vat.on_fees + vat.on_storage + vat.on_other AS tax,
+        SELECT sku, kind = 'refund' AS is_refund, units::integer,
+               CASE kind WHEN 'refund' THEN units * resellable_share ELSE -units END AS stock_change, net.*, reimbursements,
+               sales_tax + withheld_tax
+                   + CASE WHEN taxed OR gross_per_net IS NULL THEN 0 ELSE sums.sales + sums.promotions - net.sales - net.promotions END
+                   + CASE WHEN reclaims_fee_vat THEN commission_vat + chargebacks_vat + other_fees_vat + storage_vat + other_vat ELSE 0 END AS tax,
                NULL::numeric AS advertising
         FROM sellerflow.posted_sums sums, LATERAL (
-            SELECT CASE WHEN taxed OR vat_rate = 0 THEN 0 ELSE round(sales * vat_rate / (1 + vat_rate), 2) END AS on_sales,
-                   CASE WHEN taxed OR vat_rate = 0 THEN 0 ELSE round(promotions * vat_rate / (1 + vat_rate), 2) END AS on_promotions,
-                   CASE WHEN reclaims_fee_vat THEN commission_vat + chargebacks_vat + other_fees_vat ELSE 0 END AS on_fees,
-                   CASE WHEN reclaims_fee_vat THEN storage_vat ELSE 0 END AS on_storage,
-                   CASE WHEN reclaims_fee_vat THEN other_vat ELSE 0 END AS on_other
-        ) vat
+            SELECT CASE WHEN taxed OR gross_per_net IS NULL THEN sales ELSE round(sales / gross_per_net, decimals) END AS sales,
+                   CASE WHEN taxed OR gross_per_net IS NULL THEN promotions ELSE round(promotions / gross_per_net, decimals) END AS promotions,
+                   commission + chargebacks + other_fees
+                       - CASE WHEN reclaims_fee_vat THEN commission_vat + chargebacks_vat + other_fees_vat ELSE 0 END AS fees,
+                   CASE WHEN reclaims_fee_vat THEN storage - storage_vat ELSE storage END AS storage,
+                   CASE WHEN reclaims_fee_vat THEN other - other_vat ELSE other END AS other
+        ) net
         WHERE (sums.date, sums.account, sums.marketplace, sums.currency) = (days.date, days.account, days.marketplace, days.currency)
         UNION ALL
         -- All spend starts on the row without a SKU, and the products report moves what it can from there.
-        SELECT '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, -cost
+        SELECT '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, -cost
         FROM sellerflow.ad_profiles p JOIN raw.ad_spend_daily spend USING (profile_id)
         WHERE p.marketplace = days.marketplace AND p.advertiser_type = 'seller' AND ad_product IN ('SP', 'SB', 'SD')
           AND (spend.date, spend.account, spend.currency) = (days.date, days.account, days.currency)
         UNION ALL
-        SELECT moved.sku, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, moved.amount
+        SELECT moved.sku, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, moved.amount
         FROM (
             -- An ad that shows one cost for several products repeats its spend, which then belongs to none of them.
             SELECT min(sku) AS sku, cost FROM sellerflow.ad_profiles p JOIN raw.ad_products_daily ad USING (profile_id)
@@ -475,18 +493,18 @@ LATERAL (
         ) ads, LATERAL (VALUES (ads.sku, -cost), ('', cost)) moved (sku, amount)
     ) amounts
     GROUP BY sku
-    HAVING count(kind) > 0 OR sum(advertising) <> 0
+    HAVING count(is_refund) > 0 OR sellerflow.short_sum(advertising) <> 0
 ) skus,
 LATERAL (
     -- This is sellerflow.unit_cost written out, because a function would read the costs with the reader's rights.
-    SELECT CASE WHEN units = units_refunded * resellable_share THEN 0 ELSE (
-        SELECT round((units_refunded * resellable_share - units) * unit_cost * (cost_rates ->> c.currency)::numeric, 2)
+    SELECT CASE WHEN stock_change <> 0 THEN round(stock_change * (
+        SELECT unit_cost * (cost_rates -> c.currency)::numeric
         FROM raw.seller_sku_costs c
-        WHERE c.sku = skus.sku AND (c.account = days.account OR c.account = '')
-          AND (c.marketplace = days.marketplace OR c.marketplace = '') AND c.valid_from <= days.date
+        WHERE c.sku = skus.sku AND (c.account = '' OR c.account = days.account)
+          AND (c.marketplace = '' OR c.marketplace = days.marketplace) AND c.valid_from <= days.date
         ORDER BY c.precedence DESC, c.valid_from DESC
         LIMIT 1
-    ) END AS cost_of_goods
+    ), decimals) ELSE 0 END AS cost_of_goods
     OFFSET 0
 ) goods
 WHERE days.place = 1;
