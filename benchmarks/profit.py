@@ -1,8 +1,11 @@
 """Thirty days of profit by SKU, with one month stored and with two years. Arguments: the items, and the days."""
 
+import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from functools import partial
 from statistics import median
 
 import psycopg
@@ -26,21 +29,20 @@ async def create_tables(database: str) -> None:
     await warehouse.aclose()
 
 
-def store_days(database: str, ages: range, *, checked: bool) -> None:
-    """Store a day in each transaction, as a load does. Without `checked`, foreign keys are not looked up."""
-    rebuilding = 0.0
+def store_day(database: str, age: int, *, checked: bool) -> float:
+    """Store a day in one transaction, as a load does. Gives the seconds that adding it up and committing took.
+
+    Without `checked`, no foreign key is looked up and no lock is taken, so that days can be stored side by side.
+    """
+    day = LAST_DAY - timedelta(age)
     with psycopg.connect(database) as connection:
-        for age in ages:
-            day = LAST_DAY - timedelta(age)
-            if not checked:
-                connection.execute("SET LOCAL session_replication_role = replica")
-            connection.execute(_SQL["day"].format(day=day, items=-(-ITEMS // DAYS)))
-            began = time.perf_counter()
-            if not checked:
-                connection.execute("SELECT sellerflow.rebuild_posted_sums('eu', %s)", [day])
-            connection.commit()
-            rebuilding += time.perf_counter() - began
-    print(f"Adding up {len(ages)} days and committing took {rebuilding:.1f} s")
+        if not checked:
+            connection.execute("SET session_replication_role = replica; SET synchronous_commit = off")
+        connection.execute(_SQL["day"].format(day=day, items=-(-ITEMS // DAYS)))
+        began = time.perf_counter()
+        if not checked:
+            connection.execute("SELECT sellerflow.rebuild_posted_sums('eu', %s)", [day])
+    return time.perf_counter() - began
 
 
 def time_queries(database: str) -> dict[str, float]:
@@ -69,9 +71,11 @@ with open_rig() as rig:
     database = rig.database("profit")
     run_blocking(create_tables(database))
     ask(database, _SQL["shop"].format(end=LAST_DAY).as_string())
-    store_days(database, range(31), checked=True)
+    adding_up = [store_day(database, age, checked=True) for age in range(31)]
+    print(f"Adding up a day and committing took {median(adding_up):.2f} s")
     month = time_queries(database)
-    store_days(database, range(31, DAYS), checked=False)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        list(threads.map(partial(store_day, database, checked=False), range(31, DAYS)))
     years = time_queries(database)
 
 for name in QUERIES:

@@ -1,14 +1,13 @@
 """A profit and loss statement on the terminal."""
 
-from rich import box
-from rich.table import Table
+from collections.abc import Sequence
+
+from rich.cells import cell_len
 
 from deployments.output import terminal
 from sellerflow.core.summary import Grid
 from sellerflow.profit.statement import Statement
 from sellerflow.profit.tables import DETAIL_COLUMNS, lines_grid, summarise
-
-_ANY_WIDTH = 10_000
 
 
 def show_statement(statement: Statement, *, lines: bool = True) -> None:
@@ -19,27 +18,25 @@ def show_statement(statement: Statement, *, lines: bool = True) -> None:
 
 
 def _show_lines(grid: Grid) -> None:
-    """A figure is never cut or folded. A pipe gets every column, however wide."""
-    out, table = terminal.out, _table(grid)
-    width = out.measure(table, options=out.options.update_width(_ANY_WIDTH)).maximum
-    if out.is_terminal and width > out.width:
-        table = _table(grid, left_out=DETAIL_COLUMNS)
-    elif width > out.width:
-        table.width = width
-    terminal.show(f"{grid.title}:")
-    out.print(table, crop=False)
-    terminal.show()
+    """A figure is never cut or folded, and a pipe gets every column. Rich would take seconds for 2,000 SKUs."""
+    rows = [grid.columns, *grid.rows]
+    keys = [terminal.printable(row[0]).plain for row in rows]
+    key_width, figures = max(map(cell_len, keys)), _figures(rows)
+    if terminal.out.is_terminal and key_width + len(figures[0]) > terminal.out.width:
+        figures = _figures(rows, left_out=DETAIL_COLUMNS)
+        key_width = min(key_width, terminal.out.width - len(figures[0]))
+
+    def pad(key: str) -> str:
+        spare = key_width - cell_len(key)
+        return key + (" " * spare if spare >= 0 else "\n" + " " * key_width)
+
+    header, *lines, total = (pad(key) + rest for key, rest in zip(keys, figures, strict=True))
+    rule = ("-" if terminal.out.options.ascii_only else "─") * (key_width + len(figures[0]))
+    terminal.show("\n".join((f"{grid.title}:", header, rule, *lines, rule, total, "")))
 
 
-def _table(grid: Grid, left_out: tuple[str, ...] = ()) -> Table:
-    shown = [index for index, column in enumerate(grid.columns) if column not in left_out]
-    *rows, total = grid.rows
-    table = Table(box=box.SIMPLE, show_edge=False, pad_edge=False, collapse_padding=True, show_footer=True)
-    for index in shown:
-        title = grid.columns[index].replace(" ACoS", "\nACoS")
-        table.add_column(
-            title, total[index], justify="right" if index else "left", no_wrap=bool(index), overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*(terminal.printable(row[index]) for index in shown))
-    return table
+def _figures(rows: Sequence[Sequence[str]], left_out: Sequence[str] = ()) -> list[str]:
+    """Each row without its key, in columns that are aligned to the right."""
+    columns = [column for column in list(zip(*rows, strict=True))[1:] if column[0] not in left_out]
+    widths = [max(map(len, column)) + 2 for column in columns]
+    return ["".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)]

@@ -1,5 +1,6 @@
 """Write a statement as a CSV file for Excel."""
 
+import calendar
 import csv
 import re
 from collections.abc import Iterator
@@ -13,13 +14,14 @@ from sellerflow.profit.statement import AMOUNTS, Line, Statement
 _MONEY = (*AMOUNTS, "profit", "tax")
 _SHARES = ("margin", "tacos", "break_even_acos")
 _COLUMNS = ("currency", "units", "units_refunded", *_MONEY, *_SHARES, "cost_missing", "complete")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = "|".join({*calendar.month_name[1:], *calendar.month_abbr[1:], "sept"})
 _CHANGED_BY_EXCEL = re.compile(
     rf"""
     [\s=+\-@'].*                       # A formula, or text that already starts with the mark of text.
+    | true | false | \#[a-z/0]+[!?]?   # A truth value, or an error such as #N/A.
     | (?![1-9]\d{{0,10}}$)             # A short whole number is shown as it was written.
-      \d[\d\s.,:/%-]*(e[+-]?\d+)?      # Other numbers, dates and times lose zeros or digits.
-    | {_MONTH}[\s/-]?\d{{1,4}} | \d{{1,2}}[\s/-]?{_MONTH}
+      (?=.*\d)                         # Other numbers, amounts, dates and times lose zeros, digits or signs.
+      ([\d\s.,:/%()$€£¥-] | {_MONTH})+ (e[+-]?\d+ | \s[ap]m? | [ap]m)?
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )

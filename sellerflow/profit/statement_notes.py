@@ -33,7 +33,6 @@ class Gap(NamedTuple):
     account: str
     marketplace: str
     date: date
-    complete: bool
     settlements_missing: bool
     settlements_not_final: bool
     ads_missing: bool
@@ -67,6 +66,7 @@ async def read_gaps(runtime: Runtime, window: Window) -> list[Gap]:
         _SQL["gaps"],
         accounts=[name for name, _ in stores],
         marketplaces=[code for _, code in stores],
+        advertisers=[name for name, account in accounts.items() if account.ads],
         start=window.start,
         end=window.end,
     )

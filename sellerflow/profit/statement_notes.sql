@@ -1,9 +1,16 @@
 -- name: gaps
-SELECT account, marketplace, day::date AS date, gaps.*
+-- The warehouse cannot know that an account advertises until its ads have been pulled once.
+SELECT account, marketplace, day::date AS date, settlements_missing, settlements_not_final,
+       ads_missing OR ads_never_pulled AS ads_missing, ads_not_final, ads_not_split
 FROM unnest(%(accounts)s::text[], %(marketplaces)s::text[]) stores (account, marketplace),
+     LATERAL (
+         SELECT account = ANY (%(advertisers)s::text[]) AND account NOT IN (
+             SELECT account FROM sellerflow.ad_discoveries UNION ALL SELECT account FROM sellerflow.ad_profiles
+         ) AS ads_never_pulled
+     ) ads,
      generate_series(%(start)s::timestamp, %(end)s::timestamp, '1 day') day,
      sellerflow.profit_gaps(account, marketplace, day::date) gaps
-WHERE NOT gaps.complete
+WHERE ads_never_pulled OR NOT gaps.complete
 
 -- name: uncosted
 -- A cost that is stored, and unknown to the view, is in a currency without a rate.

@@ -13,6 +13,7 @@ from sellerflow.profit.spreadsheet import write_csv
 from sellerflow.profit.statement import choose_window, read_statement, usual_window
 from sellerflow.profit.statement_notes import missing_days, read_gaps, uncosted_grid
 from sellerflow.profit.tables import summarise
+from tests.profit.profit_data import sale_sql
 from tests.support.shop import failures
 
 SPRING = Window(date(2026, 3, 30), date(2026, 4, 2))
@@ -166,6 +167,7 @@ async def test_margin_tacos_and_break_even_acos(traded):
 @pytest.mark.slow
 async def test_days_that_are_missing_not_final_or_not_split_by_sku_are_named(open_shop, clock):
     shop = open_shop(apis=("ads", "sp_api"))
+    assert "Ad spend is missing for 4 days" in notes_of(await statement_of(shop))
     assert not failures(await shop.night())
     today = clock.now().date()
     final, recent = Window(today - DAY * 6, today - DAY * 5), Window(today - DAY * 9, today - DAY)
@@ -214,22 +216,13 @@ async def test_dates_that_are_left_out_or_make_no_sense(shop, clock):
 
 
 async def test_the_csv_keeps_every_sku_as_text_and_an_unknown_figure_empty(shop, tmp_path):
-    changed = [
-        "=1+1",
-        "+49",
-        "-A",
-        "@SUM(A1)",
-        "\t=1",
-        "00123",
-        "1E5",
-        "4006381333931",
-        "12-03",
-        "MAR1",
-        "'A",
-    ]
-    kept = ["12345", 'Küche, 12"', "弁当", "A=1", "10-PACK"]
-    for sku in changed + kept:
-        sell(shop, sku, "DE", "EUR", "04-01", Decimal("1234.5"), fee=Decimal("0.5"))
+    changed = ["=1+1", "+49", "-A", "@SUM(A1)", "\t=1", "'A", "TRUE", "#N/A", "00123", "1E5", "4006381333931"]
+    changed += ["12-03", "MAR1", "1-MAR-24", "1 AM", "$5", "(12)", ".5"]
+    kept = ["12345", 'Küche, 12"', "弁当", "A=1", "10-PACK", "MARBLE-1", "12A"]
+    shop.query(
+        "".join(sale_sql(number, "2026-04-01 12:00Z", 1234.5) for number in range(len(changed + kept)))
+    )
+    shop.query("UPDATE raw.settlement_items SET sku = (%s::text[])[transaction_id::int + 1]", changed + kept)
     set_cost(shop, "12345", 2000)
 
     write_csv(await statement_of(shop), path := tmp_path / "profit.csv")
@@ -238,16 +231,9 @@ async def test_the_csv_keeps_every_sku_as_text_and_an_unknown_figure_empty(shop,
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = {row["sku"]: row for row in csv.DictReader(file)}
     assert rows.keys() == {*kept, *(f"'{sku}" for sku in changed)}
-    columns = ("sales", "fees", "cost_of_goods", "profit", "margin", "cost_missing")
-    assert [rows["12345"][name] for name in columns] == [
-        "1234.50",
-        "-0.50",
-        "-2000.00",
-        "-766.00",
-        "-0.6205",
-        "false",
-    ]
-    assert [rows["A=1"][name] for name in columns] == ["1234.50", "-0.50", "", "", "", "true"]
+    columns = ("sales", "cost_of_goods", "profit", "margin", "cost_missing")
+    assert [rows["12345"][name] for name in columns] == ["1234.50", "-2000.00", "-765.50", "-0.6201", "false"]
+    assert [rows["A=1"][name] for name in columns] == ["1234.50", "", "", "", "true"]
 
 
 async def test_the_csv_replaces_only_an_earlier_statement(traded, tmp_path):
@@ -268,6 +254,7 @@ async def test_the_csv_replaces_only_an_earlier_statement(traded, tmp_path):
     assert "\n2026-03,EUR,2,0,100.00," in (tmp_path / "profit.csv").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_command_prints_every_figure_whole_and_writes_the_file(traded, sellerflow):
     sell(traded, "[red]" + "X" * 35 + "\x1b[2J", "DE", "EUR", "04-01", 12_345_678)
     sellerflow.write_settings(traded.values)
@@ -282,5 +269,10 @@ def test_the_command_prints_every_figure_whole_and_writes_the_file(traded, selle
     assert ["PAN", "3", "150.00", "-25.00", "0.00", "-60.00", "65.00", "43.3%", "0.0%", "43.3%"] in rows
     assert any(row[:1] == ["[red]" + "X" * 35] and "12,345,678.00" in row for row in rows)
     assert "\x1b" not in shown.stdout and "costs import" in shown.stdout
+    narrow = (
+        sellerflow("profit", *dates, FORCE_COLOR="1", COLUMNS="80").stdout.partition("\n\n")[0].splitlines()
+    )
+    assert max(map(len, narrow)) == 80 and any(line.split()[0] == "12,345,678.00" for line in narrow)
+    assert ["PAN", "150.00", "65.00", "43.3%", "0.0%", "43.3%"] in [line.split() for line in narrow]
     assert (shown.returncode, written.returncode) == (0, 0)
     assert (sellerflow.folder / "p.csv").read_text(encoding="utf-8-sig").startswith("month,")

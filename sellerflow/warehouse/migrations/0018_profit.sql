@@ -71,13 +71,13 @@ CREATE TABLE sellerflow.posted_sums (
     sales_tax numeric NOT NULL,
     withheld_tax numeric NOT NULL,
     commission numeric NOT NULL,
-    chargebacks numeric NOT NULL,
+    fees numeric NOT NULL,
     other_fees numeric NOT NULL,
     storage numeric NOT NULL,
     reimbursements numeric NOT NULL,
     other numeric NOT NULL,
     commission_vat numeric NOT NULL,
-    chargebacks_vat numeric NOT NULL,
+    fees_vat numeric NOT NULL,
     other_fees_vat numeric NOT NULL,
     storage_vat numeric NOT NULL,
     other_vat numeric NOT NULL,
@@ -85,7 +85,7 @@ CREATE TABLE sellerflow.posted_sums (
 );
 CREATE INDEX ON sellerflow.posted_sums (date, account, marketplace, currency);
 CREATE STATISTICS sellerflow.posted_sums_days (ndistinct) ON date, account, marketplace, currency FROM sellerflow.posted_sums;
-COMMENT ON TABLE sellerflow.posted_sums IS 'The accrued transactions without ProductAdsPayment, added up. The signed columns from sales to other add up to their amounts. Triggers keep it current.';
+COMMENT ON TABLE sellerflow.posted_sums IS 'The accrued transactions without ProductAdsPayment, added up. The signed columns from sales to other add up to their amounts, without commission and other_fees, which are parts of fees. Triggers keep it current.';
 COMMENT ON COLUMN sellerflow.posted_sums.account IS 'The account''s name in the settings.';
 COMMENT ON COLUMN sellerflow.posted_sums.day IS 'The UTC day whose listing holds the transactions. A day is rebuilt whole.';
 COMMENT ON COLUMN sellerflow.posted_sums.marketplace IS 'The country code; empty if Amazon names no known store.';
@@ -101,13 +101,13 @@ COMMENT ON COLUMN sellerflow.posted_sums.promotions IS 'Discounts that the selle
 COMMENT ON COLUMN sellerflow.posted_sums.sales_tax IS 'The tax that buyers paid on sales and promotions.';
 COMMENT ON COLUMN sellerflow.posted_sums.withheld_tax IS 'What Amazon kept of that, to pay it itself.';
 COMMENT ON COLUMN sellerflow.posted_sums.commission IS 'Fees that are a share of the price, with their VAT.';
-COMMENT ON COLUMN sellerflow.posted_sums.chargebacks IS 'What Amazon kept of the buyer''s payment for delivery and gift wrap, with its VAT.';
+COMMENT ON COLUMN sellerflow.posted_sums.fees IS 'commission, other_fees, and what Amazon kept of the buyer''s payment for delivery and gift wrap, with their VAT.';
 COMMENT ON COLUMN sellerflow.posted_sums.other_fees IS 'The other known fees, such as fulfilment, with their VAT.';
 COMMENT ON COLUMN sellerflow.posted_sums.storage IS 'Storage fees, with their VAT.';
 COMMENT ON COLUMN sellerflow.posted_sums.reimbursements IS 'What Amazon paid for lost or damaged goods, less what it took back.';
 COMMENT ON COLUMN sellerflow.posted_sums.other IS 'Unknown fees with their VAT, and whatever no line explains.';
 COMMENT ON COLUMN sellerflow.posted_sums.commission_vat IS 'The part of commission that is VAT.';
-COMMENT ON COLUMN sellerflow.posted_sums.chargebacks_vat IS 'The part of chargebacks that is VAT.';
+COMMENT ON COLUMN sellerflow.posted_sums.fees_vat IS 'The part of fees that is VAT.';
 COMMENT ON COLUMN sellerflow.posted_sums.other_fees_vat IS 'The part of other_fees that is VAT.';
 COMMENT ON COLUMN sellerflow.posted_sums.storage_vat IS 'The part of storage that is VAT.';
 COMMENT ON COLUMN sellerflow.posted_sums.other_vat IS 'The part of other that is VAT.';
@@ -201,14 +201,14 @@ BEGIN
                sum(amount) FILTER (WHERE line = 'sales_tax') AS sales_tax,
                sum(amount) FILTER (WHERE line = 'withheld_tax') AS withheld_tax,
                sum(amount) FILTER (WHERE line = 'commission') AS commission,
-               sum(amount) FILTER (WHERE line = 'chargebacks') AS chargebacks,
+               sum(amount) FILTER (WHERE line IN ('commission', 'chargebacks', 'other_fees')) AS fees,
                sum(amount) FILTER (WHERE line = 'other_fees') AS other_fees,
                sum(amount) FILTER (WHERE line = 'storage') AS storage,
                sum(amount) FILTER (WHERE line = 'reimbursements') AS reimbursements,
                sum(amount) FILTER (WHERE line = 'unknown_fees') AS unknown_fees,
                sum(CASE WHEN path IS NULL THEN amount WHEN line IS NOT NULL THEN -amount END) AS unexplained,
                sum(amount) FILTER (WHERE is_vat AND line = 'commission') AS commission_vat,
-               sum(amount) FILTER (WHERE is_vat AND line = 'chargebacks') AS chargebacks_vat,
+               sum(amount) FILTER (WHERE is_vat AND line IN ('commission', 'chargebacks', 'other_fees')) AS fees_vat,
                sum(amount) FILTER (WHERE is_vat AND line = 'other_fees') AS other_fees_vat,
                sum(amount) FILTER (WHERE is_vat AND line = 'storage') AS storage_vat,
                sum(amount) FILTER (WHERE is_vat AND line = 'unknown_fees') AS other_vat
@@ -227,10 +227,10 @@ BEGIN
            END), 0),
            coalesce(sum(sales), 0), coalesce(sum(promotions), 0),
            coalesce(sum(sales_tax), 0) + coalesce(sum(unexplained) FILTER (WHERE kind = 'tax'), 0), coalesce(sum(withheld_tax), 0),
-           coalesce(sum(commission), 0), coalesce(sum(chargebacks), 0), coalesce(sum(other_fees), 0), coalesce(sum(storage), 0),
+           coalesce(sum(commission), 0), coalesce(sum(fees), 0), coalesce(sum(other_fees), 0), coalesce(sum(storage), 0),
            coalesce(sum(reimbursements), 0) + coalesce(sum(unexplained) FILTER (WHERE kind = 'reimbursement'), 0),
            coalesce(sum(unknown_fees), 0) + coalesce(sum(unexplained) FILTER (WHERE kind NOT IN ('reimbursement', 'tax')), 0),
-           coalesce(sum(commission_vat), 0), coalesce(sum(chargebacks_vat), 0), coalesce(sum(other_fees_vat), 0),
+           coalesce(sum(commission_vat), 0), coalesce(sum(fees_vat), 0), coalesce(sum(other_fees_vat), 0),
            coalesce(sum(storage_vat), 0), coalesce(sum(other_vat), 0)
     FROM items, LATERAL (
         SELECT CASE
@@ -461,16 +461,16 @@ LATERAL (
            sellerflow.short_sum(stock_change) AS stock_change
     FROM (
         SELECT sku, kind = 'refund' AS is_refund, units::integer,
-               CASE kind WHEN 'refund' THEN units * resellable_share ELSE -units END AS stock_change, net.*, reimbursements,
+               CASE kind WHEN 'refund' THEN units * resellable_share ELSE -units END AS stock_change,
+               net.*, reimbursements,
                sales_tax + withheld_tax
                    + CASE WHEN taxed OR gross_per_net IS NULL THEN 0 ELSE sums.sales + sums.promotions - net.sales - net.promotions END
-                   + CASE WHEN reclaims_fee_vat THEN commission_vat + chargebacks_vat + other_fees_vat + storage_vat + other_vat ELSE 0 END AS tax,
+                   + CASE WHEN reclaims_fee_vat THEN fees_vat + storage_vat + other_vat ELSE 0 END AS tax,
                NULL::numeric AS advertising
         FROM sellerflow.posted_sums sums, LATERAL (
             SELECT CASE WHEN taxed OR gross_per_net IS NULL THEN sales ELSE round(sales / gross_per_net, decimals) END AS sales,
                    CASE WHEN taxed OR gross_per_net IS NULL THEN promotions ELSE round(promotions / gross_per_net, decimals) END AS promotions,
-                   commission + chargebacks + other_fees
-                       - CASE WHEN reclaims_fee_vat THEN commission_vat + chargebacks_vat + other_fees_vat ELSE 0 END AS fees,
+                   CASE WHEN reclaims_fee_vat THEN fees - fees_vat ELSE fees END AS fees,
                    CASE WHEN reclaims_fee_vat THEN storage - storage_vat ELSE storage END AS storage,
                    CASE WHEN reclaims_fee_vat THEN other - other_vat ELSE other END AS other
         ) net
