@@ -15,7 +15,6 @@ SCHEMA_PAGE = "docs/reference/schema.md"
 
 # What the examples take their reader to have.
 READERS_OWN = """
-    CREATE ROLE analyst;
     CREATE TABLE stock (sku text, on_hand integer, exported_at timestamptz);
     CREATE TABLE products (sku text, landed_cost numeric);
     CREATE TABLE ads (day date, country text, ad_type text, campaign_id text, spend numeric);
