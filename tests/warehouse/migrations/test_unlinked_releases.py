@@ -118,6 +118,21 @@ def before_the_upgrade(shop, before_migration_0009):
         INSERT INTO sellerflow.settlement_days SELECT account, day, '2025-04-01' FROM raw.settlement_events;
         CREATE VIEW public.theirs AS SELECT * FROM analytics.settlements_accrual
     """)
+    # The installation has read every day since, so that no old day is asked for as a gap.
+    shop.query(
+        """
+        WITH source AS (
+            INSERT INTO sellerflow.sources (kind, owner, product, report, first_seen_at, tracked_from)
+            VALUES ('settlements', 'eu', %s, 'transactions', '2025-04-01', '2025-02-03')
+            RETURNING id, tracked_from
+        )
+        INSERT INTO sellerflow.coverage (source_id, day, requested_at, origin)
+        SELECT id, day, %s, 'finances' FROM source, generate_series(tracked_from, %s, interval '1 day') AS day
+        """,
+        shop.settings.accounts["eu"].stored_seller_key,
+        shop.clock.now(),
+        days_ago(shop, 4),
+    )
     assert shop.query("SELECT sum(amount) FROM theirs") == [(40,)]
 
 
