@@ -68,12 +68,15 @@ def test_a_workers_error_names_the_block_of_its_key_once(text, block):
     assert f"the block {block}: edit it in the Prefect UI" in message if block else message == text
 
 
+NEVER_SET = ["sources.listing", "sources.costs"]
+
+
 @pytest.mark.parametrize(
     ("edits", "key", "left"),
     [
-        ({"eu": {"ads__refresh_token": "SECRET x"}}, "ads.refresh_token", ["ads", "sources.listing"]),
-        ({"eu": {"sources__price__block": ""}}, "sources.price", ["sources.price", "sources.listing"]),
-        ({"sellerflow": {"feeds__burst_limit": 1}}, "feeds.burst_limit", ["sp_api", "sources.listing"]),
+        ({"eu": {"ads__refresh_token": "SECRET x"}}, "ads.refresh_token", ["ads", *NEVER_SET]),
+        ({"eu": {"sources__price__block": ""}}, "sources.price", ["sources.price", *NEVER_SET]),
+        ({"sellerflow": {"feeds__burst_limit": 1}}, "feeds.burst_limit", ["sp_api", *NEVER_SET]),
         ({"eu": {"marketplaces": ["DX"]}}, "accounts.eu.marketplaces", None),
         ({"eu": {"feed_mode": "of"}}, "accounts.eu.feed_mode", None),
     ],

@@ -64,8 +64,9 @@ def test_a_narrowed_first_night_adds_up_logs_each_pull_and_alarms_for_nothing_el
     assert (night["state_name"], night["state"]["message"]) == ("Completed", f"{total}.")
     assert night["name"].startswith("nightly na 2") and gaps["name"].startswith("backfill na gaps")
     assert f"In all: {total}" in result.stdout
-    (artifact,) = server.find("artifacts", flow_runs={"id": {"any_": [night["id"]]}})
-    assert artifact["data"].startswith(f"### {total}")
+    pulls, profit = server.find("artifacts", flow_runs={"id": {"any_": [night["id"]]}}, sort="KEY_ASC")
+    assert (pulls["key"], profit["key"]) == ("nightly", "profit")
+    assert pulls["data"].startswith(f"### {total}")
     assert "Outside this run, 2 sources are stale" in result.stdout
     assert webhook.titles == ["1 warning"]
 
@@ -118,7 +119,7 @@ async def test_bad_parameters_fail_the_run_plainly_and_start_nothing(
     typed = sellerflow("nightly", "--account", "na", "--marketplace", "DE")
     with temporary_settings({PREFECT_API_URL: prefect_api}):
         await nightly(account=None, marketplace="FR", return_state=True)
-        await backfill(source="orders", return_state=True)
+        await backfill(source="reviews", return_state=True)
 
     # Otherwise a later flow in the same program would not read the settings file again.
     assert current_context() is None
@@ -126,5 +127,5 @@ async def test_bad_parameters_fail_the_run_plainly_and_start_nothing(
     night, gaps = (run["state"] for run in runs_since(server, began))
     assert (night["type"], gaps["type"]) == ("FAILED", "FAILED")
     assert night["message"] == "there is no marketplace 'FR' in the settings. Choose from GB, DE, US"
-    assert gaps["message"].startswith("there is no source 'orders'")
+    assert gaps["message"].startswith("there is no source 'reviews'")
     assert (shop.amazon.count("token"), webhook.accepted) == (0, [])

@@ -31,7 +31,7 @@ def test_the_toy_joins_every_command(open_source, sellerflow, prefect_api, clock
             output = process.communicate()
         return CompletedProcess(arguments, process.returncode, *output)
 
-    assert "or toy" in " ".join(run("nightly", "--help").stdout.split())
+    assert ", toy." in " ".join(run("nightly", "--help").stdout.split())
     assert "eu SP-API visits visits can be read" in " ".join(run("doctor").stdout.split())
 
     night = run("nightly", "--source", "toy")
