@@ -81,7 +81,8 @@ class Connector:
     freshness: Judge
     early_warnings: Judge = nothing
     has_data: Callable[[Runtime, str], Awaitable[object]] = nothing
-    """Whether it has ever pulled for this account. If so, losing its `credentials` is an alarm."""
+    """Whether it has ever pulled for this account, so that losing the credentials is an alarm. Only a source whose
+    coverage is not stored under the account's name needs to say."""
     doctor: Callable[[Probe], Awaitable[Findings]]
     """Checks one account. For a source that uses `sp_api`, it runs only once those credentials work.
 

@@ -28,13 +28,15 @@ def daily_connector(source: DailySource, **fields: Any) -> Connector:
         "freshness": partial(_judge_streams, source),
         "sections": partial(calendar_sections, source),
     }
-    return Connector(name=source.name, is_on=source.is_on, has_data=source.has_data, **defaults | fields)
+    return Connector(name=source.name, is_on=source.is_on, **defaults | fields)
 
 
 async def _judge_streams(source: DailySource, runtime: Runtime, now: datetime) -> list[Verdict]:
+    if not (keys := source.keys(runtime.settings)):
+        return []
     known = await read_coverage(runtime.warehouse, source.name)
     verdicts: list[Verdict] = []
-    for account, key in source.keys(runtime.settings).items():
+    for account, key in keys.items():
         blank = Verdict(kind=source.name, account=account, subject=source.report, state=State.STALE)
         if not (coverage := known.get(key)):
             verdicts.append(never_loaded(blank))

@@ -14,7 +14,7 @@ from sellerflow.ingest.streams import open_streams
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, Settings
 from sellerflow.warehouse.connection import Session, Warehouse
-from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage
+from sellerflow.warehouse.coverage import Coverage, SourceKey
 
 Rows = TypeVar("Rows", bound=Sized)
 
@@ -127,7 +127,3 @@ class DailySource:
         keys = [key for name, key in self.keys(runtime.settings).items() if scope.covers(self.name, name)]
         oldest = self.history(runtime.settings, now).start
         return await open_streams(runtime.warehouse, self.name, keys, oldest, now)
-
-    async def has_data(self, runtime: Runtime, account: str) -> bool:
-        coverage = await read_coverage(runtime.warehouse, self.name)
-        return any(each.covered for key, each in coverage.items() if key.owner == account)

@@ -22,7 +22,6 @@ def snapshot_connector(source: SnapshotSource, **fields: Any) -> Connector:
         "credentials": "sp_api",
         "planner": partial(SnapshotPlanner, source),
         "freshness": partial(_judge_streams, source),
-        "has_data": source.has_data,
         "sections": partial(pull_sections, source, fields["title"]),
     }
     return Connector(name=source.name, **defaults | fields)

@@ -14,7 +14,7 @@ from sellerflow.ingest.streams import open_streams
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Account, Settings
 from sellerflow.warehouse.connection import Session
-from sellerflow.warehouse.coverage import Coverage, SourceKey, read_coverage
+from sellerflow.warehouse.coverage import Coverage, SourceKey
 
 Rows = TypeVar("Rows", bound=Sized)
 
@@ -67,7 +67,3 @@ class SnapshotSource:
         """The streams to pull. New ones are registered."""
         keys = [key for key in self.keys(runtime.settings) if scope.covers(self.name, key.owner)]
         return await open_streams(runtime.warehouse, self.name, keys, now.astimezone(UTC).date(), now)
-
-    async def has_data(self, runtime: Runtime, account: str) -> bool:
-        known = await read_coverage(runtime.warehouse, self.name)
-        return any(each.last_good_at for key, each in known.items() if key.owner == account)

@@ -98,9 +98,10 @@ async def _judge_account(runtime: Runtime, name: str, now: datetime) -> list[Ver
         [] if "sp_api" in removed else await runtime.warehouse.fetch(_SQL["used_by_feeds"], account=name)
     )
     used = {row.name for row in by_feeds}
+    pulled = {row.kind for row in await runtime.warehouse.fetch(_SQL["pulled"], account=name)}
     for each in (each for each in load_connectors() if each.credentials in gone_from):
         with catch_fault():
-            if not await each.has_data(runtime, name):
+            if not (each.name in pulled or await each.has_data(runtime, name)):
                 continue
         # Also after a fault, because a false alarm is better than a missed one.
         used.add(each.credentials)

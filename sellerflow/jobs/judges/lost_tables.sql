@@ -5,6 +5,10 @@ FROM (SELECT 'sp_api' UNION ALL SELECT 'sources.' || kind FROM sellerflow.feed_s
     AS tables (name)
 WHERE EXISTS (SELECT FROM sellerflow.feed_loads WHERE account = %(account)s)
 
+-- name: pulled
+SELECT DISTINCT kind FROM sellerflow.sources
+WHERE owner = %(account)s AND EXISTS (SELECT FROM sellerflow.coverage WHERE source_id = id)
+
 -- name: workers
 SELECT absent_tables, removed_tables
 FROM sellerflow.account_settings

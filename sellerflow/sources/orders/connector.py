@@ -26,7 +26,6 @@ from sellerflow.sources.orders.streams import (
     read_streams,
     wanted_keys,
 )
-from sellerflow.warehouse.coverage import read_coverage
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -74,11 +73,6 @@ async def _sections(runtime: Runtime, now: datetime) -> list[Section]:
     return [Section(NAME, "Coverage of orders", about, tuple(pictures), legend)] if pictures else []
 
 
-async def _has_data(runtime: Runtime, account: str) -> bool:
-    known = await read_coverage(runtime.warehouse, NAME)
-    return any(known[key].covered for key in known if key.owner == account)
-
-
 async def _doctor(probe: Probe) -> Findings:
     from sellerflow.amazon.reports import ReportsClient
 
@@ -102,7 +96,6 @@ CONNECTOR = Connector(
     has_retention=True,
     planner=_planner,
     freshness=_freshness,
-    has_data=_has_data,
     doctor=_doctor,
     prune=_close_expired_requests,
     sections=_sections,

@@ -83,5 +83,6 @@ def wanted_keys(settings: Settings) -> dict[SourceKey, Report]:
 
 async def read_streams(runtime: Runtime) -> dict[SourceKey, Stream]:
     """The streams that the settings ask for, without those that no run has registered yet."""
-    known, wanted = await read_coverage(runtime.warehouse, NAME), wanted_keys(runtime.settings)
+    wanted = wanted_keys(runtime.settings)
+    known = await read_coverage(runtime.warehouse, NAME) if wanted else {}
     return {key: Stream(key, report, known[key]) for key, report in wanted.items() if key in known}
