@@ -18,6 +18,8 @@ from tests.support.prefect.workers import SKIP_BLOCK_TYPES, Server, process_tree
 from tests.support.servers.ports import free_port
 from tests.upgrade.installations import FIRST, RELEASES, TODAY, install
 
+pytestmark = [pytest.mark.slow, pytest.mark.release]
+
 QUICK = {"PREFECT_WORKER_QUERY_SECONDS": "2", **SKIP_BLOCK_TYPES}
 
 

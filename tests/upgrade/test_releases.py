@@ -15,7 +15,14 @@ from tests.upgrade.scenario import ACCEPTED, HISTORY_DAYS, IN_FLIGHT, PENDING, T
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module", params=RELEASES)
+BETWEEN = list(RELEASES)[1:-1]
+"""CI upgrades from the first release and the latest, so that its time does not grow with each release."""
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=[pytest.mark.release] * (name in BETWEEN)) for name in RELEASES],
+)
 def site(request, tmp_path_factory, postgres, prefect_api):
     folder, release = tmp_path_factory.mktemp("upgrade"), install(RELEASES[request.param])
     with upgraded(folder, postgres, prefect_api, release, whole_worker=request.param == FIRST) as site:

@@ -86,6 +86,7 @@ async def client_that_dies(server, writes):
             yield client
 
 
+@pytest.mark.release
 async def test_cut_off_at_any_write_it_is_finished_by_running_it_again(server, shop):
     old = "eu"
     for writes in itertools.count():
