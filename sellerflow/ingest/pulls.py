@@ -8,7 +8,9 @@ from datetime import timedelta
 from typing import Protocol
 
 from sellerflow.core.text import name_some
-from sellerflow.errors import ReportPending, error_message
+from sellerflow.errors import ReportPending, SellerflowError, error_message
+from sellerflow.runtime import Runtime
+from sellerflow.warehouse.coverage import record_error
 
 log = logging.getLogger(__name__)
 """A pull's progress. A run's page mixes the lines of all its pulls, so start each line with the pull's name."""
@@ -84,6 +86,12 @@ class Outcome:
         if isinstance(self.error, TimeoutError):
             return "an attempt ran past its timeout"
         return error_message(self.error) if self.error else ""
+
+
+async def record_failure(runtime: Runtime, source_ids: Sequence[int], error: SellerflowError) -> None:
+    """Store why an attempt failed, so that the freshness check can name the cause."""
+    message = runtime.settings.origin.add_block_hints(str(error))
+    await record_error(runtime.warehouse, source_ids, message, runtime.clock.now())
 
 
 def describe_failures(outcomes: Sequence[Outcome], max_names: int = 12) -> list[str]:

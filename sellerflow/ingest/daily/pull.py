@@ -28,7 +28,7 @@ from sellerflow.errors import (
     WarehouseUnavailable,
 )
 from sellerflow.ingest.daily.source import Answer, DailySource, Stream
-from sellerflow.ingest.pulls import PullResult, RetryPolicy, log
+from sellerflow.ingest.pulls import PullResult, RetryPolicy, log, record_failure
 from sellerflow.ingest.totals import describe_rows
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse import coverage
@@ -90,8 +90,7 @@ class DailyPull:
         except WarehouseUnavailable:
             raise
         except SellerflowError as error:
-            message = runtime.settings.origin.add_block_hints(str(error))
-            await coverage.record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
+            await record_failure(runtime, [self._stream.id], error)
             raise
         finally:
             took = rough_duration(runtime.clock.now() - began)

@@ -7,7 +7,7 @@ from sellerflow.core.days import Window
 from sellerflow.core.durations import rough_duration
 from sellerflow.errors import EmptyReport, SellerflowError, WarehouseUnavailable
 from sellerflow.ingest.connector import SourcePlanner
-from sellerflow.ingest.pulls import Plan, PullResult, RetryPolicy, log
+from sellerflow.ingest.pulls import Plan, PullResult, RetryPolicy, log, record_failure
 from sellerflow.ingest.scope import Scope
 from sellerflow.ingest.snapshot.source import SnapshotSource, Stream
 from sellerflow.ingest.totals import describe_rows
@@ -87,8 +87,7 @@ class SnapshotPull:
         except WarehouseUnavailable:
             raise
         except SellerflowError as error:
-            message = runtime.settings.origin.add_block_hints(str(error))
-            await coverage.record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
+            await record_failure(runtime, [self._stream.id], error)
             raise
         took = rough_duration(runtime.clock.now() - requested_at)
         log.info("%s: took %s: %s", self.name, took, describe_rows(self.result.rows, self.result.changed))

@@ -10,14 +10,14 @@ from sellerflow.amazon.reports import MAX_FILE_BYTES, ReportsClient
 from sellerflow.core.backoff import Backoff
 from sellerflow.core.days import DAY, Window, start_of
 from sellerflow.errors import EmptyReport, ReportFailed, ReportPending, SellerflowError, WarehouseUnavailable
-from sellerflow.ingest.pulls import PullResult, RetryPolicy
+from sellerflow.ingest.pulls import PullResult, RetryPolicy, record_failure
 from sellerflow.ingest.reports.requests import ReportSpec, Request, store_request
 from sellerflow.ingest.reports.runner import Download, Limits, ReportApi, ReportRunner
 from sellerflow.ingest.totals import describe_rows
 from sellerflow.runtime import Runtime
 from sellerflow.sources.orders.load import load_report
 from sellerflow.sources.orders.streams import API, NAME, ROLE, Stream
-from sellerflow.warehouse.coverage import record_error, register
+from sellerflow.warehouse.coverage import register
 
 Spec = ReportSpec[Stream]
 
@@ -90,8 +90,7 @@ class OrderPull:
         except WarehouseUnavailable:
             raise
         except SellerflowError as error:
-            message = runtime.settings.origin.add_block_hints(str(error))
-            await record_error(runtime.warehouse, [self._stream.id], message, runtime.clock.now())
+            await record_failure(runtime, [self._stream.id], error)
             if not isinstance(error, ReportPending) and not self._runner.spec.explicit:
                 # Old days become due only now. A check would otherwise alert while their report is in the queue.
                 oldest = {self._stream.key: self._runner.spec.window.start}

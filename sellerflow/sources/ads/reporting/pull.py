@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Self
 
 from sellerflow.errors import ReportPending, SellerflowError, WaitingForSlot, WarehouseUnavailable
-from sellerflow.ingest.pulls import PullResult
+from sellerflow.ingest.pulls import PullResult, record_failure
 from sellerflow.ingest.reports.requests import Request
 from sellerflow.ingest.reports.runner import Download, ReportRunner
 from sellerflow.ingest.totals import describe_rows
@@ -17,7 +17,6 @@ from sellerflow.sources.ads.reporting.specs import AdsSpec
 from sellerflow.sources.ads.reporting.staging import Rows
 from sellerflow.sources.ads.reporting.v1 import AdsV1, SplitInHalves
 from sellerflow.sources.ads.reporting.v3 import AdsV3
-from sellerflow.warehouse.coverage import record_error
 
 
 class ReportPull:
@@ -107,5 +106,4 @@ class ReportPull:
             await record_refusal(runtime, self.spec.sources[0], error)
         else:
             failed_ids = [id for id in self.spec.source_ids if id not in self._loaded_source_ids]
-            message = runtime.settings.origin.add_block_hints(str(error))
-            await record_error(runtime.warehouse, failed_ids, message, runtime.clock.now())
+            await record_failure(runtime, failed_ids, error)
