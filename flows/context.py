@@ -7,7 +7,7 @@ Prefect and the modules that use it are imported inside functions, because comma
 have set the environment variables that Prefect reads on import.
 """
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,7 @@ from sellerflow.profit.settings import store_profit_settings
 from sellerflow.runtime import Runtime, open_runtime
 from sellerflow.settings import Settings, load_settings
 from sellerflow.settings.origin import Origin
+from sellerflow.settings.sources import FeedSource
 
 
 class ProgressListener:
@@ -103,10 +104,8 @@ async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
     if context.runtime:
         yield context.runtime
         return
-    from blocks.source_database import query_rows
-
     async with open_runtime(context.settings, context.clock) as runtime:
-        runtime.query_rows = query_rows
+        runtime.query_rows = _query_rows
         await record_settings(runtime, context.reader, sending=sending)
         await store_profit_settings(runtime)
         with use_context(replace(context, runtime=runtime)):
@@ -143,3 +142,10 @@ async def _ensure_context() -> RunContext:
     # The flow's state and artifacts need it after the runtime has closed. `errors_as_failed_state` resets it.
     _context.set(context)
     return context
+
+
+def _query_rows(source: FeedSource, key: str) -> Iterator[Mapping[str, object]]:
+    """Most runs have no query, and so need not import SQLAlchemy."""
+    from blocks.source_database import query_rows
+
+    return query_rows(source, key)
