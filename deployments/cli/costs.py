@@ -33,6 +33,7 @@ def import_(
     """
     from sellerflow.core.summary import Summary
     from sellerflow.core.text import counted
+    from sellerflow.profit.settings import store_profit_settings
     from sellerflow.profit.statement_notes import read_uncosted_skus, uncosted_grid
     from sellerflow.sources.costs.importing import import_costs
 
@@ -51,6 +52,7 @@ def import_(
         terminal.show_summary(summary)
         if dry_run:
             return
+        await store_profit_settings(runtime)
         if skus := await read_uncosted_skus(runtime):
             headline = f"{counted(len({each.sku for each in skus}), 'SKU')} sold without a cost"
             terminal.show_summary(Summary(headline, (uncosted_grid(skus),)))

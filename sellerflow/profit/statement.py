@@ -140,6 +140,7 @@ async def choose_window(runtime: Runtime, by: Grouping, start: date | None, end:
 
 
 async def read_statement(runtime: Runtime, by: Grouping, window: Window) -> Statement:
+    await store_profit_settings(runtime)
     gaps = await read_gaps(runtime, window)
     parts = await read_parts(runtime, by, window, gaps)
     lacks_cost = any(part.total.lacks_cost for part in parts)
@@ -148,12 +149,8 @@ async def read_statement(runtime: Runtime, by: Grouping, window: Window) -> Stat
     return Statement(by, window, parts, uncosted, notes, any(gap.is_missing for gap in gaps))
 
 
-async def read_parts(
-    runtime: Runtime, by: Grouping, window: Window, gaps: Sequence[Gap] | None = None
-) -> tuple[Part, ...]:
-    """Give `gaps` if they have been read already."""
-    await store_profit_settings(runtime)
-    gaps = await read_gaps(runtime, window) if gaps is None else gaps
+async def read_parts(runtime: Runtime, by: Grouping, window: Window, gaps: Sequence[Gap]) -> tuple[Part, ...]:
+    """It uses the profit settings that are stored, so call `read_statement` first."""
     rows = await runtime.warehouse.fetch(_SQL["lines"], by=by, start=window.start, end=window.end)
     # Spend that is not split by SKU is still in every other kind of line.
     open_keys = {_key_of(gap, by) for gap in gaps if gap.is_missing or gap.is_not_final}

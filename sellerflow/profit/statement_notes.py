@@ -11,7 +11,6 @@ from sellerflow.core.days import Window, describe_days
 from sellerflow.core.money import format_money
 from sellerflow.core.summary import Grid
 from sellerflow.core.text import counted, name_some
-from sellerflow.profit.settings import store_profit_settings
 from sellerflow.runtime import Runtime
 from sellerflow.settings import Settings
 from sellerflow.warehouse.statements import statements
@@ -91,7 +90,6 @@ def _without_settlements(settings: Settings) -> list[str]:
 
 async def read_uncosted_skus(runtime: Runtime, window: Window | None = None) -> tuple[UncostedSku, ...]:
     """The largest sales come first. Sales in different currencies cannot be compared, so each is listed by itself."""
-    await store_profit_settings(runtime)
     window = _ALL_TIME if window is None else window
     rows = await runtime.warehouse.fetch(_SQL["uncosted"], start=window.start, end=window.end)
     units: Counter[str] = Counter()
