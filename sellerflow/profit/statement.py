@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
 
 from sellerflow.core.days import DAY, Window, last_days
 from sellerflow.errors import BadInput
@@ -118,7 +117,7 @@ class Statement:
 
 def usual_window(runtime: Runtime) -> Window:
     """The 30 days that end yesterday."""
-    today = runtime.clock.now().astimezone(ZoneInfo(runtime.settings.timezone)).date()
+    today = runtime.settings.local_day(runtime.clock.now())
     return last_days(USUAL_DAYS, today - DAY)
 
 

@@ -1,8 +1,9 @@
 """The whole of the settings."""
 
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -81,6 +82,10 @@ class Settings(Table):
         copy = self.model_copy()
         copy._origin = origin
         return copy
+
+    def local_day(self, at: datetime) -> date:
+        """The day in the seller's `timezone`."""
+        return at.astimezone(ZoneInfo(self.timezone)).date()
 
     def account(self, name: str) -> Account:
         """The account that a user named."""

@@ -4,7 +4,6 @@ Costs, rates and fees are read from the warehouse, so feeds depend on no source.
 """
 
 from datetime import timedelta
-from zoneinfo import ZoneInfo
 
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.feeds.model.messages import encode
@@ -29,7 +28,7 @@ async def mark_prices_below_floor(
         return False
     settings, now = runtime.settings.accounts[account], runtime.clock.now()
     codes = [marketplace] if marketplace else settings.marketplaces
-    today = now.astimezone(ZoneInfo(runtime.settings.timezone)).date()
+    today = runtime.settings.local_day(now)
     stores = [
         {
             "marketplace": code,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from sellerflow.core.marketplaces import MARKETPLACES
 from sellerflow.core.text import counted, name_some, quote
@@ -52,7 +51,7 @@ async def store_costs(runtime: Runtime, session: Session, account: str, costs: C
     now, stores = runtime.clock.now(), stores_of(runtime, account)
     values = {
         "account": account,
-        "today": now.astimezone(ZoneInfo(runtime.settings.timezone)).date(),
+        "today": runtime.settings.local_day(now),
         "past": ALL_THE_PAST,
         "stores": [f"{name} {code}" for name, code in stores],
         "store_currencies": [MARKETPLACES[code].currency for _, code in stores],
