@@ -83,9 +83,7 @@ def missing_days(gaps: Sequence[Gap], settings: Settings) -> frozenset[date]:
 
 
 def _without_settlements(settings: Settings) -> list[str]:
-    return [
-        name for name, account in settings.accounts.items() if not (account.sp_api and account.settlements)
-    ]
+    return [name for name, account in settings.accounts.items() if not account.pulls_settlements]
 
 
 async def read_uncosted_skus(runtime: Runtime, window: Window | None = None) -> tuple[UncostedSku, ...]:

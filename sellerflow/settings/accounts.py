@@ -110,6 +110,10 @@ class Account(Table):
     def absent_tables(self) -> list[OptionalTable]:
         return [table for table in get_args(OptionalTable) if attrgetter(table)(self) is None]
 
+    @property
+    def pulls_settlements(self) -> bool:
+        return bool(self.sp_api) and self.settlements
+
     def pulls(self, source: OptionalSource) -> bool:
         return bool(self.sp_api) and source in self.pull
 

@@ -148,7 +148,7 @@ async def _read_stock_and_payouts(runtime: Runtime, window: Window, weeks: Windo
 
 def _why_no_money(runtime: Runtime) -> Note:
     accounts = runtime.settings.accounts
-    if any(each.sp_api and each.settlements for each in accounts.values()):
+    if any(each.pulls_settlements for each in accounts.values()):
         return Note("No sales or fees are loaded for these days.", "Run `sellerflow nightly`.")
     name, account = next(iter(accounts.items()))
     fix = (

@@ -1,9 +1,9 @@
-"""Which accounts have settlements, and which of their days are read."""
+"""Which days of settlements are read."""
 
 from datetime import date, timedelta
 
 from sellerflow.ingest.daily.source import DailyPolicy
-from sellerflow.settings import Account, Settings
+from sellerflow.settings import Settings
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.statements import statements
 
@@ -14,10 +14,6 @@ MIN_AGE = timedelta(minutes=5)
 _DAYS_UNTIL_FINAL = 3
 # Amazon once documented 18 months, and has been seen to list nothing after two years. sellerflow.payout_days agrees.
 _EMPTY_AFTER_DAYS = 540
-
-
-def is_on(account: Account) -> bool:
-    return bool(account.sp_api and account.settlements)
 
 
 def policy(settings: Settings) -> DailyPolicy:

@@ -15,7 +15,6 @@ from sellerflow.core.summary import Grid
 from sellerflow.health.verdict import State, Verdict
 from sellerflow.ingest.connector import Measurement, run_pruning
 from sellerflow.runtime import Runtime
-from sellerflow.sources.settlements.days import is_on
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.coverage import Coverage
 from sellerflow.warehouse.statements import statements
@@ -47,7 +46,7 @@ async def measure_lag(runtime: Runtime, days: Window | None = None) -> list[Acco
     if days is None:
         days = last_days(SUMMARY_DAYS, runtime.clock.now().astimezone(UTC).date())
     measured = []
-    for name in (name for name, account in runtime.settings.accounts.items() if is_on(account)):
+    for name in (name for name, account in runtime.settings.accounts.items() if account.pulls_settlements):
         daily: dict[date, Counter[int]] = defaultdict(Counter)
         for row in await runtime.warehouse.fetch(_SQL["read"], account=name, start=days.start, end=days.end):
             daily[row.seen_on][row.hours] = row.transactions
