@@ -31,15 +31,43 @@ class Cost:
     seconds: float
     cpu_seconds: float
     peak_mb: float
+    postgres_cpu_seconds: float
+
+    @property
+    def all_cpu_seconds(self) -> float:
+        return self.cpu_seconds + self.postgres_cpu_seconds
 
     def __str__(self) -> str:
-        return f"{self.seconds:6.2f} s  {self.cpu_seconds:6.2f} s CPU  {self.peak_mb:5.0f} MB"
+        return (
+            f"{self.seconds:6.2f} s  {self.cpu_seconds:6.2f} s CPU  "
+            f"{self.postgres_cpu_seconds:6.2f} s in Postgres  {self.peak_mb:5.0f} MB"
+        )
 
 
 def middle(costs: Sequence[Cost]) -> Cost:
     return Cost(
-        median(c.seconds for c in costs), median(c.cpu_seconds for c in costs), max(c.peak_mb for c in costs)
+        median(c.seconds for c in costs),
+        median(c.cpu_seconds for c in costs),
+        max(c.peak_mb for c in costs),
+        median(c.postgres_cpu_seconds for c in costs),
     )
+
+
+def tree_cpu_seconds(pid: int) -> float:
+    """The CPU time of a process and all its descendants, ended ones included."""
+    while True:
+        children = _children(pid)
+        with suppress(FileNotFoundError, ProcessLookupError):
+            ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+            total = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(tree_cpu_seconds, children))
+            # A child that ended meanwhile would be counted twice, or not at all.
+            if children == _children(pid):
+                return total
+
+
+def _children(pid: int) -> list[int]:
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for thread in threads for child in (thread / "children").read_text().split()]
 
 
 def judge(what: str, value: float, target: str, met: bool) -> None:
@@ -85,6 +113,7 @@ class Rig:
     ) -> Cost:
         """Run a whole process, start-up included. `watch` is called about 20 times a second."""
         log = self.folder / "last.log"
+        postgres_before = self.postgres_cpu_seconds()
         began, peak_kb = time.perf_counter(), 0
         with log.open("w") as out:
             child = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=out, stderr=out)
@@ -100,7 +129,12 @@ class Rig:
         child.returncode = os.waitstatus_to_exitcode(ended[1])
         if child.returncode not in exits:
             raise SystemExit(f"{command} exited {child.returncode}:\n{log.read_text()}")
-        return Cost(seconds, ended[2].ru_utime + ended[2].ru_stime, peak_kb / 1024)
+        cpu_seconds = ended[2].ru_utime + ended[2].ru_stime
+        return Cost(seconds, cpu_seconds, peak_kb / 1024, self.postgres_cpu_seconds() - postgres_before)
+
+    def postgres_cpu_seconds(self) -> float:
+        pid_file = PrivatePostgres(self.folder).data / "postmaster.pid"
+        return tree_cpu_seconds(int(pid_file.read_text().split()[0]))
 
     @contextmanager
     def prefect_server(self) -> Iterator[None]:
