@@ -149,8 +149,7 @@ class Warehouse:
         if self._idle:
             connection = self._idle.pop()
             try:
-                # Postgres may have restarted during a half-hour wait for Amazon.
-                await connection.execute("")
+                await connection.check_alive()
             except psycopg.OperationalError:
                 await connection.close()
                 await self._close_idle()

@@ -8,6 +8,7 @@ work, and in any case after `Connection.limit`.
 import asyncio
 import math
 import os
+import select
 import socket
 import time
 from collections.abc import AsyncIterator
@@ -36,6 +37,7 @@ _SQL = statements(__file__)
 _CHECK_EVERY = timedelta(seconds=5)
 _TOTAL_CONNECT_TIMEOUT = timedelta(seconds=25)
 _POOLER_ROUNDS = 6
+_TRUST_ANSWER_FOR = timedelta(seconds=5)
 
 
 class Connection(AsyncConnection[Any]):
@@ -49,6 +51,7 @@ class Connection(AsyncConnection[Any]):
     failure: psycopg.OperationalError | None = None
     """Why we closed the connection. It is raised in place of the driver's error about the closed socket."""
     _timer: asyncio.TimerHandle
+    _answered_at = -math.inf
 
     async def wait(self, *arguments: Any, **options: Any) -> Any:
         """Every statement, COPY, commit and rollback of the driver waits here."""
@@ -62,10 +65,23 @@ class Connection(AsyncConnection[Any]):
         else:
             if isinstance(self.failure, TooLong):
                 self.failure = None  # The statement finished before we could terminate it.
+            self._answered_at = asyncio.get_running_loop().time()
             return result
         finally:
             self._timer.cancel()
             self.waited = self.silent_for = timedelta()
+
+    async def check_alive(self) -> None:
+        """Raise if this idle connection is dead. Postgres may have restarted during a half-hour wait for Amazon.
+
+        A server that ends a connection writes to its socket. So one that answered a moment ago, and has nothing to
+        read, needs no round trip.
+        """
+        incoming = select.poll()
+        incoming.register(self.fileno(), select.POLLIN)
+        idle_for = asyncio.get_running_loop().time() - self._answered_at
+        if idle_for > _TRUST_ANSWER_FOR.total_seconds() or incoming.poll(0):
+            await self.execute("")
 
     def abort(self, failure: psycopg.OperationalError) -> None:
         """Fail the present call and all later ones. Unlike a cancellation, this does not wait for the server."""
