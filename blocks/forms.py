@@ -21,6 +21,7 @@ from pydantic import BaseModel, Field, SecretStr, TypeAdapter, ValidationError, 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from blocks.help_text import help_text
 from sellerflow.errors import SettingsError
 from sellerflow.settings import Account, Settings
 
@@ -59,6 +60,7 @@ def _reveal_secrets(value: object) -> object:
 class _Key:
     path: tuple[str, ...]
     field: FieldInfo
+    help: str
     optional_table: tuple[str, ...]
     """The path of the optional table that contains this key, or empty."""
 
@@ -119,7 +121,7 @@ class _Key:
         """The key as a block's field. The block accepts any value, and each run validates it like the file's."""
         schema = {"type": "string"} if self.is_free_table else self.schema
         kind = SecretStr | None if self.is_secret else Any
-        help_ = [self.field.description or ""]
+        help_ = [self.help]
         if self.is_json_secret or self.is_free_table:
             help_.append("Write it as JSON.")
         if self.default not in (None, [], {}):
@@ -161,7 +163,7 @@ def _keys(
                 table, (*path, name), optional or ((*path, name) if field.default is None else ())
             )
         else:
-            yield _Key((*path, name), field, optional)
+            yield _Key((*path, name), field, help_text(model, name), optional)
 
 
 class Form:

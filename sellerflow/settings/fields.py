@@ -21,7 +21,7 @@ from sellerflow.core.marketplaces import MARKETPLACES, country_code
 
 
 class Table(BaseModel):
-    """One table of the settings. The docstring under a field is its help text."""
+    """One table of the settings. The docstring under a field is its help text, which the block forms show."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -29,7 +29,6 @@ class Table(BaseModel):
         str_strip_whitespace=True,
         coerce_numbers_to_str=True,
         hide_input_in_errors=True,
-        use_attribute_docstrings=True,
         validate_default=True,
     )
 
