@@ -1,12 +1,15 @@
 """`status` and `report` on one month of data for twelve marketplaces, and on two years."""
 
+import sys
 from datetime import timedelta
 
 from benchmarks.rig import Cost, Rig, ask, judge, middle, open_rig
 from sellerflow.sandbox import Sandbox
 
-RUNS = 5
+RUNS = 9
 COMMANDS = ("--help", "status", "report")
+# What any `status` must import before it reads a setting or a row.
+LIBRARIES = "import gc, os; gc.disable(); import deployments.cli, pydantic_settings, psycopg; os._exit(0)"
 # Each table with its dated columns, and the text that must differ between copies.
 DATED = {
     "raw.ad_spend_daily": (["date"], []),
@@ -60,9 +63,13 @@ with open_rig() as rig, Sandbox(campaigns=45) as amazon:
     # Only v1 counts two years as backfill_window, which gives `status` the most to look at.
     rig.configure(values | {"ads": {"api": "v1"}, "settlements": {"history_days": 730}})
     years = time_commands(rig, database)
+    imports = middle([rig.measure([sys.executable, "-c", LIBRARIES]) for _ in range(RUNS)])
+    print(f"Importing the command, Pydantic and psycopg, and nothing else: {imports}")
 
 for command in COMMANDS[1:]:
     ratio = years[command].seconds / month[command].seconds
     judge(f"{command}, two years against one month", ratio, "at most 2", ratio <= 2)
 for command in COMMANDS[:2]:
     judge(f"{command} on two years, seconds", years[command].seconds, "under 1", years[command].seconds < 1)
+ratio = years["status"].seconds / years["--help"].seconds
+judge("status on two years, against --help", ratio, "at most 2", ratio <= 2)
