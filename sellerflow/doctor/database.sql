@@ -37,7 +37,7 @@ WITH schemas AS (
     FROM pg_proc
     WHERE pronamespace = (SELECT oid FROM schemas WHERE name = 'sellerflow')
         OR pronamespace = 'pg_catalog'::regnamespace AND proname IN (
-            'pg_advisory_xact_lock', 'pg_try_advisory_xact_lock', 'pg_advisory_unlock_all', 'pg_terminate_backend',
+            'pg_advisory_xact_lock', 'pg_try_advisory_xact_lock', 'pg_advisory_unlock', 'pg_terminate_backend',
             'pg_stat_clear_snapshot', 'pg_stat_get_activity', 'pg_lock_status', 'pg_current_xact_id',
             'pg_try_advisory_xact_lock_shared'
         )

@@ -7,11 +7,14 @@ otherwise grant the lock to a waiter that has stalled too.
 
 import asyncio
 import time
-from datetime import timedelta
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import asynccontextmanager
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from sellerflow.core.durations import format_duration
 from sellerflow.errors import WarehouseUnavailable
-from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.driver_errors import LOCK_FIX, STALL_TIMEOUT
 from sellerflow.warehouse.server import LOCK_WAIT
 from sellerflow.warehouse.statements import statements
@@ -22,44 +25,79 @@ _MIN_POLL, _MAX_POLL = 0.005, 0.2
 _TIMEOUT = f"{STALL_TIMEOUT.seconds}s"
 
 
+class Holder(NamedTuple):
+    """The session that has a lock. If this role may not see its activity, `active_at` is always the present."""
+
+    pid: int | None
+    """None if the lock was freed a moment after it was refused."""
+    active_at: datetime | None
+
+
 async def lock_transaction(session: Session, name: str, limit: timedelta = LOCK_WAIT) -> None:
     """Wait for a lock, which is held until the transaction ends."""
-    pause, began = _MIN_POLL, time.monotonic()
-    while not (await session.fetch_one(_SQL["try_transaction"], name=name, timeout=_TIMEOUT)).locked:
-        _check_deadline(name, began, limit)
-        await _end_stalled_holder(session, name)
-        await asyncio.sleep(pause := min(2 * pause, _MAX_POLL))
+    pauses = _pauses(name, limit)
+    while not await _try_transaction_lock(session, name):
+        await asyncio.sleep(next(pauses))
 
 
-async def lock_session(session: Session, name: str) -> bool:
-    """Take a lock until `unlock_session`. Returns False if another process holds it and is seen to be active.
+@asynccontextmanager
+async def locked_transaction(warehouse: Warehouse, name: str) -> AsyncIterator[Session]:
+    """A transaction that begins with a lock. Between tries, its connection is free for other work."""
+    for pause in _pauses(name, LOCK_WAIT):
+        async with warehouse.transaction() as session:
+            if await _try_transaction_lock(session, name):
+                yield session
+                return
+        await asyncio.sleep(pause)
+
+
+async def try_session_locks(session: Session, names: Collection[str]) -> dict[str, Holder]:
+    """Take locks until `unlock_session`, and return the holder of each one that was refused.
 
     A holder must run a statement on its session several times within `STALL_TIMEOUT`, which shows that it is active.
     """
-    first, began = None, time.monotonic()
-    while not (await session.fetch_one(_SQL["try_session"], name=name, timeout=_TIMEOUT)).locked:
-        _check_deadline(name, began, LOCK_WAIT)
-        if holder := await _end_stalled_holder(session, name):
+    if not names:
+        return {}
+    rows = await session.fetch(_SQL["try_session"], names=sorted(names), timeout=_TIMEOUT)
+    refused = [row.name for row in rows if not row.locked]
+    holders = await _end_stalled_holders(session, refused) if refused else {}
+    return {name: holders.get(name, Holder(None, None)) for name in refused}
+
+
+async def wait_unless_active(name: str, try_lock: Callable[[], Awaitable[Holder | None]]) -> None:
+    """Call `try_lock` until no other process holds the lock, or until one that does is seen to be active."""
+    first, pauses = None, _pauses(name, LOCK_WAIT, shortest=_MAX_POLL)
+    while holder := await try_lock():
+        if holder.pid:
             first = first or holder
             if holder != first:
-                return False
-        await asyncio.sleep(_MAX_POLL)
-    return True
+                return
+        await asyncio.sleep(next(pauses))
 
 
-async def unlock_session(session: Session) -> None:
-    await session.execute(_SQL["unlock"])
+async def unlock_session(session: Session, names: list[str]) -> None:
+    await session.execute(_SQL["unlock"], names=names)
 
 
-def _check_deadline(name: str, began: float, limit: timedelta) -> None:
-    if time.monotonic() - began > limit.total_seconds():
-        raise WarehouseUnavailable(
-            f'another process has kept the database lock "{name}" for over {format_duration(limit)}', LOCK_FIX
-        )
+def _pauses(name: str, limit: timedelta, shortest: float = _MIN_POLL) -> Iterator[float]:
+    """The seconds to sleep after each try. Raises once they have gone on for `limit`."""
+    pause, began = shortest, time.monotonic()
+    while time.monotonic() - began <= limit.total_seconds():
+        yield (pause := min(2 * pause, _MAX_POLL))
+    raise WarehouseUnavailable(
+        f'another process has kept the database lock "{name}" for over {format_duration(limit)}', LOCK_FIX
+    )
 
 
-async def _end_stalled_holder(session: Session, name: str) -> object:
-    """Returns the holder's pid and last activity. If this role may not see that, it looks active on every call."""
+async def _try_transaction_lock(session: Session, name: str) -> bool:
+    if (await session.fetch_one(_SQL["try_transaction"], name=name, timeout=_TIMEOUT)).locked:
+        return True
     await session.execute(_SQL["clear_activity_snapshot"])
-    row = await session.fetch_one(_SQL["end_stalled_holder"], name=name, after=_TERMINATE_AFTER)
-    return row and (row.pid, row.active_at)
+    await _end_stalled_holders(session, [name])
+    return False
+
+
+async def _end_stalled_holders(session: Session, names: list[str]) -> dict[str, Holder]:
+    """Returns each lock's holder, whether or not it had stalled."""
+    rows = await session.fetch(_SQL["end_stalled_holders"], names=names, after=_TERMINATE_AFTER)
+    return {row.name: Holder(row.pid, row.active_at) for row in rows}

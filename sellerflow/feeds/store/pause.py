@@ -27,5 +27,9 @@ async def resume(runtime: Runtime, account: str) -> bool:
     return bool(ended)
 
 
-async def is_paused(runtime: Runtime, account: str, session: Session | None = None) -> bool:
-    return bool(await (session or runtime.warehouse).fetch(_SQL["paused"], account=account))
+async def is_paused(runtime: Runtime, account: str) -> bool:
+    return bool(await runtime.warehouse.fetch(_SQL["paused"], account=account))
+
+
+async def paused_accounts(session: Session) -> set[str]:
+    return {row.account for row in await session.fetch(_SQL["paused_accounts"])}

@@ -9,3 +9,6 @@ DELETE FROM sellerflow.feed_pauses WHERE account = %(account)s
 
 -- name: paused
 SELECT paused_at FROM sellerflow.feed_pauses WHERE account = %(account)s
+
+-- name: paused_accounts
+SELECT account FROM sellerflow.feed_pauses

@@ -12,7 +12,7 @@ from datetime import timedelta
 from sellerflow.feeds.store.local_marks import LocalMarks
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
-from sellerflow.warehouse.locks import lock_transaction
+from sellerflow.warehouse.locks import lock_transaction, locked_transaction
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -23,18 +23,24 @@ _ASSUMED_RESTORE_AGE = timedelta(minutes=10)
 @asynccontextmanager
 async def account_transaction(runtime: Runtime, account: str) -> AsyncIterator[Session]:
     """Every writer of an account's rows uses this or `lock_account`, so writers queue and never deadlock."""
-    async with runtime.warehouse.transaction() as session:
-        after_commit = await lock_account(runtime, session, account)
+    async with locked_transaction(runtime.warehouse, _lock_name(account)) as session:
+        after_commit = await _detect_restore(runtime, session, account)
         yield session
     after_commit()
 
 
 async def lock_account(runtime: Runtime, session: Session, account: str) -> Callable[[], None]:
-    """Take the account's lock and, after a restore, mark all its rows as unconfirmed and put back its pause.
+    """Take the account's lock in the middle of a transaction. Returns what to call once that has committed."""
+    await lock_transaction(session, _lock_name(account))
+    return await _detect_restore(runtime, session, account)
 
-    Returns what to call once the transaction has committed.
-    """
-    await lock_transaction(session, f"sellerflow feed items {account}")
+
+def _lock_name(account: str) -> str:
+    return f"sellerflow feed items {account}"
+
+
+async def _detect_restore(runtime: Runtime, session: Session, account: str) -> Callable[[], None]:
+    """After a restore, mark all the account's rows as unconfirmed and put back its pause."""
     local, now = LocalMarks(runtime.settings.home, account), runtime.clock.now()
     stored = await session.fetch_one(_SQL["read_marks"], account=account)
     if stored and (not stored.intact or local.generation(stored.token) > stored.generation):
