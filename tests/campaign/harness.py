@@ -9,6 +9,7 @@ from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Warehouse
 from tests.campaign import pull_invariants
 from tests.campaign.faults.injector import FEED_CALLS, PULL_CALLS, FaultInjector
+from tests.campaign.scheduler.loop import SHORT_WAIT
 from tests.support.shop import Shop, merged
 
 _SELLERS = [{"eu": ["DE", "GB"]}, {"eu": ["PL", "SE"]}, {"eu": ["DE"], "na": ["US"]}, {"na": ["US", "CA"]}]
@@ -21,7 +22,7 @@ def accounts_of(seed):
 class Harness:
     """`workers` makes an object that starts a job (`nightly`, `backfill` or `send`) as a run, and waits for runs."""
 
-    def __init__(self, seed, amazon, clock, servers, database, folder, values, workers):
+    def __init__(self, seed, amazon, clock, servers, database, folder, values, workers, hold=None):
         self.rng = rng = random.Random(seed)
         self.amazon, self.clock, self.servers, self.accounts = amazon, clock, servers, accounts_of(seed)
         amazon.ads.restated_days = 4
@@ -34,7 +35,7 @@ class Harness:
             "settlements": {"lookback_days": 3},
         }
         self.shop = Shop(amazon, clock, database, merged(common, values), apis=("ads", "sp_api"))
-        self.injector = FaultInjector(amazon, rng)
+        self.injector = FaultInjector(amazon, rng, hold)
         self.workers = workers(self.shop)
         self.counts = self.injector.counts
         self.started_at = clock.now()
@@ -107,7 +108,7 @@ class Harness:
             self.counts["two workers at once"] += two_workers
             self._runs = [self.workers.start(job) for _ in range(1 + two_workers)]
             await self.workers.wait(self._runs)
-        # Triggers draw random numbers, and real timing decides which fire. Reseeding keeps the rest repeatable.
+        # Triggers draw random numbers. Reseeding keeps the later faults the same, whichever of them fired.
         rng.seed(next_seed)
         self.servers.start_redis()
         if job != "send":
@@ -131,7 +132,11 @@ class Harness:
     async def _restart_postgres(self):
         self.counts["Postgres restart"] += self.is_running()
         crash = self.rng.random() < 0.6
-        await asyncio.to_thread(self.servers.crash_postgres if crash else self.servers.restart_postgres)
+        await asyncio.to_thread(self.servers.crash_postgres if crash else self.servers.stop_postgres)
+        try:
+            await asyncio.sleep(self.rng.uniform(0, SHORT_WAIT))
+        finally:
+            await asyncio.to_thread(self.servers.start_postgres)
 
     async def _restart_redis(self):
         self.counts["Redis restart"] += self.is_running()

@@ -1,6 +1,10 @@
-"""The campaign's command-line options, and the count of injected faults in pytest's summary."""
+"""The campaign's command-line options, and the count of injected faults, which fails a run that lacks a kind."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+
+import pytest
+
+from tests.campaign.faults.expected import missing_faults
 
 _FLAGS = {"night_seed": "--seeds", "feed_seed": "--seeds", "process_seed": "--process-seeds"}
 _DEFAULT_SEEDS = {"night_seed": "1-8", "feed_seed": "1-4", "process_seed": ""}
@@ -13,26 +17,43 @@ def pytest_addoption(parser):
     group.addoption("--process-seeds", help="seeds through real processes: 7, or 1-30")
 
 
-def seeds(config, name):
-    given = config.getoption(_FLAGS[name])
-    first, _, last = (_DEFAULT_SEEDS[name] if given is None else given).partition("-")
-    return range(int(first), int(last or first) + 1) if first else range(0)
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(FaultCounts())
 
 
 def pytest_generate_tests(metafunc):
-    for name in _FLAGS:
+    for name, flag in _FLAGS.items():
         if name in metafunc.fixturenames:
-            metafunc.parametrize(name, seeds(metafunc.config, name))
+            given = metafunc.config.getoption(flag)
+            first, _, last = (_DEFAULT_SEEDS[name] if given is None else given).partition("-")
+            seeds = range(int(first), int(last or first) + 1) if first else []
+            if given:
+                # A file's tests otherwise all go to one process of `--numprocesses`.
+                seeds = [pytest.param(seed, marks=pytest.mark.xdist_group(f"seed{seed}")) for seed in seeds]
+            metafunc.parametrize(name, seeds)
 
 
-def pytest_terminal_summary(terminalreporter):
-    counts = Counter()
-    for outcome in ("passed", "failed"):
-        for report in terminalreporter.getreports(outcome):
-            for name, value in report.user_properties:
-                if name == "fault_counts":
-                    counts.update(value)
-    if counts:
-        terminalreporter.section("faults and events that occurred")
-        for name, count in sorted(counts.items()):
-            terminalreporter.line(f"{count:>8,}  {name}")
+class FaultCounts:
+    """Adds up the seeds' reports, which come to one process however many ran them."""
+
+    def __init__(self):
+        self._seeds_run, self._counts = Counter(), defaultdict(Counter)
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" and (found := dict(report.user_properties).get("fault_counts")):
+            form, counts = found
+            self._seeds_run[form] += 1
+            self._counts[form].update(counts)
+
+    def pytest_sessionfinish(self, session):
+        if missing_faults(self._seeds_run, self._counts):
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter):
+        if counts := sum(self._counts.values(), Counter()):
+            terminalreporter.section("faults and events that occurred")
+            for name, count in sorted(counts.items()):
+                terminalreporter.line(f"{count:>8,}  {name}")
+        for name in missing_faults(self._seeds_run, self._counts):
+            terminalreporter.line(f"FAILED the campaign, because this never occurred: {name}", red=True)

@@ -93,11 +93,9 @@ class FeedDriver:
             await asyncio.gather(*restarts)
         # A killed run's last calls may still be in the sandbox's sockets. Wait, or they would count as the next run's.
         await asyncio.sleep(0.5)
-        harness.servers.reset_rate_limits()
 
     async def run_without_faults(self):
         self._harness.configure(feeds={"max_wait": 20})
-        self._harness.servers.reset_rate_limits()
         return await self._harness.run_without_faults("send")
 
     async def wait(self, _duration):

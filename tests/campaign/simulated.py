@@ -9,7 +9,6 @@ from sellerflow.feeds.send.sender import send
 from tests.campaign import business_invariants, pull_invariants
 from tests.campaign.feeds import seller_events, shop_events
 from tests.campaign.feeds.scenario import LARGE, SMALL, FeedScenario, events_for_seed
-from tests.support.simclock import SimClock
 
 SETTINGS = {
     "ads": {"poll_interval": "5m", "max_wait": "15m", "retries": 1},
@@ -23,16 +22,6 @@ _CHANCES = {"kill": 0.4, "postgres": 0.15, "redis": 0.15, "two_workers": 0.25}
 _NIGHT_CHANCES = _CHANCES | {"postgres": 0.25, "redis": 0.3}
 _MINUTE = timedelta(minutes=1)
 _LONGEST_HISTORY = 19
-
-
-class CampaignClock(SimClock):
-    def __init__(self, start, servers):
-        super().__init__(start)
-        self._servers = servers
-
-    def advance_to(self, moment):
-        super().advance_to(moment)
-        self._servers.reset_rate_limits()
 
 
 class TaskRun:

@@ -1,10 +1,14 @@
 """The fault campaign. docs/faults.md gives its method and flags."""
 
-from collections import Counter
-from contextlib import asynccontextmanager, contextmanager
+import hashlib
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import psycopg
 import pytest
 
 from sellerflow.core.clock import Clock
@@ -13,44 +17,22 @@ from tests.campaign import processes, pull_invariants, simulated
 from tests.campaign.faults.servers import Servers
 from tests.campaign.feeds import seller_events
 from tests.campaign.harness import Harness, accounts_of
-from tests.campaign.plugin import seeds
+from tests.campaign.scheduler.simulation import Simulation
 from tests.support.prefect.servers import PrefectServer
 
 pytestmark = pytest.mark.slow
 
-INJECTED_FAULTS = {
-    *("429", "5xx", "dropped connection", "lost answer", "cut-off answer", "cut-off download"),
-    *("expired token", "expired link", "slow report", "change during a submission", "two workers at once"),
-    *("killed run", "Postgres restart", "Redis restart"),
-    *("fault in orders", "fault in FBA stock", "fault in payouts", "fault in exchange rates"),
-}
-FEED_EVENTS = {
-    *("refused field", "cleared field", "SKU with DEFAULT and FBA", "SKU with FBA only", "code 4000000"),
-    *(
-        "issue with no code",
-        "publication for all tables",
-        "SKU listed later",
-        "reading refused",
-        "ended sale",
-    ),
-    *("offer for another audience", "half-written file", "short file", "mass price move", "creeping prices"),
-    *("marketplace that left and returned", "order during a run", "pause during a run", "discard", "undo"),
-    *("hold released", "restore", "inventory feed", "price feed", "listing feed"),
-}
-ONLY_ON_THE_INJECTED_CLOCK = {
-    "payout that ties",
-    "repeated hour",
-    "feed never finished",
-    "frozen file dated in the future",
-}
-ONLY_IN_REAL_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"}
+_STEPS_SHOWN = 60
 
 
 def dump_state(shop):
-    """The product's tables and the call log. A seed's timing varies, so a failure may not be repeatable."""
+    """The product's tables and the sandbox's log of calls."""
     for table in ("report_requests", "sources", "coverage", "feed_submissions", "feed_loads", "feed_items"):
         yield table
-        yield from (row.line for row in shop.query(f"SELECT t::text AS line FROM sellerflow.{table} t"))
+        try:
+            yield from (row.line for row in shop.query(f"SELECT t::text AS line FROM sellerflow.{table} t"))
+        except psycopg.Error as error:
+            yield f"cannot be read: {error}"
     for call in shop.amazon.calls:
         yield f"{call.at:%d %T} {call.operation} {call.marketplace} {call.product} {call.status} {call.fault}"
 
@@ -71,25 +53,20 @@ def prefect(tmp_path_factory):
         server.stop()
 
 
-@pytest.fixture(scope="module")
-def counts_by_seed():
-    """The faults and events that occurred, by (the seed's fixture, the seed), for each seed that has run."""
-    return {}
-
-
 @pytest.fixture
 def open_harness(servers):
     @asynccontextmanager
-    async def open_(seed, clock, folder, settings, workers, *, migrated=False):
-        servers.reset_rate_limits()
+    async def open_(seed, clock, folder, settings, workers, *, migrated=False, hold=None):
+        servers.empty_redis()
         with (
             servers.open_database(migrated=migrated) as database,
             Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon,
         ):
-            harness = Harness(seed, amazon, clock, servers, database, folder, settings, workers)
+            harness = Harness(seed, amazon, clock, servers, database, folder, settings, workers, hold)
             try:
                 yield harness
-            except Exception:
+            except BaseException:
+                servers.start_postgres()
                 print(*dump_state(harness.shop), sep="\n")
                 raise
             finally:
@@ -100,76 +77,89 @@ def open_harness(servers):
 
 
 @pytest.fixture
-def open_simulated(open_harness, servers, tmp_path_factory):
-    def open_(seed, start, **options):
-        clock, folder = simulated.CampaignClock(start, servers), tmp_path_factory.mktemp("seed")
-        return open_harness(seed, clock, folder, simulated.SETTINGS, simulated.TaskWorkers, **options)
+def simulate(open_harness, tmp_path_factory):
+    """Runs `work(harness)` on the injected clock, and returns its steps."""
 
-    return open_
+    def simulate(seed, start, work, *, migrated=True):
+        simulation = Simulation(seed, start)
+        steps, options = simulation.trace, {"migrated": migrated, "hold": simulation.hold}
+
+        async def run(folder):
+            async with open_harness(
+                seed, simulation.clock, folder, simulated.SETTINGS, simulated.TaskWorkers, **options
+            ) as harness:
+                await work(harness)
+
+        try:
+            with TemporaryDirectory(prefix="sellerflow-seed-") as folder:
+                simulation.run(run(Path(folder)))
+        except BaseException:
+            file = tmp_path_factory.mktemp(f"seed-{seed}-") / "steps.txt"
+            file.write_text("\n".join(steps))
+            print(*steps[-_STEPS_SHOWN:], f"Those were the last steps. All are in {file}", sep="\n")
+            raise
+        finally:
+            digest = hashlib.sha256("".join(steps).encode()).hexdigest()[:16]
+            print(f"Seed {seed} took {len(steps):,} steps, with the digest {digest}")
+        return steps
+
+    return simulate
 
 
 @pytest.fixture
-def count_faults(counts_by_seed, record_property):
-    """Adds what occurred in the block to `counts_by_seed` and to pytest's summary, even if the block fails."""
+def count_faults(record_property):
+    """Reports what occurred in the block to `plugin.FaultCounts`, even if the block fails."""
 
     @contextmanager
-    def count(harness, *key):
+    def count(harness, form):
         try:
             yield
         finally:
-            counts_by_seed[key] = harness.injector.count()
-            record_property("fault_counts", dict(counts_by_seed[key]))
+            record_property("fault_counts", (form, dict(harness.injector.count())))
 
     return count
 
 
-@pytest.fixture
-def run_night_seed(open_simulated, count_faults):
-    async def run(seed):
-        start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=seed % 14)
-        # Every third seed starts with an empty database, which its first runs have to migrate.
-        async with open_simulated(seed, start, migrated=seed % 3 != 0) as harness:
-            with count_faults(harness, "night_seed", seed):
-                await simulated.run_nights(harness)
+def run_night_seed(simulate, seed, count_faults=lambda *_: nullcontext()):
+    async def work(harness):
+        with count_faults(harness, "night_seed"):
+            await simulated.run_nights(harness)
 
-    return run
+    start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=seed % 14)
+    # Every third seed starts with an empty database, which its first runs have to migrate.
+    return simulate(seed, start, work, migrated=seed % 3 != 0)
 
 
-@pytest.fixture
-def run_feed_seed(open_simulated, count_faults):
-    async def run(seed):
-        start = seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=seed % 24)
-        async with open_simulated(seed, start, migrated=True) as harness:
-            with count_faults(harness, "feed_seed", seed):
-                await simulated.run_feeds(harness, seed)
+def run_feed_seed(simulate, seed, count_faults=lambda *_: nullcontext()):
+    async def work(harness):
+        with count_faults(harness, "feed_seed"):
+            await simulated.run_feeds(harness, seed)
 
-    return run
+    return simulate(seed, seller_events.CLOCKS_GO_BACK - timedelta(days=4, hours=seed % 24), work)
 
 
-async def test_nothing_is_lost_on_the_injected_clock(night_seed, run_night_seed):
-    await run_night_seed(night_seed)
+def test_nothing_is_lost_on_the_injected_clock(night_seed, simulate, count_faults):
+    run_night_seed(simulate, night_seed, count_faults)
 
 
-async def test_only_what_was_meant_goes_out_on_the_injected_clock(feed_seed, run_feed_seed):
-    await run_feed_seed(feed_seed)
+def test_only_what_was_meant_goes_out_on_the_injected_clock(feed_seed, simulate, count_faults):
+    run_feed_seed(simulate, feed_seed, count_faults)
 
 
-async def test_every_kind_of_fault_occurred_on_the_injected_clock(
-    run_night_seed, run_feed_seed, counts_by_seed, pytestconfig
-):
-    if len(seeds(pytestconfig, "night_seed")) < 8:
-        pytest.skip("it takes 8 seeds to expect every kind of fault")
-    counts = Counter()
-    for name, run in (("night_seed", run_night_seed), ("feed_seed", run_feed_seed)):
-        for seed in seeds(pytestconfig, name):
-            if (name, seed) not in counts_by_seed:
-                await run(seed)
-            counts += counts_by_seed[name, seed]
-    assert not (INJECTED_FAULTS | FEED_EVENTS | ONLY_ON_THE_INJECTED_CLOCK) - counts.keys()
+@pytest.mark.parametrize(
+    ("run_seed", "seed"), [(run_night_seed, 1), pytest.param(run_feed_seed, 2, marks=pytest.mark.release)]
+)
+def test_a_seed_takes_the_same_steps_when_it_is_run_again(run_seed, seed, simulate):
+    first, second = run_seed(simulate, seed), run_seed(simulate, seed)
+
+    for kind in ("SELECT", "POST", "Redis", "thread"):
+        assert any(f": {kind}" in step for step in first)
+    for number, (step, again) in enumerate(zip_longest(first, second)):
+        assert step == again, "\n".join(["the runs part after:", *first[max(0, number - 10) : number]])
 
 
-async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(open_simulated):
-    async with open_simulated(1, datetime(2026, 10, 20, 12, tzinfo=UTC), migrated=True) as harness:
+def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(simulate):
+    async def work(harness):
         shop, ads = harness.shop, harness.amazon.ads
         shop.configure(ads={"reports": ["campaigns", "search_terms"], "history_days": 130})
         ads.campaigns, ads.queue_time = 1, None
@@ -184,6 +174,8 @@ async def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(ope
         pull_invariants.check_consistent(shop)
         assert pull_invariants.count_open_v1_requests(shop) == 0
 
+    simulate(1, datetime(2026, 10, 20, 12, tzinfo=UTC), work)
+
 
 async def test_nothing_is_lost_through_real_processes(
     process_seed, open_harness, count_faults, sellerflow, prefect, tmp_path
@@ -191,14 +183,5 @@ async def test_nothing_is_lost_through_real_processes(
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.ProcessWorkers, sellerflow)
     async with open_harness(process_seed, Clock(), tmp_path, processes.SETTINGS, workers) as harness:
-        with count_faults(harness, "process_seed", process_seed):
+        with count_faults(harness, "process_seed"):
             await processes.run_seed(harness, process_seed, prefect)
-
-
-def test_every_kind_of_fault_occurred_through_real_processes(counts_by_seed, pytestconfig):
-    """These seeds take half an hour, which is too long for one test, so it does not run missing ones itself."""
-    keys = [("process_seed", seed) for seed in seeds(pytestconfig, "process_seed")]
-    if len(keys) < 20 or not counts_by_seed.keys() >= set(keys):
-        pytest.skip("it takes 20 whole seeds to expect every kind of fault")
-    counts = sum((counts_by_seed[key] for key in keys), Counter())
-    assert not (INJECTED_FAULTS | FEED_EVENTS | ONLY_IN_REAL_PROCESSES) - counts.keys()

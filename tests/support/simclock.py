@@ -13,13 +13,14 @@ OURS = ("sellerflow.", "tests.")
 PARKING = ("asyncio.locks", "asyncio.tasks", "asyncio.taskgroups", "asyncio.queues", "contextlib")
 
 
-class SimClock(Clock):
+class JumpingClock(Clock):
+    """It moves only when it is told to."""
+
     def __init__(self, start):
         super().__init__()
         self._now = start
         self._sleepers = []
         self._order = itertools.count()
-        self._driver = None
 
     def now(self):
         return self._now
@@ -33,24 +34,44 @@ class SimClock(Clock):
     async def sleep(self, duration):
         alarm = asyncio.get_running_loop().create_future()
         heapq.heappush(self._sleepers, (self._now + duration, next(self._order), alarm))
+        await alarm
+
+    def wake_next(self):
+        """Jump to the end of the earliest sleep. Returns whether there was one."""
+        while self._sleepers and self._sleepers[0][2].done():
+            heapq.heappop(self._sleepers)
+        if self._sleepers:
+            self.advance_to(self._sleepers[0][0])
+        return self.wake_due()
+
+    def wake_due(self):
+        """End the sleeps whose time has come. Returns whether there were any."""
+        count = len(self._sleepers)
+        while self._sleepers and self._sleepers[0][0] <= self._now:
+            *_, alarm = heapq.heappop(self._sleepers)
+            if not alarm.done():
+                alarm.set_result(None)
+        return len(self._sleepers) < count
+
+
+class SimClock(JumpingClock):
+    """It jumps by itself, on any event loop, so a test may also use real processes, threads and timeouts."""
+
+    _driver = None
+
+    async def sleep(self, duration):
         if self._driver is None or self._driver.done():
             self._driver = asyncio.create_task(self._drive())
-        await alarm
+        await super().sleep(duration)
 
     async def _drive(self):
         while any(not alarm.done() for *_, alarm in self._sleepers):
             # Twice in a row, because a finished task wakes its parent one turn of the loop later.
             if await self._all_parked() and await self._all_parked():
-                while self._sleepers and self._sleepers[0][2].done():
-                    heapq.heappop(self._sleepers)
-                if self._sleepers:
-                    self.advance_to(self._sleepers[0][0])
+                self.wake_next()
             else:
                 await asyncio.sleep(0.002)
-            while self._sleepers and self._sleepers[0][0] <= self._now:
-                *_, alarm = heapq.heappop(self._sleepers)
-                if not alarm.done():
-                    alarm.set_result(None)
+                self.wake_due()
         self._sleepers.clear()
 
     async def _all_parked(self):

@@ -37,18 +37,21 @@ class Trigger:
     calls_left: int
     action: Callable[[], Awaitable[None]]
     delay: float | None
-    """Real seconds between the call's arrival and the action, so that it can hit any SQL statement that follows.
+    """Seconds between the call's arrival and the action, so that it can hit any SQL statement that follows.
 
     With None, the call is not answered until the action has finished.
     """
 
 
 class FaultInjector:
-    def __init__(self, amazon, rng):
+    """`hold` runs a coroutine for the sandbox's thread, and blocks until it has ended. A `Simulation` has its own."""
+
+    def __init__(self, amazon, rng, hold=None):
         self.counts = Counter()
         self.call_listeners = []
         self._amazon, self._rng = amazon, rng
         self._loop = asyncio.get_running_loop()
+        self._hold = hold or (lambda work: asyncio.run_coroutine_threadsafe(work, self._loop).exception())
         self._action_lock = asyncio.Lock()
         self._triggers, self._fired = [], []
         amazon.faults.on_call = self._on_call
@@ -112,10 +115,10 @@ class FaultInjector:
         for trigger in list(self._triggers):
             if trigger.operation in ("*", operation.removesuffix("_v1")):
                 trigger.calls_left -= 1
-                if trigger.calls_left == 0:
-                    fired = asyncio.run_coroutine_threadsafe(self._fire(trigger), self._loop)
-                    if trigger.delay is None:
-                        fired.exception()
+                if trigger.calls_left == 0 and trigger.delay is None:
+                    self._hold(self._fire(trigger))
+                elif trigger.calls_left == 0:
+                    asyncio.run_coroutine_threadsafe(self._fire(trigger), self._loop)
         for listener in self.call_listeners:
             listener(operation, account)
 

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import suppress
 
 import psycopg
 import redis
@@ -32,6 +31,8 @@ class Servers:
         self._administer("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
         # A short write-ahead log keeps a copy of the server's files small.
         self._administer("ALTER SYSTEM SET max_wal_size = '48MB'", "SELECT pg_reload_conf()")
+        # Autovacuum comes by real time, and changes the plans and so the order of rows.
+        self._administer("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()")
         self.start_redis()
         return self
 
@@ -43,13 +44,14 @@ class Servers:
         return open_database(self._url, migrated=migrated)
 
     def crash_postgres(self):
-        """Kill all sessions without a checkpoint, and start again through crash recovery."""
+        """Kill all sessions without a checkpoint, so that the next start goes through crash recovery."""
         os.kill(int(self._pid_file.read_text().split()[0]), signal.SIGQUIT)
         wait_until(lambda: not self._pid_file.exists())
-        self._postgres.start()
 
-    def restart_postgres(self):
+    def stop_postgres(self):
         self._postgres.stop()
+
+    def start_postgres(self):
         self._postgres.start()
 
     def back_up(self, url, method, target):
@@ -87,11 +89,10 @@ class Servers:
             self.redis.start()
             self._redis_is_up = True
 
-    def reset_rate_limits(self):
-        """Clear the rate limits in Redis. They run on real time, and would not notice a jump of the injected clock."""
-        with suppress(redis.ConnectionError):
-            if keys := self._counters.keys("sellerflow:rate*"):
-                self._counters.delete(*keys)
+    def empty_redis(self):
+        """Forget what earlier seeds left: their counters, and the scripts that they loaded."""
+        self._counters.flushall()
+        self._counters.script_flush()
 
     def _run(self, program, url, *arguments):
         command = [self._postgres.programs().folder / program, f"--dbname={url}", *arguments]

@@ -156,7 +156,7 @@ class FeedScenario:
         self.invariants.check_live()
 
     async def _advance(self, event):
-        # How many random numbers an event draws depends on real timing. Reseeding keeps the rest repeatable.
+        # Reseeding keeps the later events the same, however many random numbers this one draws.
         next_seed = self.rng.random()
         await anext(event, None)
         self.rng.seed(next_seed)

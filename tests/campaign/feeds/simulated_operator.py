@@ -26,7 +26,8 @@ class Operator:
                 break
             await asyncio.sleep(0.05)
         # Let the sandbox first handle the calls that were already on their way, such as a killed run's last.
-        await asyncio.to_thread(httpx.get, self._harness.amazon.url)
+        async with httpx.AsyncClient(timeout=60) as client:
+            await client.get(self._harness.amazon.url)
         self._invariants.stopped[account] = "during a pause"
 
     async def resume(self, account):
