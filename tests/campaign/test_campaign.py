@@ -56,12 +56,9 @@ def prefect(tmp_path_factory):
 @pytest.fixture
 def open_harness(servers):
     @asynccontextmanager
-    async def open_(seed, clock, folder, settings, workers, *, migrated=False, hold=None):
+    async def open_(seed, clock, database, folder, settings, workers, hold=None):
         servers.empty_redis()
-        with (
-            servers.open_database(migrated=migrated) as database,
-            Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon,
-        ):
+        with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
             harness = Harness(seed, amazon, clock, servers, database, folder, settings, workers, hold)
             try:
                 yield harness
@@ -77,22 +74,23 @@ def open_harness(servers):
 
 
 @pytest.fixture
-def simulate(open_harness, tmp_path_factory):
+def simulate(open_harness, servers, tmp_path_factory):
     """Runs `work(harness)` on the injected clock, and returns its steps."""
 
     def simulate(seed, start, work, *, migrated=True):
         simulation = Simulation(seed, start)
-        steps, options = simulation.trace, {"migrated": migrated, "hold": simulation.hold}
+        steps, options = simulation.trace, (simulated.SETTINGS, simulated.TaskWorkers, simulation.hold)
 
-        async def run(folder):
-            async with open_harness(
-                seed, simulation.clock, folder, simulated.SETTINGS, simulated.TaskWorkers, **options
-            ) as harness:
+        async def run(database, folder):
+            async with open_harness(seed, simulation.clock, database, folder, *options) as harness:
                 await work(harness)
 
         try:
-            with TemporaryDirectory(prefix="sellerflow-seed-") as folder:
-                simulation.run(run(Path(folder)))
+            with (
+                servers.open_database(migrated=migrated) as database,
+                TemporaryDirectory(prefix="sellerflow-seed-") as folder,
+            ):
+                simulation.run(run(database, Path(folder)))
         except BaseException:
             file = tmp_path_factory.mktemp(f"seed-{seed}-") / "steps.txt"
             file.write_text("\n".join(steps))
@@ -178,10 +176,13 @@ def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(simulate)
 
 
 async def test_nothing_is_lost_through_real_processes(
-    process_seed, open_harness, count_faults, sellerflow, prefect, tmp_path
+    process_seed, open_harness, servers, count_faults, sellerflow, prefect, tmp_path
 ):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.ProcessWorkers, sellerflow)
-    async with open_harness(process_seed, Clock(), tmp_path, processes.SETTINGS, workers) as harness:
-        with count_faults(harness, "process_seed"):
-            await processes.run_seed(harness, process_seed, prefect)
+    with servers.open_database(migrated=False) as database:
+        async with open_harness(
+            process_seed, Clock(), database, tmp_path, processes.SETTINGS, workers
+        ) as harness:
+            with count_faults(harness, "process_seed"):
+                await processes.run_seed(harness, process_seed, prefect)
