@@ -12,7 +12,6 @@ from decimal import Decimal
 from pathlib import Path
 
 from benchmarks.rig import Cost, Rig, ask, judge, middle, open_rig
-from sellerflow.warehouse.migrate import migrations
 
 HERE = Path(__file__).parent
 DLT_PYTHON = HERE.parent / ".tools/dlt/bin/python"
@@ -20,6 +19,12 @@ FIELDS = (
     *("date", "campaignId", "campaignName", "campaignBudgetCurrencyCode"),
     *("impressions", "clicks", "cost", "purchases7d", "sales7d", "unitsSoldClicks7d"),
 )
+COLUMNS = (
+    "account, profile_id, marketplace, ad_product, date, campaign_id, campaign_name, currency, "
+    "impressions, clicks, cost, purchases, sales, units"
+)
+TARGETS = {"psql": 1.3, "dlt": 0.6}
+OURS = HERE / "loaders/with_sellerflow.py"
 
 
 def write_report(stem: Path, rows: int, changed: float) -> Decimal:
@@ -57,28 +62,30 @@ def contenders(rig: Rig) -> dict[str, Callable[[str, str], Cost]]:
 
     def copy(database: str, stem: str) -> Cost:
         return rig.psql(
-            database, "DELETE FROM raw.ad_spend_daily", rf"\copy raw.ad_spend_daily FROM {stem}.csv CSV"
+            database,
+            "DELETE FROM raw.ad_spend_daily",
+            rf"\copy raw.ad_spend_daily ({COLUMNS}) FROM {stem}.csv CSV",
         )
 
     return {
         "psql": copy,
         "sellerflow": script(sys.executable, "with_sellerflow.py"),
         "dlt": script(DLT_PYTHON, "with_dlt.py"),
-        "executemany": script(sys.executable, "with_executemany.py"),
     }
 
 
 def prepared(rig: Rig) -> str:
+    """A new, migrated database."""
     database = rig.database("load")
-    ask(database, "CREATE SCHEMA sellerflow; CREATE SCHEMA raw;" + migrations()[0].script)
+    rig.measure([sys.executable, OURS, database])
     return database
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=3, help="of psql and sellerflow; the slow ones run once")
-    parser.add_argument("--only", nargs="+", default=["psql", "sellerflow", "dlt", "executemany"])
+    parser.add_argument("--runs", type=int, default=1, help="of psql and sellerflow; dlt runs once")
+    parser.add_argument("--only", nargs="+", default=["psql", "sellerflow", "dlt"])
     options = parser.parse_args()
     results: dict[str, list[Cost]] = {}
     with open_rig() as rig:
@@ -86,7 +93,7 @@ def main() -> None:
             stem: write_report(rig.folder / stem, options.rows, share)
             for stem, share in (("first", 0), ("again", 0.05))
         }
-        idle = rig.measure([sys.executable, HERE / "loaders/with_sellerflow.py", prepared(rig)])
+        idle = rig.measure([sys.executable, OURS, prepared(rig)])
         for name in options.only:
             costs: dict[str, list[Cost]] = {stem: [] for stem in totals}
             for _ in range(options.runs if name in ("psql", "sellerflow") else 1):
@@ -102,14 +109,10 @@ def main() -> None:
             print(f"{name:12} first load {results[name][0]}    re-load {results[name][1]}", flush=True)
     for index, load in enumerate(("first load", "re-load")):
         ours = results["sellerflow"][index]
-        for peer, most, target in (
-            ("psql", 2, "at most 2"),
-            ("dlt", 1, "under 1"),
-            ("executemany", 0.4, "at most 0.4"),
-        ):
+        for peer, most in TARGETS.items():
             if peer in results:
                 ratio = ours.seconds / results[peer][index].seconds
-                judge(f"{load}, times {peer}", ratio, target, ratio <= most)
+                judge(f"{load}, times {peer}", ratio, f"at most {most}", ratio <= most)
         judge(
             f"{load}, MB above idle",
             ours.peak_mb - idle.peak_mb,

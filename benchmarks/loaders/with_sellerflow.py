@@ -17,12 +17,14 @@ from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.coverage import SourceKey, read_coverage, register
+from sellerflow.warehouse.migrate import migrate
 
 
 async def main(database: str, *paths: str) -> None:
     now, window = datetime.now(UTC), Window(date(2026, 10, 1), date(2026, 10, 30))
     key = SourceKey("1", "SP", "campaigns")
     async with aclosing(Warehouse(database)) as warehouse:
+        await migrate(warehouse)
         await register(warehouse, "ads", {key: window.start}, now)
         profile = Profile("1", "eu", "DE", "EUR", ZoneInfo("Europe/Paris"), "seller")
         source = AdsSource(

@@ -8,15 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from psycopg.sql import SQL, Identifier
-
 from sellerflow.core.days import DAY, Window
 from sellerflow.core.text import quote
 from sellerflow.errors import EmptyReport, MalformedReport
 from sellerflow.ingest.reports.requests import Request, close_request
 from sellerflow.sources.ads.eligibility import drop_disproved_refusal, drop_unconfirmed_refusals
+from sellerflow.sources.ads.reporting.columns import for_report
 from sellerflow.sources.ads.reporting.specs import AdsSpec
-from sellerflow.sources.ads.reporting.staging import Rows, sql_for_columns, stage_rows
+from sellerflow.sources.ads.reporting.staging import Rows, stage_rows
 from sellerflow.sources.ads.sources import AdsSource
 from sellerflow.warehouse.connection import Session, Warehouse
 from sellerflow.warehouse.coverage import claim_days, days_read_since, lock_source, record_good_pull
@@ -24,11 +23,6 @@ from sellerflow.warehouse.driver_errors import BadValue
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-# A key column may be null, and a search term may be too long for an index entry.
-_KEY = "left(coalesce(staged.{0}, ''), 500)"
-_POSITIVE = r"^(?=.*[1-9])[0-9]{1,20}(\.[0-9]{1,20})?(E[0-9])?$"
-# A report may give today's budget for a past day, so the first one that is stored for a day stays.
-_FIRST_BUDGET = "CASE WHEN old.budget IS NULL THEN new.{0} ELSE old.{0} END"
 
 
 @dataclass
@@ -90,8 +84,7 @@ async def _is_suspect_empty(
     Without the second test, an empty report of yesterday alone would be stored as a day of no spend.
     """
     days = set(window) - await days_read_since(session, source.id, window, requested_at)
-    table, metric = Identifier("raw", source.report.table), Identifier(source.report.main_metric)
-    statement = _SQL["suspect"].format(table=table, main_metric=metric)
+    statement = for_report(_SQL["suspect"], source.report)
     return bool(days and (await session.fetch_one(statement, **source.sql_values, days=sorted(days))).suspect)
 
 
@@ -112,33 +105,13 @@ def empty_report_error(named: Sequence[AdsSource]) -> EmptyReport:
 
 async def replace_days(session: Session, source: AdsSource, days: list[date], read_at: datetime) -> int:
     """Make a source's stored rows for `days` equal its staged ones. Return how many were added, changed or removed."""
-    report = source.report
-    kept = (*report.budget, "budget_read_on") if report.budget else ()
-    values = (*report.labels, *report.metrics, *kept)
-    parts = {
-        "table": Identifier("raw", report.table),
-        "keys": sql_for_columns("{0}", report.keys),
-        "staged_keys": sql_for_columns(f"{_KEY} AS {{0}}", report.keys),
-        "grouped_keys": sql_for_columns(_KEY, report.keys),
-        "same_keys": sql_for_columns("old.{0} = new.{0}", report.keys, " AND "),
-        "labels": sql_for_columns("max({0}) AS {0}", report.labels),
-        "metrics": sql_for_columns("sum({0}) AS {0}", report.metrics),
-        "budget": _SQL["budget"] if kept else SQL(""),
-        "values": sql_for_columns("{0}", values),
-        "old_values": sql_for_columns("old.{0}", values),
-        "new_values": sql_for_columns("new.{0}", values),
-        "updated_values": SQL(", ").join(
-            SQL(_FIRST_BUDGET if column in kept else "new.{0}").format(Identifier(column))
-            for column in values
-        ),
-        "new_keys": sql_for_columns("new.{0}", report.keys),
-    }
-    read_on = source.profile.yesterday(read_at) + DAY
-    bound = (
-        vars(source.profile) | source.sql_values | {"days": days, "read_on": read_on, "positive": _POSITIVE}
-    )
-    await session.execute(_SQL["plan_for_bulk"])
-    removed = await session.execute(_SQL["delete_vanished"].format(**parts), **bound)
-    written = await session.execute(_SQL["merge"].format(**parts), **bound)
+    report, read_on = source.report, source.profile.yesterday(read_at) + DAY
+    bound = vars(source.profile) | source.sql_values | {"days": days, "read_on": read_on}
+    parts = {"old_rows": _SQL["old_rows"], "new_rows": for_report(_SQL["new_rows"], report)}
+
+    async def run(name: str) -> int:
+        return await session.execute(for_report(_SQL[name], report, **parts), **bound)
+
+    changed = await run("insert_if_none_stored") or await run("merge") + await run("delete_vanished")
     await drop_disproved_refusal(session, source)
-    return removed + written
+    return changed

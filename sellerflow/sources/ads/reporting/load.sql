@@ -26,40 +26,45 @@ HAVING count(*) >= 2
 -- name: clear_suspect_empty
 UPDATE sellerflow.sources SET doubted_from = NULL WHERE id = %(source_id)s AND doubted_from <= %(end)s
 
--- name: plan_for_bulk
--- Neither table has statistics for these rows yet, and a nested loop chosen on that guess takes quadratic time.
-SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'
+-- name: old_rows
+old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
 
--- name: delete_vanished
-DELETE FROM {table} old
-WHERE old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
-  AND NOT EXISTS (
-      SELECT FROM (SELECT date, {staged_keys} FROM staged WHERE source_id = %(source_id)s) new
-      WHERE new.date = old.date AND {same_keys}
-  )
-
--- name: budget
--- A budget that is no positive number counts as not given, so that it cannot keep the spend from loading.
+-- name: new_rows
 -- Only Sponsored Brands has lifetime budgets, and Sponsored Display's reports name no type.
-, max(budget::numeric) FILTER (WHERE budget ~ %(positive)s) AS budget,
-max(coalesce(substring(lower(budget_type) FROM '^(daily|lifetime)'), CASE WHEN %(product)s <> 'SB' THEN 'daily' END))
-    FILTER (WHERE budget ~ %(positive)s) AS budget_type,
-max(%(read_on)s::date) FILTER (WHERE budget ~ %(positive)s) AS budget_read_on
+-- The OFFSET has each budget parsed once.
+SELECT date, {named_stored_keys}, coalesce(currency, %(currency)s) AS currency, {labels}, {metrics}, amount AS budget,
+       CASE WHEN amount IS NOT NULL THEN coalesce({budget_type}, CASE WHEN %(product)s <> 'SB' THEN 'daily' END) END
+           AS budget_type,
+       CASE WHEN amount IS NOT NULL THEN %(read_on)s::date END AS budget_read_on
+FROM (
+    SELECT *, {budget_amount} AS amount FROM staged WHERE source_id = %(source_id)s AND date = ANY (%(days)s) OFFSET 0
+) staged
+
+-- name: insert_if_none_stored
+-- In the order of the key, this takes half as long as the merge.
+INSERT INTO {table} (account, profile_id, marketplace, ad_product, date, currency, {keys}, {values})
+SELECT %(account)s, %(profile_id)s, %(marketplace)s, %(product)s, *
+FROM (SELECT date, currency, {keys}, {values} FROM ({new_rows}) new ORDER BY date, {keys}) sorted
+WHERE NOT EXISTS (SELECT FROM {table} old WHERE {old_rows})
 
 -- name: merge
 -- Only changed rows are written, because most rows of a nightly re-read are unchanged.
 MERGE INTO {table} old
-USING (
-    SELECT date, {staged_keys}, coalesce(max(currency), %(currency)s) AS currency, {labels}, {metrics}
-           {budget}
-    FROM staged
-    WHERE source_id = %(source_id)s AND date = ANY (%(days)s)
-    GROUP BY date, {grouped_keys}
-) new
-ON old.profile_id = %(profile_id)s AND old.ad_product = %(product)s AND old.date = ANY (%(days)s)
-   AND old.date = new.date AND {same_keys}
+USING ({new_rows}) new
+ON {old_rows} AND old.date = new.date AND {same_keys}
 WHEN MATCHED AND (old.account, old.currency, {old_values}) IS DISTINCT FROM (%(account)s, new.currency, {updated_values})
     THEN UPDATE SET (account, currency, {values}) = (%(account)s, new.currency, {updated_values})
 WHEN NOT MATCHED
     THEN INSERT (account, profile_id, marketplace, ad_product, date, currency, {keys}, {values})
     VALUES (%(account)s, %(profile_id)s, %(marketplace)s, %(product)s, new.date, new.currency, {new_keys}, {new_values})
+
+-- name: delete_vanished
+-- After the merge every staged row is stored, so the join is needed only if more are stored than staged.
+DELETE FROM {table} old
+WHERE (SELECT count(*) FROM {table} old WHERE {old_rows})
+      > (SELECT count(*) FROM staged WHERE source_id = %(source_id)s AND date = ANY (%(days)s))
+  AND {old_rows}
+  AND NOT EXISTS (
+      SELECT FROM (SELECT date, {named_stored_keys} FROM staged WHERE source_id = %(source_id)s) new
+      WHERE new.date = old.date AND {same_keys}
+  )

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
-from psycopg.sql import SQL, Composed, Identifier
 
 from sellerflow.core.days import Window
 from sellerflow.errors import MalformedReport
+from sellerflow.sources.ads.reporting.columns import for_report, sql_for_columns
 from sellerflow.sources.ads.reports import ReportType
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
@@ -30,31 +30,19 @@ class Rows:
     batches: Iterator[Batch]
 
 
-def sql_for_columns(template: str, columns: Iterable[str], separator: str = ", ") -> Composed:
-    """Repeat a fragment of SQL for each column, with the column's name in place of `{0}`."""
-    return SQL(separator).join(SQL(template).format(Identifier(column)) for column in columns)
-
-
 async def stage_rows(session: Session, report: ReportType, rows: Rows, window: Window) -> dict[int, int]:
-    """Fill the table `staged`, which lasts until the transaction ends. Return each source's number of rows."""
-    await session.execute(
-        _SQL["create"].format(
-            texts=sql_for_columns("{0} text", (*report.keys, *report.labels, *report.budget)),
-            metrics=sql_for_columns("{0} numeric", report.metrics),
-        )
-    )
+    """Fill the table `staged`, which lasts until the transaction ends. Rows that share a key are added up.
+
+    Return each source's number of rows in the report.
+    """
+    await session.execute(for_report(_SQL["create"], report))
     statement = _SQL["copy"].format(columns=sql_for_columns("{0}", rows.columns))
     chunks = map(_as_csv, rows.batches)
     async with session.connection.cursor().copy(statement) as copy:
         # Decoding runs in a thread, so that other reports are polled meanwhile.
         while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
             await copy.write(chunk)
-    summary = _SQL["summary"].format(
-        total=sql_for_columns("coalesce(sum({0}), 0)", report.metrics, " + "),
-        first_key=Identifier(report.keys[0]),
-        main_metric=Identifier(report.main_metric),
-    )
-    found = await session.fetch(summary, start=window.start, end=window.end)
+    found = await session.fetch(for_report(_SQL["summary"], report), start=window.start, end=window.end)
     for source in found:
         if source.out_of_range:
             raise MalformedReport(f"the downloaded report has rows outside the days asked for, {window}")
@@ -64,6 +52,8 @@ async def stage_rows(session: Session, report: ReportType, rows: Rows, window: W
             raise MalformedReport(
                 "the downloaded report is damaged (a row has no id, or a figure is no number)"
             )
+    if any(source.keys_may_repeat for source in found):
+        await session.execute(for_report(_SQL["add_up_repeats"], report))
     return {source.source_id: source.rows for source in found}
 
 
