@@ -10,7 +10,7 @@ from benchmarks.rig import Cost, ask, judge, open_rig
 from sellerflow.sandbox import Sandbox
 from sellerflow.sandbox.sp_api.reports import Report
 
-LOADER = Path(__file__).parent / "loaders/pull_orders.py"
+LOADER = Path(__file__).parent / "loaders/pull_day.py"
 STORED = "SELECT array[count(*), count(*) FILTER (WHERE status = 'Changed')] FROM raw.amazon_order_lines"
 
 
@@ -46,7 +46,7 @@ def main() -> None:
             ("re-load", lines, lines // 20),
         ):
             reports.edit_file = partial(enlarge, size, changed)
-            costs[name] = rig.measure([sys.executable, LOADER, str(day)])
+            costs[name] = rig.measure([sys.executable, LOADER, "orders", str(day)])
             if ask(database, STORED) != [size, changed]:
                 raise SystemExit(f"the {name} stored the wrong rows")
             print(f"{name:12} {size:9,} lines {costs[name]}", flush=True)

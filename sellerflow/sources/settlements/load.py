@@ -1,7 +1,8 @@
-"""Store a day's transactions, writing only those that differ from what is stored."""
+"""Store a day's transactions, a batch at a time, writing only those that differ from what is stored."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from psycopg.sql import SQL, Identifier
 
@@ -9,12 +10,14 @@ from sellerflow.ingest.daily.source import Answer, StoredDay, Stream
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.lag import record_lags
 from sellerflow.sources.settlements.pairing import pair_releases
-from sellerflow.sources.settlements.reader import Reader, Records
+from sellerflow.sources.settlements.reader import Reader
 from sellerflow.sources.settlements.records import Event, ItemRow, Line, Record
+from sellerflow.sources.settlements.spool import Entry, Spool
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
+_BATCH = 1000
 
 
 class SettlementsLoader:
@@ -27,12 +30,21 @@ class SettlementsLoader:
     async def read_stored(self, session: Session, day: date) -> StoredDay:
         return StoredDay(*await session.fetch_one(_SQL["stored_day"], account=self._account, day=day))
 
-    async def replace(self, session: Session, answer: Answer[Records]) -> int:
+    async def replace(self, session: Session, answer: Answer[Spool]) -> int:
         account, day, stamp = self._account, answer.day, answer.requested_at
-        last_read = (await self.read_stored(session, day)).read_at
-        new, changed = await _write_differences(session, account, answer)
-        await record_lags(session, account, stamp, self._lags(new, stamp, last_read))
-        newest = max((record.event.posted_at for record in answer.rows.values()), default=None)
+        before = await session.fetch_one(_SQL["before"], account=account, day=day)
+        changed = still_listed = 0
+        for batch in answer.rows.batches(_BATCH):
+            rows = await session.fetch(_SQL["stored"], account=account, ids=[entry.id for entry in batch])
+            stored = {row.transaction_id: row for row in rows}
+            still_listed += sum(row.day == day for row in rows)
+            written = await _write_differences(session, account, batch, stored, stamp)
+            new = (record for key, record in written.items() if key not in stored)
+            await record_lags(session, account, stamp, self._lags(new, stamp, before.read_at))
+            changed += len(written)
+        if still_listed < before.transactions:
+            changed += await _remove_unlisted(session, account, answer)
+        newest = answer.rows.newest_posted_at()
         await session.execute(_SQL["record_read"], account=account, day=day, stamp=stamp, newest=newest)
         return changed
 
@@ -47,47 +59,64 @@ class SettlementsLoader:
 
 
 async def _write_differences(
-    session: Session, account: str, answer: Answer[Records]
-) -> tuple[list[Record], int]:
-    """Return the records never seen before, and how many transactions were added, rewritten or removed."""
-    records, stamp = answer.rows, answer.requested_at
-    rows = await session.fetch(_SQL["stored"], account=account, day=answer.day)
-    stored = {row.transaction_id: row for row in rows}
-    gone = list(stored.keys() - records.keys())
-    rows = await session.fetch(_SQL["stored_elsewhere"], account=account, ids=list(records.keys() - stored))
-    stored |= {row.transaction_id: row for row in rows}
-    changed = {
-        key: record
-        for key, record in records.items()
-        if key not in stored
-        or (stored[key].fingerprint != record.fingerprint and stored[key].changed_at <= stamp)
+    session: Session, account: str, batch: Sequence[Entry], stored: Mapping[str, Any], stamp: datetime
+) -> dict[str, Record]:
+    """Return the records that were added or rewritten, by id. `stored` may hold rows of other days."""
+    changed = [
+        entry
+        for entry in batch
+        if not (old := stored.get(entry.id))
+        or (old.fingerprint != entry.fingerprint and old.changed_at <= stamp)
+    ]
+    if not (records := {entry.id: entry.record() for entry in changed}):
+        return records
+    deleted = await _delete(session, account, [key for key in records if key in stored])
+    history = {
+        key: (stored[key].first_seen_at if key in stored else stamp, stamp, fingerprint)
+        for key, fingerprint, _ in changed
     }
-    touched = [record.event for record in changed.values()]
-    if outdated := [*gone, *changed.keys() & stored]:
-        touched += await session.fetch(_SQL["delete"], account=account, ids=outdated)
-    first_seen = {key: stored[key].first_seen_at if key in stored else stamp for key in changed}
-    if changed:
-        await _insert(session, account, changed, first_seen, stamp)
-    if orders := {key for each in touched if (key := each.order_id or each.refund_id or each.shipment_id)}:
+    await _insert(session, account, records, history)
+    await _pair_again(session, account, [*deleted, *(record.event for record in records.values())])
+    return records
+
+
+async def _remove_unlisted(session: Session, account: str, answer: Answer[Spool]) -> int:
+    removed = 0
+    await session.execute(_SQL["open_stored_ids"], account=account, day=answer.day)
+    while rows := await session.fetch(_SQL["next_stored_ids"].format(count=_BATCH)):
+        deleted = await _delete(session, account, [key for (key,) in rows if key not in answer.rows])
+        await _pair_again(session, account, deleted)
+        removed += len(deleted)
+    return removed
+
+
+async def _delete(session: Session, account: str, ids: list[str]) -> list[Any]:
+    return await session.fetch(_SQL["delete"], account=account, ids=ids) if ids else []
+
+
+async def _pair_again(session: Session, account: str, events: Iterable[Any]) -> None:
+    """An order's pairs follow from its stored rows alone, so the last batch that touches it leaves them right."""
+    if orders := {key for each in events if (key := each.order_id or each.refund_id or each.shipment_id)}:
         await pair_releases(session, account, orders)
-    return [record for key, record in changed.items() if key not in stored], len(changed) + len(gone)
 
 
 async def _insert(
-    session: Session, account: str, records: Records, first_seen: Mapping[str, datetime], stamp: datetime
+    session: Session, account: str, records: Mapping[str, Record], history: Mapping[str, Sequence[object]]
 ) -> None:
+    """`history` holds each record's `first_seen_at`, `changed_at` and `fingerprint`."""
+
     async def copy(table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         names = SQL(", ").join(map(Identifier, columns))
         statement = _SQL["copy"].format(table=Identifier("raw", table), columns=names)
         async with session.connection.cursor().copy(statement) as stream:
             for row in rows:
-                await stream.write_row([account, *map(_without_nul, row)])
+                await stream.write_row((account, *row))
 
     each = records.items()
     await copy(
         "settlement_events",
         (*Event._fields, "first_seen_at", "changed_at", "fingerprint"),
-        ((key, *record.event, first_seen[key], stamp, record.fingerprint) for key, record in each),
+        ((key, *record.event, *history[key]) for key, record in each),
     )
     await copy(
         "settlement_breakdowns",
@@ -109,10 +138,3 @@ async def _insert(
             for number, line in enumerate(lines, 1)
         ),
     )
-
-
-def _without_nul(value: object) -> object:
-    """Postgres cannot store a NUL character, and one in a product's title must not make the whole day fail."""
-    if isinstance(value, list):
-        return [_without_nul(part) for part in value]
-    return value.replace("\0", "") if isinstance(value, str) else value

@@ -2,12 +2,11 @@
 SELECT EXISTS (SELECT FROM raw.settlement_events WHERE account = %(account)s AND day = %(day)s) AS has_rows,
        (SELECT read_at FROM sellerflow.settlement_days WHERE account = %(account)s AND day = %(day)s) AS read_at
 
--- name: stored
-SELECT transaction_id, day, fingerprint, first_seen_at, changed_at
-FROM raw.settlement_events
-WHERE account = %(account)s AND day = %(day)s
+-- name: before
+SELECT (SELECT count(*) FROM raw.settlement_events WHERE account = %(account)s AND day = %(day)s) AS transactions,
+       (SELECT read_at FROM sellerflow.settlement_days WHERE account = %(account)s AND day = %(day)s) AS read_at
 
--- name: stored_elsewhere
+-- name: stored
 -- The LIMIT forces a lookup by key, even during a first backfill, when the table has no statistics yet.
 SELECT found.*
 FROM unnest(%(ids)s::text[]) AS wanted (id),
@@ -17,6 +16,13 @@ LATERAL (
     WHERE account = %(account)s AND transaction_id = wanted.id
     LIMIT 1
 ) found
+
+-- name: open_stored_ids
+DECLARE stored_ids NO SCROLL CURSOR FOR
+SELECT transaction_id FROM raw.settlement_events WHERE account = %(account)s AND day = %(day)s
+
+-- name: next_stored_ids
+FETCH {count} FROM stored_ids
 
 -- name: delete
 DELETE FROM raw.settlement_events WHERE account = %(account)s AND transaction_id = ANY (%(ids)s)

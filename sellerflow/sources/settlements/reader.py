@@ -8,15 +8,12 @@ from sellerflow.ingest.daily.source import Answer
 from sellerflow.ingest.pages import Pager
 from sellerflow.runtime import Runtime
 from sellerflow.sources.settlements.days import MIN_AGE
-from sellerflow.sources.settlements.records import Record, flatten, key_by_id
+from sellerflow.sources.settlements.records import flatten
+from sellerflow.sources.settlements.spool import Spool
 
 _MAX_PAGES = 1000
 # The pause grows to twenty times this, which stays well inside a page token's five minutes.
 _FIRST_PAUSE = timedelta(seconds=4)
-
-
-Records = dict[str, Record]
-"""A day's transactions, by id."""
 
 
 class Reader:
@@ -26,16 +23,21 @@ class Reader:
         max_wait = runtime.settings.settlements.max_wait
         self._pager = Pager(runtime.clock, first_pause=_FIRST_PAUSE, max_wait=max_wait, max_pages=_MAX_PAGES)
 
-    async def read(self, day: date) -> Answer[Records]:
+    async def read(self, day: date) -> Answer[Spool]:
         requested_at = self._clock.now()
         start, end = start_of(day, UTC), start_of(day + DAY, UTC)
         before = min(end, (requested_at - MIN_AGE).astimezone(UTC).replace(microsecond=0))
         if before <= start:
-            return Answer(day, requested_at, {}, whole=False)
+            return Answer(day, requested_at, Spool(), whole=False)
+        spool = Spool()
 
-        async def get_page(token: str | None) -> tuple[list[Record], str | None]:
+        async def spool_page(token: str | None) -> tuple[list[None], str | None]:
+            nonlocal spool
+            if not token:  # The pager starts the listing again if a token expires.
+                spool = Spool()
             page = await list_transactions(self._api, start, before, token)
-            return [flatten(transaction, day) for transaction in page.transactions or ()], page.next_token
+            spool.add(flatten(transaction, day) for transaction in page.transactions or ())
+            return [], page.next_token
 
-        records = [record for page in await self._pager.read(get_page) for record in page]
-        return Answer(day, requested_at, key_by_id(records), whole=before == end)
+        await self._pager.read(spool_page)
+        return Answer(day, requested_at, spool, whole=before == end)

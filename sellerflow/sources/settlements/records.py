@@ -1,12 +1,10 @@
 """Amazon's nested transactions as flat records, whose fields are the columns of their tables."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -74,7 +72,7 @@ class Record:
     lines: list[Line]
     items: list[tuple[ItemRow, list[Line]]]
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         # Earlier releases hashed an event without its last two fields. Leave them out when they are empty, so that
         # stored fingerprints, and the ids made from them, still match.
@@ -83,24 +81,12 @@ class Record:
         return hashlib.blake2b(content, digest_size=12).hexdigest()
 
 
-def key_by_id(records: Iterable[Record]) -> dict[str, Record]:
-    """Key a day's records by transaction id. If two pages hold the same id, the later record wins.
-
-    A record without an id gets one made from the fields that stay the same when deferred money is released.
-    Identical records are numbered, so that none is lost.
-    """
-    found: dict[str, Record] = {}
-    repeats: Counter[str] = Counter()
-    for record in records:
-        if not (key := record.amazon_id):
-            stable_fields = record.event._replace(
-                status=None, release_transaction_id=None, shipment_id=None, refund_id=None
-            )
-            name = replace(record, event=stable_fields).fingerprint
-            repeats[name] += 1
-            key = f"sellerflow-{name}-{repeats[name]}"
-        found[key] = record
-    return found
+def made_up_id(record: Record) -> str:
+    """For a record without an id. It is made from the fields that stay the same when deferred money is released."""
+    stable_fields = record.event._replace(
+        status=None, release_transaction_id=None, shipment_id=None, refund_id=None
+    )
+    return f"sellerflow-{replace(record, event=stable_fields).fingerprint}"
 
 
 def flatten(transaction: Transaction, day: date) -> Record:
