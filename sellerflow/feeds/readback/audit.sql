@@ -75,7 +75,7 @@ WHERE i.account = %(account)s AND i.kind <> 'listing' AND i.marketplace IN (%(ma
 -- Old stock that has no reading from the last ten minutes, and that may not be higher than Amazon's.
 SELECT via, sku
 FROM queue
-WHERE kind = 'inventory' AND blocked_by = 'old' AND (live_at IS NULL OR (
+WHERE kind = 'inventory' AND marketplace = '' AND blocked_by = 'old' AND (live_at IS NULL OR (
     live_at < %(now)s - interval '10 minutes' AND (live_at < sent_at OR (wanted -> 'quantity')::numeric <= live)
 ))
 ORDER BY via, sku

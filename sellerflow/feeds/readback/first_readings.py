@@ -19,6 +19,7 @@ from sellerflow.feeds.model.outcome import SendOutcome, name_skus
 from sellerflow.feeds.model.pacing import SKUS_PER_READING, PendingRead
 from sellerflow.feeds.readback.readings import as_row, read, search_groups
 from sellerflow.feeds.store import guards
+from sellerflow.feeds.store.backlog import Backlog
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.runtime import Runtime
@@ -38,23 +39,25 @@ class FirstReadings:
     runtime: Runtime
     api: SpApi
     outcome: SendOutcome
+    backlog: Backlog
     refused: dict[str, str] = field(default_factory=dict)
     """The SKUs that Amazon refuses to read, with its message. They are not tried again in this run."""
     _calls: int = 0
 
     async def read(self, queue: Queue, unread: PendingRead) -> None:
         """Read the next SKUs. The guards run only after the last, because they check a snapshot as a whole."""
-        where = {"kind": unread.kind, "marketplace": unread.marketplace, "limit": SKUS_PER_READING}
-        rows = await queue.fetch(_SQL["unread"], **where, skipped=list(self.refused))
+        rows = await self.backlog.next_to_read(queue, unread, list(self.refused))
         self._calls = 0
         done = await self._read_rows(unread.kind, unread.marketplace, rows)
         if done == len(rows) < SKUS_PER_READING:
             await guards.check_after_reading(self.runtime, queue.account, [unread.kind], unread.marketplace)
-            left = await queue.fetch(_SQL["unread"], **where, skipped=[])
+            left = await queue.unread(unread, SKUS_PER_READING) if self.refused else []
             if skus := [row.sku for row in left if row.sku in self.refused]:
                 raise Refused(f"Amazon refuses to read [{name_skus(skus)}]: {self.refused[skus[0]]}")
         elif unread.kind == "inventory" and 0 < unread.sellouts_to_read <= done:
             await guards.pass_zeros_below_limit(self.runtime, queue.account)
+        else:
+            self.backlog.count_read(unread, done)
 
     async def read_unlisted_again(self, queue: Queue) -> None:
         """See whether the unlisted SKUs that were read longest ago have been listed since."""

@@ -1,11 +1,3 @@
--- name: unread
-SELECT via, sku
-FROM queue
-WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND blocked_by = 'unread' AND read_at IS NULL
-    AND sku <> ALL (%(skipped)s::text[])
-ORDER BY NOT sellout, unlisted, via, sku
-LIMIT %(limit)s
-
 -- name: unlisted
 SELECT kind, marketplace, via, sku FROM queue WHERE blocked_by = 'unlisted' ORDER BY read_at, sku LIMIT %(limit)s
 

@@ -9,6 +9,7 @@ from sellerflow.amazon.sp_api import AccessDenied, SpApi
 from sellerflow.errors import Refused, Throttled, Transient, WarehouseUnavailable
 from sellerflow.feeds.model.outcome import SendOutcome
 from sellerflow.feeds.model.pacing import NEVER
+from sellerflow.feeds.store.backlog import Backlog
 from sellerflow.feeds.store.submissions import SubmissionStore
 from sellerflow.runtime import Runtime
 
@@ -22,6 +23,7 @@ class Run:
     api: SpApi
     submissions: SubmissionStore
     outcome: SendOutcome
+    backlog: Backlog = field(default_factory=Backlog)
     retry_at: dict[str, datetime] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     """The last error of each piece of work that has not succeeded since."""

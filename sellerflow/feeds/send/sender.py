@@ -83,9 +83,10 @@ class _Sender:
     def __init__(self, run: Run, lock: SenderLock, ceiling: BurstCounter | None) -> None:
         self._run, self._lock = run, lock
         self._dispatcher = Dispatcher(run, ceiling)
-        self._readings = FirstReadings(run.runtime, run.api, run.outcome)
+        self._readings = FirstReadings(run.runtime, run.api, run.outcome, run.backlog)
         self._stock_unreadable = False
         self._unlisted_read = False
+        self._old_stock_due = False
 
     @property
     def _queue(self) -> Queue:
@@ -102,8 +103,7 @@ class _Sender:
                 next_poll = clock.now() + run.settings.poll_interval
                 if clock.now() < deadline:
                     next_poll = min(next_poll, deadline)
-                if run.outcome.mode == "live" and run.is_due(name := "reading old stock"):
-                    await self._try_reading(name, read_old_stock(run.api, self._queue))
+                self._old_stock_due = True
             if self._lock.paused.is_set() or await is_paused(run.runtime, run.account):
                 # `feeds pause` cancels feeds too, but may have missed one that was leaving at that moment.
                 run.outcome.paused = True
@@ -123,8 +123,10 @@ class _Sender:
     async def _step(self, deadline: datetime) -> datetime | None:
         """Do the most urgent thing that can be done now, or else return the time to wait for."""
         run, queue = self._run, self._queue
+        if not (remembered := await run.backlog.is_current(queue)):
+            await self._scan(queue)
         unfinished = await run.submissions.unfinished()
-        batches, unread = await queue.pending_work()
+        batches, unread = run.backlog.begin_step(queue)
         now = run.clock.now()
         unanswered = any(submission.state == "intent" for submission in unfinished)
         feed_at = NEVER if unanswered else await self._dispatcher.next_feed_at(batches, len(unfinished), now)
@@ -144,6 +146,8 @@ class _Sender:
                 await self._dispatcher.send(queue, step)
             case PendingRead():
                 await self._read_new_skus(step)
+            case datetime() if remembered:
+                pass  # Only a new scan can show that there is nothing to do.
             case datetime() if not self._unlisted_read:
                 self._unlisted_read, name = True, "reading unlisted SKUs"
                 await self._try_reading(name, self._readings.read_unlisted_again(queue))
@@ -152,6 +156,14 @@ class _Sender:
             case datetime():
                 return step
         return None
+
+    async def _scan(self, queue: Queue) -> None:
+        """Looking for old stock also scans the queue, so it is done only here, and at most once for each poll."""
+        run = self._run
+        if self._old_stock_due and run.is_due(name := "reading old stock"):
+            await self._try_reading(name, read_old_stock(run.api, queue))
+        self._old_stock_due = False
+        await run.backlog.scan(queue)
 
     async def _read_new_skus(self, unread: PendingRead) -> None:
         run = self._run

@@ -12,7 +12,7 @@ from sellerflow.amazon.feeds import Issue, create_feed, upload
 from sellerflow.amazon.listings import PATCH, patch_listing
 from sellerflow.amazon.sp_api import AccessDenied
 from sellerflow.errors import AnswerLost, Refused, SellerflowError, Unreachable
-from sellerflow.feeds.model.messages import MAX_MESSAGES, Item, build_documents, build_patch, encode
+from sellerflow.feeds.model.messages import Item, build_documents, build_patch, encode
 from sellerflow.feeds.model.pacing import PendingBatch
 from sellerflow.feeds.model.results import MessageStatus, Result, describe_internal_error, status_from_issues
 from sellerflow.feeds.send.run import Run
@@ -27,7 +27,7 @@ async def submit_feed(run: Run, queue: Queue, batch: PendingBatch) -> Submission
     """Send as many of a batch's oldest changes as fit in a feed. None if paused, or if they all keep changing."""
     changed_during_build: set[str] = set()
     for build in range(_MAX_BUILDS):
-        items = await queue.items(batch, MAX_MESSAGES)
+        items = await run.backlog.next_to_send(queue, batch)
         items = [item for item in items if item.sku not in changed_during_build]
         documents = build_documents(run.api.seller_id, batch.kind, batch.marketplace, items)
         document = await asyncio.to_thread(next, documents, None)
@@ -53,6 +53,7 @@ async def submit_feed(run: Run, queue: Queue, batch: PendingBatch) -> Submission
         raise
     if not await run.submissions.store_feed_id(submission, feed_id):
         await run.submissions.mark_unknown(submission, [item.sku for item in current])
+    run.backlog.count_sent(batch, current)
     return submission
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from psycopg.sql import SQL
+from psycopg.sql import SQL, Composed
 
 from sellerflow.feeds.model.change import Kind
 from sellerflow.feeds.model.messages import Item, decode
@@ -50,10 +50,26 @@ class Queue:
     async def batches(self) -> list[PendingBatch]:
         return (await self.pending_work())[0]
 
-    async def items(self, batch: PendingBatch, limit: int | None) -> list[Item]:
-        """A batch's rows, the longest wait first."""
-        key = row_key(batch.kind, batch.marketplace) | {"via": batch.marketplace, "sellouts": batch.sellouts}
-        rows = await self.fetch(_SQL["items"], **key, limit=limit)
+    async def last_events(self) -> object:
+        """A value that changes with each snapshot, undo and release of a hold, and when stock is not accepted."""
+        return await self.runtime.warehouse.fetch_one(
+            _SQL["last_events"], account=self.account, now=self.runtime.clock.now()
+        )
+
+    async def unread(self, unread: PendingRead, limit: int, skipped: Sequence[str] = ()) -> list[Any]:
+        """The SKUs that wait for a reading, sell-outs first, each with the marketplace to read it in."""
+        where = {"kind": unread.kind, "marketplace": unread.marketplace}
+        return await self.fetch(_SQL["unread"], **where, limit=limit, skipped=list(skipped))
+
+    async def order(self, batch: PendingBatch, limit: int) -> list[Any]:
+        """The SKUs of `items`, and when each began to wait."""
+        return await self._fetch_batch("order", batch, limit, None)
+
+    async def items(
+        self, batch: PendingBatch, limit: int | None, skus: list[str] | None = None
+    ) -> list[Item]:
+        """A batch's rows, or those among `skus`, the longest wait first."""
+        rows = await self._fetch_batch("items", batch, limit, skus)
         return [
             Item(row.sku, row.revision, row.since, decode(row.wanted), decode(row.known), row.shown)
             for row in rows
@@ -72,7 +88,16 @@ class Queue:
     async def holds(self, limit: int) -> tuple[Hold, ...]:
         return tuple(Hold(*row) for row in await self.fetch(_SQL["holds"], limit=limit)) if limit else ()
 
-    async def fetch(self, statement: SQL, session: Session | None = None, /, **values: object) -> list[Any]:
+    async def _fetch_batch(
+        self, columns: str, batch: PendingBatch, limit: int | None, skus: list[str] | None
+    ) -> list[Any]:
+        key = row_key(batch.kind, batch.marketplace) | {"via": batch.marketplace, "sellouts": batch.sellouts}
+        parts = [columns, "of_batch", *([] if skus is None else ["among"]), "in_order"]
+        return await self.fetch(SQL("\n").join(_SQL[part] for part in parts), **key, limit=limit, skus=skus)
+
+    async def fetch(
+        self, statement: SQL | Composed, session: Session | None = None, /, **values: object
+    ) -> list[Any]:
         """Run a statement that selects from `queue`, the pending rows, or from `items`, all of them."""
         settings = self.runtime.settings
         account = settings.accounts[self.account]

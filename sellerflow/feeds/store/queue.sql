@@ -35,6 +35,25 @@ WHERE blocked_by IS NULL OR blocked_by = 'unread'
 GROUP BY 1, 2, 3, 4
 ORDER BY since, kind, via
 
+-- name: last_events
+SELECT max(id) AS load_id, max(released_at) AS released_at, (
+    SELECT max(finished_at) FROM sellerflow.feed_submissions
+    WHERE account = %(account)s AND submitted_at > %(now)s - interval '1 day' AND kind = 'inventory' AND accepted < messages
+) AS stock_returned_at
+FROM sellerflow.feed_loads
+WHERE account = %(account)s
+
+-- name: unread
+SELECT via, sku
+FROM queue
+WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND blocked_by = 'unread' AND read_at IS NULL
+    AND sku <> ALL (%(skipped)s::text[])
+ORDER BY NOT sellout, unlisted, via, sku
+LIMIT %(limit)s
+
+-- name: order
+SELECT sku, since
+
 -- name: items
 SELECT
     sku, revision, since, sendable::text AS wanted, CASE WHEN kind = 'inventory' THEN shown END AS shown,
@@ -45,9 +64,17 @@ SELECT
         WHEN kind = 'inventory' THEN known - ARRAY(SELECT jsonb_object_keys(jsonb_strip_nulls(known)))
         ELSE '{}'
     END::text AS known
+
+-- name: of_batch
+-- This and the next two are the rest of `order` and `items`.
 FROM queue
 WHERE kind = %(kind)s AND marketplace = %(marketplace)s AND via = %(via)s AND blocked_by IS NULL
     AND (sellout AND %(separate_sellouts)s) = %(sellouts)s
+
+-- name: among
+AND sku = ANY (%(skus)s::text[])
+
+-- name: in_order
 ORDER BY %(sellouts)s AND baseline IS NULL, since, sku
 LIMIT %(limit)s
 
