@@ -10,6 +10,10 @@ definitions:
     tags: [sellerflow]
     work_pool:
       name: "{{ prefect.variables.sellerflow_pool }}"
+  # An account's own run. Its parent limits how many there are, and reports a failure.
+  # So it has no concurrency limit, and lacks the tag that the failure automation matches.
+  child: &child
+    tags: [sellerflow-account]
   backfill: &backfill
     entrypoint: flows.backfill.backfill
     # The form's schema does not allow a null date. The flow checks its own parameters.
@@ -28,6 +32,11 @@ deployments:
     description: Reads the recent days from Amazon again, heals every gap, and judges every source.
     enforce_parameter_schema: false
     concurrency_limit: *enqueue
+
+  - <<: [*child, *common]
+    name: nightly-account
+    entrypoint: flows.per_account.night.nightly_account
+    description: One account's part of a night. With pool.run_per_account, nightly starts it.
 
   - <<: [*common, *backfill]
     name: backfill
@@ -72,6 +81,11 @@ deployments:
     parameters: {record: none}
     # A stalled run keeps its slot for minutes. The second slot lets the next run take the account over.
     concurrency_limit: {limit: 2, collision_strategy: ENQUEUE}
+
+  - <<: [*child, *common]
+    name: feeds-account
+    entrypoint: flows.per_account.feeds.feeds_account
+    description: One account's part of a feed run. With pool.run_per_account, the four deployments of the feeds flow start it.
 
   - <<: *common
     name: feeds-audit

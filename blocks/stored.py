@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -137,6 +138,11 @@ def _usable_accounts(others: Data, blocks: Mapping[str, Data]) -> tuple[dict[str
 
     `others` is the rest of the settings. If two accounts clash, the later one is left out.
     """
+    # Adding the accounts one by one validates each many times, so it is only for finding a mistake.
+    with suppress(SettingsError):
+        whole: dict[str, Data] = {name: ACCOUNT.values(data) for name, data in blocks.items()}
+        parse_settings({**others, "accounts": whole})
+        return whole, {}
     accounts: dict[str, Data] = {}
     unusable = {}
 

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from uuid import UUID
 
+from prefect.blocks.core import Block
 from prefect.blocks.notifications import SlackWebhook
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import BlockDocumentCreate, BlockDocumentUpdate
-from prefect.client.schemas.objects import BlockDocument
+from prefect.client.schemas.objects import BlockDocument, BlockSchema
 
 from blocks.forms import ACCOUNT
 from blocks.stored import (
@@ -62,9 +63,17 @@ async def provision_blocks(
     require_same_warehouse(effective, blocks)
 
     channels = {}
+    schemas: dict[type[Block], BlockSchema] = {}
     for address, flat in merged.items():
         if flat:
-            block_id = await _save(client, address, flat, blocks.get(address), changes)
+            # Every account has the same form. The schema of one of Prefect's own types depends on the data.
+            if not (address.block is ACCOUNT.block and address.block in schemas):
+                schemas[address.block] = await register_schema(
+                    client, address.block, block_data(address, flat)
+                )
+            block_id = await _save(
+                client, address, flat, schemas[address.block], blocks.get(address), changes
+            )
             if address.block is SlackWebhook:
                 channels[address.name] = block_id
         else:
@@ -115,10 +124,14 @@ def require_same_warehouse(settings: Settings, blocks: Mapping[BlockAddress, Blo
 
 
 async def _save(
-    client: PrefectClient, address: BlockAddress, flat: Flat, stored: BlockDocument | None, changes: Changes
+    client: PrefectClient,
+    address: BlockAddress,
+    flat: Flat,
+    schema: BlockSchema,
+    stored: BlockDocument | None,
+    changes: Changes,
 ) -> UUID:
     data = block_data(address, flat)
-    schema = await register_schema(client, address.block, data)
     assert schema.block_type_id
     if not stored:
         new = BlockDocumentCreate(

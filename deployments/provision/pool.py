@@ -26,6 +26,8 @@ async def _read_pool(client: PrefectClient, name: str) -> WorkPool | None:
 async def check_pool(client: PrefectClient, settings: Settings) -> None:
     """Refuse a pool that could not run the flows."""
     wanted = settings.pool
+    if wanted.run_per_account and settings.run_per_account_fault:
+        raise SettingsError(settings.run_per_account_fault)
     if wanted.free_plan:
         return
     if wanted.name.lower().startswith("prefect"):

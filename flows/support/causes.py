@@ -27,6 +27,11 @@ def split_failures(message: str) -> list[str]:
     return re.split(r"\n(?! )", message)
 
 
+def without_affected(failure: str) -> str:
+    """A failure without the pulls or SKUs that it stopped."""
+    return _AFFECTED.sub("", failure)
+
+
 def new_failures(message: str, earlier: Iterable[str]) -> list[str]:
     """The failures in `message` with a cause that is in none of the `earlier` messages."""
     known = {cause for each in earlier for failure in split_failures(each) for cause in _causes(failure)}
@@ -41,5 +46,5 @@ def _causes(failure: str) -> set[tuple[str, str]]:
 
 def _mask(line: str) -> str:
     """A line without what differs from run to run: dates, times, counts, ids, and what it stopped."""
-    masked = _VARYING.sub(lambda found: found["status"] or "#", _AFFECTED.sub("", line.strip()))
+    masked = _VARYING.sub(lambda found: found["status"] or "#", without_affected(line.strip()))
     return _PLURAL.sub("", masked)

@@ -46,6 +46,17 @@ def errors_as_failed_state(body: Body[P]) -> Body[P]:
     return wrapper
 
 
+def errors_for_parent(body: Body[P]) -> Body[P]:
+    """The same for an account's own run. It never alerts, so its parent needs every cause, old or new."""
+
+    @wraps(body)
+    async def wrapper(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
+        with cancel_on_sigterm():
+            return await _final_state(body(*args, **kwargs))
+
+    return wrapper
+
+
 async def _final_state(work: Coroutine[Any, Any, State[Any]]) -> State[Any]:
     # A context that the flow builds for itself must not outlive it.
     with use_context(current_context()):

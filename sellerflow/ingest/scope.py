@@ -20,6 +20,8 @@ class Scope:
     account: str = ""
     marketplace: str = ""
     source: str = ""
+    common: bool = True
+    """Whether to pull the data that serves all accounts. An account's own run leaves that to its parent."""
 
     @classmethod
     def parse(cls, account: str | None, marketplace: str | None, source: str | None) -> Self:
@@ -36,11 +38,11 @@ class Scope:
     def covers(self, source: str, account: str, marketplace: str = "") -> bool:
         """Pass no marketplace for data of the whole account. A run that names a marketplace leaves that out.
 
-        Pass no account for data that serves them all. A run for any account covers that.
+        Pass no account for data that serves them all. A run for any account covers that, unless `common` is false.
         """
         return (
             self.source in ("", source)
-            and (not account or self.account in ("", account))
+            and (self.account in ("", account) if account else self.common)
             and self.marketplace in ("", marketplace)
         )
 

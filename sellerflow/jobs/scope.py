@@ -17,6 +17,18 @@ def needed_credentials(scope: Scope) -> list[str]:
     ]
 
 
+def accounts_with_pulls(scope: Scope, settings: Settings) -> list[str]:
+    """The accounts for which the run pulls data of their own."""
+    own = [each for each in load_connectors() if not each.is_on_for_all]
+    return sorted({account for each in own for account in each.accounts_in(scope, settings)})
+
+
+def common_scopes(scope: Scope, settings: Settings) -> list[Scope]:
+    """A scope for each source that the run pulls, and that belongs to no account."""
+    common = [each for each in load_connectors() if each.is_on_for_all]
+    return [replace(scope, source=each.name) for each in common if each.accounts_in(scope, settings)]
+
+
 def is_in_scope(verdict: Verdict, scope: Scope, settings: Settings) -> bool:
     """Whether the verdict is on something that the run pulls."""
     connector = next((each for each in load_connectors() if each.name == verdict.kind), None)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from sellerflow.settings.fields import Duration, Table
+from sellerflow.settings.fields import Duration, Interval, Table
 
 LOOPBACK = ["127.0.0.1", "localhost"]
 
@@ -29,6 +29,12 @@ class PoolSettings(Table):
     """For a pool that starts containers, an image with sellerflow installed. Read by sellerflow deploy."""
     free_plan: bool = False
     """Keep to Prefect Cloud's free plan: no pool, five deployments and five automations. Read by sellerflow deploy."""
+    run_per_account: bool = False
+    """Give each account a run of its own, for the night and for feeds, so that workers share them. Needs redis_url."""
+    accounts_at_once: int = Field(default=10, ge=1, le=1000)
+    """With run_per_account, how many accounts' runs one night or feed run has going at a time."""
+    take_over_after: Interval = timedelta(minutes=1)
+    """With run_per_account, a run does its accounts itself once no worker has had any of them for this long."""
 
     @property
     def needs_worker(self) -> bool:

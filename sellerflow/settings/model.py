@@ -78,6 +78,18 @@ class Settings(Table):
     def origin(self) -> Origin:
         return self._origin
 
+    @property
+    def run_per_account_fault(self) -> str:
+        """Why `pool.run_per_account` cannot work with the other settings. Empty if it can."""
+        if self.pool.free_plan:
+            return "pool.run_per_account: it needs a work pool, and pool.free_plan has none. Turn one of them off"
+        if not self.redis_url:
+            return (
+                "pool.run_per_account: without redis_url, each run would count its calls to Amazon alone. "
+                "Set redis_url to a Redis that every worker can reach"
+            )
+        return ""
+
     def with_origin(self, origin: Origin) -> Self:
         copy = self.model_copy()
         copy._origin = origin

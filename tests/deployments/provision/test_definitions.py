@@ -61,6 +61,12 @@ def test_every_schedule_has_a_limit_and_is_checked_for_silence_once_it_has_work(
     assert limits == dict.fromkeys(scheduled, 1) | {"feeds-send": 2}
 
 
+def test_an_accounts_own_run_neither_alerts_nor_waits_for_a_slot():
+    untagged = {name for name, each in DEPLOYMENTS.items() if "sellerflow" not in each["tags"]}
+    assert untagged == {"nightly-account", "feeds-account"}
+    assert [name for name in untagged if "concurrency_limit" in DEPLOYMENTS[name]] == []
+
+
 def test_what_is_not_configured_is_not_checked_for_silence():
     assert checked_for_silence(ads=CREDENTIALS) == {"nightly", "backfill", "freshness"}
     assert checked_for_silence(sp_api=CREDENTIALS).isdisjoint(

@@ -84,7 +84,7 @@ def test_a_change_of_plan_either_way_keeps_edits_and_pauses(deploys):
     paid = deploys.paid
     assert len(deploys.edited.jobs) == 8 and deploys.edited.jobs == deploys.free.jobs == paid.jobs
     assert len(paid.deployments["feeds-send"]["schedules"]) == 1
-    assert paid.pools == ["sellerflow"] * 16
+    assert paid.pools == ["sellerflow"] * 18
     assert sum(name.endswith("is silent") for name in paid.automations) == 8
 
 

@@ -81,13 +81,23 @@ def flow_process(api_url, run, log, *, python=sys.executable, env=os.environ):
 class Worker:
     """A process worker that knows nothing but the server's address."""
 
-    def __init__(self, python, api_url, folder, queue):
+    def __init__(self, python, api_url, folder, queue, *options):
         folder.mkdir()
         self.log = folder / "worker.log"
         env = {name: os.environ[name] for name in ("SSL_CERT_FILE", "PYTHONPATH")} | NO_TELEMETRY
         env |= {"HOME": str(folder), "PATH": os.defpath}
         env |= {"PREFECT_API_URL": api_url, "PREFECT_WORKER_QUERY_SECONDS": "2"}
-        arguments = ["-m", "prefect", "worker", "start", "--pool", "sellerflow", "--work-queue", queue]
+        arguments = [
+            "-m",
+            "prefect",
+            "worker",
+            "start",
+            "--pool",
+            "sellerflow",
+            "--work-queue",
+            queue,
+            *options,
+        ]
         with self.log.open("w") as log:
             self.process = forking.start(
                 arguments, python=python, env=env, cwd=folder, stdout=log, stderr=log
