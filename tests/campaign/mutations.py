@@ -154,7 +154,7 @@ def is_caught(mutation, options):
         result = subprocess.run(
             [sys.executable, "-m", "pytest", mutation.test, "-xq", "--tb=short", "--seeds=1-30", *options],
             cwd=copy,
-            env=os.environ | {"PYTHONPATH": folder},
+            env=os.environ | {"PYTHONPATH": folder, "PYTHONHASHSEED": "0"},
             capture_output=True,
             text=True,
         )

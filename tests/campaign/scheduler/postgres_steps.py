@@ -6,9 +6,11 @@ slow to answer. One that is blocked is set aside, and is looked at again after e
 
 import asyncio
 import os
+import re
 import select
 import socket
 from contextlib import suppress
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 import psycopg
@@ -147,4 +149,9 @@ def _describe(generator):
     if (statement := values.get("query", values.get("statement"))) is None:
         return generator.__name__
     text = statement.as_string() if hasattr(statement, "as_string") else str(statement)
-    return " ".join(text[:160].split())
+    return _shorten(text)
+
+
+@lru_cache(maxsize=1000)
+def _shorten(statement):
+    return " ".join(re.sub("--.*", "", statement).split())[:160]
