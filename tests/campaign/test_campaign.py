@@ -1,6 +1,7 @@
 """The fault campaign. docs/faults.md gives its method and flags."""
 
 import hashlib
+import shutil
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -18,11 +19,15 @@ from tests.campaign.faults.servers import Servers
 from tests.campaign.feeds import seller_events
 from tests.campaign.harness import Harness, accounts_of
 from tests.campaign.scheduler.simulation import Simulation
-from tests.support.prefect.servers import PrefectServer
+from tests.support.prefect.servers import prefect_server
+from tests.support.prefect.workers import SKIP_BLOCK_TYPES
+from tests.support.services import memory_folder
 
 pytestmark = pytest.mark.slow
 
 _STEPS_SHOWN = 60
+_PREFECT_API_ONLY = SKIP_BLOCK_TYPES | {"PREFECT__SERVER_WEBSERVER_ONLY": "1"}
+"""The runs start from the command, so they need none of the server's background services."""
 
 
 def dump_state(shop):
@@ -38,28 +43,29 @@ def dump_state(shop):
 
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory):
-    with Servers(tmp_path_factory.mktemp("campaign")) as servers:
+def servers():
+    with memory_folder() as folder, Servers(folder) as servers:
         yield servers
 
 
 @pytest.fixture(scope="module")
-def prefect(tmp_path_factory):
-    server = PrefectServer(tmp_path_factory.mktemp("prefect"))
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop()
+def prefect(prefect_database):
+    with memory_folder() as home:
+        shutil.copy(prefect_database, home / "prefect.db")
+        with prefect_server(home, **_PREFECT_API_ONLY) as server:
+            yield server
 
 
 @pytest.fixture
 def open_harness(servers):
     @asynccontextmanager
-    async def open_(seed, clock, database, folder, settings, workers, hold=None):
+    async def open_(seed, clock, database, settings, workers, hold=None):
         servers.empty_redis()
-        with Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon:
-            harness = Harness(seed, amazon, clock, servers, database, folder, settings, workers, hold)
+        with (
+            TemporaryDirectory(dir=servers.folder) as folder,
+            Sandbox(now=clock.now, seed=seed, accounts=accounts_of(seed), campaigns=2) as amazon,
+        ):
+            harness = Harness(seed, amazon, clock, servers, database, Path(folder), settings, workers, hold)
             try:
                 yield harness
             except BaseException:
@@ -81,16 +87,13 @@ def simulate(open_harness, servers, tmp_path_factory):
         simulation = Simulation(seed, start)
         steps, options = simulation.trace, (simulated.SETTINGS, simulated.TaskWorkers, simulation.hold)
 
-        async def run(database, folder):
-            async with open_harness(seed, simulation.clock, database, folder, *options) as harness:
+        async def run(database):
+            async with open_harness(seed, simulation.clock, database, *options) as harness:
                 await work(harness)
 
         try:
-            with (
-                servers.open_database(migrated=migrated) as database,
-                TemporaryDirectory(prefix="sellerflow-seed-") as folder,
-            ):
-                simulation.run(run(database, Path(folder)))
+            with servers.open_database(migrated=migrated) as database:
+                simulation.run(run(database))
         except BaseException:
             file = tmp_path_factory.mktemp(f"seed-{seed}-") / "steps.txt"
             file.write_text("\n".join(steps))
@@ -176,13 +179,11 @@ def test_the_v1_queue_may_outlast_several_runs_but_must_shrink_in_each(simulate)
 
 
 async def test_nothing_is_lost_through_real_processes(
-    process_seed, open_harness, servers, count_faults, sellerflow, prefect, tmp_path
+    process_seed, open_harness, servers, count_faults, sellerflow, prefect
 ):
     sellerflow.env["PREFECT_API_URL"] = prefect.url
     workers = partial(processes.ProcessWorkers, sellerflow)
     with servers.open_database(migrated=False) as database:
-        async with open_harness(
-            process_seed, Clock(), database, tmp_path, processes.SETTINGS, workers
-        ) as harness:
+        async with open_harness(process_seed, Clock(), database, processes.SETTINGS, workers) as harness:
             with count_faults(harness, "process_seed"):
                 await processes.run_seed(harness, process_seed, prefect)

@@ -46,12 +46,18 @@ def create_database(server_url, template="template1"):
     return server_url.replace("/postgres?", f"/{name}?")
 
 
-@pytest.fixture(scope="session")
-def postgres_folder():
-    """In memory where there is room, since each test's database would write 15 MB to disk."""
+@contextmanager
+def memory_folder():
+    """A temporary folder, in memory where there is room, since each test's database would write 15 MB to disk."""
     roomy = _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 8 * 2**30
     with TemporaryDirectory(prefix="sellerflow-pg-", dir=_MEMORY if roomy else None) as folder:
         yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgres_folder():
+    with memory_folder() as folder:
+        yield folder
 
 
 @pytest.fixture(scope="session")

@@ -16,9 +16,23 @@ from tests.support.commands import wait_until
 from tests.support.servers.redis import RedisServer
 from tests.support.services import open_database
 
+_SETTINGS = {
+    # Only processes crash here, and the kernel keeps what they wrote.
+    "fsync": "off",
+    "full_page_writes": "off",
+    # A short write-ahead log keeps a copy of the server's files small.
+    "max_wal_size": "48MB",
+    "wal_init_zero": "off",
+    # Each start sets up every buffer, and each temporary table that is dropped may search them.
+    "shared_buffers": "24MB",
+    # Autovacuum comes by real time, and changes the plans and so the order of rows.
+    "autovacuum": "off",
+}
+
 
 class Servers:
     def __init__(self, folder):
+        self.folder = folder
         self._postgres = PrivatePostgres(folder)
         self._pid_file = folder / "postgres" / "data" / "postmaster.pid"
         self.redis = RedisServer(folder)
@@ -27,12 +41,9 @@ class Servers:
 
     def __enter__(self):
         self._url = self._postgres.start()
-        # No fsync is needed: only processes crash here, and the kernel keeps what they wrote.
-        self._administer("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
-        # A short write-ahead log keeps a copy of the server's files small.
-        self._administer("ALTER SYSTEM SET max_wal_size = '48MB'", "SELECT pg_reload_conf()")
-        # Autovacuum comes by real time, and changes the plans and so the order of rows.
-        self._administer("ALTER SYSTEM SET autovacuum = off", "SELECT pg_reload_conf()")
+        self._administer(*(f"ALTER SYSTEM SET {name} = '{value}'" for name, value in _SETTINGS.items()))
+        self._postgres.stop()
+        self._postgres.start()
         self.start_redis()
         return self
 

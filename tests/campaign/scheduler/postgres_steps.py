@@ -5,17 +5,17 @@ slow to answer. One that is blocked is set aside, and is looked at again after e
 """
 
 import asyncio
-import os
 import re
 import select
-import socket
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from graphlib import CycleError, TopologicalSorter
 
 import psycopg
 from psycopg import AsyncConnection, waiting
 from psycopg.pq import TransactionStatus
+
+from tests.campaign.scheduler.warm_backends import WarmBackends
 
 _ASK_AFTER, _LONGEST_PAUSE = 0.01, 0.2
 _BLOCKERS = "SELECT pid, pg_blocking_pids(pid) FROM unnest(%s::int[]) AS pid"
@@ -59,18 +59,19 @@ class PostgresSteps:
         """The pid of each open connection."""
         patch.setattr(AsyncConnection, "wait", lambda *arguments, **_: self._wait(*arguments[:2]))
         patch.setattr(AsyncConnection, "close", lambda connection: self._close(connection))
-        patch.setattr(waiting, "wait_conn_async", self._connect)
-        self._close_socket = psycopg.Connection.close
+        patch.setattr(AsyncConnection, "_connect_attempt", classmethod(partial(self._connect)))
+        self._backends = WarmBackends(patch)
 
     def close(self):
         for connection in self._open:
             connection.pgconn.finish()
         if self._observer:
             self._observer.close()
+        self._backends.close()
 
-    async def _connect(self, generator, interval=0.1, timeout=None):
+    async def _connect(self, kind, address, timeout):
         try:
-            return waiting.wait_conn(generator, interval=interval, timeout=timeout)
+            return self._backends.connect(kind, address, timeout)
         finally:
             await self._loop.step("connect to Postgres")
 
@@ -92,16 +93,9 @@ class PostgresSteps:
         return exchange.result
 
     async def _close(self, connection):
-        """Wait until the backend has exited and so freed its locks. Postgres keeps the socket open until then."""
         self._cancel(connection)
         self._open.pop(connection, None)
-        if connection.closed:
-            return
-        with socket.socket(fileno=os.dup(connection.pgconn.socket)) as duplicate, suppress(ConnectionError):
-            self._close_socket(connection)
-            duplicate.settimeout(60)
-            while duplicate.recv(65536):
-                pass
+        self._backends.disconnect(connection)
         self._settle()
 
     def _cancel(self, connection):

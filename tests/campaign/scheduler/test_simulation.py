@@ -1,7 +1,7 @@
 import asyncio
 import socket
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime, timedelta
 
 import psycopg
@@ -56,6 +56,31 @@ def test_a_blocked_statement_goes_on_when_the_holder_closes_and_can_be_cancelled
         return await (await cancelled.execute("SELECT pg_try_advisory_lock(1)")).fetchone()
 
     assert run_with_connections(database, 3, work) == (False,)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_kept"),
+    [("SELECT", True), ("BEGIN", False), ("SELECT pg_terminate_backend(pg_backend_pid())", False)],
+)
+def test_a_connection_inherits_an_idle_backend_but_nothing_of_its_session(database, last, is_kept):
+    left = """
+        SELECT current_setting('lock_timeout'), to_regclass('scratch'),
+            (SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory')
+    """
+
+    async def work(first):
+        pid = first.info.backend_pid
+        await first.execute("SET lock_timeout = 5; CREATE TEMP TABLE scratch (); SELECT pg_advisory_lock(1)")
+        assert await (await first.execute(left)).fetchone() == ("5ms", "scratch", 1)
+        with suppress(psycopg.errors.AdminShutdown):
+            await first.execute(last)
+        await first.close()
+        with pytest.raises(psycopg.OperationalError, match="closed"):
+            await first.execute("SELECT")
+        async with await psycopg.AsyncConnection.connect(database) as second:
+            return second.info.backend_pid == pid, await (await second.execute(left)).fetchone()
+
+    assert run_with_connections(database, 1, work) == (is_kept, ("0", None, 0))
 
 
 def test_postgres_still_ends_a_deadlock(database):
