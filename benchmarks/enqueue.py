@@ -1,86 +1,100 @@
-"""Record the prices of 100,000 SKUs in nine marketplaces, then a snapshot in which 1% have changed."""
+"""Record the prices of 100,000 SKUs in nine marketplaces: a first snapshot, hourly ones, and the daily resend."""
 
 import argparse
+import csv
 import random
-from collections.abc import Sequence
-from datetime import timedelta
-from pathlib import Path
+from collections import defaultdict
+from decimal import Decimal
 
-from benchmarks.rig import Cost, ask, judge, middle, open_rig
+from benchmarks.rig import Cost, Rig, ask, judge, middle, open_rig
 from sellerflow.sandbox import Sandbox
 
 EUROPE = ["GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"]
+TARGETS = {"first snapshot": 3.5, "hourly, 1% changed": 2}
+ENQUEUE = ("feeds", "enqueue", "price", "prices.csv", "--account", "eu")
 FLOOR = "CREATE TABLE floor (sku text, marketplace text, price numeric, PRIMARY KEY (sku, marketplace))"
-UNPACED = {"quota_limit": 0, "burst_limit": 1000, "max_in_flight": 50, "poll_interval": 30, "max_wait": "1m"}
+# What a sender leaves behind once it has read each SKU and Amazon has accepted its price.
+ACCEPT = """
+UPDATE sellerflow.feed_items
+SET known = wanted, known_as_of = as_of, shown = wanted, baseline = (wanted ->> 'price')::numeric, looked_up = true,
+    live = (wanted ->> 'price')::numeric, live_at = now(), read_at = now(), sent_at = now(), answered_at = now()
+WHERE pending
+"""
+A_DAY_LATER = "UPDATE sellerflow.feed_items SET sent_at = sent_at - interval '1 day'"
+STORED = """
+SELECT ARRAY[count(*), count(*) FILTER (WHERE pending AND held IS NULL), sum((wanted ->> 'price')::numeric),
+    count(DISTINCT sellerflow.feed_as_of(i, a.prices_as_of))]
+FROM sellerflow.feed_items i JOIN sellerflow.feed_accounts a USING (account)
+"""
+
+Prices = dict[tuple[str, str], Decimal]
 
 
-def write_prices(path: Path, skus: Sequence[str], changed: bool) -> set[tuple[str, str]]:
-    """Return the rows that differ from the first snapshot."""
-    draw, different = random.Random(1), set()
-    with path.open("w") as file:
-        file.write("sku,marketplace,price\n")
-        for sku in skus:
-            for code in EUROPE:
-                cents = draw.randrange(500, 20000)
-                if draw.random() < 0.01 and changed:
-                    cents += 7
-                    different.add((sku, code))
-                file.write(f"{sku},{code},{cents / 100:.2f}\n")
-    return different
+def save(rig: Rig, prices: Prices) -> None:
+    with (rig.folder / "prices.csv").open("w") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["sku", "marketplace", "price"])
+        writer.writerows((*key, price) for key, price in prices.items())
+
+
+def change_some(prices: Prices, draw: random.Random) -> list[tuple[str, str]]:
+    keys = draw.sample(list(prices), len(prices) // 100)
+    prices.update({key: prices[key] + Decimal("0.07") for key in keys})
+    return keys
+
+
+def new_database(rig: Rig, amazon: Sandbox) -> str:
+    database = rig.database("enqueue")
+    feeds = {"quota_limit": 0, "burst_limit": 1000}
+    rig.configure({"database_url": database, "feeds": feeds, **amazon.settings(ads=False, sp_api=True)})
+    rig.sellerflow("feeds", "status")
+    return database
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skus", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--no-send", action="store_true", help="skip sending both snapshots to the sandbox")
     options = parser.parse_args()
+    costs: defaultdict[str, list[Cost]] = defaultdict(list)
+    draw = random.Random(1)
     with open_rig() as rig, Sandbox(accounts={"eu": EUROPE}) as amazon:
         amazon.sp_api.catalogue.size = options.skus
-        amazon.sp_api.quotas.lift()
-        amazon.sp_api.feeds.processing_time = timedelta()
         skus = amazon.sp_api.catalogue.skus("eu")
-        enqueue = ("feeds", "enqueue", "price", "prices.csv", "--account", "eu")
-        floors: list[Cost] = []
-        firsts: list[Cost] = []
-        seconds: list[Cost] = []
-        for run in range(options.runs):
-            database = rig.database("enqueue")
-            feeds = UNPACED | {"daily_resend": False, "patch_below": 0, "read_first": False}
-            rig.configure(
-                {"database_url": database, "feeds": feeds, **amazon.settings(ads=False, sp_api=True)}
-            )
-            rig.sellerflow("feeds", "status")
-            write_prices(rig.folder / "prices.csv", skus, changed=False)
-            ask(database, FLOOR)
-            floors.append(rig.psql(database, r"\copy floor FROM prices.csv CSV HEADER"))
-            firsts.append(rig.sellerflow(*enqueue))
-            if sending := run == options.runs - 1 and not options.no_send:
-                # Amazon's rate for reading results would stretch one long run to half an hour.
-                while ask(database, "SELECT EXISTS (SELECT FROM sellerflow.feed_items WHERE pending)"):
-                    rig.sellerflow("feeds", "send")
-            different = write_prices(rig.folder / "prices.csv", skus, changed=True)
-            ask(database, "VACUUM ANALYZE")
+        prices = {
+            (sku, code): Decimal(draw.randrange(500, 20000)).scaleb(-2) for sku in skus for code in EUROPE
+        }
+
+        def record(name: str, pending: int) -> None:
             ask(database, "CHECKPOINT")
-            seconds.append(rig.sellerflow(*enqueue))
-            if sending:
-                earlier = len(amazon.sp_api.feeds.all())
-                rig.sellerflow("feeds", "send")
-                later = amazon.sp_api.feeds.all()[earlier:]
-                sent = [(message["sku"], feed.marketplace) for feed in later for message in feed.messages]
-                judge(
-                    "messages sent",
-                    len(sent),
-                    f"the {len(different):,} changed",
-                    sorted(sent) == sorted(different),
-                )
-    floor = middle(floors)
-    print(f"psql              {floor}")
-    for name, cost in (("first snapshot", middle(firsts)), ("1% changed", middle(seconds))):
-        print(f"{name:17} {cost}")
-        judge(
-            f"{name}, times psql", cost.seconds / floor.seconds, "under 5", cost.seconds < 5 * floor.seconds
-        )
+            costs[name].append(rig.sellerflow(*ENQUEUE))
+            if (stored := ask(database, STORED)) != (
+                right := [len(prices), pending, sum(prices.values()), 1]
+            ):
+                raise SystemExit(f"{name}: the rows, pending rows, total and times are {stored}, not {right}")
+
+        def record_changes(name: str, *before: str, resend: bool = False) -> None:
+            for statement in (*before, "VACUUM ANALYZE"):
+                ask(database, statement)
+            changed = change_some(prices, draw)
+            save(rig, prices)
+            record(name, len(prices if resend else changed))
+
+        save(rig, prices)
+        for _ in range(options.runs):
+            database = new_database(rig, amazon)
+            ask(database, FLOOR)
+            costs["psql"].append(rig.psql(database, r"\copy floor FROM prices.csv CSV HEADER"))
+            record("first snapshot", len(prices))
+        for _ in range(options.runs):
+            record_changes("hourly, 1% changed", ACCEPT)
+        record_changes("daily resend", ACCEPT, A_DAY_LATER, resend=True)
+    floor = middle(costs["psql"]).seconds
+    for name, runs in costs.items():
+        print(f"{name:19} {middle(runs)}  {middle(runs).seconds / floor:5.1f} times psql")
+    for name, target in TARGETS.items():
+        ratio = middle(costs[name]).seconds / floor
+        judge(f"{name}, times psql", ratio, f"at most {target}", ratio <= target)
 
 
 main()

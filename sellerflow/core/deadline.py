@@ -14,15 +14,13 @@ from sellerflow.errors import Transient
 
 T = TypeVar("T")
 
-_CHUNK_ROWS = 5000
 
-
-def with_deadline(limit: timedelta, rows: Iterator[T]) -> Iterator[T]:
+def with_deadline(limit: timedelta, rows: Iterator[T], *, at_once: int = 5000) -> Iterator[T]:
     """The same rows, or an error once `limit` has passed. This blocks, so iterate it in a thread."""
     deadline, context = time.monotonic() + limit.total_seconds(), copy_context()
     while True:
         # A database driver's call cannot be interrupted, so it is left behind in its thread.
-        chunk = start_daemon_thread(lambda: context.run(lambda: list(islice(rows, _CHUNK_ROWS))))
+        chunk = start_daemon_thread(lambda: context.run(lambda: list(islice(rows, at_once))))
         if wait([chunk], deadline - time.monotonic()).not_done:
             raise Transient(f"the source was not read within feeds.source_timeout ({format_duration(limit)})")
         if not chunk.result():

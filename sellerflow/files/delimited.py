@@ -57,12 +57,23 @@ def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[
     """Every row, split at whichever separator reveals the most of the layout's columns."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_LENGTH))
     separator = _separator(utf8, layout)
-    half = limits.MAX_ROW_LENGTH // 2
-    short_lines = all(utf8.find(b"\n", at - half, at) >= 0 for at in range(half, len(utf8), half))
-    if short_lines and b'"' not in utf8:
-        # Each line is a row, so the checks that slow a large file are not needed.
-        return enumerate(csv.reader(_lines(utf8), delimiter=separator, skipinitialspace=True), 1)
+    if _each_line_is_a_row(utf8, separator):
+        # The checks that slow a large file are not needed.
+        return enumerate(csv.reader(_text(utf8), delimiter=separator, skipinitialspace=True), 1)
     return _checked_rows(utf8, separator, layout, problems)
+
+
+def _each_line_is_a_row(utf8: bytes, separator: str) -> bool:
+    """Whether the lines are short, and each quote is closed on its own line and holds no tab."""
+    half = limits.MAX_ROW_LENGTH // 2
+    if any(utf8.find(b"\n", at - half, at) < 0 for at in range(half, len(utf8), half)):
+        return False
+    quoted = (line for line in _text(utf8) if '"' in line) if b'"' in utf8 else ()
+    rows = csv.reader(quoted, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return all(rows.line_num == count and "\t" not in "".join(row) for count, row in enumerate(rows, 1))
+    except csv.Error:
+        return False
 
 
 def _checked_rows(utf8: bytes, separator: str, layout: Layout, problems: Problems) -> Iterator[RawRow]:
@@ -135,9 +146,12 @@ def _top_rows(utf8: bytes, separator: str) -> Iterator[list[str]]:
             yield from csv.reader([line], delimiter=separator, skipinitialspace=True)
 
 
+def _text(utf8: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
+
+
 def _lines(utf8: bytes) -> Iterator[str]:
-    text = io.TextIOWrapper(io.BytesIO(utf8), encoding="utf-8", newline="")
-    return iter(partial(text.readline, limits.MAX_ROW_LENGTH + 1), "")
+    return iter(partial(_text(utf8).readline, limits.MAX_ROW_LENGTH + 1), "")
 
 
 def _split(line: str) -> list[str]:

@@ -6,13 +6,14 @@ from datetime import tzinfo
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from sellerflow.files import limits
 from sellerflow.files.cells import ROWS_IN_CELL, holds_rows, is_blank, quote_cell
 from sellerflow.files.counting import count_lines, count_objects, open_text
 from sellerflow.files.dates import Calendar, proven_day_first
 from sellerflow.files.delimited import delimited_rows
-from sellerflow.files.layout import CURRENCY, STORE, Header, Layout, Qualifier, RawRow, Row
+from sellerflow.files.layout import ABSENT, CURRENCY, STORE, Header, Layout, Qualifier, RawRow, Row
 from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import json_records, read_records
@@ -22,6 +23,19 @@ from sellerflow.files.workbook import workbook_rows
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+BLOCK_ROWS = 1000
+
+
+class Irregular(Exception):
+    """The input cannot be read in blocks. Reading it row by row tells whether anything is wrong with it."""
+
+
+class _Opened(NamedTuple):
+    rows: Iterator[RawRow]
+    """The rows below the header."""
+    top: RawRow
+    header: Header
+    delimited: bool
 
 
 class Table:
@@ -36,17 +50,36 @@ class Table:
         """What the user should know about rows that were not read."""
         self.columns: set[str] | None = None
         """The layout's columns that the header has. None for JSON, in which each row names its own."""
-        self._layout = layout
+        self._layout, self._problems = layout, problems
         # If the file cannot be opened, the read below reports why.
         with suppress(OSError):
             if _has_too_many_rows(path, layout, problems, json=json):
                 problems.stop(None, limits.TOO_MANY_ROWS)
         with self.file.unchanged():
             self._content = _content(self.file.read(problems), problems, json=json)
-            self._rows = self._read(problems)
+            self._unread = None if isinstance(self._content, str) else self._open(self._content, problems)
 
     def __iter__(self) -> Iterator[Row]:
-        return self._rows
+        return self._read(self._problems)
+
+    def blocks(self) -> Iterator[list[Sequence[Any]]]:
+        """The same rows by column, which is quicker. It raises `Irregular` for a block that needs any judgement."""
+        if not self._unread or self._unread.header.qualifiers or not self._unread.delimited:
+            raise Irregular
+        (rows, (header_number, names), header, _), self._unread = self._unread, None
+        key_name, width = str(names[header.positions[0]]).strip(), _width(names)
+        try:
+            while block := list(islice(rows, BLOCK_ROWS)):
+                if not (cells := [row for _, row in block if any(row)]):
+                    continue
+                if {*map(len, cells)} != {width} or block[-1][0] > header_number + limits.MAX_ROWS:
+                    raise Irregular
+                columns, blank = list(zip(*cells, strict=True)), [None] * len(cells)
+                if not {"", key_name}.isdisjoint(map(str.strip, columns[header.positions[0]])):
+                    raise Irregular
+                yield [blank if at == ABSENT else columns[at] for at in header.positions]
+        except InputError:
+            raise Irregular from None
 
     def calendar(self, zone: tzinfo) -> Calendar:
         """A calendar that resolves 01/02/2027 from the file's other dates. That takes a second pass over the rows."""
@@ -75,7 +108,15 @@ class Table:
         content, layout = self._content, self._layout
         if isinstance(content, str):
             return read_records(json_records(content, problems), layout, problems)
-        delimited = not content.startswith(_ZIP)
+        # The first reader takes the rows that were opened to find the header.
+        if problems is self._problems and self._unread:
+            opened, self._unread = self._unread, None
+        else:
+            opened = self._open(content, problems)
+        return _body(opened, layout, problems)
+
+    def _open(self, content: bytes, problems: Problems) -> _Opened:
+        layout, delimited = self._layout, not content.startswith(_ZIP)
         rows = (delimited_rows if delimited else workbook_rows)(content, layout, problems)
         top = list(islice(rows, limits.MAX_TITLE_ROWS + 1))
         index = _header_index([cells for _, cells in top], layout, problems)
@@ -92,7 +133,7 @@ class Table:
             if not is_blank(key)
         ]
         below = chain(top[max(examples.start, examples.stop) :], rows)
-        return _body(below, (number, names), header, layout, problems, delimited=delimited)
+        return _Opened(below, (number, names), header, delimited)
 
 
 def read_table(path: Path, layout: Layout, problems: Problems, *, json: bool = False) -> Table:
@@ -162,16 +203,8 @@ def _states_currency(title: str) -> bool:
     return split is not None and split[1] == split[1].upper()
 
 
-def _body(
-    rows: Iterator[RawRow],
-    top: RawRow,
-    header: Header,
-    layout: Layout,
-    problems: Problems,
-    *,
-    delimited: bool,
-) -> Iterator[Row]:
-    header_number, names = top
+def _body(opened: _Opened, layout: Layout, problems: Problems) -> Iterator[Row]:
+    rows, (header_number, names), header, delimited = opened
     pick = header.picker()
     width, count = _width(names), len(layout.columns)
     essential = {

@@ -151,6 +151,7 @@ async def _merge_duplicates(
     last_recorded = await session.fetch_one(_SQL["last_recorded"], **names)
     active = last_recorded.account if last_recorded else rename.old
     (inactive,) = set(names.values()) - {active}
+    await session.execute(_SQL["unmark_repeated"], account=inactive)
     for table in tables:
         if table.column in table.key:
             same_key = _equal_columns(column for column in table.key if column != table.column)

@@ -16,6 +16,13 @@ ON CONFLICT (name) DO UPDATE SET seller = excluded.seller, renamed_to = %(new)s,
 -- name: last_recorded
 SELECT account FROM sellerflow.feed_loads WHERE account IN (%(old)s, %(new)s) ORDER BY id DESC LIMIT 1
 
+-- name: unmark_repeated
+-- These prices will come under the other name's prices_as_of, which says nothing about them.
+UPDATE sellerflow.feed_items i
+SET as_of = sellerflow.feed_as_of(i, a.prices_as_of), repeated = false
+FROM sellerflow.feed_accounts a
+WHERE a.account = %(account)s AND i.account = a.account AND i.repeated
+
 -- name: drop_duplicates
 DELETE FROM ONLY {table} a WHERE {inactive} AND EXISTS (SELECT FROM ONLY {table} b WHERE {active} AND {same_key})
 

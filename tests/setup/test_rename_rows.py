@@ -418,12 +418,15 @@ async def test_two_sellers_rows_are_never_put_under_one_name(shop):
     assert dump(shop) == before
 
 
-async def test_a_seller_who_went_on_under_a_second_name_gets_one_set_of_rows(shop):
+async def test_a_seller_who_went_on_under_a_second_name_gets_one_set_of_rows(shop, monkeypatch):
     """As an earlier release allowed: the settlements stayed behind, and the feeds started afresh."""
+    monkeypatch.setattr("sellerflow.feeds.record.prices.LARGE", 1)
     first, second, _, _ = shop.skus
     await shop.night()
     async with shop.runtime() as runtime:
         await record_prices(runtime, OLD, {first: 20, second: 20})
+    as_of = shop.query(second_as_of := f"SELECT wanted_as_of FROM analytics.listings WHERE sku = '{second}'")
+    shop.clock.advance(minutes=1)
     rename_in_settings(shop, NEW, OLD)
     shop.query(
         f"INSERT INTO sellerflow.account_names SELECT '{NEW}', seller "
@@ -436,6 +439,7 @@ async def test_a_seller_who_went_on_under_a_second_name_gets_one_set_of_rows(sho
     assert f"sellerflow accounts rename {OLD} {NEW}" in refused.cause
 
     assert (await rename(shop)).held == 1
+    assert shop.query(second_as_of) == as_of
 
     assert not failures(await shop.night())
     async with shop.runtime() as runtime:

@@ -59,7 +59,11 @@ LIMIT %(limit)s
 ), reverted AS (
     UPDATE sellerflow.feed_items i
     SET wanted = u.last_sent, known = CASE WHEN u.sending IS NULL THEN u.last_sent ELSE u.known END, revision = u.revision + 1,
-        as_of = coalesce(u.sending_as_of, u.known_as_of, u.as_of), stamps = NULL, resend = false,
+        as_of = coalesce(
+            u.sending_as_of, u.known_as_of,
+            sellerflow.feed_as_of(u.item, (SELECT prices_as_of FROM sellerflow.feed_accounts WHERE account = %(account)s))
+        ),
+        repeated = false, stamps = NULL, resend = false,
         held = NULL, held_at = NULL, released = false, stopped = NULL, failures = 0, rejected_at = NULL,
         refused = NULL, refusal = NULL, refused_at = NULL,
         changed_in = (

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
+from itertools import compress, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,17 +21,17 @@ from sellerflow.errors import BadInput
 from sellerflow.feeds.inputs import inventory, listings, prices
 from sellerflow.feeds.inputs.fields import BadCells
 from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
-from sellerflow.feeds.inputs.repeats import ROW_BITS, check_repeated_price, merchant_stock
+from sellerflow.feeds.inputs.repeats import ROW_BITS, SeenPrices, check_repeated_price, merchant_stock
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import AsOf, AsOfResolver
-from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Snapshot
+from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Prices, Snapshot
 from sellerflow.files.cells import cached_parser, is_blank, parse_sku, parse_text
 from sellerflow.files.choices import parse_marketplace
 from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout, Row
 from sellerflow.files.problems import Problems
 from sellerflow.files.records import read_records
-from sellerflow.files.tables import read_table
+from sellerflow.files.tables import Irregular, Table, read_table
 from sellerflow.settings import Account
 
 Input = str | PathLike[str] | Iterable[Mapping[str, object]]
@@ -57,23 +59,37 @@ def read_snapshot(
     source = Path(data) if isinstance(data, str | PathLike) else data
     snapshot = Snapshot(source.name if isinstance(source, Path) else "rows")
 
+    problems = Problems(str(source) if isinstance(source, Path) else f"The {kind} rows")
+
+    def new_reader() -> _Reader:
+        return _Reader(kind, account, snapshot, problems, marketplace, columns or {})
+
+    @cache
+    def open_file(path: Path) -> tuple[_Reader, Table, AsOfResolver]:
+        reader = new_reader()
+        table = read_table(path, reader.layout, problems, json=kind == "listing")
+        saved = table.file.modified_at
+        return reader, table, AsOfResolver(snapshot, table.calendar(zone), now=now, given=as_of, saved=saved)
+
+    def plain_prices() -> Iterator[Prices]:
+        if kind == "price" and isinstance(source, Path):
+            reader, table, resolver = open_file(source)
+            yield from reader.plain_prices(table, resolver)
+
     def changes() -> Iterator[Change]:
-        problems = Problems(str(source) if isinstance(source, Path) else f"The {kind} rows")
-        reader = _Reader(kind, account, snapshot, problems, marketplace, columns or {})
         if not isinstance(source, Path):
+            reader = new_reader()
             resolver = AsOfResolver(snapshot, Calendar(zone), now=now, given=as_of)
             yield from reader.changes(read_records(enumerate(source, 1), reader.layout, problems), resolver)
             return
-        table = read_table(source, reader.layout, problems, json=kind == "listing")
-        saved = table.file.modified_at
-        resolver = AsOfResolver(snapshot, table.calendar(zone), now=now, given=as_of, saved=saved)
+        reader, table, resolver = open_file(source)
         with table.file.unchanged():
             yield from reader.changes(table, resolver)
         snapshot.notes += table.notes
         if kind == "price" and table.columns and "price" not in table.columns:
             snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
 
-    snapshot.changes = changes()
+    snapshot.plain_prices, snapshot.changes = plain_prices(), changes()
     return snapshot
 
 
@@ -93,7 +109,8 @@ class _Reader:
         self._former = snapshot.former_marketplaces.difference(account.marketplaces)
         self._skipped = Skipped()
         self._named: set[str | None] = set()
-        self._any_rows = False
+        self._any_rows = self._all_plain = False
+        self._taken = 0
         try:
             self._default = None if marketplace is None else self._parse_marketplace(parse_text(marketplace))
         except ValueError as error:
@@ -104,8 +121,30 @@ class _Reader:
             layout = replace(layout, required=[each for each in layout.required if each != "marketplace"])
         self.layout: Layout = replace(layout, skips=self._is_former_marketplace).with_columns(columns)
 
+    def plain_prices(self, table: Table, resolver: AsOfResolver) -> Iterator[Prices]:
+        """Parse whole columns, and stop at a block in which a row is at fault, skipped or there twice.
+
+        `changes` then starts again from the top, so that it alone words the faults and the notes.
+        """
+        read_sku, read_as_of = cached_parser(parse_sku), cached_parser(lambda cell: resolver.resolve(cell)[0])
+        read_values, seen = prices.columns_reader(resolver.calendar), SeenPrices()
+        with suppress(Irregular, ValueError, TypeError, BadCells):
+            for columns in table.blocks():
+                codes: list[Any] = list(map(self._read_marketplace, columns[1]))
+                if not self._former.isdisjoint(codes):
+                    return
+                values = read_values(codes, columns[3:])
+                found = Prices(codes, [*map(read_sku, columns[0])], values, [*map(read_as_of, columns[2])])
+                if not all(values):
+                    found = Prices._make(list(compress(column, values)) for column in found)
+                if not seen.add(found):
+                    return
+                self._taken, self._any_rows = self._taken + len(found.skus), True
+                yield found
+            self._all_plain = True
+
     def changes(self, rows: Iterable[Row], resolver: AsOfResolver) -> Iterator[Change]:
-        changes = self._parse_rows(rows, resolver)
+        changes = islice(() if self._all_plain else self._parse_rows(rows, resolver), self._taken, None)
         yield from merchant_stock(changes, self._problems) if self._kind == "inventory" else changes
         self._problems.raise_any()
         self._skipped.report(self._snapshot)

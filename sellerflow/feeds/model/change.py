@@ -1,9 +1,11 @@
 """What a row of input asks for, and the snapshot that it is part of."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 Kind = Literal["inventory", "price", "listing"]
 
@@ -25,6 +27,20 @@ class Change(NamedTuple):
     """If `as_of` is not certain, the earliest that it can be."""
 
 
+class Prices(NamedTuple):
+    """Some changes of price, by column."""
+
+    marketplaces: Sequence[str]
+    skus: Sequence[str]
+    values: Sequence[str]
+    as_ofs: Sequence[datetime]
+
+    @staticmethod
+    def json(values: Mapping[str, Any]) -> str:
+        """A change's values as text, which is equal exactly if they are."""
+        return msgspec.json.encode(values, order="sorted").decode()
+
+
 @dataclass
 class Snapshot:
     """The content of a file, a query or a caller's rows at one time. Nothing is opened until `changes` is iterated."""
@@ -32,6 +48,9 @@ class Snapshot:
     origin: str
     """The file's name, or a few words for rows. `feeds explain` shows it."""
     changes: Iterator[Change] = field(default_factory=lambda: iter(()))
+    plain_prices: Iterator[Prices] = field(default_factory=lambda: iter(()))
+    """A quicker way to as many of a price file's first changes as need no judgement. `changes` goes on after those
+    that were taken, and must still be read to its end."""
 
     # From the database. `record` sets these before it reads the first change.
     former_marketplaces: frozenset[str] = frozenset()

@@ -6,8 +6,6 @@ that look like accidents. The rest are pending, for the next sender.
 """
 
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import aclosing
 from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,7 +19,8 @@ from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.messages import Json, decode, encode
 from sellerflow.feeds.model.outcome import Difference, Recorded
-from sellerflow.feeds.record.staging import stage_changes
+from sellerflow.feeds.record.prices import PriceStager
+from sellerflow.feeds.record.staging import create_tables, stage_changes
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.transactions import lock_account, store_settings
 from sellerflow.runtime import Runtime
@@ -45,7 +44,7 @@ async def record(
     from_source: bool = False,
     from_file: bool = False,
 ) -> Recorded:
-    """A price file is merged while it is read. Rows are all read first, as a query may stall and keep the lock."""
+    """A large price file is read under the lock. Rows are all read first, as a query may stall and keep it."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
@@ -54,11 +53,12 @@ async def record(
     known = await runtime.warehouse.fetch(_SQL["every_marketplace"], **where)
     snapshot.former_marketplaces = frozenset(row.code for row in known) - {*marketplaces}
     snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
-    async with (
-        runtime.warehouse.transaction() as session,
-        aclosing(stage_changes(session, kind, snapshot.changes, in_parts=from_file)) as parts,
-    ):
-        await anext(parts)
+    if prices := PriceStager(snapshot) if kind == "price" else None:
+        await prices.read_ahead(to_end=not from_file)
+    async with runtime.warehouse.transaction() as session:
+        await create_tables(session)
+        if not prices:
+            await stage_changes(session, snapshot.changes)
         if kind == "inventory":
             await session.execute(_SQL["combine_stock"], stores=marketplaces, buffer=settings.stock_buffer)
         after_commit = await lock_account(runtime, session, account)
@@ -77,7 +77,7 @@ async def record(
             await session.execute(_SQL["zero_missing"], account=account)
         counts, superseded = await _merge(
             session,
-            parts,
+            prices,
             **where,
             **load._asdict(),
             moved_by=settings.hold_moved_by,
@@ -128,27 +128,25 @@ async def record(
 
 
 async def _merge(
-    session: Session, more: AsyncIterator[bool], **values: Any
+    session: Session, prices: PriceStager | None, **values: Any
 ) -> tuple[Counter[str], Counter[str]]:
-    """Merge each part as it is staged. Returns the rows by outcome, and the superseded ones by marketplace."""
-    counts: Counter[str] = Counter()
+    """Returns the rows by outcome, and the superseded ones by marketplace."""
+    counts = await prices.stage(session, values) if prices else Counter[str]()
     superseded: Counter[str] = Counter()
-    while True:
-        if values["any_restored_or_refused"]:
-            await session.execute(_SQL["reset_restored"], **values)
-            await session.execute(_SQL["skip_refused"], **values)
-        if values["kind"] == "listing":
-            await _combine_listings(session, values["account"])
-        await session.execute(_SQL["store_newest_as_of"], **values)
-        if values["kind"] == "inventory":
-            await session.execute(_SQL["recheck_fba"], **values)
-            await session.execute(_SQL["order_uncertain_stock"], **values)
-        for effect in await session.fetch(_SQL["merge"], **values):
-            counts[effect.outcome] += effect.items
-            if effect.outcome == "superseded":
-                superseded[effect.marketplace] += effect.items
-        if not await anext(more, False):
-            return counts, superseded
+    if values["any_restored_or_refused"]:
+        await session.execute(_SQL["reset_restored"], **values)
+        await session.execute(_SQL["skip_refused"], **values)
+    if values["kind"] == "listing":
+        await _combine_listings(session, values["account"])
+    await session.execute(_SQL["store_newest_as_of"], **values, newest_price=prices and prices.newest_as_of)
+    if values["kind"] == "inventory":
+        await session.execute(_SQL["recheck_fba"], **values)
+        await session.execute(_SQL["order_uncertain_stock"], **values)
+    for effect in await session.fetch(_SQL["merge"], **values):
+        counts[effect.outcome] += effect.items
+        if effect.outcome == "superseded":
+            superseded[effect.marketplace] += effect.items
+    return counts, superseded
 
 
 async def _combine_listings(session: Session, account: str) -> None:

@@ -46,7 +46,8 @@ INSERT INTO sellerflow.feed_loads (account, kind, from_source, origin, loaded_at
 VALUES (%(account)s, %(kind)s, %(from_source)s, %(origin)s, %(now)s)
 RETURNING id, EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND kind = %(kind)s) AS any_stored,
     EXISTS (SELECT FROM sellerflow.feed_items WHERE account = %(account)s AND (restored OR refused IS NOT NULL)) AS any_restored_or_refused,
-    (SELECT confirms_after FROM sellerflow.feed_accounts WHERE account = %(account)s) AS confirms_after
+    (SELECT confirms_after FROM sellerflow.feed_accounts WHERE account = %(account)s) AS confirms_after,
+    (SELECT prices_as_of FROM sellerflow.feed_accounts WHERE account = %(account)s) AS prices_as_of
 
 -- name: reset_restored
 -- Amazon may have received anything since the backup. So a newer snapshot resets a restored row to that of a new SKU.
@@ -115,7 +116,7 @@ WITH matched AS MATERIALIZED (
             AND i.resend_after IS NULL AND (f.store IS NULL OR f.store IS NOT DISTINCT FROM i.store OR i.shown IS NOT NULL)
             AND NOT %(full_resend)s AND (i.sent_at < %(day_start)s) IS NOT TRUE AS repeats_stored
     FROM incoming f
-    -- An index lookup for each row, because any other join would read the whole table for each part of a snapshot.
+    -- An index lookup for each row, because any other join could read the whole table for a few rows.
     LEFT JOIN LATERAL (
         SELECT ctid AS row_id, * FROM sellerflow.feed_items
         WHERE %(any_stored)s AND (account, kind, marketplace, sku) = (%(account)s, %(kind)s, f.marketplace, f.sku)
@@ -224,7 +225,7 @@ UNION ALL
 SELECT '', 'unchanged', count(*) FROM matched WHERE repeats_stored
 
 -- name: store_newest_as_of
-UPDATE sellerflow.feed_loads SET newest_as_of = greatest(newest_as_of, (SELECT max(as_of) FROM incoming)) WHERE id = %(load_id)s
+UPDATE sellerflow.feed_loads SET newest_as_of = greatest(%(newest_price)s, (SELECT max(as_of) FROM incoming)) WHERE id = %(load_id)s
 
 -- name: close_load
 UPDATE sellerflow.feed_loads

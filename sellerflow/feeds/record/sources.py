@@ -124,7 +124,9 @@ async def record_source(
         await runtime.warehouse.execute(_SQL["store_source_error"], **values, error=error)
 
     snapshot = read_source(runtime, account, kind, source, rows)
-    snapshot.changes = with_deadline(runtime.settings.feeds.source_timeout, snapshot.changes)
+    limit = runtime.settings.feeds.source_timeout
+    snapshot.plain_prices = with_deadline(limit, snapshot.plain_prices, at_once=1)
+    snapshot.changes = with_deadline(limit, snapshot.changes)
     try:
         recorded = await record(
             runtime,

@@ -11,9 +11,3 @@ SET LOCAL work_mem = '128MB'
 
 -- name: copy_staged
 COPY staged (marketplace, sku, as_of, given, position, earliest) FROM STDIN
-
--- name: copy_incoming
-COPY incoming (marketplace, sku, as_of, given) FROM STDIN
-
--- name: empty
-TRUNCATE incoming

@@ -213,4 +213,5 @@ DELETE FROM sellerflow.feed_items p
 USING sellerflow.feed_items l
 WHERE l.account = %(account)s AND l.kind = 'listing' AND l.pending AND l.held IS NULL AND NOT l.restored
     AND l.wanted ->> '$base' = 'DELETE'
-    AND (p.account, p.kind, p.marketplace, p.sku) = (l.account, 'price', l.marketplace, l.sku) AND p.as_of <= l.as_of
+    AND (p.account, p.kind, p.marketplace, p.sku) = (l.account, 'price', l.marketplace, l.sku)
+    AND sellerflow.feed_as_of(p, (SELECT prices_as_of FROM sellerflow.feed_accounts WHERE account = %(account)s)) <= l.as_of

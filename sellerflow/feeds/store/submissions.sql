@@ -42,11 +42,14 @@ WITH history AS (
         AND wanted <> coalesce(sending, known)
 )
 -- If an earlier message is unanswered, the new one repeats all its fields, so its answer no longer matters.
-UPDATE sellerflow.feed_items
+UPDATE sellerflow.feed_items i
 SET known = CASE WHEN sending IS NULL THEN known ELSE sellerflow.feed_agreed(known, sending) END,
     baseline = coalesce((sending -> 'quantity')::numeric, baseline, (sending ->> 'price')::numeric),
     sending = wanted,
-    sending_as_of = coalesce((stamps ->> 'quantity')::timestamptz, as_of),
+    sending_as_of = coalesce(
+        (stamps ->> 'quantity')::timestamptz,
+        sellerflow.feed_as_of(i, (SELECT prices_as_of FROM sellerflow.feed_accounts WHERE account = %(account)s))
+    ),
     sending_since = since,
     submission_id = %(id)s
 WHERE account = %(account)s AND kind = %(kind)s AND marketplace = %(marketplace)s AND sku = ANY (%(skus)s::text[])

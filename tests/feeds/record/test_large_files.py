@@ -1,4 +1,4 @@
-"""A price file that is merged in several parts is still one snapshot."""
+"""A price file that is stored while it is read is still one snapshot."""
 
 import asyncio
 
@@ -6,11 +6,11 @@ import pytest
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds import enqueue
-from sellerflow.feeds.record.staging import PART_ROWS
+from sellerflow.feeds.record.prices import LARGE
 from sellerflow.settings import Settings
 
 pytestmark = pytest.mark.slow
-MANY = PART_ROWS + 10
+MANY = LARGE + 10
 
 
 @pytest.fixture
@@ -28,8 +28,8 @@ def rows(count, price, day="2026-01-01"):
     return [f"S{n},DE,{price},{day}" for n in range(count)]
 
 
-async def test_the_parts_add_up_to_one_load(merchant, record_file):
-    # A row that a later part repeats counts once.
+async def test_it_is_one_load(merchant, record_file):
+    # A row that is there twice counts once.
     assert (await record_file(*rows(MANY + 1, 20), *rows(2, 20))).changed == MANY + 1
 
     again = await record_file(*rows(5, 21, "2026-01-03"), *rows(MANY + 3, 21, "2026-01-02")[5:])
@@ -43,7 +43,7 @@ async def test_the_parts_add_up_to_one_load(merchant, record_file):
 
 
 @pytest.mark.parametrize("last", ["X,DE,free,2026-01-01", "S0,DE,25,2026-01-01"])
-async def test_a_bad_last_row_undoes_the_earlier_parts(merchant, record_file, last):
+async def test_a_bad_last_row_undoes_the_earlier_ones(merchant, record_file, last):
     with pytest.raises(BadInput, match=f"row {MANY + 2}"):
         await record_file(*rows(MANY, 20), last)
     assert not await merchant.query("SELECT FROM sellerflow.feed_items")
