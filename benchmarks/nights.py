@@ -15,7 +15,7 @@ QUEUE_SECONDS = 60
 POLL_SECONDS = 5
 ROWS = 3000
 
-_CONNECTIONS = (
+CONNECTIONS = (
     "SELECT count(*) FROM pg_stat_activity "
     "WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
 )
@@ -68,7 +68,7 @@ def run_night(rig: Rig, *, gap_days: int = 0, profiles_each: int = 1) -> Night:
         )
         rig.sellerflow("status", exits=[1])
         seen = [0]
-        cost = rig.sellerflow("nightly", watch=lambda: seen.append(next(observer.execute(_CONNECTIONS))[0]))
+        cost = rig.sellerflow("nightly", watch=lambda: seen.append(next(observer.execute(CONNECTIONS))[0]))
         polls: dict[str, list[datetime]] = defaultdict(list)
         for call in amazon.calls:
             if call.operation == "get_report":

@@ -14,7 +14,8 @@ from sellerflow.warehouse.migrate import migrations, our_relations, plan_upgrade
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
-_CONNECTIONS_PER_RUN = MAX_CONNECTIONS + 2
+_CONNECTIONS_PER_RUN = MAX_CONNECTIONS + 3
+"""The pool, and one each for the senders' locks, the alerts' lock and the observer."""
 _MIN_STATEMENT_TIMEOUT = timedelta(minutes=5)
 _MAX_NAMES = 3
 
