@@ -112,6 +112,9 @@ async def replace_days(session: Session, source: AdsSource, days: list[date], re
     async def run(name: str) -> int:
         return await session.execute(for_report(_SQL[name], report, **parts), **bound)
 
-    changed = await run("insert_if_none_stored") or await run("merge") + await run("delete_vanished")
+    # This coverage was read while planning, so it only says whether the quicker statement is worth a try.
+    seem_new = source.coverage.missing(Window(days[0], days[-1])) == days
+    if not (seem_new and (changed := await run("insert_if_none_stored"))):
+        changed = await run("merge") + await run("delete_vanished")
     await drop_disproved_refusal(session, source)
     return changed

@@ -41,7 +41,7 @@ FROM (
 ) staged
 
 -- name: insert_if_none_stored
--- In the order of the key, this takes half as long as the merge.
+-- An insert in the order of the key is much quicker than the merge.
 INSERT INTO {table} (account, profile_id, marketplace, ad_product, date, currency, {keys}, {values})
 SELECT %(account)s, %(profile_id)s, %(marketplace)s, %(product)s, *
 FROM (SELECT date, currency, {keys}, {values} FROM ({new_rows}) new ORDER BY date, {keys}) sorted
