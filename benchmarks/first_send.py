@@ -1,4 +1,7 @@
-"""Send a new catalogue's stock and its prices in two marketplaces, and then a catalogue of ten times the size."""
+"""Send a new catalogue's stock and its prices in two marketplaces, and then a catalogue of ten times the size.
+
+It does so with the default settings, and again for a seller whose listings report fails.
+"""
 
 import argparse
 import csv
@@ -20,15 +23,17 @@ ACCIDENT_EVERY = 997
 def enqueue(rig: Rig, kind: str, header: str, rows: Iterable[Iterable[object]]) -> None:
     with (rig.folder / "snapshot.csv").open("w", newline="") as file:
         csv.writer(file).writerows([header.split(","), *rows])
-    rig.sellerflow("feeds", "enqueue", kind, "snapshot.csv", "--account", "eu", exits=(0, 1))
+    rig.sellerflow("feeds", "enqueue", kind, "snapshot.csv", "--account", "eu")
 
 
-def first_send(rig: Rig, size: int) -> Cost:
+def first_send(rig: Rig, size: int, report: bool) -> Cost:
     with Sandbox(accounts={"eu": STORES}) as amazon:
         catalogue = amazon.sp_api.catalogue
         catalogue.size = size
         amazon.sp_api.quotas.lift()
         amazon.sp_api.feeds.processing_time = timedelta()
+        amazon.sp_api.reports.queue_time = timedelta()
+        amazon.sp_api.reports.ending = lambda _: None if report else "FATAL"
         settings = {"database_url": rig.database("first_send"), "feeds": {"quota_limit": 0}}
         rig.configure(settings | amazon.settings(ads=False, sp_api=True))
         skus = catalogue.skus("eu")
@@ -58,9 +63,11 @@ def main() -> None:
     parser.add_argument("--skus", type=int, default=5000, help="the size of the smaller catalogue")
     size = parser.parse_args().skus
     with open_rig() as rig:
-        small, large = first_send(rig, size), first_send(rig, 10 * size)
-    ratio = large.all_cpu_seconds / small.all_cpu_seconds
-    judge("CPU for ten times the SKUs, with Postgres's", ratio, "at most 12", ratio <= 12)
+        for report in (True, False):
+            print("With the listings report" if report else "Without it")
+            small, large = first_send(rig, size, report), first_send(rig, 10 * size, report)
+            ratio = large.all_cpu_seconds / small.all_cpu_seconds
+            judge("CPU for ten times the SKUs, with Postgres's", ratio, "at most 12", ratio <= 12)
 
 
 main()

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -68,14 +68,20 @@ class ReportsClient:
         self._api, self._role = api, role
 
     async def create(
-        self, report_type: str, marketplaces: Sequence[str], start: datetime, end: datetime | None
+        self,
+        report_type: str,
+        marketplaces: Sequence[str],
+        start: datetime | None = None,
+        end: datetime | None = None,
+        options: Mapping[str, str] | None = None,
     ) -> str:
         """Request a report and return its id. Without `end`, it reaches to the present by Amazon's clock."""
         body = {
             "reportType": report_type,
             "marketplaceIds": [MARKETPLACES[code].id for code in marketplaces],
-            "dataStartTime": format_time(start),
+            **({"dataStartTime": format_time(start)} if start else {}),
             **({"dataEndTime": format_time(end)} if end else {}),
+            **({"reportOptions": options} if options else {}),
         }
         created = await self._call(
             _CREATE_REPORT, "requesting a report", "POST /reports", _Created, json=body

@@ -32,6 +32,8 @@ class FeedSettings(Table):
     """Fewer stock or price changes than this in a marketplace go by the Listings Items API. 0: feeds only."""
     read_first: bool = True
     """A first price or quantity waits until its SKU is read from Amazon. A zero goes even if that fails."""
+    report_from: int = Field(default=5000, ge=0, le=10**9)
+    """From this many new prices in a marketplace, ask for Amazon's listings report to read them sooner. 0: never."""
     source_timeout: Interval = timedelta(minutes=20)
     """How long a source may take to read."""
     daily_resend: bool = True

@@ -60,7 +60,7 @@ WHERE i.account = %(account)s AND i.kind = 'inventory' AND i.marketplace = ''
 -- name: store_listed
 -- A SKU that is newly listed is checked by the guards again. One that is newly missing is read again by a sender.
 UPDATE sellerflow.feed_items i
-SET shown = CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END,
+SET shown = CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END, reported_revision = NULL,
     read_at = CASE WHEN r.listed OR i.unlisted THEN %(read_at)s END,
     looked_up = i.looked_up AND r.listed <> i.unlisted,
     unlisted = NOT r.listed,

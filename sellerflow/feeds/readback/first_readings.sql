@@ -3,7 +3,7 @@ SELECT kind, marketplace, via, sku FROM queue WHERE blocked_by = 'unlisted' ORDE
 
 -- name: store_readings
 UPDATE sellerflow.feed_items i
-SET (read_at, shown, unlisted, looked_up, since, held, finding, baseline, fba, store) = (
+SET reported_revision = NULL, (read_at, shown, unlisted, looked_up, since, held, finding, baseline, fba, store) = (
     SELECT
         %(now)s, CASE WHEN i.kind = 'price' THEN r.offer ELSE r.stock END, NOT found.listed,
         -- A SKU that has been listed since its last reading is checked like a new one, and its wait starts now.

@@ -17,6 +17,7 @@ from sellerflow.feeds.model.pacing import NEVER, PendingBatch, PendingRead, next
 from sellerflow.feeds.model.reasons import counts_as_pending
 from sellerflow.feeds.readback.audit import read_old_stock
 from sellerflow.feeds.readback.first_readings import FirstReadings
+from sellerflow.feeds.readback.listing_reports import ListingReports
 from sellerflow.feeds.send.cancel import cancel_unfinished
 from sellerflow.feeds.send.ceiling import BurstCounter
 from sellerflow.feeds.send.collector import Collector
@@ -84,6 +85,7 @@ class _Sender:
         self._run, self._lock = run, lock
         self._dispatcher = Dispatcher(run, ceiling)
         self._readings = FirstReadings(run.runtime, run.api, run.outcome, run.backlog)
+        self._reports = ListingReports(run.runtime, run.api, run.outcome)
         self._stock_unreadable = False
         self._unlisted_read = False
         self._old_stock_due = False
@@ -145,7 +147,7 @@ class _Sender:
             case PendingBatch():
                 await self._dispatcher.send(queue, step)
             case PendingRead():
-                await self._read_new_skus(step)
+                await self._read_new_skus(step, unread)
             case datetime() if remembered:
                 pass  # Only a new scan can show that there is nothing to do.
             case datetime() if not self._unlisted_read:
@@ -165,9 +167,16 @@ class _Sender:
         self._old_stock_due = False
         await run.backlog.scan(queue)
 
-    async def _read_new_skus(self, unread: PendingRead) -> None:
-        run = self._run
-        await self._try_reading(unread.name, self._readings.read(self._queue, unread))
+    async def _read_new_skus(self, unread: PendingRead, all_unread: list[PendingRead]) -> None:
+        run, queue = self._run, self._queue
+
+        async def read() -> None:
+            if not unread.sellouts_to_read:
+                await self._reports.request(queue, all_unread)
+            if not await self._reports.use_if_ready(queue, unread):
+                await self._readings.read(queue, unread)
+
+        await self._try_reading(unread.name, read())
         if failed := unread.name in run.failing:
             # The SKUs that were read before the failure need not wait for the others.
             await guards.check_after_reading(run.runtime, run.account, [unread.kind], unread.marketplace)

@@ -28,6 +28,8 @@ async def check(
 ) -> None:
     """Hold those of the account's pending rows of one kind that break a rule."""
     statement = _SQL["mass_zeros"] + _SQL["hold_zeros"] if kind == "inventory" else _SQL[kind]
+    if kind == "price" and runtime.settings.feeds.read_first:
+        await session.execute(_SQL["read_reported_again"], account=account)
     has_costs = kind == "price" and await mark_prices_below_floor(
         runtime, session, account, marketplace, dry_run=dry_run
     )

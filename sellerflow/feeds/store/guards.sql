@@ -112,6 +112,16 @@ FROM holds v
 WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', v.marketplace, v.sku)
     AND v.held IS DISTINCT FROM v.old_hold
 
+-- name: read_reported_again
+-- A listings report stood in for one first price. If that is replaced before Amazon has it, or if a sale or bounds
+-- come later, the SKU is read directly.
+UPDATE sellerflow.feed_items
+SET reported_revision = NULL, looked_up = false, read_at = NULL, shown = NULL,
+    baseline = CASE WHEN known_as_of IS NOT NULL OR sending IS NOT NULL THEN baseline END
+WHERE EXISTS (SELECT FROM sellerflow.feed_listing_reports WHERE account = %(account)s)
+    AND account = %(account)s AND kind = 'price' AND pending AND revision <> reported_revision
+    AND ((known_as_of IS NULL AND sending IS NULL) OR wanted - 'price' <> '{}')
+
 -- name: mass_zeros
 -- The prefix of the next two statements: the snapshots that zero too many of the SKUs in stock. A zero that has been
 -- read but not checked counts only with `just_read`, and all of those count as one snapshot, number 0.

@@ -16,6 +16,7 @@ from . import messages
 from .messages import FIELDS, OFFER, STOCK_FIELDS, Assumptions, Change, Issue, Reject, Rejection, Values
 
 Channel = Literal["feed", "patch", "seller"]
+FBA_CHANNELS = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
 
 
 @dataclass(frozen=True, slots=True)

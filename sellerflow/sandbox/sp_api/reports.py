@@ -1,4 +1,4 @@
-"""The order reports that were requested, and the switches that decide how they end."""
+"""The reports that were requested, and the switches that decide how they end."""
 
 import gzip
 from collections.abc import Callable
@@ -7,12 +7,15 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from ..trade import Trade
-from ..world import Account
+from ..world import MARKETPLACES, Account
+from .catalogue import Catalogue
+from .listings_file import ListingsFile
 from .orders_file import COLUMNS, Row, order_rows
 
 ORDERS_ROLE = "Inventory and Order Tracking"
 BY_ORDER_DATE = "GET_FLAT_FILE_ALL_ORDERS_DATA_BY_ORDER_DATE_GENERAL"
 BY_LAST_UPDATE = "GET_FLAT_FILE_ALL_ORDERS_DATA_BY_LAST_UPDATE_GENERAL"
+LISTINGS = "GET_MERCHANT_LISTINGS_ALL_DATA"
 _MAX_SPAN, _HISTORY = timedelta(days=30), timedelta(days=730)
 _TOO_LONG = "Date range exceeded. Report can be requested only upto 30 days"
 _CHARSETS = {"JP": "Windows-31J", "AU": "UTF-8", "SG": "UTF-8"}
@@ -29,6 +32,7 @@ class Report:
     start: datetime
     end: datetime
     created_at: datetime
+    locale: str | None = None
     ends_at: datetime = field(init=False)
     ending: Ending = "DONE"
     file: bytes = field(default=b"", repr=False)
@@ -44,8 +48,9 @@ class Report:
 class Reports:
     """Each switch applies to the reports that are requested after it is set."""
 
-    def __init__(self, trade: Trade) -> None:
+    def __init__(self, trade: Trade, catalogue: Catalogue) -> None:
         self._trade = trade
+        self.listings = ListingsFile(catalogue)
         self.all: dict[str, Report] = {}
         self.queue_time: timedelta | Callable[[Report], timedelta] = timedelta(seconds=20)
         self.as_of: Callable[[datetime], datetime] = lambda requested_at: requested_at
@@ -76,6 +81,9 @@ class Reports:
         ending = "FATAL" if report.start < report.created_at - _HISTORY else self.ending(report)
         if ending in ("FATAL", "CANCELLED"):
             return ending, self.fatal_text
+        if report.type == LISTINGS:
+            store = next(code for code, each in MARKETPLACES.items() if each.id == report.marketplace_ids[0])
+            return "DONE", self.listings.text(report.account, store, report.created_at, report.locale)
         if report.end - report.start > _MAX_SPAN:
             return "DONE", _TOO_LONG
         at, by_update = self.as_of(report.created_at), report.type == BY_LAST_UPDATE

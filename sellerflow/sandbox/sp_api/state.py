@@ -28,7 +28,7 @@ class SpApi:
         self.trade = trade
         self.finances = Finances(world, trade)
         self.fba_inventory = FbaInventory()
-        self.reports = Reports(trade)
         self.payouts = Payouts()
         self.catalogue: Catalogue = Catalogue(world, self.lock, lambda: self.feeds.process_due())
         self.feeds: Feeds = Feeds(world, self.lock, self.catalogue)
+        self.reports = Reports(trade, self.catalogue)

@@ -128,3 +128,22 @@ def test_a_third_party_client_requests_lists_cancels_and_downloads(seller, conne
     assert reports.get_reports(nextToken=page.next_token).payload["reports"] == [report]
     orders = seller.amazon.trade.orders("eu", date(2026, 9, 1), date(2026, 9, 1) + timedelta(1))
     assert {row["amazon-order-id"] for row in rows_of(file.getvalue())} == {order.id for order in orders}
+
+
+def test_a_listings_report_shows_the_first_store_and_is_cached_whatever_the_language(seller):
+    catalogue = seller.state.catalogue
+    catalogue.size = 0
+    catalogue.add_listing("eu", "MAT", ["DE"], price="20.00", sale_price="15.00", quantity=0)
+    catalogue.add_listing("eu", "FBA", ["DE"], price="9.00", fba=True)
+    catalogue.add_listing("eu", "ELSEWHERE", ["GB"], price="5.00")
+    request = {"reportType": "GET_MERCHANT_LISTINGS_ALL_DATA", "marketplaceIds": [DE, "A1F83G8C2ARO7P"]}
+    first = read(seller, **request)
+    assert [list(row.values())[1:] for row in rows_of(first)] == [
+        ["MAT", "20.00", "0", "DEFAULT", "Inactive"],
+        ["FBA", "9.00", "", "AMAZON_EU", "Active"],
+    ]
+    catalogue.add_listing("eu", "MAT", ["DE"], price="21.00")
+    seller.wait(hours=5)
+    assert read(seller, **request, reportOptions={"preferredReportDocumentLocale": "zh_CN"}) == first
+    seller.wait(hours=1)
+    assert rows_of(read(seller, **request))[0]["price"] == "21.00"

@@ -11,7 +11,7 @@ import msgspec
 from ... import products
 from ...wire import Answer, Operation, Refusal, Request, Subject, json_answer, timestamp
 from ...world import MARKETPLACES, Account, Marketplace, World
-from ..catalogue import Listing
+from ..catalogue import FBA_CHANNELS, Listing
 from ..messages import MISSING, OFFER, PRICES, SALE_DATES, STOCK, Issue, Patch, decode
 from ..state import LISTING_ROLE, SpApi
 from .access import Access, marketplace_code, seller_marketplace
@@ -26,7 +26,6 @@ _SEARCH_PARAMETERS = {
     *("marketplaceIds", "issueLocale", "includedData", "identifiers", "identifiersType"),
     *("sortBy", "sortOrder", "pageSize", "pageToken"),
 }
-_FBA_CHANNELS = {"na": "AMAZON_NA", "eu": "AMAZON_EU", "fe": "AMAZON_JP"}
 _AUDIENCES = {"BZR": "Amazon Haul", "ALL": "Sell on Amazon"}
 _CREATED_AT = datetime(2020, 1, 6, 9, tzinfo=UTC)
 _MAX_RESULTS = 1000
@@ -168,7 +167,7 @@ def _is_preview(request: Request) -> bool:
 
 
 def _fba_channel(listing: Listing) -> str:
-    return listing.fba_channel or _FBA_CHANNELS[MARKETPLACES[listing.marketplace].region]
+    return listing.fba_channel or FBA_CHANNELS[MARKETPLACES[listing.marketplace].region]
 
 
 def _subject(request: Request) -> Subject:

@@ -1,4 +1,4 @@
-"""Reports 2021-06-30, for the two all-orders reports."""
+"""Reports 2021-06-30, for the two all-orders reports and the all-listings report."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
@@ -8,15 +8,16 @@ import msgspec
 from ...storage import Storage
 from ...wire import Answer, Operation, Refusal, Request, Subject, json_answer
 from ...world import Account, World
-from ..reports import BY_LAST_UPDATE, BY_ORDER_DATE, ORDERS_ROLE, Report
-from ..state import SpApi
+from ..reports import BY_LAST_UPDATE, BY_ORDER_DATE, LISTINGS, ORDERS_ROLE, Report
+from ..state import LISTING_ROLE, SpApi
 from .access import Access, seller_marketplace
 from .errors import denied, error, invalid, list_parameter, page_size, parse_body
 
 _REPORTS, _DOCUMENTS = "/reports/2021-06-30/reports", "/reports/2021-06-30/documents"
-_TYPES = {BY_ORDER_DATE: "orders", BY_LAST_UPDATE: "order updates"}
+_TYPES = {BY_ORDER_DATE: "orders", BY_LAST_UPDATE: "order updates", LISTINGS: "listings"}
 """Each type's `product`, in faults and the call log."""
-_ROLES = {ORDERS_ROLE, "Pricing", "Amazon Fulfillment"}
+_ORDER_ROLES = {ORDERS_ROLE, "Pricing", "Amazon Fulfillment"}
+_LISTING_ROLES = {ORDERS_ROLE, "Pricing", LISTING_ROLE}
 _LINK_LIFE, _REPORT_LIFE = timedelta(minutes=5), timedelta(days=30)
 _DOCUMENT_PREFIX = "amzn1.spdoc.1.4."
 
@@ -28,6 +29,7 @@ class _NewReport(msgspec.Struct, rename="camel"):
     marketplace_ids: Annotated[list[str], msgspec.Meta(min_length=1, max_length=25)]
     data_start_time: _Time | None = None
     data_end_time: _Time | None = None
+    report_options: dict[str, str] = {}
 
 
 class ReportsApi:
@@ -59,7 +61,7 @@ class ReportsApi:
     def _check_type(self, report_type: str, account: Account) -> None:
         if report_type not in _TYPES:
             raise invalid(f"Invalid Report Type {report_type}")
-        if not _ROLES & self._roles[account.name]:
+        if not (_LISTING_ROLES if report_type == LISTINGS else _ORDER_ROLES) & self._roles[account.name]:
             raise denied()
 
     def _create(self, request: Request, account: Account) -> Answer:
@@ -71,7 +73,10 @@ class ReportsApi:
         if not start <= end <= now:
             raise invalid("dataStartTime must not be after dataEndTime, and neither may be in the future.")
         report_id = str(10**11 + int(self._world.unique_hex(16), 16) % (9 * 10**11))
-        report = Report(report_id, account.name, new.report_type, new.marketplace_ids, start, end, now)
+        locale = new.report_options.get("preferredReportDocumentLocale")
+        report = Report(
+            report_id, account.name, new.report_type, new.marketplace_ids, start, end, now, locale
+        )
         self._reports.add(report, account)
         return json_answer({"reportId": report_id}, 202)
 
