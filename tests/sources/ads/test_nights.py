@@ -202,3 +202,21 @@ async def test_renaming_an_account_doubles_nothing(shop):
 
     assert shop.stored() == shop.truth(days_ago(7), YESTERDAY)
     assert shop.query("SELECT DISTINCT account FROM raw.ad_spend_daily") == [("europe",)]
+
+
+async def test_a_poll_does_not_wait_for_all_the_requests_that_are_still_to_be_made(open_shop):
+    shop = open_shop({"eu": ["DE", "FR", "IT", "ES"]}, ONE_CAMPAIGN, ads={"concurrent_requests": 1})
+    shop.amazon.ads.queue_time = timedelta()
+
+    async def answer_more_slowly_than_the_database(response):
+        if response.url.path.endswith("/reports"):
+            while (
+                len(shop.query("SELECT FROM sellerflow.report_requests")) < len(shop.amazon.ads.reports) - 1
+            ):
+                await asyncio.sleep(0.005)
+
+    assert not failures(await shop.night(answer_more_slowly_than_the_database))
+
+    calls = [call.operation for call in shop.amazon.calls]
+    assert calls.count("create_report") == 12
+    assert calls[: calls.index("get_report")].count("create_report") <= 4

@@ -1,5 +1,6 @@
 """Ad reports on Reporting v3, where a request covers one source."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -57,6 +58,10 @@ class AdsV3(ReportApi[AdsSource]):
         self._backoffs: dict[tuple[str, str], Backoff] = defaultdict(
             lambda: Backoff(self._clock, context.settings.poll_interval)
         )
+        # An account's calls take turns. New requests join that line a few at a time, or polls would wait for them all.
+        self._request_slots = {
+            account: asyncio.Semaphore(context.settings.concurrent_requests) for account in context.clients
+        }
 
     async def create(self, spec: AdsSpec, window: Window, deadline: datetime) -> Request | None:
         await refuse_if_empty_twice(self._warehouse, spec, self._clock.now())
@@ -83,12 +88,15 @@ class AdsV3(ReportApi[AdsSource]):
 
     async def _send(self, spec: AdsSpec, window: Window) -> Request | None:
         (source,) = spec.sources
-        now = self._clock.now()
-        if not (window := window & source.available(now)):
-            return None
         kind = source.report.v3[source.product]
         columns = list(amazon_columns(source).values())
-        id, earlier = await self._api(spec).create(window, source.product, kind.id, kind.group_by, columns)
+        async with self._request_slots[spec.account]:
+            now = self._clock.now()
+            if not (window := window & source.available(now)):
+                return None
+            id, earlier = await self._api(spec).create(
+                window, source.product, kind.id, kind.group_by, columns
+            )
         return await store_request(self._warehouse, spec, window, id, min(now, earlier or now))
 
     async def state(self, spec: AdsSpec, request: Request) -> ReportState | None:
