@@ -115,6 +115,9 @@ async def current_runtime(*, sending: bool = False) -> AsyncIterator[Runtime]:
 @asynccontextmanager
 async def current_stages(scope: Scope) -> AsyncIterator[Stages]:
     """Start the run's record of pulls. A subflow gets its parent's."""
+    from blocks.busy_server import retry_quickly_when_busy
+
+    retry_quickly_when_busy()
     async with current_runtime() as runtime:
         context = await _ensure_context()
         stages = context.stages or Stages(runtime, scope, Planner(runtime, scope))

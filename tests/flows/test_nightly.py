@@ -11,6 +11,7 @@ import pytest
 
 from sellerflow.core.clock import Clock
 from tests.support.commands import converse, wait_until
+from tests.support.prefect.proxy import refusing_proxy
 from tests.support.prefect.workers import Server
 from tests.support.servers.ports import free_port
 
@@ -192,6 +193,22 @@ def test_an_unreachable_database_is_a_clear_error_and_freshness_still_runs(
     assert "the database is not available" in result.stderr
     assert "hunter2" not in result.stdout + result.stderr
     assert list(runs_since(prefect_api, began)) == ["nightly", "freshness"]
+
+
+def test_subflows_start_although_the_servers_database_is_locked_more_often_than_prefect_would_try(
+    shop, sellerflow, prefect_api, clock
+):
+    skip_products(shop, sellerflow, "SB", "SD")
+    began, locked = clock.now(), [(503, "Service Unavailable")] * 8
+
+    def refusal(kind):
+        return locked.pop() if kind == "task_runs" and locked else None
+
+    with Server(prefect_api) as server, refusing_proxy(server, refusal) as proxy:
+        night = sellerflow("nightly", PREFECT_API_URL=proxy, PREFECT_CLIENT_MAX_RETRIES="1")
+
+    assert night.returncode == 0 and not locked, night.stdout + night.stderr
+    assert list(runs_since(prefect_api, began)) == ["nightly", "backfill", "freshness"]
 
 
 def test_a_night_pulls_every_source_and_leaves_the_profit_as_an_artifact(open_shop, sellerflow, prefect_api):

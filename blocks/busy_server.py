@@ -1,0 +1,35 @@
+"""Try a call again at once when the Prefect server's database was locked.
+
+A server on SQLite answers 503 if a call meets another writer, and Prefect's client then waits 2 s, 4 s, 8 s and so
+on. The lock is held for milliseconds. A subflow is the usual victim, since it starts while the server is storing the
+states of the tasks that have just ended.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+import httpx
+from prefect import get_client
+
+_PAUSE_SECONDS = 0.05
+_MAX_QUICK_RETRIES = 30
+
+
+class _QuickRetries(httpx.Auth):
+    """It adds no credentials. An `Auth` is how httpx lets one send a request again."""
+
+    async def async_auth_flow(self, request: httpx.Request) -> AsyncGenerator[httpx.Request, httpx.Response]:
+        for _ in range(_MAX_QUICK_RETRIES):
+            response = yield request
+            if response.status_code != 503 or "Retry-After" in response.headers:
+                return
+            await asyncio.sleep(_PAUSE_SECONDS)
+        yield request
+
+
+def retry_quickly_when_busy() -> None:
+    """For the rest of this flow run, and its subflows. Prefect's own retries follow if these fail."""
+    client = get_client()
+    # Prefect has no public way to reach the HTTP client of a run. Setting `auth` would drop a login in the address.
+    if not client.api_url.userinfo:
+        client._client.auth = _QuickRetries()
