@@ -16,7 +16,13 @@ import httpx
 
 from deployments.local.deploy import deploy
 from deployments.output import terminal
-from deployments.server.environment import NO_TELEMETRY, ignore_profile, prepare_prefect, use_own_server
+from deployments.server.environment import (
+    BATCHED_TASK_STATES,
+    NO_TELEMETRY,
+    ignore_profile,
+    prepare_prefect,
+    use_own_server,
+)
 from deployments.server.errors import PrefectUnavailable
 from deployments.server.folder import local_login, lock_server_folder
 from deployments.server.watchdog import while_prefect_answers
@@ -184,6 +190,7 @@ def _point_prefect_at(folder: Path, address: str, settings: Settings) -> dict[st
     use_own_server(f"{address}/api", login := local_login(settings))
     defaults = {
         **NO_TELEMETRY,
+        **BATCHED_TASK_STATES,
         "PREFECT_UI_URL": address,
         # Relative, so that the UI calls the API at the host name that the browser used.
         "PREFECT_UI_API_URL": "/api",

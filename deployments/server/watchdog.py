@@ -17,6 +17,7 @@ import httpx
 
 from deployments.output import terminal
 from deployments.server.environment import (
+    BATCHED_TASK_STATES,
     bypass_proxies,
     has_server,
     reload_prefect_settings,
@@ -77,6 +78,7 @@ def _use_temporary_server() -> None:
     # It needs a password, since other users of this machine and pages in a browser can reach its port.
     login = os.environ["PREFECT_SERVER_API_AUTH_STRING"] = f"admin:{secrets.token_hex(16)}"
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    os.environ |= BATCHED_TASK_STATES | dict(os.environ)
     bypass_proxies()
     reload_prefect_settings()
     try:
