@@ -17,7 +17,7 @@ import blocks
 from flows.context import current_listener, current_origin
 from sellerflow.core.summary import Summary
 from sellerflow.ingest import pulls
-from sellerflow.profit.statement import read_statement, usual_window
+from sellerflow.profit.statement import has_sales, read_statement, usual_window
 from sellerflow.profit.tables import lines_grid, summarise
 from sellerflow.report.contents import read_sections
 from sellerflow.report.rendering import render_image
@@ -95,7 +95,9 @@ async def publish_profit(runtime: Runtime) -> None:
     """Store the last 30 days' profit as an artifact. A failure is only logged."""
     try:
         async with asyncio.timeout(_PROFIT_TIMEOUT_SECONDS):
-            statement = await read_statement(runtime, "marketplace", usual_window(runtime))
+            if not await has_sales(runtime, window := usual_window(runtime)):
+                return
+            statement = await read_statement(runtime, "marketplace", window)
     except Exception as error:
         log(f"The profit could not be worked out ({type(error).__name__})")
         return

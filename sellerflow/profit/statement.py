@@ -138,6 +138,11 @@ async def choose_window(runtime: Runtime, by: Grouping, start: date | None, end:
     return Window(max(twelve_months, min(first_stored, end)), end)
 
 
+async def has_sales(runtime: Runtime, window: Window) -> bool:
+    """Far cheaper than a statement, which adds up the ad spend even if nothing was sold."""
+    return bool(await runtime.warehouse.execute(_SQL["has_sales"], start=window.start, end=window.end))
+
+
 async def read_statement(runtime: Runtime, by: Grouping, window: Window) -> Statement:
     await store_profit_settings(runtime)
     gaps = await read_gaps(runtime, window)

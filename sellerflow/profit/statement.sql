@@ -20,6 +20,9 @@ FROM analytics.profit_by_sku_daily, LATERAL (
 WHERE date BETWEEN %(start)s AND %(end)s
 GROUP BY GROUPING SETS ((shown_in), (shown_in, key))
 
+-- name: has_sales
+SELECT FROM sellerflow.posted_sums WHERE date BETWEEN %(start)s AND %(end)s AND sales <> 0 LIMIT 1
+
 -- name: first_day
 -- The first UTC day of settlements may hold only a part of a store's day.
 SELECT coalesce((SELECT min(day) + 1 FROM sellerflow.settlement_days), (
