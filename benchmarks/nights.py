@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import psycopg
@@ -29,11 +29,13 @@ class Night:
     rows: int
     connections: int
     longest_poll_gap: float
+    before_queue: float
+    """Seconds from the start of the command to its first request for a report."""
 
     def __str__(self) -> str:
         return (
             f"{self.cost}  {self.reports} reports, {self.rows:,} rows, {self.connections} connections, "
-            f"polls at most {self.longest_poll_gap:.1f} s apart"
+            f"the first requested after {self.before_queue:.1f} s, polls at most {self.longest_poll_gap:.1f} s apart"
         )
 
 
@@ -44,13 +46,15 @@ def _fill(_report: object, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def run_night(rig: Rig, *, gap_days: int = 0, profiles_each: int = 1) -> Night:
+def run_night(
+    rig: Rig, *, gap_days: int = 0, profiles_each: int = 1, queue_seconds: int = QUEUE_SECONDS
+) -> Night:
     """A night that reads 30 days for the first time, and `gap_days` more that are missing before them."""
     database = rig.database("night")
     with Sandbox(campaigns=1) as amazon, psycopg.connect(database, autocommit=True) as observer:
         for profile in list(amazon.ads.profiles) * (profiles_each - 1):
             amazon.ads.add_profile(profile.account, profile.marketplace)
-        amazon.ads.queue_time = timedelta(seconds=QUEUE_SECONDS)
+        amazon.ads.queue_time = timedelta(seconds=queue_seconds)
         amazon.ads.edit_rows = _fill
         # Amazon keeps 60 days of SB, so a gap of 45 fits behind a night of 15.
         lookback = 15 if gap_days else 30
@@ -67,13 +71,14 @@ def run_night(rig: Rig, *, gap_days: int = 0, profiles_each: int = 1) -> Night:
             }
         )
         rig.sellerflow("status", exits=[1])
-        seen = [0]
+        seen, began = [0], datetime.now(UTC)
         cost = rig.sellerflow("nightly", watch=lambda: seen.append(next(observer.execute(CONNECTIONS))[0]))
         polls: dict[str, list[datetime]] = defaultdict(list)
         for call in amazon.calls:
             if call.operation == "get_report":
                 polls[call.path].append(call.at)
         reports = amazon.count("create_report", status=200)
+        first_request = min(report.created_at for report in amazon.ads.reports.values())
     rows = ask(database, _ROWS)
     if rows != reports * ROWS:
         raise SystemExit(f"{reports} reports should have given {reports * ROWS:,} rows, and gave {rows:,}")
@@ -82,4 +87,4 @@ def run_night(rig: Rig, *, gap_days: int = 0, profiles_each: int = 1) -> Night:
         for times in polls.values()
         for earlier, later in itertools.pairwise(times)
     ]
-    return Night(cost, reports, rows, max(seen), max(gaps))
+    return Night(cost, reports, rows, max(seen), max(gaps), (first_request - began).total_seconds())
