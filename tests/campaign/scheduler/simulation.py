@@ -28,6 +28,7 @@ class Simulation:
 
     def run(self, work):
         loop, thread, real_time = self._loop, threading.get_ident(), time.monotonic
+        gc.collect(generation=1)  # The last seed's objects would otherwise become old, and pile up.
         with ExitStack() as stack:
             stack.enter_context(closing(loop))
             patch = stack.enter_context(pytest.MonkeyPatch.context())
