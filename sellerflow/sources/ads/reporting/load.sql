@@ -41,10 +41,14 @@ FROM (
 ) staged
 
 -- name: insert_if_none_stored
--- An insert in the order of the key is much quicker than the merge.
+-- An insert in the order of the key is much quicker than the merge. The order matters only for speed, so it goes
+-- by the day's last two bytes and the first key as one string of bytes, which sorts faster than a date and a text.
 INSERT INTO {table} (account, profile_id, marketplace, ad_product, date, currency, {keys}, {values})
 SELECT %(account)s, %(profile_id)s, %(marketplace)s, %(product)s, *
-FROM (SELECT date, currency, {keys}, {values} FROM ({new_rows}) new ORDER BY date, {keys}) sorted
+FROM (
+    SELECT date, currency, {keys}, {values} FROM ({new_rows}) new
+    ORDER BY substring(date_send(date) FROM 3) || textsend({first_key}), {keys}
+) sorted
 WHERE NOT EXISTS (SELECT FROM {table} old WHERE {old_rows})
 
 -- name: merge
