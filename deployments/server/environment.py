@@ -65,10 +65,10 @@ def prepare_prefect(settings: Settings) -> None:
 def use_own_server(url: str, login: str) -> None:
     """Talk to a server that sellerflow started, with none of the credentials that were meant for another."""
     os.environ |= _NO_CREDENTIALS | {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": login}
-    bypass_proxies()
+    _bypass_proxies()
 
 
-def bypass_proxies() -> None:
+def _bypass_proxies() -> None:
     for name in ("NO_PROXY", "no_proxy"):
         os.environ[name] = ",".join(
             filter(None, [os.environ.get(name) or os.environ.get(name.swapcase()), "127.0.0.1"])

@@ -1,12 +1,21 @@
 """Starting and stopping a command's temporary Prefect server, and exiting a process that has loaded Prefect."""
 
+import atexit
 import os
 import signal
+import socket
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deployments.output import terminal
+
+# Prefect's own launcher would first import the whole server into this process, which takes two seconds.
+_PROGRAM = ("-P", "-m", "deployments.server.temporary")
+_MAX_START_SECONDS = 180
+_MAX_STOP_SECONDS = 5
+_started: list[subprocess.Popen[bytes]] = []
 
 
 def start_temporary_server() -> str:
@@ -14,23 +23,34 @@ def start_temporary_server() -> str:
 
     The server inherits the signal mask of the calling thread, which must not be the main one.
     """
-    from prefect.server.api.server import SubprocessASGIServer
+    import httpx
 
     signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGHUP))
-    server = SubprocessASGIServer()
-    server.start()
-    return server.api_url
+    atexit.register(stop_temporary_server)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        command = [sys.executable, *_PROGRAM, str(listener.fileno())]
+        environment = os.environ | {"PREFECT_UI_ENABLED": "0"}
+        _started.append(subprocess.Popen(command, env=environment, pass_fds=[listener.fileno()]))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    # The call waits in the socket's backlog until the server is ready, and fails if the server dies.
+    httpx.get(f"{url}/health", timeout=_MAX_START_SECONDS, trust_env=False).raise_for_status()
+    return url
 
 
 def is_temporary_server() -> bool:
-    module = sys.modules.get("prefect.server.api.server")
-    return bool(module and module.SubprocessASGIServer().port)
+    return bool(_started)
 
 
 def stop_temporary_server() -> None:
-    # Ctrl-C may have come while the module was still being imported.
-    if server := getattr(sys.modules.get("prefect.server.api.server"), "SubprocessASGIServer", None):
-        server().stop()
+    while _started:
+        server = _started[-1]
+        server.terminate()
+        try:
+            server.wait(_MAX_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            server.kill()
+            server.wait()
+        _started.pop()
 
 
 @contextmanager

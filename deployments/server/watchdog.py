@@ -18,7 +18,6 @@ import httpx
 from deployments.output import terminal
 from deployments.server.environment import (
     BATCHED_TASK_STATES,
-    bypass_proxies,
     has_server,
     reload_prefect_settings,
     use_own_server,
@@ -77,10 +76,7 @@ async def _check_server() -> None:
 def _use_temporary_server() -> None:
     # It needs a password, since other users of this machine and pages in a browser can reach its port.
     login = os.environ["PREFECT_SERVER_API_AUTH_STRING"] = f"admin:{secrets.token_hex(16)}"
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
     os.environ |= BATCHED_TASK_STATES | dict(os.environ)
-    bypass_proxies()
-    reload_prefect_settings()
     try:
         use_own_server(asyncio.run(run_in_daemon_thread(start_temporary_server)), login)
     except Exception as error:

@@ -2,16 +2,21 @@
 
 import os
 import signal
-import subprocess
-import sys
 
+import httpx
 import pytest
-from prefect.server.api.server import SubprocessASGIServer
 
-from deployments.server.process import start_temporary_server
+from deployments.server import process
 from sellerflow.core.threads import run_in_daemon_thread
 from tests.support import forking
 
+INTERRUPTED_SERVER = """
+import os, socket, sys
+os.kill(os.getpid(), 2)
+connection, _ = socket.socket(fileno=int(sys.argv[1])).accept()
+connection.recv(65536)
+connection.sendall(b"HTTP/1.1 204 No Content\\r\\n\\r\\n")
+"""
 PROGRAM = """
 import asyncio, os, signal, sys
 from prefect import flow
@@ -47,12 +52,23 @@ def test_a_sigterm_that_asyncio_would_swallow_still_ends_the_run(prefect_api, tm
     assert "Finished in state Crashed" in errors
 
 
-async def test_the_temporary_server_outlives_the_terminals_ctrl_c(monkeypatch):
-    # A brief program stands in for the server, which takes many seconds to start.
-    program, ends = [sys.executable, "-c", "import os; os.kill(os.getpid(), 2)"], []
-    monkeypatch.setattr(SubprocessASGIServer, "start", lambda _: ends.append(subprocess.call(program)))
+@pytest.fixture
+def start_stand_in(monkeypatch):
+    """Starts a brief program in place of the temporary server, which takes many seconds to start."""
 
-    await run_in_daemon_thread(start_temporary_server)
+    def start(program):
+        monkeypatch.setattr(process, "_PROGRAM", ("-c", program))
+        return run_in_daemon_thread(process.start_temporary_server)
 
-    assert ends == [0]
+    yield start
+    process.stop_temporary_server()
+
+
+async def test_the_temporary_server_outlives_the_terminals_ctrl_c(start_stand_in):
+    assert (await start_stand_in(INTERRUPTED_SERVER)).startswith("http://127.0.0.1:")
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
+
+
+async def test_a_temporary_server_that_dies_as_it_starts_is_not_waited_for(start_stand_in):
+    with pytest.raises(httpx.NetworkError):
+        await start_stand_in("exit(1)")
