@@ -1,8 +1,8 @@
-"""Try a call again at once when the Prefect server's database was locked.
+"""Try a call again soon when the Prefect server's database was locked.
 
 A server on SQLite answers 503 if a call meets another writer, and Prefect's client then waits 2 s, 4 s, 8 s and so
-on. The lock is held for milliseconds. A subflow is the usual victim, since it starts while the server is storing the
-states of the tasks that have just ended.
+on. The lock is often free much sooner. This mostly happens to a subflow, since it starts while the server is storing
+the states of the tasks that have just ended.
 """
 
 import asyncio
@@ -11,8 +11,9 @@ from collections.abc import AsyncGenerator
 import httpx
 from prefect import get_client
 
-_PAUSE_SECONDS = 0.05
-_MAX_QUICK_RETRIES = 30
+_PAUSE_SECONDS = 0.15
+_MAX_QUICK_RETRIES = 15
+"""httpx counts these as redirects, and raises after twenty."""
 
 
 class _QuickRetries(httpx.Auth):

@@ -199,7 +199,8 @@ def test_subflows_start_although_the_servers_database_is_locked_more_often_than_
     shop, sellerflow, prefect_api, clock
 ):
     skip_products(shop, sellerflow, "SB", "SD")
-    began, locked = clock.now(), [(503, "Service Unavailable")] * 8
+    # More than one round of quick retries, and more than httpx allows in one call.
+    began, locked = clock.now(), [(503, "Service Unavailable")] * 22
 
     def refusal(kind):
         return locked.pop() if kind == "task_runs" and locked else None
