@@ -1,5 +1,6 @@
 """Amazon's request rates: a token bucket for each seller and operation."""
 
+import asyncio
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,6 +42,8 @@ class Rates:
         self._clock = clock
         self._shared = shared
         self._buckets: defaultdict[str, InMemoryStateStore] = defaultdict(InMemoryStateStore)
+        self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """Callers wait in line, or every one of them would ask Redis again for each token."""
 
     async def take(self, seller: str, operation: Operation) -> None:
         """Wait until the rate allows one call of `operation`, and count that call.
@@ -48,11 +51,13 @@ class Rates:
         Raises:
             Throttled: if the wait is longer than a few seconds, so that the caller can do other work first.
         """
-        while wait := (await self._try_take(f"{seller}/{operation.name}", operation.rate)).retry_after_ms:
-            pause = timedelta(milliseconds=wait) + _EXTRA_WAIT
-            if pause > _MAX_WAIT:
-                raise Throttled(f"Amazon's rate for {operation.name} is used up for now", pause)
-            await self._clock.sleep(pause)
+        name = f"{seller}/{operation.name}"
+        async with self._queues[name]:
+            while wait := (await self._try_take(name, operation.rate)).retry_after_ms:
+                pause = timedelta(milliseconds=wait) + _EXTRA_WAIT
+                if pause > _MAX_WAIT:
+                    raise Throttled(f"Amazon's rate for {operation.name} is used up for now", pause)
+                await self._clock.sleep(pause)
 
     async def _try_take(self, name: str, rate: Rate) -> Decision:
         """Count the call in this process as well, so that the limit holds if Redis stops or loses its data."""

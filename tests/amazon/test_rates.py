@@ -1,5 +1,7 @@
+import asyncio
 from contextlib import aclosing
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 
@@ -19,6 +21,25 @@ async def test_calls_never_outrun_the_bucket(clock):
         await rates.take("eu", QUICK)
         assert made <= 5 + 5 * (clock.now() - start).total_seconds()
     assert clock.now() - start < timedelta(seconds=8)
+
+
+async def test_many_callers_go_in_order_at_the_full_rate_and_each_asks_redis_at_most_twice(
+    clock, redis_server
+):
+    start, served = clock.now(), []
+
+    async def call(number):
+        await rates.take("eu", QUICK)
+        served.append(number)
+
+    async with aclosing(SharedCounters(redis_server.url, clock)) as shared:
+        rates = Rates(clock, shared)
+        with patch.object(shared, "take_token", wraps=shared.take_token) as asked:
+            await asyncio.gather(*map(call, range(40)))
+
+    assert served == list(range(40))
+    assert 40 < asked.call_count <= 80
+    assert timedelta(seconds=7) < clock.now() - start < timedelta(seconds=8)
 
 
 async def test_after_a_burst_the_next_call_waits_for_one_token_and_not_for_ten(clock):
