@@ -48,7 +48,7 @@ class Trade:
     def fba_stock(self, account: str, marketplace: str, at: datetime | None = None) -> list[Stock]:
         """The stock of the whole pool that serves this marketplace, best seller first."""
         codes = pool(self._codes(account, marketplace), marketplace)
-        return stock_at([self.store(account, code) for code in codes], self._utc(at))
+        return list(stock_at(tuple(self.store(account, code) for code in codes), self._utc(at)))
 
     def payouts(
         self, account: str, at: datetime | None = None, since: datetime | None = None

@@ -35,7 +35,8 @@ def pool(codes: Sequence[str], code: str) -> list[str]:
     return [each for each in codes if each == code or {each, code} <= _PAN_EUROPEAN]
 
 
-def stock_at(stores: Sequence[Store], at: datetime) -> list[Stock]:
+@lru_cache(maxsize=16)
+def stock_at(stores: tuple[Store, ...], at: datetime) -> Sequence[Stock]:
     today = at.date()
     later_today, reserved = Counter[int](), Counter[int]()
     for store in stores:
