@@ -1,4 +1,4 @@
-"""Send a new catalogue's stock and its prices in two marketplaces, and then a catalogue of ten times the size.
+"""Send a new catalogue's stock and prices, and then those of a catalogue of ten times the size.
 
 It does so with the default settings, and again for a seller whose listings report fails.
 """
@@ -14,7 +14,6 @@ from pathlib import Path
 from benchmarks.rig import Cost, Rig, judge, open_rig
 from sellerflow.sandbox import Sandbox
 
-STORES = ["DE", "FR"]
 SENDER = Path(__file__).parent / "loaders" / "send_all.py"
 ACCIDENT_EVERY = 997
 """One price in so many has lost its decimal point, and must not reach Amazon."""
@@ -26,8 +25,8 @@ def enqueue(rig: Rig, kind: str, header: str, rows: Iterable[Iterable[object]]) 
     rig.sellerflow("feeds", "enqueue", kind, "snapshot.csv", "--account", "eu")
 
 
-def first_send(rig: Rig, size: int, report: bool) -> Cost:
-    with Sandbox(accounts={"eu": STORES}) as amazon:
+def first_send(rig: Rig, stores: list[str], size: int, report: bool) -> Cost:
+    with Sandbox(accounts={"eu": stores}) as amazon:
         catalogue = amazon.sp_api.catalogue
         catalogue.size = size
         amazon.sp_api.quotas.lift()
@@ -37,7 +36,7 @@ def first_send(rig: Rig, size: int, report: bool) -> Cost:
         settings = {"database_url": rig.database("first_send"), "feeds": {"quota_limit": 0}}
         rig.configure(settings | amazon.settings(ads=False, sp_api=True))
         skus = catalogue.skus("eu")
-        live = {(sku, code): catalogue.price("eu", sku, code) or Decimal() for sku in skus for code in STORES}
+        live = {(sku, code): catalogue.price("eu", sku, code) or Decimal() for sku in skus for code in stores}
         accidents = {place: live[place] * 100 for place in list(live)[::ACCIDENT_EVERY]}
         sound = {place: price + 1 for place, price in live.items() if place not in accidents}
         prices = ((*place, price) for place, price in (sound | accidents).items())
@@ -61,11 +60,14 @@ def first_send(rig: Rig, size: int, report: bool) -> Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skus", type=int, default=5000, help="the size of the smaller catalogue")
-    size = parser.parse_args().skus
+    parser.add_argument("--marketplaces", nargs="+", default=["DE"], help="European country codes")
+    options = parser.parse_args()
     with open_rig() as rig:
         for report in (True, False):
             print("With the listings report" if report else "Without it")
-            small, large = first_send(rig, size, report), first_send(rig, 10 * size, report)
+            small, large = (
+                first_send(rig, options.marketplaces, times * options.skus, report) for times in (1, 10)
+            )
             ratio = large.all_cpu_seconds / small.all_cpu_seconds
             judge("CPU for ten times the SKUs, with Postgres's", ratio, "at most 12", ratio <= 12)
 
