@@ -13,11 +13,12 @@ EUROPE = ["GB", "DE", "FR", "IT", "ES", "NL", "BE", "PL", "SE"]
 TARGETS = {"first snapshot": 3.5, "hourly, 1% changed": 2}
 ENQUEUE = ("feeds", "enqueue", "price", "prices.csv", "--account", "eu")
 FLOOR = "CREATE TABLE floor (sku text, marketplace text, price numeric, PRIMARY KEY (sku, marketplace))"
-# What a sender leaves behind once it has read each SKU and Amazon has accepted its price.
+# What a sender leaves behind once it has read each SKU and Amazon has accepted its price, some days ago.
 ACCEPT = """
 UPDATE sellerflow.feed_items
 SET known = wanted, known_as_of = as_of, shown = wanted, baseline = (wanted ->> 'price')::numeric, looked_up = true,
-    live = (wanted ->> 'price')::numeric, live_at = now(), read_at = now(), sent_at = now(), answered_at = now()
+    live = (wanted ->> 'price')::numeric, live_at = now(), read_at = now(), answered_at = now(),
+    sent_at = now() - make_interval(days => %s)
 WHERE pending
 """
 A_DAY_LATER = "UPDATE sellerflow.feed_items SET sent_at = sent_at - interval '1 day'"
@@ -73,9 +74,11 @@ def main() -> None:
             ):
                 raise SystemExit(f"{name}: the rows, pending rows, total and times are {stored}, not {right}")
 
-        def record_changes(name: str, *before: str, resend: bool = False) -> None:
-            for statement in (*before, "VACUUM ANALYZE"):
-                ask(database, statement)
+        def record_changes(name: str, *, resend: bool) -> None:
+            ask(database, ACCEPT, 0)
+            if resend:
+                ask(database, A_DAY_LATER)
+            ask(database, "VACUUM ANALYZE")
             changed = change_some(prices, draw)
             save(rig, prices)
             record(name, len(prices if resend else changed))
@@ -87,8 +90,8 @@ def main() -> None:
             costs["psql"].append(rig.psql(database, r"\copy floor FROM prices.csv CSV HEADER"))
             record("first snapshot", len(prices))
         for _ in range(options.runs):
-            record_changes("hourly, 1% changed", ACCEPT)
-        record_changes("daily resend", ACCEPT, A_DAY_LATER, resend=True)
+            record_changes("hourly, 1% changed", resend=False)
+        record_changes("daily resend", resend=True)
     floor = middle(costs["psql"]).seconds
     for name, runs in costs.items():
         print(f"{name:19} {middle(runs)}  {middle(runs).seconds / floor:5.1f} times psql")
@@ -97,4 +100,5 @@ def main() -> None:
         judge(f"{name}, times psql", ratio, f"at most {target}", ratio <= target)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -37,8 +37,10 @@ class Prices(NamedTuple):
 
     @staticmethod
     def json(values: Mapping[str, Any]) -> str:
-        """A change's values as text, which is equal exactly if they are."""
-        return msgspec.json.encode(values, order="sorted").decode()
+        """A change's values as Postgres prints them, with the shortest name first, but without spaces."""
+        if len(values) > 1:
+            values = {name: values[name] for name in sorted(sorted(values), key=len)}
+        return msgspec.json.encode(values).decode()
 
 
 @dataclass

@@ -1,20 +1,21 @@
 -- name: copy_incoming
 COPY incoming (marketplace, sku, given, as_of) FROM STDIN
 
--- name: copy_first
-COPY sellerflow.feed_items (marketplace, sku, wanted, as_of, repeated, account, kind, load_id, changed_in, since) FROM STDIN
+-- name: count
+SELECT count(*) AS items FROM sellerflow.feed_items WHERE account = %(account)s AND kind = 'price'
 
 -- name: stored
--- A row shows its values only if the merge, given the same again, would do nothing but move its as_of or, as
--- `mark_repeats` does, make it pending for a resend.
-SELECT marketplace, string_agg(sku, E'\n'), string_agg(CASE
+-- A line for each row, as the input would repeat it. It shows the values only if the merge, given the same again, would
+-- do nothing but move the row's as_of or, as `mark_repeats` does, make it pending for a resend.
+-- In the statements below, `others` is the lines that the input did not repeat.
+SELECT string_agg(marketplace || E'\t' || sku || E'\t' || CASE
     WHEN as_of <= %(as_of)s AND stamps IS NULL AND held IS NULL AND resend_after IS NULL AND refused IS NULL AND NOT restored
         AND (
             (%(full_resend)s OR sent_at < %(day_start)s) IS NOT TRUE
             OR (stopped IS NULL AND failures = 0 AND held_at IS NULL AND (resend OR NOT pending OR sending IS NOT NULL))
         )
-    THEN wanted::text ELSE ''
-END, E'\n') AS wanted
+    THEN replace(wanted::text, ' ', '') ELSE ''
+END, E'\n') AS lines
 FROM sellerflow.feed_items
 WHERE account = %(account)s AND kind = 'price'
 GROUP BY marketplace
@@ -22,9 +23,10 @@ GROUP BY marketplace
 -- name: stage_repeats
 INSERT INTO incoming (marketplace, sku, given, as_of)
 SELECT marketplace, sku, wanted, %(as_of)s
-FROM string_to_table(%(keys)s, E'\n') AS key
-JOIN sellerflow.feed_items
-    ON (account, kind, marketplace, sku) = (%(account)s, 'price', split_part(key, E'\t', 1), split_part(key, E'\t', 2))
+FROM sellerflow.feed_items
+WHERE account = %(account)s AND kind = 'price' AND (marketplace, sku) NOT IN (
+    SELECT split_part(line, E'\t', 1), split_part(line, E'\t', 2) FROM string_to_table(%(others)s, E'\n') AS line
+)
 
 -- name: unmark_incoming
 UPDATE sellerflow.feed_items i
@@ -35,12 +37,12 @@ WHERE (i.account, i.kind, i.marketplace, i.sku) = (%(account)s, 'price', f.marke
 -- name: unmark_others
 UPDATE sellerflow.feed_items i
 SET as_of = sellerflow.feed_as_of(i, %(prices_as_of)s), repeated = false
-FROM string_to_table(%(keys)s, E'\n') AS key
-WHERE (account, kind, marketplace, sku) = (%(account)s, 'price', split_part(key, E'\t', 1), split_part(key, E'\t', 2))
+FROM string_to_table(%(others)s, E'\n') AS line
+WHERE (account, kind, marketplace, sku) = (%(account)s, 'price', split_part(line, E'\t', 1), split_part(line, E'\t', 2))
     AND repeated
 
 -- name: mark_repeats
--- `keys` names the rows that are not repeated. NOT IN always hashes them, whereas a join's plan depends on statistics.
+-- NOT IN always hashes the lines, whereas a join's plan depends on statistics.
 WITH marked AS (
     UPDATE sellerflow.feed_items i
     SET (repeated, resend, outcome, load_id, since) = (
@@ -50,7 +52,9 @@ WITH marked AS (
     )
     WHERE account = %(account)s AND kind = 'price'
         AND (NOT repeated OR ((%(full_resend)s OR sent_at < %(day_start)s) AND NOT pending AND sending IS NULL))
-        AND marketplace || E'\t' || sku NOT IN (SELECT string_to_table(%(keys)s, E'\n'))
+        AND (marketplace, sku) NOT IN (
+            SELECT split_part(line, E'\t', 1), split_part(line, E'\t', 2) FROM string_to_table(%(others)s, E'\n') AS line
+        )
     RETURNING load_id
 )
 SELECT count(*) AS resent FROM marked WHERE load_id = %(load_id)s

@@ -32,14 +32,18 @@ def in_chunks(changes: Iterator[Change]) -> Iterator[list[Change]]:
 
 
 async def copy_lines(session: Session, statement: SQL, chunks: Iterator[list[str]]) -> int:
-    """Copy lines of tab-separated cells, and count them. Neither a SKU nor compact JSON can hold a tab or a line break.
+    """Copy lines of tab-separated cells. Neither a SKU nor compact JSON can hold a tab or a line break."""
+    return await copy_chunks(
+        session, statement, ("".join(each).replace("\\", "\\\\").encode() for each in chunks)
+    )
 
-    Each chunk is made in a thread while Postgres stores the one before.
-    """
+
+async def copy_chunks(session: Session, statement: SQL, chunks: Iterator[bytes]) -> int:
+    """Returns the number of rows. Each chunk is made in a thread while Postgres stores the one before."""
     cursor = session.connection.cursor()
     async with cursor.copy(statement) as copy:
-        while (lines := await asyncio.to_thread(next, chunks, None)) is not None:
-            await copy.write("".join(lines).replace("\\", "\\\\").encode())
+        while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+            await copy.write(chunk)
     return cursor.rowcount
 
 

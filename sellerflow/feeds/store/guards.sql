@@ -75,6 +75,9 @@ WITH checked AS MATERIALIZED (
         AND (%(marketplace)s::text IS NULL OR i.marketplace = %(marketplace)s)
         AND (baseline IS NOT NULL OR sending IS NOT NULL OR refused IS NOT NULL OR wanted ?| '{min_price,max_price}'
             OR i.below_floor IS NOT NULL OR i.held IS NOT NULL)
+        -- The daily resend of an accepted price, with no bounds, can break no rule.
+        AND (resend AND wanted = known AND num_nonnulls(sending, refused, i.below_floor, i.held) = 0
+            AND (wanted ->> 'price')::numeric = baseline AND NOT wanted ?| '{min_price,max_price}') IS NOT TRUE
 ), moved AS MATERIALIZED (
     -- Count all unsent moves with the latest snapshot's, so that a mass move cannot slip through in parts.
     SELECT marketplace, sku, was_mass, CASE WHEN was_mass THEN load_id ELSE max(load_id) OVER (PARTITION BY marketplace) END AS load_id

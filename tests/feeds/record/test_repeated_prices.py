@@ -239,16 +239,29 @@ async def test_the_merge_alone_would_leave_the_same_rows(merchant, seller, monke
 
 
 async def test_a_snapshot_writes_only_the_rows_that_it_changes_or_lacks(merchant):
-    await merchant.prices(20, STORES, merchant.skus)
+    offer = {"price": 20, "min_price": "clear", "max_price": 90, "sale_price": 19}
+    offer |= {"sale_start": "2026-01-01", "sale_end": "2099-01-01 12:30"}
+    await merchant.prices(marketplaces=STORES, skus=merchant.skus, **offer)
     await merchant.send()
     versions = "SELECT sku, marketplace, xmin::text FROM sellerflow.feed_items"
     before = set(await merchant.query(versions))
     changed, lacking, *same = merchant.skus
 
-    rows = [{"sku": sku, "marketplace": code, "price": 20} for sku in same for code in STORES]
+    rows = [{"sku": sku, "marketplace": code, **offer} for sku in same for code in STORES]
     await merchant.enqueue("price", [*rows, {"sku": changed, "marketplace": "DE", "price": 21}])
 
     assert {row.sku for row in set(await merchant.query(versions)) - before} == {changed, lacking}
+
+
+async def test_any_sku_is_stored_as_it_is_written(merchant):
+    skus = ["a\\b", "\\N", "\\.", '12"', "with space", "größe-円", "{x,y}"]
+    assert (await merchant.prices(20, skus=skus)).changed == 7
+    for price in (21, 20):
+        rows = [{"sku": sku, "marketplace": "DE", "price": price if "\\" in sku else 20} for sku in skus]
+        recorded = await merchant.enqueue("price", rows)
+        assert (recorded.changed, recorded.unchanged) == (3, 4)
+    stored = {(row.sku, row.wanted["price"], row.wanted_as_of) for row in await merchant.query(LISTINGS)}
+    assert stored == {(sku, "20.00", merchant.clock.now()) for sku in skus}
 
 
 async def test_a_delete_that_is_older_than_a_repeat_leaves_the_price(merchant):
