@@ -7,6 +7,7 @@ import asyncio
 import logging
 import platform
 import re
+import resource
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
@@ -26,13 +27,30 @@ AwareDatetime = Annotated[datetime, msgspec.Meta(tz=True)]
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _CALL_TIMEOUT = timedelta(seconds=90)
 """For a whole call. httpx's timeouts apply to each read, so a very slow answer would never trigger them."""
+_OPEN_FILES = 10_240
+"""The most that every version of macOS allows."""
 
 
 def new_client() -> httpx.AsyncClient:
     for name in ("httpx", "httpcore"):
         logging.getLogger(name).setLevel(logging.WARNING)
     agent = f"sellerflow/{version('sellerflow')} (Language=Python/{platform.python_version()})"
-    return httpx.AsyncClient(headers={"User-Agent": agent}, timeout=httpx.Timeout(60, connect=15, pool=None))
+    # Each account bounds its own calls. With a small pool, a few accounts' unanswered calls would stop all the others.
+    limits = httpx.Limits(max_connections=_allow_open_files() // 2, max_keepalive_connections=20)
+    timeout = httpx.Timeout(60, connect=15, pool=None)
+    return httpx.AsyncClient(headers={"User-Agent": agent}, timeout=timeout, limits=limits)
+
+
+def _allow_open_files() -> int:
+    """Raise the process's soft limit towards `_OPEN_FILES`, and return how many of those it may open."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        except (ValueError, OSError):
+            return soft
+    return wanted
 
 
 @asynccontextmanager
