@@ -15,6 +15,7 @@ from sellerflow.errors import Transient
 
 log = logging.getLogger(__name__)
 
+_MAX_CONNECTIONS = 8
 _TIMEOUT_SECONDS = 2
 _RETRY_DELAY = timedelta(minutes=1)
 
@@ -27,6 +28,8 @@ class SharedCounters:
     def __init__(self, url: str, clock: Clock) -> None:
         self._clock = clock
         self._redis = Redis.from_url(url)
+        self._connections = asyncio.Semaphore(_MAX_CONNECTIONS)
+        """The client's own pool raises when it is full, which would look as if Redis were down."""
         self._retry_at = clock.now()
 
     async def take_token(self, name: str, rate: Rate, now: int) -> Decision:
@@ -54,13 +57,14 @@ class SharedCounters:
 
     @asynccontextmanager
     async def _redis_errors(self) -> AsyncIterator[None]:
-        # After a failure Redis is left alone for a while. If it hangs, every call would wait for the timeout.
-        if self._clock.now() < self._retry_at:
-            raise CounterUnavailable("Redis does not answer")
-        try:
-            async with asyncio.timeout(_TIMEOUT_SECONDS):
-                yield
-        except (RedisError, OSError) as error:
-            self._retry_at = self._clock.now() + _RETRY_DELAY
-            log.warning("Redis does not answer (%s), so this worker counts alone", type(error).__name__)
-            raise CounterUnavailable("Redis does not answer") from None
+        async with self._connections:
+            # After a failure Redis is left alone for a while. If it hangs, every call would wait for the timeout.
+            if self._clock.now() < self._retry_at:
+                raise CounterUnavailable("Redis does not answer")
+            try:
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    yield
+            except (RedisError, OSError) as error:
+                self._retry_at = self._clock.now() + _RETRY_DELAY
+                log.warning("Redis does not answer (%s), so this worker counts alone", type(error).__name__)
+                raise CounterUnavailable("Redis does not answer") from None
