@@ -4,6 +4,7 @@ The HTTP and Redis clients are imported and made on first use, because they woul
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from sellerflow.accounts.names import check_names
 from sellerflow.core.clock import Clock
 from sellerflow.settings import Settings
 from sellerflow.settings.sources import FeedSource
-from sellerflow.warehouse.connection import Warehouse
+from sellerflow.warehouse.connection import MAX_CONNECTIONS, Warehouse
 from sellerflow.warehouse.migrate import migrate
 from sellerflow.warehouse.private import PrivatePostgres
 
@@ -57,6 +58,14 @@ class Runtime:
         from sellerflow.amazon.rates import Rates
 
         return Rates(self.clock, self.counters)
+
+    @cached_property
+    def source_slots(self) -> defaultdict[object, asyncio.Semaphore]:
+        """Bounds the feed sources that are recorded at once, by the user's database. Files are under None.
+
+        A large price file keeps a connection while it is read, so files must leave some to the senders.
+        """
+        return defaultdict(lambda: asyncio.Semaphore(MAX_CONNECTIONS // 2))
 
     def sp_api(self, account: str) -> "SpApi":
         from sellerflow.amazon.sp_api import SpApi

@@ -29,6 +29,15 @@ async def run_in_daemon_thread(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(start_daemon_thread(work))
 
 
+async def run_in_own_thread(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, for work that may wait long. That has only a few threads, and DNS needs them too."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        return await asyncio.get_running_loop().run_in_executor(thread, copy_context().run, work)
+    finally:
+        thread.shutdown(wait=False)
+
+
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, but it also works in a thread that has a running loop. It blocks that loop until done."""
     try:

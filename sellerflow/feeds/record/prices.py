@@ -20,6 +20,7 @@ from typing import Any
 
 from psycopg.sql import SQL
 
+from sellerflow.core.threads import run_in_own_thread
 from sellerflow.feeds.model.change import Change, Prices, Snapshot
 from sellerflow.feeds.record.first_prices import copy_first_prices
 from sellerflow.feeds.record.staging import copy_lines, in_chunks
@@ -45,7 +46,7 @@ class PriceStager:
 
     async def read_ahead(self, *, to_end: bool) -> None:
         """Read enough to tell whether the snapshot is large. This needs no lock."""
-        await asyncio.to_thread(self._read_while, lambda: to_end or self._count < LARGE)
+        await run_in_own_thread(lambda: self._read_while(lambda: to_end or self._count < LARGE))
 
     async def stage(self, session: Session, values: dict[str, Any]) -> Counter[str]:
         """Fill `incoming`, under the account's lock. Returns, by outcome, the rows that were recorded without it."""

@@ -20,7 +20,7 @@ from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.messages import Json, decode, encode
 from sellerflow.feeds.model.outcome import Difference, Recorded
 from sellerflow.feeds.record.prices import PriceStager
-from sellerflow.feeds.record.staging import create_tables, stage_changes
+from sellerflow.feeds.record.staging import create_tables, read_changes, stage_changes
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.transactions import lock_account, store_settings
 from sellerflow.runtime import Runtime
@@ -44,7 +44,7 @@ async def record(
     from_source: bool = False,
     from_file: bool = False,
 ) -> Recorded:
-    """A large price file is read under the lock. Rows are all read first, as a query may stall and keep it."""
+    """Only a large price file is read in the transaction. Any other input is read first, as a query may stall."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
@@ -55,10 +55,12 @@ async def record(
     snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
     if prices := PriceStager(snapshot) if kind == "price" else None:
         await prices.read_ahead(to_end=not from_file)
+    else:
+        lines = await read_changes(snapshot.changes)
     async with runtime.warehouse.transaction() as session:
         await create_tables(session)
         if not prices:
-            await stage_changes(session, snapshot.changes)
+            await stage_changes(session, lines)
         if kind == "inventory":
             await session.execute(_SQL["combine_stock"], stores=marketplaces, buffer=settings.stock_buffer)
         after_commit = await lock_account(runtime, session, account)

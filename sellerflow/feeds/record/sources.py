@@ -123,27 +123,28 @@ async def record_source(
         values = {"account": account, "kind": kind, "now": runtime.clock.now()}
         await runtime.warehouse.execute(_SQL["store_source_error"], **values, error=error)
 
-    snapshot = read_source(runtime, account, kind, source, rows)
-    limit = runtime.settings.feeds.source_timeout
-    snapshot.plain_prices = with_deadline(limit, snapshot.plain_prices, at_once=1)
-    snapshot.changes = with_deadline(limit, snapshot.changes)
-    try:
-        recorded = await record(
-            runtime,
-            account,
-            kind,
-            snapshot,
-            full_resend=full_resend,
-            zero_missing=isinstance(source, StockSource) and source.zero_missing,
-            from_source=True,
-            from_file=source.file is not None,
-        )
-    except WarehouseUnavailable:
-        raise
-    except SellerflowError as error:
-        lines = runtime.settings.origin.add_block_hints(str(error)).splitlines()
-        await store_error(" ".join(" ".join(lines[:3]).split()))
-        raise
+    async with runtime.source_slots[source.block or source.url]:
+        snapshot = read_source(runtime, account, kind, source, rows)
+        limit = runtime.settings.feeds.source_timeout
+        snapshot.plain_prices = with_deadline(limit, snapshot.plain_prices, at_once=1)
+        snapshot.changes = with_deadline(limit, snapshot.changes)
+        try:
+            recorded = await record(
+                runtime,
+                account,
+                kind,
+                snapshot,
+                full_resend=full_resend,
+                zero_missing=isinstance(source, StockSource) and source.zero_missing,
+                from_source=True,
+                from_file=source.file is not None,
+            )
+        except WarehouseUnavailable:
+            raise
+        except SellerflowError as error:
+            lines = runtime.settings.origin.add_block_hints(str(error)).splitlines()
+            await store_error(" ".join(" ".join(lines[:3]).split()))
+            raise
     await store_error("")
     return recorded
 

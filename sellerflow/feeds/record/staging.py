@@ -6,10 +6,14 @@
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from tempfile import SpooledTemporaryFile
 
 from psycopg.sql import SQL
 
+from sellerflow.core.threads import run_in_own_thread
+from sellerflow.errors import Transient
 from sellerflow.feeds.model.change import Change
 from sellerflow.feeds.model.messages import encode_lines
 from sellerflow.warehouse.connection import Session
@@ -17,14 +21,22 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _CHUNK_ROWS = 1000
+_IN_MEMORY = 1 << 18
 
 
 async def create_tables(session: Session) -> None:
     await session.execute(_SQL["create"])
 
 
-async def stage_changes(session: Session, changes: Iterator[Change]) -> None:
-    await copy_lines(session, _SQL["copy_staged"], map(_staged_lines, in_chunks(changes)))
+async def read_changes(changes: Iterator[Change]) -> Iterator[list[str]]:
+    """Read the input to its end, so that a slow one keeps no connection. Returns the lines for `stage_changes`."""
+    chunks = _through_file(map(_staged_lines, in_chunks(changes)))
+    await run_in_own_thread(lambda: next(chunks))
+    return chunks
+
+
+async def stage_changes(session: Session, chunks: Iterator[list[str]]) -> None:
+    await copy_lines(session, _SQL["copy_staged"], chunks)
 
 
 def in_chunks(changes: Iterator[Change]) -> Iterator[list[Change]]:
@@ -45,6 +57,25 @@ async def copy_chunks(session: Session, statement: SQL, chunks: Iterator[bytes])
         while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
             await copy.write(chunk)
     return cursor.rowcount
+
+
+def _through_file(chunks: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Yields an empty chunk once it has taken them all, and then their lines."""
+    with SpooledTemporaryFile(_IN_MEMORY, "w+", encoding="utf-8", newline="\n") as file:
+        for lines in chunks:
+            try:
+                file.write("".join(lines))
+                file.flush()
+            except OSError as error:
+                with suppress(OSError):
+                    file.close()  # It tries the write again.
+                raise Transient(
+                    f"the input could not be kept in a temporary file ({error.strerror}). "
+                    "Free some space in the temporary folder, or set TMPDIR to another"
+                ) from None
+        file.seek(0)
+        yield []
+        yield from iter(lambda: file.readlines(_IN_MEMORY), [])
 
 
 def _staged_lines(changes: list[Change]) -> list[str]:

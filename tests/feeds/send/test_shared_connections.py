@@ -1,6 +1,9 @@
 """A run's senders share a few connections. Each account still has one sender, and none waits for another."""
 
 import asyncio
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing
 from unittest.mock import patch
 
@@ -8,6 +11,7 @@ import psycopg
 import pytest
 
 from sellerflow.errors import WarehouseUnavailable
+from sellerflow.feeds.record.sources import record_source
 from sellerflow.feeds.send.lock_connection import hold_lock
 from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.warehouse.connection import MAX_CONNECTIONS, Warehouse
@@ -146,3 +150,54 @@ async def test_no_pooled_connection_is_held_during_a_call_to_amazon(merchant):
         assert not (await merchant.audit()).failures
     assert merchant.amazon.count("create_feed") == merchant.amazon.count("patch_listing") == 1
     assert merchant.quantity() == 0 and wanted.items() <= merchant.live_prices().items()
+
+
+@pytest.fixture
+async def stalling_query(merchant):
+    """Starts to record a query that gives one row and then hangs. `begun` has the database of each one that ran."""
+    released, recordings = threading.Event(), []
+
+    def rows(database, row):
+        start.begun.append(database)
+        yield row
+        released.wait(60)
+
+    async def start(kind, database):
+        merchant.set_account(sources={kind: {"query": "SELECT", "block": database}})
+        values = {"inventory": {"quantity": 1}, "price": {"marketplace": "DE", "price": 20}}[kind]
+        query = rows(database, {"sku": merchant.skus[1], **values})
+        recordings.append(asyncio.create_task(record_source(merchant.runtime, "eu", kind, query)))
+        await asyncio.sleep(0)
+
+    async def wait_for(count):
+        while len(start.begun) < count:
+            await asyncio.sleep(0.01)
+
+    start.begun, start.wait_for = [], lambda count: asyncio.wait_for(wait_for(count), 20)
+    yield start
+    released.set()
+    await asyncio.gather(*recordings)
+
+
+@pytest.mark.parametrize("kind", ["inventory", "price"])
+async def test_slow_sources_keep_no_connection_or_thread_from_a_sell_out(
+    merchant, stalling_query, tmp_path, kind
+):
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2))
+    for number in range(MAX_CONNECTIONS):
+        await stalling_query(kind, f"erp-{number}")
+    await stalling_query.wait_for(MAX_CONNECTIONS)
+
+    merchant.save(merchant.source("inventory", tmp_path / "stock.csv"), f"sku,quantity\n{merchant.sku},0")
+    async with asyncio.timeout(20):
+        await merchant.record_source("inventory")
+        assert not (await merchant.send()).failures
+    assert merchant.quantity() == 0
+
+
+async def test_a_database_gets_only_a_few_queries_at_once(stalling_query):
+    for database in ["erp"] * 6 + ["other"]:
+        await stalling_query("inventory", database)
+    await stalling_query.wait_for(5)
+    await asyncio.sleep(0.2)
+    assert Counter(stalling_query.begun) == {"erp": 4, "other": 1}
