@@ -36,8 +36,8 @@ class Sending:
     cost: Cost
     accounts: int
     connections: int
-    delayed: int
-    """The other accounts whose feed had no stored result when the run gave up on the slow one."""
+    unfinished: int
+    """Feeds with no stored result. If an account waited for the slow feed, that one's sender gave up and left it so."""
 
     def __str__(self) -> str:
         return f"{self.accounts:4} accounts {self.cost}  {self.connections} connections"
@@ -79,18 +79,19 @@ def send(rig: Rig, count: int, *, slow_feed: bool) -> Sending:
         asyncio.run(record_changes(parse_settings(values | {"home": rig.folder}), prices))
         if slow_feed:
             feeds.add_fault("IN_PROGRESS")
-        connections, delayed = 0, count - 1 if slow_feed else 0
+        connections, is_stuck = 0, slow_feed
 
         def watch() -> None:
-            nonlocal connections, delayed
+            nonlocal connections, is_stuck
             connections = max(connections, next(observer.execute(CONNECTIONS))[0])
-            if delayed and not (delayed := count - 1 - next(observer.execute(_DONE))[0]):
+            if is_stuck and next(observer.execute(_DONE))[0] == count - 1:
+                is_stuck = False
                 feeds.unstick(feeds.all()[0])
 
         cost = rig.sellerflow("feeds", "send", watch=watch)
-        if not delayed:
+        if not (unfinished := count - next(observer.execute(_DONE))[0]):
             require_all_live(amazon, prices)
-    return Sending(cost, count, connections, delayed)
+    return Sending(cost, count, connections, unfinished)
 
 
 def main(accounts: int = 100) -> None:
@@ -102,7 +103,8 @@ def main(accounts: int = 100) -> None:
     growth = large.cost.all_cpu_seconds / usual.cost.all_cpu_seconds
     judge("CPU time for ten times the accounts, as a multiple", growth, "at most 12", growth <= 12)
     judge("database connections", large.connections, "at most 15", large.connections <= 15)
-    judge("accounts that waited for another's slow feed", large.delayed, "0", not large.delayed)
+    unfinished = usual.unfinished + large.unfinished
+    judge("feeds left unfinished, as when an account waits for the slow one", unfinished, "0", not unfinished)
 
 
 if __name__ == "__main__":
