@@ -16,18 +16,15 @@ from sellerflow.core.threads import run_in_daemon_thread
 from sellerflow.doctor.database import check_role
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.feeds.model.change import Kind
-from sellerflow.feeds.record.sources import Rows, read_source
+from sellerflow.feeds.record.sources import read_source
 from sellerflow.health.verdict import State
 from sellerflow.ingest.probes import Finding, Findings, Result, ok, run_check, skipped
 from sellerflow.jobs.judges.notices import judge_expiry, judge_taken_names
-from sellerflow.runtime import Runtime, database_url, open_runtime
+from sellerflow.runtime import QueryRows, Runtime, database_url, open_runtime
 from sellerflow.settings import Settings
 from sellerflow.settings.sources import FeedSource
 from sellerflow.warehouse.connection import Warehouse
 from sellerflow.warehouse.migrate import UpgradePending
-
-QueryRows = Callable[[FeedSource, str], Rows]
-"""Runs a source's query. The second argument is its table in the settings."""
 
 
 async def check_database_and_alerts(

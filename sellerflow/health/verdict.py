@@ -21,7 +21,7 @@ class State(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     kind: str
-    """A connector's name, or `feeds`, `settings`, `database` or `alerts`."""
+    """A connector's name, or `feeds`, `stock`, `credentials`, `settings`, `database` or `alerts`."""
     account: str = ""
     marketplace: str = ""
     subject: str
