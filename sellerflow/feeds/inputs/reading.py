@@ -2,7 +2,7 @@
 
 `sellerflow.files` finds the columns and yields the cells. This module parses each row into one `Change`, with the
 parsers in `inventory.py`, `prices.py` or `listings.py`. It collects every fault and raises them together after the last
-row, so that the user can correct the file in one go.
+row, so that the user can correct the file in one go. A price file is first tried by column, with the same parsers.
 """
 
 from collections import defaultdict

@@ -264,6 +264,15 @@ async def test_any_sku_is_stored_as_it_is_written(merchant):
     assert stored == {(sku, "20.00", merchant.clock.now()) for sku in skus}
 
 
+async def test_a_repeat_also_dates_a_field_that_was_older_than_its_row(merchant):
+    await merchant.prices(20, STORES, merchant.skus, max_price=90)
+    await merchant.prices(20)
+    between = merchant.clock.now() + timedelta(seconds=0.5)
+    await merchant.prices(20, STORES, merchant.skus, max_price=90)
+
+    assert (await merchant.prices(20, as_of=between, max_price=80)).outdated == 1
+
+
 async def test_a_delete_that_is_older_than_a_repeat_leaves_the_price(merchant):
     await merchant.prices(20, STORES, merchant.skus)
     between = merchant.clock.now() + timedelta(seconds=0.5)
