@@ -97,9 +97,10 @@ async def claim_days(
 ) -> list[date]:
     """Record `window` as covered, and return the days whose rows the caller must now replace.
 
-    Days that a newer report has loaded are left out. Call it in the transaction that writes the rows, after
-    `lock_source`.
+    Days that a newer report has loaded are left out. Call it in the transaction that writes the rows: it locks
+    the source against other loads until that ends.
     """
+    await lock_source(session, source_id)
     rows = await session.fetch(
         _SQL["claim"], source_id=source_id, days=list(window), requested_at=requested_at, origin=origin
     )
@@ -107,7 +108,7 @@ async def claim_days(
 
 
 async def lock_source(session: Session, source_id: int) -> None:
-    """Keep other loads of the source out until the transaction ends."""
+    """Keep other loads of the source out until the transaction ends. Call it to read before a claim."""
     await session.lock(f"sellerflow source {source_id}")
 
 

@@ -81,7 +81,6 @@ async def _store(session: Session, stream: Stream, request: Request, *, cancelle
         return None
     read_before = await coverage.days_read_since(session, stream.id, window, coverage.ANY_TIME)
     origin = CANCELLED if cancelled and len(read_before) < len(window) else API
-    await coverage.lock_source(session, stream.id)
     days = await coverage.claim_days(session, stream.id, window, request.requested_at, origin)
     replaced = await session.fetch_one(_SQL["delete_replaced"], **values)
     changed = replaced.lines_lost + await session.execute(_SQL["insert_new"], **values)

@@ -25,14 +25,7 @@ from sellerflow.sources.ads.reporting.load import replace_days
 from sellerflow.sources.ads.reporting.staging import Rows, stage_rows
 from sellerflow.sources.ads.reports import REPORTS
 from sellerflow.sources.ads.sources import AdsSource
-from sellerflow.warehouse.coverage import (
-    IMPORTED_AT,
-    SourceKey,
-    claim_days,
-    lock_source,
-    read_coverage,
-    register,
-)
+from sellerflow.warehouse.coverage import IMPORTED_AT, SourceKey, claim_days, read_coverage, register
 
 _REPORT = REPORTS["campaigns"]
 _COST = 1 + VALUES.index("cost")
@@ -103,7 +96,6 @@ async def import_history(
         for source in sorted(sources, key=lambda source: source.id):
             rows = entries[source.id]
             window = Window(start or min(rows)[0], min(end or max(rows)[0], source.profile.yesterday(now)))
-            await lock_source(session, source.id)
             if days := await claim_days(session, source.id, window, IMPORTED_AT, "import"):
                 await replace_days(session, source, days, now)
             claimed = set(days)
