@@ -72,6 +72,8 @@ MARKETPLACES = {
         Marketplace("SG", "A19VAU5U5O7RUS", "fe", "SGD"),
     )
 }
+TAX_ON_TOP = ("US", "CA")
+"""In every other marketplace, a price includes the tax."""
 
 
 def country_code(text: str) -> str:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from sellerflow.core.days import Window, describe_days
+from sellerflow.core.marketplaces import TAX_ON_TOP
 from sellerflow.core.money import format_money
 from sellerflow.core.summary import Grid
 from sellerflow.core.text import counted, name_some
@@ -213,12 +214,11 @@ def _rates_fix(settings: Settings) -> str:
 
 
 def _vat_notes(settings: Settings, untaxed: Sequence[tuple[str, str]]) -> Iterator[Note]:
-    """Prices in North America hold no tax, so there is none to take out."""
     accounts = settings.accounts
     codes = [
         code
         for name, code in untaxed
-        if code and name in accounts and accounts[name].region != "na"
+        if code and code not in TAX_ON_TOP and name in accounts
         if code not in accounts[name].profit.vat_rates
     ]
     if codes:

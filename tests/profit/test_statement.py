@@ -119,6 +119,15 @@ async def test_lines_are_converted_and_what_is_unknown_is_named_and_never_zero(t
         assert words in notes_of(statement)
 
 
+async def test_the_note_on_vat_names_the_stores_whose_prices_include_it(shop):
+    """Amazon lists all of a ledger, so the store need not be in the account's settings."""
+    shop.configure(accounts={"eu": {"marketplaces": ["US"], "region": "na"}})
+    for store, currency in (("US", "USD"), ("CA", "CAD"), ("MX", "MXN"), ("BR", "BRL")):
+        sell(shop, "PAN", store, currency, "04-01", 100)
+
+    assert "calculated no VAT on sales in BR, MX, so" in notes_of(await statement_of(shop))
+
+
 async def test_a_working_day_that_waits_for_its_own_rate_is_not_final(traded):
     carry = "UPDATE raw.ecb_exchange_rates SET rate_date = '2026-03-31' WHERE date = ANY (%s::date[])"
     traded.query(carry, ["2026-04-01"])

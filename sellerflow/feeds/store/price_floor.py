@@ -5,7 +5,7 @@ Costs, rates and fees are read from the warehouse, so feeds depend on no source.
 
 from datetime import timedelta
 
-from sellerflow.core.marketplaces import MARKETPLACES
+from sellerflow.core.marketplaces import MARKETPLACES, TAX_ON_TOP
 from sellerflow.feeds.model.messages import encode
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Session
@@ -13,8 +13,6 @@ from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
 _RECENT = timedelta(days=90)
-_TAX_ON_TOP = ("US", "CA")
-"""In every other marketplace, a price includes the tax."""
 
 
 async def mark_prices_below_floor(
@@ -33,7 +31,7 @@ async def mark_prices_below_floor(
         {
             "marketplace": code,
             "currency": MARKETPLACES[code].currency,
-            "includes_tax": code not in _TAX_ON_TOP,
+            "includes_tax": code not in TAX_ON_TOP,
             "vat_rate": settings.profit.vat_rates.get(code),
         }
         for code in codes
