@@ -14,9 +14,7 @@ from sellerflow.alerts.messages import compose_message
 from sellerflow.alerts.pending import PendingAlerts, alert_key, expired_warnings, pending_alerts
 from sellerflow.alerts.store import Problem
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
-from sellerflow.ingest.connector import catch_fault
 from sellerflow.jobs.check import check_health
-from sellerflow.jobs.judges.empty_shelf import record_shelves
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.coverage import record_lost_reported
 
@@ -51,10 +49,7 @@ async def check_and_alert(
     # The lock covers the judging too. Otherwise a slow check could reopen a problem that a later one has closed.
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         await session.lock(_LOCK)
-        # A fault here must not stop the other alerts. The judge runs the same code, and reports it.
-        with catch_fault():
-            await record_shelves(runtime)
-        check = Check(await check_health(runtime))
+        check = Check(await check_health(runtime, record=True))
         health = await channels.with_channels(runtime, check.health)
         problems = await _track_problems(runtime, health, emit, scheduled)
         records = await channels.read_channels(runtime)

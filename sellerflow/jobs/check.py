@@ -1,6 +1,7 @@
 """Judge every source, the feeds and the settings."""
 
 from datetime import datetime
+from functools import partial
 
 from sellerflow.accounts.names import refuse_renamed_accounts
 from sellerflow.alerts.store import read_problems
@@ -19,8 +20,8 @@ from sellerflow.sources import load_connectors
 _FRESHNESS, _EARLY_WARNINGS = "freshness check", "early warnings"
 
 
-async def check_health(runtime: Runtime) -> Health:
-    """This only reads the warehouse, and makes no call to Amazon."""
+async def check_health(runtime: Runtime, *, record: bool = False) -> Health:
+    """This makes no call to Amazon. It writes only with `record`, which a check that sends alerts passes."""
     await refuse_renamed_accounts(runtime.warehouse, runtime.settings)
     now, connectors = runtime.clock.now(), load_connectors()
     verdicts = await judge_lost_tables(runtime, now)
@@ -30,7 +31,7 @@ async def check_health(runtime: Runtime) -> Health:
     for each in connectors:
         verdicts += await _judge_source(runtime, now, each.name, _EARLY_WARNINGS, each.early_warnings)
     verdicts += await _judge_source(
-        runtime, now, empty_shelf.KIND, _EARLY_WARNINGS, empty_shelf.judge_shelves
+        runtime, now, empty_shelf.KIND, _EARLY_WARNINGS, partial(empty_shelf.judge_shelves, record=record)
     )
     verdicts += await judge_expiry(runtime, now) + await judge_taken_names(runtime, now)
     return Health(now, await add_unusable_blocks(runtime, now, [put_action_first(each) for each in verdicts]))

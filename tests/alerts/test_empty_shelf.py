@@ -1,7 +1,10 @@
+from unittest.mock import patch
+
 import psycopg
 import pytest
 
 from deployments.output.health import show_health
+from sellerflow.jobs.judges import empty_shelf
 from sellerflow.report.contents import read_report
 from sellerflow.report.rendering import render_page
 from tests.support.shop import failures
@@ -69,6 +72,16 @@ async def test_two_hundred_merchant_skus_are_one_message_with_the_largest_spend_
     assert "200 SKUs with no stock" in body and "<!" not in body and "@all" not in body
     assert "500.00 EUR (none left), S199 199.00 EUR (none left), S198" in body and "and 196 more" in body
     assert not await sent()
+
+
+async def test_a_check_works_out_the_shortages_once(rows, sent):
+    await rows.merchant({"A": 0})
+    rows.ads("DE", {"A": 9})
+
+    with patch.object(empty_shelf, "_read_short", side_effect=empty_shelf._read_short) as read:
+        assert await sent()
+
+    assert read.call_count == 1
 
 
 async def test_each_shortage_is_sent_once(rows, sent):

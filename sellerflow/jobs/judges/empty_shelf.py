@@ -21,7 +21,8 @@ _FORGET_AFTER = timedelta(days=7)
 _MAX_NAMED = 4
 
 
-async def judge_shelves(runtime: Runtime, now: datetime) -> list[Verdict]:
+async def judge_shelves(runtime: Runtime, now: datetime, *, record: bool) -> list[Verdict]:
+    """With `record`, it notes which shortages are new or over, so that each is alerted once."""
     verdicts = []
     for name, account in _advertisers(runtime.settings):
         blank = Verdict(kind=KIND, account=name, subject="advertised SKUs", state=State.NOTICE)
@@ -33,22 +34,22 @@ async def judge_shelves(runtime: Runtime, now: datetime) -> list[Verdict]:
             )
             fix = 'Add "products" to ads.reports, or set stock_cover.warn = false.'
             verdicts.append(replace(blank, reason=reason, fix=fix))
-        elif rows := await _read_short(runtime, name, account, now):
-            newest = (await runtime.warehouse.fetch_one(_SQL["last_began"], account=name)).began_at
+            continue
+        rows = await _read_short(runtime, name, account, now)
+        if record:
+            await _record(runtime, name, rows, now)
+        if rows:
+            newest = await runtime.warehouse.fetch(_SQL["newest"], account=name)
             verdicts.append(_warning(blank, rows, newest, runtime.settings.stock_cover.warn_days))
     return verdicts
 
 
-async def record_shelves(runtime: Runtime) -> None:
-    """Note which shortages are new or over. A check that sends alerts calls this first, since judges only read."""
-    now = runtime.clock.now()
-    for name, account in _advertisers(runtime.settings) if "products" in runtime.settings.ads.reports else ():
-        rows = await _read_short(runtime, name, account, now)
-        values = {"account": name, "now": now, "forget_before": now - _FORGET_AFTER}
-        pools, skus, stocks = ([getattr(row, key) for row in rows] for key in ("pool", "sku", "stock"))
-        await runtime.warehouse.execute(_SQL["record_short"], pools=pools, skus=skus, stocks=stocks, **values)
-        if skus := (await runtime.warehouse.fetch_one(_SQL["no_longer_short"], **values)).skus:
-            await runtime.warehouse.execute(_SQL["record_restocked"], skus=skus, **values)
+async def _record(runtime: Runtime, name: str, rows: Sequence[Any], now: datetime) -> None:
+    values = {"account": name, "now": now, "forget_before": now - _FORGET_AFTER}
+    pools, skus, stocks = ([getattr(row, key) for row in rows] for key in ("pool", "sku", "stock"))
+    await runtime.warehouse.execute(_SQL["record_short"], pools=pools, skus=skus, stocks=stocks, **values)
+    if skus := (await runtime.warehouse.fetch_one(_SQL["no_longer_short"], **values)).skus:
+        await runtime.warehouse.execute(_SQL["record_restocked"], skus=skus, **values)
 
 
 def _advertisers(settings: Settings) -> Iterator[tuple[str, Account]]:
@@ -76,7 +77,8 @@ async def _read_short(runtime: Runtime, name: str, account: Account, now: dateti
     return sorted(rows, key=lambda row: (row.stock > 0, -(row.ad_cost if comparable else row.ad_clicks)))
 
 
-def _warning(blank: Verdict, rows: Sequence[Any], newest: datetime | None, days: int) -> Verdict:
+def _warning(blank: Verdict, rows: Sequence[Any], newest: Sequence[Any], days: int) -> Verdict:
+    """`newest` are the recorded shortages that began last."""
     empty = sum(row.stock <= 0 for row in rows)
     counts = [
         f"{counted(count, 'SKU')} {state}"
@@ -89,13 +91,14 @@ def _warning(blank: Verdict, rows: Sequence[Any], newest: datetime | None, days:
     by_pool = ", counting a SKU once for each pool" if len({row.sku for row in rows}) < len(rows) else ""
     listed = name_some([_describe(row) for row in rows[:_MAX_NAMED]], _MAX_NAMED, len(rows))
     # A new shortage with little spend would otherwise not be named in the message that it causes.
-    new = [quote(row.sku) for row in rows if row.began_at == newest]
+    newest_keys = {(each.pool, each.sku) for each in newest}
+    new = [quote(row.sku) for row in rows if (row.pool, row.sku) in newest_keys]
     latest = f" Newest: {name_some(new, _MAX_NAMED)}." if 0 < len(new) < len(rows) else ""
     return replace(
         blank,
         reason=f"ads spend on {' and '.join(counts)}{by_pool}. Last week's cost: {listed}",
         fix=f"Restock them or pause their ads. analytics.stock_cover lists them all.{latest}",
-        dedup_key=f"short since {newest.astimezone(UTC).isoformat()}" if newest else "",
+        dedup_key=f"short since {newest[0].began_at.astimezone(UTC).isoformat()}" if newest else "",
     )
 
 

@@ -12,9 +12,8 @@ WHERE p.account = %(account)s AND a.ad_product IN ('SP', 'SB', 'SD') AND a.date 
 
 -- name: short
 -- Naming the SKUs keeps the view from working out the whole catalogue.
-SELECT c.*, e.began_at
+SELECT *
 FROM analytics.stock_cover c
-LEFT JOIN sellerflow.empty_shelves e USING (account, pool, sku)
 WHERE c.account = %(account)s AND c.sku = ANY (%(skus)s::text[]) AND last_ad_date >= %(spent_since)s
     AND days_of_cover <= %(days)s AND (c.stock <= 0 OR %(days)s > 0)
     -- A stock feed may hold only changes, so a quantity stays current for as long as the feed goes on.
@@ -26,8 +25,9 @@ WHERE c.account = %(account)s AND c.sku = ANY (%(skus)s::text[]) AND last_ad_dat
     AND (fba_stock_at >= %(read_since)s OR (fba_stock IS NULL AND NOT %(pulls_fba)s))
 ORDER BY sku, pool
 
--- name: last_began
-SELECT max(began_at) AS began_at FROM sellerflow.empty_shelves WHERE account = %(account)s
+-- name: newest
+SELECT pool, sku, began_at FROM sellerflow.empty_shelves WHERE account = %(account)s
+ORDER BY began_at DESC FETCH FIRST ROW WITH TIES
 
 -- name: record_short
 INSERT INTO sellerflow.empty_shelves AS e (account, pool, sku, stock, began_at, seen_at)
