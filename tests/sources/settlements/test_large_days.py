@@ -49,6 +49,12 @@ async def test_the_day_equals_the_answer_whatever_the_pages_and_batches(shop, pu
     assert newest.timestamp() % 86400 == 14 * 3600
 
 
+async def test_a_day_that_shrinks_loses_its_rows_however_many_batches_they_fill(shop, pull):
+    assert not await pull([sale(id) for id in "abcdefghijklmnopqrs"])
+    assert not await pull([sale("k"), sale("z")])
+    assert shop.query(STORED) == [("k", 1), ("z", 1)]
+
+
 async def test_a_release_is_paired_across_batches_and_unpaired_when_its_original_goes(shop, pull):
     order = {"relatedIdentifiers": [{"relatedIdentifierName": "ORDER_ID", "relatedIdentifierValue": "1"}]}
     release = sale("a", transactionStatus="RELEASED", **order)
