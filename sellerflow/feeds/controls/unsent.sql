@@ -19,6 +19,8 @@ SELECT DISTINCT sku FROM releasable
 -- name: release
 , loads AS (
     UPDATE sellerflow.feed_loads SET released_at = %(now)s WHERE id IN (SELECT held_in FROM releasable)
+), requeued AS (
+    UPDATE sellerflow.feed_senders SET requeued = requeued + 1 WHERE account = %(account)s
 ), released AS (
     UPDATE sellerflow.feed_items i
     SET released = released OR held IS NOT NULL, held = NULL, held_at = NULL, restored = false, failures = 0,

@@ -64,7 +64,7 @@ async def _read_and_store(
     asked_at, listings = await read(runtime, api, marketplace, skus, retries)
     rows = encode([as_row(*each) for each in listings.items()]).decode()
     async with account_transaction(runtime, api.account) as session:
-        for name in [*names, "store_listed"]:
+        for name in [*names, "store_listed", "tell_sender"]:
             await session.execute(
                 _SQL[name],
                 account=api.account,

@@ -71,6 +71,15 @@ WHERE i.account = %(account)s AND i.kind <> 'listing' AND i.marketplace IN (%(ma
     AND i.live_at = %(read_at)s AND r.listed = (i.finding IS DISTINCT FROM 'unknown')
     AND (i.kind = 'price' OR NOT r.listed OR i.store = %(marketplace)s)
 
+-- name: tell_sender
+-- Stock that is too high on Amazon must not wait for the end of a running sender's scan.
+UPDATE sellerflow.feed_senders SET requeued = requeued + 1
+WHERE account = %(account)s AND EXISTS (
+    SELECT FROM sellerflow.feed_items
+    WHERE account = %(account)s AND kind = 'inventory' AND marketplace = '' AND sku = ANY (%(skus)s::text[])
+        AND pending AND resend AND finding = 'drift'
+)
+
 -- name: old_stock
 -- Old stock that has no reading from the last ten minutes, and that may not be higher than Amazon's.
 SELECT via, sku

@@ -51,7 +51,7 @@ class Queue:
         return (await self.pending_work())[0]
 
     async def last_events(self) -> object:
-        """A value that changes with each snapshot, undo and release of a hold, and when stock is not accepted."""
+        """A value that changes with each snapshot, undo and release, and when stock must go again."""
         return await self.runtime.warehouse.fetch_one(
             _SQL["last_events"], account=self.account, now=self.runtime.clock.now()
         )

@@ -36,7 +36,7 @@ GROUP BY 1, 2, 3, 4
 ORDER BY since, kind, via
 
 -- name: last_events
-SELECT max(id) AS load_id, max(released_at) AS released_at, (
+SELECT max(id) AS load_id, (SELECT requeued FROM sellerflow.feed_senders WHERE account = %(account)s), (
     SELECT max(finished_at) FROM sellerflow.feed_submissions
     WHERE account = %(account)s AND submitted_at > %(now)s - interval '1 day' AND kind = 'inventory' AND accepted < messages
 ) AS stock_returned_at

@@ -2,11 +2,13 @@
 
 import pytest
 
+from sellerflow.feeds.controls.unsent import release
 from sellerflow.feeds.model import messages, pacing
 from sellerflow.feeds.readback import first_readings
 from sellerflow.feeds.send import submit
 from sellerflow.feeds.store import backlog, guards
 from sellerflow.feeds.store.queue import Queue
+from sellerflow.sandbox.sp_api.messages import Issue
 
 PIECE = 5
 
@@ -82,3 +84,23 @@ async def test_a_price_that_changes_or_is_discarded_between_two_feeds_is_not_sen
 async def test_a_mass_move_is_judged_whole_however_many_readings_it_takes(merchant):
     await merchant.reprice("1.3")
     assert (await merchant.send()).held == 100 and not merchant.writes()
+
+
+@pytest.mark.parametrize("cause", ["release", "audit"])
+async def test_a_zero_that_must_go_again_during_a_long_reading_goes_next(merchant, monkeypatch, cause):
+    merchant.set(patch_below=2)
+    if cause == "release":
+        merchant.catalogue.reject = lambda *_: Issue("90220", "Not now")
+    await merchant.stock({merchant.sku: 0})
+    await merchant.send()
+    merchant.catalogue.reject = None
+    merchant.catalogue.add_listing("eu", merchant.sku, quantity=4)
+    merchant.clock.advance(minutes=1)
+    if cause == "audit":
+        await merchant.stock({merchant.sku: 0})
+    await merchant.reprice("1.01")
+    actions = {"release": lambda: release(merchant.runtime, rejected=True), "audit": merchant.audit}
+    after_call(monkeypatch, first_readings, "read", 1, actions[cause])
+    after_call(monkeypatch, first_readings, "read", 2, merchant.pause)
+    await merchant.send()
+    assert merchant.quantity() == 0
