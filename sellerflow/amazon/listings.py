@@ -13,7 +13,7 @@ import msgspec
 from sellerflow.amazon.feeds import Issue
 from sellerflow.amazon.rates import Operation
 from sellerflow.amazon.sp_api import SpApi
-from sellerflow.amazon.transport import decode
+from sellerflow.amazon.transport import decode, format_time
 from sellerflow.core.marketplaces import MARKETPLACES, Marketplace
 from sellerflow.errors import AnswerLost, Refused
 from sellerflow.files.numbers import parse_money, parse_whole
@@ -23,6 +23,8 @@ _GET = Operation("getListingsItem", 5, 5)
 _SEARCH = Operation("searchListingsItems", 5, 5)
 
 SKUS_PER_SEARCH = 20
+MAX_RESULTS = 1000
+"""A search gives no more, however many it counts."""
 _READING = "while reading listings"
 _PATCHING = "while patching a listing"
 _PREVIEWING = "while previewing a patch"
@@ -117,6 +119,15 @@ class _Results(msgspec.Struct):
     items: list[_Item]
 
 
+class _Pagination(msgspec.Struct, rename="camel"):
+    next_token: str | None = None
+
+
+class _Page(_Results, rename="camel"):
+    number_of_results: int
+    pagination: _Pagination | None = None
+
+
 async def patch_listing(api: SpApi, marketplace: str, sku: str, body: bytes) -> list[Issue]:
     """Send one patch, once the caller has waited for the `PATCH` rate. It was rejected if an issue is an ERROR."""
     return _parse_issues(await _patch(api, _PATCHING, marketplace, sku, body), "ACCEPTED", _PATCHING)
@@ -188,6 +199,31 @@ async def read_listings(api: SpApi, marketplace: str, skus: Sequence[str]) -> di
             if refusal.status != 404:
                 raise
     return {item.sku: _parse_listing(item, store) for item in items if item.is_listed(store)}
+
+
+async def changed_since(api: SpApi, marketplace: str, moment: datetime) -> set[str] | None:
+    """The SKUs whose listings were updated at or after a time. None if Amazon does not name them all."""
+    query, skus = {"lastUpdatedAfter": format_time(moment), "sortBy": "sku"}, set[str]()
+    for _ in range(MAX_RESULTS // SKUS_PER_SEARCH):
+        page = await _search_page(api, marketplace, query)
+        skus.update(item.sku for item in page.items)
+        token = page.pagination and page.pagination.next_token
+        if not token or page.number_of_results > MAX_RESULTS:
+            break
+        query["pageToken"] = token
+    return skus if len(skus) >= page.number_of_results else None
+
+
+async def count_unchanged_since(api: SpApi, marketplace: str, moment: datetime) -> int:
+    """How many listings were last updated at or before a time."""
+    return (
+        await _search_page(api, marketplace, {"lastUpdatedBefore": format_time(moment)})
+    ).number_of_results
+
+
+async def _search_page(api: SpApi, marketplace: str, query: dict[str, str]) -> _Page:
+    page = {"marketplaceIds": MARKETPLACES[marketplace].id, "pageSize": str(SKUS_PER_SEARCH)}
+    return await api.call(_SEARCH, _READING, "GET", _path(api), _Page, params=page | query)
 
 
 async def no_op_patch(api: SpApi, marketplace: str) -> tuple[str, bytes] | None:

@@ -1,9 +1,10 @@
 """Take the first readings of a large catalogue's prices from Amazon's listings report.
 
 Nothing waits for the report: SKUs are read directly until it is ready, and afterwards if it cannot stand in for them.
-Amazon may serve it from a cache, and does not say how old it is. So it is compared with a sample of direct readings,
-dated to the start of the cache's period, and used only for prices that no guard would hold. It is never used for
-stock, where an old quantity or fulfilment channel does harm.
+Amazon may serve it from a cache, and does not say how old it is. So it is used only for listings that Amazon says
+have not changed in the cache's period, and for prices that no guard would hold. Since Amazon's dates of change can be
+wrong, it is also compared with a sample of direct readings, and dated to the start of that period. It is never used
+for stock, where an old quantity or fulfilment channel does harm.
 """
 
 import asyncio
@@ -11,11 +12,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from tempfile import TemporaryFile
 from typing import Any
 
+from sellerflow.amazon.listings import MAX_RESULTS, changed_since, count_unchanged_since
 from sellerflow.amazon.reports import MAX_FILE_BYTES, ReportsClient
 from sellerflow.amazon.sp_api import CALL_ERRORS, SpApi
 from sellerflow.amazon.transport import download
@@ -26,7 +28,7 @@ from sellerflow.feeds.model.messages import encode
 from sellerflow.feeds.model.outcome import SendOutcome
 from sellerflow.feeds.model.pacing import SKUS_PER_READING, PendingRead
 from sellerflow.feeds.readback.readings import read, search_groups
-from sellerflow.feeds.readback.report_file import read_prices
+from sellerflow.feeds.readback.report_file import ReportedPrices, read_prices
 from sellerflow.feeds.store.price_floor import mark_prices_below_floor
 from sellerflow.feeds.store.queue import Queue
 from sellerflow.feeds.store.transactions import account_transaction
@@ -69,18 +71,29 @@ class ListingReports:
                 with self._falling_back(each.marketplace, tries=1):
                     self._requests[each.marketplace] = await self._resume_or_request(queue, each)
 
-    async def use_if_ready(self, queue: Queue, unread: PendingRead) -> bool:
-        """Store what the marketplace's report shows. Returns False if the queue is as it was."""
-        code = unread.marketplace
-        if not self._would_help(unread) or not (request := self._requests.get(code)):
+    async def use_if_ready(self, queue: Queue, step: PendingRead, unread: Iterable[PendingRead]) -> bool:
+        """Store what one finished report shows, if `step` can wait. Returns False if the queue is as it was.
+
+        It need not be that marketplace's turn. By then, our own stock may have changed every listing.
+        """
+        if step.sellouts_to_read or step.to_read <= SKUS_PER_READING:
+            return False
+        for each in unread:
+            if self._would_help(each) and await self._use(queue, each.marketplace):
+                return True
+        return False
+
+    async def _use(self, queue: Queue, code: str) -> bool:
+        if not (request := self._requests.get(code)):
             return False
         with self._falling_back(code, tries=_MAX_ERRORS):
             try:
-                if (prices := await self._fetch_prices(code, request.report_id)) is None:
+                if (report := await self._fetch_prices(code, request.report_id)) is None:
                     return False
-                rows = await self._harmless_prices(queue, code, prices)
+                oldest = request.requested_at - _CACHE_PERIOD
+                rows = await self._harmless_prices(queue, code, await self._unchanged(code, report, oldest))
                 await self._compare_sample(code, rows)
-                await self._store(code, rows, request)
+                await self._store(code, rows, oldest)
             except _Unusable as cause:
                 self._warn(code, cause)
             self._requests[code] = None
@@ -107,7 +120,7 @@ class ListingReports:
         )
         return await warehouse.fetch_one(_SQL["store_request"], **where, report_id=report_id, now=now)
 
-    async def _fetch_prices(self, code: str, report_id: str) -> dict[str, Decimal] | None:
+    async def _fetch_prices(self, code: str, report_id: str) -> ReportedPrices | None:
         """None while the report is queued."""
         if (state := await self._client.state(report_id)) is None:
             raise _Unusable("Amazon no longer has it")
@@ -124,6 +137,16 @@ class ListingReports:
                 return await asyncio.to_thread(read_prices, file, charset, MARKETPLACES[code].currency)
             except MalformedReport as error:
                 raise _Unusable(str(error)) from None
+
+    async def _unchanged(self, code: str, report: ReportedPrices, since: datetime) -> dict[str, Decimal]:
+        """The reported prices of the listings that have been neither changed nor deleted."""
+        if (changed := await changed_since(self.api, code, since)) is None:
+            raise _Unusable(f"too many listings have changed lately: Amazon names at most {MAX_RESULTS:,}")
+        # No search finds a deleted listing, so only the count shows that there is one.
+        expected = report.listings - len(changed & report.by_sku.keys())
+        if expected > await count_unchanged_since(self.api, code, since):
+            raise _Unusable("it has listings that Amazon no longer has")
+        return {sku: price for sku, price in report.by_sku.items() if price and sku not in changed}
 
     async def _harmless_prices(
         self, queue: Queue, code: str, prices: dict[str, Decimal]
@@ -143,7 +166,7 @@ class ListingReports:
             and max(row.price, shown) < min(row.price, shown) * factor
         ]
         if not harmless:
-            raise _Unusable("it shows none of these SKUs at a price near the one you want")
+            raise _Unusable("it shows none of these SKUs unchanged and at a price near the one you want")
         return harmless
 
     async def _compare_sample(self, code: str, rows: list[dict[str, Any]]) -> None:
@@ -158,7 +181,7 @@ class ListingReports:
                         f"it is out of date: it has {sample[sku]} for {quote(sku)}, and Amazon has {live or 'no price'}"
                     )
 
-    async def _store(self, code: str, rows: list[dict[str, Any]], request: Any) -> None:
+    async def _store(self, code: str, rows: list[dict[str, Any]], read_at: datetime) -> None:
         for start in range(0, len(rows), _ROWS_PER_TRANSACTION):
             async with account_transaction(self.runtime, self.api.account) as session:
                 await session.execute(
@@ -166,7 +189,7 @@ class ListingReports:
                     account=self.api.account,
                     marketplace=code,
                     prices=encode(rows[start : start + _ROWS_PER_TRANSACTION]).decode(),
-                    read_at=request.requested_at - _CACHE_PERIOD,
+                    read_at=read_at,
                 )
 
     @contextmanager

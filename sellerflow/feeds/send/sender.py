@@ -173,7 +173,7 @@ class _Sender:
         async def read() -> None:
             if not unread.sellouts_to_read:
                 await self._reports.request(queue, all_unread)
-            if not await self._reports.use_if_ready(queue, unread):
+            if not await self._reports.use_if_ready(queue, unread, all_unread):
                 await self._readings.read(queue, unread)
 
         await self._try_reading(unread.name, read())

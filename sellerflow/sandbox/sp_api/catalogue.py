@@ -131,6 +131,18 @@ class Catalogue:
             is_incomplete = (account, marketplace, sku) in self._incomplete
             return self._build_listing(account, sku, marketplace) if is_incomplete else None
 
+    def update_times(self, account: str, marketplace: str) -> dict[str, datetime]:
+        """The `updated_at` of each SKU that has one."""
+        times: dict[str, datetime] = {}
+        with self._up_to_date():
+            for by_sku in [
+                *self._latest[account, marketplace].values(),
+                *self._latest[account, None].values(),
+            ]:
+                for sku, write in by_sku.items():
+                    times[sku] = max(write.applied_at, times.get(sku, write.applied_at))
+        return times
+
     def _build_listing(self, account: str, sku: str, marketplace: str) -> Listing:
         values: Values = {"product_type": "PRODUCT"}
         values |= self._values(account, marketplace, sku) | self._values(account, None, sku)

@@ -5,10 +5,16 @@ from decimal import Decimal
 
 import pytest
 
-from sellerflow.feeds.readback import listing_reports, readings
+from sellerflow.amazon.reports import ReportsClient
+from sellerflow.feeds.readback import first_readings, listing_reports, readings
+from sellerflow.feeds.store import backlog, guards
 from sellerflow.sources.costs.importing import import_costs
 
 SLOWLY = "DE price: new SKUs are read more slowly, without the listings report: "
+
+
+class Killed(Exception):
+    pass
 
 
 @pytest.fixture(autouse=True)
@@ -91,7 +97,10 @@ async def test_a_cached_price_does_not_excuse_one_below_the_floor(merchant, repo
     assert hold.sku == loss and "below its floor" in hold.reason and merchant.price(loss) == 71
 
 
-async def test_a_report_that_the_sample_contradicts_is_not_used_or_requested_again(merchant, reports):
+async def test_a_report_that_the_sample_contradicts_is_not_used_or_requested_again(
+    merchant, reports, monkeypatch
+):
+    monkeypatch.setattr(merchant.catalogue, "update_times", lambda *_: {})
     await merchant.reprice("1.01")
     fill_cache(merchant, reports)
     for sku in merchant.skus:
@@ -115,10 +124,22 @@ async def test_a_report_that_the_sample_contradicts_is_not_used_or_requested_aga
             "none of these SKUs",
         ),
         (lambda m, r: m.amazon.faults.add("create_order_report", "error"), "while requesting a report"),
+        (lambda m, r: m.amazon.faults.add("get_order_report", "error"), None),
+        (lambda m, r: m.amazon.faults.add("download", "truncate", times=1), None),
         (lambda m, r: m.amazon.faults.add("get_order_document", "throttle"), None),
         (lambda m, r: setattr(r, "queue_time", timedelta(hours=1)), None),
     ],
-    ids=["fatal", "cancelled", "chinese", "only a header", "not created", "no link", "late"],
+    ids=[
+        "fatal",
+        "cancelled",
+        "chinese",
+        "only a header",
+        "not created",
+        "no state",
+        "cut off",
+        "no link",
+        "late",
+    ],
 )
 async def test_without_a_usable_report_every_sku_is_read_directly(merchant, searched, reports, spoil, cause):
     spoil(merchant, reports)
@@ -128,6 +149,24 @@ async def test_without_a_usable_report_every_sku_is_read_directly(merchant, sear
     assert [cause in each for each in outcome.warnings if each.startswith(SLOWLY)] == (
         [True] if cause else []
     )
+
+
+async def test_an_app_that_may_not_have_the_report_reads_directly(merchant, searched, monkeypatch):
+    monkeypatch.setattr("sellerflow.sandbox.sp_api.endpoints.reports._LISTING_ROLES", set())
+    wanted = await merchant.reprice("1.01")
+    outcome = await merchant.send()
+    assert merchant.live_prices() == wanted and searched == {*merchant.skus} and not outcome.failures
+    assert any(each.startswith(SLOWLY) and "Product Listing" in each for each in outcome.warnings)
+
+
+async def test_a_report_that_keeps_failing_is_given_up_after_three_errors(merchant, monkeypatch):
+    for module in (backlog, first_readings):
+        monkeypatch.setattr(module, "SKUS_PER_READING", 2)
+    merchant.amazon.faults.add("get_order_document", "error", times=None)
+    wanted = await merchant.reprice("1.01")
+    outcome = await merchant.send()
+    assert merchant.live_prices() == wanted and merchant.amazon.count("get_order_document") == 3
+    assert any(each.startswith(SLOWLY) for each in outcome.warnings) and not outcome.failures
 
 
 async def test_a_later_run_collects_the_report(merchant, searched, reports):
@@ -154,6 +193,7 @@ async def test_no_report_is_requested_for_a_small_catalogue_or_if_it_is_turned_o
 async def test_an_undo_restores_a_minimum_that_the_report_did_not_show(merchant, searched):
     sku = merchant.skus[3]
     merchant.catalogue.add_listing("eu", sku, ["DE"], min_price=2)
+    merchant.clock.advance(hours=7)
     await merchant.reprice("1.01")
     await merchant.send()
     assert sku not in searched
@@ -178,3 +218,108 @@ async def test_a_price_that_is_replaced_before_it_goes_is_judged_by_a_direct_rea
     merchant.clock.advance(hours=1)
     await merchant.send()
     assert sku in searched and merchant.applied("price", sku) == [501]
+
+
+async def test_a_price_that_was_changed_after_the_cache_was_filled_is_judged_and_undone_by_the_new_one(
+    merchant, searched, reports
+):
+    corrected, nudged = merchant.skus[3:5]
+    await merchant.reprice("1.01")
+    fill_cache(merchant, reports)
+    before = merchant.price(nudged) + 1
+    merchant.catalogue.add_listing("eu", corrected, ["DE"], price=5000)
+    merchant.catalogue.add_listing("eu", nudged, ["DE"], price=before)
+    assert [hold.sku for hold in (await merchant.send()).holds] == [corrected]
+    assert searched == {merchant.skus[0], corrected, nudged}
+    await merchant.undo(skus=[nudged])
+    await merchant.send()
+    assert merchant.price(nudged) == before and merchant.price(corrected) == 5000
+
+
+async def test_a_sku_that_was_deleted_after_the_cache_was_filled_is_sent_nothing(merchant, reports):
+    catalogue, deleted = merchant.catalogue, merchant.skus[3]
+    await merchant.reprice("1.01")
+    fill_cache(merchant, reports)
+    message = {"messageId": 1, "sku": deleted, "operationType": "DELETE"}
+    assert not catalogue.submit(message, catalogue.new_write("seller", "eu", "DE", deleted, {}), None)
+    catalogue.add_listing("eu", "NEW", ["DE"], price=10)
+    outcome = await merchant.send()
+    assert outcome.blocked_by["unlisted"] == 1 and not merchant.applied("price", deleted)
+    assert any(SLOWLY + "it has listings that Amazon no longer has" in each for each in outcome.warnings)
+
+
+@pytest.mark.parametrize("changed", [1000, 1001])
+async def test_a_report_is_used_only_if_amazon_can_name_every_listing_that_changed(
+    merchant, searched, reports, changed
+):
+    merchant.amazon.sp_api.quotas.lift()
+    wanted = await merchant.reprice("1.01")
+    for number in range(changed):
+        merchant.catalogue.add_listing("eu", f"OTHER-{number}", ["DE"], price=10)
+    await merchant.send()
+    assert merchant.live_prices() == wanted and len(searched) == (1 if changed == 1000 else 12)
+
+
+async def test_a_report_is_used_before_our_own_stock_changes_every_listing(merchant):
+    await merchant.stock(dict.fromkeys(merchant.skus, 3))
+    merchant.clock.advance(minutes=1)
+    await merchant.reprice("1.01")
+    await merchant.send()
+    rows = await merchant.query("SELECT FROM sellerflow.feed_items WHERE reported_revision IS NOT NULL")
+    assert len(rows) == 12
+
+
+@pytest.mark.parametrize(
+    "step", ["create", "state", "download", "_store", "second part", "check_after_reading"]
+)
+async def test_a_run_that_is_killed_after_any_step_loses_nothing(merchant, monkeypatch, step):
+    owner, name = {
+        "create": (ReportsClient, "create"),
+        "state": (ReportsClient, "state"),
+        "download": (listing_reports, "download"),
+        "_store": (listing_reports.ListingReports, "_store"),
+        "second part": (listing_reports, "encode"),
+        "check_after_reading": (guards, "check_after_reading"),
+    }[step]
+    monkeypatch.setattr(listing_reports, "_ROWS_PER_TRANSACTION", 5)
+    jump, before = merchant.skus[7], merchant.live_prices()
+    wanted = await merchant.reprice("1.01")
+    await merchant.reprice("100", skus=[jump])
+    original, calls = getattr(owner, name), []
+
+    async def die_after(*arguments, **options):
+        await original(*arguments, **options)
+        raise Killed
+
+    def die_at_second(rows):
+        if calls:
+            raise Killed
+        calls.append(rows)
+        return original(rows)
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(owner, name, die_at_second if name == "encode" else die_after)
+        await merchant.send()
+    assert not merchant.writes()
+    assert [hold.sku for hold in (await merchant.send()).holds] == [jump]
+    assert merchant.live_prices() == wanted | {(jump, "DE"): before[jump, "DE"]}
+
+
+async def test_shadow_mode_requests_no_report(merchant, reports):
+    merchant.set_account(feed_mode="shadow")
+    await merchant.reprice("1.01")
+    assert (await merchant.send()).previews and not reports.all and not merchant.writes()
+
+
+async def test_a_restock_waits_for_a_held_cut_since_the_report_shows_no_sale(merchant):
+    sku, today = merchant.skus[3], merchant.clock.now().date()
+    sale = {"sale_price": 6, "sale_start": today - timedelta(days=1), "sale_end": today + timedelta(days=9)}
+    merchant.catalogue.add_listing("eu", sku, ["DE"], price=100, quantity=0, **sale)
+    merchant.clock.advance(hours=7)
+    await import_costs(merchant.runtime, [{"sku": sku, "unit_cost": 70, "currency": "EUR"}], "")
+    await merchant.reprice("1.01")
+    await merchant.send()
+    assert (await merchant.prices(65, skus=[sku])).held == 1
+    await merchant.stock({sku: 5})
+    await merchant.send()
+    assert merchant.quantity(sku) == 0

@@ -9,8 +9,18 @@ from sellerflow.errors import MalformedReport
 from sellerflow.feeds.readback.report_file import read_prices
 
 
-def prices(text):
+def read(text):
     return read_prices(BytesIO(text.encode()), "utf-8", "EUR")
+
+
+def prices(text):
+    return {sku: price for sku, price in read(text).by_sku.items() if price is not None}
+
+
+@pytest.mark.parametrize("name", ["Rug", "Red\nrug", "Red\trug", "Red\n\n\trug"])
+def test_a_listing_counts_once_whatever_its_name_holds(name):
+    text = f"status\titem-name\tseller-sku\tprice\nActive\t{name}\tA\t5\nIncomplete\t\tB\t\n"
+    assert read(text).listings == 2
 
 
 def test_columns_are_found_by_name_and_nothing_is_unquoted():

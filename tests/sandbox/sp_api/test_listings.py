@@ -276,3 +276,19 @@ def test_a_search_takes_twenty_skus_and_pages_by_ten(seller):
     second = seller.item("GET", **query, pageToken=first["pagination"]["nextToken"]).json()
     assert (len(first["items"]), "pagination" in second) == (10, False)
     assert {item["sku"] for item in first["items"] + second["items"]} == set(skus[:19])
+
+
+def test_a_search_filters_by_the_last_update_and_includes_both_ends(seller):
+    catalogue = seller.catalogue
+    untouched = [
+        sku for sku in catalogue.skus("eu", "DE") if not catalogue.listing("eu", sku, "DE").updated_at
+    ]
+
+    def count(**bound):
+        return seller.item("GET", **bound).json()["numberOfResults"]
+
+    catalogue.add_listing("eu", untouched[0], ["DE"], price=5)
+    catalogue.add_listing("eu", untouched[1], ["GB"], price=5)
+    assert count(lastUpdatedBefore="2020-01-06T09:00:00Z") == len(untouched) - 1
+    assert count(lastUpdatedAfter="2020-01-06T09:00:00Z") == count()
+    assert count(lastUpdatedAfter="2020-01-06T09:00:01Z") == count() - len(untouched) + 1

@@ -15,7 +15,7 @@ from ..catalogue import FBA_CHANNELS, Listing
 from ..messages import MISSING, OFFER, PRICES, SALE_DATES, STOCK, Issue, Patch, decode
 from ..state import LISTING_ROLE, SpApi
 from .access import Access, marketplace_code, seller_marketplace
-from .errors import denied, error, invalid, list_parameter, page_size, parse_body
+from .errors import denied, error, invalid, list_parameter, page_size, parse_body, time_parameter
 
 _ITEMS = "/listings/2021-08-01/items/{seller}"
 _SECTIONS = (
@@ -24,7 +24,7 @@ _SECTIONS = (
 )
 _SEARCH_PARAMETERS = {
     *("marketplaceIds", "issueLocale", "includedData", "identifiers", "identifiersType"),
-    *("sortBy", "sortOrder", "pageSize", "pageToken"),
+    *("sortBy", "sortOrder", "pageSize", "pageToken", "lastUpdatedAfter", "lastUpdatedBefore"),
 }
 _AUDIENCES = {"BZR": "Amazon Haul", "ALL": "Sell on Amazon"}
 _CREATED_AT = datetime(2020, 1, 6, 9, tzinfo=UTC)
@@ -101,6 +101,11 @@ class ListingsApi:
         else:
             where = account.name, marketplace.code
             found = self._catalogue.skus(*where) + self._catalogue.incomplete_skus(*where)
+        after, before = (time_parameter(request, f"lastUpdated{end}") for end in ("After", "Before"))
+        if after or before:
+            times = self._catalogue.update_times(account.name, marketplace.code)
+            dated = ((sku, times.get(sku, _CREATED_AT)) for sku in found)
+            found = [sku for sku, at in dated if (after or at) <= at <= (before or at)]
         found.sort(reverse=list_parameter(request, "sortOrder", 1, ("ASC", "DESC")) != ["ASC"])
         page = found[:_MAX_RESULTS][start : start + size]
         answer = {"numberOfResults": len(found), "items": [read(sku) for sku in page]}
