@@ -1,6 +1,7 @@
 """Send a new catalogue's stock and prices, and then those of a catalogue of ten times the size.
 
-It does so with the default settings, and again for a seller whose listings report fails.
+It does so with the default settings, again for a seller whose listings report fails, and then for stock alone.
+Start-up makes the smaller run look costly, so each ratio is also taken above the cost of a run with nothing to send.
 """
 
 import argparse
@@ -17,6 +18,11 @@ from sellerflow.sandbox import Sandbox
 SENDER = Path(__file__).parent / "loaders" / "send_all.py"
 ACCIDENT_EVERY = 997
 """One price in so many has lost its decimal point, and must not reach Amazon."""
+CASES = {
+    "With the listings report": {"report": True, "with_prices": True},
+    "Without it": {"report": False, "with_prices": True},
+    "Stock alone": {"report": False, "with_prices": False},
+}
 
 
 def enqueue(rig: Rig, kind: str, header: str, rows: Iterable[Iterable[object]]) -> None:
@@ -25,7 +31,8 @@ def enqueue(rig: Rig, kind: str, header: str, rows: Iterable[Iterable[object]]) 
     rig.sellerflow("feeds", "enqueue", kind, "snapshot.csv", "--account", "eu")
 
 
-def first_send(rig: Rig, stores: list[str], size: int, report: bool) -> Cost:
+def first_send(rig: Rig, stores: list[str], size: int, report: bool, with_prices: bool) -> tuple[Cost, Cost]:
+    """The cost of sending it all, and that of the next run, which has nothing to do."""
     with Sandbox(accounts={"eu": stores}) as amazon:
         catalogue = amazon.sp_api.catalogue
         catalogue.size = size
@@ -36,12 +43,14 @@ def first_send(rig: Rig, stores: list[str], size: int, report: bool) -> Cost:
         settings = {"database_url": rig.database("first_send"), "feeds": {"quota_limit": 0}}
         rig.configure(settings | amazon.settings(ads=False, sp_api=True))
         skus = catalogue.skus("eu")
-        live = {(sku, code): catalogue.price("eu", sku, code) or Decimal() for sku in skus for code in stores}
+        places = [(sku, code) for sku in skus for code in stores if with_prices]
+        live = {place: catalogue.price("eu", *place) or Decimal() for place in places}
         accidents = {place: live[place] * 100 for place in list(live)[::ACCIDENT_EVERY]}
         sound = {place: price + 1 for place, price in live.items() if place not in accidents}
         prices = ((*place, price) for place, price in (sound | accidents).items())
-        enqueue(rig, "price", "sku,marketplace,price", prices)
         enqueue(rig, "inventory", "sku,quantity", ((sku, 3) for sku in skus))
+        if with_prices:
+            enqueue(rig, "price", "sku,marketplace,price", prices)
 
         cost = rig.measure([sys.executable, SENDER])
 
@@ -54,7 +63,7 @@ def first_send(rig: Rig, stores: list[str], size: int, report: bool) -> Cost:
         print(
             f"{size:7,} SKUs  {cost}  {amazon.count('search_listings'):6,} searches  {waited:4.0f} min of waits"
         )
-        return cost
+        return cost, rig.measure([sys.executable, SENDER])
 
 
 def main() -> None:
@@ -63,13 +72,15 @@ def main() -> None:
     parser.add_argument("--marketplaces", nargs="+", default=["DE"], help="European country codes")
     options = parser.parse_args()
     with open_rig() as rig:
-        for report in (True, False):
-            print("With the listings report" if report else "Without it")
-            small, large = (
-                first_send(rig, options.marketplaces, times * options.skus, report) for times in (1, 10)
+        for title, case in CASES.items():
+            print(title)
+            (small, idle), (large, _) = (
+                first_send(rig, options.marketplaces, times * options.skus, **case) for times in (1, 10)
             )
-            ratio = large.all_cpu_seconds / small.all_cpu_seconds
-            judge("CPU for ten times the SKUs, with Postgres's", ratio, "at most 12", ratio <= 12)
+            print(f"{'Idle':>12}  {idle}")
+            for what, start_up in (("with Postgres's", 0), ("above an idle run", idle.all_cpu_seconds)):
+                ratio = (large.all_cpu_seconds - start_up) / (small.all_cpu_seconds - start_up)
+                judge(f"CPU for ten times the SKUs, {what}", ratio, "at most 12", 0 < ratio <= 12)
 
 
 main()
