@@ -1,1 +1,1 @@
-"""The Selling Partner API: feeds, listings and finances."""
+"""The Selling Partner API: feeds, listings, reports, FBA stock and finances."""
