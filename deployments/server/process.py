@@ -30,10 +30,13 @@ def start_temporary_server() -> str:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         command = [sys.executable, *_PROGRAM, str(listener.fileno())]
         environment = os.environ | {"PREFECT_UI_ENABLED": "0"}
-        _started.append(subprocess.Popen(command, env=environment, pass_fds=[listener.fileno()]))
+        _started.append(
+            subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, pass_fds=[listener.fileno()])
+        )
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    timeout = float(os.environ.get("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS") or _MAX_START_SECONDS)
     # The call waits in the socket's backlog until the server is ready, and fails if the server dies.
-    httpx.get(f"{url}/health", timeout=_MAX_START_SECONDS, trust_env=False).raise_for_status()
+    httpx.get(f"{url}/health", timeout=timeout, trust_env=False).raise_for_status()
     return url
 
 
@@ -46,7 +49,7 @@ def stop_temporary_server() -> None:
         server = _started[-1]
         server.terminate()
         try:
-            server.wait(_MAX_STOP_SECONDS)
+            server.communicate(timeout=_MAX_STOP_SECONDS)
         except subprocess.TimeoutExpired:
             server.kill()
             server.wait()

@@ -72,3 +72,10 @@ async def test_the_temporary_server_outlives_the_terminals_ctrl_c(start_stand_in
 async def test_a_temporary_server_that_dies_as_it_starts_is_not_waited_for(start_stand_in):
     with pytest.raises(httpx.NetworkError):
         await start_stand_in("exit(1)")
+
+
+async def test_prefects_variable_sets_how_long_a_temporary_server_may_take(start_stand_in, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "1")
+
+    with pytest.raises(httpx.ReadTimeout):
+        await start_stand_in("import time; time.sleep(5)")
