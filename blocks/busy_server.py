@@ -10,6 +10,7 @@ from collections.abc import AsyncGenerator
 
 import httpx
 from prefect import get_client
+from prefect.client.base import ServerType
 
 _PAUSE_SECONDS = 0.15
 _MAX_QUICK_RETRIES = 15
@@ -31,6 +32,10 @@ class _QuickRetries(httpx.Auth):
 def retry_quickly_when_busy() -> None:
     """For the rest of this flow run, and its subflows. Prefect's own retries follow if these fail."""
     client = get_client()
-    # Prefect has no public way to reach the HTTP client of a run. Setting `auth` would drop a login in the address.
-    if not client.api_url.userinfo:
-        client._client.auth = _QuickRetries()
+    # Prefect has no public way to reach the HTTP client of a run. If a later version moves it, its own retries remain.
+    http = getattr(client, "_client", None)
+    if not isinstance(http, httpx.AsyncClient) or client.server_type is ServerType.CLOUD:
+        return
+    # Setting `auth` would replace a login that is there, or in the address.
+    if not (http.auth or http.base_url.userinfo):
+        http.auth = _QuickRetries()
