@@ -1,4 +1,4 @@
-# Postgres, Redis, a Prefect server with a password, and workers. See docs/start/deploying.md.
+# Postgres, Redis, a Prefect server with a password, and workers. See docs/start/containers.md.
 name: sellerflow
 
 x-sellerflow: &sellerflow
