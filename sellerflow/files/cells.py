@@ -118,7 +118,9 @@ class _ParseCache(dict[object, T]):
     def __missing__(self, cell: object) -> T:
         value = self._parser(cell)
         # Numbers are not cached, because True, 1 and 1.0 are the same key.
-        cacheable = (cell is None or isinstance(cell, str | date)) and not _is_ambiguous_time(cell)
+        cacheable = (
+            isinstance(cell, str) or cell is None or (isinstance(cell, date) and not _is_ambiguous_time(cell))
+        )
         if cacheable and len(self) < _MAX_CACHED:
             self[cell] = value
         return value

@@ -69,15 +69,14 @@ class Table:
         (rows, (header_number, names), header, _), self._unread = self._unread, None
         key_name, width = str(names[header.positions[0]]).strip(), _width(names)
         try:
-            while block := list(islice(rows, BLOCK_ROWS)):
-                if not (cells := [row for _, row in block if any(row)]):
-                    continue
-                if {*map(len, cells)} != {width} or block[-1][0] > header_number + limits.MAX_ROWS:
+            while cells := _next_block(rows, width, header_number + limits.MAX_ROWS):
+                blank = [None] * (len(cells) // width)
+                columns: list[Sequence[Any]] = [
+                    blank if at == ABSENT else cells[at::width] for at in header.positions
+                ]
+                if not {"", key_name}.isdisjoint(map(str.strip, columns[0])):
                     raise Irregular
-                columns, blank = list(zip(*cells, strict=True)), [None] * len(cells)
-                if not {"", key_name}.isdisjoint(map(str.strip, columns[header.positions[0]])):
-                    raise Irregular
-                yield [blank if at == ABSENT else columns[at] for at in header.positions]
+                yield columns
         except InputError:
             raise Irregular from None
 
@@ -168,10 +167,13 @@ def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
         return data
     if not data:
         problems.stop(None, "the file is empty")
-    # Imported here, so that `status` does not pay for it.
-    from bs4 import UnicodeDammit
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        # Imported here, because it is slow to import and few files need it.
+        from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         problems.stop(None, "it is not a text file in a known encoding; save it as UTF-8")
     return text if json else text.encode(errors="replace")
@@ -201,6 +203,20 @@ def _states_currency(title: str) -> bool:
     """Whether it has a currency's sign, or its code in capitals. `try` and `Euro` are also ordinary words."""
     split = split_currency(title)
     return split is not None and split[1] == split[1].upper()
+
+
+def _next_block(rows: Iterator[RawRow], width: int, last: int) -> list[object]:
+    """The cells of the next rows, end to end. Keeping a list for each row would keep the garbage collector busy."""
+    cells: list[object] = []
+    size = BLOCK_ROWS * width
+    for number, row in rows:
+        if any(row):
+            if len(row) != width or number > last:
+                raise Irregular
+            cells += row
+            if len(cells) == size:
+                break
+    return cells
 
 
 def _body(opened: _Opened, layout: Layout, problems: Problems) -> Iterator[Row]:
