@@ -14,11 +14,21 @@ TARGETS = {"first snapshot": 3.5, "hourly, 1% changed": 2}
 ENQUEUE = ("feeds", "enqueue", "price", "prices.csv", "--account", "eu")
 FLOOR = "CREATE TABLE floor (sku text, marketplace text, price numeric, PRIMARY KEY (sku, marketplace))"
 # What a sender leaves behind once it has read each SKU and Amazon has accepted its price, some days ago.
+# The guards compare each changed price with its history.
 ACCEPT = """
+WITH sent AS (
+    SELECT now() - make_interval(days => %s) AS at
+), history AS (
+    INSERT INTO sellerflow.feed_history
+        (submission_id, load_id, sent_at, released, account, kind, marketplace, sku, sent, before, outcome)
+    SELECT load_id, changed_in, at, released, account, kind, marketplace, sku, wanted, wanted || known, 'accepted'
+    FROM sellerflow.feed_items, sent
+    WHERE pending AND wanted <> known
+)
 UPDATE sellerflow.feed_items
-SET known = wanted, known_as_of = as_of, shown = wanted, baseline = (wanted ->> 'price')::numeric, looked_up = true,
-    live = (wanted ->> 'price')::numeric, live_at = now(), read_at = now(), answered_at = now(),
-    sent_at = now() - make_interval(days => %s)
+SET known = wanted, known_as_of = as_of, baseline = (wanted ->> 'price')::numeric, sent_at = at, answered_at = at,
+    shown = coalesce(shown, wanted), read_at = coalesce(read_at, at), looked_up = true
+FROM sent
 WHERE pending
 """
 A_DAY_LATER = "UPDATE sellerflow.feed_items SET sent_at = sent_at - interval '1 day'"
