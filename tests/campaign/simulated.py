@@ -3,8 +3,10 @@
 import asyncio
 import random
 from datetime import timedelta
+from unittest.mock import patch
 
 from sellerflow.errors import ReportPending, SellerflowError
+from sellerflow.feeds.record import prices
 from sellerflow.feeds.send.sender import send
 from tests.campaign import business_invariants, pull_invariants
 from tests.campaign.feeds import seller_events, shop_events
@@ -86,10 +88,12 @@ class FeedDriver:
 
 
 async def run_feeds(harness, seed):
-    await FeedScenario(harness, FeedDriver(harness), LARGE if seed % 2 else SMALL).run(
-        events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4),
-        events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3),
-    )
+    # Every third seed records its few prices in the way of a large snapshot.
+    with patch.object(prices, "LARGE", prices.LARGE if seed % 3 else 4):
+        await FeedScenario(harness, FeedDriver(harness), LARGE if seed % 2 else SMALL).run(
+            events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4),
+            events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3),
+        )
 
 
 async def run_nights(harness):

@@ -42,6 +42,18 @@ async def test_it_is_one_load(merchant, record_file):
     ]
 
 
+async def test_a_later_one_writes_only_the_rows_that_it_changes(merchant, record_file):
+    await record_file(*rows(MANY, 20))
+
+    again = await record_file(*rows(3, 21, "2026-01-03"), *rows(MANY, 20, "2026-01-03")[3:])
+
+    assert (again.changed, again.unchanged) == (3, MANY - 3)
+    written = "SELECT count(*) AS items FROM sellerflow.feed_items GROUP BY xmin::text ORDER BY 1"
+    assert [row.items for row in await merchant.query(written)] == [3, MANY - 3]
+    # It is newer than what is written in those rows, but older than the snapshot that repeated them.
+    assert (await record_file(*rows(10, 22, "2026-01-02"))).outdated == 10
+
+
 @pytest.mark.parametrize("last", ["X,DE,free,2026-01-01", "S0,DE,25,2026-01-01"])
 async def test_a_bad_last_row_undoes_the_earlier_ones(merchant, record_file, last):
     with pytest.raises(BadInput, match=f"row {MANY + 2}"):
