@@ -29,6 +29,7 @@ from flows.per_account.child import BEATS
 from flows.per_account.results import Ends
 from flows.support.output import log
 from flows.support.runs import deployed_run, with_start_time
+from flows.support.states import SERVER_BUSY
 from sellerflow.core.durations import format_duration
 from sellerflow.core.text import counted
 from sellerflow.errors import Unreachable, error_message
@@ -66,7 +67,7 @@ class Parent:
         self._settings, self._name, self._parameters = settings, name, parameters
         self._waiting: deque[str] = deque()
         self._children: dict[UUID, _Child] = {}
-        self._crashes: Counter[str] = Counter()
+        self._attempts: Counter[str] = Counter()
         self._ended: dict[str, State[Any]] = {}
         self._last_taken_at = time.monotonic()
 
@@ -139,14 +140,14 @@ class Parent:
         return lost
 
     def _store_end(self, account: str, state: State[Any]) -> None:
-        if state.is_crashed():
-            self._crashes[account] += 1
-            if self._crashes[account] < _MAX_ATTEMPTS:
-                log(f"The run of {account} crashed, so it gets another. {state.message}")
+        if state.is_crashed() or state.name == SERVER_BUSY:
+            self._attempts[account] += 1
+            if self._attempts[account] < _MAX_ATTEMPTS:
+                log(f"The run of {account} ended {state.name}, so it gets another. {state.message}")
                 self._waiting.appendleft(account)
                 return
             cause = " ".join(str(state.message).split())
-            state = Failed(message=f"its run crashed {_MAX_ATTEMPTS} times: {cause}")
+            state = Failed(message=f"its run stopped {_MAX_ATTEMPTS} times: {cause}")
         log(f"The run of {account} ended {state.name}", logging.INFO)
         self._ended[account] = state
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any, ParamSpec
 
+import httpx
 from prefect import get_run_logger
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Failed
@@ -16,7 +17,7 @@ from flows.context import current_context, current_origin, use_context
 from flows.support.causes import new_failures, split_failures
 from flows.support.runs import deployed_run, other_runs
 from flows.support.sigterm import cancel_on_sigterm
-from sellerflow.errors import BadInput, SellerflowError, SettingsError, error_message
+from sellerflow.errors import BadInput, SellerflowError, SettingsError, Unreachable, error_message
 
 P = ParamSpec("P")
 Body = Callable[P, Coroutine[Any, Any, State[Any]]]
@@ -25,6 +26,8 @@ BAD_INPUT = "BadInput"
 """The failed state of a run that somebody started with parameters that cannot be used."""
 STILL_FAILING = "StillFailing"
 """The failed state of a run whose every cause has alerted within `QUIET_FOR`."""
+SERVER_BUSY = "ServerBusy"
+"""The failed state of an account's own run that Prefect did not answer. Its parent starts another."""
 QUIET_FOR = timedelta(days=1)
 FAILURE_AUTOMATION = "sellerflow: a run failed"
 
@@ -52,7 +55,11 @@ def errors_for_parent(body: Body[P]) -> Body[P]:
     @wraps(body)
     async def wrapper(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
         with cancel_on_sigterm():
-            return await _final_state(body(*args, **kwargs))
+            state = await _final_state(body(*args, **kwargs))
+        # Amazon's errors stay in the tasks. These are a busy Prefect server's, as when many runs start at once.
+        if isinstance(state.data, Unreachable | httpx.HTTPError):
+            return Failed(name=SERVER_BUSY, message=state.message, data=state.data)
+        return state
 
     return wrapper
 

@@ -6,11 +6,13 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import count
 
 import pytest
 
+from blocks import stored
 from deployments.provision.pool import check_pool
-from sellerflow.errors import SettingsError
+from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.settings import parse_settings
 from tests.support.commands import wait_until
 from tests.support.prefect.provisioning import alerts_titled, seller
@@ -98,6 +100,7 @@ def test_a_night_has_one_check_and_one_alert_that_names_the_failed_accounts(open
 def test_only_an_account_with_feed_work_gets_a_run(open_agency):
     agency = open_agency("DE")
     agency.values["pool"]["accounts_at_once"] = 1
+    agency.values["feeds"]["poll_interval"] = "1h"
     del agency.values["accounts"]["ben"]["sources"]
     agency.write_prices("20.00")
     agency.deploy()
@@ -136,9 +139,29 @@ def test_a_crashed_or_silent_child_is_replaced_and_a_cancelled_one_is_not(open_a
     assert ends(prices) == crashed | {("ben", "Cancelled"): 1, ("cara", "Completed"): 1}
     assert prices["state"]["message"].splitlines() == [
         "1 account failed [anna]",
-        "its run crashed 3 times: Out of memory [anna]",
+        "its run stopped 3 times: Out of memory [anna]",
     ]
     assert price_feeds(agency) == {"cara": 1}
+
+
+@pytest.mark.release
+def test_a_child_that_prefect_did_not_give_its_settings_is_replaced(open_agency, monkeypatch):
+    agency = open_agency("DE")
+    agency.write_prices("20.00")
+    agency.deploy()
+    real, reads = stored.settings_for_worker, count()
+
+    async def busy_for_the_first_child():
+        if next(reads) == 1:
+            raise Unreachable("the Prefect server did not answer within 30 s")
+        return await real()
+
+    monkeypatch.setattr(stored, "settings_for_worker", busy_for_the_first_child)
+    prices = run_parent(agency, "feeds-price")
+
+    assert [run["state_name"] for run in prices["children"]] == ["ServerBusy", *["Completed"] * 3]
+    assert prices["state_name"] == "Completed"
+    assert price_feeds(agency) == dict.fromkeys(agency.accounts, 1)
 
 
 @pytest.mark.release
