@@ -56,16 +56,16 @@ def middle(costs: Sequence[Cost]) -> Cost:
 def tree_cpu_seconds(pid: int) -> float:
     """The CPU time of a process and all its descendants, ended ones included."""
     while True:
-        children = _children(pid)
+        children = child_pids(pid)
         with suppress(FileNotFoundError, ProcessLookupError):
             ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
             total = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(tree_cpu_seconds, children))
             # A child that ended meanwhile would be counted twice, or not at all.
-            if children == _children(pid):
+            if children == child_pids(pid):
                 return total
 
 
-def _children(pid: int) -> list[int]:
+def child_pids(pid: int) -> list[int]:
     threads = Path(f"/proc/{pid}/task").iterdir()
     return [int(child) for thread in threads for child in (thread / "children").read_text().split()]
 

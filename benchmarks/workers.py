@@ -19,8 +19,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from benchmarks.rig import BIN, Rig, ask, judge, open_rig, tree_cpu_seconds
-from benchmarks.rig import _children as child_pids
+from benchmarks.rig import BIN, Rig, ask, child_pids, judge, open_rig, tree_cpu_seconds
 from deployments.server.environment import NO_TELEMETRY
 from sellerflow.sandbox import Sandbox
 from sellerflow.settings.deployment import PoolSettings
