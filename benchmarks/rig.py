@@ -66,8 +66,11 @@ def tree_cpu_seconds(pid: int) -> float:
 
 
 def child_pids(pid: int) -> list[int]:
-    threads = Path(f"/proc/{pid}/task").iterdir()
-    return [int(child) for thread in threads for child in (thread / "children").read_text().split()]
+    children: list[int] = []
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # The thread has just ended.
+            children += map(int, (thread / "children").read_text().split())
+    return children
 
 
 def judge(what: str, value: float, target: str, met: bool) -> None:
