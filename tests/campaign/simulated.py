@@ -3,13 +3,12 @@
 import asyncio
 import random
 from datetime import timedelta
-from unittest.mock import patch
 
 from sellerflow.errors import ReportPending, SellerflowError
-from sellerflow.feeds.record import prices
 from sellerflow.feeds.send.sender import send
 from tests.campaign import business_invariants, pull_invariants
 from tests.campaign.feeds import seller_events, shop_events
+from tests.campaign.feeds.low_thresholds import low_thresholds
 from tests.campaign.feeds.scenario import LARGE, SMALL, FeedScenario, events_for_seed
 
 SETTINGS = {
@@ -88,12 +87,19 @@ class FeedDriver:
 
 
 async def run_feeds(harness, seed):
-    # Every third seed records its few prices in the way of a large snapshot.
-    with patch.object(prices, "LARGE", prices.LARGE if seed % 3 else 4):
-        await FeedScenario(harness, FeedDriver(harness), LARGE if seed % 2 else SMALL).run(
-            events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4),
-            events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3),
-        )
+    scenario = FeedScenario(harness, FeedDriver(harness), LARGE if seed % 2 else SMALL)
+    events = (
+        events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4),
+        events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3),
+    )
+    if seed % 3 != 1:
+        await scenario.run(*events)
+        return
+    # One fault can cost a marketplace its only report. So some seeds, one of CI's among them, begin without any.
+    begins_well = seed % 15 == 4
+    with low_thresholds(harness, scenario.catalogue.size, reports_fail=not begins_well):
+        first_run = scenario.run_without_faults if begins_well else scenario.run_with_faults
+        await scenario.run(*events, send_prices_first=first_run)
 
 
 async def run_nights(harness):

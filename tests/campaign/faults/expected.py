@@ -24,6 +24,10 @@ ONLY_ON_THE_INJECTED_CLOCK = {
     "repeated hour",
     "feed never finished",
     "frozen file dated in the future",
+    "prices read from a listings report",
+    "first prices copied without a merge",
+    "repeated prices recorded without a merge",
+    "step from a kept scan",
 }
 ONLY_IN_REAL_PROCESSES = {"Prefect restart", "stalled enqueue", "stalled sender"}
 

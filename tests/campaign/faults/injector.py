@@ -49,6 +49,8 @@ class FaultInjector:
     def __init__(self, amazon, rng, hold=None):
         self.counts = Counter()
         self.call_listeners = []
+        self.source_calls = dict(_SOURCE_CALLS)
+        """By operation, the source that its faults are counted for."""
         self._amazon, self._rng = amazon, rng
         self._loop = asyncio.get_running_loop()
         self._hold = hold or (lambda work: asyncio.run_coroutine_threadsafe(work, self._loop).exception())
@@ -98,8 +100,8 @@ class FaultInjector:
         """The counts of triggered actions and events, plus the HTTP faults in the sandbox's call log."""
         counts = self.counts.copy()
         for call in self._amazon.calls:
-            if call.fault and call.operation in _SOURCE_CALLS:
-                counts[f"fault in {_SOURCE_CALLS[call.operation]}"] += 1
+            if call.fault and call.operation in self.source_calls:
+                counts[f"fault in {self.source_calls[call.operation]}"] += 1
             if call.fault == "truncate" and call.operation == "download":
                 counts["cut-off download"] += 1
             elif call.fault:

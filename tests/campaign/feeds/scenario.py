@@ -60,10 +60,18 @@ class FeedScenario:
                 status, times=None, when=lambda _: self._faults_are_on and self._sandbox_rng.random() < 0.1
             )
 
-    async def run(self, shop_events, seller_events):
-        """Run a first round, in which every SKU is new, and then one round for each of the seller's events."""
+    async def run(self, shop_events, seller_events, *, send_prices_first=None):
+        """Run a first round, in which every SKU is new, and then one round for each of the seller's events.
+
+        `send_prices_first` is a run for the prices alone, since a listings report is not used for a SKU whose
+        stock or title has been sent.
+        """
         await migrate(self.harness.runtime.warehouse)
-        await self.snapshots.change(everything=True)
+        if send_prices_first:
+            await self.snapshots.change(["price"], everything=True)
+            await send_prices_first()
+        kinds = ["inventory", "listing"] if send_prices_first else FIELDS
+        await self.snapshots.change(kinds, everything=True)
         rounds = [[], *([event] for event in seller_events)]
         for event in shop_events:
             self.rng.choice(rounds).append(event)
