@@ -10,7 +10,8 @@ from prefect.runtime import flow_run
 
 from blocks.channels import send as send_alert
 from flows.context import current_runtime
-from flows.per_account.feeds import accounts_to_share, as_step_result, share_feeds
+from flows.per_account.feeds import accounts_with_work, as_step_result, share_feeds
+from flows.per_account.parent import gives_accounts_runs
 from flows.support.feed_steps import StepResult, finish, record_and_send, run_step
 from flows.support.output import show_note
 from flows.support.parameters import UPPER_CASE_LABELS
@@ -74,7 +75,9 @@ async def feeds(
         lost = await describe_lost_tables(runtime, ["sp_api", *tables], account.strip())
         names = feed_accounts(runtime.settings, account.strip())
         sources = sources_to_record(runtime.settings, names, kind, full_resend=full_resend, lost=bool(lost))
-        shared = await accounts_to_share(runtime, sources)
+        shared = (
+            await accounts_with_work(runtime, sources) if gives_accounts_runs(runtime.settings, names) else []
+        )
         here = [
             record_and_send(runtime, name, sources[name], full_resend) for name in names if name not in shared
         ]

@@ -1,15 +1,14 @@
 """Feeds, with a run for each account that has work."""
 
 import asyncio
+import random
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from prefect import State, flow
 
 from flows.per_account.child import child_runtime
-from flows.per_account.parent import Parent, gives_accounts_runs
+from flows.per_account.parent import Parent
 from flows.per_account.results import Ends, state_of_accounts, summarise_accounts
 from flows.support.feed_steps import StepResult, finish, record_and_send
 from flows.support.parameters import UPPER_CASE_LABELS
@@ -43,39 +42,43 @@ async def feeds_account(
     """
     async with child_runtime(sending=True) as runtime:
         feed_account(runtime.settings, account)
-        if not wait:
-            hurried = runtime.settings.feeds.model_copy(update={"max_wait": timedelta()})
-            runtime.settings = runtime.settings.model_copy(update={"feeds": hurried})
-        return await _do_account(runtime, account, record, full_resend)
+        return await _do_account(runtime, account, record, full_resend, wait)
 
 
-async def _do_account(runtime: Runtime, account: str, record: Record, full_resend: bool) -> State[Any]:
+async def _do_account(
+    runtime: Runtime, account: str, record: Record, full_resend: bool, wait: bool
+) -> State[Any]:
     kind = None if record == "none" else record
     # The parent has checked that some account has a source.
     kinds = sources_to_record(runtime.settings, [account], kind, full_resend=full_resend, lost=True)[account]
-    return await finish("feeds-account", await record_and_send(runtime, account, kinds, full_resend))
+    return await finish(
+        "feeds-account", await record_and_send(runtime, account, kinds, full_resend, wait=wait)
+    )
 
 
-async def accounts_to_share(runtime: Runtime, sources: Mapping[str, Sequence[Kind]]) -> list[str]:
-    """The accounts that get a run of their own. `sources` has what the run records for each of its accounts.
+async def accounts_with_work(runtime: Runtime, sources: Mapping[str, Sequence[Kind]]) -> list[str]:
+    """The accounts that get a run of their own, in turn. `sources` has what the run records for each account.
 
-    A process takes seconds to start, so the parent keeps those with nothing to record, send or collect.
+    A process takes seconds to start, so the parent keeps those with nothing to record, send or collect. Those with a
+    sell-out that waits go first. The order is otherwise random, so that no account is always the last.
     """
-    if not gives_accounts_runs(runtime.settings, list(sources)):
-        return []
+    busy: set[str] = set()
+    sold_out: set[str] = set()
 
-    async def has_work(account: str) -> bool:
-        # An error must not stop the other accounts. This one's own run meets it again, and reports it.
-        with suppress(SellerflowError):
-            return bool(
-                sources[account]
-                or await SubmissionStore(runtime, account).unfinished()
-                or any(await Queue(runtime, account).pending_work())
-            )
-        return True
+    async def look_at(account: str) -> None:
+        try:
+            batches, unread = await Queue(runtime, account, separate_sellouts=True).pending_work()
+            if any(each.sellouts for each in batches) or any(each.sellouts_to_read for each in unread):
+                sold_out.add(account)
+            if batches or unread or await SubmissionStore(runtime, account).unfinished():
+                busy.add(account)
+        except SellerflowError:
+            # It must not stop the other accounts. This one's own run meets it again, and reports it.
+            busy.add(account)
 
-    busy = await asyncio.gather(*map(has_work, sources))
-    return [account for account, is_busy in zip(sources, busy, strict=True) if is_busy]
+    await asyncio.gather(*(look_at(account) for account, kinds in sources.items() if not kinds))
+    accounts = [account for account, kinds in sources.items() if kinds or account in busy]
+    return sorted(accounts, key=lambda account: (account not in sold_out, random.random()))
 
 
 async def share_feeds(runtime: Runtime, accounts: Sequence[str], record: Record, full_resend: bool) -> Ends:
@@ -84,7 +87,9 @@ async def share_feeds(runtime: Runtime, accounts: Sequence[str], record: Record,
     parent = Parent(
         runtime.settings, feeds_account.name, {"record": record, "full_resend": full_resend, "wait": wait}
     )
-    return await parent.share(accounts, lambda account: _do_account(runtime, account, record, full_resend))
+    return await parent.share(
+        accounts, lambda account: _do_account(runtime, account, record, full_resend, wait=True), urgent=True
+    )
 
 
 def as_step_result(ends: Ends) -> StepResult:

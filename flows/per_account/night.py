@@ -1,6 +1,7 @@
 """The night, with a run for each account."""
 
 import asyncio
+import random
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -58,6 +59,7 @@ async def share_night(stages: Stages) -> Ends:
     """Have each account pulled. The sources that belong to no account are pulled here, and added to `stages`."""
     runtime, scope = stages.runtime, stages.scope
     accounts = accounts_with_pulls(scope, runtime.settings)
+    random.shuffle(accounts)  # So that no account is always the last.
     parameters = {"marketplace": scope.marketplace, "source": scope.source or ALL}
 
     async def pull_here(account: str) -> State[Any]:

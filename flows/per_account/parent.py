@@ -6,10 +6,9 @@ run finish by themselves, and the next run does the accounts that had not begun.
 
 import asyncio
 import logging
-import random
 import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -39,6 +38,8 @@ _POLL_SECONDS = 2
 _PAGE_SIZE = 200
 _MAX_ATTEMPTS = 3
 
+_DoHere = Callable[[str], Coroutine[Any, Any, State[Any]]]
+
 
 def gives_accounts_runs(settings: Settings, accounts: Sequence[str]) -> bool:
     """Whether this run should be a parent. A command's run never is: its settings are not the workers'."""
@@ -55,6 +56,7 @@ class _Child:
     account: str
     taken: bool = False
     """Whether a worker has it."""
+    started_at: float = field(default_factory=time.monotonic)
     sign_of_life: object = None
     seen_at: float = field(default_factory=time.monotonic)
     """When `sign_of_life` last changed."""
@@ -65,32 +67,57 @@ class Parent:
 
     def __init__(self, settings: Settings, name: str, parameters: Mapping[str, object]) -> None:
         self._settings, self._name, self._parameters = settings, name, parameters
+        self._id = uuid4()
         self._waiting: deque[str] = deque()
         self._children: dict[UUID, _Child] = {}
         self._attempts: Counter[str] = Counter()
         self._ended: dict[str, State[Any]] = {}
         self._last_taken_at = time.monotonic()
 
-    async def share(self, accounts: Sequence[str], do_here: Callable[[str], Awaitable[State[Any]]]) -> Ends:
-        """See to every account. If no worker takes a child, `do_here` gets all the accounts that are left, at once.
+    async def share(self, accounts: Sequence[str], do_here: _DoHere, *, urgent: bool = False) -> Ends:
+        """See to every account, in this order. If no worker takes a child, `do_here` gets all that are left, at once.
 
-        Parents that fill every slot of the workers would otherwise wait for ever.
+        Parents that fill every slot of the workers would otherwise wait for ever. If the work is `urgent`, `do_here`
+        also gets each account whose child no worker takes, while other children keep the slots.
         """
-        # In a new order each time, so that no account is always the last.
-        self._waiting.extend(random.sample(accounts, len(accounts)))
+        self._waiting.extend(accounts)
         patience = self._settings.pool.take_over_after
+        here: dict[str, asyncio.Task[State[Any]]] = {}
+
+        async def take_over(why: str, run_ids: Sequence[UUID], unstarted: Sequence[str] = ()) -> None:
+            """If a worker takes a child just now, its account is done twice at once, which is safe."""
+            names = [*(self._children.pop(run_id).account for run_id in run_ids), *unstarted]
+            log(f"{why}, so this run does {counted(len(names), 'account')} itself")
+            here.update({name: asyncio.create_task(do_here(name)) for name in names})
+            state: State[Any] = Cancelled(message="Its parent does this account itself.")
+            await asyncio.gather(*(_set_state(run_id, state) for run_id in run_ids))
+
+        no_worker = f"No worker has taken an account for {format_duration(patience)}"
         try:
             while self._waiting or self._children:
-                if time.monotonic() - self._last_taken_at > patience.total_seconds():
-                    await self._withdraw(f"No worker has taken an account for {format_duration(patience)}")
+                overdue = time.monotonic() - patience.total_seconds()
+                if self._last_taken_at < overdue:
+                    await take_over(no_worker, list(self._children), self._waiting)
                     break
-                await self._start_children()
+                if urgent and (untaken := self._untaken_since(overdue)):
+                    await take_over(no_worker, untaken)
+                try:
+                    await self._start_children()
+                except ObjectNotFound:
+                    why = f"The deployment {self._name} is missing until you run `sellerflow deploy`"
+                    await take_over(why, list(self._children), self._waiting)
+                    break
                 await asyncio.sleep(_POLL_SECONDS)
                 await self._check_children()
-        except ObjectNotFound:
-            await self._withdraw(f"The deployment {self._name} is missing until you run `sellerflow deploy`")
-        left = [account for account in accounts if account not in self._ended]
-        return self._ended | dict(zip(left, await asyncio.gather(*map(do_here, left)), strict=True))
+            return self._ended | dict(zip(here, await asyncio.gather(*here.values()), strict=True))
+        finally:
+            for task in here.values():
+                task.cancel()
+
+    def _untaken_since(self, moment: float) -> list[UUID]:
+        return [
+            run_id for run_id, each in self._children.items() if not each.taken and each.started_at < moment
+        ]
 
     async def _start_children(self) -> None:
         while self._waiting and len(self._children) < self._settings.pool.accounts_at_once:
@@ -102,7 +129,8 @@ class Parent:
                     parameters={**self._parameters, "account": account},
                     flow_run_name=with_start_time(f"{self._name.removesuffix('-account')} {account}"),
                     timeout=0,
-                    idempotency_key=str(uuid4()),  # The client repeats a request whose answer was lost.
+                    # A request whose answer was lost is repeated, and must find the run that it made.
+                    idempotency_key=f"{self._id} {account} {self._attempts[account]}",
                 )
             if not run:
                 return
@@ -150,13 +178,6 @@ class Parent:
             state = Failed(message=f"its run stopped {_MAX_ATTEMPTS} times: {cause}")
         log(f"The run of {account} ended {state.name}", logging.INFO)
         self._ended[account] = state
-
-    async def _withdraw(self, why: str) -> None:
-        """If a worker takes a child just now, its account is done twice at once, which is safe."""
-        left = counted(len(self._waiting) + len(self._children), "account")
-        log(f"{why}, so this run does {left} itself")
-        state: State[Any] = Cancelled(message="Its parent does this account itself.")
-        await asyncio.gather(*(_set_state(run_id, state) for run_id in self._children))
 
 
 async def _set_state(run_id: UUID, state: State[Any]) -> None:

@@ -31,10 +31,10 @@ async def _record(runtime: Runtime, account: str, kind: Kind, full_resend: bool)
     return [summary.summarise_recording(recorded)], []
 
 
-async def _send(runtime: Runtime, account: str) -> StepResult:
+async def _send(runtime: Runtime, account: str, wait: bool) -> StepResult:
     marketplaces = len(runtime.settings.accounts[account].marketplaces)
     ceiling = partial(claim_burst_slot, runtime.settings.feeds, marketplaces=marketplaces)
-    outcome = await send(runtime, account, ceiling)
+    outcome = await send(runtime, account, ceiling, wait=wait)
     return [summary.summarise_sending(outcome)], outcome.failures
 
 
@@ -65,13 +65,13 @@ async def run_step(name: str, work: Callable[[], Awaitable[StepResult]]) -> Step
 
 
 async def record_and_send(
-    runtime: Runtime, account: str, kinds: Sequence[Kind], full_resend: bool
+    runtime: Runtime, account: str, kinds: Sequence[Kind], full_resend: bool, *, wait: bool = True
 ) -> list[StepResult]:
     recorded = [
         await run_step(f"record {account} {kind}", partial(_record, runtime, account, kind, full_resend))
         for kind in kinds
     ]
-    return [*recorded, await run_step(f"send {account}", partial(_send, runtime, account))]
+    return [*recorded, await run_step(f"send {account}", partial(_send, runtime, account, wait))]
 
 
 async def finish(key: str, results: Sequence[StepResult], lost: Sequence[str] = ()) -> State[Any]:

@@ -34,7 +34,7 @@ class PoolSettings(Table):
     accounts_at_once: int = Field(default=10, ge=1, le=1000)
     """With run_per_account, how many accounts' runs one night or feed run has going at a time."""
     take_over_after: Interval = timedelta(minutes=1)
-    """With run_per_account, a run does its accounts itself once no worker has had any of them for this long."""
+    """With run_per_account, how long a run waits for a worker to take its accounts, before it does them itself."""
 
     @property
     def needs_worker(self) -> bool:

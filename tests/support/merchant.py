@@ -92,8 +92,8 @@ class Merchant:
         self.clock.advance(seconds=1)
         return await record_source(self.runtime, "eu", kind)
 
-    async def send(self, account="eu", ceiling=None):
-        return await send(self.runtime, account, ceiling)
+    async def send(self, account="eu", ceiling=None, **options):
+        return await send(self.runtime, account, ceiling, **options)
 
     async def send_all(self):
         return await asyncio.gather(*map(self.send, self.values["accounts"]))

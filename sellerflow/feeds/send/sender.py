@@ -37,8 +37,14 @@ _MAX_OVERRUN = timedelta(minutes=15)
 _MAX_HOLDS_SHOWN = 200
 
 
-async def send(runtime: Runtime, account: str, ceiling: BurstCounter | None = None) -> SendOutcome:
-    """Work on an account for up to `feeds.max_wait`, unless another sender is doing so."""
+async def send(
+    runtime: Runtime, account: str, ceiling: BurstCounter | None = None, *, wait: bool = True
+) -> SendOutcome:
+    """Work on an account for up to `feeds.max_wait`, unless another sender is doing so.
+
+    Without `wait`, results and room in the quota are left to the next run. It then waits only to try again after an
+    error, for two poll intervals, so that a passing error is no failure.
+    """
     settings = feed_account(runtime.settings, account)
     outcome = SendOutcome(account, settings.feed_mode)
     if settings.feed_mode == "off":
@@ -50,7 +56,7 @@ async def send(runtime: Runtime, account: str, ceiling: BurstCounter | None = No
             return replace(outcome, busy=True)
         run = Run(runtime, account, runtime.sp_api(account), lock.submissions, outcome)
         try:
-            await _Sender(run, lock, ceiling).loop()
+            await _Sender(run, lock, ceiling).loop(wait)
             if settings.feed_mode == "shadow" or settings.pilot_skus:
                 await lock.unless_paused(add_previews(runtime, run.api, outcome))
         except LockLost:
@@ -95,10 +101,11 @@ class _Sender:
         run, separate_sellouts = self._run, self._dispatcher.sellouts_left > 0
         return Queue(run.runtime, run.account, separate_sellouts, send_unread_zeros=self._stock_unreadable)
 
-    async def loop(self) -> None:
+    async def loop(self, wait: bool) -> None:
         run, clock, collector = self._run, self._run.clock, Collector(self._run)
         next_poll = clock.now()
-        deadline = next_poll + run.settings.max_wait
+        max_wait = run.settings.max_wait
+        deadline = next_poll + (max_wait if wait else min(max_wait, 2 * run.settings.poll_interval))
         while clock.now() <= deadline + _MAX_OVERRUN:
             if clock.now() >= next_poll:
                 await collector.collect()
@@ -117,7 +124,7 @@ class _Sender:
                 continue
             if wake <= deadline or await run.submissions.unfinished():
                 wake = min(wake, next_poll)
-            if wake > deadline:
+            if wake > deadline or not (wait or any(run.retry_at.get(name) != NEVER for name in run.errors)):
                 break
             await self._lock.unless_paused(clock.sleep(max(wake - clock.now(), timedelta())))
         await self._report_errors()

@@ -12,6 +12,7 @@ import pytest
 
 from blocks import stored
 from deployments.provision.pool import check_pool
+from flows.per_account import parent as parent_module
 from sellerflow.errors import SettingsError, Unreachable
 from sellerflow.settings import parse_settings
 from tests.support.commands import wait_until
@@ -162,6 +163,50 @@ def test_a_child_that_prefect_did_not_give_its_settings_is_replaced(open_agency,
     assert [run["state_name"] for run in prices["children"]] == ["ServerBusy", *["Completed"] * 3]
     assert prices["state_name"] == "Completed"
     assert price_feeds(agency) == dict.fromkeys(agency.accounts, 1)
+
+
+@pytest.mark.release
+def test_a_child_whose_start_was_not_answered_is_not_started_twice(open_agency, monkeypatch):
+    agency = open_agency("DE")
+    agency.write_prices("20.00")
+    agency.deploy()
+    real, starts = parent_module.arun_deployment, count()
+
+    async def lose_the_first_answer(*args, **options):
+        run = await real(*args, **options)
+        if next(starts) == 0:
+            raise Unreachable("the Prefect server did not answer within 30 s")
+        return run
+
+    monkeypatch.setattr(parent_module, "arun_deployment", lose_the_first_answer)
+    prices = run_parent(agency, "feeds-price")
+
+    assert ends(prices) == {(name, "Completed"): 1 for name in agency.accounts}
+
+
+@pytest.mark.release
+def test_feeds_do_not_wait_for_the_slot_of_a_slow_child(open_agency):
+    agency = open_agency("DE")
+    agency.values["pool"]["take_over_after"] = "5s"
+    agency.write_prices("20.00")
+    agency.deploy()
+    slow = []
+
+    def take_with_one_slot(run):
+        if not slow:
+            slow.append(run["parameters"]["account"])
+            set_state(agency, run, "RUNNING")
+            try:
+                wait_until(lambda: len(price_feeds(agency)) == 2, 30)
+            finally:
+                set_state(agency, run, "COMPLETED")
+
+    prices = run_parent(agency, "feeds-price", take_with_one_slot)
+
+    others = set(agency.accounts) - set(slow)
+    assert ends(prices) == {(slow[0], "Completed"): 1} | {(name, "Cancelled"): 1 for name in others}
+    assert price_feeds(agency) == dict.fromkeys(others, 1)
+    assert prices["state"]["message"] == "3 of 3 accounts done."
 
 
 @pytest.mark.release
