@@ -23,6 +23,8 @@ _CHANCES = {"kill": 0.4, "postgres": 0.15, "redis": 0.15, "two_workers": 0.25}
 _NIGHT_CHANCES = _CHANCES | {"postgres": 0.25, "redis": 0.3}
 _MINUTE = timedelta(minutes=1)
 _LONGEST_HISTORY = 19
+_LONG_SEEDS = 100
+"""Later seeds have the same faults, events and checks in fewer rounds and nights, so that thousands can be run."""
 
 
 class TaskRun:
@@ -87,10 +89,12 @@ class FeedDriver:
 
 
 async def run_feeds(harness, seed):
-    scenario = FeedScenario(harness, FeedDriver(harness), LARGE if seed % 2 else SMALL)
+    is_long = seed <= _LONG_SEEDS
+    is_large = seed % (2 if is_long else 5) == 1
+    scenario = FeedScenario(harness, FeedDriver(harness), LARGE if is_large else SMALL)
     events = (
-        events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4),
-        events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3),
+        events_for_seed(shop_events.ON_THE_INJECTED_CLOCK, seed, 4 if is_long else 2),
+        events_for_seed(seller_events.ON_THE_INJECTED_CLOCK, seed, 3 if is_long else 1),
     )
     if seed % 3 != 1:
         await scenario.run(*events)
@@ -102,7 +106,7 @@ async def run_feeds(harness, seed):
         await scenario.run(*events, send_prices_first=first_run)
 
 
-async def run_nights(harness):
+async def run_nights(harness, seed):
     rng, amazon, clock, shop = harness.rng, harness.amazon, harness.clock, harness.shop
     sandbox_rng = random.Random(rng.random())
     finances = amazon.sp_api.finances
@@ -131,7 +135,7 @@ async def run_nights(harness):
     if rng.random() < 0.3:
         harness.publish_all_tables()
 
-    for day in range(rng.choice([2, 2, 2, 3])):
+    for day in range(rng.choice([2, 2, 2, 3] if seed <= _LONG_SEEDS else [1, 1, 2])):
         if day:
             shop.skip_to(6, days=rng.choice([1, 1, 1, 2]))
         await harness.run_with_faults("nightly", _NIGHT_CHANCES)

@@ -124,7 +124,7 @@ def count_faults(record_property):
 def run_night_seed(simulate, seed, count_faults=lambda *_: nullcontext()):
     async def work(harness):
         with count_faults(harness, "night_seed"):
-            await simulated.run_nights(harness)
+            await simulated.run_nights(harness, seed)
 
     start = datetime(2026, 10, 20, 6, tzinfo=UTC) + timedelta(days=seed % 14)
     # Every third seed starts with an empty database, which its first runs have to migrate.
