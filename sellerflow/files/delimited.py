@@ -53,14 +53,36 @@ class _Shape:
         return len(read) > 1 and not any(cell.startswith('"') for cell in read)
 
 
-def delimited_rows(utf8: bytes, layout: Layout, problems: Problems) -> Iterator[RawRow]:
-    """Every row, split at whichever separator reveals the most of the layout's columns."""
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    each_line_is_a_row: bool
+
+
+def find_dialect(utf8: bytes, layout: Layout) -> Dialect:
+    """The separator is whichever reveals the most of the layout's columns."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_LENGTH))
     separator = _separator(utf8, layout)
-    if _each_line_is_a_row(utf8, separator):
+    return Dialect(separator, _each_line_is_a_row(utf8, separator))
+
+
+def delimited_rows(utf8: bytes, dialect: Dialect, layout: Layout, problems: Problems) -> Iterator[RawRow]:
+    if dialect.each_line_is_a_row:
         # The checks that slow a large file are not needed.
-        return enumerate(csv.reader(_text(utf8), delimiter=separator, skipinitialspace=True), 1)
-    return _checked_rows(utf8, separator, layout, problems)
+        return enumerate(csv.reader(_text(utf8), delimiter=dialect.separator, skipinitialspace=True), 1)
+    return _checked_rows(utf8, dialect.separator, layout, problems)
+
+
+def is_plain(utf8: bytes, dialect: Dialect) -> bool:
+    """Whether a CSV reader that does not skip the spaces before a cell finds the same cells, but for those spaces."""
+    if not (dialect.each_line_is_a_row and dialect.separator in _SEPARATORS):
+        return False
+    return not (b' "' in utf8 and re.search(rb'[%s\r\n] +"' % dialect.separator.encode(), utf8))
+
+
+def size_of_lines(utf8: bytes, count: int) -> int:
+    """The bytes that the first lines take."""
+    return len("".join(islice(_text(utf8), count)).encode())
 
 
 def _each_line_is_a_row(utf8: bytes, separator: str) -> bool:

@@ -12,8 +12,8 @@ from sellerflow.files import limits
 from sellerflow.files.cells import ROWS_IN_CELL, holds_rows, is_blank, quote_cell
 from sellerflow.files.counting import count_lines, count_objects, open_text
 from sellerflow.files.dates import Calendar, proven_day_first
-from sellerflow.files.delimited import delimited_rows
-from sellerflow.files.layout import ABSENT, CURRENCY, STORE, Header, Layout, Qualifier, RawRow, Row
+from sellerflow.files.delimited import Dialect, delimited_rows, find_dialect, is_plain, size_of_lines
+from sellerflow.files.layout import CURRENCY, STORE, Header, Layout, Qualifier, RawRow, Row
 from sellerflow.files.numbers import split_currency
 from sellerflow.files.problems import InputError, Problems
 from sellerflow.files.records import json_records, read_records
@@ -23,11 +23,8 @@ from sellerflow.files.workbook import workbook_rows
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-BLOCK_ROWS = 1000
-
-
-class Irregular(Exception):
-    """The input cannot be read in blocks. Reading it row by row tells whether anything is wrong with it."""
+COLUMNS_FROM = 25_000
+"""The rows of a file with fewer lines take less time to read than Arrow takes to import."""
 
 
 class _Opened(NamedTuple):
@@ -35,7 +32,9 @@ class _Opened(NamedTuple):
     """The rows below the header."""
     top: RawRow
     header: Header
-    delimited: bool
+    dialect: Dialect | None
+    """None for a workbook."""
+    rows_above: int
 
 
 class Table:
@@ -62,23 +61,30 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         return self._read(self._problems)
 
-    def blocks(self) -> Iterator[list[Sequence[Any]]]:
-        """The same rows by column, which is quicker. It raises `Irregular` for a block that needs any judgement."""
-        if not self._unread or self._unread.header.qualifiers or not self._unread.delimited:
-            raise Irregular
-        (rows, (header_number, names), header, _), self._unread = self._unread, None
-        key_name, width = str(names[header.positions[0]]).strip(), _width(names)
-        try:
-            while cells := _next_block(rows, width, header_number + limits.MAX_ROWS):
-                blank = [None] * (len(cells) // width)
-                columns: list[Sequence[Any]] = [
-                    blank if at == ABSENT else cells[at::width] for at in header.positions
-                ]
-                if not {"", key_name}.isdisjoint(map(str.strip, columns[0])):
-                    raise Irregular
-                yield columns
-        except InputError:
-            raise Irregular from None
+    def plain_lines(self) -> int:
+        """The number of lines, if this is a large text file whose columns may be read whole. Otherwise 0."""
+        content, opened = self._content, self._unread
+        if isinstance(content, str) or not (opened and opened.dialect) or opened.header.qualifiers:
+            return 0
+        lines = content.count(b"\n")
+        if b"\r" in content:
+            lines += content.count(b"\r") - content.count(b"\r\n")
+        return lines if COLUMNS_FROM <= lines <= limits.MAX_ROWS and is_plain(content, opened.dialect) else 0
+
+    def plain_columns(self) -> list[Any] | None:
+        """If `plain_lines` allows, the same rows as Arrow's columns, with None for one that the header lacks.
+
+        Cells may begin with spaces. None if a row needs judgement: reading the rows tells whether it is wrong.
+        """
+        content, opened = self._content, self._unread
+        assert isinstance(content, bytes) and opened and opened.dialect
+        from sellerflow.files.columns import read_columns
+
+        names, positions = opened.top[1], opened.header.positions
+        # From the line break before the first row, since Arrow would drop a byte order mark at the very start.
+        body = memoryview(content)[size_of_lines(content, opened.rows_above) - 1 :]
+        key_name = str(names[positions[0]]).strip()
+        return read_columns(body, opened.dialect.separator, _width(names), positions, key_name)
 
     def calendar(self, zone: tzinfo) -> Calendar:
         """A calendar that resolves 01/02/2027 from the file's other dates. That takes a second pass over the rows."""
@@ -115,8 +121,11 @@ class Table:
         return _body(opened, layout, problems)
 
     def _open(self, content: bytes, problems: Problems) -> _Opened:
-        layout, delimited = self._layout, not content.startswith(_ZIP)
-        rows = (delimited_rows if delimited else workbook_rows)(content, layout, problems)
+        layout = self._layout
+        if dialect := None if content.startswith(_ZIP) else find_dialect(content, layout):
+            rows = delimited_rows(content, dialect, layout, problems)
+        else:
+            rows = workbook_rows(content, layout, problems)
         top = list(islice(rows, limits.MAX_TITLE_ROWS + 1))
         index = _header_index([cells for _, cells in top], layout, problems)
         number, names = top[index]
@@ -131,8 +140,8 @@ class Table:
             for key in cells[header.positions[0] : header.positions[0] + 1]
             if not is_blank(key)
         ]
-        below = chain(top[max(examples.start, examples.stop) :], rows)
-        return _Opened(below, (number, names), header, delimited)
+        above = max(examples.start, examples.stop)
+        return _Opened(chain(top[above:], rows), (number, names), header, dialect, above)
 
 
 def read_table(path: Path, layout: Layout, problems: Problems, *, json: bool = False) -> Table:
@@ -152,7 +161,8 @@ def _has_too_many_rows(path: Path, layout: Layout, problems: Problems, *, json: 
         if json or not 0 < count - limits.MAX_ROWS <= limits.MAX_TITLE_ROWS + 1:
             return count > limits.MAX_ROWS
         text.seek(0)
-        rows = delimited_rows(text.read(2 * limits.MAX_ROW_LENGTH).encode(), layout, problems)
+        start = text.read(2 * limits.MAX_ROW_LENGTH).encode()
+        rows = delimited_rows(start, find_dialect(start, layout), layout, problems)
         top = [cells for _, cells in islice(rows, limits.MAX_TITLE_ROWS + 1)]
     return count - 1 - _header_index(top, layout, problems) > limits.MAX_ROWS
 
@@ -205,22 +215,8 @@ def _states_currency(title: str) -> bool:
     return split is not None and split[1] == split[1].upper()
 
 
-def _next_block(rows: Iterator[RawRow], width: int, last: int) -> list[object]:
-    """The cells of the next rows, end to end. Keeping a list for each row would keep the garbage collector busy."""
-    cells: list[object] = []
-    size = BLOCK_ROWS * width
-    for number, row in rows:
-        if any(row):
-            if len(row) != width or number > last:
-                raise Irregular
-            cells += row
-            if len(cells) == size:
-                break
-    return cells
-
-
 def _body(opened: _Opened, layout: Layout, problems: Problems) -> Iterator[Row]:
-    rows, (header_number, names), header, delimited = opened
+    rows, (header_number, names), header, delimited, _ = opened
     pick = header.picker()
     width, count = _width(names), len(layout.columns)
     essential = {

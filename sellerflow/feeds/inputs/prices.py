@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from datetime import time
 from functools import cache, lru_cache, partial
-from itertools import compress
 from typing import Any
 
 from sellerflow.core.marketplaces import MARKETPLACES
@@ -16,7 +15,6 @@ from sellerflow.feeds.inputs.fields import (
     parse_cells,
 )
 from sellerflow.feeds.inputs.qualifiers import PRICE_QUALIFIERS
-from sellerflow.feeds.model.change import Prices
 from sellerflow.feeds.model.messages import SALE
 from sellerflow.files.cells import cached_parser, parse_text, quote_cell
 from sellerflow.files.dates import Calendar
@@ -104,31 +102,6 @@ def values_reader(calendar: Calendar) -> Callable[..., dict[str, Any]]:
         return values
 
     return read
-
-
-def columns_reader(calendar: Calendar) -> Callable[[Sequence[str], Sequence[Sequence[Any]]], list[str]]:
-    """`values_reader` for whole columns of a text file. It gives each row's JSON, or "" if it has no value."""
-    read = values_reader(calendar)
-    # Nothing of a marketplace counts but its currency, so a row is parsed once for all that share one.
-    for_currency = {store.currency: code for code, store in MARKETPLACES.items()}
-    alike = {code: for_currency[store.currency] for code, store in MARKETPLACES.items()}
-
-    @cache
-    def parser(present: tuple[bool, ...]) -> Callable[[str], str]:
-        def parse(joined: object) -> str:
-            cells = iter(str(joined).split("\0"))
-            values = read(next(cells), tuple([next(cells) if there else None for there in present]))
-            return Prices.json(values) if values else ""
-
-        return cached_parser(parse)
-
-    def read_columns(marketplaces: Sequence[str], columns: Sequence[Sequence[Any]]) -> list[str]:
-        present = tuple(column[0] is not None for column in columns)
-        rows = zip(map(alike.__getitem__, marketplaces), *compress(columns, present), strict=True)
-        # One text is a quicker key than a tuple, and no text file holds a null.
-        return list(map(parser(present), map("\0".join, rows)))
-
-    return read_columns
 
 
 def _parse_amount(cell: object, currency: str) -> str:

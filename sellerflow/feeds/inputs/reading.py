@@ -2,7 +2,7 @@
 
 `sellerflow.files` finds the columns and yields the cells. This module parses each row into one `Change`, with the
 parsers in `inventory.py`, `prices.py` or `listings.py`. It collects every fault and raises them together after the last
-row, so that the user can correct the file in one go. A price file is first tried by column, with the same parsers.
+row, so that the user can correct the file in one go. A large price file is first tried by column.
 """
 
 from collections import defaultdict
@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
-from itertools import compress, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,17 +20,17 @@ from sellerflow.errors import BadInput
 from sellerflow.feeds.inputs import inventory, listings, prices
 from sellerflow.feeds.inputs.fields import BadCells
 from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
-from sellerflow.feeds.inputs.repeats import ROW_BITS, SeenPrices, check_repeated_price, merchant_stock
+from sellerflow.feeds.inputs.repeats import ROW_BITS, check_repeated_price, merchant_stock
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import AsOf, AsOfResolver
-from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Prices, Snapshot
+from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, PlainFile, Prices, Snapshot
 from sellerflow.files.cells import cached_parser, is_blank, parse_sku, parse_text
 from sellerflow.files.choices import parse_marketplace
 from sellerflow.files.dates import Calendar
 from sellerflow.files.layout import Layout, Row
 from sellerflow.files.problems import Problems
 from sellerflow.files.records import read_records
-from sellerflow.files.tables import Irregular, Table, read_table
+from sellerflow.files.tables import Table, read_table
 from sellerflow.settings import Account
 
 Input = str | PathLike[str] | Iterable[Mapping[str, object]]
@@ -71,10 +70,11 @@ def read_snapshot(
         saved = table.file.modified_at
         return reader, table, AsOfResolver(snapshot, table.calendar(zone), now=now, given=as_of, saved=saved)
 
-    def plain_prices() -> Iterator[Prices]:
+    def plain_file() -> Iterator[PlainFile]:
         if kind == "price" and isinstance(source, Path):
             reader, table, resolver = open_file(source)
-            yield from reader.plain_prices(table, resolver)
+            if lines := table.plain_lines():
+                yield PlainFile(lines, lambda: reader.plain_prices(table, resolver))
 
     def changes() -> Iterator[Change]:
         if not isinstance(source, Path):
@@ -89,7 +89,7 @@ def read_snapshot(
         if kind == "price" and table.columns and "price" not in table.columns:
             snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
 
-    snapshot.plain_prices, snapshot.changes = plain_prices(), changes()
+    snapshot.plain_file, snapshot.changes = plain_file(), changes()
     return snapshot
 
 
@@ -110,7 +110,6 @@ class _Reader:
         self._skipped = Skipped()
         self._named: set[str | None] = set()
         self._any_rows = self._all_plain = False
-        self._taken = 0
         try:
             self._default = None if marketplace is None else self._parse_marketplace(parse_text(marketplace))
         except ValueError as error:
@@ -121,30 +120,27 @@ class _Reader:
             layout = replace(layout, required=[each for each in layout.required if each != "marketplace"])
         self.layout: Layout = replace(layout, skips=self._is_former_marketplace).with_columns(columns)
 
-    def plain_prices(self, table: Table, resolver: AsOfResolver) -> Iterator[Prices]:
-        """Parse whole columns, and stop at a block in which a row is at fault, skipped or there twice.
+    def plain_prices(self, table: Table, resolver: AsOfResolver) -> Prices | None:
+        """All of the file's prices, or None if a row is at fault, skipped or there twice.
 
-        `changes` then starts again from the top, so that it alone words the faults and the notes.
+        `changes` then reads the rows, so that it alone words the faults and the notes.
         """
-        read_sku, read_as_of = cached_parser(parse_sku), cached_parser(lambda cell: resolver.resolve(cell)[0])
-        read_values, seen = prices.columns_reader(resolver.calendar), SeenPrices()
-        with suppress(Irregular, ValueError, TypeError, BadCells):
-            for columns in table.blocks():
-                codes: list[Any] = list(map(self._read_marketplace, columns[1]))
-                if not self._former.isdisjoint(codes):
-                    return
-                values = read_values(codes, columns[3:])
-                found = Prices(codes, [*map(read_sku, columns[0])], values, [*map(read_as_of, columns[2])])
-                if not all(values):
-                    found = Prices._make(list(compress(column, values)) for column in found)
-                if not seen.add(found):
-                    return
-                self._taken, self._any_rows = self._taken + len(found.skus), True
-                yield found
-            self._all_plain = True
+        if not (columns := table.plain_columns()):
+            return None
+        from sellerflow.feeds.inputs.price_columns import parse_columns
+
+        def read_marketplace(cell: str) -> str:
+            code = self._read_marketplace(cell)
+            if code is None or code in self._former:
+                raise ValueError("the row is skipped")
+            return code
+
+        if found := parse_columns(columns, read_marketplace, resolver):
+            self._all_plain = self._any_rows = True
+        return found
 
     def changes(self, rows: Iterable[Row], resolver: AsOfResolver) -> Iterator[Change]:
-        changes = islice(() if self._all_plain else self._parse_rows(rows, resolver), self._taken, None)
+        changes = iter(()) if self._all_plain else self._parse_rows(rows, resolver)
         yield from merchant_stock(changes, self._problems) if self._kind == "inventory" else changes
         self._problems.raise_any()
         self._skipped.report(self._snapshot)

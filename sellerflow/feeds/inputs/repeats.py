@@ -3,32 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from sellerflow.core.marketplaces import MARKETPLACES
-from sellerflow.feeds.model.change import Change, Prices
+from sellerflow.feeds.model.change import Change
 from sellerflow.files.cells import quote_cell
 from sellerflow.files.problems import Problems
 
 # A row's fingerprint is the hash of its values, with its number in the low bits. A million fit in little memory.
 ROW_BITS = 32
-_MARKETPLACE_BITS = {code: 1 << number for number, code in enumerate(MARKETPLACES)}
-
-
-class SeenPrices:
-    """The marketplaces in which each SKU has had a price."""
-
-    def __init__(self) -> None:
-        self._bits: dict[str, int] = {}
-
-    def add(self, prices: Prices) -> bool:
-        """Returns whether all of them are new."""
-        seen = self._bits
-        for sku, bit in zip(
-            prices.skus, map(_MARKETPLACE_BITS.__getitem__, prices.marketplaces), strict=True
-        ):
-            if (before := seen.get(sku, 0)) & bit:
-                return False
-            seen[sku] = before | bit
-        return True
 
 
 def check_repeated_price(change: Change, first: int, fingerprint: int, problems: Problems) -> None:

@@ -1,6 +1,6 @@
 """What a row of input asks for, and the snapshot that it is part of."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -28,12 +28,17 @@ class Change(NamedTuple):
 
 
 class Prices(NamedTuple):
-    """Some changes of price, by column."""
+    """A snapshot's changes of price, as columns of text. They are lists, or Arrow's columns from `files.columns`."""
 
     marketplaces: Sequence[str]
     skus: Sequence[str]
     values: Sequence[str]
-    as_ofs: Sequence[datetime]
+    as_ofs: Sequence[str]
+
+    @staticmethod
+    def time(as_of: datetime) -> str:
+        """One text for each instant. The texts sort as the times do."""
+        return as_of.astimezone(UTC).isoformat(timespec="microseconds")
 
     @staticmethod
     def json(values: Mapping[str, Any]) -> str:
@@ -43,6 +48,14 @@ class Prices(NamedTuple):
         return msgspec.json.encode(values).decode()
 
 
+class PlainFile(NamedTuple):
+    """A large price file that is in memory, and may be parsed by column."""
+
+    lines: int
+    parse: Callable[[], Prices | None]
+    """None if a row needs judgement. Otherwise `changes` yields nothing, but must still be read to its end."""
+
+
 @dataclass
 class Snapshot:
     """The content of a file, a query or a caller's rows at one time. Nothing is opened until `changes` is iterated."""
@@ -50,9 +63,8 @@ class Snapshot:
     origin: str
     """The file's name, or a few words for rows. `feeds explain` shows it."""
     changes: Iterator[Change] = field(default_factory=lambda: iter(()))
-    plain_prices: Iterator[Prices] = field(default_factory=lambda: iter(()))
-    """A quicker way to as many of a price file's first changes as need no judgement. `changes` goes on after those
-    that were taken, and must still be read to its end."""
+    plain_file: Iterator[PlainFile] = field(default_factory=lambda: iter(()))
+    """A quicker way than `changes`. It yields once or never."""
 
     # From the database. `record` sets these before it reads the first change.
     former_marketplaces: frozenset[str] = frozenset()

@@ -10,24 +10,21 @@ true `as_of`. Two rules keep it right:
 
 import asyncio
 import sys
-import threading
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from datetime import datetime
-from functools import cache
-from itertools import chain, filterfalse
-from typing import Any
-
-from psycopg.sql import SQL
+from collections import Counter
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 
 from sellerflow.core.threads import run_in_own_thread
-from sellerflow.feeds.model.change import Change, Prices, Snapshot
-from sellerflow.feeds.record.first_prices import copy_first_prices
-from sellerflow.feeds.record.staging import copy_lines, in_chunks
+from sellerflow.feeds.model.change import PlainFile, Prices, Snapshot
+from sellerflow.feeds.record.staging import copy_chunks, copy_lines
 from sellerflow.warehouse.connection import Session
 from sellerflow.warehouse.statements import statements
 
+if TYPE_CHECKING:
+    from sellerflow.feeds.record.large_prices import LargePrices
+
 _SQL = statements(__file__)
+_ANY_TIME = datetime.max.replace(tzinfo=UTC)
 
 LARGE = 25_000
 """A snapshot with fewer prices goes to the merge as it is."""
@@ -35,97 +32,90 @@ LARGE = 25_000
 
 class PriceStager:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._unread = chain(snapshot.plain_prices, map(_as_prices, in_chunks(snapshot.changes)))
-        self._waiting: deque[Prices] = deque()
-        self._count = 0
-        self._times: set[datetime] = set()
+        self._snapshot = snapshot
+        self._plain: PlainFile | None = None
+        self._prices: Prices | None = None
+        self.newest_as_of: datetime | None = None
+        """Known if `stage` may have kept rows out of `incoming`."""
 
-    @property
-    def newest_as_of(self) -> datetime | None:
-        return max(self._times, default=None)
-
-    async def read_ahead(self, *, to_end: bool) -> None:
-        """Read enough to tell whether the snapshot is large. This needs no lock."""
-        await run_in_own_thread(lambda: self._read_while(lambda: to_end or self._count < LARGE))
+    async def read_ahead(self) -> None:
+        """Read all that could stall. This needs no lock. A plain file is left to be parsed while Postgres works."""
+        self._plain = await run_in_own_thread(lambda: next(self._snapshot.plain_file, None))
+        if not self._plain:
+            await self._read()
 
     async def stage(self, session: Session, values: dict[str, Any]) -> Counter[str]:
         """Fill `incoming`, under the account's lock. Returns, by outcome, the rows that were recorded without it."""
-        values = values | {"as_of": self.newest_as_of}
-        if self._count >= LARGE:
-            if not (values["any_stored"] or values["confirms_after"]):
-                await session.execute(_SQL["store_as_of"], **values)
-                return Counter(changed=await copy_first_prices(session, self._rest(), values))
-            if await self._may_repeat_most(session, values):
-                return await self._stage_differences(session, values)
-        await copy_lines(session, _SQL["copy_incoming"], map(_lines, self._rest()))
-        if values["prices_as_of"]:
-            await session.execute(_SQL["unmark_incoming"], **values)
-        return Counter()
-
-    async def _may_repeat_most(self, session: Session, values: dict[str, Any]) -> bool:
-        if len(self._times) > 1 or values["as_of"] < (values["prices_as_of"] or values["as_of"]):
-            return False
-        (stored,) = await self._fetch(session, _SQL["count"], values)
-        await asyncio.to_thread(self._read_while, lambda: 2 * self._count <= stored.items)
-        return bool(2 * self._count > stored.items)
-
-    async def _stage_differences(self, session: Session, values: dict[str, Any]) -> Counter[str]:
-        others: set[str] = set()
-        stored = await self._fetch(session, _SQL["stored"], values)
-        while stored:
-            others.update(stored.pop().lines.split("\n"))
-        chunks = (_differences(each, others, values["as_of"]) for each in self._rest())
-        staged = await copy_lines(session, _SQL["copy_incoming"], chunks)
-        repeats, values = self._count - staged, values | {"others": "\n".join(others)}
-        if repeats <= len(others):
-            # It would take more writes to unmark the other rows than to merge these.
-            await session.execute(_SQL["stage_repeats"], **values)
-            await session.execute(_SQL["unmark_incoming"], **values)
-            return Counter()
-        await session.execute(_SQL["unmark_others"], **values)
-        resent = (await session.fetch_one(_SQL["mark_repeats"], **values)).resent
-        await session.execute(_SQL["store_as_of"], **values)
-        return Counter(resent=resent, unchanged=repeats - resent)
-
-    async def _fetch(self, session: Session, statement: SQL, values: dict[str, Any]) -> list[Any]:
-        """The input is read on while Postgres works."""
-        fetched = threading.Event()
-        reading = asyncio.create_task(asyncio.to_thread(self._read_while, lambda: not fetched.is_set()))
+        reading, stored = asyncio.create_task(self._read()), []
         try:
-            return await session.fetch(statement, **values)
+            if self._plain and values["any_stored"] and await _most(session, values, self._plain.lines):
+                stored = await session.fetch(_SQL["stored"], **values, as_of=_ANY_TIME)
+            prices = await reading
         finally:
-            fetched.set()
-            await reading
+            reading.cancel()
+        if len(prices.skus) < LARGE:
+            # `str` is for Arrow's cells: most rows of a large file may have been without a value.
+            lines = ["\t".join(map(str, row)) + "\n" for row in zip(*prices, strict=True)]
+            await copy_lines(session, _SQL["copy_incoming"], iter([lines]))
+            return await _leave_to_merge(session, values)
+        # Imported here, because Arrow is slow to import.
+        from sellerflow.feeds.record.large_prices import LargePrices
 
-    def _read_while(self, wanted: Callable[[], bool]) -> None:
-        while wanted() and (prices := next(self._unread, None)):
-            self._count += len(prices.skus)
-            self._times.update(prices.as_ofs)
-            self._waiting.append(prices)
+        large = await asyncio.to_thread(LargePrices, prices)
+        self.newest_as_of, as_of = large.newest_as_of, large.usual_as_of
+        values = values | {"as_of": as_of}
+        if not (values["any_stored"] or values["confirms_after"]):
+            await session.execute(_SQL["store_as_of"], **values)
+            return Counter(changed=await large.copy_first(session, values))
+        if as_of >= (values["prices_as_of"] or as_of) and await _most(session, values, large.usual_count):
+            if not stored or any(each.newest > as_of for each in stored):
+                stored = await session.fetch(_SQL["stored"], **values)
+            return await _stage_differences(session, large, stored, values)
+        await copy_chunks(session, _SQL["copy_incoming"], large.lines())
+        return await _leave_to_merge(session, values)
 
-    def _rest(self) -> Iterator[Prices]:
-        while True:
-            self._read_while(lambda: not self._waiting)
-            if not self._waiting:
-                return
-            yield self._waiting.popleft()
+    async def _read(self) -> Prices:
+        self._prices = self._prices or await run_in_own_thread(self._parse)
+        return self._prices
+
+    def _parse(self) -> Prices:
+        plain = self._plain and self._plain.parse()
+        marketplaces: list[Any] = []
+        skus, values, as_ofs = list[str](), list[str](), list[str]()
+        last, time = None, ""
+        for _, sku, marketplace, as_of, given, _ in self._snapshot.changes:
+            if as_of is not last:
+                last, time = as_of, sys.intern(Prices.time(as_of))
+            marketplaces.append(marketplace)
+            skus.append(sku)
+            values.append(sys.intern(Prices.json(given)))
+            as_ofs.append(time)
+        return plain or Prices(marketplaces, skus, values, as_ofs)
 
 
-def _as_prices(changes: list[Change]) -> Prices:
-    _, skus, marketplaces, as_ofs, values, _ = zip(*changes, strict=True)
-    return Prices(marketplaces, skus, [sys.intern(Prices.json(each)) for each in values], as_ofs)
+async def _most(session: Session, values: dict[str, Any], rows: int) -> bool:
+    """Whether so many rows could repeat most of the account's prices."""
+    return bool((await session.fetch_one(_SQL["fewer_stored"], **values, limit=2 * rows)).fewer)
 
 
-def _lines(prices: Prices) -> list[str]:
-    cells = map(cache("{}\n".format), prices.as_ofs)
-    return list(map("\t".join, zip(prices.marketplaces, prices.skus, prices.values, cells, strict=True)))
+async def _stage_differences(
+    session: Session, prices: "LargePrices", stored: list[Any], values: dict[str, Any]
+) -> Counter[str]:
+    others: list[str] = []
+    staged = await copy_chunks(session, _SQL["copy_incoming"], prices.differences(stored, others))
+    repeats, values = prices.count - staged, values | {"others": "\n".join(others)}
+    if repeats <= len(others):
+        # It would take more writes to unmark the other rows than to merge these.
+        await session.execute(_SQL["stage_repeats"], **values)
+        await session.execute(_SQL["unmark_incoming"], **values)
+        return Counter()
+    await session.execute(_SQL["unmark_others"], **values)
+    resent = (await session.fetch_one(_SQL["mark_repeats"], **values)).resent
+    await session.execute(_SQL["store_as_of"], **values)
+    return Counter(resent=resent, unchanged=repeats - resent)
 
 
-def _differences(prices: Prices, stored: set[str], as_of: datetime) -> list[str]:
-    """The lines that the merge must see. Those that repeat a row at `as_of` are taken out of `stored` instead."""
-    if {*prices.as_ofs} != {as_of}:
-        return _lines(prices)
-    lines = list(map("\t".join, zip(prices.marketplaces, prices.skus, prices.values, strict=True)))
-    different = [f"{line}\t{as_of}\n" for line in filterfalse(stored.__contains__, lines)]
-    stored.difference_update(lines)
-    return different
+async def _leave_to_merge(session: Session, values: dict[str, Any]) -> Counter[str]:
+    if values["prices_as_of"]:
+        await session.execute(_SQL["unmark_incoming"], **values)
+    return Counter()

@@ -42,9 +42,8 @@ async def record(
     zero_missing: bool = False,
     dry_run: bool = False,
     from_source: bool = False,
-    from_file: bool = False,
 ) -> Recorded:
-    """Only a large price file is read in the transaction. Any other input is read first, as a query may stall."""
+    """Only a large, plain price file is parsed in the transaction. Other input is read first, as a query may stall."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
@@ -54,7 +53,7 @@ async def record(
     snapshot.former_marketplaces = frozenset(row.code for row in known) - {*marketplaces}
     snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
     if prices := PriceStager(snapshot) if kind == "price" else None:
-        await prices.read_ahead(to_end=not from_file)
+        await prices.read_ahead()
     else:
         lines = await read_changes(snapshot.changes)
     async with runtime.warehouse.transaction() as session:

@@ -245,4 +245,6 @@ ORDER BY held IS NULL, sku, marketplace
 LIMIT %(limit)s
 
 -- name: refresh_statistics
+-- A sample of 6,000 rows is enough to tell few pending rows from many.
+SET LOCAL default_statistics_target = 20;
 ANALYZE (SKIP_LOCKED) sellerflow.feed_items (account, kind, marketplace, sku, pending, submission_id, held, stopped, finding, restored, refused)

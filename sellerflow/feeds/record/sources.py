@@ -78,7 +78,6 @@ def enqueue(
                     full_resend=full_resend,
                     zero_missing=zero_missing,
                     dry_run=dry_run,
-                    from_file=isinstance(data, str | PathLike),
                 )
 
     if kind not in get_args(Kind):
@@ -126,7 +125,7 @@ async def record_source(
     async with runtime.source_slots[source.block or source.url]:
         snapshot = read_source(runtime, account, kind, source, rows)
         limit = runtime.settings.feeds.source_timeout
-        snapshot.plain_prices = with_deadline(limit, snapshot.plain_prices, at_once=1)
+        snapshot.plain_file = with_deadline(limit, snapshot.plain_file, at_once=1)
         snapshot.changes = with_deadline(limit, snapshot.changes)
         try:
             recorded = await record(
@@ -137,7 +136,6 @@ async def record_source(
                 full_resend=full_resend,
                 zero_missing=isinstance(source, StockSource) and source.zero_missing,
                 from_source=True,
-                from_file=source.file is not None,
             )
         except WarehouseUnavailable:
             raise

@@ -9,7 +9,9 @@ import pytest
 from sellerflow.feeds.model import messages, pacing
 from sellerflow.feeds.readback import first_readings, listing_reports
 from sellerflow.feeds.record import prices
+from sellerflow.feeds.record.large_prices import LargePrices
 from sellerflow.feeds.store import backlog
+from sellerflow.files import tables
 
 _MESSAGES_PER_FEED = 60
 """Two feeds for a large catalogue. With more, Amazon's quota would outlast the runs that a recovery gets."""
@@ -37,6 +39,7 @@ def low_thresholds(harness, size, *, reports_fail):
         patch.setattr(listing_reports, "_SAMPLE_SIZE", 3)
         patch.setattr(listing_reports, "_ROWS_PER_TRANSACTION", piece)
         patch.setattr(prices, "LARGE", 4)
+        patch.setattr(tables, "COLUMNS_FROM", 4)
         _count_paths(patch, harness.counts)
         yield
 
@@ -53,6 +56,6 @@ def _count_paths(patch, counts):
         patch.setattr(owner, name, counting)
 
     count("prices read from a listings report", listing_reports.ListingReports, "_store", lambda _: True)
-    count("first prices copied without a merge", prices, "copy_first_prices")
-    count("repeated prices recorded without a merge", prices.PriceStager, "_stage_differences")
+    count("first prices copied without a merge", LargePrices, "copy_first")
+    count("repeated prices recorded without a merge", prices, "_stage_differences")
     count("step from a kept scan", backlog.Backlog, "is_current")

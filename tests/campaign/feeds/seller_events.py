@@ -53,7 +53,7 @@ async def half_written_file(scenario, account):
 
     snapshot.changes = finish_writing(snapshot.changes)
     with pytest.raises(BadInput, match="changed while it was being read"):
-        await record(runtime, account, "inventory", snapshot, zero_missing=True, from_file=True)
+        await record(runtime, account, "inventory", snapshot, zero_missing=True)
     scenario.counts["half-written file"] += 1
     yield
     yield

@@ -142,9 +142,7 @@ class Snapshots:
     async def record_file(self, account, file, *, zero_missing):
         def recording():
             snapshot = read_input(self._runtime, account, "inventory", file)
-            return record(
-                self._runtime, account, "inventory", snapshot, zero_missing=zero_missing, from_file=True
-            )
+            return record(self._runtime, account, "inventory", snapshot, zero_missing=zero_missing)
 
         await self._record(recording)
 

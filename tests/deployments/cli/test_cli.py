@@ -51,7 +51,7 @@ def test_quick_commands_do_not_import_prefect(sellerflow, command):
     imported = sellerflow.cold(command, PYTHONPROFILEIMPORTTIME="1").stderr
 
     assert "| deployments.cli" in imported
-    for module in ("prefect", "httpx", "bs4", "redis"):
+    for module in ("prefect", "httpx", "bs4", "redis", "pyarrow"):
         assert f" {module}\n" not in imported
     if command == "--help":
         assert " asyncio\n" not in imported and " rich.table\n" not in imported

@@ -1,6 +1,7 @@
 """A price file gives the same changes, notes and faults whether or not it is first read by column."""
 
 import random
+from collections import Counter
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -14,10 +15,10 @@ ACCOUNT = Account(region="eu", seller_id="A1", marketplaces=["DE", "FR", "GB"])
 NOW = datetime(2099, 1, 10, tzinfo=UTC)
 USUAL = {
     "sku": [f"S{number}" for number in range(300)],
-    "marketplace": ["DE", "FR", "GB", "de", ""],
-    "price": ["20", "20.50", '"7,25"', ""],
-    "min_price": ["", "", "1", "clear"],
-    "as_of": ["", "2027-01-02 10:00", "2027-01-03"],
+    "marketplace": ["DE", "FR", "GB", "de", " DE", ""],
+    "price": ["20", "20.50", '"7,25"', " 3.5 ", '""', ""],
+    "min_price": ["", "", " ", "1", " clear"],
+    "as_of": ["", "2027-01-02 10:00", " 2027-01-03", "2027-01-02T09:00Z"],
     "title": ["", "Rug", '"Rug, red"', '12" rug', '"a ""big"" rug"'],
 }
 ODD = [
@@ -38,6 +39,7 @@ ODD = [
         "a\\b",
     ),
     *('"', '"open', '"two\nlines"', '"a\tb"', '"closed" early', "one,more", "\u200b", "x\n", "x\n\n,,\n"),
+    *(' "5"', ' "a,b"', '\ufeff"5"', "x\r", " S1", "Ä1", "NULL", "N/A", "007", '"S""1"', "x\n \n"),
 ]
 
 
@@ -48,7 +50,9 @@ def write(path, draw):
     for _ in range(draw.randrange(3) if rows else 0):
         draw.choice(rows)[draw.randrange(len(names))] = draw.choice(ODD)
     rows.insert(draw.randint(0, len(rows)), draw.choice([[], [""] * len(names), names, *rows[:2]]))
-    path.write_text(draw.choice(["\n", "\r\n"]).join(map(draw.choice(",;\t").join, [names, *rows])))
+    titles = draw.choice([[], [], [["Preise für März"], []]])
+    text = draw.choice(["\n", "\r\n", "\r"]).join(map(draw.choice(",;\t|").join, [*titles, names, *rows]))
+    path.write_bytes(text.encode(draw.choice(["utf-8", "utf-8-sig", "cp1252", "utf-16"]), "replace"))
 
 
 def read(path, *, by_column):
@@ -59,10 +63,11 @@ def read(path, *, by_column):
     snapshot.former_marketplaces = frozenset({"IT"})
     plain = []
     try:
-        for prices in snapshot.plain_prices if by_column else ():
-            plain += zip(*prices, strict=True)
+        for file in snapshot.plain_file if by_column else ():
+            plain += zip(*(each.to_pylist() for each in file.parse() or ()), strict=True)
         rest = [
-            (each.marketplace, each.sku, Prices.json(each.values), each.as_of) for each in snapshot.changes
+            (each.marketplace, each.sku, Prices.json(each.values), Prices.time(each.as_of))
+            for each in snapshot.changes
         ]
     except BadInput as error:
         return str(error), len(plain)
@@ -70,16 +75,13 @@ def read(path, *, by_column):
 
 
 def test_both_ways_agree_on_files_with_odd_cells_and_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_ROWS", 4)
-    draw, path, kinds = random.Random(1), tmp_path / "prices.csv", set()
-    for _ in range(150):
+    monkeypatch.setattr(tables, "COLUMNS_FROM", 4)
+    draw, path, kinds = random.Random(1), tmp_path / "prices.csv", Counter()
+    for _ in range(300):
         write(path, draw)
         outcome, plain = read(path, by_column=True)
         with monkeypatch.context() as patch:
             patch.setattr(delimited, "_each_line_is_a_row", lambda *_: False)
-            assert outcome == read(path, by_column=False)[0], path.read_text()
-        if plain:
-            kinds.add(
-                "refused" if isinstance(outcome, str) else "part" if plain < len(outcome[0]) else "whole"
-            )
-    assert kinds == {"refused", "part", "whole"}
+            assert outcome == read(path, by_column=False)[0], path.read_bytes()
+        kinds["refused" if isinstance(outcome, str) else "by column" if plain else "by row"] += 1
+    assert min(kinds["refused"], kinds["by column"], kinds["by row"]) > 20

@@ -1,4 +1,4 @@
-"""A price file that is stored while it is read is still one snapshot."""
+"""A large price file, which is parsed by column, is still one snapshot."""
 
 import asyncio
 
@@ -52,6 +52,43 @@ async def test_a_later_one_writes_only_the_rows_that_it_changes(merchant, record
     assert [row.items for row in await merchant.query(written)] == [3, MANY - 3]
     # It is newer than what is written in those rows, but older than the snapshot that repeated them.
     assert (await record_file(*rows(10, 22, "2026-01-02"))).outdated == 10
+
+
+async def test_a_price_that_is_newer_than_the_file_stays_and_counts_as_outdated(merchant, record_file):
+    await record_file(*rows(MANY, 20))
+    await record_file(*rows(2, 20, "2026-01-05"))
+
+    again = await record_file(*rows(MANY, 20, "2026-01-03"))
+
+    assert (again.outdated, again.unchanged) == (2, MANY - 2)
+
+
+async def test_one_with_few_values_records_those(merchant, record_file):
+    assert (await record_file(*rows(MANY, ""), "A\\B,DE,5,2026-01-01")).changed == 1
+    assert [row.sku for row in await merchant.query("SELECT sku FROM sellerflow.feed_items")] == ["A\\B"]
+
+
+async def test_unusual_skus_are_stored_and_compared_as_they_are(merchant, record_file):
+    skus = ["A\\B", "Größe 1", "\\N"]
+    for price, changed in ((5, MANY + 3), (6, 3), (6, 0)):
+        unusual = [f"{sku},DE,{price},2026-01-01" for sku in skus]
+        assert (await record_file(*rows(MANY, 20), *unusual)).changed == changed
+    stored = await merchant.query("SELECT sku FROM sellerflow.feed_items WHERE wanted ->> 'price' = '6.00'")
+    assert sorted(row.sku for row in stored) == skus
+
+
+@pytest.mark.parametrize("count", [10, MANY])
+def test_only_a_large_one_imports_arrow(open_shop, sellerflow, tmp_path, count):
+    sellerflow.write_settings(open_shop({"eu": ["DE"]}, apis=("sp_api",)).values)
+    path = tmp_path / "prices.csv"
+    path.write_text("\n".join(["sku,marketplace,price,as_of", *rows(count, 20)]))
+
+    done = sellerflow.cold(
+        "feeds", "enqueue", "price", str(path), "--account", "eu", PYTHONPROFILEIMPORTTIME="1"
+    )
+
+    assert f"{count:,} changed" in done.stdout
+    assert (" pyarrow\n" in done.stderr) == (count == MANY)
 
 
 @pytest.mark.parametrize("last", ["X,DE,free,2026-01-01", "S0,DE,25,2026-01-01"])

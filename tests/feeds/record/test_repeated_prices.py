@@ -134,9 +134,7 @@ class Seller:
     async def enqueue(self, path, full_resend, **options):
         merchant = self.merchant
         snapshot = read_input(merchant.runtime, "eu", "price", path)
-        return await record(
-            merchant.runtime, "eu", "price", snapshot, full_resend=full_resend, from_file=True, **options
-        )
+        return await record(merchant.runtime, "eu", "price", snapshot, full_resend=full_resend, **options)
 
     def next_morning(self):
         clock = self.merchant.clock
@@ -145,7 +143,7 @@ class Seller:
 
 @pytest.fixture
 def seller(merchant, tmp_path, seed, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_ROWS", LARGE)
+    monkeypatch.setattr(tables, "COLUMNS_FROM", LARGE)
     return Seller(merchant, tmp_path, seed)
 
 
