@@ -177,13 +177,10 @@ def _content(data: bytes, problems: Problems, *, json: bool) -> bytes | str:
         return data
     if not data:
         problems.stop(None, "the file is empty")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # Imported here, because it is slow to import and few files need it.
-        from bs4 import UnicodeDammit
+    # Imported here, so that `status` does not pay for it.
+    from bs4 import UnicodeDammit
 
-        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         problems.stop(None, "it is not a text file in a known encoding; save it as UTF-8")
     return text if json else text.encode(errors="replace")
