@@ -163,3 +163,12 @@ class Warehouse:
     async def _close_idle(self) -> None:
         while self._idle:
             await self._idle.pop().close()
+
+
+async def copy_chunks(session: Session, statement: SQL | Composed, chunks: Iterator[bytes | str]) -> int:
+    """Returns the number of rows. Each chunk is made in a thread, so Postgres and other tasks go on meanwhile."""
+    cursor = session.connection.cursor()
+    async with cursor.copy(statement) as copy:
+        while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+            await copy.write(chunk)
+    return cursor.rowcount

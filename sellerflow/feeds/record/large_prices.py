@@ -12,9 +12,8 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.types.numeric import Int8
 
 from sellerflow.feeds.model.change import Prices
-from sellerflow.feeds.record.staging import copy_chunks
 from sellerflow.files.columns import Column, as_column, distinct, equal, joined, map_distinct
-from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.connection import Session, copy_chunks
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from sellerflow.core.threads import run_in_own_thread
 from sellerflow.feeds.model.change import PlainFile, Prices, Snapshot
-from sellerflow.feeds.record.staging import copy_chunks, copy_lines
-from sellerflow.warehouse.connection import Session
+from sellerflow.feeds.record.staging import copy_lines
+from sellerflow.warehouse.connection import Session, copy_chunks
 from sellerflow.warehouse.statements import statements
 
 if TYPE_CHECKING:

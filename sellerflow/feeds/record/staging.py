@@ -4,7 +4,6 @@
 `staged` and are combined later. The reader allows only one price for each, so `prices.py` puts prices in `incoming`.
 """
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -16,7 +15,7 @@ from sellerflow.core.threads import run_in_own_thread
 from sellerflow.errors import Transient
 from sellerflow.feeds.model.change import Change
 from sellerflow.feeds.model.messages import encode_lines
-from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.connection import Session, copy_chunks
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -48,15 +47,6 @@ async def copy_lines(session: Session, statement: SQL, chunks: Iterator[list[str
     return await copy_chunks(
         session, statement, ("".join(each).replace("\\", "\\\\").encode() for each in chunks)
     )
-
-
-async def copy_chunks(session: Session, statement: SQL, chunks: Iterator[bytes]) -> int:
-    """Returns the number of rows. Each chunk is made in a thread while Postgres stores the one before."""
-    cursor = session.connection.cursor()
-    async with cursor.copy(statement) as copy:
-        while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
-            await copy.write(chunk)
-    return cursor.rowcount
 
 
 def _through_file(chunks: Iterator[list[str]]) -> Iterator[list[str]]:

@@ -8,7 +8,6 @@ Amazon cancels a report that has no data, and also one that it withdraws. Asking
 shop's night wait twice. So a cancelled report counts as empty, and its days are marked for a later run to confirm.
 """
 
-import asyncio
 from collections.abc import Sequence
 from datetime import UTC
 
@@ -23,7 +22,7 @@ from sellerflow.runtime import Runtime
 from sellerflow.sources.orders.parse import COLUMNS, copy_text
 from sellerflow.sources.orders.streams import API, CANCELLED, Stream, utc_day
 from sellerflow.warehouse import coverage
-from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.connection import Session, copy_chunks
 from sellerflow.warehouse.statements import statements
 
 _NAMES = SQL(", ").join(map(Identifier, COLUMNS))
@@ -51,12 +50,7 @@ async def load_report(
 
 async def _stage(session: Session, parts: Sequence[Download]) -> None:
     await session.execute(_SQL["create"])
-    async with session.connection.cursor().copy(_SQL["copy"]) as copy:
-        for part in parts:
-            batches = copy_text(*part)
-            # Parsing runs in a thread, so that other reports are polled meanwhile.
-            while (batch := await asyncio.to_thread(next, batches, None)) is not None:
-                await copy.write(batch)
+    await copy_chunks(session, _SQL["copy"], (batch for part in parts for batch in copy_text(*part)))
     await session.execute(_SQL["drop_outdated"])
 
 

@@ -1,6 +1,5 @@
 """Stream a report's rows into a temporary table, and check them before anything stored is touched."""
 
-import asyncio
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from sellerflow.core.days import Window
 from sellerflow.errors import MalformedReport
 from sellerflow.sources.ads.reporting.columns import for_report, sql_for_columns
 from sellerflow.sources.ads.reports import ReportType
-from sellerflow.warehouse.connection import Session
+from sellerflow.warehouse.connection import Session, copy_chunks
 from sellerflow.warehouse.statements import statements
 
 _SQL = statements(__file__)
@@ -37,11 +36,7 @@ async def stage_rows(session: Session, report: ReportType, rows: Rows, window: W
     """
     await session.execute(for_report(_SQL["create"], report))
     statement = _SQL["copy"].format(columns=sql_for_columns("{0}", rows.columns))
-    chunks = map(_as_csv, rows.batches)
-    async with session.connection.cursor().copy(statement) as copy:
-        # Decoding runs in a thread, so that other reports are polled meanwhile.
-        while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
-            await copy.write(chunk)
+    await copy_chunks(session, statement, map(_as_csv, rows.batches))
     found = await session.fetch(for_report(_SQL["summary"], report), start=window.start, end=window.end)
     for source in found:
         if source.out_of_range:
