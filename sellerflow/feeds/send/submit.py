@@ -42,6 +42,10 @@ async def submit_feed(run: Run, queue: Queue, batch: PendingBatch) -> Submission
             changed_during_build |= {item.sku for item in document.items} - {item.sku for item in current}
     else:
         return None
+    # Look only after the intent is committed. Then either this sees the pause, or `feeds pause` sees the intent.
+    if await is_paused(run.runtime, run.account):
+        await run.submissions.store_result(submission, Result(MessageStatus.UNSENT))
+        return None
     try:
         async with _answer_timeout(run, submission):
             feed_id = await create_feed(run.api, document_id, batch.marketplace)
