@@ -61,23 +61,21 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         return self._read(self._problems)
 
-    def plain_lines(self) -> int:
-        """The number of lines, if this is a large text file whose columns may be read whole. Otherwise 0."""
+    def plain_columns(self) -> list[Any] | None:
+        """The rows of a large, plain text file as Arrow's columns, with None for one that the header lacks.
+
+        Cells may begin with spaces. None for any other file, or if a row needs judgement: reading the rows tells
+        whether it is wrong.
+        """
         content, opened = self._content, self._unread
         if isinstance(content, str) or not (opened and opened.dialect) or opened.header.qualifiers:
-            return 0
+            return None
         lines = content.count(b"\n")
         if b"\r" in content:
             lines += content.count(b"\r") - content.count(b"\r\n")
-        return lines if COLUMNS_FROM <= lines <= limits.MAX_ROWS and is_plain(content, opened.dialect) else 0
-
-    def plain_columns(self) -> list[Any] | None:
-        """If `plain_lines` allows, the same rows as Arrow's columns, with None for one that the header lacks.
-
-        Cells may begin with spaces. None if a row needs judgement: reading the rows tells whether it is wrong.
-        """
-        content, opened = self._content, self._unread
-        assert isinstance(content, bytes) and opened and opened.dialect
+        if not (COLUMNS_FROM <= lines <= limits.MAX_ROWS and is_plain(content, opened.dialect)):
+            return None
+        # Imported here, because Arrow is slow to import.
         from sellerflow.files.columns import read_columns
 
         names, positions = opened.top[1], opened.header.positions

@@ -13,6 +13,7 @@ from sellerflow.alerts.live import is_announcement
 from sellerflow.alerts.messages import compose_message
 from sellerflow.alerts.pending import PendingAlerts, alert_key, expired_warnings, pending_alerts
 from sellerflow.alerts.store import Problem
+from sellerflow.feeds.record.sources import watch_sources
 from sellerflow.health.verdict import ALERTS, Health, State, Verdict
 from sellerflow.jobs.check import check_health
 from sellerflow.runtime import Runtime
@@ -50,6 +51,7 @@ async def check_and_alert(
     async with runtime.warehouse.dedicated() as session, session.connection.transaction():
         await session.lock(_LOCK)
         check = Check(await check_health(runtime, record=True))
+        await watch_sources(runtime)
         health = await channels.with_channels(runtime, check.health)
         problems = await _track_problems(runtime, health, emit, scheduled)
         records = await channels.read_channels(runtime)

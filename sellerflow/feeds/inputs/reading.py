@@ -23,7 +23,7 @@ from sellerflow.feeds.inputs.qualifiers import Qualifiers, is_unstocked
 from sellerflow.feeds.inputs.repeats import ROW_BITS, check_repeated_price, merchant_stock
 from sellerflow.feeds.inputs.skipped import Skipped
 from sellerflow.feeds.inputs.times import AsOf, AsOfResolver
-from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, PlainFile, Prices, Snapshot
+from sellerflow.feeds.model.change import LONG_AGO, Change, Kind, Prices, Snapshot
 from sellerflow.files.cells import cached_parser, is_blank, parse_sku, parse_text
 from sellerflow.files.choices import parse_marketplace
 from sellerflow.files.dates import Calendar
@@ -70,11 +70,11 @@ def read_snapshot(
         saved = table.file.modified_at
         return reader, table, AsOfResolver(snapshot, table.calendar(zone), now=now, given=as_of, saved=saved)
 
-    def plain_file() -> Iterator[PlainFile]:
+    def by_column() -> Iterator[Prices]:
         if kind == "price" and isinstance(source, Path):
             reader, table, resolver = open_file(source)
-            if lines := table.plain_lines():
-                yield PlainFile(lines, lambda: reader.plain_prices(table, resolver))
+            if found := reader.plain_prices(table, resolver):
+                yield found
 
     def changes() -> Iterator[Change]:
         if not isinstance(source, Path):
@@ -89,7 +89,7 @@ def read_snapshot(
         if kind == "price" and table.columns and "price" not in table.columns:
             snapshot.notes.append("The file has no price column, so the regular prices stay as they are.")
 
-    snapshot.plain_file, snapshot.changes = plain_file(), changes()
+    snapshot.by_column, snapshot.changes = by_column(), changes()
     return snapshot
 
 
@@ -127,6 +127,7 @@ class _Reader:
         """
         if not (columns := table.plain_columns()):
             return None
+        # Imported here, because Arrow is slow to import.
         from sellerflow.feeds.inputs.price_columns import parse_columns
 
         def read_marketplace(cell: str) -> str:

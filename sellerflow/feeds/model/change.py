@@ -1,6 +1,6 @@
 """What a row of input asks for, and the snapshot that it is part of."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -48,14 +48,6 @@ class Prices(NamedTuple):
         return msgspec.json.encode(values).decode()
 
 
-class PlainFile(NamedTuple):
-    """A large price file that is in memory, and may be parsed by column."""
-
-    lines: int
-    parse: Callable[[], Prices | None]
-    """None if a row needs judgement. Otherwise `changes` yields nothing, but must still be read to its end."""
-
-
 @dataclass
 class Snapshot:
     """The content of a file, a query or a caller's rows at one time. Nothing is opened until `changes` is iterated."""
@@ -63,8 +55,11 @@ class Snapshot:
     origin: str
     """The file's name, or a few words for rows. `feeds explain` shows it."""
     changes: Iterator[Change] = field(default_factory=lambda: iter(()))
-    plain_file: Iterator[PlainFile] = field(default_factory=lambda: iter(()))
-    """A quicker way than `changes`. It yields once or never."""
+    by_column: Iterator[Prices] = field(default_factory=lambda: iter(()))
+    """A quicker way than `changes`, for a large and plain price file. It yields once or never.
+
+    If it yields, `changes` yields nothing, but must still be read to its end.
+    """
 
     # From the database. `record` sets these before it reads the first change.
     former_marketplaces: frozenset[str] = frozenset()

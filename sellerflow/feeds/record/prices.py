@@ -11,11 +11,10 @@ true `as_of`. Two rules keep it right:
 import asyncio
 import sys
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from sellerflow.core.threads import run_in_own_thread
-from sellerflow.feeds.model.change import PlainFile, Prices, Snapshot
+from sellerflow.feeds.model.change import Prices, Snapshot
 from sellerflow.feeds.record.staging import copy_lines
 from sellerflow.warehouse.connection import Session, copy_chunks
 from sellerflow.warehouse.statements import statements
@@ -24,35 +23,36 @@ if TYPE_CHECKING:
     from sellerflow.feeds.record.large_prices import LargePrices
 
 _SQL = statements(__file__)
-_ANY_TIME = datetime.max.replace(tzinfo=UTC)
 
 LARGE = 25_000
 """A snapshot with fewer prices goes to the merge as it is."""
 
 
+def read_prices(snapshot: Snapshot) -> Prices:
+    """Read the input to its end. This blocks."""
+    by_column = next(snapshot.by_column, None)
+    marketplaces: list[Any] = []
+    skus, values, as_ofs = list[str](), list[str](), list[str]()
+    last, time = None, ""
+    for _, sku, marketplace, as_of, given, _ in snapshot.changes:
+        if as_of is not last:
+            last, time = as_of, sys.intern(Prices.time(as_of))
+        marketplaces.append(marketplace)
+        skus.append(sku)
+        values.append(sys.intern(Prices.json(given)))
+        as_ofs.append(time)
+    return by_column or Prices(marketplaces, skus, values, as_ofs)
+
+
 class PriceStager:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._plain: PlainFile | None = None
-        self._prices: Prices | None = None
+    def __init__(self, prices: Prices) -> None:
+        self._prices = prices
         self.newest_as_of: datetime | None = None
         """Known if `stage` may have kept rows out of `incoming`."""
 
-    async def read_ahead(self) -> None:
-        """Read all that could stall. This needs no lock. A plain file is left to be parsed while Postgres works."""
-        self._plain = await run_in_own_thread(lambda: next(self._snapshot.plain_file, None))
-        if not self._plain:
-            await self._read()
-
     async def stage(self, session: Session, values: dict[str, Any]) -> Counter[str]:
         """Fill `incoming`, under the account's lock. Returns, by outcome, the rows that were recorded without it."""
-        reading, stored = asyncio.create_task(self._read()), []
-        try:
-            if self._plain and values["any_stored"] and await _most(session, values, self._plain.lines):
-                stored = await session.fetch(_SQL["stored"], **values, as_of=_ANY_TIME)
-            prices = await reading
-        finally:
-            reading.cancel()
+        prices = self._prices
         if len(prices.skus) < LARGE:
             # `str` is for Arrow's cells: most rows of a large file may have been without a value.
             lines = ["\t".join(map(str, row)) + "\n" for row in zip(*prices, strict=True)]
@@ -68,29 +68,9 @@ class PriceStager:
             await session.execute(_SQL["store_as_of"], **values)
             return Counter(changed=await large.copy_first(session, values))
         if as_of >= (values["prices_as_of"] or as_of) and await _most(session, values, large.usual_count):
-            if not stored or any(each.newest > as_of for each in stored):
-                stored = await session.fetch(_SQL["stored"], **values)
-            return await _stage_differences(session, large, stored, values)
+            return await _stage_differences(session, large, values)
         await copy_chunks(session, _SQL["copy_incoming"], large.lines())
         return await _leave_to_merge(session, values)
-
-    async def _read(self) -> Prices:
-        self._prices = self._prices or await run_in_own_thread(self._parse)
-        return self._prices
-
-    def _parse(self) -> Prices:
-        plain = self._plain and self._plain.parse()
-        marketplaces: list[Any] = []
-        skus, values, as_ofs = list[str](), list[str](), list[str]()
-        last, time = None, ""
-        for _, sku, marketplace, as_of, given, _ in self._snapshot.changes:
-            if as_of is not last:
-                last, time = as_of, sys.intern(Prices.time(as_of))
-            marketplaces.append(marketplace)
-            skus.append(sku)
-            values.append(sys.intern(Prices.json(given)))
-            as_ofs.append(time)
-        return plain or Prices(marketplaces, skus, values, as_ofs)
 
 
 async def _most(session: Session, values: dict[str, Any], rows: int) -> bool:
@@ -98,9 +78,8 @@ async def _most(session: Session, values: dict[str, Any], rows: int) -> bool:
     return bool((await session.fetch_one(_SQL["fewer_stored"], **values, limit=2 * rows)).fewer)
 
 
-async def _stage_differences(
-    session: Session, prices: "LargePrices", stored: list[Any], values: dict[str, Any]
-) -> Counter[str]:
+async def _stage_differences(session: Session, prices: "LargePrices", values: dict[str, Any]) -> Counter[str]:
+    stored = await session.fetch(_SQL["stored"], **values)
     others: list[str] = []
     staged = await copy_chunks(session, _SQL["copy_incoming"], prices.differences(stored, others))
     repeats, values = prices.count - staged, values | {"others": "\n".join(others)}

@@ -10,7 +10,7 @@ SELECT (SELECT reltuples BETWEEN 1 AND %(limit)s - 1 FROM pg_class WHERE oid = '
 -- A line for each row, as the input would repeat it. It shows the values only if the merge, given the same again, would
 -- do nothing but move the row's as_of or, as `mark_repeats` does, make it pending for a resend.
 -- In the statements below, `others` is the lines that the input did not repeat, each after its marketplace.
-SELECT marketplace, max(as_of) AS newest, string_agg(sku || E'\t' || CASE
+SELECT marketplace, string_agg(sku || E'\t' || CASE
     WHEN as_of <= %(as_of)s AND stamps IS NULL AND held IS NULL AND resend_after IS NULL AND refused IS NULL AND NOT restored
         AND (
             (%(full_resend)s OR sent_at < %(day_start)s) IS NOT TRUE

@@ -13,13 +13,14 @@ from zoneinfo import ZoneInfo
 from psycopg import Rollback
 
 from sellerflow.core.text import quote
+from sellerflow.core.threads import run_in_own_thread
 from sellerflow.errors import BadInput
 from sellerflow.feeds.model import listings
 from sellerflow.feeds.model.accounts import feed_account
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.messages import Json, decode, encode
 from sellerflow.feeds.model.outcome import Difference, Recorded
-from sellerflow.feeds.record.prices import PriceStager
+from sellerflow.feeds.record.prices import PriceStager, read_prices
 from sellerflow.feeds.record.staging import create_tables, read_changes, stage_changes
 from sellerflow.feeds.store import guards
 from sellerflow.feeds.store.transactions import lock_account, store_settings
@@ -43,7 +44,7 @@ async def record(
     dry_run: bool = False,
     from_source: bool = False,
 ) -> Recorded:
-    """Only a large, plain price file is parsed in the transaction. Other input is read first, as a query may stall."""
+    """The input is read before the transaction begins, since Postgres ends one that is idle while it holds a lock."""
     marketplaces = feed_account(runtime.settings, account).marketplaces
     if zero_missing and kind != "inventory":
         raise BadInput("only a stock snapshot can zero the SKUs that it lacks")
@@ -52,8 +53,9 @@ async def record(
     known = await runtime.warehouse.fetch(_SQL["every_marketplace"], **where)
     snapshot.former_marketplaces = frozenset(row.code for row in known) - {*marketplaces}
     snapshot.future_times = dict(await runtime.warehouse.fetch(_SQL["future_times"], **where))
-    if prices := PriceStager(snapshot) if kind == "price" else None:
-        await prices.read_ahead()
+    prices = None
+    if kind == "price":
+        prices = PriceStager(await run_in_own_thread(lambda: read_prices(snapshot)))
     else:
         lines = await read_changes(snapshot.changes)
     async with runtime.warehouse.transaction() as session:

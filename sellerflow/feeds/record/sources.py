@@ -13,7 +13,7 @@ from sellerflow.core.deadline import with_deadline
 from sellerflow.core.threads import run_blocking
 from sellerflow.errors import BadInput, SellerflowError, WarehouseUnavailable
 from sellerflow.feeds.inputs.reading import Input, read_snapshot
-from sellerflow.feeds.model.accounts import feed_account
+from sellerflow.feeds.model.accounts import feed_account, feed_accounts
 from sellerflow.feeds.model.change import Kind, Snapshot
 from sellerflow.feeds.model.outcome import Recorded
 from sellerflow.feeds.record.snapshot import record
@@ -110,6 +110,22 @@ def read_source(runtime: Runtime, account: str, kind: Kind, source: FeedSource, 
     return snapshot
 
 
+async def watch_sources(runtime: Runtime) -> None:
+    """Note when each configured source was first seen, so that it goes stale even if no feed run ever starts."""
+    accounts = {name: runtime.settings.accounts[name] for name in feed_accounts(runtime.settings)}
+    sources = [
+        (name, kind)
+        for name, account in accounts.items()
+        if account.feed_mode != "off"
+        for kind in account.sources.feed_kinds
+    ]
+    if sources:
+        names, kinds = map(list, zip(*sources, strict=True))
+        await runtime.warehouse.execute(
+            _SQL["watch_sources"], accounts=names, kinds=kinds, now=runtime.clock.now()
+        )
+
+
 async def record_source(
     runtime: Runtime, account: str, kind: Kind, rows: Rows = (), *, full_resend: bool = False
 ) -> Recorded:
@@ -125,7 +141,7 @@ async def record_source(
     async with runtime.source_slots[source.block or source.url]:
         snapshot = read_source(runtime, account, kind, source, rows)
         limit = runtime.settings.feeds.source_timeout
-        snapshot.plain_file = with_deadline(limit, snapshot.plain_file, at_once=1)
+        snapshot.by_column = with_deadline(limit, snapshot.by_column, at_once=1)
         snapshot.changes = with_deadline(limit, snapshot.changes)
         try:
             recorded = await record(

@@ -63,8 +63,8 @@ def read(path, *, by_column):
     snapshot.former_marketplaces = frozenset({"IT"})
     plain = []
     try:
-        for file in snapshot.plain_file if by_column else ():
-            plain += zip(*(each.to_pylist() for each in file.parse() or ()), strict=True)
+        for columns in snapshot.by_column if by_column else ():
+            plain += zip(*(each.to_pylist() for each in columns), strict=True)
         rest = [
             (each.marketplace, each.sku, Prices.json(each.values), Prices.time(each.as_of))
             for each in snapshot.changes
