@@ -76,7 +76,9 @@ def explain_unrequested_vendors(profiles: Sequence[Profile]) -> tuple[str, str]:
 async def store_profiles(
     warehouse: Warehouse, settings: Settings, account: str, profiles: Sequence[Profile], now: datetime
 ) -> None:
-    """Record one successful discovery. A profile that two accounts can see stays with the first that pulls it."""
+    """Record one successful discovery. A profile that two accounts can see stays with the first that pulls it,
+    unless only the other lists it in `extra_profiles`.
+    """
     async with warehouse.transaction() as session:
         await session.lock("sellerflow ad profiles")
         for profile in profiles:
@@ -92,7 +94,7 @@ async def store_profiles(
 
 def _keepers(profile: Profile, settings: Settings) -> list[str]:
     """The other accounts that keep the profile if it is already stored as theirs."""
-    claimed = profile.advertiser_type == "vendor" and _is_extra(settings.accounts[profile.account], profile)
+    claimed = _is_extra(settings.accounts[profile.account], profile)
     names = [
         name
         for name, other in settings.accounts.items()
