@@ -11,7 +11,7 @@ from dateutil import parser
 from sellerflow.files.cells import parse_text, quote_cell
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?|\d{8}")
-_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([-/. ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?) ?([-/. ]) ?(\d\d?) ?[-/., ] ?(\d{4}|\d\d)(?![\d:])")
 _SERIAL = re.compile(r"[3-7]\d{4}([.,]\d+)?")
 _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
 _TWO_DEFAULTS = [datetime.combine(day, time()) for day in (date(2000, 1, 1), date(2004, 3, 2))]
