@@ -11,7 +11,8 @@ WITH rejected AS (
     WHERE account = %(account)s AND rejected_at IS NOT NULL
         AND (stopped = 'rejected' OR (resend AND (pending OR submission_id IS NOT NULL)))
 ), counted AS (
-    SELECT kind, marketplace, count(stopped) AS changes, count(*) FILTER (WHERE sellout) AS sellouts,
+    SELECT kind, marketplace, count(*) FILTER (WHERE stopped IS NOT NULL OR sellout) AS changes,
+        count(*) FILTER (WHERE sellout) AS sellouts,
         max(rejected_at) AS rejected_at, (array_agg(sku ORDER BY sellout DESC, rejected_at DESC, sku))[1] AS sku
     FROM rejected
     GROUP BY 1, 2
