@@ -6,10 +6,13 @@ import secrets
 import tomllib
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qs, urlencode
 
 import tomlkit
+from tomlkit.items import Table
 
 from sellerflow.amazon import transport
 from sellerflow.amazon.tokens import request_token
@@ -113,13 +116,22 @@ def store_token(path: Path, account: str, token: str, today: date) -> None:
         document = tomlkit.parse(before.removeprefix(byte_order_mark))
         for key, value in (("refresh_token", token), ("consent_date", today)):
             accounts = document.setdefault("accounts", tomlkit.table(is_super_table=True))
-            accounts.setdefault(account, {}).setdefault("ads", {})[key] = value
+            _set_key(accounts.setdefault(account, {}).setdefault("ads", {}), key, value)
         tomllib.loads(document.as_string())
     except ValueError:
         raise BadInput(
             f"cannot store the token in {path}. Write the credentials as a table, [accounts.{account}.ads]"
         ) from None
     write_text(path, byte_order_mark + document.as_string())
+
+
+def _set_key(table: Any, key: str, value: object) -> None:
+    """A new key goes above the table's last comments. They may be another table, which the user uncomments later."""
+    body = table.value.body if isinstance(table, Table) else []
+    comments = list(takewhile(lambda entry: entry[0] is None, reversed(body)))
+    del body[len(body) - len(comments) :]
+    table[key] = value
+    body.extend(reversed(comments))
 
 
 def overriding_variables(account: str) -> list[str]:
