@@ -1,7 +1,9 @@
 """Give an account another name in the settings file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from sellerflow.errors import BadInput, SettingsError
 from sellerflow.settings import Settings
@@ -18,6 +20,8 @@ from sellerflow.setup.settings_file import (
 )
 
 _BY_HAND = "Change the name in that file yourself, then run this again"
+_BY_ACCOUNT = (("accounts",), ("freshness", "settlements", "accounts"))
+"""The tables whose keys are names of accounts."""
 _IN_COMMENTED_KEY = re.compile(r"[ \t]*#[ \t#]*\[?accounts\.")
 
 
@@ -65,29 +69,37 @@ def rename_in_file(path: Path, old: str, new: str) -> bool:
 
 
 def _rename_in_values(values: Values, old: str, new: str) -> Values:
-    if old not in (accounts := accounts_in(values)):
-        return values
-    others = {name: account for name, account in accounts.items() if name != old}
-    return values | {"accounts": merge_values({new: accounts[old]}, others)}
+    for path in _BY_ACCOUNT:
+        values = _rename_key(values, path, old, new)
+    return values
+
+
+def _rename_key(table: Any, path: Sequence[str], old: str, new: str) -> Any:
+    """A copy in which the table at `path`, if there is one, has `new` in place of `old`."""
+    if not isinstance(table, dict) or (path[0] if path else old) not in table:
+        return table
+    if path:
+        return table | {path[0]: _rename_key(table[path[0]], path[1:], old, new)}
+    return merge_values({new: table[old]}, {name: value for name, value in table.items() if name != old})
 
 
 def _rename_in_text(path: Path, text: str, old: str, new: str) -> str:
-    """Replace each occurrence of the name in turn, and keep the change if the parser then sees the new account.
+    """Replace each occurrence of the name in turn, and keep the change if it renames the account and nothing else.
 
     That works for headers, dotted keys and inline tables alike, and leaves values and comments alone.
     """
     values = parse_toml(text) or {}
-    if old not in accounts_in(values):
+    if (renamed := _rename_in_values(values, old, new)) == values:
         return text
 
     def name_at(found: re.Match[str]) -> str:
         before = text[: found.start()]
-        tried = parse_toml(f"{before}{new}{text[found.end() :]}")
-        # `init` writes some tables commented out. They need the new name too, for when the user uncomments them.
-        commented_key = tried == values and _IN_COMMENTED_KEY.fullmatch(re.split("[\r\n]", before)[-1])
-        return new if commented_key or new in accounts_in(tried) else old
+        if (tried := parse_toml(f"{before}{new}{text[found.end() :]}")) == values:
+            # `init` writes some tables commented out. They need the new name too, for when the user uncomments them.
+            return new if _IN_COMMENTED_KEY.fullmatch(re.split("[\r\n]", before)[-1]) else old
+        return new if tried and _rename_in_values(tried, old, new) == renamed else old
 
     result = re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", name_at, text)
-    if parse_toml(result) != _rename_in_values(values, old, new):
+    if parse_toml(result) != renamed:
         raise BadInput(f"cannot find every place that names {old} in {path}. {_BY_HAND}")
     return result

@@ -73,6 +73,11 @@ def rename_account(old: str, new: str) -> int:
     except SellerflowError:
         terminal.warn(f"the rename is not finished. Run `sellerflow accounts rename {old} {new}` again")
         raise
+    if new in settings.freshness.settlements.accounts:
+        terminal.warn(
+            "freshness.settlements.accounts names this account. Change the name in any variable that sets it, "
+            "then run `sellerflow deploy` or restart `sellerflow up`, so that scheduled runs keep its threshold"
+        )
     if variables := account_variables(old):
         terminal.show_error("commands refuse these variables until you change them, wherever they are set:")
         for variable in variables:
