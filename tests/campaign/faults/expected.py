@@ -25,6 +25,7 @@ ONLY_ON_THE_INJECTED_CLOCK = {
     "feed never finished",
     "frozen file dated in the future",
     "prices read from a listings report",
+    "price file parsed by column",
     "first prices copied without a merge",
     "repeated prices recorded without a merge",
     "step from a kept scan",

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from sellerflow.feeds.inputs import price_columns
 from sellerflow.feeds.model import messages, pacing
 from sellerflow.feeds.readback import first_readings, listing_reports
 from sellerflow.feeds.record import prices
@@ -55,6 +56,12 @@ def _count_paths(patch, counts):
 
         patch.setattr(owner, name, counting)
 
+    def parse_columns(*args, original=price_columns.parse_columns):
+        found = original(*args)
+        counts["price file parsed by column"] += bool(found)
+        return found
+
+    patch.setattr(price_columns, "parse_columns", parse_columns)
     count("prices read from a listings report", listing_reports.ListingReports, "_store", lambda _: True)
     count("first prices copied without a merge", LargePrices, "copy_first")
     count("repeated prices recorded without a merge", prices, "_stage_differences")

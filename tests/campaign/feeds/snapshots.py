@@ -1,6 +1,7 @@
 """Simulates the seller's systems, which choose values and record them as rows and as files."""
 
 import asyncio
+import csv
 import os
 from datetime import timedelta
 from decimal import Decimal
@@ -9,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from sellerflow.feeds.record.snapshot import record
 from sellerflow.feeds.record.sources import read_input
+from sellerflow.files import tables
 from tests.campaign.feeds.desired_state import FIELDS, Key
 
 MAX_SOLD_OUT = 4
@@ -123,9 +125,21 @@ class Snapshots:
             for key, value in values.items()
         ]
         account, kind, *_ = next(iter(values))
+        # Only a file is parsed by column, and only a seed with low thresholds has enough prices for that.
+        data = self._write_price_file(rows) if kind == "price" and len(rows) >= tables.COLUMNS_FROM else rows
         await self._record(
-            lambda: record(self._runtime, account, kind, read_input(self._runtime, account, kind, rows))
+            lambda: record(self._runtime, account, kind, read_input(self._runtime, account, kind, data))
         )
+
+    def _write_price_file(self, rows):
+        file = self._harness.folder / f"prices-{next(self._serial)}.csv"
+        with file.open("w", newline="") as stream:
+            writer = csv.DictWriter(stream, list({name: None for row in rows for name in row}))
+            writer.writeheader()
+            writer.writerows(rows)
+        saved = self._harness.tick().timestamp()
+        os.utime(file, (saved, saved))
+        return file
 
     def write_stock_file(self, stock, *, ahead=timedelta()):
         """Write a stock file. It has no `as_of` column, so the product takes its age from its modification time."""
