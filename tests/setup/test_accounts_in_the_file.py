@@ -1,6 +1,8 @@
 """What `accounts rename` and `accounts add` do to the settings file."""
 
+import re
 import stat
+import tomllib
 from datetime import date
 
 import pytest
@@ -43,6 +45,7 @@ SHAPES = {
     "tables": TABLES,
     "windows": "\ufeff" + TABLES.replace("\n", "\r\n"),
     "dotted": DOTTED,
+    "with a threshold": f'{DOTTED}\n[freshness.settlements]\naccounts = {{ @ = "14d" }}\n',
     "under accounts": f"[accounts]\n@ = {ONE}\n",
     "inline": f"accounts = {{ @ = {ONE} }}\n",
 }
@@ -121,6 +124,17 @@ def test_variables_are_never_left_to_make_or_join_another_account(path, monkeypa
     monkeypatch.setenv("SELLERFLOW_ACCOUNTS__NA__SELLER_ID", "A2")
     with pytest.raises(BadInput, match="there is an account na already"):
         plan_rename(path, "europe", "na")
+
+
+def test_a_table_that_init_commented_out_can_be_uncommented_after_the_consent(tmp_path):
+    answers = {"marketplaces": "DE", "seller_id": "A1", "ads_client_id": "a", "ads_client_secret": "b"}
+    write_first_file(path := tmp_path / "first.toml", answers)
+    store_token(path, "eu", "Atzr|ads", date(2026, 1, 1))
+
+    above, header, below = path.read_text().partition("# [accounts.eu.sp_api]")
+    account = tomllib.loads(above + re.sub("(?m)^# ", "", header + below, count=4))["accounts"]["eu"]
+
+    assert (account["ads"]["refresh_token"], account["sp_api"]["refresh_token"]) == ("Atzr|ads", "")
 
 
 def test_a_file_that_init_wrote_keeps_no_trace_of_the_old_name(tmp_path):

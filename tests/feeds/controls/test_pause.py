@@ -1,11 +1,14 @@
 """A pause stops everything, at once, until a person ends it."""
 
 import asyncio
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 import pytest
 
 from sellerflow.feeds.status.summary import summarise_sending, summarise_status
+from sellerflow.feeds.store import submissions
+from sellerflow.feeds.store.transactions import account_transaction
 from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.report.feeds import feed_sections
 from tests.support.merchant import text
@@ -31,6 +34,27 @@ async def test_a_sender_at_work_sends_no_further_patch(merchant):
     assert merchant.amazon.count("patch_listing") == sent and "resumed" in await merchant.resume()
     await merchant.send()
     assert (merchant.live_prices(stores), merchant.quantity()) == (wanted, 0)
+
+
+async def test_a_pause_that_cannot_see_a_feeds_intent_yet_still_stops_the_feed(merchant, monkeypatch):
+    @asynccontextmanager
+    async def pause_before_the_commit(*arguments):
+        async with account_transaction(*arguments) as session:
+            yield session
+            if merchant.amazon.count("upload") and not said:
+                said.append(await merchant.pause())
+
+    said = []
+    merchant.set(patch_below=0, max_attempts=1)
+    wanted = await merchant.reprice("1.05")
+    monkeypatch.setattr(submissions, "account_transaction", pause_before_the_commit)
+    outcome = await merchant.send()
+    assert "Nothing is unfinished" in said[0]
+    assert (merchant.amazon.count("create_feed"), outcome.pending, outcome.paused) == (0, 12, True)
+
+    await merchant.resume()
+    await merchant.send()
+    assert merchant.live_prices() == wanted
 
 
 async def test_a_sleeping_sender_is_woken_and_ends(merchant):

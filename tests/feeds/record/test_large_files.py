@@ -6,6 +6,8 @@ import pytest
 
 from sellerflow.errors import BadInput
 from sellerflow.feeds import enqueue
+from sellerflow.feeds.model.change import Prices
+from sellerflow.feeds.record import snapshot
 from sellerflow.feeds.record.prices import LARGE
 from sellerflow.settings import Settings
 
@@ -40,6 +42,17 @@ async def test_it_is_one_load(merchant, record_file):
         (MANY + 1, 1, {}),
         (MANY + 3, 3, {"DE": MANY + 1}),
     ]
+
+
+@pytest.mark.parametrize("twice", [0, 1], ids=["by column", "row by row"])
+async def test_it_is_parsed_before_the_account_is_locked(record_file, monkeypatch, twice):
+    """Postgres would end the transaction of a file that takes long to parse, and sell-outs would wait meanwhile."""
+    order, parse, lock = [], Prices.json, snapshot.lock_account
+    monkeypatch.setattr(Prices, "json", lambda values: order.append("parse") or parse(values))
+    monkeypatch.setattr(snapshot, "lock_account", lambda *given: order.append("lock") or lock(*given))
+
+    assert (await record_file(*rows(MANY, 20), *rows(twice, 20))).changed == MANY
+    assert (order[0], order[-1]) == ("parse", "lock")
 
 
 async def test_a_later_one_writes_only_the_rows_that_it_changes(merchant, record_file):

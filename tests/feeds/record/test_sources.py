@@ -8,6 +8,7 @@ from blocks.forms import ACCOUNT
 from blocks.stored import BlockAddress, documents_of, strict_settings
 from sellerflow.errors import BadInput, SettingsError, Transient
 from sellerflow.feeds.record.sources import read_source, record_source
+from sellerflow.jobs.alerting import check_and_alert
 from sellerflow.settings import parse_settings
 
 
@@ -34,9 +35,13 @@ async def test_a_source_that_stops_loading_alarms_with_its_error(merchant, tmp_p
     assert "row 2, column price" in (await merchant.alarms())["feeds eu price source"].last_error
 
 
-async def test_a_source_that_never_loads_alarms_in_the_end(merchant, tmp_path):
+@pytest.mark.parametrize("first_seen_by", ["a sender", "the freshness check"])
+async def test_a_source_that_never_loads_alarms_in_the_end(merchant, tmp_path, first_seen_by):
     merchant.set_account(sources={"inventory": {"file": tmp_path / "stock.csv"}})
-    await merchant.send()
+    if first_seen_by == "a sender":
+        await merchant.send()
+    else:
+        await check_and_alert(merchant.runtime, None, lambda *_: None)
     assert not await merchant.alarms()
     merchant.clock.advance(hours=3)
     assert list(await merchant.alarms()) == ["feeds eu inventory source"]

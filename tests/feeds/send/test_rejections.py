@@ -45,6 +45,8 @@ async def test_a_rejected_sell_out_alarms_until_amazon_shows_none(merchant):
     merchant.clock.advance(days=1)
     assert (await merchant.stock({merchant.sku: 0})).resent == 1
     assert "feeds eu inventory sell-outs" in await merchant.alarms()
+    status = await merchant.marketplace_status("inventory")
+    assert (status.rejected, status.rejected_sellouts) == (1, 1)
     await merchant.send()
     await merchant.audit()
     assert list(await merchant.alarms()) == ["feeds eu inventory sell-outs"]

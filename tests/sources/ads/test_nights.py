@@ -2,10 +2,12 @@
 
 import asyncio
 from datetime import date, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from sellerflow.core.days import Window
+from sellerflow.sources.ads.profiles import Profile, read_profiles, store_profiles
 from tests.sources.ads.helpers import ONE_CAMPAIGN, ONLY_SP, USUAL_QUEUE, shared_runtime, with_short_queue
 from tests.support.shop import failures
 
@@ -182,6 +184,21 @@ async def test_a_listed_vendor_gets_the_fourteen_day_window_and_other_sellers_ar
 
     assert shop.stored() == ours
     assert len((await shop.health()).verdicts) == 6
+
+
+async def test_of_two_accounts_that_see_a_profile_the_one_that_lists_it_gets_it(open_shop):
+    shop = open_shop({"first": ["DE"], "second": ["DE"]})
+
+    async def owner_after_discovery(*accounts):
+        async with shop.runtime() as runtime:
+            for name in accounts:
+                profile = Profile("2", name, "DE", "EUR", ZoneInfo("Europe/Berlin"), "seller")
+                await store_profiles(runtime.warehouse, runtime.settings, name, [profile], shop.clock.now())
+            return [each.account for each in await read_profiles(runtime.warehouse, runtime.settings)]
+
+    assert await owner_after_discovery("first", "second") == ["first"]
+    shop.configure(accounts={"second": {"ads": {"extra_profiles": ["2"]}}})
+    assert await owner_after_discovery("first", "second", "first") == ["second"]
 
 
 async def test_profiles_outside_the_marketplaces_are_not_pulled(open_shop):
