@@ -56,8 +56,7 @@ def change_some(prices: Prices, draw: random.Random) -> list[tuple[str, str]]:
 
 def new_database(rig: Rig, amazon: Sandbox) -> str:
     database = rig.database("enqueue")
-    feeds = {"quota_limit": 0, "burst_limit": 1000}
-    rig.configure({"database_url": database, "feeds": feeds, **amazon.settings(ads=False, sp_api=True)})
+    rig.configure({"database_url": database, **amazon.settings(ads=False, sp_api=True)})
     rig.sellerflow("feeds", "status")
     return database
 

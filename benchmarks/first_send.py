@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.rig import Cost, Rig, judge, open_rig
 from sellerflow.sandbox import Sandbox
+from sellerflow.settings.feeds import FeedSettings
 
 SENDER = Path(__file__).parent / "loaders" / "send_all.py"
 ACCIDENT_EVERY = 997
@@ -59,10 +60,12 @@ def first_send(rig: Rig, stores: list[str], size: int, report: bool, with_prices
         stocked = [sku for sku, _, values in writes if values.get("quantity") == 3]
         if sorted(sent) != sorted(sound.items()) or sorted(stocked) != sorted(skus):
             raise SystemExit("Amazon did not get each sound value once, and nothing else")
+        searches = amazon.count("search_listings")
+        # Stock alone takes one search for every 20 SKUs, and prices that no report gave take as many again.
+        if report and size >= FeedSettings().report_from and searches > 1.5 * size / 20 * len(stores):
+            raise SystemExit(f"the listings report saved little: there were {searches:,} searches")
         waited = float((rig.folder / "waited").read_text()) / 60
-        print(
-            f"{size:7,} SKUs  {cost}  {amazon.count('search_listings'):6,} searches  {waited:4.0f} min of waits"
-        )
+        print(f"{size:7,} SKUs  {cost}  {searches:6,} searches  {waited:4.0f} min of waits")
         return cost, rig.measure([sys.executable, SENDER])
 
 

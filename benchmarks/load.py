@@ -23,7 +23,7 @@ COLUMNS = (
     "account, profile_id, marketplace, ad_product, date, campaign_id, campaign_name, currency, "
     "impressions, clicks, cost, purchases, sales, units"
 )
-TARGETS = {"psql": 1.3, "dlt": 0.6}
+TARGETS = {"psql": 1.3, "dlt": 0.6, "executemany": 0.4}
 OURS = HERE / "loaders/with_sellerflow.py"
 
 
@@ -71,6 +71,7 @@ def contenders(rig: Rig) -> dict[str, Callable[[str, str], Cost]]:
         "psql": copy,
         "sellerflow": script(sys.executable, "with_sellerflow.py"),
         "dlt": script(DLT_PYTHON, "with_dlt.py"),
+        "executemany": script(sys.executable, "with_executemany.py"),
     }
 
 
@@ -84,8 +85,8 @@ def prepared(rig: Rig) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=1, help="of psql and sellerflow; dlt runs once")
-    parser.add_argument("--only", nargs="+", default=["psql", "sellerflow", "dlt"])
+    parser.add_argument("--runs", type=int, default=1, help="of psql and sellerflow; the slow ones run once")
+    parser.add_argument("--only", nargs="+", default=["psql", "sellerflow", "dlt", "executemany"])
     options = parser.parse_args()
     results: dict[str, list[Cost]] = {}
     with open_rig() as rig:

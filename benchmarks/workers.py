@@ -19,6 +19,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from benchmarks.nights import CONNECTIONS
 from benchmarks.rig import BIN, Rig, ask, child_pids, judge, open_rig, tree_cpu_seconds
 from deployments.server.environment import NO_TELEMETRY
 from sellerflow.sandbox import Sandbox
@@ -29,11 +30,6 @@ from tests.support.servers.redis import RedisServer
 
 DAYS = 7
 SKUS = 5
-
-_CONNECTIONS = (
-    "SELECT count(*) FROM pg_stat_activity "
-    "WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
-)
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,7 @@ class Pool:
         run = self.server.start(deployment, **parameters)
         # A run's process lives on for a moment after its last state.
         while self._running() or self.server.run(run)["state_type"] not in ENDED:
-            peaks.append((self._memory_mb() - idle_mb, self._running(), ask(self.database, _CONNECTIONS)))
+            peaks.append((self._memory_mb() - idle_mb, self._running(), ask(self.database, CONNECTIONS)))
             time.sleep(0.5)
         if (state := self.server.run(run)["state"])["name"] != "Completed":
             raise SystemExit(f"{deployment} ended {state['name']}: {state['message']}")
