@@ -185,17 +185,22 @@ class ReportRunner(Generic[S]):
                     await self._close(request, "damaged")
                 message = f"{error}. Nothing stored was changed, and it will be fetched again"
                 raise MalformedReport(message) from None
+        is_stuck = request.is_stuck(self.limits.stuck_after, now)
         if state.status == "cancelled":
-            return await self.load(request, ())
+            # A run may have cancelled one this old itself, and lost the answer or died. That does not mean "no data".
+            return await self._outcome_of_stuck(request) if is_stuck else await self.load(request, ())
         if state.status != "queued":
             await self._close(request, "failed")
             raise ReportFailed(f"Amazon could not produce the report: {state.failure}")
-        if request.report_id not in self._cancelled_ids and request.is_stuck(self.limits.stuck_after, now):
+        if request.report_id not in self._cancelled_ids and is_stuck:
             await self._backoff.call(partial(self.api.cancel, self.spec, request), deadline)
             # If Amazon would not cancel it, the next request returns the same id, which is then waited for.
             self._cancelled_ids.add(request.report_id)
-            return "superseded" if await self._is_loaded(request.window) else "stuck"
+            return await self._outcome_of_stuck(request)
         return None
+
+    async def _outcome_of_stuck(self, request: Request) -> RequestOutcome:
+        return "superseded" if await self._is_loaded(request.window) else "stuck"
 
     async def _download_and_load(
         self, request: Request, links: Sequence[str], poll: Callable[[], Awaitable[ReportState | None]]

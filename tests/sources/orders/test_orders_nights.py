@@ -164,6 +164,21 @@ async def test_a_stuck_or_forgotten_report_is_replaced(orders, clock, away, outc
     assert holds_the_last(orders, 7)
 
 
+async def test_a_report_that_sellerflow_cancelled_never_counts_as_empty(orders, clock):
+    shop = orders.shop
+    shop.configure(orders={"retries": 0, "poll_interval": "5m"})
+    orders.reports.queue_time = DAY * 99
+    await shop.night()
+    orders.reports.queue_time = timedelta()
+    clock.advance_to(clock.now() + shop.settings.orders.stuck_after)
+    shop.amazon.faults.add("cancel_order_report", "lose_answer", times=2)
+
+    assert not failures(await shop.backfill())
+
+    assert dict(shop.query(OUTCOMES))["stuck"] == 2
+    assert holds_the_last(orders, 7)
+
+
 async def test_a_request_that_no_run_resumes_is_closed_and_then_pruned(orders, clock):
     shop = orders.shop
     shop.configure(orders={"retries": 0, "max_wait": "1m"})
