@@ -5,6 +5,8 @@ import random
 from datetime import timedelta
 from functools import partial
 
+import httpx
+
 from sellerflow.runtime import Runtime
 from sellerflow.warehouse.connection import Warehouse
 from tests.campaign import pull_invariants
@@ -108,6 +110,10 @@ class Harness:
             self.counts["two workers at once"] += two_workers
             self._runs = [self.workers.start(job) for _ in range(1 + two_workers)]
             await self.workers.wait(self._runs)
+            left_a_call = job == "send" and bool(injector.held_calls)
+        if left_a_call:
+            # The checks would otherwise blame a killed run's last patches on the next run.
+            await self.wait_for_calls()
         # Triggers draw random numbers. Reseeding keeps the later faults the same, whichever of them fired.
         rng.seed(next_seed)
         self.servers.start_redis()
@@ -117,6 +123,11 @@ class Harness:
     async def run_without_faults(self, job):
         """Run a job with no faults, and return the problems that it reported."""
         return await self.workers.wait([self.workers.start(job)])
+
+    async def wait_for_calls(self):
+        """Let the sandbox handle the calls that are on their way, such as a killed run's last."""
+        async with httpx.AsyncClient(timeout=60) as client:
+            await client.get(self.amazon.url)
 
     def finish_queued_reports(self):
         """Make every report in Amazon's queue finish now."""

@@ -49,6 +49,8 @@ class FaultInjector:
     def __init__(self, amazon, rng, hold=None):
         self.counts = Counter()
         self.call_listeners = []
+        self.held_calls = []
+        """The operations of the calls that a trigger is keeping unanswered."""
         self.source_calls = dict(_SOURCE_CALLS)
         """By operation, the source that its faults are counted for."""
         self._amazon, self._rng = amazon, rng
@@ -118,7 +120,9 @@ class FaultInjector:
             if trigger.operation in ("*", operation.removesuffix("_v1")):
                 trigger.calls_left -= 1
                 if trigger.calls_left == 0 and trigger.delay is None:
+                    self.held_calls.append(operation)
                     self._hold(self._fire(trigger))
+                    self.held_calls.remove(operation)
                 elif trigger.calls_left == 0:
                     asyncio.run_coroutine_threadsafe(self._fire(trigger), self._loop)
         for listener in self.call_listeners:

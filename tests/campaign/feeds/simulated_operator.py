@@ -5,8 +5,6 @@ import random
 from collections import Counter
 from contextlib import suppress
 
-import httpx
-
 from sellerflow.errors import BadInput, WarehouseUnavailable
 from sellerflow.feeds.controls import pausing, undo, unsent
 from sellerflow.feeds.status.overview import feed_status
@@ -25,9 +23,7 @@ class Operator:
                 await pausing.pause(self._runtime, account)
                 break
             await asyncio.sleep(0.05)
-        # Let the sandbox first handle the calls that were already on their way, such as a killed run's last.
-        async with httpx.AsyncClient(timeout=60) as client:
-            await client.get(self._harness.amazon.url)
+        await self._harness.wait_for_calls()
         self._invariants.stopped[account] = "during a pause"
 
     async def resume(self, account):
