@@ -47,6 +47,8 @@ class ProcessRun:
 class ProcessWorkers:
     def __init__(self, command, shop):
         self._command, self._shop = command, shop
+        # The operator and the runs share a machine. A pause outlasts a restore only on one that has seen it.
+        command.env["SELLERFLOW_HOME"] = shop.values["home"]
 
     def start(self, job):
         return self.spawn(*(["feeds", "send"] if job == "send" else [job]))
@@ -99,7 +101,11 @@ class FeedDriver:
         return await self._harness.run_without_faults("send")
 
     async def wait(self, _duration):
-        """Do not wait: starting the next process takes longer than the sandbox needs for a feed."""
+        """Refill sellerflow's own count of Amazon's rates, as the wait would.
+
+        Feeds need no wait: starting the next process takes longer than the sandbox needs for one.
+        """
+        self._harness.servers.empty_redis()
 
 
 async def run_seed(harness, seed, prefect):
