@@ -37,8 +37,12 @@ def site(prefect_api, postgres, tmp_path_factory):
         yield site
 
 
-def alerts(site):
-    """The alerts since the last call. It crashes a marker run, whose alert shows that all earlier ones have come."""
+def alerts(site, at_least=0):
+    """The alerts since the last call. It crashes a marker run and waits for its alert, to give extra ones time.
+
+    The marker's alert can overtake an earlier one, so it first waits for those that the test expects.
+    """
+    wait_until(lambda: len(site.hook.bodies) >= at_least)
     mark = ".".join(uuid4().hex)
     site.fake_run("feeds-resume", "CRASHED", "Crashed", mark)
     wait_until(lambda: any(mark in body for body in site.hook.bodies))
@@ -85,7 +89,7 @@ def test_each_new_cause_alerts_and_a_repeat_with_other_figures_does_not(site):
 
     assert (missing["state_name"], first[0], again[0]) == ("Failed", "Failed", "StillFailing")
     assert first[1] != again[1]
-    titles, bodies = zip(*alerts(site), strict=True)
+    titles, bodies = zip(*alerts(site, 2), strict=True)
     assert titles == ("feeds-price ended Failed",) * 2
     assert "prices.csv" in bodies[0] and "cheap" not in bodies[0] and "cheap" in bodies[1]
 
@@ -100,7 +104,7 @@ def test_a_cause_alerts_again_after_a_day(site, shared_prefect):
     site.prices.write_text("sku,marketplace,price\nA,DE,cheap\n")
     first = site.execute(site.start("feeds-listing", record="price"))
     assert [hours_later(23), hours_later(25)] == ["StillFailing", "Failed"]
-    assert len(alerts(site)) == 2
+    assert len(alerts(site, 2)) == 2
 
 
 def test_a_failure_that_the_automation_may_have_missed_mutes_nothing(site):
@@ -119,7 +123,7 @@ def test_a_failure_that_the_automation_may_have_missed_mutes_nothing(site):
     # The server loads a saved automation a moment later.
     wait_until(lambda: site.fake_run("feeds-resume", "CRASHED", "Crashed") or site.hook.bodies, pause=0.5)
     alerts(site)
-    assert [*before_the_deploy, fail()] == ["Failed"] * 3 and len(alerts(site)) == 1
+    assert [*before_the_deploy, fail()] == ["Failed"] * 3 and len(alerts(site, 1)) == 1
 
 
 def test_bad_parameters_on_a_schedule_alert(site):
@@ -127,7 +131,7 @@ def test_bad_parameters_on_a_schedule_alert(site):
         site.edit_deployment("backfill", parameters={name: "yesterday"})
         assert site.execute(site.scheduled_runs("backfill")[0])["state_name"] == "Failed"
     site.edit_deployment("backfill", parameters={})
-    assert [title for title, _ in alerts(site)] == ["backfill ended Failed"] * 2
+    assert [title for title, _ in alerts(site, 2)] == ["backfill ended Failed"] * 2
 
 
 def test_a_bad_block_and_a_database_that_is_down_each_alert_once_whoever_starts_the_run(site):
@@ -141,7 +145,7 @@ def test_a_bad_block_and_a_database_that_is_down_each_alert_once_whoever_starts_
     site.edit_block("sellerflow-warehouse", connection_info=connection | {"port": free_port()})
     assert twice() == ["Failed", "StillFailing"]
     site.edit_block("sellerflow-warehouse", connection_info=connection)
-    [(_, block), (_, database)] = alerts(site)
+    [(_, block), (_, database)] = alerts(site, 2)
     assert "timezone" in block and "Postgres" in database
 
 
@@ -158,7 +162,7 @@ def test_a_new_cause_leads_the_alert_however_long_the_message_and_a_bug_alerts_o
 
     assert len(longer["message"]) < 2100 and longer["message"].endswith("log has the rest.")
     assert bugs == long_ones == ["Failed", "StillFailing"]
-    _, new, _, bug = [body for _, body in alerts(site)]
+    _, new, _, bug = [body for _, body in alerts(site, 4)]
     assert new.startswith("```\nzzz") and "KeyError at faulty_flows.py" in bug and "hunter" not in bug
 
 
@@ -171,7 +175,7 @@ def test_each_kind_of_crash_alerts_once(site):
     varying = [f"no container for {uuid4()}", "<Connection at 0x7f3a2c1d90>", "<Connection at 0x7f3a2c5e10>"]
     for message in [*kinds[:2] * 2, *map(kinds[2].format, varying)]:
         site.fake_run("feeds-audit", "CRASHED", "Crashed", message)
-    bodies = [body for _, body in alerts(site)]
+    bodies = [body for _, body in alerts(site, 3)]
     assert [sum(kind.removesuffix("{}") in body for body in bodies) for kind in kinds] == [1, 1, 1]
 
 
